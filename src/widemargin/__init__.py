@@ -1,0 +1,61 @@
+"""Exact kernel SVMs and nearest neighbours, tuned by cross-validation.
+
+The names in ``__all__`` are the public interface. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from widemargin.engine.config import show_config
+    from widemargin.io.dataset import Dataset, read_dataset
+    from widemargin.neighbors.classifier import KNeighborsClassifier
+    from widemargin.neighbors.unsupervised import NearestNeighbors
+    from widemargin.persistence import load_model, save_model
+    from widemargin.preprocessing import RangeScaler
+    from widemargin.search.cv import GridSearchCV, RandomizedSearchCV
+    from widemargin.svm.classifier import SVC
+    from widemargin.tuning.job import tune
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "SVC",
+    "Dataset",
+    "GridSearchCV",
+    "KNeighborsClassifier",
+    "NearestNeighbors",
+    "RandomizedSearchCV",
+    "RangeScaler",
+    "load_model",
+    "read_dataset",
+    "save_model",
+    "show_config",
+    "tune",
+]
+
+# Importing scikit-learn takes a second, so each name is imported on first use.
+_HOMES = {
+    "Dataset": "io.dataset",
+    "GridSearchCV": "search.cv",
+    "KNeighborsClassifier": "neighbors.classifier",
+    "NearestNeighbors": "neighbors.unsupervised",
+    "RandomizedSearchCV": "search.cv",
+    "RangeScaler": "preprocessing",
+    "SVC": "svm.classifier",
+    "load_model": "persistence",
+    "read_dataset": "io.dataset",
+    "save_model": "persistence",
+    "show_config": "engine.config",
+    "tune": "tuning.job",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,22 @@
+"""What one candidate did on one split."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The result of fitting one candidate on one split."""
+
+    test_scores: dict[str, float] = field(default_factory=dict)
+    """By scorer name. Empty when the fit failed."""
+    train_scores: dict[str, float] = field(default_factory=dict)
+    predictions: NDArray[Any] | None = None
+    """The labels predicted for the split's validation rows, when they were asked for."""
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    converged: bool = True
+    """False when the solver stopped at its step limit."""
+    error: Exception | None = None

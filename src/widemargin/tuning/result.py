@@ -1,0 +1,104 @@
+"""What a run of `tune` found, as plain data."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Family = Literal["linear", "poly", "rbf", "sigmoid", "knn"]
+Status = Literal["scored", "unconverged", "dropped", "failed"]
+Params = dict[str, str | int | float]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One setting and its cross-validated scores."""
+
+    family: Family
+    params: Params
+    """Keyed by the option names of `widemargin train`."""
+    fold_scores: tuple[float, ...]
+    """Empty when the candidate was dropped or failed."""
+    n_rows: int
+    """The rows it was scored on: fewer than all when it went no further than a coarse stage."""
+    seconds: float
+    status: Status = "scored"
+    reason: str = ""
+    """Why the status is not "scored"."""
+
+    @property
+    def score(self) -> float | None:
+        return float(np.mean(self.fold_scores)) if self.fold_scores else None
+
+    @property
+    def spread(self) -> float | None:
+        """The standard deviation over folds."""
+        return float(np.std(self.fold_scores)) if self.fold_scores else None
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A row that the best model got wrong."""
+
+    row: int
+    """The position among the evaluated rows, from 0."""
+    label: str
+    predicted: str
+    features: NDArray[Any] | None
+    """The row before scaling. None for wide sparse data."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The best model's predictions, set against labels that it was not fitted on."""
+
+    source: Literal["cross-validation", "test"]
+    classes: tuple[str, ...]
+    confusion: NDArray[np.int64]
+    """Counts, with true classes as rows and predicted classes as columns."""
+    mistakes: tuple[Mistake, ...]
+    """The most confident mistakes, worst first."""
+
+
+@dataclass(frozen=True)
+class TuneResult:
+    """The outcome of `tune`."""
+
+    model: Any
+    """The best candidate refitted on all rows, with its scaling."""
+    candidates: tuple[Candidate, ...]
+    """Every candidate, best first."""
+    metric: str
+    folds: int
+    n_samples: int
+    n_features: int
+    baseline: float
+    """The score of always predicting the largest class."""
+    evaluation: Evaluation
+    test_score: float | None
+    timings: dict[str, float]
+    """Seconds for each stage, in order."""
+    notes: tuple[str, ...]
+    """Decisions and warnings that the user should see."""
+    image_shape: tuple[int, int] | None
+    """Height and width, when the rows look like grey images."""
+    command: str | None
+    """The shell command that repeats the run, when it came from one."""
+    python: str
+    """Python lines that fit the best model."""
+
+    @property
+    def best_params(self) -> Params:
+        return self.candidates[0].params
+
+    @property
+    def cv_score(self) -> float:
+        return float(np.mean(self.candidates[0].fold_scores))
+
+    def write_report(self, path: str | PathLike[str]) -> None:
+        """Write the result as one self-contained HTML file."""
+        from widemargin.report.tune import write_tune_report
+
+        write_tune_report(self, path)
