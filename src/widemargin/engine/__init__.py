@@ -1,0 +1,1 @@
+"""Fitted machines as plain data, and the calls that fit and apply them. No scikit-learn."""

@@ -1,0 +1,1 @@
+"""The main job: candidates, search, refit and evaluation."""
