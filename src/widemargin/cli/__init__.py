@@ -1,0 +1,64 @@
+"""The command line. One file for each command: it parses, calls and prints.
+
+`--help` must stay quick, so a command imports NumPy, scikit-learn and Rich inside its body.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from widemargin import __version__
+from widemargin.cli.terminal import print_message
+from widemargin.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# Plain help, because drawing it with Rich would double the time it takes.
+app = typer.Typer(
+    rich_markup_mode=None,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"widemargin {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Show the version and exit.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Exact kernel SVMs and nearest neighbours, tuned by cross-validation."""
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print_message("Warning", str(message))
+        try:
+            app(args=args, prog_name="widemargin")
+        except SystemExit as stop:
+            return int(stop.code or 0)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except InputError as error:
+            print_message("Error", str(error))
+            return BAD_INPUT
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            print_message("Error", f"{place}{error.strerror or error}.")
+            return BAD_INPUT
+    return 0

@@ -1,0 +1,44 @@
+"""The progress bar: on standard error, and only when that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from widemargin.cli.terminal import console, printable
+
+ShowProgress = Callable[[str, float | None], None]
+"""Takes a stage's name and its finished fraction, or None when that is unknown."""
+
+
+@contextmanager
+def progress_bar() -> Iterator[ShowProgress]:
+    """Show the current stage with the time it has left. A new name starts a new bar."""
+    if not sys.stderr.isatty():
+        yield lambda stage, fraction: None
+        return
+
+    from rich import progress
+
+    bar = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(bar_width=24),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(compact=True),
+        console=console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=5,
+    )
+
+    def show(stage: str, fraction: float | None) -> None:
+        stage = printable(stage)
+        if not bar.tasks or bar.tasks[0].description != stage:
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            bar.add_task(stage, total=None)
+        if fraction is not None:
+            bar.update(bar.task_ids[0], total=1.0, completed=fraction)
+
+    with bar:
+        yield show
