@@ -1,0 +1,50 @@
+"""Output files that appear whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from widemargin.errors import InputError
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Give a binary file that takes the place of `path` once the block ends without an error.
+
+    A new file gets the permissions that `open` would give it, and a replaced one keeps its own.
+    A symbolic link is followed. A device or pipe, such as /dev/stdout, is written directly.
+    """
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():
+            with target.open("wb") as file:
+                yield file
+        else:
+            with _replacing(Path(os.path.realpath(target))) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"{target}: cannot be written: {error.strerror or error}. "
+            "Name a file in a folder that exists, is writable and has room."
+        ) from error
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    # A rename is atomic only within one file system, so the draft lies beside its target.
+    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
+    try:
+        with draft.open("xb") as file:
+            with suppress(OSError):
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
