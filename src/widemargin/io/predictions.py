@@ -1,12 +1,25 @@
 """Write predictions as CSV."""
 
+import csv
+import io
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, TextIO
 
+import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.errors import InputError
+from widemargin.io.atomic import atomic_write
+from widemargin.io.labels import NUMBER
+from widemargin.io.phrases import counted, listed, quoted
 from widemargin.io.records import RowIds
+from widemargin.io.source import open_source
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+Columns = list[tuple[str, Sequence[str]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +41,122 @@ def write_predictions(
     like: str | PathLike[str] | None = None,
     encoding: str = "utf-8",
 ) -> None:
-    """Write CSV to a stream, or to a file that appears whole or not at all.
+    """Write CSV to a stream, or to a UTF-8 file that appears whole or not at all.
 
     The columns are the ids if any, `prediction`, and the probabilities if any. `kaggle` gives
     `ImageId,Label`. `like` names a sample submission, in `encoding`, whose columns to follow.
     """
-    raise NotImplementedError
+    if like is not None:
+        columns = _sample_columns(predictions, like, encoding)
+    else:
+        labels, ids = _texts(predictions.labels), predictions.ids
+        if kaggle:
+            numbers = _texts(np.arange(1, len(labels) + 1))
+            columns = [("ImageId", ids.values if ids else numbers), ("Label", labels)]
+        else:
+            columns = [*([(ids.name, ids.values)] if ids else []), ("prediction", labels)]
+        columns += [(f"probability_{name}", cells) for name, cells in _probabilities(predictions)]
+
+    text = io.StringIO()
+    rows = zip(*([name, *cells] for name, cells in columns), strict=True)
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    if isinstance(destination, str | PathLike):
+        with atomic_write(destination) as file:
+            file.write(text.getvalue().encode())
+    else:
+        destination.write(text.getvalue())
+
+
+def _inert(cell: str) -> str:
+    """A cell that no spreadsheet will run and no terminal will obey."""
+    if not cell.isprintable():
+        cell = "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in cell)
+    is_formula = cell.lstrip().startswith(_FORMULA_STARTS) and len(cell) > 1
+    return f"'{cell}" if is_formula and not NUMBER.fullmatch(cell) else cell
+
+
+def _texts(values: NDArray[Any]) -> list[str]:
+    """Values in their shortest exact form, and whole numbers without a point."""
+    return [
+        repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        for value in values.tolist()
+    ]
+
+
+def _probabilities(predictions: Predictions) -> Columns:
+    if predictions.probabilities is None or predictions.classes is None:
+        return []
+    cells = map(_texts, predictions.probabilities.T)
+    return list(zip(_texts(predictions.classes), cells, strict=True))
+
+
+def _sample_columns(predictions: Predictions, path: str | PathLike[str], encoding: str) -> Columns:
+    """The sample's header and ids, with our answers in the place of its own."""
+    from widemargin.io.tables.text import sniff
+
+    records = [record.cells for record in sniff(open_source(path, encoding)).records()]
+    if not records:
+        raise InputError(f"{path}: has no header. Give the competition's sample submission.")
+    names = [name for name in records[0] if name]
+    if len(records) - 1 != len(predictions.labels):
+        raise InputError(
+            f"{path}: has {counted(len(records) - 1, 'row')} under its header, but there are "
+            f"{counted(len(predictions.labels), 'prediction')}. Give the sample submission that "
+            "belongs to this data."
+        )
+    if len(names) == 1:
+        return [(names[0], _texts(predictions.labels))]
+
+    ids = predictions.ids
+    folded = [name.casefold() for name in names]
+    at = folded.index(ids.name.casefold()) if ids and ids.name.casefold() in folded else 0
+    sample_ids = [row[at] if at < len(row) else "" for row in records[1:]]
+    order = _order(path, sample_ids, ids, named=bool(ids and ids.name.casefold() in folded))
+    answers = _answers(path, predictions, names[:at] + names[at + 1 :])
+    columns: Columns = [(name, [cells[row] for row in order]) for name, cells in answers]
+    columns.insert(at, (names[at], sample_ids))
+    return columns
+
+
+def _order(
+    path: str | PathLike[str], sample_ids: list[str], ids: RowIds | None, *, named: bool
+) -> Sequence[int]:
+    """For each row of the sample, the row of the data that has its id."""
+    if ids is None or list(ids.values) == sample_ids:
+        return range(len(sample_ids))
+    rows = {value: row for row, value in enumerate(ids.values)}
+    if len(rows) == len(sample_ids) and rows.keys() == set(sample_ids):
+        return [rows[value] for value in sample_ids]
+    if not named:
+        return range(len(sample_ids))
+    raise InputError(
+        f"{path}: its ids are not those in the data's column {quoted(ids.name)}. "
+        "Give the sample submission that belongs to this data."
+    )
+
+
+def _answers(path: str | PathLike[str], predictions: Predictions, names: list[str]) -> Columns:
+    """A label for a single column, or a probability for the class that each column names."""
+    probabilities = _probabilities(predictions)
+    if len(names) == 1 and not probabilities:
+        return [(names[0], _texts(predictions.labels))]
+    if len(names) == 1 and len(probabilities) == 2:
+        return [(names[0], probabilities[1][1])]
+    if not probabilities:
+        raise InputError(
+            f"{path}: has several columns to fill ({listed(names)}). "
+            "If they are the classes' probabilities, add --proba."
+        )
+    by_class = dict(probabilities)
+    classes = [_class_named(name, by_class) for name in names]
+    if set(classes) != set(by_class):
+        raise InputError(
+            f"{path}: its columns {listed(names)} do not name the classes "
+            f"{listed(list(by_class))}. Rename them, or leave out --proba."
+        )
+    return [(name, by_class[class_]) for name, class_ in zip(names, classes, strict=True)]
+
+
+def _class_named(column: str, classes: Iterable[str]) -> str:
+    """The longest class that a name such as "Class_3" ends with."""
+    return max((name for name in classes if column.endswith(name)), key=len, default="")

@@ -33,6 +33,12 @@ class Layout:
     image_shape: tuple[int, ...] | None = None
     """Height, width and perhaps channels, when the file stored images."""
 
+    @property
+    def n_columns(self) -> int:
+        """The features, and the columns that stood among them."""
+        others = {self.label_position, self.id_position, *self.ignored_positions} - {None}
+        return self.n_features + len(others)
+
 
 @dataclass(frozen=True)
 class RowIds:
@@ -66,6 +72,20 @@ class Request:
     ignore: tuple[str | int, ...] = ()
     labels_elsewhere: bool = False
     """Whether the labels come from another file."""
+    labels_only: bool = False
+    """Whether this is that other file."""
     transpose: bool = False
     like: Layout | None = None
     """The training file's layout, when this file must match it."""
+
+    @property
+    def text_labels(self) -> bool:
+        return self.like is not None and self.like.text_labels
+
+    @property
+    def mentioned_names(self) -> set[str]:
+        """The column names that the file is expected to have."""
+        names = [self.label_column, *self.ignore]
+        if self.like and not self.labels_only:
+            names += self.like.feature_names or ()
+        return {name for name in names if isinstance(name, str)}

@@ -1,11 +1,28 @@
 """Estimators and pipelines to `.wm` files, and back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from os import PathLike
 from typing import Any
 
+from numpy.typing import NDArray
+
+from widemargin.errors import InputError
+from widemargin.io.archive import Archive, damaged, read_archive, write_archive
+from widemargin.io.phrases import quoted
 from widemargin.io.records import Layout
+from widemargin.persistence.codec import UnknownClassError, decode, encode, is_fitted
+from widemargin.persistence.layout import checked_layout, layout_of
+
+# What a constructor or a restore raises on values of the wrong kind.
+_UNSOUND = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True)
@@ -22,12 +39,32 @@ class StoredModel:
 
 
 def save_model(model: Any, path: str | PathLike[str]) -> None:
-    """Write a fitted estimator or pipeline to a `.wm` file."""
+    """Write a fitted model to a `.wm` file, which appears whole or not at all.
+
+    Parameters
+    ----------
+    model : estimator or Pipeline
+        One of widemargin's estimators, or a Pipeline of them with scikit-learn's StandardScaler,
+        MaxAbsScaler and PCA.
+    path : str or path
+        The file to write.
+
+    Raises
+    ------
+    ValueError
+        If the model is not fitted, or has a step or a parameter that the format cannot hold.
+    """
     write_model(model, path)
 
 
 def load_model(path: str | PathLike[str]) -> Any:
-    """Return the fitted estimator or pipeline in a `.wm` file."""
+    """Return the fitted estimator or pipeline in a `.wm` file. No code from the file is run.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is damaged, or needs a newer widemargin.
+    """
     return read_model(path).model
 
 
@@ -39,9 +76,36 @@ def write_model(
     info: Mapping[str, Any] | None = None,
 ) -> None:
     """Save a model with the layout of its training file and a record for `inspect`."""
-    raise NotImplementedError
+    arrays: list[NDArray[Any]] = []
+    encoded = encode(model, arrays, "the model")
+    if not is_fitted(model):
+        raise InputError(
+            f"Cannot save the model: this {type(model).__name__} is not a fitted estimator. "
+            "Call fit first, and then save_model(model, path)."
+        )
+    layout = checked_layout(asdict(layout or layout_of(model)), model)
+    document = {
+        "model": encoded,
+        "layout": encode(asdict(layout), arrays, "the layout"),
+        "info": encode(info or {}, arrays, "the model's record"),
+    }
+    write_archive(Archive(document, arrays), path)
 
 
 def read_model(path: str | PathLike[str]) -> StoredModel:
     """Load a model with all that was stored beside it. Raises InputError."""
-    raise NotImplementedError
+    archive = read_archive(path)
+    try:
+        model, layout, info = (
+            decode(archive.document[part], archive.arrays) for part in ("model", "layout", "info")
+        )
+        if not is_fitted(model):
+            raise ValueError("it holds no fitted model")
+        return StoredModel(model, checked_layout(layout, model), dict(info), archive.written_by)
+    except UnknownClassError as error:
+        raise InputError(
+            f"{path}: holds a {quoted(str(error))}, which this version of widemargin does not "
+            f"have. The file is from version {quoted(archive.written_by)}. Upgrade widemargin."
+        ) from None
+    except _UNSOUND as error:
+        raise damaged(path, error) from error

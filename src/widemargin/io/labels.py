@@ -1,0 +1,90 @@
+"""Labels as they are written, to labels as values."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.errors import InputError
+from widemargin.io.phrases import listed, quoted
+
+NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+MISSING = frozenset({"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none"})
+"""What people write, in any letter case, where a number is not known."""
+
+# "NA" and "None" may be real classes, so among text labels only these mean "not known".
+_NO_LABEL = frozenset({"", "?"})
+_LEADING_ZERO = re.compile(r"0[0-9]+")
+_LARGEST_EXACT = 2**53
+_LONGEST = 1000
+
+
+def parse_labels(
+    cells: Sequence[str], place: Callable[[int], str], *, as_text: bool = False
+) -> tuple[NDArray[Any], list[str]]:
+    """The labels in `cells`, and notes on them. `place` names a row for an error.
+
+    They are numbers if every cell is one. Codes such as 007 and whole numbers too long for a
+    float stay text, since as numbers they would change.
+    """
+    spellings = {cell: cell.strip() for cell in dict.fromkeys(cells)}
+    distinct = list(dict.fromkeys(spellings.values()))
+    words = [label for label in distinct if not NUMBER.fullmatch(label)]
+    numeric = len(words) < len(distinct) and all(word.lower() in MISSING for word in words)
+    for cell, label in spellings.items():
+        if label in _NO_LABEL or (numeric and not as_text and label in words):
+            raise InputError(
+                f"{place(cells.index(cell))}: the label is missing ({quoted(label)}). "
+                "Fill it in, or remove the row."
+            )
+        if "\n" in label or len(label) > _LONGEST:
+            raise InputError(
+                f"{place(cells.index(cell))}: the label {quoted(label)} runs over several lines "
+                f"or past {_LONGEST:,} characters. Look for a quote that is never closed."
+            )
+
+    notes = [
+        f"The labels {listed(group)} differ only in spaces around them, and are read as one."
+        for group in _alike(spellings, str.strip)
+    ]
+    if as_text or words or not all(map(_survives_as_number, distinct)):
+        notes += [
+            f"The labels {listed(group)} differ only in case or spaces, and are kept apart."
+            for group in _alike(distinct, lambda label: "".join(label.casefold().split()))
+        ]
+        if not as_text and 0 < len(words) < len(distinct):
+            notes.append(f"Some labels are numbers, but not {listed(words)}, so all are text.")
+        return np.array([spellings[cell] for cell in cells]), notes
+
+    notes += [
+        f"The labels {listed(group)} are the same number, and are read as one."
+        for group in _alike(distinct, float)
+    ]
+    values = {cell: float(label) for cell, label in spellings.items()}
+    return numeric_labels(np.array([values[cell] for cell in cells])), notes
+
+
+def numeric_labels(values: NDArray[Any]) -> NDArray[Any]:
+    """Finite labels as int64 if all are whole, and otherwise as float64."""
+    if values.dtype.kind != "f":
+        return values.astype(np.int64)
+    whole = np.array_equal(values, np.trunc(values)) and np.all(np.abs(values) < _LARGEST_EXACT)
+    return values.astype(np.int64 if whole else np.float64)
+
+
+def _survives_as_number(label: str) -> bool:
+    if _LEADING_ZERO.fullmatch(label) or not math.isfinite(float(label)):
+        return False
+    return not label.lstrip("+-").isdigit() or abs(float(label)) < _LARGEST_EXACT
+
+
+def _alike(labels: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
+    """The first few groups of labels that share a key."""
+    groups = defaultdict(list)
+    for label in labels:
+        groups[key(label)].append(label)
+    return [group for group in groups.values() if len(group) > 1][:3]

@@ -1,0 +1,40 @@
+"""The sizes past which a file is refused. docs/files.md states them."""
+
+from widemargin.errors import InputError
+
+MIB = 2**20
+
+MAX_INDEX = 2**25
+"""The largest LIBSVM feature index."""
+MAX_COLUMNS = 1_000_000
+MAX_LINE = 64 * MIB
+
+# A packed file may always grow to the first size, and at the stated ratio up to the second.
+# Tables pack some 5 to 20 times; a compression bomb packs a thousand times or more.
+_ALWAYS_UNPACKED = 512 * MIB
+_MOST_UNPACKED = 16 * 1024 * MIB
+_MOST_RATIO = 100
+
+
+def unpacked_limit(packed_size: int) -> int:
+    """The bytes that a compressed file of this size may unpack to."""
+    return min(_MOST_UNPACKED, max(_ALWAYS_UNPACKED, _MOST_RATIO * packed_size))
+
+
+def check_unpacked(name: object, size: int, packed_size: int, remedy: str) -> None:
+    """Refuse a file that unpacks to more than its limit."""
+    limit = unpacked_limit(packed_size)
+    if size > limit:
+        raise InputError(
+            f"{name}: unpacks to more than {limit // MIB:,} MiB, the limit on decompressed size "
+            f"for a file of {packed_size:,} bytes. {remedy}"
+        )
+
+
+def check_columns(name: object, count: int) -> None:
+    """Refuse a table that is too wide."""
+    if count > MAX_COLUMNS:
+        raise InputError(
+            f"{name}: has {count:,} columns, and the limit for a table is {MAX_COLUMNS:,}. "
+            "Store so many features as LIBSVM text or as a NumPy array."
+        )

@@ -1,0 +1,1 @@
+"""Labelled tables: text to a grid of cells, a role for each column, then a dataset."""
