@@ -1,0 +1,23 @@
+"""Arrays as PNG pictures that live inside the page."""
+
+from base64 import b64encode
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+
+def png_uri(pixels: NDArray[np.uint8]) -> str:
+    """A data URI for grey (height, width) or colour (height, width, 3) pixels."""
+    buffer = BytesIO()
+    Image.fromarray(pixels).save(buffer, format="PNG")
+    return f"data:image/png;base64,{b64encode(buffer.getvalue()).decode()}"
+
+
+def grey_pictures(rows: ArrayLike, shape: tuple[int, int]) -> list[str]:
+    """A data URI for each flattened image, all on one scale from black to white."""
+    images: NDArray[Any] = np.nan_to_num(np.asarray(rows, dtype=np.float64)).reshape(-1, *shape)
+    levels = np.rint(255 * (images - images.min()) / (np.ptp(images) or 1.0))
+    return [png_uri(image) for image in levels.astype(np.uint8)]

@@ -1,0 +1,152 @@
+"""The report of `widemargin study`: each published figure beside the one measured here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.report.chart import Chart, Point, Series, line_chart
+from widemargin.report.heatmap import Heatmap, Reading, heatmap
+from widemargin.report.notation import FAMILY_NAMES, Metric, setting
+from widemargin.report.page import render, write_page
+from widemargin.report.picture import grey_pictures
+
+if TYPE_CHECKING:
+    from widemargin.study.result import Row, Setting, StudyResult
+
+_ACCURACY = Metric("accuracy")
+_DEPARTURE = 0.01
+"""A gap that another draw of the rows does not explain on a well-fitted model."""
+_SWEPT_SETTING = {"linear": "", "poly": "degree", "rbf": "gamma", "sigmoid": "gamma"}
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Points as SVG paths of dots, in a square 1,000 units wide."""
+
+    by_label: Sequence[str]
+    wrong: str = ""
+
+
+def write_study_report(result: StudyResult, path: str | PathLike[str], command: str) -> None:
+    """Write one HTML file that needs nothing outside itself."""
+    example = result.quadrants
+    linear = [row for row in result.holdout if row.entry.setting.kernel == "linear"]
+    html = render(
+        "study.html",
+        result=result,
+        command=command,
+        metric=_ACCURACY,
+        describe=describe,
+        best_svm=best_row(result.cross_validation),
+        best_neighbors=best_row(result.neighbors),
+        best_sigmoid=best_row(result.sigmoid),
+        libsvm_gap=_largest_gap(result.holdout, lambda row: row.entry.libsvm),
+        published_gap=_largest_gap(
+            result.cross_validation + result.neighbors, lambda row: row.entry.published[0]
+        ),
+        departures=[row for row in result.holdout if _libsvm_departs(row)],
+        samples=grey_pictures(result.samples, result.samples.shape[1:]),
+        training_plane=_plane(example.train_points / example.half_width, example.train_labels),
+        test_plane=_plane(
+            example.test_points / example.half_width, example.predictions, example.test_labels
+        ),
+        linear_curve=_curve(linear, lambda s: s.C or 1, x_name="C", logarithmic=True),
+        neighbor_curve=_curve(result.neighbors, lambda s: s.k or 1, x_name="Neighbours (k)"),
+        sigmoid_maps=_heatmaps(result.sigmoid),
+        sweep_maps=_heatmaps(result.sweeps),
+    )
+    write_page(html, path)
+
+
+def describe(model: Setting) -> str:
+    given = {name: value for name, value in vars(model).items() if value is not None}
+    family = FAMILY_NAMES[given.pop("kernel", "knn")]
+    return ", ".join([family, *(f"{name} = {setting(value)}" for name, value in given.items())])
+
+
+def best_row(rows: Sequence[Row]) -> Row | None:
+    scored = (row for row in rows if row.accuracy is not None)
+    return max(scored, key=lambda row: row.accuracy or 0.0, default=None)
+
+
+def _largest_gap(rows: Sequence[Row], reference: Callable[[Row], float | None]) -> float | None:
+    pairs = ((row.accuracy, reference(row)) for row in rows)
+    return max((abs(a - b) for a, b in pairs if a is not None and b is not None), default=None)
+
+
+def _libsvm_departs(row: Row) -> bool:
+    libsvm = row.entry.libsvm
+    return libsvm is not None and all(abs(libsvm - p) > _DEPARTURE for p in row.entry.published)
+
+
+def _plane(
+    points: NDArray[np.float64], labels: NDArray[np.int64], truth: NDArray[np.int64] | None = None
+) -> Plane:
+    """Draw points of the square [-1, 1]², marking those whose label is not the true one."""
+    positions = np.rint(500 + points * (500, -500)).astype(int)
+
+    def dots(chosen: NDArray[np.bool_]) -> str:
+        return "".join(f"M{x} {y}h0" for x, y in positions[chosen].tolist())
+
+    by_label = [dots(labels == label) for label in range(labels.max() + 1)]
+    return Plane(by_label, "" if truth is None else dots(labels != truth))
+
+
+def _curve(
+    rows: Sequence[Row],
+    value_of: Callable[[Setting], float],
+    *,
+    x_name: str,
+    logarithmic: bool = False,
+) -> Chart:
+    def x_of(row: Row) -> float:
+        value = value_of(row.entry.setting)
+        return math.log(value) if logarithmic else value
+
+    def point(row: Row, accuracy: float) -> Point:
+        tip = f"{describe(row.entry.setting)}: {_ACCURACY.text(accuracy)}"
+        return Point(x_of(row), _ACCURACY.in_units(accuracy), tip=tip)
+
+    series = [
+        Series("widemargin", [point(r, r.accuracy) for r in rows if r.accuracy is not None]),
+        Series("published", [point(r, r.entry.published[0]) for r in rows], dashed=True),
+    ]
+    labels = {x_of(row): setting(value_of(row.entry.setting)) for row in rows}
+    return line_chart(series, labels, x_name=x_name, y_name=_ACCURACY.heading)
+
+
+def _heatmaps(rows: Sequence[Row]) -> list[Heatmap]:
+    """One map for each kernel and coef0, all on one colour scale."""
+    best = best_row(rows)
+    sheets: dict[tuple[str, float | None], list[Row]] = {}
+    for row in rows:
+        model = row.entry.setting
+        sheets.setdefault((model.kernel or "", model.coef0), []).append(row)
+
+    def reading(row: Row) -> Reading:
+        status = "failed" if row.error else "scored" if row.converged else "unconverged"
+        return Reading(row.accuracy, status, row.error, chosen=row is best)
+
+    return [
+        heatmap(
+            {
+                (getattr(r.entry.setting, _SWEPT_SETTING[kernel], ""), r.entry.setting.C or 1): (
+                    reading(r)
+                )
+                for r in sheet
+            },
+            title=FAMILY_NAMES[kernel],
+            subtitle=_ACCURACY.heading + ("" if coef0 is None else f", coef0 = {setting(coef0)}"),
+            row_name=_SWEPT_SETTING[kernel],
+            metric=_ACCURACY,
+            peers=[row.accuracy for row in rows if row.accuracy is not None],
+        )
+        for (kernel, coef0), sheet in sheets.items()
+    ]

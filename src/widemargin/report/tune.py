@@ -1,0 +1,55 @@
+"""The report of a `tune` run, and its summary for notebooks."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from widemargin.report import landscape
+from widemargin.report.confusion import Confusion
+from widemargin.report.notation import Metric
+from widemargin.report.page import render, write_page
+from widemargin.report.picture import grey_pictures
+
+if TYPE_CHECKING:
+    from widemargin.tuning.result import Candidate, TuneResult
+
+
+def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
+    """Write one HTML file that needs nothing outside itself."""
+    scored = [candidate for candidate in result.candidates if candidate.fold_scores]
+    html = render(
+        "tune.html",
+        result=result,
+        metric=Metric(result.metric),
+        leaders=_leaders(result),
+        stages=landscape.grouped(scored, lambda candidate: candidate.n_rows),
+        troubled=[candidate for candidate in result.candidates if candidate.status != "scored"],
+        heatmaps=landscape.heatmaps(result),
+        neighbor_curve=landscape.neighbor_curve(result),
+        component_curves=landscape.component_curves(result),
+        confusion=Confusion(result.evaluation.classes, result.evaluation.confusion),
+        pictures=_mistake_pictures(result),
+    )
+    write_page(html, path)
+
+
+def render_tune_summary(result: TuneResult) -> str:
+    """An HTML fragment with the answer, styled by the page that shows it."""
+    return render(
+        "summary.html", result=result, metric=Metric(result.metric), leaders=_leaders(result)
+    )
+
+
+def _leaders(result: TuneResult) -> list[Candidate]:
+    """The best candidate of each family."""
+    scored = (candidate for candidate in result.candidates if candidate.fold_scores)
+    return [members[0] for members in landscape.grouped(scored, lambda c: c.family).values()]
+
+
+def _mistake_pictures(result: TuneResult) -> list[str]:
+    mistakes = result.evaluation.mistakes
+    rows = [mistake.features for mistake in mistakes if mistake.features is not None]
+    if result.image_shape is None or not rows:
+        return []
+    return grey_pictures(rows, result.image_shape)

@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import pytest
+from study.small_digits import small_study
+
+from widemargin.report.study import write_study_report
+
+
+@pytest.fixture
+def show(open_report, tmp_path):
+    def write_and_open(result, width=1200):
+        write_study_report(result, tmp_path / "report.html", "widemargin study --out '<script>'")
+        return open_report(tmp_path / "report.html", width)
+
+    return write_and_open
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_every_figure_and_table_is_drawn(show, width):
+    result = small_study()
+    page = show(result, width)
+    assert page.locator("#figure-1 img").count() == 30
+    colours = page.locator("#figure-3 path").all()[:3]
+    assert sum(path.get_attribute("d").count("M") for path in colours) == 10_000
+    lengths = [page.locator(f"#table-{number} tbody tr").count() for number in range(1, 7)]
+    assert lengths == [8, 13, 2, 9, 2, 14]
+    assert page.locator("#sigmoid .shaded").count() == len(result.sigmoid)
+    assert page.locator("#sweeps .shaded").count() == len(result.sweeps)
+    assert page.locator("#unfinished").count() == 0
+    assert "<script>" in page.inner_text("pre")
+
+
+def test_our_figure_stands_beside_the_published_one(show):
+    result = small_study()
+    page = show(result)
+    cells = page.locator("#table-1 tbody tr").first.locator("td").all_inner_texts()
+    assert cells == ["0.001", "92.65", "92.83", f"{100 * result.holdout[0].accuracy:.2f}"]
+    departures = page.locator("#departures li").all_inner_texts()
+    assert [line.partition(":")[0] for line in departures] == [
+        "Polynomial SVM, C = 0.005, degree = 4",
+        "Polynomial SVM, C = 0.005, degree = 6",
+        "Polynomial SVM, C = 0.01, degree = 7",
+        "RBF SVM, C = 0.1, gamma = 0.02",
+    ]
+    assert all(words in page.inner_text("#time") for words in ("30 minutes", "6 hours", "hardware"))
+
+
+def test_unconverged_and_failed_fits_are_marked(show):
+    def troubled(rows):
+        failed = replace(rows[1], accuracy=None, error="Overflow.")
+        return (replace(rows[0], converged=False), failed, *rows[2:])
+
+    result = small_study()
+    page = show(replace(result, holdout=troubled(result.holdout), sweeps=troubled(result.sweeps)))
+    assert page.locator("#unfinished li").count() == 4
+    assert page.locator("#table-1 .flag").all_inner_texts() == ["unconverged", "failed"]
+    linear = page.locator("#sweeps td").all_inner_texts()
+    assert linear[0].endswith("†")
+    assert linear[1] == "failed"

@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from report.made_up import candidate, ranked, tune_result
+
+from widemargin.report.tune import render_tune_summary, write_tune_report
+from widemargin.tuning.result import Evaluation
+
+PHONE, DESKTOP = 360, 1200
+MARKUP = ("<script>alert(1)</script>", '"><img src=x>', "</table>&amp;", "{{ 6 * 7 }}")
+
+
+@pytest.fixture
+def show(open_report, tmp_path):
+    def write_and_open(result, width=DESKTOP):
+        write_tune_report(result, tmp_path / "report.html")
+        return open_report(tmp_path / "report.html", width)
+
+    return write_and_open
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+@pytest.mark.parametrize("n_classes", [2, 10, 26, 105])
+def test_every_figure_is_drawn(show, n_classes, width):
+    page = show(tune_result([f"industry.sector.number.{i}" for i in range(n_classes)]), width)
+    assert page.locator(".heatmap").count() == 4
+    assert page.locator("#neighbors circle").count() == 5
+    assert page.locator("#confusion").locator("table, img").count() == 1
+    assert page.locator("#classes tbody tr").count() == n_classes
+    assert page.locator("#mistakes img").count() == 24
+
+
+def test_the_answer_comes_first(show):
+    page = show(tune_result())
+    assert page.inner_text("h1") == "RBF SVM: 98.00% accuracy"
+    header = page.inner_text("header")
+    for fact in ("C = 16", "gamma = 0.0156", "± 0.16 over 3 folds", "97.50%", "12.50%"):
+        assert fact in header
+
+
+def test_no_candidate_is_hidden(show):
+    result = tune_result()
+    page = show(result)
+    scored = [c for c in result.candidates if c.fold_scores]
+    families = {c.family for c in scored}
+    assert page.locator("#candidates tbody .rank").count() == len(scored) + len(families)
+    unfinished = page.inner_text("#unfinished")
+    assert "1 dropped, 1 failed, 1 unconverged" in unfinished
+    assert all(c.reason in unfinished for c in result.candidates)
+    maps = page.inner_text("#heatmaps")
+    assert all(mark in maps for mark in ("dropped", "failed", "90.00†"))
+
+
+@pytest.mark.parametrize("image_shape", [(8, 8), None])
+def test_users_text_stays_text(show, image_shape):
+    failed = candidate("linear", None, status="failed", reason=MARKUP[1], C=1.0)
+    candidates = (candidate("linear", 0.9, C=2.0), failed)
+    text = {"notes": MARKUP, "command": MARKUP[0], "python": MARKUP[1]}
+    page = show(tune_result(MARKUP, image_shape=image_shape, candidates=candidates, **text))
+    assert page.locator("#classes tbody th").all_inner_texts() == list(MARKUP)
+    assert page.locator(".notes li").all_inner_texts() == list(MARKUP)
+    assert page.locator("pre").all_inner_texts() == list(MARKUP[:2])
+    assert page.get_attribute(".heatmap .failed", "title") == MARKUP[1]
+    assert MARKUP[0] in page.inner_text("#mistakes")
+
+
+def test_one_perfect_candidate(show):
+    evaluation = Evaluation("cross-validation", ("a", "b"), np.diag([5, 5]), ())
+    result = tune_result(
+        candidates=(replace(candidate("knn", 1.0, neighbors=1), fold_scores=(1.0, 1.0)),),
+        evaluation=evaluation,
+        metric="roc_auc",
+        test_score=None,
+        command=None,
+        timings={"search": 0.0},
+    )
+    page = show(result, PHONE)
+    assert page.inner_text("h1") == "Nearest neighbours: 1.0000 ROC AUC"
+    assert page.locator("#heatmaps, #neighbors, #components, #mistakes").count() == 0
+
+
+def test_mistakes_without_features_are_listed_from_row_one(show):
+    result = tune_result(image_shape=None)
+    mistakes = tuple(replace(mistake, features=None) for mistake in result.evaluation.mistakes)
+    page = show(replace(result, evaluation=replace(result.evaluation, mistakes=mistakes)))
+    first = page.locator("#mistakes tbody tr").first
+    assert first.locator("td").all_inner_texts() == ["1", "0", "1"]
+
+
+def test_several_sizes_of_pca_are_plotted(show):
+    candidates = [candidate("linear", 0.9 + size / 1000, C=1.0, pca=size) for size in (5, 20, 50)]
+    page = show(tune_result(candidates=ranked(*candidates)), PHONE)
+    assert page.locator("#components .chart").count() == 2
+    assert page.locator("#components circle").count() == 6
+
+
+def test_folded_tables_are_printed(show):
+    page = show(tune_result())
+    page.reload()
+    row = page.locator("#candidates details tbody tr").first
+    assert not row.is_visible()
+    page.emulate_media(media="print")
+    assert row.evaluate("row => row.checkVisibility()")
+
+
+def test_an_undecodable_file_name_is_spelled_out(tmp_path):
+    write_tune_report(tune_result(command="widemargin tune caf\udce9.csv"), tmp_path / "r.html")
+    assert r"caf\udce9.csv" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_the_summary_is_a_fragment_that_marks_sampled_scores():
+    summary = render_tune_summary(tune_result(notes=MARKUP))
+    assert "RBF SVM: 98.00% accuracy" in summary
+    assert "a sample of 3,000" in summary
+    assert not any(tag in summary for tag in ("<html", "<style", "<script", "<img"))
