@@ -102,3 +102,14 @@ class TuneResult:
         from widemargin.report.tune import write_tune_report
 
         write_tune_report(self, path)
+
+    def __repr__(self) -> str:
+        return (
+            f"TuneResult(best_params={self.best_params}, metric={self.metric!r}, "
+            f"cv_score={self.cv_score:.4f}, {len(self.candidates)} candidates)"
+        )
+
+    def _repr_html_(self) -> str:
+        from widemargin.report.tune import render_tune_summary
+
+        return render_tune_summary(self)

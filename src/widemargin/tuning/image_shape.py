@@ -1,0 +1,41 @@
+"""Tell whether rows are flattened grey images, so that a report can draw them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.tuning.features import Matrix, is_sparse
+
+# All empirical.
+_SHORTEST_SIDE = 6
+_MOST_OBLONG = 2
+_ALIKE = 0.2
+_CELLS_EXAMINED = 500_000
+
+
+def guess_image_shape(X: Matrix) -> tuple[int, int] | None:
+    """Find the width at which each value resembles the one beside it and the one below it.
+
+    In a spectrum or a time series, likeness only fades with distance. In an image it falls over
+    half a line and returns after a whole one.
+    """
+    n_rows, n_features = X.shape
+    widths = [
+        width
+        for width in range(_SHORTEST_SIDE, n_features // _SHORTEST_SIDE + 1)
+        if n_features % width == 0 and 1 / _MOST_OBLONG <= n_features / width**2 <= _MOST_OBLONG
+    ]
+    if is_sparse(X) or not widths:
+        return None
+    values = X[:: max(1, min(X.size // _CELLS_EXAMINED, n_rows // 10))].astype(np.float64)
+    values /= np.abs(values).max() or 1
+    values -= values.mean(axis=0)
+    width = max(widths, key=lambda width: _likeness(values, width))
+    below = _likeness(values, width)
+    if min(below, _likeness(values, 1)) > _ALIKE and below > _likeness(values, width // 2) + 0.1:
+        return n_features // width, width
+    return None
+
+
+def _likeness(centred: NDArray[np.float64], distance: int) -> float:
+    """The correlation between columns that lie this far apart."""
+    return float(np.sum(centred[:, distance:] * centred[:, :-distance]) / (np.sum(centred**2) or 1))

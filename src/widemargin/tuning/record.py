@@ -1,0 +1,58 @@
+"""A result as the plain data of `results.json`."""
+
+from typing import Any
+
+from widemargin import __version__
+from widemargin.tuning.result import Candidate, TuneResult
+
+FORMAT_VERSION = 1
+"""Raised only when a key goes or changes its meaning."""
+
+
+def summary(result: TuneResult) -> dict[str, Any]:
+    return {
+        "best_params": result.best_params,
+        "metric": result.metric,
+        "cv_score": result.cv_score,
+        "test_score": result.test_score,
+        "baseline": result.baseline,
+        "folds": result.folds,
+        "n_samples": result.n_samples,
+        "n_features": result.n_features,
+    }
+
+
+def full_record(result: TuneResult) -> dict[str, Any]:
+    evaluation = result.evaluation
+    return {
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        **summary(result),
+        "command": result.command,
+        "python": result.python,
+        "notes": result.notes,
+        "timings": result.timings,
+        "evaluation": {
+            "source": evaluation.source,
+            "classes": evaluation.classes,
+            "confusion": evaluation.confusion.tolist(),
+            "mistakes": [
+                {"row": mistake.row, "label": mistake.label, "predicted": mistake.predicted}
+                for mistake in evaluation.mistakes
+            ],
+        },
+        "candidates": [_candidate_record(candidate) for candidate in result.candidates],
+    }
+
+
+def _candidate_record(candidate: Candidate) -> dict[str, Any]:
+    return {
+        "family": candidate.family,
+        "params": candidate.params,
+        "score": candidate.score,
+        "fold_scores": candidate.fold_scores,
+        "n_rows": candidate.n_rows,
+        "seconds": candidate.seconds,
+        "status": candidate.status,
+        "reason": candidate.reason,
+    }

@@ -1,0 +1,133 @@
+"""The order in which settings are tried.
+
+Each grid's coarse points come first. Then the search climbs: it scores the neighbours of the
+grid's best until that has none left, which is how a range widens at its edge. It does so in coarse
+steps, then in fine ones. On large data the coarse steps are taken on a sample, and only the
+finalists and the fine steps see every row. Nothing here reads a clock, so runs repeat.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin.errors import InputError
+from widemargin.search.outcome import Outcome
+from widemargin.tuning.folds import Rows, stratified_sample
+from widemargin.tuning.grids import Grid, plan_grids
+from widemargin.tuning.problem import Problem
+from widemargin.tuning.scoreboard import Rules, Scoreboard, ShowProgress, Trial
+from widemargin.tuning.setting import Setting
+
+# All empirical.
+_SAMPLE_ROWS = 3000
+_SAMPLE_ROWS_PER_CLASS = 20
+_CLOSE = 0.015
+"""A grid whose best comes this near the leader may yet overtake it."""
+_WORTHWHILE = 0.0005
+"""The gain that earns another round on all rows of large data."""
+_MOST_ROUNDS = 8
+
+_EVERY_WAY = (-1, 0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    trials: list[Trial]
+    """Best first. Those scored on all rows precede those scored on a sample."""
+    outcomes: list[Outcome]
+    """The winner's, one for each split."""
+    splits: list[tuple[Rows, Rows]]
+
+
+def search(problem: Problem, rules: Rules, show: ShowProgress) -> Findings:
+    X, codes = problem.X, problem.classes.codes
+    board = Scoreboard(X, codes, rules, show, keep_predictions=True)
+    rows = _sample(problem, rules)
+    sample = X[rows]
+    n_train = min(len(train) for train, _ in board.splits)
+    grids = list(plan_grids(problem, sample, n_train, rules.folds.seed))
+
+    trials: dict[Setting, Trial] = {}
+    if len(rows) == len(codes):
+        _explore(board, grids)
+        _climb(board, "Fine search", _contenders(board, grids), fine=True)
+    else:
+        heats = Scoreboard(sample, codes[rows], rules, show, keep_predictions=False)
+        _explore(heats, [grid for grid in grids if not grid.fully_named])
+        board.score("Finalists", _finalists(heats, grids))
+        _refine_leader(board, grids)
+        trials |= heats.trials
+    trials |= board.trials
+
+    if (winner := board.best()).candidate.score is None:
+        raise InputError(
+            f"No candidate could be fitted to {problem.source}. The simplest one says: "
+            f"{winner.candidate.reason} Try scaling, or a smaller C, gamma or degree."
+        )
+    ranked = sorted(
+        trials.values(), key=lambda t: (t.candidate.score is None, -t.candidate.n_rows, t.rank)
+    )
+    return Findings(ranked, board.leading_outcomes, board.splits)
+
+
+def _sample(problem: Problem, rules: Rules) -> Rows:
+    """The rows of the coarse stage: all of them, unless a sample would save a good part."""
+    codes = problem.classes.codes
+    counts = [*problem.choices.optional("pca"), *problem.choices.optional("neighbors")]
+    size = max(_SAMPLE_ROWS, *(3 * int(count or 0) for count in counts))
+    at_least = max(_SAMPLE_ROWS_PER_CLASS, rules.folds.count)
+    rows = stratified_sample(codes, size, at_least, rules.folds.seed)
+    return rows if len(codes) > 1.5 * len(rows) else np.arange(len(codes))
+
+
+def _explore(board: Scoreboard, grids: Sequence[Grid]) -> None:
+    board.score("Coarse search", ((grid, setting) for grid in grids for setting in grid.coarse()))
+    _climb(board, "Widening", grids, fine=False)
+
+
+def _climb(board: Scoreboard, stage: str, grids: Sequence[Grid], *, fine: bool) -> None:
+    for _ in range(_MOST_ROUNDS):
+        if not board.score(stage, _neighbours(board, grids, fine=fine)):
+            return
+
+
+def _neighbours(
+    board: Scoreboard, grids: Sequence[Grid], *, fine: bool
+) -> Iterator[tuple[Grid, Setting]]:
+    for grid in grids:
+        for setting in grid.around(board.best(grid).setting, _EVERY_WAY, fine=fine):
+            yield grid, setting
+
+
+def _contenders(board: Scoreboard, grids: Sequence[Grid]) -> list[Grid]:
+    return [grid for grid in grids if board.best(grid).merit >= board.best().merit - _CLOSE]
+
+
+def _finalists(heats: Scoreboard, grids: Sequence[Grid]) -> Iterator[tuple[Grid, Setting]]:
+    contenders = _contenders(heats, [grid for grid in grids if not grid.fully_named])
+    for grid in grids:
+        if grid.fully_named:
+            settings = grid.coarse()
+        elif grid.base.family == "knn":
+            # One neighbour search scores every k.
+            settings = [trial.setting for trial in heats.trials.values() if trial.grid is grid]
+        elif grid in contenders:
+            # More rows can support a more flexible model, which lies up each ladder.
+            settings = grid.around(heats.best(grid).setting, (0, 1), fine=True)
+        else:
+            settings = [heats.best(grid).setting]
+        yield from ((grid, setting) for setting in settings)
+
+
+def _refine_leader(board: Scoreboard, grids: Sequence[Grid]) -> None:
+    for _ in range(_MOST_ROUNDS):
+        # A family whose finalists were all dropped steps down to a C that it can afford.
+        unscored = [grid for grid in grids if board.best(grid).candidate.status == "dropped"]
+        if not board.score("Finalists", _neighbours(board, unscored, fine=False)):
+            break
+    for _ in range(_MOST_ROUNDS):
+        leader = board.best()
+        board.score("Fine search", _neighbours(board, [leader.grid], fine=True))
+        if board.best().merit <= leader.merit + _WORTHWHILE:
+            return
