@@ -3,6 +3,8 @@
 `--help` must stay quick, so a command imports NumPy, scikit-learn and Rich inside its body.
 """
 
+import shlex
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Annotated
@@ -10,6 +12,7 @@ from typing import Annotated
 import typer
 
 from widemargin import __version__
+from widemargin.cli import demo, inspect, predict, study, train, tune
 from widemargin.cli.terminal import print_message
 from widemargin.errors import InputError
 
@@ -24,6 +27,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+for command in (demo.demo, tune.tune, train.train, predict.predict, inspect.inspect, study.study):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -45,11 +50,12 @@ def _root(
 
 
 def main(args: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
+    """Run one command and return its exit status. Its context's `obj` is the command line."""
+    typed = sys.argv[1:] if args is None else args
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print_message("Warning", str(message))
         try:
-            app(args=args, prog_name="widemargin")
+            app(args=args, prog_name="widemargin", obj=shlex.join(["widemargin", *typed]))
         except SystemExit as stop:
             return int(stop.code or 0)
         except KeyboardInterrupt:

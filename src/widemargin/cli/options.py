@@ -1,18 +1,19 @@
-"""Options that every kind of work shares."""
+"""Options that several commands share."""
 
-import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-_MEGABYTES = {"k": 2.0**-10, "m": 1.0, "g": 2.0**10, "t": 2.0**20}
+from widemargin.errors import InputError
+from widemargin.tuning.memory import megabytes
 
 
 def _megabytes(text: str) -> float:
-    size = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([kmgt])(?:i?b)?", text.strip().lower())
-    if size is None or float(size[1]) == 0:
-        raise typer.BadParameter(f"{text!r} is not a size. Write it as 500MB or 2GB.")
-    return float(size[1]) * _MEGABYTES[size[2]]
+    try:
+        return megabytes(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 Threads = Annotated[
@@ -33,3 +34,33 @@ Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed of every shuffle.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]
+
+TrainFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="TRAIN", help="Labelled rows: CSV, LIBSVM text, IDX or NumPy, compressed or not."
+    ),
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A .wm file from tune or train.")]
+LabelColumn = Annotated[
+    str | None,
+    typer.Option(
+        "--label-column", metavar="COLUMN", help="The label's column, by name or position from 1."
+    ),
+]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option("--ignore", metavar="COLUMN", help="A column to leave out. May be repeated."),
+]
+TrainLabels = Annotated[
+    Path | None,
+    typer.Option("--train-labels", metavar="FILE", help="A separate file of training labels."),
+]
+TestLabels = Annotated[
+    Path | None,
+    typer.Option("--test-labels", metavar="FILE", help="A separate file of test labels."),
+]
+Encoding = Annotated[
+    str, typer.Option("--encoding", metavar="NAME", help="The encoding of text files.")
+]
+Transpose = Annotated[bool, typer.Option("--transpose", help="Read each column as a sample.")]

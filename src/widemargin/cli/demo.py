@@ -1,0 +1,55 @@
+"""`widemargin demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from widemargin.cli import options
+from widemargin.cli.destination import check_output_folder
+
+_LOADING = """\
+from sklearn.datasets import load_digits
+from sklearn.model_selection import train_test_split
+
+X, y = load_digits(return_X_y=True)
+X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state={seed})"""
+
+
+def demo(
+    context: typer.Context,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="DIR", help="A folder for the model and the report."),
+    ] = None,
+    threads: options.Threads = None,
+    memory: options.Memory = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Tune on scikit-learn's bundled digits.
+
+    A quarter of the 1,797 images is held out as the test set. Nothing is downloaded.
+    """
+    from sklearn.datasets import load_digits
+    from sklearn.model_selection import train_test_split
+
+    from widemargin.cli.tune_run import OUTPUTS, Origin, run_and_present
+    from widemargin.io.records import Layout
+    from widemargin.tuning.choices import Choices
+    from widemargin.tuning.problem import pose_problem
+    from widemargin.tuning.run import check_test_set, plan_job
+    from widemargin.tuning.setting import Resources
+
+    if out is not None:
+        check_output_folder(out, OUTPUTS, inputs=())
+    X, y = load_digits(return_X_y=True)
+    X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=seed)
+    problem = pose_problem(X, y, Choices.parse(), "The digits")
+    test_set = check_test_set(problem, X_test, y_test, "The held-out digits")
+    resources = Resources(threads, memory)
+    job = plan_job(problem, test_set, folds=5, metric="accuracy", seed=seed, resources=resources)
+    origin = Origin(context.obj, _LOADING.format(seed=seed), Layout(n_features=X.shape[1]))
+    run_and_present(job, origin, out, as_json=as_json)
+    if out is None and not as_json:
+        print("\nAdd --out DIR to keep the model and its report.")

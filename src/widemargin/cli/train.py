@@ -1,0 +1,102 @@
+"""`widemargin train`."""
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from widemargin.cli import options
+from widemargin.cli.destination import check_output_file
+from widemargin.cli.progress import progress_bar
+from widemargin.cli.terminal import print_json, print_message
+
+Value = str | None
+
+
+def _option(flag: str, metavar: str, what: str, default: str = "") -> Any:
+    return typer.Option(flag, metavar=metavar, help=what + (default and f" [default: {default}]"))
+
+
+def train(
+    context: typer.Context,
+    train: options.TrainFile,
+    out: Annotated[Path, _option("--out", "MODEL", "The .wm file to write.")],
+    kernel: Annotated[
+        Value, _option("--kernel", "NAME", "linear, poly, rbf or sigmoid.", "rbf")
+    ] = None,
+    C: Annotated[Value, _option("--C", "X", "The cost of a margin violation.", "1")] = None,
+    gamma: Annotated[Value, _option("--gamma", "X", "A number, scale or auto.", "scale")] = None,
+    degree: Annotated[Value, _option("--degree", "N", "The polynomial's degree.", "3")] = None,
+    coef0: Annotated[
+        Value, _option("--coef0", "X", "The constant of poly and sigmoid.", "0")
+    ] = None,
+    neighbors: Annotated[Value, _option("--neighbors", "K", "Fit k-NN instead of an SVM.")] = None,
+    class_weight: Annotated[Value, _option("--class-weight", "NAME", "balanced or none.")] = None,
+    scale: Annotated[
+        Value,
+        _option("--scale", "NAME", "range, standard, maxabs or none.", "from the values"),
+    ] = None,
+    pca: Annotated[Value, _option("--pca", "N", "Components, or a share of the variance.")] = None,
+    label_column: options.LabelColumn = None,
+    ignore: options.Ignore = None,
+    train_labels: options.TrainLabels = None,
+    encoding: options.Encoding = "utf-8",
+    transpose: options.Transpose = False,
+    threads: options.Threads = None,
+    memory: options.Memory = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Fit one model with the settings given."""
+    from widemargin.cli.reading import DataFile
+    from widemargin.cli.tables import describe, print_facts
+    from widemargin.persistence import write_model
+    from widemargin.report.notation import counted, duration
+    from widemargin.tuning.choices import Choices
+    from widemargin.tuning.fit import fit_setting, named_family, named_setting
+    from widemargin.tuning.problem import pose_problem
+    from widemargin.tuning.setting import Resources
+
+    choices = Choices.parse(
+        kernel=kernel,
+        C=C,
+        gamma=gamma,
+        degree=degree,
+        coef0=coef0,
+        neighbors=neighbors,
+        class_weight=class_weight,
+        scale=scale,
+        pca=pca,
+    )
+    family = named_family(choices)
+    check_output_file(out, inputs=(train, train_labels))
+    data = DataFile(train, train_labels, label_column, ignore, encoding, transpose).read()
+    problem = pose_problem(data.X, data.y, choices, str(train))
+    n_samples, n_features = problem.X.shape
+    problem.require_rows(n_samples)
+    for caution in choices.cautions():
+        print_message("Warning", caution)
+
+    setting = named_setting(problem, family)
+    start = time.perf_counter()
+    with progress_bar() as show:
+        show("Fitting", None)
+        resources = Resources(threads, memory)
+        model = fit_setting(problem, setting, seed, resources, partial(show, "Fitting"))
+    seconds = time.perf_counter() - start
+    summary = {"params": setting.params, "n_samples": n_samples, "n_features": n_features}
+    write_model(model, out, layout=data.layout, info=summary | {"command": context.obj})
+
+    if as_json:
+        print_json(summary)
+        return
+    facts = {
+        "Model": describe(setting.params),
+        "Data": f"{counted(n_samples, 'row')} of {counted(n_features, 'feature')}, "
+        f"{len(problem.classes.values):,} classes",
+    }
+    if family != "knn":
+        facts["Support vectors"] = counted(len(model[-1].support_))
+    print_facts(facts | {"Time": duration(seconds), "Wrote": str(out)})

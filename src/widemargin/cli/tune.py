@@ -1,0 +1,105 @@
+"""`widemargin tune`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from widemargin.cli import options
+from widemargin.cli.destination import check_output_folder
+from widemargin.errors import InputError
+
+Values = list[str] | None
+
+
+def _list_option(flag: str, what: str) -> Any:
+    return typer.Option(flag, metavar="LIST", help=what)
+
+
+def _split(values: Values) -> Values:
+    return values and [item for value in values for item in value.split(",")]
+
+
+def tune(
+    context: typer.Context,
+    train: options.TrainFile,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")],
+    test: Annotated[
+        Path | None,
+        typer.Option("--test", metavar="FILE", help="Rows to predict, and to score if labelled."),
+    ] = None,
+    folds: Annotated[int, typer.Option("--folds", metavar="N", help="Stratified folds.")] = 5,
+    metric: Annotated[
+        str,
+        typer.Option(
+            "--metric",
+            metavar="NAME",
+            help="accuracy, balanced_accuracy, f1, f1_macro, f1_weighted or roc_auc.",
+        ),
+    ] = "accuracy",
+    kernel: Annotated[Values, _list_option("--kernel", "linear, poly, rbf or sigmoid.")] = None,
+    C: Annotated[Values, _list_option("--C", "Costs of a margin violation.")] = None,
+    gamma: Annotated[Values, _list_option("--gamma", "Numbers, scale or auto.")] = None,
+    degree: Annotated[Values, _list_option("--degree", "Polynomial degrees.")] = None,
+    coef0: Annotated[Values, _list_option("--coef0", "Constants of poly and sigmoid.")] = None,
+    neighbors: Annotated[Values, _list_option("--neighbors", "Values of k for k-NN.")] = None,
+    class_weight: Annotated[Values, _list_option("--class-weight", "balanced or none.")] = None,
+    scale: Annotated[Values, _list_option("--scale", "range, standard, maxabs or none.")] = None,
+    pca: Annotated[
+        Values, _list_option("--pca", "Components, shares of the variance, or none.")
+    ] = None,
+    label_column: options.LabelColumn = None,
+    ignore: options.Ignore = None,
+    train_labels: options.TrainLabels = None,
+    test_labels: options.TestLabels = None,
+    encoding: options.Encoding = "utf-8",
+    transpose: options.Transpose = False,
+    threads: options.Threads = None,
+    memory: options.Memory = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Choose the best model by cross-validation, and refit it.
+
+    With no options this tries linear, polynomial and RBF SVMs and k-NN over ranges that follow
+    from the data. A LIST, such as --C 1,10,100, replaces that option's range.
+    """
+    from widemargin.cli.reading import DataFile
+    from widemargin.cli.tune_run import OUTPUTS, Origin, run_and_present
+    from widemargin.tuning.choices import Choices
+    from widemargin.tuning.problem import pose_problem
+    from widemargin.tuning.recipe import reading_lines
+    from widemargin.tuning.run import check_test_set, plan_job, timed
+    from widemargin.tuning.setting import Resources
+
+    choices = Choices.parse(
+        kernel=_split(kernel),
+        C=_split(C),
+        gamma=_split(gamma),
+        degree=_split(degree),
+        coef0=_split(coef0),
+        neighbors=_split(neighbors),
+        class_weight=_split(class_weight),
+        scale=_split(scale),
+        pca=_split(pca),
+    )
+    if test_labels and not test:
+        raise InputError("--test-labels has no rows to label. Name their file with --test.")
+    check_output_folder(out, OUTPUTS, inputs=(train, test, train_labels, test_labels))
+
+    timings: dict[str, float] = {}
+    with timed(timings, "read"):
+        file = DataFile(train, train_labels, label_column, ignore, encoding, transpose)
+        data = file.read()
+        problem = pose_problem(data.X, data.y, choices, str(train))
+        test_set = test_ids = None
+        if test:
+            rows = DataFile(test, test_labels, encoding=encoding, transpose=transpose).read(
+                like=data.layout
+            )
+            test_set, test_ids = check_test_set(problem, rows.X, rows.y, str(test)), rows.ids
+    resources = Resources(threads, memory)
+    job = plan_job(problem, test_set, folds=folds, metric=metric, seed=seed, resources=resources)
+    python = reading_lines(str(train), file.options, data, problem)
+    origin = Origin(context.obj, python, data.layout, test_ids, data.notes, timings)
+    run_and_present(job, origin, out, as_json=as_json)

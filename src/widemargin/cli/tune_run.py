@@ -1,0 +1,89 @@
+"""What `tune` and `demo` share: run a checked job, write its folder, and print its result."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from widemargin.cli.progress import progress_bar
+from widemargin.cli.tables import print_result
+from widemargin.cli.terminal import print_json, print_message, printable
+from widemargin.io.atomic import atomic_write
+from widemargin.io.predictions import Predictions, write_predictions
+from widemargin.io.records import Layout, RowIds
+from widemargin.persistence import write_model
+from widemargin.tuning.record import full_record, summary
+from widemargin.tuning.result import TuneResult
+from widemargin.tuning.run import Job
+
+MODEL, RESULTS, REPORT, PREDICTIONS = OUTPUTS = (
+    "model.wm",
+    "results.json",
+    "report.html",
+    "predictions.csv",
+)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a job's data came from."""
+
+    command: str
+    python: str
+    """Lines that leave the training data in `X` and `y`."""
+    layout: Layout
+    test_ids: RowIds | None = None
+    notes: tuple[str, ...] = ()
+    timings: dict[str, float] = field(default_factory=dict)
+
+
+def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool) -> None:
+    for caution in job.cautions:
+        print_message("Warning", caution)
+    with progress_bar() as show:
+        found, predictions = job.run(show)
+        result = replace(
+            found,
+            command=origin.command,
+            python=f"{origin.python}\n\n{found.python}",
+            notes=(*origin.notes, *found.notes),
+            timings=origin.timings | found.timings,
+            image_shape=_grey_shape(origin.layout) or found.image_shape,
+        )
+        if out is not None:
+            show(f"Writing {out}", None)
+            _write_folder(out, result, predictions, origin)
+
+    for note in found.notes[len(job.cautions) :]:
+        print_message("Note", note)
+    if out is not None and predictions is None and (out / PREDICTIONS).exists():
+        print_message("Warning", f"{out / PREDICTIONS} is from an earlier run and another model.")
+    if as_json:
+        print_json(summary(result))
+        return
+    print_result(result)
+    if out is not None:
+        names = ", ".join(OUTPUTS if predictions is not None else (MODEL, RESULTS, REPORT))
+        print(f"\nWrote {names} in {printable(str(out))}")
+
+
+def _grey_shape(layout: Layout) -> tuple[int, int] | None:
+    match layout.image_shape:
+        case (height, width) | (height, width, 1):
+            return height, width
+    return None
+
+
+def _write_folder(
+    out: Path, result: TuneResult, predictions: NDArray[Any] | None, origin: Origin
+) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    info = summary(result) | {"command": origin.command}
+    write_model(result.model, out / MODEL, layout=origin.layout, info=info)
+    with atomic_write(out / RESULTS) as file:
+        file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
+    if predictions is not None:
+        write_predictions(Predictions(predictions, origin.test_ids), out / PREDICTIONS)
+    result.write_report(out / REPORT)
