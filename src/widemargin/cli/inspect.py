@@ -11,7 +11,7 @@ from widemargin.cli.terminal import print_json
 if TYPE_CHECKING:
     from widemargin.persistence import StoredModel
 
-_NAMES_SHOWN = 12
+_LONGEST_LIST = 56
 _KERNEL_PARAMETERS = {
     "linear": (),
     "poly": ("gamma", "degree", "coef0"),
@@ -93,4 +93,6 @@ def _facts(contents: dict[str, Any]) -> dict[str, str]:
 def _listed(count: int, names: Sequence[str]) -> str:
     if not names:
         return f"{count:,}"
-    return f"{count:,}: {', '.join(names[:_NAMES_SHOWN])}{', ...' * (count > _NAMES_SHOWN)}"
+    if count > 3 and len(", ".join(names)) > _LONGEST_LIST:
+        names = [*names[:2], "...", names[-1]]
+    return f"{count:,} ({', '.join(names)})"

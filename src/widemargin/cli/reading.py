@@ -39,5 +39,5 @@ class DataFile:
             else:
                 data = read_like(self.path, like, **self.options)
         for note in data.notes:
-            print_message("Note", note)
+            print_message("Note", f"{self.path.name}: {note}")
         return data
