@@ -74,10 +74,10 @@ def _print_summary(result: "StudyResult") -> None:
         return "" if accuracy is None else f"{accuracy:.2%}"
 
     figures = (Column(name, justify="right") for name in ("Accuracy", "Published"))
-    table = Table("Best of each table", "Scored by", *figures, box=None, pad_edge=False)
+    table = Table("Best of each table", "Method", *figures, box=None, pad_edge=False)
     for method, rows in [
         ("hold-out", result.holdout + result.sigmoid),
-        ("full sweep", result.sweeps),
+        ("sweep", result.sweeps),
         ("3 folds", result.cross_validation),
         ("6 folds", result.neighbors),
     ]:

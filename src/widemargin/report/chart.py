@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 _X_MARGIN = 4.0
-_MIN_LABEL_GAP = 7.0
-"""Percent of the width. Closer labels would touch on a phone."""
+_CHARACTER_WIDTH = 2.3
+"""Percent of the plot's width on a phone, where labels come closest."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def line_chart(
 ) -> Chart:
     """Place series that are given in data units. `x_labels` has a label for every x."""
     points = [point for line in series for point in line.points]
-    y_values = round_values(
+    y_values = _round_values(
         0.0 if from_zero else min(point.y - point.error for point in points),
         max(point.y + point.error for point in points),
     )
@@ -74,8 +74,9 @@ def line_chart(
 
     x_ticks: list[Tick] = []
     for x, label in sorted(x_labels.items()):
-        if not x_ticks or across(x) - x_ticks[-1].position >= _MIN_LABEL_GAP:
-            x_ticks.append(Tick(across(x), label))
+        tick = Tick(across(x), label)
+        if not x_ticks or not _touch(x_ticks[-1], tick):
+            x_ticks.append(tick)
     return Chart(
         x_name,
         y_name,
@@ -88,7 +89,12 @@ def line_chart(
     )
 
 
-def round_values(low: float, high: float) -> list[float]:
+def _touch(left: Tick, right: Tick) -> bool:
+    characters = (len(left.label) + len(right.label)) / 2 + 1
+    return right.position - left.position < characters * _CHARACTER_WIDTH
+
+
+def _round_values(low: float, high: float) -> list[float]:
     """A few evenly spaced round numbers that reach from below `low` to above `high`."""
     if math.isclose(low, high, rel_tol=1e-5):
         low -= abs(high) / 100
