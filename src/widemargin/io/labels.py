@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
@@ -31,7 +32,7 @@ def parse_labels(
     They are numbers if every cell is one. Codes such as 007 and whole numbers too long for a
     float stay text, since as numbers they would change.
     """
-    spellings = {cell: cell.strip() for cell in dict.fromkeys(cells)}
+    spellings = {cell: _tidied(cell) for cell in dict.fromkeys(cells)}
     distinct = list(dict.fromkeys(spellings.values()))
     words = [label for label in distinct if not NUMBER.fullmatch(label)]
     numeric = len(words) < len(distinct) and all(word.lower() in MISSING for word in words)
@@ -48,8 +49,8 @@ def parse_labels(
             )
 
     notes = [
-        f"The labels {listed(group)} differ only in spaces around them, and are read as one."
-        for group in _alike(spellings, str.strip)
+        f"The labels {listed(group)} differ only in spaces or Unicode form, and are read as one."
+        for group in _alike(spellings, _tidied)
     ]
     if as_text or words or not all(map(_survives_as_number, distinct)):
         notes += [
@@ -74,6 +75,11 @@ def numeric_labels(values: NDArray[Any]) -> NDArray[Any]:
         return values.astype(np.int64)
     whole = np.array_equal(values, np.trunc(values)) and np.all(np.abs(values) < _LARGEST_EXACT)
     return values.astype(np.int64 if whole else np.float64)
+
+
+def _tidied(cell: str) -> str:
+    """A label without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", cell.strip().replace("\xa0", " "))
 
 
 def _survives_as_number(label: str) -> bool:

@@ -42,12 +42,13 @@ class SparseRows:
 def matches(source: Source) -> bool:
     """Whether the first line with more than a label on it goes on with index:value."""
     for line in islice(_CONTENT.finditer(next(source.blocks(), "")), _LINES_EXAMINED):
-        words = line[1].partition("#")[0].split(None, 3)[:3]
-        # A comma after the only colon is a table's, as in "2024-05-01 12:30,7.5".
+        content = line[1].partition("#")[0]
+        words = content.split(None, 3)[:3]
         features = [word for word in words if _FEATURE.fullmatch(word)]
-        if len(features) > 1 or (features and features[-1] == words[-1] and "," not in line[1]):
+        # A comma beside the only colon is a table's, as in "2024-05-01 12:30,7.5".
+        if len(features) > 1 or (features == words[-1:] and "," not in content):
             return True
-        if len(words) > 1 and NUMBER.fullmatch(words[0]) and ":" not in line[1]:
+        if len(words) > 1 or not NUMBER.fullmatch(words[0]):
             return False
     return False
 

@@ -24,27 +24,30 @@ def read(source: Source, request: Request) -> Dataset:
 
     try:
         with warnings.catch_warnings(action="ignore"):  # They concern styles, not values.
-            rows, notes = _first_sheet(source)
+            rows, notes = _fullest_sheet(source)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part provokes.
         raise InputError(
             f"{source}: cannot be read as a workbook ({error}). Save it again, or as CSV."
         ) from error
+    # Rows are padded to the longest, so one stray cell far to the right counts for every row.
+    cells = sum(map(bool, rows)) * max(map(len, rows), default=0)
+    check_unpacked(source, 8 * cells, len(source.data), "If it is sound, save it as CSV.")
     grid = rows_grid(str(source), rows, request)
     return table_dataset(replace(grid, notes=(*notes, *grid.notes)), request)
 
 
-def _first_sheet(source: Source) -> tuple[list[list[str]], list[str]]:
-    """The cells of the first visible sheet that has any, and a note if there are other sheets."""
+def _fullest_sheet(source: Source) -> tuple[list[list[str]], list[str]]:
+    """The cells of the fullest visible sheet, and a note if there are other sheets."""
     from openpyxl import load_workbook
 
-    sheets = load_workbook(io.BytesIO(source.data), read_only=True, data_only=True).worksheets
-    for sheet in sheets:
-        if sheet.sheet_state == "visible" and any(rows := list(_rows(source, sheet))):
-            note = f"Of the workbook's {len(sheets)} sheets, {quoted(sheet.title)} is read."
-            return rows, [note] if len(sheets) > 1 else []
-    return [], []
+    workbook = load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
+    sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    tables = ((sheet.title, list(_rows(source, sheet))) for sheet in sheets)
+    title, rows = max(tables, key=lambda table: sum(map(len, table[1])), default=("", []))
+    note = f"Of the workbook's {len(sheets)} sheets, the fullest is read: {quoted(title)}."
+    return rows, [note] if len(sheets) > 1 else []
 
 
 def _rows(source: Source, sheet: Any) -> Iterator[list[str]]:

@@ -20,6 +20,7 @@ def table_dataset(grid: Grid, request: Request) -> Dataset:
     """Give each column its role, and read the features, the labels and the ids."""
     if not grid.columns or not len(grid.columns[0]):
         raise InputError(f"{grid.file}: has no rows of data. Save or copy it again.")
+    _refuse_totals(grid)
     grid = _with_distinct_names(grid)
     roles = _roles(grid, request)
     notes = [*grid.notes, *roles.notes]
@@ -47,6 +48,17 @@ def _roles(grid: Grid, request: Request) -> Roles:
     if request.like:
         return matching_roles(grid, request, request.like)
     return training_roles(grid, request)
+
+
+def _refuse_totals(grid: Grid) -> None:
+    """A row of totals would pass for a sample where the first column is an id or a text label."""
+    first = grid.columns[0]
+    if first.numbers is None and first.texts[-1].lower().rstrip(":") in ("total", "totals", "sum"):
+        last = len(first) - 1
+        if last and first.texts.index(first.texts[last]) == last:
+            raise InputError(
+                f"{grid.place(last, 0)}: this looks like a row of totals, not a sample. Remove it."
+            )
 
 
 def _with_distinct_names(grid: Grid) -> Grid:

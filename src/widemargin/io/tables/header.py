@@ -4,6 +4,7 @@ The evidence is the columns that hold numbers further down: a row with words the
 """
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -27,7 +28,7 @@ class Heading:
 
 def name_key(name: str) -> str:
     """A column name without its case, spaces and underscores."""
-    return re.sub(r"[\s_]+", "", name.casefold())
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name).casefold())
 
 
 def filled_width(row: Row) -> int:
@@ -83,8 +84,9 @@ def _holds_numbers(rows: Sequence[Row], column: int) -> bool:
 
 def _is_all_words(row: Row, numeric: Sequence[int]) -> bool:
     """Whether a row under a header is a second row of names or units."""
-    words = sum(is_word(row[column]) for column in numeric if column < len(row))
-    return words >= 2 and not any(map(is_numeral, row))
+    cells = [row[column] for column in numeric if column < len(row)]
+    has_unit = any(is_word(cell) or cell == "-" for cell in cells)
+    return len(numeric) > 1 and has_unit and not any(map(is_numeral, row))
 
 
 def _is_header(

@@ -50,6 +50,11 @@ def training_roles(grid: Grid, request: Request) -> Roles:
 
     notes = []
     empty = [at for at in free if grid.columns[at].is_empty]
+    if wants_label and label is None and empty and empty[-1] == free[-1]:
+        raise InputError(
+            f"{grid.file}: the label would be the last, {grid.title(free[-1])}, but that is "
+            "empty. Fill it in, or name the label with --label-column."
+        )
     free = [at for at in free if not grid.columns[at].is_empty]
     ids = [at for at in free if has_id_name(grid, at)]
     if not ids and len(free) > 1 + (wants_label and label is None) and is_serial(grid, free[0]):
@@ -64,6 +69,11 @@ def training_roles(grid: Grid, request: Request) -> Roles:
     elif label is not None:
         notes.append(f"The labels come from their own file, so {grid.title(label)} is left out.")
     notes += [f"There is an id in {grid.title(at)}, which is left out." for at in ids]
+    if repeating := [at for at in free if _ID_NAME.fullmatch(grid.name(at))]:
+        notes.append(
+            f"Named like an id but kept as a feature, for its values: {titles(grid, repeating)}. "
+            "--ignore leaves a column out."
+        )
     if empty:
         notes.append(f"Left out as empty: {titles(grid, empty)}.")
     if not free and not request.labels_only:

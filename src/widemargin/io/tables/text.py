@@ -118,7 +118,7 @@ def sniff(source: Source) -> Sheet:
     delimiter = max(_DELIMITERS, key=lambda mark: (votes[mark], mark == present[0]))
     if delimiter == " ":
         # Spaces part the cells only of numbers: "red wine" alone on each line is one cell.
-        if all(map(is_word, lines[-1].split() if lines else ())):
+        if all(map(is_word, " ".join(lines[-3:]).split())):
             return Sheet(str(source), text)
         text = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", text))
     return Sheet(str(source), text, delimiter)
