@@ -1,0 +1,92 @@
+#include "gram/matrix.hpp"
+
+#include <algorithm>
+
+#include "simd/dispatch.hpp"
+
+namespace widemargin {
+namespace {
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+Rows::Entries entries_of(const Sparse& sparse, Index row) {
+  const auto first = sparse.starts[row], last = sparse.starts[row + 1];
+  return {{sparse.columns + first, sparse.columns + last},
+          {sparse.values + first, sparse.values + last}};
+}
+
+double sparse_distance(const Rows::Entries& a, const Rows::Entries& b) {
+  double sum = 0;
+  std::size_t i = 0, j = 0;
+  while (i < a.columns.size() && j < b.columns.size()) {
+    const bool take_a = a.columns[i] <= b.columns[j], take_b = b.columns[j] <= a.columns[i];
+    const double difference = a.values[i] * take_a - b.values[j] * take_b;
+    sum += difference * difference;
+    i += take_a;
+    j += take_b;
+  }
+  for (const double value : a.values.subspan(i)) sum += value * value;
+  for (const double value : b.values.subspan(j)) sum += value * value;
+  return sum;
+}
+
+}  // namespace
+
+void Matrix::widen(Index row, double* out) const {
+  const auto dense = [&]<class T>(const Dense<T>& rows) {
+    simd::reader<T>().widen(rows.values + Size{row} * width, width, out);
+  };
+  const auto scatter = [&](const Sparse& rows) {
+    std::fill_n(out, width, 0.0);
+    const auto [columns, values] = entries_of(rows, row);
+    for (std::size_t k = 0; k < columns.size(); ++k) out[columns[k]] = values[k];
+  };
+  std::visit(Overloaded{dense, scatter}, storage);
+}
+
+double Matrix::squared_norm(Index row) const {
+  if (sparse()) return sparse_distance(entries_of(*sparse(), row), {});
+  std::vector<double> values(width);
+  widen(row, values.data());
+  return simd::routines().columns.dot(values.data(), values.data(), width);
+}
+
+Point::Point(const Matrix& matrix, Index row) {
+  if (matrix.sparse()) {
+    const auto [columns, values] = entries_of(*matrix.sparse(), row);
+    columns_ = columns;
+    values_.assign(values.begin(), values.end());
+  } else {
+    values_.resize(matrix.width);
+    matrix.widen(row, values_.data());
+  }
+}
+
+double Point::squared_distance(const Matrix& matrix, Index row) const {
+  const auto dense = [&]<class T>(const Dense<T>& rows) {
+    const T* values = rows.values + Size{row} * matrix.width;
+    return simd::reader<T>().squared_distance(values, values_.data(), matrix.width);
+  };
+  const auto merge = [&](const Sparse& rows) {
+    return sparse_distance(entries_of(rows, row), {columns_, values_});
+  };
+  return std::visit(Overloaded{dense, merge}, matrix.storage);
+}
+
+bool Rows::has_float32() const {
+  return std::ranges::any_of(parts_, [](const Matrix& part) {
+    return std::holds_alternative<Dense<float>>(part.storage);
+  });
+}
+
+Rows::Entries Rows::entries(Index row) const {
+  const Place place = (*this)[row];
+  return entries_of(*place.matrix.sparse(), place.row);
+}
+
+}  // namespace widemargin

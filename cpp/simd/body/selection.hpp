@@ -1,0 +1,81 @@
+// The passes that choose among values: the two of an SMO step, and the neighbour filter.
+#pragma once
+
+#include "simd/body/vectors.hpp"
+
+namespace widemargin::simd {
+namespace {
+
+// The least of the values offered, with ties going to the lowest position. Positions are kept as
+// floating-point numbers, which are exact for any working set.
+template <class Real>
+class ArgMin {
+ public:
+  ArgMin() {
+    for (int lane = 0; lane < kLanes<Real>; ++lane) next_[lane] = static_cast<Real>(lane);
+  }
+
+  void offer(Vector<Real> values) {
+    where_ = values < best_ ? next_ : where_;
+    best_ = min(values, best_);
+    next_ += static_cast<Real>(kLanes<Real>);
+  }
+
+  Real value() const { return least<Real>(best_); }
+
+  Index position() const {
+    return static_cast<Index>(least<Real>(best_ == value() ? where_ : next_));
+  }
+
+ private:
+  Vector<Real> best_ = splat(kInfinity<Real>), where_{}, next_{};
+};
+
+template <class Real>
+Extremes advance(const Gradient<Real>& gradient, Real step, const Real* rising,
+                 const Real* falling) {
+  const auto [values, up_barrier, down_barrier, size] = gradient;
+  ArgMin<Real> lowest;
+  Vector<Real> highest = splat(-kInfinity<Real>);
+  for (Index j = 0; j < size; j += kLanes<Real>) {
+    const Vector<Real> g = load(values + j) + step * (load(rising + j) - load(falling + j));
+    store(values + j, g);
+    lowest.offer(g + load(up_barrier + j));
+    highest = max(g - load(down_barrier + j), highest);
+  }
+  return {lowest.position(), static_cast<double>(greatest<Real>(highest)) - lowest.value()};
+}
+
+// A step on (i, j) lowers the objective by slope^2 / (2 curvature).
+template <class Real>
+Index partner(const Gradient<Real>& gradient, Index i, const Real* row, const Real* diagonal) {
+  const Vector<Real> floor = splat(static_cast<Real>(kLeastCurvature));
+  ArgMin<Real> best;
+  for (Index j = 0; j < gradient.size; j += kLanes<Real>) {
+    const Vector<Real> rise = load(gradient.values + j) - gradient.values[i];
+    const Vector<Real> slope = max(rise - load(gradient.down_barrier + j), Vector<Real>{});
+    const Vector<Real> curvature = (diagonal[i] + load(diagonal + j)) - 2 * load(row + j);
+    best.offer(-slope * slope / max(curvature, floor));
+  }
+  return best.position();
+}
+
+template <class Real>
+Index below(const Real* values, Index size, Real limit, Index* positions) {
+  Index count = 0;
+  for (Index first = 0; first < size; first += kPadding) {
+    Vector<Real> lowest = load(values + first);
+    for (Index j = kLanes<Real>; j < kPadding; j += kLanes<Real>) {
+      lowest = min(lowest, load(values + first + j));
+    }
+    if (least<Real>(lowest) > limit) continue;
+    for (Index j = first; j < min(first + kPadding, size); ++j) {
+      positions[count] = j;
+      count += values[j] <= limit;
+    }
+  }
+  return count;
+}
+
+}  // namespace
+}  // namespace widemargin::simd

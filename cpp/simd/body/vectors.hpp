@@ -1,0 +1,99 @@
+// Vectors of WIDEMARGIN_VECTOR_BYTES, through the extensions of GCC and Clang.
+//
+// Every file in this folder is compiled once for each instruction set. All of it has internal
+// linkage and none of it uses the standard library, so no copy can stand in for another.
+#pragma once
+
+#include "simd/routines.hpp"
+
+namespace widemargin::simd {
+namespace {
+
+template <class T, int kCount>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(kCount * sizeof(T))));
+};
+
+template <class T>
+constexpr int kLanes = WIDEMARGIN_VECTOR_BYTES / sizeof(T);
+
+template <class T, int kCount = kLanes<T>>
+using Vector = typename VectorOf<T, kCount>::type;
+
+// The integer vector that a comparison gives.
+template <class T>
+using Mask = decltype(Vector<T>{} < Vector<T>{});
+
+template <class T>
+Vector<T> load(const T* address) {
+  Vector<T> value;
+  __builtin_memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class T>
+void store(T* address, Vector<T> value) {
+  __builtin_memcpy(address, &value, sizeof value);
+}
+
+// Reads as many values as a vector of `To` holds.
+template <class To, class From>
+Vector<To> load_as(const From* address) {
+  Vector<To> value;
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes<To>; ++lane) value[lane] = static_cast<To>(address[lane]);
+  return value;
+}
+
+template <class T>
+Vector<T> splat(T value) {
+  return value - Vector<T>{};
+}
+
+template <class To, class From>
+To bit_cast(From value) {
+  return __builtin_bit_cast(To, value);
+}
+
+template <class V>
+V min(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+V max(V a, V b) {
+  return a > b ? a : b;
+}
+
+// Folds the lanes of a vector by halves.
+template <class T, int kCount = kLanes<T>, class Combine>
+T fold(Vector<T, kCount> lanes, Combine combine) {
+  if constexpr (kCount == 2) {
+    return combine(lanes[0], lanes[1]);
+  } else {
+    Vector<T, kCount / 2> halves[2];
+    __builtin_memcpy(halves, &lanes, sizeof lanes);
+    return fold<T, kCount / 2>(combine(halves[0], halves[1]), combine);
+  }
+}
+
+template <class T>
+T least(Vector<T> lanes) {
+  return fold<T>(lanes, [](auto a, auto b) { return min(a, b); });
+}
+
+template <class T>
+T greatest(Vector<T> lanes) {
+  return fold<T>(lanes, [](auto a, auto b) { return max(a, b); });
+}
+
+template <class T>
+T total(Vector<T> lanes) {
+  return fold<T>(lanes, [](auto a, auto b) { return a + b; });
+}
+
+template <class T>
+constexpr T kInfinity = static_cast<T>(__builtin_inf());
+
+}  // namespace
+}  // namespace widemargin::simd

@@ -1,0 +1,36 @@
+// Plain C++ vectors, for any processor.
+#define WIDEMARGIN_VECTOR_BYTES 16
+#include "simd/body/table.hpp"
+
+namespace widemargin::simd {
+namespace {
+
+struct Bits : Integers {
+  static constexpr int kFeatures = 32, kRows = 2;
+  static constexpr float kCycles = 6;
+  static Words step(Words sum, Words a, Words b) {
+    Words count = a & b;
+    count -= count >> 1 & 0x55555555;
+    count = (count & 0x33333333) + (count >> 2 & 0x33333333);
+    count = (count + (count >> 4)) & 0x0f0f0f0f;
+    count += count >> 8;
+    return sum + ((count + (count >> 16)) & 0xff);
+  }
+};
+
+// The product of two bytes fills an unsigned 16-bit lane.
+struct Bytes : Integers {
+  static constexpr int kFeatures = 2, kRows = 2;
+  static constexpr float kCycles = 2;
+  static Words step(Words sum, Words a, Words b) {
+    using Halves = Vector<std::uint16_t>;
+    const auto products = bit_cast<Words>(bit_cast<Halves>(a) * bit_cast<Halves>(b));
+    return sum + (products & 0xffff) + (products >> 16);
+  }
+};
+
+}  // namespace
+
+constinit const Routines kPortable = table<Bits, Bytes, Bytes, Floats<2>, Doubles<2>>("portable");
+
+}  // namespace widemargin::simd

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace widemargin {
+
+// Class pairs are numbered (0, 1), (0, 2), ... (1, 2), ..., and a positive decision favours the
+// first class. With a single class there is one function, for regression or novelty.
+struct Pair {
+  Index first, second;
+};
+
+inline std::vector<Pair> pairs_of(Index class_count) {
+  if (class_count == 1) return {{0, 0}};
+  std::vector<Pair> pairs;
+  for (Index a = 0; a < class_count; ++a) {
+    for (Index b = a + 1; b < class_count; ++b) pairs.push_back({a, b});
+  }
+  return pairs;
+}
+
+// Decision functions over shared support vectors: f_p(x) = sum of coef(s, p) K(s, x) + intercept_p.
+// The coefficients are compressed sparse rows, one for each support vector.
+struct MachineView {
+  std::span<const Index> support;  // rows
+  std::span<const std::int64_t> starts;
+  std::span<const Index> pairs;
+  std::span<const double> coef;
+  std::span<const double> intercepts;
+};
+
+struct Machine {
+  std::vector<Index> support;
+  std::vector<std::int64_t> starts;
+  std::vector<Index> pairs;
+  std::vector<double> coef;
+  std::vector<double> intercepts;
+
+  MachineView view() const { return {support, starts, pairs, coef, intercepts}; }
+};
+
+}  // namespace widemargin

@@ -1,0 +1,116 @@
+#include "svm/path.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+namespace widemargin {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::vector<Example> examples_of(const TrainingSet& data, const Path& path, const Pair& pair,
+                                 const KernelMatrix& matrix) {
+  std::vector<Example> examples;
+  examples.reserve(matrix.rows().size());
+  for (Index position = 0; position < length(matrix.rows()); ++position) {
+    const Index row = matrix.rows()[position];
+    if (row < 0 || path.weights[row] <= 0) continue;
+    const double side = data.classes[row] == pair.first ? 1 : -1;
+    examples.push_back({.position = position,
+                        .target = data.targets.empty() ? side : data.targets[row],
+                        .weight = path.weights[row],
+                        .offset = matrix.offset(row)});
+  }
+  return examples;
+}
+
+// Moves a dual from zero to the given coefficients, shrunk as far as it takes to be feasible.
+void start_from(const Sparse& start, Index pair, const KernelMatrix& matrix, Dual& dual) {
+  const Index* const first = start.columns + start.starts[pair];
+  const Index* const last = start.columns + start.starts[pair + 1];
+  double sides[2] = {};
+  for (Variable& variable : dual.variables) {
+    const Index row = matrix.rows()[variable.position];
+    const Index* const found = std::lower_bound(first, last, row);
+    if (found == last || *found != row) continue;
+    variable.move(start.values[found - start.columns]);
+    sides[variable.value > 0] += std::abs(variable.value);
+  }
+  if (std::abs(sides[0] - sides[1]) <= 1e-12 * sides[0]) return;
+  const double common = std::min(sides[0], sides[1]);
+  for (Variable& variable : dual.variables) {
+    if (variable.value != 0) variable.value *= common / sides[variable.value > 0];
+  }
+}
+
+PairFit read_fit(const Solver& solver, const Solution& solution, const Decision& decision,
+                 const KernelMatrix& matrix) {
+  PairFit fit;
+  fit.solution = solution;
+  fit.intercept = decision.scale * decision.intercept;
+  for (const Variable& variable : solver.dual().variables) {
+    if (variable.value == 0) continue;
+    const Index row = matrix.rows()[variable.position];
+    if (fit.rows.empty() || fit.rows.back() != row) {
+      fit.rows.push_back(row);
+      fit.coef.push_back(0);
+    }
+    fit.coef.back() += decision.scale * variable.value;
+  }
+  return fit;
+}
+
+// The constant fit of a pair that cannot be solved, if this is one.
+std::optional<PairFit> without_solving(const Pair& pair, std::span<const Example> examples,
+                                       const KernelMatrix& matrix) {
+  PairFit fit;
+  if (matrix.scale().overflows()) {
+    fit.solution.status = Status::overflow;
+    return fit;
+  }
+  if (examples.empty()) return fit;
+  // A class with no training rows loses to every class that has some.
+  fit.intercept = examples.front().target;
+  if (pair.first != pair.second && examples.back().target == fit.intercept) return fit;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void solve_path(const TrainingSet& data, const Path& path, Index pair_number, const Pair& pair,
+                const KernelMatrix& matrix, Team& team, const PairVisitor& visit) {
+  const std::vector<Example> examples = examples_of(data, path, pair, matrix);
+  std::vector<double> values(matrix.rows().size());
+  if (const auto constant = without_solving(pair, examples, matrix)) {
+    std::ranges::fill(values, constant->intercept);
+    for (Index c = 0; c < length(path.costs); ++c) visit(c, *constant, values);
+    return;
+  }
+
+  // The default limit is LIBSVM's.
+  const std::int64_t usual_steps = std::max<std::int64_t>(10'000'000, 100 * std::ssize(examples));
+  const Stopping stopping{path.tolerance, path.most_steps < 0 ? usual_steps : path.most_steps};
+  // With an indefinite kernel, the start decides which local optimum is found.
+  const bool is_warm = has_path(path.formulation) && path.kernel.kind != KernelKind::sigmoid;
+  std::optional<Solver> solver;
+  for (Index c = 0; c < length(path.costs); ++c) {
+    const auto begun = Clock::now();
+    Dual dual = formulate({path.formulation, path.costs[c], path.nu, path.epsilon}, examples);
+    if (is_warm && solver) {
+      solver->widen(std::move(dual), path.costs[c] / path.costs[c - 1]);
+    } else {
+      if (is_warm && path.start) start_from(*path.start, pair_number, matrix, dual);
+      solver.emplace(matrix, std::move(dual), team);
+    }
+    const Solution solution = solver->solve(stopping);
+    const Decision decision = decide(path.formulation, solution);
+    PairFit fit = read_fit(*solver, solution, decision, matrix);
+    std::ranges::transform(solver->expansion(), values.begin(),
+                           [&](double sum) { return decision.scale * sum + fit.intercept; });
+    fit.seconds = std::chrono::duration<double>(Clock::now() - begun).count();
+    visit(c, std::move(fit), values);
+  }
+}
+
+}  // namespace widemargin

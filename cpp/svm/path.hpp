@@ -1,0 +1,51 @@
+// One class pair's fits along rising values of C.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "svm/formulations.hpp"
+#include "svm/machine.hpp"
+
+namespace widemargin {
+
+struct TrainingSet {
+  Matrix rows;
+  std::span<const Index> classes;   // -1 for a row that no fit uses
+  Index class_count;                // 1 for regression and novelty detection
+  std::span<const double> targets;  // for regression
+};
+
+// Fits that differ only in C. Each starts from the one before, where that is sound.
+struct Path {
+  Kernel kernel;
+  Formulation formulation;
+  std::vector<double> costs;  // rising
+  double nu, epsilon;
+  double tolerance;
+  std::int64_t most_steps;          // for each pair and C; negative for the default
+  std::span<const double> weights;  // for each row: 0 leaves it out
+  std::span<const Index> held_out;  // distinct rows to predict
+  bool votes;                       // whether their classes are wanted
+  std::optional<Sparse> start;      // coefficients to start from, as [pair][row]
+};
+
+// One pair's decision function, over the solver's kernel.
+struct PairFit {
+  std::vector<Index> rows;
+  std::vector<double> coef;
+  double intercept = 0;
+  Solution solution{Status::converged, 0, 0, {}};
+  double seconds = 0;
+};
+
+// Takes a C's number, its fit, and its decision value at every position of the kernel matrix.
+// A solver has those for nothing, held-out rows included, since it updates Kb everywhere.
+using PairVisitor = std::function<void(Index, PairFit, std::span<const double>)>;
+
+void solve_path(const TrainingSet& data, const Path& path, Index pair_number, const Pair& pair,
+                const KernelMatrix& matrix, Team& team, const PairVisitor& visit);
+
+}  // namespace widemargin

@@ -1,0 +1,68 @@
+#include "svm/smo.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "simd/dispatch.hpp"
+
+namespace widemargin {
+
+template <class Real>
+Descent smo(const Subproblem<Real>& problem, double tolerance, std::int64_t most_steps,
+            Team& team) {
+  constexpr Real kBlocked = std::numeric_limits<Real>::infinity();
+  const simd::Arithmetic<Real>& arithmetic = simd::arithmetic<Real>();
+  const auto& [variables, groups, kernel, gradient] = problem;
+  const Index count = length(variables), size = length(gradient);
+
+  const Buffer<Real> diagonal(size, 0);
+  const Buffer<Real> up(groups * size, kBlocked), down(groups * size, kBlocked);
+  const auto mark = [&](Index i) {
+    const Variable& variable = problem.variables[i];
+    up[variable.group * size + i] = variable.can_rise() ? 0 : kBlocked;
+    down[variable.group * size + i] = variable.can_fall() ? 0 : kBlocked;
+  };
+  for (Index i = 0; i < count; ++i) {
+    diagonal[i] = kernel[i][i];
+    mark(i);
+  }
+  const auto view = [&](Index group) {
+    return simd::Gradient<Real>{problem.gradient.data(), &up[group * size], &down[group * size],
+                                size};
+  };
+
+  Index i = 0, j = 0;
+  double step = 0;
+  for (std::int64_t steps = 0;; ++steps) {
+    // One pass applies the last step and finds the next variable to raise.
+    auto worst = arithmetic.advance(view(0), static_cast<Real>(step), kernel[i], kernel[j]);
+    for (Index group = 1; group < groups; ++group) {
+      const auto other = arithmetic.advance(view(group), 0, kernel[i], kernel[j]);
+      if (other.gap > worst.gap) worst = other;
+    }
+    if (worst.gap <= tolerance) return {steps, true};
+    if (steps >= most_steps || worst.lowest >= count) return {steps, false};
+    if (steps % 4096 == 4095) team.check();
+
+    i = worst.lowest;
+    j = arithmetic.partner(view(variables[i].group), i, kernel[i], diagonal.data());
+    // Only a gain that has overflowed or underflowed leaves the choice without a slope.
+    if (j >= count || down[variables[i].group * size + j] != 0 || !(gradient[j] > gradient[i])) {
+      return {steps, false};
+    }
+
+    Variable &rising = variables[i], &falling = variables[j];
+    const double curvature = double{diagonal[i]} + diagonal[j] - 2 * double{kernel[i][j]};
+    step = std::min({(gradient[j] - gradient[i]) / std::max(curvature, simd::kLeastCurvature),
+                     rising.upper - rising.value, falling.value - falling.lower});
+    rising.move(step);
+    falling.move(-step);
+    mark(i);
+    mark(j);
+  }
+}
+
+template Descent smo(const Subproblem<float>&, double, std::int64_t, Team&);
+template Descent smo(const Subproblem<double>&, double, std::int64_t, Team&);
+
+}  // namespace widemargin

@@ -1,0 +1,195 @@
+#include "svm/solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+
+#include "svm/active_set.hpp"
+
+namespace widemargin {
+namespace {
+
+// A round cuts its working set's gap to this share of the whole gap. Empirical.
+const double kRoundShare = getenv("WM_SHARE") ? atof(getenv("WM_SHARE")) : 0.1;
+const bool kTrace = getenv("WM_TRACE");
+// SMO steps for each variable of a working set, after which a round ends regardless.
+constexpr std::int64_t kPatience = 16;
+
+}  // namespace
+
+double Solver::Bracket::middle() const {
+  if (std::isfinite(lowest)) return std::isfinite(highest) ? (lowest + highest) / 2 : lowest;
+  return std::isfinite(highest) ? highest : 0;
+}
+
+Solver::Solver(const KernelMatrix& matrix, Dual dual, Team& team)
+    : matrix_(matrix),
+      team_(team),
+      dual_(std::move(dual)),
+      expansion_(matrix.rows().size()),
+      gradient_(dual_.variables.size()),
+      is_precise_(!matrix.scale().fits_float32()) {
+  recompute();
+}
+
+Solution Solver::solve(const Stopping& stopping) {
+  steps_ = 0;
+  for (bool is_stuck = false;;) {
+    const double gap = measure_gap();
+    if (kTrace)
+      fprintf(stderr, "gap %g drift %g steps %ld precise %d stiff %d\n", gap, drift(), steps_,
+              is_precise_, is_stiff_);
+    // Each end of the gap may be off by the drift, and the true gap must stay within twice `tol`.
+    if (!is_precise_ &&
+        (is_stuck || is_stiff_ || !(drift() <= std::max(gap, stopping.tolerance) / 2))) {
+      is_precise_ = true;
+      is_stuck = false;
+      recompute();
+      continue;
+    }
+    if (std::isnan(gap) || gap == std::numeric_limits<double>::infinity()) {
+      return {Status::overflow, gap, steps_, {}};
+    }
+    if (gap <= stopping.tolerance) return {Status::converged, std::max(gap, 0.0), steps_, levels()};
+    if (is_stuck || steps_ >= stopping.most_steps) {
+      return {Status::unconverged, gap, steps_, levels()};
+    }
+    const double target = std::max(kRoundShare * gap, stopping.tolerance / 2);
+    const std::int64_t most_steps = stopping.most_steps - steps_;
+    is_stuck =
+        !(is_precise_ ? round<double>(target, most_steps) : round<float>(target, most_steps));
+  }
+}
+
+// Returns whether any variable moved.
+template <class Real>
+bool Solver::round(double target, std::int64_t most_steps) {
+  const std::span<const Index> chosen = working_set_.choose(dual_, gradient_);
+  const Index size = length(chosen);
+  std::vector<Variable> variables(size);
+  std::vector<Index> positions(size);
+  const Buffer<Real> gradient(padded(size), 0);
+  for (Index i = 0; i < size; ++i) {
+    variables[i] = dual_.variables[chosen[i]];
+    positions[i] = variables[i].position;
+    gradient[i] = static_cast<Real>(gradient_[chosen[i]] - brackets_[variables[i].group].middle());
+  }
+  Block<Real>& kernel = std::get<Block<Real>>(submatrix_);
+  matrix_.submatrix(positions, kernel);
+
+  const Subproblem<Real> problem{
+      variables, dual_.groups, kernel, {gradient.data(), gradient.data() + padded(size)}};
+  const std::int64_t patience = is_stiff_ ? 2 * size : kPatience * size + 1024;
+  Descent descent = smo(problem, target, std::min(patience, most_steps), team_);
+  if (!descent.converged && descent.steps == patience && dual_.groups == 1) {
+    if constexpr (std::is_same_v<Real, double>) {
+      if (is_stiff_) {
+        descent.steps += active_set(problem, target, most_steps - descent.steps, team_).steps;
+        descent.steps +=
+            smo(problem, target, std::min(kPatience * size, most_steps - descent.steps), team_)
+                .steps;
+      }
+    }
+    // Turn to the active-set method once SMO has spent about what that would cost.
+    const double free = static_cast<double>(std::ranges::count_if(variables, &Variable::is_free));
+    is_stiff_ |= static_cast<double>(steps_ + descent.steps) * size > free * free * free;
+  }
+  steps_ += descent.steps;
+
+  std::vector<Variable> changes;
+  for (Index i = 0; i < size; ++i) {
+    Variable& variable = dual_.variables[chosen[i]];
+    if (variables[i].value == variable.value) continue;
+    changes.emplace_back(variable).value = variables[i].value - variable.value;
+    variable.value = variables[i].value;
+  }
+  if (kTrace)
+    fprintf(stderr, "   size %d changed %d free %d\n", size, length(changes),
+            (int)std::ranges::count_if(variables, &Variable::is_free));
+  add_to_expansion<Real>(changes);
+  return !changes.empty();
+}
+
+template <class Real>
+void Solver::add_to_expansion(std::span<const Variable> changes) {
+  std::vector<Index> positions;
+  std::vector<double> weights;
+  for (const Variable& change : changes) {
+    if (change.value == 0) continue;
+    if (positions.empty() || positions.back() != change.position) {
+      positions.push_back(change.position);
+      weights.push_back(0);
+    }
+    weights.back() += change.value;
+    squared_moves_ += change.value * change.value;
+  }
+  if (!positions.empty()) matrix_.accumulate<Real>(positions, weights, expansion_);
+}
+
+void Solver::recompute() {
+  std::ranges::fill(expansion_, 0);
+  if (is_precise_) {
+    add_to_expansion<double>(dual_.variables);
+  } else {
+    add_to_expansion<float>(dual_.variables);
+  }
+}
+
+double Solver::measure_gap() {
+  brackets_ = {};
+  double sum = 0;
+  for (Index v = 0; v < length(gradient_); ++v) {
+    const Variable& variable = dual_.variables[v];
+    const double g = gradient_[v] = expansion_[variable.position] + variable.linear;
+    Bracket& bracket = brackets_[variable.group];
+    if (g < bracket.lowest && variable.can_rise()) bracket.lowest = g;
+    if (g > bracket.highest && variable.can_fall()) bracket.highest = g;
+    sum += g;
+  }
+  if (!std::isfinite(sum)) return std::numeric_limits<double>::quiet_NaN();
+  return std::max(brackets_[0].highest - brackets_[0].lowest,
+                  brackets_[1].highest - brackets_[1].lowest);
+}
+
+// Rounding errors add like a random walk. The worst row lies a few deviations out.
+double Solver::drift() const {
+  constexpr double kDeviations = 4;
+  return kDeviations * matrix_.scale().error * std::sqrt(squared_moves_);
+}
+
+std::array<double, kMostGroups> Solver::levels() const {
+  std::array<double, kMostGroups> sums{}, counts{};
+  for (Index v = 0; v < length(gradient_); ++v) {
+    if (!dual_.variables[v].is_free()) continue;
+    sums[dual_.variables[v].group] += gradient_[v];
+    ++counts[dual_.variables[v].group];
+  }
+  for (Index group = 0; group < kMostGroups; ++group) {
+    sums[group] = counts[group] > 0 ? sums[group] / counts[group] : brackets_[group].middle();
+  }
+  return sums;
+}
+
+void Solver::widen(Dual wider, double ratio) {
+  double quadratic = 0, linear = 0;
+  for (const Variable& variable : dual_.variables) {
+    quadratic += variable.value * expansion_[variable.position] / 2;
+    linear += variable.value * variable.linear;
+  }
+  const bool scales = ratio * (ratio * quadratic + linear) < quadratic + linear;
+  for (Index v = 0; v < length(gradient_); ++v) {
+    const Variable& last = dual_.variables[v];
+    Variable& next = wider.variables[v];
+    next.value = !scales            ? last.value
+                 : !last.can_rise() ? next.upper
+                 : !last.can_fall() ? next.lower
+                                    : std::clamp(last.value * ratio, next.lower, next.upper);
+  }
+  dual_ = std::move(wider);
+  if (!scales) return;
+  for (double& value : expansion_) value *= ratio;
+  squared_moves_ *= ratio * ratio;
+}
+
+}  // namespace widemargin
