@@ -14,17 +14,23 @@ if TYPE_CHECKING:
     from widemargin.persistence import load_model, save_model
     from widemargin.preprocessing import RangeScaler
     from widemargin.search.cv import GridSearchCV, RandomizedSearchCV
-    from widemargin.svm.classifier import SVC
+    from widemargin.svm.classifier import SVC, NuSVC
+    from widemargin.svm.novelty import OneClassSVM
+    from widemargin.svm.regressor import SVR, NuSVR
     from widemargin.tuning.job import tune
 
 __version__ = "0.1.0"
 
 __all__ = [
     "SVC",
+    "SVR",
     "Dataset",
     "GridSearchCV",
     "KNeighborsClassifier",
     "NearestNeighbors",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
     "RandomizedSearchCV",
     "RangeScaler",
     "load_model",
@@ -40,9 +46,13 @@ _HOMES = {
     "GridSearchCV": "search.cv",
     "KNeighborsClassifier": "neighbors.classifier",
     "NearestNeighbors": "neighbors.unsupervised",
+    "NuSVC": "svm.classifier",
+    "NuSVR": "svm.regressor",
+    "OneClassSVM": "svm.novelty",
     "RandomizedSearchCV": "search.cv",
     "RangeScaler": "preprocessing",
     "SVC": "svm.classifier",
+    "SVR": "svm.regressor",
     "load_model": "persistence",
     "read_dataset": "io.dataset",
     "save_model": "persistence",

@@ -10,10 +10,17 @@ import numpy as np
 
 # These have `_fitted_state()` and `_restore(state)`.
 _OURS = {
+    "Deskew": "widemargin.images.deskew",
+    "GradientFeatures": "widemargin.images.gradients",
     "KNeighborsClassifier": "widemargin.neighbors.classifier",
     "NearestNeighbors": "widemargin.neighbors.unsupervised",
+    "NuSVC": "widemargin.svm.classifier",
+    "NuSVR": "widemargin.svm.regressor",
+    "OneClassSVM": "widemargin.svm.novelty",
     "RangeScaler": "widemargin.preprocessing",
     "SVC": "widemargin.svm.classifier",
+    "SVR": "widemargin.svm.regressor",
+    "VirtualSVC": "widemargin.images.virtual",
 }
 
 _BORROWED = {

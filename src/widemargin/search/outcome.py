@@ -15,8 +15,13 @@ class Outcome:
     train_scores: dict[str, float] = field(default_factory=dict)
     predictions: NDArray[Any] | None = None
     """The labels predicted for the split's validation rows, when they were asked for."""
+    margins: NDArray[Any] | None = None
+    """How sure each of those predictions is: larger is surer."""
     fit_time: float = 0.0
     score_time: float = 0.0
     converged: bool = True
     """False when the solver stopped at its step limit."""
     error: Exception | None = None
+    """Why the fit failed."""
+    score_error: Exception | None = None
+    """Why a score is missing, though the fit succeeded."""

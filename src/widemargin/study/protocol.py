@@ -96,6 +96,8 @@ def run_study(
 def _model(setting: Setting) -> Pipeline:
     if setting.k is not None:
         return make_pipeline(RangeScaler(), KNeighborsClassifier(n_neighbors=setting.k))
+    assert setting.kernel is not None
+    assert setting.C is not None
     machine = SVC(
         kernel=setting.kernel,
         C=setting.C,

@@ -1,0 +1,145 @@
+"""Class probabilities: a sigmoid on each pair's decision value, then pairwise coupling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.engine.machine import class_pairs
+from widemargin.engine.training import Fit, Path, TrainingSet
+
+_FOLDS = 5
+# These two are LIBSVM's, so that its models give the same probabilities here.
+_LEAST_PROBABILITY = 1e-7
+_COUPLING_TOLERANCE = 0.005
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoids:
+    """In each pair, the first class has the probability 1 / (1 + exp(a * value + b))."""
+
+    a: Floats
+    b: Floats
+
+    def probabilities(self, values: Floats, n_classes: int) -> Floats:
+        """Class probabilities as [row][class], from decision values as [row][pair]."""
+        pairwise = _falling_sigmoid(self.a * values + self.b)
+        pairwise = pairwise.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        if n_classes == 2:
+            return np.hstack([pairwise, 1 - pairwise])
+        parts = np.array_split(pairwise, min(1 + pairwise.size // 2**20, len(pairwise)))
+        return np.concatenate([_couple(part, n_classes) for part in parts])
+
+
+def inner_folds(
+    classes: NDArray[np.intp], path: Path, seed: int, count: int = _FOLDS
+) -> list[Path]:
+    """Copies of `path`, each of which holds out one stratified fold of its rows."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(path.weights > 0))
+    rows = rows[np.argsort(classes[rows], kind="stable")]
+    paths = []
+    for fold in range(count):
+        weights = path.weights.copy()
+        weights[rows[fold::count]] = 0
+        paths.append(replace(path, weights=weights, held_out=rows[fold::count], votes=False))
+    return paths
+
+
+def calibrate(data: TrainingSet, whole: Fit, folds: Sequence[tuple[Path, Fit]]) -> Sigmoids:
+    """Fit each pair's sigmoid to cross-validated values. `whole` must have held out every row.
+
+    A class with fewer rows than there are folds cannot be cross-validated. Its pairs use the
+    values of the whole fit.
+    """
+    rows = np.concatenate([path.held_out for path, _ in folds])
+    duels = np.concatenate([fit.duels() for _, fit in folds])
+    own = data.classes[rows][:, None]
+    is_small = np.bincount(own[:, 0], minlength=data.n_classes) < len(folds)
+    duels = np.where(is_small | is_small[own] | ~np.isfinite(duels), whole.duels()[rows], duels)
+
+    first, second = class_pairs(data.n_classes)
+    numbers = np.zeros((data.n_classes, data.n_classes), np.intp)
+    numbers[first, second] = numbers[second, first] = np.arange(len(first))
+    other = np.arange(data.n_classes)
+    is_duel, is_first = own != other, (own < other)[own != other]
+    values = np.where(is_first, duels[is_duel], -duels[is_duel])
+    return _fit_sigmoids(values, is_first, numbers[own, other][is_duel], len(first))
+
+
+def _falling_sigmoid(z: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, z))
+
+
+def _fit_sigmoids(
+    values: Floats, is_first: NDArray[np.bool], pairs: NDArray[np.intp], n_pairs: int
+) -> Sigmoids:
+    """Platt's smoothed likelihood, by damped Newton steps in all pairs at once.
+
+    The method is from Lin, Lin and Weng, Machine Learning 68, 2007.
+    """
+
+    def sums(terms: Floats | NDArray[np.bool]) -> Floats:
+        return np.bincount(pairs, terms, n_pairs).astype(np.float64, copy=False)
+
+    def loss(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+        z = a[pairs] * values + b[pairs]
+        softplus = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+        return sums(softplus - (1 - targets) * z), np.exp(-softplus)
+
+    n_first, n_second = sums(is_first), sums(~is_first)
+    targets = np.where(is_first, 1 - 1 / (n_first + 2)[pairs], 1 / (n_second + 2)[pairs])
+    a, b = np.zeros(n_pairs), np.log((n_second + 1) / (n_first + 1))
+    current, p = loss(a, b)
+    is_open = np.ones(n_pairs, bool)
+    for _ in range(100):
+        slope_a, slope_b = sums((targets - p) * values), sums(targets - p)
+        is_open &= np.maximum(np.abs(slope_a), np.abs(slope_b)) >= 1e-5
+        if not is_open.any():
+            break
+        spread = p * (1 - p)
+        aa, ab, bb = sums(spread * values**2) + 1e-12, sums(spread * values), sums(spread) + 1e-12
+        scale = is_open / np.maximum(aa * bb - ab**2, 1e-12 * aa * bb)
+        step_a, step_b = (
+            scale * (ab * slope_b - bb * slope_a),
+            scale * (ab * slope_a - aa * slope_b),
+        )
+        for _ in range(34):
+            trial, p = loss(a + step_a, b + step_b)
+            is_long = trial > current + 1e-4 * (slope_a * step_a + slope_b * step_b)
+            if not is_long.any():
+                break
+            step_a, step_b = step_a / (1 + is_long), step_b / (1 + is_long)
+        is_open &= trial < current
+        a, b, current = a + step_a, b + step_b, trial
+    return Sigmoids(a, b)
+
+
+def _couple(pairwise: Floats, n_classes: int) -> Floats:
+    """Minimise the sum of (r_ji p_i - r_ij p_j)^2, which is p'Qp, with p summing to 1.
+
+    This is the second method of Wu, Lin and Weng, JMLR 5, 2004, with their coordinate updates.
+    """
+    first, second = class_pairs(n_classes)
+    r = np.zeros((len(pairwise), n_classes, n_classes))
+    r[:, first, second], r[:, second, first] = pairwise, 1 - pairwise
+    q = -r * r.mT
+    q[:, np.arange(n_classes), np.arange(n_classes)] = (r**2).sum(axis=1)
+
+    result = np.full((len(pairwise), n_classes), 1 / n_classes)
+    rows = np.arange(len(result))
+    for _ in range(max(100, n_classes)):
+        p = result[rows]
+        qp = np.einsum("nij,nj->ni", q, p)
+        is_open = np.abs(qp.T - np.vecdot(p, qp)).max(axis=0) >= _COUPLING_TOLERANCE / n_classes
+        if not is_open.any():
+            break
+        rows, p, q, qp = rows[is_open], p[is_open], q[is_open], qp[is_open]
+        for t in range(n_classes):
+            change = ((np.vecdot(p, qp) - qp[:, t]) / q[:, t, t])[:, None]
+            p[:, t] += change[:, 0]
+            p, qp = p / (1 + change), (qp + change * q[:, t]) / (1 + change)
+        result[rows] = p
+    return result

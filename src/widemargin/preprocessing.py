@@ -1,0 +1,108 @@
+"""Scaling as `svm-scale` does it."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from widemargin.engine.rows import DTYPES, Rows, is_sparse
+from widemargin.state import State, checked, input_state, restore_input
+
+_CHUNK_VALUES = 2**15
+
+
+class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Scale each column so that its training values span a range.
+
+    New values outside the training range are not clipped. A column that is constant in training
+    becomes 0, whatever it holds later: this is where `MinMaxScaler` differs. Sparse rows stay
+    sparse if the scaling keeps their zeros at zero, and are made dense otherwise.
+
+    Parameters
+    ----------
+    feature_range : tuple (low, high), default=(-1, 1)
+        Where each column's least and greatest training values go.
+
+    Attributes
+    ----------
+    data_min_, data_max_ : ndarray of shape (n_features,)
+        Each column's least and greatest training value.
+    """
+
+    _parameter_constraints: ClassVar = {"feature_range": [tuple, list]}
+
+    def __init__(self, feature_range: tuple[float, float] = (-1, 1)) -> None:
+        self.feature_range = feature_range
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Find each column's range."""
+        self._validate_params()
+        self._bounds()
+        rows = validate_data(self, X, accept_sparse="csr", dtype=DTYPES)
+        low, high = rows.min(axis=0), rows.max(axis=0)
+        if is_sparse(rows):
+            low, high = low.toarray().ravel(), high.toarray().ravel()
+        self.data_min_, self.data_max_ = low.astype(np.float64), high.astype(np.float64)
+        return self
+
+    def transform(self, X: ArrayLike) -> Rows:
+        """Scale the rows. The result is float32 for float32 input, and float64 for any other."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, accept_sparse="csr", dtype=DTYPES, reset=False)
+        low, high = self._bounds()
+        spans = self.data_max_ - self.data_min_
+        factor = np.divide(high - low, spans, out=np.zeros_like(spans), where=spans > 0)
+        return _map_columns(rows, self.data_min_, factor, np.where(spans > 0, low, 0))
+
+    def inverse_transform(self, X: ArrayLike) -> Rows:
+        """Undo the scaling. A constant column gets its training value back."""
+        check_is_fitted(self)
+        rows = check_array(X, accept_sparse="csr", dtype=DTYPES)
+        if rows.shape[1] != self.n_features_in_:
+            raise ValueError(f"X has {rows.shape[1]} features, but needs {self.n_features_in_}.")
+        low, high = self._bounds()
+        factor = (self.data_max_ - self.data_min_) / (high - low)
+        return _map_columns(rows, np.full_like(factor, low), factor, self.data_min_)
+
+    def _bounds(self) -> tuple[float, float]:
+        bounds = np.asarray(self.feature_range, np.float64)
+        if bounds.shape != (2,) or not -np.inf < bounds[0] < bounds[1] < np.inf:
+            raise ValueError(
+                f"feature_range must be (low, high) with low < high, not {self.feature_range}."
+            )
+        return float(bounds[0]), float(bounds[1])
+
+    def _fitted_state(self) -> State:
+        return input_state(self) | {"data_min": self.data_min_, "data_max": self.data_max_}
+
+    def _restore(self, state: State) -> None:
+        self._bounds()
+        shape = (restore_input(self, state),)
+        self.data_min_ = checked(state, "data_min", shape).astype(np.float64)
+        self.data_max_ = checked(state, "data_max", shape).astype(np.float64)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _map_columns(X: Rows, origin: NDArray[Any], factor: NDArray[Any], base: NDArray[Any]) -> Rows:
+    """(X - origin) * factor + base, computed in float64 and rounded once."""
+    dtype = np.float32 if X.dtype == np.float32 else np.float64
+    if is_sparse(X):
+        if not (base - origin * factor).any():
+            scaled = X.astype(dtype)
+            scaled.data[:] = X.data * factor[X.indices]
+            return scaled
+        X = X.toarray()
+    result = np.empty(X.shape, dtype)
+    step = 1 + _CHUNK_VALUES // X.shape[1]
+    for first in range(0, len(X), step):
+        part = X[first : first + step] - origin
+        part *= factor
+        np.add(part, base, out=result[first : first + step])
+    return result

@@ -1,0 +1,200 @@
+"""scikit-learn's searches, with the work shared among candidates and folds."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config, model_selection
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.metrics._scorer import _MultimetricScorer
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.utils import indexable
+
+from widemargin.engine.watch import shown
+from widemargin.search.evaluator import Evaluator, shares_work
+from widemargin.search.outcome import Outcome
+from widemargin.search.stages import split_pipeline
+
+
+class _SharedSearch(BaseSearchCV):
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Cross-validate every candidate, and refit the best.
+
+        `params` may hold `groups` for the splitter and `sample_weight` for the final estimator,
+        which in a Pipeline takes that step's prefix. With any others, no work is shared.
+        """
+        self._validate_params()
+        settings = list(self._settings())
+        candidates = [clone(self.estimator).set_params(**clone(s, safe=False)) for s in settings]
+        fit_params = {name: value for name, value in params.items() if name != "groups"}
+        if not self._can_share(candidates, y, fit_params):
+            super().fit(X, y, **params)
+            return self
+
+        X, y = indexable(X, y)
+        splitter = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        splits = list(splitter.split(X, y, params.get("groups")))
+        if not splits:
+            raise ValueError("No fits were performed. Was the CV iterator empty?")
+        scorer, metric = self._get_scorers()
+        scorers = scorer._scorers if isinstance(scorer, _MultimetricScorer) else {"score": scorer}
+        evaluator = Evaluator(
+            X,
+            y,
+            splits,
+            scorers=scorers,
+            sample_weight=next((_weights(value, y) for value in fit_params.values()), None),
+            score_weights=self._score_weights(scorers, params.get("sample_weight"), y),
+            train_scores=self.return_train_score,
+            **self._resources(candidates),
+        )
+        title = f"{len(candidates)} candidates, {len(splits)} folds"
+        with shown(title) if self.verbose else nullcontext():
+            outcomes = [outcome for row in evaluator.evaluate(candidates) for outcome in row]
+        self._report_trouble(outcomes)
+
+        names = list(dict.fromkeys(name for outcome in outcomes for name in outcome.test_scores))
+        names = list(scorers) if scorers.keys() != {"score"} or not names else names
+        records = [self._record(outcome, names) for outcome in outcomes]
+        self.n_splits_ = len(splits)
+        self.multimetric_ = names != ["score"] or isinstance(scorer, _MultimetricScorer)
+        if self.multimetric_:
+            self._check_refit_for_multimetric(dict.fromkeys(names))
+            metric = self.refit
+        self.scorer_ = scorers if isinstance(scorer, _MultimetricScorer) else scorer
+        self.cv_results_ = self._format_results(settings, len(splits), records)
+        self._choose(metric)
+        if self.refit:
+            self._refit(candidates[self.best_index_], X, y, fit_params)
+        return self
+
+    def _settings(self) -> Any:
+        raise NotImplementedError
+
+    def _can_share(self, candidates: Sequence[Any], y: Any, fit_params: dict[str, Any]) -> bool:
+        steps = getattr(self.estimator, "steps", None)
+        weight_name = f"{steps[-1][0]}__sample_weight" if steps else "sample_weight"
+        return (
+            len(candidates) > 0
+            and all(map(shares_work, candidates))
+            and np.asarray(y).ndim == 1
+            and fit_params.keys() <= {weight_name}
+            and not get_config()["enable_metadata_routing"]
+            and not getattr(self, "_skl_callbacks", None)
+        )
+
+    def _resources(self, candidates: Sequence[Any]) -> dict[str, Any]:
+        """The search's own threads or else the estimator's, and the tightest memory budget."""
+        finals = [split_pipeline(candidate)[1] for candidate in candidates]
+        sizes = [getattr(final, "cache_size", "auto") for final in finals]
+        return {
+            "n_jobs": finals[0].n_jobs if self.n_jobs is None else self.n_jobs,
+            "cache_size": min(
+                (size for size in sizes if not isinstance(size, str)), default="auto"
+            ),
+        }
+
+    def _score_weights(self, scorers: dict[str, Any], given: Any, y: Any) -> dict[str, Any]:
+        if given is None or not self._check_scorers_accept_sample_weight():
+            return {}
+        return {
+            name: _weights(given, y)
+            for name, scorer in scorers.items()
+            if len(scorers) == 1 or scorer._accept_sample_weight()
+        }
+
+    def _report_trouble(self, outcomes: Sequence[Outcome]) -> None:
+        fit_errors = [outcome.error for outcome in outcomes if outcome.error]
+        score_errors = [outcome.score_error for outcome in outcomes if outcome.score_error]
+        if self.error_score == "raise" and (fit_errors or score_errors):
+            raise (fit_errors + score_errors)[0]
+        if len(fit_errors) == len(outcomes):
+            raise ValueError(f"All the {len(outcomes)} fits failed.\n{_tally(fit_errors)}")
+
+        def warn(category: type[Warning], message: str) -> None:
+            warnings.warn(message, category, stacklevel=4)
+
+        fate = f"Their scores are set to {self.error_score}."
+        if fit_errors:
+            count = f"{len(fit_errors)} fits failed out of a total of {len(outcomes)}."
+            warn(FitFailedWarning, f"{count} {fate}\n{_tally(fit_errors)}")
+        if score_errors:
+            count = f"Scoring failed for {len(score_errors)} fits."
+            warn(UserWarning, f"{count} {fate}\n{_tally(score_errors)}")
+        if stopped := sum(not outcome.converged for outcome in outcomes):
+            warn(
+                ConvergenceWarning,
+                f"The solver stopped at its step limit in {stopped} of {len(outcomes)} fits. "
+                "Consider scaling the features, or a smaller C.",
+            )
+
+    def _record(self, outcome: Outcome, names: Sequence[str]) -> dict[str, Any]:
+        """An outcome as scikit-learn tabulates it."""
+        failed = dict.fromkeys(names, self.error_score)
+        return {
+            "fit_time": outcome.fit_time,
+            "score_time": outcome.score_time,
+            "test_scores": failed | outcome.test_scores,
+            "train_scores": failed | outcome.train_scores,
+        }
+
+    def _choose(self, metric: str | Callable[..., int] | bool) -> None:
+        if self.multimetric_ and not self.refit:
+            return
+        self.best_index_ = self._select_best_index(self.refit, metric, self.cv_results_)
+        self.best_params_ = self.cv_results_["params"][self.best_index_]
+        if not callable(self.refit):
+            self.best_score_ = self.cv_results_[f"mean_test_{metric}"][self.best_index_]
+
+    def _refit(self, best: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
+        start, final = perf_counter(), split_pipeline(best)[1]
+        own_jobs = final.n_jobs
+        final.n_jobs = self._resources([best])["n_jobs"]
+        self.best_estimator_ = best.fit(X, y, **fit_params)
+        final.n_jobs = own_jobs
+        self.refit_time_ = perf_counter() - start
+        if hasattr(best, "feature_names_in_"):
+            self.feature_names_in_ = best.feature_names_in_
+
+
+class GridSearchCV(_SharedSearch, model_selection.GridSearchCV):
+    """Cross-validate every combination of the given values, and refit the best.
+
+    Parameters and attributes are those of `sklearn.model_selection.GridSearchCV`. For widemargin's
+    SVMs and k-NN classifier, alone or at the end of a Pipeline, candidates share their dot
+    products, each C starts from the one before, and one neighbour search scores every k. Every
+    fit is still exact. Any other estimator goes through scikit-learn's own search.
+
+    `n_jobs=None` uses the cores that the process may use. The times in `cv_results_` are each
+    fit's own part of the shared work.
+    """
+
+    def _settings(self) -> Any:
+        return model_selection.ParameterGrid(self.param_grid)
+
+
+class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
+    """Cross-validate a random sample of settings, and refit the best.
+
+    Parameters and attributes are those of `sklearn.model_selection.RandomizedSearchCV`. Work is
+    shared as in `GridSearchCV`.
+    """
+
+    def _settings(self) -> Any:
+        return model_selection.ParameterSampler(
+            self.param_distributions, self.n_iter, random_state=self.random_state
+        )
+
+
+def _weights(given: Any, y: Any) -> Any:
+    return None if given is None else np.broadcast_to(np.asarray(given, np.float64), np.shape(y))
+
+
+def _tally(errors: Sequence[Exception]) -> str:
+    causes = Counter(f"{type(error).__name__}: {error}" for error in errors)
+    return "\n".join(f"{count} of them: {cause}" for cause, count in causes.items())

@@ -1,0 +1,67 @@
+"""An estimator's fitted state as plain values and arrays, and the checks that it must pass to
+come back from a file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from widemargin.engine.rows import is_sparse
+
+State = Mapping[str, Any]
+
+
+def input_state(estimator: Any) -> dict[str, Any]:
+    """What a fitted estimator knows of its input's columns."""
+    return {
+        "n_features": estimator.n_features_in_,
+        "feature_names": getattr(estimator, "feature_names_in_", None),
+    }
+
+
+def restore_input(estimator: Any, state: State) -> int:
+    """The reverse of `input_state`. Returns the number of features."""
+    width = state["n_features"]
+    if type(width) is not int or width < 1:
+        raise ValueError("its number of features is unsound")
+    estimator.n_features_in_ = width
+    if state["feature_names"] is not None:
+        estimator.feature_names_in_ = checked(state, "feature_names", (width,), kinds="O")
+    return width
+
+
+def checked(state: State, key: str, shape: tuple[int | None, ...], kinds: str = "f") -> Any:
+    """The array under `key`, if it is finite and has this shape and one of these dtype kinds.
+
+    None in the shape stands for any size.
+    """
+    array = state[key]
+    if not (
+        isinstance(array, np.ndarray)
+        and array.dtype.kind in kinds
+        and _has_shape(array, shape)
+        and (array.dtype.kind != "f" or np.isfinite(array).all())
+    ):
+        raise ValueError(f"its array {key} has the wrong shape or values")
+    return array
+
+
+def checked_rows(state: State, key: str, shape: tuple[int | None, int | None]) -> Any:
+    """Like `checked`, for dense or sparse rows of numbers."""
+    rows = state[key]
+    if not is_sparse(rows):
+        return checked(state, key, shape, "fu")
+    if not _has_shape(rows, shape):
+        raise ValueError(f"its array {key} has the wrong shape")
+    checked({key: rows.data}, key, (None,), "fu")
+    return rows
+
+
+def checked_classes(state: State, key: str = "classes") -> Any:
+    return checked(state, key, (None,), kinds="biufSUO")
+
+
+def _has_shape(array: Any, shape: tuple[int | None, ...]) -> bool:
+    return array.ndim == len(shape) and all(
+        wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+    )

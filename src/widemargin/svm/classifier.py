@@ -1,0 +1,134 @@
+"""The SVM classifiers."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from widemargin.engine.training import TrainingSet, check_nu
+from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats
+from widemargin.svm.voting import VotingMachine
+
+
+class SVC(VotingMachine):
+    """C-support vector classification, with one-against-one voting.
+
+    For each pair of classes, it minimises |w|^2 / 2 + C * (the sum of the hinge losses), to
+    LIBSVM's stopping rule. Parameters and attributes are those of `sklearn.svm.SVC`.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a margin violation. It may be infinite if the classes are separable.
+    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
+        x.y, (gamma x.y + coef0)^degree, exp(-gamma |x - y|^2) or tanh(gamma x.y + coef0).
+        A callable takes two sets of rows and returns their kernel matrix.
+    degree : int, default=3
+    gamma : {"scale", "auto"} or float, default="scale"
+        "scale" is 1 / (n_features * X.var()), and "auto" is 1 / n_features.
+    coef0 : float, default=0.0
+    shrinking : bool, default=True
+        Has no effect: the solver always works on a small set of variables.
+    probability : bool, default=False
+        Whether to fit `predict_proba`, by an inner five-fold cross-validation.
+    tol : float, default=1e-3
+        The KKT gap at which the solver stops.
+    cache_size : float or "auto", default="auto"
+        The most megabytes of distances to keep. "auto" is half of the free memory.
+    class_weight : dict or "balanced", optional
+        Each class's factor on C.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    max_iter : int, default=-1
+        The most solver steps for a class pair. -1 allows 100 for each row, and at least 10 million.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+    break_ties : bool, default=False
+        Whether decision values break a tied vote.
+    random_state : int or RandomState, optional
+        Seeds the folds of `probability=True`.
+    n_jobs : int, optional
+        The number of threads. None uses the cores that the process may use.
+    warm_start : bool, default=False
+        Whether to start from the last fit's solution.
+
+    Attributes
+    ----------
+    kkt_gap_ : ndarray of shape (n_pairs,)
+        The KKT gap that each class pair reached.
+    fit_status_ : int
+        1 if a pair stopped at the step limit, and otherwise 0.
+    """
+
+    _formulation = "c_svc"
+    _parameter_constraints: ClassVar[dict[str, Any]] = (
+        VotingMachine._parameter_constraints | C_CONSTRAINT
+    )
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float | str = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+
+class NuSVC(VotingMachine):
+    """Nu-support vector classification, with one-against-one voting.
+
+    Parameters
+    ----------
+    nu : float in (0, 1], default=0.5
+        At least this share of a pair's rows are support vectors, and at most this share violate
+        the margin.
+
+    The other parameters and the attributes are those of `SVC`. As in LIBSVM, `class_weight` has no
+    effect. Nor has `warm_start`.
+    """
+
+    _formulation = "nu_svc"
+    _parameter_constraints: ClassVar[dict[str, Any]] = (
+        VotingMachine._parameter_constraints | NU_CONSTRAINT
+    )
+    nu: float
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float | str = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _row_weights(self, data: TrainingSet, sample_weight: Floats) -> Floats:
+        super()._row_weights(data, sample_weight)
+        check_nu(self.nu, data, sample_weight)
+        return sample_weight

@@ -1,0 +1,71 @@
+"""The one-class SVM."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin
+
+from widemargin.engine.rows import Rows
+from widemargin.engine.training import TrainingSet
+from widemargin.svm.base import NU_CONSTRAINT, Floats, SupportVectorMachine
+
+
+class OneClassSVM(OutlierMixin, SupportVectorMachine):
+    """Finds a region that holds most of the training rows.
+
+    Parameters
+    ----------
+    nu : float in (0, 1], default=0.5
+        At least this share of the rows are support vectors, and at most this share lie outside.
+
+    The other parameters and the attributes are those of `SVC`. `warm_start` has no effect.
+    """
+
+    _formulation = "one_class"
+    _parameter_constraints: ClassVar[dict[str, Any]] = (
+        SupportVectorMachine._parameter_constraints | NU_CONSTRAINT
+    )
+
+    def __init__(
+        self,
+        *,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float | str = "auto",
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model. `y` is ignored."""
+        return super().fit(X, y, sample_weight)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Positive inside the region, and negative outside."""
+        return self._decide(X)[:, 0]
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """The decision function plus `offset_`."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: ArrayLike) -> NDArray[np.intp]:
+        """1 inside the region, and -1 outside."""
+        return np.where(self.decision_function(X) > 0, 1, -1)
+
+    @property
+    def offset_(self) -> Floats:
+        """The score on the region's boundary."""
+        return -self.intercept_
+
+    def _training_set(self, X: Rows, y: Any) -> TrainingSet:
+        return TrainingSet(X, np.zeros(X.shape[0], np.intp))
