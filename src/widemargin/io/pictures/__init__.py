@@ -1,0 +1,1 @@
+"""PNG and JPEG files to rows that look like a model's training images."""
