@@ -1,0 +1,154 @@
+"""GradientFeatures: which way the edges run in each part of an image."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.utils._param_validation import Interval
+
+from widemargin.images.base import ImageTransformer
+from widemargin.images.directions import gradients, pooled_directions
+from widemargin.images.rows import map_batches, one_blas_thread
+from widemargin.images.warp import Floats
+from widemargin.io.pictures.ink import full_shape
+from widemargin.state import State, checked
+
+_SECOND_DIRECTIONS = 4
+# All empirical.
+_TYPICAL_LEVEL = 24  # of a feature's root mean square, which leaves room for ten times as much
+_WHITENING_ROWS = 5000
+_WHITENING_FLOOR = 3.0  # times the mean variance
+
+
+class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
+    """Describe each image by the strength of its edges, for each direction and grid cell.
+
+    The gradient at each pixel is shared between the two nearest of `directions` directions. Each
+    direction is pooled over a grid with Gaussian windows. The features are the cube roots of
+    those sums, scaled to unit length. Each colour channel has its own features.
+
+    The output is float32, rounded to 256 evenly spaced levels that are the same for every row and
+    column. That lets an SVM compute its dot products in integers.
+
+    Parameters
+    ----------
+    image_shape : tuple of int
+        (height, width) or (height, width, channels). A row is an image flattened in C order.
+    directions : int, default=12
+        The number of directions around the full circle, at least 4.
+    cells : int, default=7
+        The number of cells along the image's longer side, or one for each pixel if that is fewer.
+    second_order : bool, default=False
+        Also describe the edges in each direction's own map, as a scattering transform does. This
+        tells textures apart.
+    whiten : bool, default=False
+        Damp the combinations of features that vary most among the training images.
+    n_jobs : int, optional
+        The number of threads. By default, all that the process may use.
+    """
+
+    _parameter_constraints: ClassVar = ImageTransformer._parameter_constraints | {
+        "directions": [Interval(Integral, 4, 360, closed="both")],
+        "cells": [Interval(Integral, 1, None, closed="left")],
+        "second_order": ["boolean"],
+        "whiten": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        image_shape: tuple[int, ...],
+        *,
+        directions: int = 12,
+        cells: int = 7,
+        second_order: bool = False,
+        whiten: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.image_shape = image_shape
+        self.directions = directions
+        self.cells = cells
+        self.second_order = second_order
+        self.whiten = whiten
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn the images' range, polarity and background, and the whitening if there is any."""
+        images = self._learn_ink(X)
+        if self.whiten:
+            sample = images[:: -(-len(images) // _WHITENING_ROWS)]
+            self._mean, self._whitening = _whitening(
+                map_batches(self._describe, sample, self.n_jobs)
+            )
+        return self
+
+    def _transform_batch(self, images: NDArray[Any]) -> Floats:
+        features, lowest = self._describe(images), 0
+        if self.whiten:
+            features, lowest = _unit((features - self._mean) @ self._whitening), -128
+        # A power of two, so that the levels are exact in float32.
+        scale = 2.0 ** round(np.log2(_TYPICAL_LEVEL * np.sqrt(features.shape[1])).item())
+        return np.asarray(np.rint(features * scale).clip(lowest, lowest + 255) / scale)
+
+    def _describe(self, images: NDArray[Any]) -> Floats:
+        """The features, before whitening and rounding."""
+        n, height, width, _ = images.shape
+        ink = self._ink.amounts(images) - self._ink.paper
+        gradient = gradients(ink.transpose(1, 2, 3, 0).reshape(height, width, -1))
+        orders = [pooled_directions(gradient, self.directions, self._grid(1))]
+        if self.second_order:
+            maps = np.sqrt(pooled_directions(gradient, self.directions, self._grid(2)))
+            gradient = gradients(np.moveaxis(maps, 0, 2).reshape(*maps.shape[1:3], -1))
+            orders.append(pooled_directions(gradient, _SECOND_DIRECTIONS, self._grid(0.5)))
+        return _unit(np.hstack([_unit(np.cbrt(order.reshape(-1, n).T)) for order in orders]))
+
+    def _grid(self, fineness: float) -> tuple[int, int]:
+        """Rows and columns of nearly square cells, `fineness` times as many as `cells`."""
+        height, width, _ = full_shape(self.image_shape)
+        longer = max(height, width)
+        cells = min(int(np.ceil(fineness * min(self.cells, longer))), longer)
+        return max(1, round(cells * height / longer)), max(1, round(cells * width / longer))
+
+    @property
+    def _n_features_out(self) -> int:
+        cells = np.prod(self._grid(1))
+        cells += self.second_order * _SECOND_DIRECTIONS * np.prod(self._grid(0.5))
+        return int(cells * self.directions * len(self._ink.background))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _fitted_state(self) -> dict[str, Any]:
+        whitening = {"mean": self._mean, "whitening": self._whitening} if self.whiten else {}
+        return super()._fitted_state() | whitening
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        if self.whiten:
+            width = self._n_features_out
+            self._mean = checked(state, "mean", (width,)).astype(np.float32)
+            self._whitening = checked(state, "whitening", (width, width)).astype(np.float32)
+
+
+def _unit(features: Floats) -> Floats:
+    """Rows scaled to length 1. A row of zeros stays so."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", features, features))[:, None]
+    return np.asarray(features / np.where(lengths > 0, lengths, 1))
+
+
+def _whitening(features: Floats) -> tuple[Floats, Floats]:
+    """The mean, and (covariance + floor)^(-1/2) up to a factor.
+
+    The floor spares the weak components, which full whitening would turn into noise. The
+    symmetric root keeps the columns about equally wide, so one set of levels suits them all.
+    """
+    mean = features.mean(axis=0, dtype=np.float64)
+    centred = features - mean
+    with one_blas_thread():
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        floor = _WHITENING_FLOOR * variances.mean() or 1.0
+        matrix = (axes / np.sqrt(1 + variances / floor)) @ axes.T
+    return mean.astype(np.float32), matrix.astype(np.float32)

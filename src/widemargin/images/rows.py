@@ -1,0 +1,63 @@
+"""Rows as images, and work on them in batches."""
+
+from collections.abc import Callable
+from functools import cache
+from math import prod
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, unused-ignore]
+
+from widemargin.engine.resources import thread_count
+from widemargin.io.pictures.ink import Shape, full_shape
+
+_BATCH_VALUES = 100_000  # Empirical: more leave the cache, and fewer make Python's share grow.
+
+
+def checked_shape(image_shape: Any, n_features: int) -> Shape:
+    """Height, width and channels. Raises ValueError unless rows of this width hold them."""
+    shape = full_shape(image_shape)
+    if prod(shape) != n_features:
+        raise ValueError(
+            f"X has {n_features} features, but an image of shape {tuple(image_shape)} has "
+            f"{prod(shape)} values. Give the image_shape that the rows were flattened from."
+        )
+    return shape
+
+
+def as_images(X: NDArray[Any], image_shape: Any) -> NDArray[Any]:
+    """Validated rows as (n, height, width, channels)."""
+    return X.reshape(len(X), *checked_shape(image_shape, X.shape[1]))
+
+
+def map_batches(
+    work: Callable[[NDArray[Any]], NDArray[Any]], images: NDArray[Any], n_jobs: int | None
+) -> NDArray[Any]:
+    """`work(images)`, a few images at a time. The batches do not depend on the threads."""
+    size = max(1, _BATCH_VALUES // images[0].size)
+    starts = range(size, len(images), size)
+    threads = min(thread_count(n_jobs), len(starts))
+
+    def fill(share: range) -> None:
+        for start in share:
+            result[start : start + size] = work(images[start : start + size])
+
+    with one_blas_thread():
+        first = work(images[:size])
+        result = np.empty((len(images), *first.shape[1:]), first.dtype)
+        result[:size] = first
+        shares = (starts[thread::threads] for thread in range(threads))
+        Parallel(threads or 1, require="sharedmem")(map(delayed(fill), shares))
+    return result
+
+
+def one_blas_thread() -> Any:
+    """A context in which matrix products round the same way whatever the number of cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()

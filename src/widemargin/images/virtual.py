@@ -1,0 +1,165 @@
+"""VirtualSVC: teach an SVM an invariance by distorting its support vectors."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from widemargin.images.distortions import distortions
+from widemargin.images.rows import as_images, checked_shape, map_batches
+from widemargin.io.pictures.ink import Ink
+from widemargin.state import State, input_state, restore_input
+
+
+def _has_probabilities(model: Any) -> bool:
+    return hasattr(getattr(model, "estimator_", model.estimator), "predict_proba")
+
+
+class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Fit an SVM, add distorted copies of its support vectors to the rows, and fit it again.
+
+    The copies are made in `fit`, from the rows given to it, so in cross-validation they come from
+    the training fold alone. Each copy has one distortion.
+
+    Parameters
+    ----------
+    estimator : SVC, or a Pipeline that ends in one
+        It is given the distorted images, so a Pipeline extracts its features from those. Put
+        `Deskew` before the VirtualSVC and not in here, where it would undo the shifts.
+    image_shape : tuple of int
+        (height, width) or (height, width, channels). A row is an image flattened in C order.
+    shifts : float, default=1
+        Make every shift by whole pixels that is no longer than this: 1 makes 4 copies, 1.5 makes
+        8, and 2 makes 12.
+    rotation : float, default=0
+        Make two copies that are turned by this many degrees, one each way.
+    scaling : float, default=0
+        Make two copies, one larger and one smaller by the factor 1 + scaling.
+    thicken : bool, default=False
+        Make a copy whose lines are about one pixel wider.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The second fit, which makes the predictions.
+    n_virtual_ : int
+        The number of copies that were added.
+    classes_ : ndarray of shape (n_classes,)
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "estimator": [HasMethods(["fit"])],
+        "image_shape": ["array-like"],
+        "shifts": [Interval(Real, 0, None, closed="left")],
+        "rotation": [Interval(Real, 0, 180, closed="both")],
+        "scaling": [Interval(Real, 0, None, closed="left")],
+        "thicken": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        image_shape: tuple[int, ...],
+        *,
+        shifts: float = 1,
+        rotation: float = 0,
+        scaling: float = 0,
+        thicken: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.image_shape = image_shape
+        self.shifts = shifts
+        self.rotation = rotation
+        self.scaling = scaling
+        self.thicken = thicken
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit twice. A copy has the label and the weight of its original."""
+        self._validate_params()
+        rows, labels = validate_data(self, X, y)
+        images = as_images(rows, self.image_shape)
+        self._check_choices(images.shape[1:3])
+        weights = None if sample_weight is None else _check_sample_weight(sample_weight, rows)
+
+        model = _fitted(self.estimator, rows, labels, weights)
+        support = np.sort(_last_step(model)[1].support_)
+        changes = distortions(
+            Ink.of(images), self.shifts, self.rotation, self.scaling, self.thicken
+        )
+        if changes:
+            copies = (map_batches(change, images[support], n_jobs=1) for change in changes)
+            rows = np.concatenate([images, *copies]).reshape(-1, rows.shape[1])
+            origin = np.concatenate([np.arange(len(images)), np.tile(support, len(changes))])
+            weights = None if weights is None else weights[origin]
+            model = _fitted(self.estimator, rows, labels[origin], weights)
+        self.estimator_, self.n_virtual_ = model, len(rows) - len(images)
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each image."""
+        return self._ask("predict", X)
+
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The second fit's decision values."""
+        return self._ask("decision_function", X)
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator, unused-ignore]
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The probability of each class, if the SVM has `probability=True`."""
+        return self._ask("predict_proba", X)
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, in order."""
+        return np.asarray(self.estimator_.classes_)
+
+    def _ask(self, method: str, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        return np.asarray(getattr(self.estimator_, method)(validate_data(self, X, reset=False)))
+
+    def _check_choices(self, sides: tuple[int, ...]) -> None:
+        _, svm = _last_step(self.estimator)
+        if not (is_classifier(svm) and hasattr(svm, "decision_function_shape")):
+            raise ValueError(
+                f"estimator must be an SVC, or a Pipeline that ends in one. Got {svm!r}, which "
+                "has no support vectors of classes to distort."
+            )
+        if svm.kernel == "precomputed":
+            raise ValueError("A precomputed kernel has no values for new images. Name a kernel.")
+        if self.shifts >= max(sides):
+            raise ValueError(
+                f"shifts={self.shifts} would move an image out of its frame. Give 1 or 2 pixels."
+            )
+
+    def _fitted_state(self) -> dict[str, Any]:
+        return input_state(self) | {"estimator": self.estimator_, "n_virtual": self.n_virtual_}
+
+    def _restore(self, state: State) -> None:
+        width, model = restore_input(self, state), state["estimator"]
+        checked_shape(self.image_shape, width)
+        if not hasattr(model, "classes_") or getattr(model, "n_features_in_", width) != width:
+            raise ValueError("its VirtualSVC holds no classifier that was fitted to its images")
+        self.estimator_, self.n_virtual_ = model, int(state["n_virtual"])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+
+def _last_step(estimator: Any) -> tuple[str, Any]:
+    """The prefix that routes a parameter to the final estimator, and that estimator."""
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+def _fitted(estimator: Any, X: NDArray[Any], y: NDArray[Any], weights: Any) -> Any:
+    routed = {} if weights is None else {f"{_last_step(estimator)[0]}sample_weight": weights}
+    return clone(estimator).fit(X, y, **routed)

@@ -1,0 +1,160 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from sklearn import svm
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from widemargin import SVC, save_model
+from widemargin.images import Deskew, GradientFeatures, VirtualSVC
+
+CROSS = [(-1, 0), (0, -1), (0, 1), (1, 0)]
+CORNERS = [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+
+
+def shifted(X, move, background=0):
+    images = ndimage.shift(X.reshape(-1, 8, 8), (0, *move), order=0, cval=background)
+    return images.reshape(len(X), -1)
+
+
+def as_set(X):
+    return {row.tobytes() for row in X}
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The rows, labels and weights of every fit of an SVC."""
+    seen, fit = [], SVC.fit
+
+    def recording(self, X, y, sample_weight=None):
+        seen.append((X, y, sample_weight))
+        return fit(self, X, y, sample_weight)
+
+    monkeypatch.setattr(SVC, "fit", recording)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("shifts", "moves"),
+    [(1, CROSS), (1.5, CROSS + CORNERS), (2, [*CROSS, *CORNERS, *2 * np.array(CROSS)])],
+)
+def test_agrees_with_the_method_written_out(digits, shifts, moves):
+    X, y, queries = 16 - digits[0][:150], digits[1][:150], 16 - digits[0][150:300]
+    settings = {"gamma": 0.001, "tol": 1e-6, "decision_function_shape": "ovo"}
+    support = svm.SVC(**settings).fit(X, y).support_
+    rows = np.vstack([X, *(shifted(X[support], move, 16) for move in moves)])
+    expected = svm.SVC(**settings).fit(rows, np.r_[y, np.tile(y[support], len(moves))])
+
+    model = VirtualSVC(SVC(**settings), (8, 8), shifts=shifts).fit(X, y)
+    assert model.n_virtual_ == len(support) * len(moves) < len(X) * len(moves)
+    np.testing.assert_allclose(
+        model.decision_function(queries), expected.decision_function(queries), atol=1e-4
+    )
+
+
+def test_no_copy_of_a_validation_row_reaches_training(digits, fits):
+    X, y = digits[0][:300], digits[1][:300]
+    splits = list(KFold(3).split(X))
+    cross_val_score(VirtualSVC(SVC(), (8, 8)), X, y, cv=splits)
+
+    def with_copies(rows):
+        return as_set(np.vstack([rows, *(shifted(rows, move) for move in CROSS)]))
+
+    for (train, validation), (rows, _, _) in zip(splits, fits[1::2], strict=True):
+        assert as_set(X[train]) < as_set(rows) <= with_copies(X[train])
+        assert not as_set(rows) & with_copies(X[validation])
+
+
+def test_images_are_distorted_before_features_are_extracted(digits, fits):
+    X, y = digits[0][:100], digits[1][:100]
+    features = GradientFeatures((8, 8), cells=4)
+    VirtualSVC(make_pipeline(features, SVC()), (8, 8)).fit(X, y)
+    expected = features.fit(X).transform(np.vstack([shifted(X, move) for move in CROSS]))
+    copies = fits[1][0][len(X) :]
+    distances = np.linalg.norm(copies[:, None] - expected, axis=2).min(axis=1)
+    assert len(copies)
+    assert distances.max() < 0.02
+
+
+def test_copies_keep_their_originals_labels_and_weights(digits, fits):
+    X, y = digits[0][:100], np.array(list("abcdefghij"))[digits[1][:100]]
+    weights = np.arange(100) / 50
+    VirtualSVC(make_pipeline(SVC()), (8, 8)).fit(X, y, weights)
+    rows, labels, given = fits[1]
+    for row, label, weight in zip(rows[100:], labels[100:], given[100:], strict=True):
+        original = round(weight * 50)
+        assert original > 0
+        assert label == y[original]
+        assert row.tobytes() in as_set(shifted(X[[original]], move) for move in CROSS)
+
+
+@pytest.mark.parametrize("dark", [False, True])
+def test_turning_scaling_and_thickening(fits, dark):
+    bars = np.zeros((2, 31, 31))
+    bars[0, 7:24, 14:17] = bars[1, 14:17, 7:24] = 1
+    X = (1 - bars if dark else bars).reshape(2, -1)
+    VirtualSVC(SVC(), (31, 31), shifts=0, rotation=20, scaling=0.25, thicken=True).fit(X, [0, 1])
+    rows = fits[1][0][2::2].reshape(5, 31, 31)
+    left, right, smaller, larger, thicker = 1 - rows if dark else rows
+    for turned, angle in [(left, 20), (right, -20)]:
+        expected = ndimage.rotate(bars[0], angle, reshape=False, order=1)
+        assert min(np.abs(turned - expected).max(), np.abs(turned - expected[::-1]).max()) < 0.003
+    assert np.abs(left - right).max() == 1
+    assert smaller.sum() == pytest.approx(51 / 1.25**2, rel=0.08)
+    assert larger.sum() == pytest.approx(51 * 1.25**2, rel=0.08)
+    assert thicker.sum() == pytest.approx(51 + 17 + 3, rel=0.01)
+
+
+def test_learns_the_invariance(digits):
+    X, y = digits
+    moved = np.vstack([shifted(X[500:800], move) for move in CROSS]), np.tile(y[500:800], 4)
+    plain = SVC(C=10).fit(X[:500], y[:500]).score(*moved)
+    assert VirtualSVC(SVC(C=10), (8, 8)).fit(X[:500], y[:500]).score(*moved) > plain + 0.2
+
+
+def test_offers_probabilities_only_if_the_svm_does(digits):
+    assert not hasattr(VirtualSVC(SVC(), (8, 8)), "predict_proba")
+    X, y = digits[0][:100], digits[1][:100]
+    model = VirtualSVC(SVC(probability=True, random_state=0), (8, 8)).fit(X, y)
+    assert np.mean(model.classes_[model.predict_proba(X).argmax(axis=1)] == y) > 0.9
+
+
+def test_a_whole_recipe_predicts_the_same_in_a_new_process(digits, tmp_path):
+    X, y = digits
+    features = GradientFeatures((8, 8), directions=4, cells=4, second_order=True, whiten=True)
+    virtual = VirtualSVC(make_pipeline(features, SVC()), (8, 8), rotation=8)
+    model = make_pipeline(Deskew((8, 8), rescale=True), virtual).fit(X[:150], y[:150])
+    save_model(model, tmp_path / "model.wm")
+    np.save(tmp_path / "X.npy", X[150:400])
+    script = (
+        "import numpy, widemargin; model = widemargin.load_model('model.wm');"
+        "numpy.save('values.npy', model.decision_function(numpy.load('X.npy')))"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert np.array_equal(np.load(tmp_path / "values.npy"), model.decision_function(X[150:400]))
+
+
+def test_a_state_without_a_fitted_classifier_is_refused(digits):
+    X, y = digits[0][:50], digits[1][:50]
+    model = VirtualSVC(SVC(), (8, 8)).fit(X, y)
+    for estimator in [None, SVC(), SVC().fit(X[:, :9], y)]:
+        with pytest.raises(ValueError, match="no classifier"):
+            model._restore(model._fitted_state() | {"estimator": estimator})
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (VirtualSVC(LogisticRegression(), (8, 8)), "must be an SVC"),
+        (VirtualSVC(SVC(kernel="precomputed"), (8, 8)), "precomputed"),
+        (VirtualSVC(SVC(), (8, 8), shifts=8), "out of its frame"),
+        (VirtualSVC(SVC(), (8, 9)), "has 72 values"),
+    ],
+)
+def test_bad_choices_are_explained(digits, model, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(*digits)
