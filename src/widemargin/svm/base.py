@@ -274,7 +274,7 @@ class SupportVectorMachine(BaseEstimator):
 def checked_weights(sample_weight: ArrayLike | None, X: Rows) -> Floats:
     if sample_weight is None:
         return np.ones(X.shape[0])
-    weights: Floats = _check_sample_weight(sample_weight, X, np.float64).clip(min=0)
+    weights: Floats = _check_sample_weight(sample_weight, X, dtype=np.float64).clip(min=0)
     if not weights.any():
         raise ValueError("Invalid input - all samples have zero or negative weights.")
     return weights
