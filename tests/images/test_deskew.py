@@ -20,7 +20,7 @@ def test_a_leaning_blob_becomes_the_upright_one_in_the_middle(lean, row, column)
     np.testing.assert_allclose(upright, 255 * blob((19.5, 23.5), (4, 3), 0), atol=9)
 
 
-@pytest.mark.parametrize("size", [0.7, 1, 1.4])
+@pytest.mark.parametrize("size", [0.9, 1.2, 1.5])
 def test_rescale_fills_the_frame_and_meets_its_proportions_halfway(size):
     X = blob((18, 25), (4 * size, 2 * size), 0.3)
     proportion = (2 / 48) / (4 / 40)
