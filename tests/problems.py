@@ -1,0 +1,49 @@
+"""Seeded problems for the tests of the engine, the estimators and the searches."""
+
+import gzip
+from functools import cache
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.datasets import load_svmlight_file
+
+from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+
+MACHINES = [SVC, NuSVC, SVR, NuSVR, OneClassSVM]
+KERNELS = ["linear", "poly", "rbf", "sigmoid"]
+
+
+def blobs(height=150, width=6, n_classes=3, seed=0, spread=1.0):
+    """Overlapping classes of equal size, in a shuffled order."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(height) % n_classes
+    return rng.normal(size=(n_classes, width))[y] + spread * rng.normal(size=(height, width)), y
+
+
+def targets_for(model, X, classes):
+    """The classes for a classifier, a noisy curve for a regressor, and otherwise None."""
+    if not is_regressor(model):
+        return classes if is_classifier(model) else None
+    return np.sin(classes) + np.random.default_rng(0).normal(0, 0.3, X.shape[0])
+
+
+def outputs(model, X):
+    """The real values behind a model's predictions."""
+    return model.predict(X) if is_regressor(model) else model.decision_function(X)
+
+
+@cache
+def libsvm_set(data_dir, name):
+    """A public data set, as read by scikit-learn."""
+    X, y = load_svmlight_file(data_dir / "libsvm" / name)
+    return X.toarray(), y
+
+
+@cache
+def mnist(data_dir):
+    """The 10,000 test digits, as bytes."""
+    images, labels = (
+        np.frombuffer(gzip.decompress((data_dir / "mnist" / name).read_bytes()), np.uint8)
+        for name in ("t10k-images-idx3-ubyte.gz", "t10k-labels-idx1-ubyte.gz")
+    )
+    return images[16:].reshape(-1, 784), labels[8:]
