@@ -1,6 +1,7 @@
 #include "gram/matrix.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "simd/dispatch.hpp"
 
@@ -20,18 +21,18 @@ Rows::Entries entries_of(const Sparse& sparse, Index row) {
           {sparse.values + first, sparse.values + last}};
 }
 
-double sparse_distance(const Rows::Entries& a, const Rows::Entries& b) {
+double sparse_measure(Metric metric, const Rows::Entries& a, const Rows::Entries& b) {
+  const auto term = [=](double x) { return metric == Metric::euclidean ? x * x : std::abs(x); };
   double sum = 0;
   std::size_t i = 0, j = 0;
   while (i < a.columns.size() && j < b.columns.size()) {
     const bool take_a = a.columns[i] <= b.columns[j], take_b = b.columns[j] <= a.columns[i];
-    const double difference = a.values[i] * take_a - b.values[j] * take_b;
-    sum += difference * difference;
+    sum += term(a.values[i] * take_a - b.values[j] * take_b);
     i += take_a;
     j += take_b;
   }
-  for (const double value : a.values.subspan(i)) sum += value * value;
-  for (const double value : b.values.subspan(j)) sum += value * value;
+  for (const double value : a.values.subspan(i)) sum += term(value);
+  for (const double value : b.values.subspan(j)) sum += term(value);
   return sum;
 }
 
@@ -50,7 +51,7 @@ void Matrix::widen(Index row, double* out) const {
 }
 
 double Matrix::squared_norm(Index row) const {
-  if (sparse()) return sparse_distance(entries_of(*sparse(), row), {});
+  if (sparse()) return sparse_measure(Metric::euclidean, entries_of(*sparse(), row), {});
   std::vector<double> values(width);
   widen(row, values.data());
   return simd::routines().columns.dot(values.data(), values.data(), width);
@@ -67,13 +68,15 @@ Point::Point(const Matrix& matrix, Index row) {
   }
 }
 
-double Point::squared_distance(const Matrix& matrix, Index row) const {
+double Point::measure(Metric metric, const Matrix& matrix, Index row) const {
   const auto dense = [&]<class T>(const Dense<T>& rows) {
     const T* values = rows.values + Size{row} * matrix.width;
-    return simd::reader<T>().squared_distance(values, values_.data(), matrix.width);
+    const simd::Reader<T>& reader = simd::reader<T>();
+    const auto sum = metric == Metric::euclidean ? reader.sum_of_squares : reader.sum_of_magnitudes;
+    return sum(values, values_.data(), matrix.width);
   };
   const auto merge = [&](const Sparse& rows) {
-    return sparse_distance(entries_of(rows, row), {columns_, values_});
+    return sparse_measure(metric, entries_of(rows, row), {columns_, values_});
   };
   return std::visit(Overloaded{dense, merge}, matrix.storage);
 }

@@ -36,12 +36,15 @@ struct Matrix {
   double squared_norm(Index row) const;
 };
 
+enum class Metric { euclidean, manhattan };
+
 // One row, ready to be measured against the rows of a matrix of its own kind, dense or sparse.
 // These float64 differences define the distances that all faster routines stand in for.
 class Point {
  public:
   Point(const Matrix& matrix, Index row);
-  double squared_distance(const Matrix& matrix, Index row) const;
+  // The sum of the squared differences, or for Manhattan of the absolute ones.
+  double measure(Metric metric, const Matrix& matrix, Index row) const;
 
  private:
   std::vector<double> values_;

@@ -107,7 +107,9 @@ struct Arithmetic {
 template <class T>
 struct Reader {
   void (*widen)(const T* row, Index size, double* out);
-  double (*squared_distance)(const T* row, const double* point, Index size);
+  // Of the differences from a point.
+  double (*sum_of_squares)(const T* row, const double* point, Index size);
+  double (*sum_of_magnitudes)(const T* row, const double* point, Index size);
 };
 
 // Passes over one widened row. Sizes need no padding.

@@ -83,7 +83,7 @@ void Predictor::one_by_one(std::span<const Index> queries, double progress, Visi
     std::vector<double> values(padded(count));
     for (Index s = 0; s < count; ++s) {
       const Rows::Place place = rows[machine_.support[s]];
-      values[s] = query.squared_distance(place.matrix, place.row);
+      values[s] = query.measure(Metric::euclidean, place.matrix, place.row);
     }
     double* const row = values.data();
     const double half = geometry_.half(queries[i]);

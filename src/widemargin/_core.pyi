@@ -21,9 +21,21 @@ class Matrix:
     def sparse(starts: _Longs, columns: _Indices, values: _Floats, width: int) -> Matrix: ...
     def encoding(self) -> tuple[str, int]: ...
 
+class Metric(Enum):
+    euclidean = 0
+    manhattan = 1
+
 def nearest(
-    references: Matrix, queries: Matrix, k: int, threads: int, progress: _Progress
+    references: Matrix, queries: Matrix, k: int, metric: Metric, threads: int, progress: _Progress
 ) -> tuple[_Floats, _Longs]: ...
+def within(
+    references: Matrix,
+    queries: Matrix,
+    radius: float,
+    metric: Metric,
+    threads: int,
+    progress: _Progress,
+) -> tuple[_Longs, _Floats, _Longs]: ...
 
 class KernelKind(Enum):
     linear = 0

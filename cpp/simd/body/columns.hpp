@@ -27,8 +27,13 @@ double sum_of(const T* a, const double* b, Index size, Term term) {
 }
 
 template <class T>
-double squared_distance(const T* row, const double* point, Index size) {
+double sum_of_squares(const T* row, const double* point, Index size) {
   return sum_of(row, point, size, [](auto a, auto b) { return (a - b) * (a - b); });
+}
+
+template <class T>
+double sum_of_magnitudes(const T* row, const double* point, Index size) {
+  return sum_of(row, point, size, [](auto a, auto b) { return max(a - b, b - a); });
 }
 
 double dot(const double* a, const double* b, Index size) {

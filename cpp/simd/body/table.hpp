@@ -14,7 +14,7 @@ constexpr Arithmetic<Real> kArithmetic{apply<Real>,   accumulate<Real>, add_scal
                                        advance<Real>, partner<Real>,    below<Real>};
 
 template <class T>
-constexpr Reader<T> kReader{widen<T>, squared_distance<T>};
+constexpr Reader<T> kReader{widen<T>, sum_of_squares<T>, sum_of_magnitudes<T>};
 
 template <class Bits, class Small, class Bytes, class Singles, class Differences>
 constexpr Routines table(const char* name) {

@@ -41,10 +41,8 @@ class EuclideanIndex:
     def _scan(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
         references = self.references
         work = queries.shape[0] * references.shape[0] * (row_size(references) + 16)
-        squares, rows = _core.nearest(
-            as_matrix(references), as_matrix(queries), k, thread_count(n_jobs, work), listener.get()
-        )
-        return np.sqrt(squares, out=squares), rows
+        matrices, threads = (as_matrix(references), as_matrix(queries)), thread_count(n_jobs, work)
+        return _core.nearest(*matrices, k, _core.Metric.euclidean, threads, listener.get())
 
     def _descend(self, queries: Rows, k: int, n_jobs: int | None, spare: int = 1) -> Neighbors:
         """The tree breaks ties as it likes, so it is asked for more until it has seen them all."""
