@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from widemargin.engine.config import show_config
     from widemargin.io.dataset import Dataset, read_dataset
     from widemargin.neighbors.classifier import KNeighborsClassifier
+    from widemargin.neighbors.regressor import KNeighborsRegressor
     from widemargin.neighbors.unsupervised import NearestNeighbors
     from widemargin.persistence import load_model, save_model
     from widemargin.preprocessing import RangeScaler
@@ -27,6 +28,7 @@ __all__ = [
     "Dataset",
     "GridSearchCV",
     "KNeighborsClassifier",
+    "KNeighborsRegressor",
     "NearestNeighbors",
     "NuSVC",
     "NuSVR",
@@ -45,6 +47,7 @@ _HOMES = {
     "Dataset": "io.dataset",
     "GridSearchCV": "search.cv",
     "KNeighborsClassifier": "neighbors.classifier",
+    "KNeighborsRegressor": "neighbors.regressor",
     "NearestNeighbors": "neighbors.unsupervised",
     "NuSVC": "svm.classifier",
     "NuSVR": "svm.regressor",

@@ -6,31 +6,32 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted, validate_data
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MultiOutputMixin
+from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from widemargin.engine.nearest import EuclideanIndex, Neighbors
-from widemargin.engine.rows import DTYPES, Rows
+from widemargin.engine.neighborhoods import Neighborhoods, Neighbors
+from widemargin.engine.rows import DTYPES, Rows, is_sparse
+from widemargin.neighbors.metric import Metric
 from widemargin.state import State, checked_rows, input_state, restore_input
 
-INPUT_OPTIONS: dict[str, Any] = {"accept_sparse": "csr", "dtype": DTYPES, "order": "C"}
 
-
-class NeighborSearch(BaseEstimator):
+class NeighborSearch(MultiOutputMixin, BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_neighbors": [Interval(Integral, 1, None, closed="left"), None],
         "algorithm": [StrOptions({"auto", "ball_tree", "kd_tree", "brute"})],
         "leaf_size": [Interval(Integral, 1, None, closed="left")],
         "p": [Interval(Real, 0, None, closed="right"), None],
-        "metric": [str, callable],
+        "metric": [str, callable, HasMethods("pairwise")],
         "metric_params": [dict, None],
         "n_jobs": [Integral, None],
     }
 
     n_neighbors: int
     metric: str | Callable[..., float]
-    p: float
+    p: float | None
     metric_params: dict[str, Any] | None
     n_jobs: int | None
 
@@ -56,50 +57,113 @@ class NeighborSearch(BaseEstimator):
             Only with `return_distance`.
         rows : ndarray of shape (n_queries, n_neighbors)
         """
-        check_is_fitted(self)
+        queries = self._queries(X)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        self._check_count(k, self.n_samples_fit_ - (X is None))
+        k = checked_count(k, self.n_samples_fit_, leaves_one_out=X is None)
+        found = self._index.nearest(queries, k + (X is None), self.n_jobs)
+        if self.metric != "precomputed" and np.isinf(found[0][:, -1]).any():
+            raise ValueError("The distances between these rows overflow. Scale the features.")
         if X is None:
-            found = _without_self(self._index.nearest(self._index.references, k + 1, self.n_jobs))
-        else:
-            queries = validate_data(self, X, reset=False, **INPUT_OPTIONS)
-            found = self._index.nearest(queries, k, self.n_jobs)
+            found = _without_self(found)
         return found if return_distance else found[1]
 
-    @staticmethod
-    def _check_count(k: Any, available: int) -> None:
-        if not isinstance(k, Integral):
-            raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
-        if int(k) <= 0:
-            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
-        if int(k) > available:
-            raise ValueError(
-                f"Expected n_neighbors <= n_samples_fit, but n_neighbors = {k}, "
-                f"n_samples_fit = {available}. Ask for fewer neighbours."
+    def kneighbors_graph(
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int | None = None,
+        mode: str = "connectivity",
+    ) -> Any:
+        """`kneighbors` as a CSR matrix of shape (n_queries, n_samples_fit).
+
+        It stores ones, or with `mode="distance"` the distances, from the nearest on.
+        """
+        check_mode(mode)
+        distances, rows = self.kneighbors(X, n_neighbors)
+        starts = np.arange(len(rows) + 1) * rows.shape[1]
+        return self._graph(Neighborhoods(starts, distances.ravel(), rows.ravel()), mode)
+
+    def _graph(self, found: Neighborhoods, mode: str) -> Any:
+        values = found.distances if mode == "distance" else np.ones_like(found.distances)
+        is_array = get_config()["sparse_interface"] == "sparray"
+        kind: Any = sparse.csr_array if is_array else sparse.csr_matrix
+        shape = len(found.sizes), self.n_samples_fit_
+        return kind((values, found.rows, found.starts), shape=shape)
+
+    def _queries(self, X: ArrayLike | None) -> Rows:
+        # scikit-learn's own check builds the tags, which takes longer than a small query.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if X is None:
+            return self._index.references
+        if self.metric == "precomputed" and getattr(X, "format", "") in ("bsr", "dia", "dok"):
+            raise TypeError(
+                "This sparse format is not supported due to its handling of explicit zeros, "
+                "which are distances here. Build the graph as CSR."
             )
+        queries = validate_data(self, X, reset=False, **self._input_options())
+        self._check_distances(queries)
+        return queries
+
+    def _input_options(self) -> dict[str, Any]:
+        finite = "allow-nan" if self.metric == "nan_euclidean" else True
+        return {"accept_sparse": "csr", "dtype": DTYPES, "order": "C", "ensure_all_finite": finite}
+
+    def _check_distances(self, X: Rows) -> None:
+        if self.metric == "precomputed":
+            check_non_negative(X, "precomputed distance matrix")
+
+    def _start_fit(self) -> None:
+        """A fit that fails must leave no mixture of two models."""
+        self._validate_params()
+        self.__dict__.pop("_index", None)
 
     def _index_rows(self, X: Rows) -> None:
-        is_euclidean = self.metric in ("euclidean", "l2") or (self.metric, self.p) == (
-            "minkowski",
-            2,
-        )
-        if not is_euclidean or self.metric_params:
-            raise ValueError("Only the Euclidean metric is supported.")
-        self._index = EuclideanIndex(X)
+        self._check_distances(X)
+        metric = Metric.of(self.metric, self.p, self.metric_params)
+        self._index = metric.index(X)
         self.n_samples_fit_: int = X.shape[0]
-        self.effective_metric_ = "euclidean"
-        self.effective_metric_params_: dict[str, Any] = {}
+        self.effective_metric_, self.effective_metric_params_ = metric.name, metric.parameters
 
     def _fitted_state(self) -> dict[str, Any]:
         return input_state(self) | {"rows": self._index.references}
 
     def _restore(self, state: State) -> None:
-        self._index_rows(checked_rows(state, "rows", (None, restore_input(self, state))))
+        rows, shape = state["rows"], (None, restore_input(self, state))
+        has_gaps = self.metric == "nan_euclidean" and not is_sparse(rows)
+        checked_rows(
+            {"rows": np.where(np.isnan(rows), 0, rows)} if has_gaps else state, "rows", shape
+        )
+        self._index_rows(rows)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_index")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
+
+
+def checked_count(k: Any, n_rows: int, leaves_one_out: bool = False) -> int:
+    """k, if that many neighbours can be found among these rows."""
+    if not isinstance(k, Integral):
+        raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
+    count = int(k)
+    if count <= 0:
+        raise ValueError(f"Expected n_neighbors > 0. Got {count}")
+    if count + leaves_one_out > n_rows:
+        raise ValueError(
+            f"Expected n_neighbors {'<' if leaves_one_out else '<='} n_samples_fit, but "
+            f"n_neighbors = {count}, n_samples_fit = {n_rows}. Ask for fewer neighbours."
+        )
+    return count
+
+
+def check_mode(mode: str) -> None:
+    if mode not in ("connectivity", "distance"):
+        raise ValueError(f'Unsupported mode {mode!r}. Give "connectivity" or "distance".')
 
 
 def _without_self(found: Neighbors) -> Neighbors:

@@ -1,18 +1,29 @@
 """Neighbour queries without labels."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from numbers import Real
 from typing import Any, ClassVar, Self
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
-from widemargin.neighbors.base import INPUT_OPTIONS, NeighborSearch
+from widemargin.engine.neighborhoods import Neighborhoods
+from widemargin.neighbors.base import NeighborSearch, check_mode
 
 
 class NearestNeighbors(NeighborSearch):
-    """Exact nearest-neighbour queries. The parameters are those of `KNeighborsClassifier`."""
+    """Exact nearest-neighbour queries.
+
+    Parameters
+    ----------
+    radius : float, default=1.0
+        The default for `radius_neighbors`.
+
+    The other parameters are those of `KNeighborsClassifier`.
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NeighborSearch._parameter_constraints,
@@ -27,7 +38,7 @@ class NearestNeighbors(NeighborSearch):
         algorithm: str = "auto",
         leaf_size: int = 30,
         metric: str | Callable[..., float] = "minkowski",
-        p: float = 2,
+        p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -41,7 +52,75 @@ class NearestNeighbors(NeighborSearch):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Keep the rows to search."""
-        self._validate_params()
-        self._index_rows(validate_data(self, X, **INPUT_OPTIONS))
+        """Keep the rows to search. `y` is ignored."""
+        self._start_fit()
+        self._index_rows(validate_data(self, X, **self._input_options()))
         return self
+
+    def radius_neighbors(
+        self,
+        X: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Find the training rows within a distance of each query. The boundary counts as within.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_queries, n_features), optional
+            Without it, each training row is a query, and is not its own neighbour.
+        radius : float or array of shape (n_queries,), optional
+            Replaces the estimator's own.
+        return_distance : bool, default=True
+        sort_results : bool, default=False
+            Whether a query's neighbours come from the nearest on, rather than in row order.
+
+        Returns
+        -------
+        distances : ndarray of n_queries arrays
+            Only with `return_distance`.
+        rows : ndarray of n_queries arrays
+        """
+        found = self._within(X, radius, sort_results)
+        rows = _split(found.rows, found.starts)
+        return (_split(found.distances, found.starts), rows) if return_distance else rows
+
+    def radius_neighbors_graph(
+        self,
+        X: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """`radius_neighbors` as a CSR matrix of shape (n_queries, n_samples_fit).
+
+        It stores ones, or with `mode="distance"` the distances.
+        """
+        check_mode(mode)
+        return self._graph(self._within(X, radius, sort_results and mode == "distance"), mode)
+
+    def _within(self, X: ArrayLike | None, radius: ArrayLike | None, sort: bool) -> Neighborhoods:
+        queries = self._queries(X)
+        radii = _checked_radii(self.radius if radius is None else radius, queries.shape[0])
+        found = self._index.within(queries, float(radii.max()), self.n_jobs)
+        if radii.ndim:
+            found = found.where(found.distances <= radii[found.queries])
+        if X is None:
+            found = found.where(found.rows != found.queries)
+        return found.by_distance() if sort else found
+
+
+def _checked_radii(radius: Any, n_queries: int) -> NDArray[np.float64]:
+    radii = np.asarray(radius, np.float64)
+    if radii.shape not in ((), (n_queries,)) or not (radii >= 0).all():
+        raise ValueError(
+            f"radius must be a number from 0 up, or one for each of the {n_queries} queries. "
+            f"Got {radius!r}."
+        )
+    return radii
+
+
+def _split(values: NDArray[Any], starts: NDArray[np.int64]) -> NDArray[Any]:
+    parts = (values[first:last] for first, last in pairwise(starts.tolist()))
+    return np.fromiter(parts, object, len(starts) - 1)

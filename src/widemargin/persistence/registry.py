@@ -13,6 +13,7 @@ _OURS = {
     "Deskew": "widemargin.images.deskew",
     "GradientFeatures": "widemargin.images.gradients",
     "KNeighborsClassifier": "widemargin.neighbors.classifier",
+    "KNeighborsRegressor": "widemargin.neighbors.regressor",
     "NearestNeighbors": "widemargin.neighbors.unsupervised",
     "NuSVC": "widemargin.svm.classifier",
     "NuSVR": "widemargin.svm.regressor",

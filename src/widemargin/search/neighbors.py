@@ -1,4 +1,4 @@
-"""Many k-NN classifiers on one stage: one search, at the largest k, scores them all."""
+"""Many k-NN estimators on one stage: one search, at the largest k, scores them all."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -6,41 +6,64 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+from sklearn.base import is_classifier
+
+from widemargin.engine.neighborhoods import Neighbors
 from widemargin.engine.watch import portion
+from widemargin.neighbors.base import checked_count
 from widemargin.neighbors.classifier import KNeighborsClassifier
-from widemargin.search.stages import Stage
+from widemargin.neighbors.regressor import KNeighborsRegressor
+from widemargin.search.stages import Fold, Stage
 from widemargin.search.trained import Result, Trained, fit_plainly
 
 
 def can_share(estimator: Any) -> bool:
-    return type(estimator) is KNeighborsClassifier and estimator.n_neighbors is not None
+    """A stage holds finite features, and arrays among a metric's parameters are not compared."""
+    return (
+        type(estimator) in (KNeighborsClassifier, KNeighborsRegressor)
+        and estimator.n_neighbors is not None
+        and estimator.metric not in ("precomputed", "nan_euclidean")
+        and not estimator.metric_params
+    )
 
 
 def fit_neighbors(
     stage: Stage, estimators: Sequence[Any], n_jobs: int | None, cache_size: float | str
 ) -> Iterator[Result]:
     """The estimators all have the same metric."""
-    rows = stage.rows()
+    rows, n_classes = stage.rows(), len(np.unique(stage.y))
+    options = {} if stage.sample_weight is None else {"sample_weight": stage.sample_weight}
+    most = max(estimator.n_neighbors for estimator in estimators)
     for done, fold in enumerate(stage.folds):
         start = perf_counter()
-        options = {} if stage.sample_weight is None else {"sample_weight": stage.sample_weight}
         searcher = copy(estimators[0]).set_params(n_jobs=n_jobs)
         searcher.fit(rows[fold.train], stage.y[fold.train], **options)
-        most = min(max(estimator.n_neighbors for estimator in estimators), len(fold.train))
         with portion(done / len(stage.folds), 1 / len(stage.folds)):
-            distances, neighbors = searcher.kneighbors(rows[fold.scored], most)
+            found = searcher.kneighbors(rows[fold.scored], min(most, len(fold.train)))
         seconds = (perf_counter() - start) / len(estimators)
 
         for position, estimator in enumerate(estimators):
-            k = estimator.n_neighbors
-            searcher.weights, searcher.tie_break = estimator.weights, estimator.tie_break
             try:
-                searcher._check_count(k, len(fold.train))
-                found = distances[:, :k], neighbors[:, :k]
-                shares = searcher._shares(found)
+                responses, margins = _respond(copy(estimator), stage, fold, found, n_classes)
             except ValueError as error:
                 yield position, fold, error
                 continue
-            responses = {"predict": searcher._labels(found, shares)}
             build = partial(fit_plainly, estimator, stage, fold)
-            yield position, fold, Trained(responses, shares.max(axis=1), build, seconds)
+            yield position, fold, Trained(responses, margins, build, seconds)
+
+
+def _respond(
+    estimator: Any, stage: Stage, fold: Fold, found: Neighbors, n_classes: int
+) -> tuple[dict[str, Any], Any]:
+    """An estimator's responses and margins, given at least as many neighbours as it wants."""
+    k = checked_count(estimator.n_neighbors, len(fold.train))
+    found = found[0][:, :k], found[1][:, :k]
+    estimator._keep_targets(stage.y[fold.train])
+    responses = {"predict": estimator._predictions(found)}
+    if not is_classifier(estimator):
+        return responses, None
+    shares = estimator._probabilities(found)
+    if shares.shape[1] == n_classes:
+        responses["predict_proba"] = shares
+    return responses, shares.max(axis=1)

@@ -1,0 +1,143 @@
+"""Metrics that measure an angle. On the unit sphere, the chord orders neighbours as they do."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from widemargin.engine.nearest import ScanIndex
+from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, stacked
+from widemargin.engine.rows import Rows, chunks, dense, is_sparse, row_size, stored_like
+from widemargin.engine.tree import TreeIndex
+
+Floats = NDArray[np.float64]
+
+_CHUNK_VALUES = 2**24
+# More than a chord's rounding error.
+_CHORD_SLACK = 1e-9
+
+
+class _SphereIndex:
+    def __init__(self, references: Rows) -> None:
+        self.references = references
+
+    def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
+        chords, rows = stacked(
+            self._chords.nearest(self._points(part, are_queries=True), k, n_jobs)
+            for part in chunks(queries, self._chunk_size)
+        )
+        # Chords that differ can round to one distance.
+        distances = self._distances(chords)
+        return distances, np.take_along_axis(rows, np.lexsort((rows, distances)), 1)
+
+    def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
+        reach = self._chord(radius) + _CHORD_SLACK
+        found = Neighborhoods.joined(
+            self._chords.within(self._points(part, are_queries=True), reach, n_jobs)
+            for part in chunks(queries, self._chunk_size)
+        )
+        distances = self._distances(found.distances)
+        return Neighborhoods(found.starts, distances, found.rows).where(distances <= radius)
+
+    @cached_property
+    def _chords(self) -> Index:
+        points = self._points(self.references, are_queries=False)
+        return TreeIndex(ScanIndex(points, "euclidean"), p=2)
+
+    @property
+    def _chunk_size(self) -> float:
+        return float(max(_CHUNK_VALUES / (row_size(self.references) + 1), self.references.shape[0]))
+
+    def _points(self, X: Rows, are_queries: bool) -> Rows:
+        raise NotImplementedError
+
+    def _distances(self, chords: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _chord(self, distance: float) -> float:
+        raise NotImplementedError
+
+
+class CosineIndex(_SphereIndex):
+    """1 - cos(x, y), as half the squared chord, which stays accurate at small angles.
+
+    A row of zeros is at distance 1 from every row.
+    """
+
+    def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
+        distances, rows = super().nearest(queries, k, n_jobs)
+        rows[_peaks(queries) == 0] = np.arange(k)
+        return distances, rows
+
+    def _points(self, X: Rows, are_queries: bool) -> Rows:
+        """Two more axes, one for zero references and one for zero queries, are square to all."""
+        X = stored_like(X, self.references)
+        peaks = _peaks(X)
+        axes = np.zeros((len(peaks), 2))
+        axes[peaks == 0, int(are_queries)] = 1
+        if is_sparse(X):
+            points = sparse.hstack([X, sparse.csr_array(axes)], format="csr", dtype=np.float64)
+            points.sum_duplicates()
+        else:
+            points = np.hstack([X, axes])
+        # Now no square overflows, and rows that are multiples of each other are equal.
+        _divide(points, np.where(peaks == 0, 1, peaks))
+        _divide(points, np.sqrt(_squared_norms(points)))
+        return points
+
+    def _distances(self, chords: Floats) -> Floats:
+        # Rows that share no column are common, and their distance is exactly 1.
+        rounding = 4 * np.finfo(float).eps * np.sqrt(row_size(self.references) + 4)
+        distances = np.minimum(chords**2 / 2, 2)
+        return np.where(np.abs(distances - 1) <= rounding, 1.0, distances)
+
+    def _chord(self, distance: float) -> float:
+        return float(np.sqrt(2 * distance))
+
+
+class HaversineIndex(_SphereIndex):
+    """The angle between two places, each given as its latitude and longitude in radians."""
+
+    def __init__(self, references: Rows) -> None:
+        if (width := references.shape[1]) != 2:
+            raise ValueError(
+                f"The haversine metric needs two features, latitude and longitude. X has {width}."
+            )
+        super().__init__(references)
+
+    def _points(self, X: Rows, are_queries: bool) -> Rows:
+        latitude, longitude = dense(X).astype(np.float64).T
+        across = np.cos(latitude)
+        return np.stack(
+            [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)], 1
+        )
+
+    def _distances(self, chords: Floats) -> Floats:
+        return 2 * np.arcsin(np.minimum(chords / 2, 1))
+
+    def _chord(self, distance: float) -> float:
+        return float(2 * np.sin(min(distance, np.pi) / 2))
+
+
+def _peaks(X: Rows) -> Floats:
+    """The largest magnitude in each row."""
+    highest, lowest = (dense(ends).astype(np.float64).ravel() for ends in (X.max(1), X.min(1)))
+    peaks: Floats = np.maximum(highest, -lowest)
+    return peaks
+
+
+def _squared_norms(X: Rows) -> Floats:
+    """No sparse row may be empty."""
+    norms: Floats = (
+        np.add.reduceat(X.data**2, X.indptr[:-1]) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
+    )
+    return norms
+
+
+def _divide(X: Rows, divisors: Floats) -> None:
+    """Divide each row by its divisor, in place."""
+    if is_sparse(X):
+        X.data /= divisors.repeat(np.diff(X.indptr))
+    else:
+        X /= divisors[:, None]

@@ -1,0 +1,59 @@
+"""Regression by the mean of the nearest training rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+from sklearn.utils import check_array
+
+from widemargin.engine.neighborhoods import Neighbors
+from widemargin.neighbors.weighted import Floats, WeightedNeighbors, Weighting
+from widemargin.state import State, checked
+
+
+class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
+    """The weighted mean of the targets of the k nearest training rows, found exactly.
+
+    The parameters are those of `KNeighborsClassifier`, without `tie_break`.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weighting = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = 2,
+        metric: str | Callable[..., float] = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+
+    def _keep_targets(self, y: NDArray[Any]) -> None:
+        self._targets = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+
+    def _predictions(self, found: Neighbors) -> Floats:
+        distances, rows = found
+        weights = self._weigh(distances)
+        sums = np.einsum("qk,qk...->...q", weights, self._targets[rows])
+        means: Floats = np.ascontiguousarray((sums / weights.sum(axis=1)).T)
+        return means
+
+    def _fitted_state(self) -> dict[str, Any]:
+        return super()._fitted_state() | {"targets": self._targets}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        outputs = (None,) * (np.ndim(state["targets"]) > 1)
+        self._targets = checked(state, "targets", (self.n_samples_fit_, *outputs))
