@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from widemargin import __version__
-from widemargin.cli import demo, inspect, predict, study, train, tune
+from widemargin.cli import demo, export, inspect, libsvm, predict, study, train, tune
 from widemargin.cli.terminal import print_message
 from widemargin.errors import InputError
 
@@ -29,6 +29,8 @@ app = typer.Typer(
 )
 for command in (demo.demo, tune.tune, train.train, predict.predict, inspect.inspect, study.study):
     app.command()(command)
+app.command()(export.export)
+libsvm.register(app)
 
 
 def _print_version(asked: bool) -> None:
@@ -51,6 +53,7 @@ def _root(
 
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Its context's `obj` is the command line."""
+    args = libsvm.linked_arguments() if args is None else args
     typed = sys.argv[1:] if args is None else args
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print_message("Warning", str(message))

@@ -1,4 +1,8 @@
-"""Class probabilities: a sigmoid on each pair's decision value, then pairwise coupling."""
+"""Probabilities from decision values.
+
+Classes take a sigmoid on each pair's value, then pairwise coupling. Regression takes Laplace noise,
+and novelty detection takes bins.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.engine.machine import class_pairs
-from widemargin.engine.training import Fit, Path, TrainingSet
+from widemargin.engine.training import Fit, Path, TrainingSet, train
 
 _FOLDS = 5
 # These two are LIBSVM's, so that its models give the same probabilities here.
-_LEAST_PROBABILITY = 1e-7
+LEAST_PROBABILITY = 1e-7
 _COUPLING_TOLERANCE = 0.005
 
 Floats = NDArray[np.float64]
@@ -27,25 +31,86 @@ class Sigmoids:
     def probabilities(self, values: Floats, n_classes: int) -> Floats:
         """Class probabilities as [row][class], from decision values as [row][pair]."""
         pairwise = _falling_sigmoid(self.a * values + self.b)
-        pairwise = pairwise.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        pairwise = pairwise.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
         if n_classes == 2:
             return np.hstack([pairwise, 1 - pairwise])
         parts = np.array_split(pairwise, min(1 + pairwise.size // 2**20, len(pairwise)))
         return np.concatenate([_couple(part, n_classes) for part in parts])
 
 
+@dataclass(frozen=True)
+class LaplaceNoise:
+    """A regression's errors z have the density exp(-|z| / sigma) / (2 sigma)."""
+
+    sigma: float
+
+    @classmethod
+    def of(cls, errors: Floats) -> "LaplaceNoise":
+        """Fit cross-validated errors, less those beyond five standard deviations, as in LIBSVM."""
+        sizes = np.abs(errors)
+        return cls(float(sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean()))
+
+
+@dataclass(frozen=True, eq=False)
+class DensityMarks:
+    """Ten rising decision values. Each that a row passes adds 0.1 to its chance of being normal.
+
+    This is the binning by density of Que and Lin, which LIBSVM uses for the one-class SVM.
+    """
+
+    marks: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "DensityMarks | None":
+        """From the training rows' values. None unless each side of 0 has five of them."""
+        outside, inside = np.sort(values[values < 0]), np.sort(values[values >= 0])
+        if min(len(outside), len(inside)) < 5:
+            return None
+        fifths = np.arange(5)
+        edges = np.r_[
+            outside[fifths * len(outside) // 5], 0, inside[(fifths + 1) * len(inside) // 5 - 1]
+        ]
+        return cls((edges[:-1] + edges[1:]) / 2)
+
+    def probabilities(self, values: Floats) -> Floats:
+        """For each row, the probabilities of being normal and of being an outlier."""
+        normal = (np.searchsorted(self.marks, values, "right") / 10).clip(0.001, 0.999)
+        return np.column_stack([normal, 1 - normal])
+
+
+def stratified_folds(
+    classes: NDArray[np.intp], rows: NDArray[np.intp], seed: int, count: int = _FOLDS
+) -> list[NDArray[np.intp]]:
+    """Shuffle some rows, and deal each class's out among the folds."""
+    rows = np.random.default_rng(seed).permutation(rows)
+    rows = rows[np.argsort(classes[rows], kind="stable")]
+    return [rows[fold::count] for fold in range(count)]
+
+
+def holding_out(path: Path, rows: NDArray[np.intp], *, votes: bool = False) -> Path:
+    """A copy of `path` that is measured on these rows instead of trained on them."""
+    weights = path.weights.copy()
+    weights[rows] = 0
+    return replace(path, weights=weights, held_out=rows, votes=votes)
+
+
 def inner_folds(
     classes: NDArray[np.intp], path: Path, seed: int, count: int = _FOLDS
 ) -> list[Path]:
     """Copies of `path`, each of which holds out one stratified fold of its rows."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(path.weights > 0))
-    rows = rows[np.argsort(classes[rows], kind="stable")]
-    paths = []
-    for fold in range(count):
-        weights = path.weights.copy()
-        weights[rows[fold::count]] = 0
-        paths.append(replace(path, weights=weights, held_out=rows[fold::count], votes=False))
-    return paths
+    folds = stratified_folds(classes, np.flatnonzero(path.weights > 0), seed, count)
+    return [holding_out(path, rows) for rows in folds]
+
+
+def train_with_folds(
+    data: TrainingSet, path: Path, seed: int, n_jobs: int | None, cache_size: float | str
+) -> tuple[Fit, list[tuple[Path, Fit]]]:
+    """The fit of a path with one C, and those of its inner folds, as `calibrate` takes them."""
+    folds = inner_folds(data.classes, path, seed)
+    whole = replace(path, held_out=np.arange(len(data.classes)))
+    fit, *fits = (fit for [fit] in train(data, [whole, *folds], n_jobs, cache_size))
+    fit.check()
+    return fit, list(zip(folds, fits, strict=True))
 
 
 def calibrate(data: TrainingSet, whole: Fit, folds: Sequence[tuple[Path, Fit]]) -> Sigmoids:

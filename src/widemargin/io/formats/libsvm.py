@@ -101,8 +101,11 @@ def read(source: Source, request: Request) -> Dataset:
     return Dataset(X, y, None, Layout(n_features=width, index_base=base), tuple(notes))
 
 
-def parse_libsvm(source: Source) -> SparseRows:
-    """Parse and check LIBSVM text. Comments, blank lines and unsorted indices are allowed."""
+def parse_libsvm(source: Source, *, header_lines: int = 0, label_words: int = 1) -> SparseRows:
+    """Parse and check LIBSVM text. Comments, blank lines and unsorted indices are allowed.
+
+    A model file has a header, and several coefficients in the label's place.
+    """
     labels: list[str] = []
     lines: list[int] = []
     counts = [0]
@@ -113,8 +116,10 @@ def parse_libsvm(source: Source) -> SparseRows:
         for line in block.removesuffix("\n").split("\n"):
             line_number += 1
             words = line.partition("#")[0].split()
-            if words:
-                labels.append("" if ":" in words[0] else words.pop(0))
+            if words and line_number > header_lines:
+                start = 0 if ":" in words[0] else label_words
+                labels.append(" ".join(words[:start]))
+                del words[:start]
                 lines.append(line_number)
                 counts.append(len(words))
                 features += words

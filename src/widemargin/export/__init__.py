@@ -1,0 +1,1 @@
+"""Fitted SVMs in the formats of other programs."""

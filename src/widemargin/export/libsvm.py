@@ -1,0 +1,57 @@
+"""Export as a LIBSVM model file, with a range file for its scaler."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from widemargin.export.parts import Parts, UnexportableError
+from widemargin.io.atomic import atomic_write
+from widemargin.io.libsvm.model import Model, write_libsvm_model
+from widemargin.io.libsvm.ranges import RangeFile, Ranges, write_ranges
+from widemargin.io.libsvm.text import LARGEST_LABEL, are_labels
+from widemargin.io.phrases import listed
+
+
+def write_libsvm(parts: Parts, first_index: int, model_path: Path, range_path: Path) -> None:
+    """Write the model, and the range file if it has a scaler. Feature 0 gets `first_index`."""
+    machine, ranges = parts.machine, _ranges(parts)
+    if machine.kernel.kind == "precomputed":
+        machine = replace(machine, support=machine.support + 1)
+    else:
+        X = csr_array(machine.support_vectors, dtype=np.float64).sorted_indices()
+        shifted: Any = (X.data, X.indices + first_index, X.indptr)
+        shape = (X.shape[0], X.shape[1] + first_index)
+        machine = replace(machine, support_vectors=csr_array(shifted, shape))
+    model = Model(parts.formulation, machine, _labels(parts.classes), parts.sigmoids)
+    with atomic_write(model_path) as file:
+        write_libsvm_model(model, file)
+        if ranges:
+            with atomic_write(range_path) as range_file:
+                shifted = replace(ranges, columns=ranges.columns + first_index)
+                write_ranges(RangeFile(shifted), range_file)
+
+
+def _ranges(parts: Parts) -> Ranges | None:
+    match parts.steps:
+        case []:
+            return None
+        case [Ranges() as ranges] if parts.machine.kernel.kind != "precomputed":
+            return ranges
+    raise UnexportableError(
+        "LIBSVM's files hold one scaler of features and no PCA. "
+        "Use --format onnx, or train without the other steps."
+    )
+
+
+def _labels(classes: NDArray[Any]) -> NDArray[np.int64]:
+    if classes.dtype.kind not in "biuf" or not are_labels(classes.astype(np.float64)).all():
+        raise UnexportableError(
+            f"LIBSVM's labels are whole numbers up to {LARGEST_LABEL:,}, and its labels are "
+            f"{listed([str(label) for label in classes])}. "
+            "Use --format onnx, or number the classes and train again."
+        )
+    return classes.astype(np.int64)

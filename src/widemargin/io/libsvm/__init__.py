@@ -1,0 +1,1 @@
+"""The files of LIBSVM's tools: data under its own indices, models and ranges."""

@@ -1,0 +1,40 @@
+"""A data file as LIBSVM's tools see it: numeric labels, and features under their own indices."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.errors import InputError
+from widemargin.io.formats.libsvm import parse_libsvm
+from widemargin.io.libsvm.text import by_index, finite_number, open_text
+from widemargin.io.phrases import quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    path: Path
+    X: Any
+    """CSR. Column j is index j, so column 0 is usually empty."""
+    y: NDArray[np.float64]
+    lines: list[int]
+
+    def fault(self, row: int | np.integer[Any], complaint: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {complaint}")
+
+
+def read_examples(path: Path) -> Examples:
+    rows = parse_libsvm(open_text(path, "a data file in LIBSVM's format"))
+    values = {label: finite_number(label) for label in set(rows.labels)}
+    y = np.array([values[label] for label in rows.labels], np.float64)
+    examples = Examples(path, by_index(rows), y, rows.lines)
+    if np.isnan(y).any():
+        row = np.isnan(y).argmax()
+        label = rows.labels[row]
+        cause = f"the label {quoted(label)} is not a number" if label else "the label is missing"
+        raise examples.fault(
+            row, f"{cause}. Write each row as in '1 1:0.5 2:3', with any label where it is unknown."
+        )
+    return examples

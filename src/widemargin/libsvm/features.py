@@ -1,0 +1,53 @@
+"""From a file's indices to the columns that the engine reads."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from widemargin.engine.rows import Rows
+from widemargin.io.libsvm.examples import Examples
+
+# With this share of its cells filled, a matrix is quicker to work on when dense. Empirical.
+_DENSE_SHARE = 0.1
+
+
+def compacted(*matrices: Any) -> list[Rows]:
+    """CSR matrices of any widths, on just the columns that some row of theirs uses."""
+    is_used = np.zeros(max(X.shape[1] for X in matrices), bool)
+    for X in matrices:
+        is_used[X.indices] = True
+    places, width = np.cumsum(is_used, dtype=np.int32) - 1, max(np.count_nonzero(is_used), 1)
+    narrow: list[Any] = [
+        csr_array((X.data, places[X.indices], X.indptr), (X.shape[0], width)) for X in matrices
+    ]
+    return [X.toarray() if X.nnz >= _DENSE_SHARE * X.shape[0] * width else X for X in narrow]
+
+
+def serial_numbers(examples: Examples) -> NDArray[np.int32]:
+    """With a precomputed kernel, each training row's value at index 0: the index of its column."""
+    serials, highest = examples.X[:, [0]].toarray()[:, 0], examples.X.shape[1] - 1
+    is_unsound = (serials != np.trunc(serials)) | (serials < 1) | (serials > highest)
+    if is_unsound.any():
+        raise examples.fault(
+            is_unsound.argmax(),
+            "with -t 4, a row starts with 0:N, where N is the index of its own column of kernel "
+            f"values, from 1 to {highest:,}. Add or correct it.",
+        )
+    return np.asarray(serials, np.int32)
+
+
+def kernel_values(examples: Examples, serials: NDArray[np.int32]) -> NDArray[np.float64]:
+    """Each row's precomputed kernel against the training rows with these serial numbers."""
+    X = examples.X
+    if len(serials) == 0:
+        return np.empty((X.shape[0], 0))
+    last_indices = np.where(np.diff(X.indptr) > 0, np.r_[0, X.indices][X.indptr[1:]], 0)
+    if (is_short := last_indices < serials.max()).any():
+        raise examples.fault(
+            is_short.argmax(),
+            f"its kernel values stop before index {serials.max():,}. With a precomputed kernel, "
+            "give a value for every training row, zeros too.",
+        )
+    return np.asarray(X[:, serials].toarray())

@@ -1,0 +1,109 @@
+"""A training file and svm-train's options, as the engine's input."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu
+from widemargin.io.libsvm.examples import Examples
+from widemargin.io.libsvm.model import CLASSIFIERS, KERNEL_PARAMETERS, REGRESSORS
+from widemargin.io.libsvm.text import LARGEST_LABEL, are_labels
+from widemargin.libsvm.features import compacted, kernel_values, serial_numbers
+from widemargin.libsvm.options import Options
+
+SEED = 0
+"""LIBSVM's tools take no seed, and shuffle alike on every run."""
+_MOST_CLASSES = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    examples: Examples
+    options: Options
+    data: TrainingSet
+    labels: NDArray[np.int64]
+    """Each class's label. Empty unless this is classification."""
+    weights: NDArray[np.float64]
+    """Each row's factor on C."""
+
+    @classmethod
+    def of(cls, examples: Examples, options: Options) -> "Problem":
+        if options.kernel == "precomputed":
+            X = kernel_values(examples, serial_numbers(examples))
+        else:
+            [X] = compacted(examples.X)
+        weights = np.ones(len(examples.y))
+        if options.formulation not in CLASSIFIERS:
+            targets = examples.y if options.formulation in REGRESSORS else np.empty(0)
+            data = TrainingSet(X, np.zeros(len(weights), np.intp), targets=targets)
+            return cls(examples, options, data, np.empty(0, np.int64), weights)
+
+        labels, classes = _classes(examples)
+        data = TrainingSet(X, classes, len(labels))
+        for label, weight in options.class_weights.items():
+            if label not in labels:
+                warnings.warn(f"No row has the label of -w{label}.", stacklevel=2)
+            elif options.formulation == "c_svc":
+                weights[examples.y == label] = weight
+        if len(labels) == 1:
+            message = f"Every row of {examples.path} has the label {labels[0]}, so every prediction"
+            warnings.warn(f"{message} will too. For novelty detection, use -s 2.", stacklevel=2)
+        elif options.formulation == "nu_svc":
+            check_nu(options.nu, data, weights)
+        return cls(examples, options, data, labels, weights)
+
+    def settings(self, gamma: float) -> Settings:
+        """Parameters that the kernel lacks are left out, so that equal fits have equal settings."""
+        options, highest_index = self.options, self.examples.X.shape[1] - 1
+        values = {
+            "gamma": gamma or (1 / highest_index if highest_index else 0.0),
+            "coef0": options.coef0,
+            "degree": options.degree,
+        }
+        used = {name: values[name] for name in KERNEL_PARAMETERS[options.kernel]}
+        kernel = Kernel(options.kernel, **used)  # type: ignore[arg-type]
+        return Settings(
+            options.formulation,
+            kernel,
+            options.nu if options.has_nu else 0,
+            options.epsilon if options.formulation == "epsilon_svr" else 0,
+            options.tolerance,
+        )
+
+    def cost(self, cost: float) -> float:
+        return cost if self.options.has_cost else 1
+
+    def path(self, settings: Settings, costs: Sequence[float]) -> Path:
+        return Path(settings, costs, self.weights)
+
+
+def warn_unless_converged(fit: Fit) -> None:
+    if not fit.converged:
+        message = "The solver reached its limit on steps, short of the optimum."
+        warnings.warn(f"{message} Scale the features, or lower C.", stacklevel=1)
+
+
+def _classes(examples: Examples) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """The labels in LIBSVM's order, and each row's place among them.
+
+    That order is by first appearance, except that +1 precedes -1 when they are the only two.
+    """
+    if not (is_sound := are_labels(examples.y)).all():
+        row = is_sound.argmin()
+        raise examples.fault(
+            row,
+            f"the label {examples.y[row]:.15g} cannot name a class, which takes a whole number "
+            f"up to {LARGEST_LABEL:,}. Number the classes, or use -s 3 for regression.",
+        )
+    labels, first_rows, classes = np.unique(examples.y, return_index=True, return_inverse=True)
+    order = np.array([1, 0]) if labels.tolist() == [-1, 1] else np.argsort(first_rows)
+    if len(labels) > _MOST_CLASSES:
+        raise examples.fault(
+            first_rows[order[_MOST_CLASSES]],
+            f"its label passes the limit of {_MOST_CLASSES:,} classes. Use -s 3 for regression.",
+        )
+    return labels[order].astype(np.int64), np.argsort(order)[classes]

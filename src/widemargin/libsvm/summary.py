@@ -1,0 +1,78 @@
+"""The lines in which LIBSVM describes each solution."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.engine.machine import class_pairs
+from widemargin.engine.training import Fit
+from widemargin.io.libsvm.model import REGRESSORS
+from widemargin.libsvm.problem import Problem
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class _Solution:
+    """The support vectors of one decision function."""
+
+    rows: NDArray[np.int32]
+    coef: Floats
+    values: Floats
+    """The function's values at them."""
+    intercept: float
+    n_rows: int
+    """All of its training rows."""
+    is_balanced: bool
+    """Whether its classes have the same weight."""
+
+
+def solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
+    """`fit` must have been measured on every row."""
+    options = problem.options
+    for solution, steps in zip(_solutions(problem, fit), fit.steps, strict=True):
+        coef, sizes = solution.coef, np.abs(solution.coef)
+        mean_size, cost = sizes.sum() / solution.n_rows, problem.cost(options.cost)
+        # With f = K coef + intercept, this is the dual's quadratic term, coef' K coef / 2.
+        objective = coef @ (solution.values - solution.intercept) / 2
+        if options.formulation in REGRESSORS:
+            objective -= coef @ problem.data.targets[solution.rows]
+
+        yield f"optimization finished, #iter = {steps}"
+        match options.formulation:
+            case "c_svc" | "epsilon_svr":
+                slope = -1 if options.formulation == "c_svc" else options.epsilon
+                objective += slope * sizes.sum()
+                if solution.is_balanced:
+                    weight = problem.weights[solution.rows].max(initial=0) or 1
+                    yield f"nu = {mean_size / (cost * weight):f}"
+            case "nu_svc":
+                cost = mean_size / options.nu
+                yield f"C = {cost:f}"
+            case "nu_svr":
+                # The best tube leaves a share nu of the rows outside.
+                errors = np.abs(problem.data.targets - fit.duels()[:, 0])
+                yield f"epsilon = {np.quantile(errors, 1 - options.nu, method='inverted_cdf'):f}"
+        n_bounded = np.count_nonzero(sizes >= cost * problem.weights[solution.rows] * (1 - 1e-9))
+        yield f"obj = {objective:f}, rho = {0.0 - solution.intercept:f}"
+        yield f"nSV = {len(coef)}, nBSV = {n_bounded}"
+
+
+def _solutions(problem: Problem, fit: Fit) -> Iterator[_Solution]:
+    machine, duels, classes = fit.machine(), fit.duels(), problem.data.classes
+    by_pair, sizes = machine.pair_coef.tocsc(), np.bincount(classes)
+    weights = np.empty(len(sizes))
+    weights[classes] = problem.weights
+    for pair, (first, second) in enumerate(zip(*class_pairs(len(sizes)), strict=True)):
+        span = slice(*by_pair.indptr[pair : pair + 2])
+        rows = machine.support[by_pair.indices[span]]
+        yield _Solution(
+            rows,
+            by_pair.data[span],
+            np.where(classes[rows] == first, duels[rows, second], -duels[rows, first]),
+            machine.intercept[pair],
+            sizes[first] + sizes[second] * (first != second),
+            weights[first] == weights[second],
+        )
