@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin.engine.nearest import ScanIndex
 from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, stacked
 from widemargin.engine.rows import Rows, chunks, dense, is_sparse, row_size, stored_like
-from widemargin.engine.tree import TreeIndex
+from widemargin.engine.tree import fastest
 
 Floats = NDArray[np.float64]
 
@@ -43,7 +43,7 @@ class _SphereIndex:
     @cached_property
     def _chords(self) -> Index:
         points = self._points(self.references, are_queries=False)
-        return TreeIndex(ScanIndex(points, "euclidean"), p=2)
+        return fastest(ScanIndex(points, "euclidean"), p=2)
 
     @property
     def _chunk_size(self) -> float:
@@ -76,6 +76,7 @@ class CosineIndex(_SphereIndex):
         peaks = _peaks(X)
         axes = np.zeros((len(peaks), 2))
         axes[peaks == 0, int(are_queries)] = 1
+        points: Rows
         if is_sparse(X):
             points = sparse.hstack([X, sparse.csr_array(axes)], format="csr", dtype=np.float64)
             points.sum_duplicates()

@@ -1,4 +1,4 @@
-"""Minkowski neighbours from a k-d tree, where the rows are many and narrow."""
+"""Minkowski neighbours from a k-d tree, where the rows are narrow."""
 
 from functools import cached_property
 from typing import Any
@@ -9,8 +9,9 @@ from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, sta
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Rows, chunks, dense, is_sparse
 
-# These four are empirical. The second is a query's cost in multiply-adds.
+# These five are empirical. A query's work is in multiply-adds.
 _WIDEST = 15
+_FEW_TIES = 64
 _QUERY_WORK = 4000
 _CHUNK_NEIGHBORS = 2**17
 _CHUNK_QUERIES = 2**14
@@ -18,49 +19,51 @@ _CHUNK_QUERIES = 2**14
 _REACH = 1 + 1e-9
 
 
-class TreeIndex:
-    """Answers for `scan` where a tree is faster. Its metric is the Minkowski one of power p."""
+def fastest(scan: Index, p: float) -> Index:
+    """`scan`, or a tree where that is faster, for the Minkowski metric of power p.
 
+    The two round differently. So the choice follows from the references alone, and a query's
+    neighbours depend neither on k nor on the other queries.
+    """
+    height, width = scan.references.shape
+    if is_sparse(scan.references) or width > _WIDEST:
+        return scan
+    # A tree visits a number of rows that is exponential in the width. Only the Euclidean scan has
+    # a fast filter. Empirical.
+    is_faster = width <= 6 or height >= (64 if p == 2 else 8) * 2.3**width
+    return TreeIndex(scan, p) if is_faster else scan
+
+
+class TreeIndex:
     def __init__(self, scan: Index, p: float) -> None:
+        """`scan` takes over where too many rows tie."""
         self.references, self._scan, self._p = scan.references, scan, p
 
-    def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
-        if not self._is_faster(k):
-            return self._scan.nearest(queries, k, n_jobs)
-        return self._nearest(dense(queries), k, 1, n_jobs)
+    def nearest(self, queries: Rows, k: int, n_jobs: int | None, spare: int = 1) -> Neighbors:
+        parts = chunks(dense(queries), _CHUNK_NEIGHBORS / (k + spare))
+        return stacked(self._descend(part, k, n_jobs, spare) for part in parts)
 
     def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
-        if not self._is_faster(1):
-            return self._scan.within(queries, radius, n_jobs)
         parts = chunks(dense(queries), _CHUNK_QUERIES)
         return Neighborhoods.joined(self._pair_up(part, radius) for part in parts)
 
-    def _is_faster(self, k: int) -> bool:
-        """A tree visits a number of rows that is exponential in the width. Empirical."""
-        height, width = self.references.shape
-        is_narrow = width <= _WIDEST and not is_sparse(self.references)
-        return bool(is_narrow and height >= (256 + 16 * k) * 1.6**width)
-
-    def _nearest(self, queries: Rows, k: int, spare: int, n_jobs: int | None) -> Neighbors:
-        parts = chunks(queries, _CHUNK_NEIGHBORS / (k + spare))
-        return stacked(self._descend(part, k, spare, n_jobs) for part in parts)
-
-    def _descend(self, queries: Rows, k: int, spare: int, n_jobs: int | None) -> Neighbors:
+    def _descend(self, queries: Rows, k: int, n_jobs: int | None, spare: int) -> Neighbors:
         """The tree breaks ties as it likes, so it is asked for more until it has seen them all."""
-        threads = thread_count(n_jobs, _QUERY_WORK * len(queries))
+        height, threads = len(self.references), thread_count(n_jobs, _QUERY_WORK * len(queries))
+        # Past the last row, the tree gives infinite distances.
         distances, rows = self._tree.query(queries, k + spare, p=self._p, workers=threads)
-        tied = np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1))
+        tied = np.unique(np.nonzero(distances[:, 1:] == distances[:, :-1])[0])
         rows[tied] = np.take_along_axis(rows[tied], np.lexsort((rows[tied], distances[tied])), 1)
-        is_open = distances[:, k - 1] == distances[:, -1]
+        unsettled = tied[distances[tied, k - 1] == distances[tied, -1]]
         distances, rows = distances[:, :k].copy(), rows[:, :k].copy()
-        if is_open.any():
+        if len(unsettled):
             # Ties come from repeated rows, and then the queries tend to repeat too.
-            distinct, places = np.unique(queries[is_open], axis=0, return_inverse=True)
-            if 256 * spare < self.references.shape[0]:
-                found = self._nearest(distinct, k, 4 * spare, n_jobs)
+            distinct, places = np.unique(queries[unsettled], axis=0, return_inverse=True)
+            if spare < max(_FEW_TIES, height / _FEW_TIES):
+                found = self.nearest(distinct, k, n_jobs, 8 * spare)
             else:
                 found = self._scan.nearest(distinct, k, n_jobs)
-            distances[is_open], rows[is_open] = (part[places.ravel()] for part in found)
+            distances[unsettled], rows[unsettled] = (part[places.ravel()] for part in found)
         return distances, rows
 
     def _pair_up(self, queries: Rows, radius: float) -> Neighborhoods:

@@ -122,7 +122,8 @@ class _Output:
     def shares(self, rows: NDArray[np.int64], weights: Floats) -> Floats:
         size = len(rows) * len(self.classes)
         votes = np.bincount(self._cells(self.codes[rows]), weights.ravel(), size)
-        shares: Floats = votes.reshape(len(rows), -1) / weights.sum(axis=1, keepdims=True)
+        table = votes.reshape(len(rows), -1)
+        shares: Floats = table / table.sum(axis=1, keepdims=True)
         return shares
 
     def winners(self, rows: NDArray[np.int64], weights: Floats, tie_break: str) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from widemargin.engine.nearest import METRICS, ScanIndex
 from widemargin.engine.neighborhoods import Index
 from widemargin.engine.rows import Rows
 from widemargin.engine.sphere import CosineIndex, HaversineIndex
-from widemargin.engine.tree import TreeIndex
+from widemargin.engine.tree import fastest
 
 _SYNONYMS = {
     "cityblock": "manhattan",
@@ -50,7 +50,7 @@ class Metric:
     def index(self, references: Rows) -> Index:
         name, parameters = self._plainest()
         if name in METRICS and not parameters:
-            return TreeIndex(ScanIndex(references, name), _POWERS[name])
+            return fastest(ScanIndex(references, name), _POWERS[name])
         if isinstance(name, str) and name in _ANGLES and not parameters:
             return _ANGLES[name](references)
 
@@ -60,9 +60,9 @@ class Metric:
             return PrecomputedIndex(references)
         index = PairwiseIndex(references, name, parameters)
         if name == "chebyshev" and not parameters:
-            return TreeIndex(index, inf)
+            return fastest(index, inf)
         if name == "minkowski" and parameters.keys() == {"p"} and parameters["p"] >= 1:
-            return TreeIndex(index, parameters["p"])
+            return fastest(index, parameters["p"])
         return index
 
     def _plainest(self) -> tuple[Any, dict[str, Any]]:

@@ -90,8 +90,11 @@ def _listed(graph: Rows) -> Neighborhoods:
 
 def _smallest(table: NDArray[np.float64], k: int) -> Neighbors:
     kth = np.partition(table, k - 1, axis=1)[:, k - 1 : k]
-    # Where the kth distance is NaN, this keeps the whole row.
-    return Neighborhoods.picked(table, ~(table > kth)).nearest(k)
+    is_kept = (table <= kth) | np.isnan(kth)
+    if np.count_nonzero(is_kept) > 8 * k * len(table):  # Sorting so many ties would be slow.
+        is_tied = table == kth
+        is_kept &= ~is_tied | (is_tied.cumsum(axis=1, dtype=np.int32) <= k)
+    return Neighborhoods.picked(table, is_kept).nearest(k)
 
 
 def _check_name(metric: str, references: Rows) -> None:

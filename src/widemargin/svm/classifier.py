@@ -129,6 +129,6 @@ class NuSVC(VotingMachine):
         self._keep(locals())
 
     def _row_weights(self, data: TrainingSet, sample_weight: Floats) -> Floats:
-        super()._row_weights(data, sample_weight)
+        super()._row_weights(data, sample_weight)  # For its checks, and for `class_weight_`.
         check_nu(self.nu, data, sample_weight)
         return sample_weight

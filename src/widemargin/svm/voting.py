@@ -50,13 +50,13 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class that wins most of its pairs. A tie goes to the first, unless `break_ties`."""
-        check_is_fitted(self)
+        machine = self._fitted_machine()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(self.classes_) > 2:
             winners: NDArray[np.intp] = self.decision_function(X).argmax(axis=1)
         else:
-            winners = self._machine.vote(self._queries(X), self.n_jobs)
+            winners = machine.vote(self._queries(X), self.n_jobs)
         return self.classes_[winners]
 
     def decision_function(self, X: ArrayLike) -> Floats:
