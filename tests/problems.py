@@ -4,6 +4,7 @@ import gzip
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.datasets import load_svmlight_file
 
@@ -47,3 +48,35 @@ def mnist(data_dir):
         for name in ("t10k-images-idx3-ubyte.gz", "t10k-labels-idx1-ubyte.gz")
     )
     return images[16:].reshape(-1, 784), labels[8:]
+
+
+def _levels(rng, shape, top):
+    """Whole numbers up to `top`, half of them 0. The first rows pin each column's lattice."""
+    X = rng.integers(0, top + 1, shape) * (rng.random(shape) < 0.5)
+    X[:3] = np.array([0, 1, top])[: len(X), None]
+    return X
+
+
+def _with_remainder(rng, shape):
+    """Scaled bytes, beside five columns that are mostly constant and lie on no lattice."""
+    others = rng.random((shape[0], 5)) * (rng.random((shape[0], 5)) < 0.1)
+    others[:2] = rng.random((2, 5))[: shape[0]]
+    return np.hstack([_levels(rng, shape, 255) / 255, others]) * 2 - 1
+
+
+def _wide_sparse(rng, shape):
+    height, entries = shape
+    return sparse.random_array((height, 600 + 4 * entries), density=0.02, format="csr", rng=rng)
+
+
+# For each of the engine's ways to hold rows, what makes rows of a given shape that suit it.
+ENCODINGS = {
+    "bits": lambda rng, shape: _levels(rng, shape, 1).astype(np.uint8),
+    "small": lambda rng, shape: _levels(rng, shape, 127) * 0.25 - 3,
+    "bytes": lambda rng, shape: _levels(rng, shape, 255).astype(np.uint8),
+    "float32 bytes": lambda rng, shape: _levels(rng, shape, 255).astype(np.float32) / 255,
+    "remainder": _with_remainder,
+    "floats": lambda rng, shape: rng.normal(5, 1, shape),
+    "doubles": lambda rng, shape: rng.normal(size=shape) * 1e15,
+    "sparse": _wide_sparse,
+}

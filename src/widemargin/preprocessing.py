@@ -44,7 +44,13 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         low, high = rows.min(axis=0), rows.max(axis=0)
         if is_sparse(rows):
             low, high = low.toarray().ravel(), high.toarray().ravel()
-        self.data_min_, self.data_max_ = low.astype(np.float64), high.astype(np.float64)
+        low, high = low.astype(np.float64), high.astype(np.float64)
+        if (is_huge := high / 2 - low / 2 > np.finfo(np.float64).max / 2).any():
+            raise ValueError(
+                f"The range of the feature at index {is_huge.argmax()} overflows float64. "
+                "Divide that feature by a constant."
+            )
+        self.data_min_, self.data_max_ = low, high
         return self
 
     def transform(self, X: ArrayLike) -> Rows:
@@ -52,9 +58,10 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         rows = validate_data(self, X, accept_sparse="csr", dtype=DTYPES, reset=False)
         low, high = self._bounds()
-        spans = self.data_max_ - self.data_min_
-        factor = np.divide(high - low, spans, out=np.zeros_like(spans), where=spans > 0)
-        return _map_columns(rows, self.data_min_, factor, np.where(spans > 0, low, 0))
+        unit = (self.data_max_ - self.data_min_) / (high - low)
+        return _map_columns(
+            rows, self.data_min_, np.where(unit > 0, unit, np.inf), np.where(unit > 0, low, 0)
+        )
 
     def inverse_transform(self, X: ArrayLike) -> Rows:
         """Undo the scaling. A constant column gets its training value back."""
@@ -63,8 +70,9 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if rows.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {rows.shape[1]} features, but needs {self.n_features_in_}.")
         low, high = self._bounds()
-        factor = (self.data_max_ - self.data_min_) / (high - low)
-        return _map_columns(rows, np.full_like(factor, low), factor, self.data_min_)
+        with np.errstate(divide="ignore", over="ignore"):
+            unit = (high - low) / (self.data_max_ - self.data_min_)
+        return _map_columns(rows, np.full_like(unit, low), unit, self.data_min_)
 
     def _bounds(self) -> tuple[float, float]:
         bounds = np.asarray(self.feature_range, np.float64)
@@ -90,19 +98,22 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def _map_columns(X: Rows, origin: NDArray[Any], factor: NDArray[Any], base: NDArray[Any]) -> Rows:
-    """(X - origin) * factor + base, computed in float64 and rounded once."""
+def _map_columns(X: Rows, origin: NDArray[Any], unit: NDArray[Any], base: NDArray[Any]) -> Rows:
+    """(X - origin) / unit + base, computed in float64 and rounded once.
+
+    A product with 1 / unit would overflow for a tiny unit, and miss the range's end by a digit.
+    """
     dtype = np.float32 if X.dtype == np.float32 else np.float64
     if is_sparse(X):
-        if not (base - origin * factor).any():
+        if not (base - origin / unit).any():
             scaled = X.astype(dtype)
-            scaled.data[:] = X.data * factor[X.indices]
+            scaled.data[:] = X.data / unit[X.indices]
             return scaled
         X = X.toarray()
     result = np.empty(X.shape, dtype)
     step = 1 + _CHUNK_VALUES // X.shape[1]
     for first in range(0, len(X), step):
         part = X[first : first + step] - origin
-        part *= factor
+        part /= unit
         np.add(part, base, out=result[first : first + step])
     return result

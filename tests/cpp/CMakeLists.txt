@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.20...4.0)
+project(widemargin_tests LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(WIDEMARGIN_PYTHON OFF CACHE BOOL "Build the Python module")
+add_subdirectory(../.. widemargin)
+
+add_executable(engine_test main.cpp routines.cpp spaces.cpp jobs.cpp)
+target_compile_options(engine_test PRIVATE -Wall -Wextra)
+target_link_libraries(engine_test PRIVATE engine)
+
+enable_testing()
+add_test(NAME engine COMMAND engine_test ${REQUIRED_INSTRUCTION_SET})

@@ -1,0 +1,154 @@
+// Whole fits, predictions and neighbour searches on several threads, for the sanitizers to watch.
+#include <algorithm>
+#include <atomic>
+#include <limits>
+
+#include "neighbors/queries.hpp"
+#include "svm/training.hpp"
+#include "testing.hpp"
+
+namespace widemargin::testing {
+namespace {
+
+constexpr Kernel kKernel{KernelKind::rbf, 2e-5, 0, 1};
+constexpr double kTolerance = 1e-3, kInfinity = std::numeric_limits<double>::infinity();
+
+void ignore(double) {}
+
+// Bytes whose means depend on the row's class, which is its number modulo `class_count`.
+Table pixels(Index height, Index class_count) {
+  return {height, 12, [&](Index row, Index column) {
+            return std::floor(uniform(0, 200)) + 55 * (column % class_count == row % class_count);
+          }};
+}
+
+// [row][pair]
+std::vector<double> decisions(const Table& table, const Machine& machine) {
+  std::vector<double> values;
+  for (Index row = 0; row < table.height; ++row) {
+    std::vector<double> sums = machine.intercepts;
+    for (Index s = 0; s < length(machine.support); ++s) {
+      const double distance = table.squared_distance(row, table, machine.support[s]);
+      const double value = std::exp(-kKernel.gamma * distance);
+      for (auto e = machine.starts[s]; e < machine.starts[s + 1]; ++e) {
+        sums[machine.pairs[e]] += machine.coef[e] * value;
+      }
+    }
+    values.insert(values.end(), sums.begin(), sums.end());
+  }
+  return values;
+}
+
+// A row inside its margin is at its bound, and one outside is no support vector.
+void expect_optimal(const Machine& machine, std::span<const double> values, Index class_count,
+                    double cost) {
+  const std::vector<Pair> pairs = pairs_of(class_count);
+  std::vector<double> coef(values.size());
+  for (Index s = 0; s < length(machine.support); ++s) {
+    for (auto e = machine.starts[s]; e < machine.starts[s + 1]; ++e) {
+      coef[machine.support[s] * pairs.size() + machine.pairs[e]] = machine.coef[e];
+    }
+  }
+  for (Index cell = 0; cell < length(values); ++cell) {
+    const Index own = cell / length(pairs) % class_count;
+    const Pair pair = pairs[cell % pairs.size()];
+    if (own != pair.first && own != pair.second) continue;
+    const double side = own == pair.first ? 1 : -1, alpha = side * coef[cell];
+    const double excess = side * values[cell] - 1;
+    expect(0 <= alpha && alpha <= cost, "each coefficient is in its box");
+    expect(alpha == cost || excess >= -2 * kTolerance, "a row inside the margin is at its bound");
+    expect(alpha == 0 || excess <= 2 * kTolerance, "a row outside the margin has no weight");
+  }
+}
+
+template <Index kClasses, Index kHeight>
+void check_training_and_prediction() {
+  const Table table = pixels(kHeight, kClasses);
+  const std::vector<Index> rows = numbers_below(kHeight);
+  std::vector<Index> classes;
+  for (const Index row : rows) classes.push_back(row % kClasses);
+  const std::vector<double> weights(kHeight, 1);
+  Path path{};
+  path.kernel = kKernel;
+  path.formulation = Formulation::c_svc;
+  path.costs = {0.5, 4};
+  path.tolerance = kTolerance;
+  path.most_steps = -1;
+  path.weights = weights;
+  path.held_out = rows;
+  path.votes = true;
+  const std::vector<Path> paths(2, path);
+  const TrainingSet data{table.matrix(), classes, kClasses, {}};
+
+  Team alone(1, ignore), team(3, ignore);
+  const Fit fit = train(data, {&path, 1}, Size{1} << 26, alone).back();
+  for (const Size budget : {1 << 17, 1 << 26}) {
+    expect(train(data, paths, budget, team).back().machine.coef == fit.machine.coef,
+           "neither threads nor memory change a fit");
+  }
+  const std::vector<double> expected = decisions(table, fit.machine);
+  expect_optimal(fit.machine, expected, kClasses, path.costs.back());
+
+  Geometry geometry(Rows(table.matrix()), {&kKernel, 1}, team);
+  const Predictor predictor(geometry, kKernel, fit.machine.view(), team);
+  std::vector<double> values(expected.size());
+  std::vector<Verdict> verdicts(kHeight);
+  predictor.decide(rows, values.data(), 0.5);
+  predictor.vote(rows, kClasses, verdicts, 0.5);
+  for (Index i = 0; i < length(values); ++i) expect_near(values[i], expected[i], 1e-10, "a value");
+  const double* value = expected.data();
+  for (const Index row : rows) {
+    Index votes[kClasses] = {};
+    for (const Pair pair : pairs_of(kClasses)) ++votes[*value++ > 0 ? pair.first : pair.second];
+    expect(verdicts[row].winner == std::ranges::max_element(votes) - votes, "most votes win");
+  }
+}
+
+void check_nearest() {
+  constexpr Index k = 5;
+  const Table references = pixels(1500, 2), queries = pixels(130, 2);
+  std::vector<std::int64_t> rows(queries.height * k);
+  std::vector<double> distances(rows.size());
+  Team team(3, ignore);
+  find_nearest({references.matrix(), queries.matrix(), Metric::euclidean},
+               {k, rows.data(), distances.data()}, team);
+  for (Index query = 0; query < queries.height; ++query) {
+    std::vector<double> squares;
+    for (Index row = 0; row < references.height; ++row) {
+      squares.push_back(queries.squared_distance(query, references, row));
+    }
+    for (Index at = query * k; at < (query + 1) * k; ++at) {
+      const auto best = std::ranges::min_element(squares);
+      expect(rows[at] == best - squares.begin(), "the neighbours are those of brute force");
+      expect_near(distances[at], std::sqrt(*best), 0, "a distance");
+      *best = kInfinity;
+    }
+  }
+}
+
+void check_team() {
+  Team team(4, ignore);
+  std::atomic<int> sum = 0;
+  team.for_each(20, [&](Index i) { team.for_each(i, [&](Index) { ++sum; }); });
+  expect(sum == 190, "nested loops run each piece once");
+  try {
+    team.for_each(20, [&](Index i) {
+      team.for_each(20, [&](Index j) {
+        if (i == 7 && j == 7) throw std::domain_error("stop");
+      });
+    });
+  } catch (const std::domain_error&) {
+    return;
+  }
+  expect(false, "an exception on any thread reaches the caller");
+}
+
+const Test kTests[] = {
+    {"one class pair", check_training_and_prediction<2, 700>},
+    {"many class pairs", check_training_and_prediction<4, 300>},
+    {"nearest neighbours", check_nearest},
+    {"the team", check_team},
+};
+
+}  // namespace
+}  // namespace widemargin::testing
