@@ -13,7 +13,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.metrics._scorer import _MultimetricScorer
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils import indexable
+from sklearn.utils import check_random_state, indexable
+from sklearn.utils.validation import _check_sample_weight
 
 from widemargin.engine.watch import shown
 from widemargin.search.evaluator import Evaluator, shares_work
@@ -29,10 +30,13 @@ class _SharedSearch(BaseSearchCV):
         which in a Pipeline takes that step's prefix. With any others, no work is shared.
         """
         self._validate_params()
+        generator = check_random_state(getattr(self, "random_state", None))
+        before_drawing = generator.get_state()
         settings = list(self._settings())
         candidates = [clone(self.estimator).set_params(**clone(s, safe=False)) for s in settings]
         fit_params = {name: value for name, value in params.items() if name != "groups"}
         if not self._can_share(candidates, y, fit_params):
+            generator.set_state(before_drawing)  # scikit-learn draws the settings again.
             super().fit(X, y, **params)
             return self
 
@@ -41,8 +45,9 @@ class _SharedSearch(BaseSearchCV):
         splits = list(splitter.split(X, y, params.get("groups")))
         if not splits:
             raise ValueError("No fits were performed. Was the CV iterator empty?")
-        scorer, metric = self._get_scorers()
-        scorers = scorer._scorers if isinstance(scorer, _MultimetricScorer) else {"score": scorer}
+        scorer, _ = self._get_scorers()
+        are_named = isinstance(scorer, _MultimetricScorer)
+        scorers = scorer._scorers if are_named else {"score": scorer}
         evaluator = Evaluator(
             X,
             y,
@@ -58,17 +63,17 @@ class _SharedSearch(BaseSearchCV):
             outcomes = [outcome for row in evaluator.evaluate(candidates) for outcome in row]
         self._report_trouble(outcomes)
 
-        names = list(dict.fromkeys(name for outcome in outcomes for name in outcome.test_scores))
-        names = list(scorers) if scorers.keys() != {"score"} or not names else names
+        # A single callable may return several scores, whose names only the outcomes tell.
+        found = dict.fromkeys(name for outcome in outcomes for name in outcome.test_scores)
+        names = list(scorers if are_named or not found else found)
         records = [self._record(outcome, names) for outcome in outcomes]
         self.n_splits_ = len(splits)
-        self.multimetric_ = names != ["score"] or isinstance(scorer, _MultimetricScorer)
+        self.multimetric_ = are_named or names != ["score"]
         if self.multimetric_:
             self._check_refit_for_multimetric(dict.fromkeys(names))
-            metric = self.refit
-        self.scorer_ = scorers if isinstance(scorer, _MultimetricScorer) else scorer
+        self.scorer_ = scorers if are_named else scorer
         self.cv_results_ = self._format_results(settings, len(splits), records)
-        self._choose(metric)
+        self._choose(self.refit if self.multimetric_ else "score")
         if self.refit:
             self._refit(candidates[self.best_index_], X, y, fit_params)
         return self
@@ -192,7 +197,9 @@ class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
 
 
 def _weights(given: Any, y: Any) -> Any:
-    return None if given is None else np.broadcast_to(np.asarray(given, np.float64), np.shape(y))
+    if given is None:
+        return None
+    return _check_sample_weight(given, y, dtype=np.float64, allow_all_zero_weights=True)
 
 
 def _tally(errors: Sequence[Exception]) -> str:

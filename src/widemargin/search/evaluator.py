@@ -58,10 +58,13 @@ class Evaluator:
         n_jobs: int | None = None,
         cache_size: float | str = "auto",
     ) -> None:
-        [X], y = indexable(X), np.asarray(y)
+        X, labels = indexable(X, y)
+        y = np.asarray(labels)
         self._n_jobs, self._cache_size = n_jobs, cache_size
         scorers = scorers or {"accuracy": get_scorer("accuracy")}
-        self._judge = Judge(X, y, scorers, score_weights or {})
+        self._judge = Judge(
+            X, labels if hasattr(labels, "iloc") else y, scorers, score_weights or {}
+        )
         self._parts: list[tuple[Part, Part | None]] = []
         folds = []
         for number, split in enumerate(splits):

@@ -48,6 +48,7 @@ def fit_machines(
     """The estimators are all classifiers, or all regressors."""
     labeller = copy(estimators[0])
     data = labeller._training_set(stage.rows(), stage.y)
+    classes = getattr(labeller, "classes_", None)
     plans: list[_Plan] = []
     for fold in stage.folds:
         yield from _plan_fold(stage, data, fold, estimators, plans)
@@ -61,8 +62,8 @@ def fit_machines(
         for plan, path, fits in zip(batch, paths, fitted, strict=True):
             for cost, fit in zip(path.costs, fits, strict=True):
                 for position in plan.positions[cost]:
-                    build = partial(_build, estimators[position], stage, plan.fold, fit)
-                    yield position, plan.fold, _read(fit, labeller, data, plan.fold, build)
+                    result = _read(fit, estimators[position], classes, stage, plan.fold)
+                    yield position, plan.fold, result
 
 
 def _plan_fold(
@@ -76,10 +77,9 @@ def _plan_fold(
         weighting = repr([getattr(estimator, name, None) for name in ("class_weight", "nu")])
         try:
             if weighting not in weights:
-                row_weights = _weigh(copy(estimator), stage, fold)
-                weights[weighting] = np.bincount(fold.train, row_weights, len(stage.y)).astype(
-                    float
-                )
+                # A row that a split repeats has the sum of its weights.
+                own = _weigh(copy(estimator), stage, fold)
+                weights[weighting] = np.bincount(fold.train, own, len(stage.y)).astype(float)
         except ValueError as error:
             yield position, fold, error
             continue
@@ -110,23 +110,25 @@ def _batches(plans: Sequence[_Plan], fit_bytes: int) -> Iterator[list[_Plan]]:
             batch, size = [], 0
 
 
-def _read(
-    fit: Fit, labeller: Any, data: TrainingSet, fold: Fold, build: Any
-) -> Trained | Exception:
+def _read(fit: Fit, estimator: Any, classes: Any, stage: Stage, fold: Fold) -> Trained | Exception:
+    """`classes` are those of the whole stage, or None in regression."""
     try:
         fit.check()
     except ValueError as error:
         return error
-    if not is_classifier(labeller):
+    build = partial(_build, estimator, stage, fold, fit)
+    if classes is None:
         return Trained({"predict": fit.duels()[:, 0]}, None, build, fit.seconds, fit.converged)
     winners, margins = fit.verdicts()
-    responses = {"predict": labeller.classes_[winners]}
-    if data.n_classes == 2:
+    # The engine's vote gives a tie to the first class.
+    responses = {} if estimator.break_ties else {"predict": classes[winners]}
+    if len(classes) == 2:
         responses["decision_function"] = np.where(winners == 1, margins, -margins)
     return Trained(responses, margins, build, fit.seconds, fit.converged)
 
 
 def _build(candidate: Any, stage: Stage, fold: Fold, fit: Fit) -> Any:
+    """The estimator that a separate fit to the fold would give."""
     estimator = copy(candidate)
     _weigh(estimator, stage, fold)
     machine = fit.machine()

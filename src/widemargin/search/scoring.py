@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from numbers import Real
 from time import perf_counter
 from typing import Any
 
@@ -33,7 +34,7 @@ class Judge:
     def __init__(
         self,
         X: Any,
-        y: NDArray[Any],
+        y: Any,
         scorers: Mapping[str, Scorer],
         weights: Mapping[str, NDArray[Any]],
     ) -> None:
@@ -53,21 +54,19 @@ class Judge:
         start, model = perf_counter(), cache(model)
         errors: list[Exception] = []
 
-        def scores(part: Part | None) -> dict[str, float]:
+        def scores(part: Part) -> dict[str, float]:
             found: dict[str, float] = {}
-            for name in self._scorers if part else ():
+            for name in self._scorers:
                 try:
-                    value = self._score(name, final, trained, model, part or parts[0])
+                    found |= _by_name(name, self._score(name, final, trained, model, part))
                 except Exception as error:
                     errors.append(error)
-                else:
-                    found |= value if isinstance(value, Mapping) else {name: value}
             return found
 
         test, train = parts
         test_scores, score_time = scores(test), perf_counter() - start
         predictions = margins = None
-        if keep_predictions and trained.responses:
+        if keep_predictions and "predict" in trained.responses:
             predictions = trained.responses["predict"][test.places]
             margins = None if trained.margins is None else trained.margins[test.places]
         elif keep_predictions:
@@ -75,7 +74,7 @@ class Judge:
             margins = np.zeros(len(predictions))
         return Outcome(
             test_scores=test_scores,
-            train_scores=scores(train),
+            train_scores=scores(train) if train else {},
             predictions=predictions,
             margins=margins,
             fit_time=trained.seconds,
@@ -87,7 +86,7 @@ class Judge:
     def _score(
         self, name: str, final: Any, trained: Trained, model: Callable[[], Any], part: Part
     ) -> Any:
-        scorer, truth = self._scorers[name], self._y[part.rows]
+        scorer, truth = self._scorers[name], _safe_indexing(self._y, part.rows)
         options = {"sample_weight": self._weights[name][part.rows]} if name in self._weights else {}
         if trained.responses and isinstance(scorer, _PassthroughScorer):
             scorer = _own_score(is_classifier(final))
@@ -111,6 +110,17 @@ class _Replay:
 
     def __sklearn_tags__(self) -> Any:
         return self._tags
+
+
+def _by_name(name: str, result: Any) -> dict[str, float]:
+    """A scorer returns one number, or several by name."""
+    scores = {}
+    for key, value in (result if isinstance(result, Mapping) else {name: result}).items():
+        number = value.item() if getattr(value, "size", None) == 1 else value
+        if not isinstance(number, Real):
+            raise ValueError(f"A scorer must return a number, and {key!r} gave {value!r}.")
+        scores[key] = float(number)
+    return scores
 
 
 @cache

@@ -22,7 +22,7 @@ class Fold:
     number: int
     train: Indices
     scored: Indices
-    """The validation rows, followed by the training rows if those are scored too."""
+    """The distinct validation rows, and the training rows if those are scored too."""
     steps: Steps = ()
     """Fitted to the training rows."""
 

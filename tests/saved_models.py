@@ -1,0 +1,38 @@
+"""One small fitted model for each class that a model file can hold."""
+
+from functools import cache
+
+import numpy as np
+from problems import targets_for
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+
+import widemargin as wm
+from widemargin.images import Deskew, GradientFeatures, VirtualSVC
+
+SHAPE = (6, 6)
+# Bytes with no pattern, from arithmetic that no release of NumPy will change.
+PIXELS = (np.arange(20 * 36).reshape(20, 36) ** 3 % 251).astype(np.uint8)
+ROWS, QUERIES, CLASSES = PIXELS[:15], PIXELS[15:], np.arange(15) % 3
+
+MODELS = {
+    "svc": wm.SVC(probability=True, random_state=0, class_weight={0: 2}),
+    "nu-svc": wm.NuSVC(kernel="poly", degree=2, coef0=1),
+    "svr": wm.SVR(kernel="linear", C=np.inf),
+    "nu-svr": wm.NuSVR(kernel="sigmoid", gamma=1e-6),
+    "one-class": wm.OneClassSVM(),
+    "neighbors-classifier": wm.KNeighborsClassifier(4, tie_break="nearest"),
+    "neighbors-regressor": wm.KNeighborsRegressor(3, weights="distance", metric="cosine"),
+    "nearest-neighbors": wm.NearestNeighbors(n_neighbors=2, p=1),
+    "range-scaler": wm.RangeScaler((0, 2)),
+    "standard-pca": make_pipeline(StandardScaler(), PCA(3, whiten=True), wm.SVC()),
+    "max-abs": make_pipeline(MaxAbsScaler(), "passthrough", wm.SVR()),
+    "image-features": make_pipeline(Deskew(SHAPE), GradientFeatures(SHAPE, cells=2), wm.SVC()),
+    "virtual-svc": VirtualSVC(make_pipeline(wm.SVC()), SHAPE),
+}
+
+
+@cache
+def fitted(name):
+    return MODELS[name].fit(ROWS, targets_for(MODELS[name], ROWS, CLASSES))
