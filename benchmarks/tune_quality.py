@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
-from widemargin.search.evaluator import Evaluator
 
 from widemargin import SVC, RangeScaler, read_dataset, tune
+from widemargin.search.evaluator import Evaluator
 
 DATA_SETS = ["heart_scale", "svmguide3", "svmguide1", "dna.scale", "letter.scale"]
 GRID = [(2.0**c, 2.0**g) for c in range(-5, 16, 2) for g in range(3, -16, -2)]

@@ -74,3 +74,31 @@ def test_inspect_describes_the_model(run):
     assert contents["feature_names"] == ["a", "b", "c", "d"]
     assert contents["kkt_gap"] <= 2e-3
     assert "widemargin train train.csv" in run("inspect model.wm").out
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train train.csv --out run/model.wm --probability",
+        "train train.csv --out run/model.wm --neighbors 5",
+        "tune train.csv --out run --kernel linear --C 1",
+    ],
+)
+def test_proba_adds_a_column_for_each_class(run, line):
+    Path("run").mkdir()
+    run(line)
+    header, *rows = (
+        row.split(",") for row in run("predict run/model.wm new.csv --proba").out.split()
+    )
+    classes = np.array(["setosa", "versicolor", "virginica"])
+    assert header == ["prediction", *(f"probability_{name}" for name in classes)]
+    shares = np.array([row[1:] for row in rows], float)
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert np.mean(classes[shares.argmax(axis=1)] == read_dataset("test.csv").y) > 0.9
+
+
+@pytest.mark.usefixtures("expected")
+def test_proba_without_probabilities_gives_the_remedy(run):
+    done = run("predict model.wm new.csv --proba")
+    assert (done.status, done.out) == (2, "")
+    assert "--probability" in done.err

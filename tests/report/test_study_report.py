@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from study.small_digits import small_study
+from study.small_digits import small_extension, small_study
 
 from widemargin.report.study import write_study_report
 
@@ -57,3 +57,15 @@ def test_unconverged_and_failed_fits_are_marked(show):
     linear = page.locator("#sweeps td").all_inner_texts()
     assert linear[0].endswith("†")
     assert linear[1] == "failed"
+
+
+def test_each_wish_has_a_section_and_a_slow_pca_is_called_so(show):
+    extension = small_extension()
+    pixels, *reduced = extension.pca
+    slow = replace(extension, pca=(pixels, *(replace(run, fit_seconds=1e3) for run in reduced)))
+    page = show(replace(small_study(), extension=slow), 360)
+    lengths = [
+        page.locator(f"#{name} tbody tr").count() for name in ("pca", "more-rows", "virtual")
+    ]
+    assert lengths == [5, 4, 3]
+    assert "PCA saves no time" in page.inner_text("#pca")

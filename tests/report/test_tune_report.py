@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from report.made_up import candidate, ranked, tune_result
 
+from widemargin import tune
 from widemargin.report.tune import render_tune_summary, write_tune_report
 from widemargin.tuning.result import Evaluation
 
@@ -114,3 +115,21 @@ def test_the_summary_is_a_fragment_that_marks_sampled_scores():
     assert "RBF SVM: 98.00% accuracy" in summary
     assert "a sample of 3,000" in summary
     assert not any(tag in summary for tag in ("<html", "<style", "<script", "<img"))
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_a_regression_shows_its_residuals_and_shades_small_errors_darkest(show, width):
+    X = np.random.default_rng(0).uniform(size=(60, 2))
+    result = tune(X, 1e6 * X.sum(axis=1), kernel="linear", C=[1e3, 1e6], epsilon=1e3, metric="rmse")
+    page = show(result, width)
+    assert "always the mean" in page.inner_text("header")
+    assert [path.get_attribute("d").count("M") for path in page.locator(".dots").all()] == [60, 60]
+    assert page.get_attribute(".heatmap .chosen", "style") == "--shade:1.0"
+    assert page.locator("#mistakes tbody tr").count() == 24
+
+
+def test_colour_mistakes_are_drawn(show):
+    result = tune_result(image_shape=(4, 4, 3))
+    mistakes = tuple(replace(m, features=m.features[:48]) for m in result.evaluation.mistakes)
+    page = show(replace(result, evaluation=replace(result.evaluation, mistakes=mistakes)))
+    assert page.locator("#mistakes img").first.evaluate("image => image.naturalWidth") == 4

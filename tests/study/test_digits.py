@@ -5,7 +5,7 @@ import pytest
 from study.small_digits import small_digits, write_kaggle_csv
 
 from widemargin.errors import InputError
-from widemargin.study.digits import Digits, load_digits
+from widemargin.study.digits import STUDY_ROWS, Digits, load_digits, load_test_digits
 
 
 def test_mnist_gives_the_study_split(data_dir):
@@ -14,12 +14,14 @@ def test_mnist_gives_the_study_split(data_dir):
         return np.frombuffer(content, np.uint8, offset=header)
 
     rows = np.random.RandomState(0).permutation(60_000)[:42_000]
-    digits = load_digits(data_dir / "mnist", seed=0)
+    digits = load_digits(data_dir / "mnist", seed=0)[:STUDY_ROWS]
     assert digits.X.dtype == np.uint8
     assert np.array_equal(
         digits.X, idx_bytes("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)[rows]
     )
     assert np.array_equal(digits.y, idx_bytes("train-labels-idx1-ubyte.gz", 8)[rows])
+    test = load_test_digits(data_dir / "mnist")
+    assert np.array_equal(test.y, idx_bytes("t10k-labels-idx1-ubyte.gz", 8))
 
 
 def test_a_kaggle_file_or_its_folder_gives_all_rows_shuffled(tmp_path):
@@ -30,6 +32,7 @@ def test_a_kaggle_file_or_its_folder_gives_all_rows_shuffled(tmp_path):
         digits = load_digits(source, seed=3)
         assert np.array_equal(digits.X, original.X[rows])
         assert np.array_equal(digits.y, original.y[rows])
+        assert load_test_digits(source) is None
 
 
 @pytest.mark.parametrize(

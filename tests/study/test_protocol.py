@@ -7,8 +7,8 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from study.small_digits import small_digits, small_study
-from widemargin.search.evaluator import Evaluator
 
+from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
 from widemargin.study.protocol import run_study
 

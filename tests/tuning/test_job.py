@@ -168,7 +168,7 @@ LABELS = np.arange(30) % 3
     ("X", "y", "options", "cause"),
     [
         (ROWS, np.arange(30), {}, "regression or an id column"),
-        (ROWS, np.arange(30) % 25 / 7, {}, "regression or an id column"),
+        (ROWS, np.arange(30) % 25 / 7, {"task": "classification"}, "regression or an id column"),
         (ROWS, np.zeros(30), {}, "one class only"),
         (ROWS[:3], LABELS[:3], {}, "single row of each class"),
         (ROWS, LABELS[:29], {}, "one label for each row"),

@@ -35,6 +35,7 @@ def demo(
     from sklearn.model_selection import train_test_split
 
     from widemargin.cli.tune_run import OUTPUTS, Origin, run_and_present
+    from widemargin.io.picture_layout import framed
     from widemargin.io.records import Layout
     from widemargin.tuning.choices import Choices
     from widemargin.tuning.problem import pose_problem
@@ -48,8 +49,9 @@ def demo(
     problem = pose_problem(X, y, Choices.parse(), "The digits")
     test_set = check_test_set(problem, X_test, y_test, "The held-out digits")
     resources = Resources(threads, memory)
-    job = plan_job(problem, test_set, folds=5, metric="accuracy", seed=seed, resources=resources)
-    origin = Origin(context.obj, _LOADING.format(seed=seed), Layout(n_features=X.shape[1]))
+    job = plan_job(problem, test_set, folds=5, metric=None, seed=seed, resources=resources)
+    layout = framed(Layout(n_features=X.shape[1]), X, (8, 8), fit=None)
+    origin = Origin(context.obj, _LOADING.format(seed=seed), layout)
     run_and_present(job, origin, out, as_json=as_json)
     if out is None and not as_json:
         print("\nAdd --out DIR to keep the model and its report.")

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from widemargin.persistence import StoredModel
 
 _LONGEST_LIST = 56
+_TELLING_PARAMETERS = (
+    *("rescale", "directions", "cells", "second_order", "whiten"),
+    *("shifts", "rotation", "scaling", "thicken"),
+    *("feature_range", "n_components", "n_neighbors", "weights", "kernel", "nu", "C"),
+)
 _KERNEL_PARAMETERS = {
     "linear": (),
     "poly": ("gamma", "degree", "coef0"),
@@ -32,20 +37,31 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
 
 
 def _contents(stored: StoredModel) -> dict[str, Any]:
-    from widemargin.tuning.labels import label_text
+    from sklearn.base import is_classifier, is_regressor
 
-    steps = [step for _, step in getattr(stored.model, "steps", [("", stored.model)])]
-    final = steps[-1]
-    contents = {
+    from widemargin.tuning.labels import label_text
+    from widemargin.tuning.setting import fitted_steps
+
+    steps = list(fitted_steps(stored.model))
+    final, framing = steps[-1], stored.layout.framing
+    contents: dict[str, Any] = {
         "steps": [_call(step) for step in steps],
+        "task": "regression"
+        if is_regressor(final)
+        else "classification"
+        if is_classifier(final)
+        else None,
         "n_features": stored.layout.n_features,
         "feature_names": stored.layout.feature_names,
         "label_column": stored.layout.label_name,
         "written_by": stored.written_by,
         "training": stored.info,
     }
-    if hasattr(final, "classes_"):
+    if isinstance(framing, dict):
+        contents |= {"image": stored.layout.image_shape, "picture_fit": str(framing.get("fit"))}
+    if hasattr(final, "classes_") and not getattr(final, "outputs_2d_", False):
         contents["classes"] = label_text(final.classes_).tolist()
+        contents["probabilities"] = hasattr(final, "predict_proba")
     if hasattr(final, "support_"):
         contents["n_support"] = len(final.support_)
         contents["kkt_gap"] = float(final.kkt_gap_.max())
@@ -54,9 +70,9 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
 
 def _call(step: Any) -> str:
     """A step with the parameters that shape its answers, defaults included."""
-    params = step.get_params() if hasattr(step, "get_params") else {}
-    names = ["feature_range", "n_components", "n_neighbors", "weights", "kernel", "C"]
-    names += [*_KERNEL_PARAMETERS.get(params.get("kernel", ""), ["gamma"]), "class_weight"]
+    params = step.get_params(deep=False)
+    kernel_parameters = _KERNEL_PARAMETERS.get(params.get("kernel", ""), ("gamma",))
+    names = [*_TELLING_PARAMETERS, *kernel_parameters, "epsilon", "class_weight"]
     shown = (f"{name}={params[name]!r}" for name in names if params.get(name) is not None)
     return f"{type(step).__name__}({', '.join(shown)})"
 
@@ -74,6 +90,10 @@ def _facts(contents: dict[str, Any]) -> dict[str, str]:
         facts["Label column"] = contents["label_column"]
     if "classes" in contents:
         facts["Classes"] = _listed(len(contents["classes"]), contents["classes"])
+        facts["Probabilities"] = "yes" if contents["probabilities"] else "no"
+    if "picture_fit" in contents:
+        shape = "x".join(map(str, contents["image"] or ()))
+        facts["Pictures"] = f"read at {shape}, fitted by {contents['picture_fit']}"
     if "n_support" in contents:
         facts["Support vectors"] = counted(contents["n_support"])
         facts["Largest KKT gap"] = f"{contents['kkt_gap']:.2g}"

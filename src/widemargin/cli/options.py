@@ -38,7 +38,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instea
 TrainFile = Annotated[
     Path,
     typer.Argument(
-        metavar="TRAIN", help="Labelled rows: CSV, LIBSVM text, IDX or NumPy, compressed or not."
+        metavar="TRAIN",
+        help="Labelled rows: CSV, LIBSVM text, IDX or NumPy, compressed or not. Or a folder with a "
+        "subfolder of pictures for each class.",
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A .wm file from tune or train.")]
@@ -64,3 +66,26 @@ Encoding = Annotated[
     str, typer.Option("--encoding", metavar="NAME", help="The encoding of text files.")
 ]
 Transpose = Annotated[bool, typer.Option("--transpose", help="Read each column as a sample.")]
+
+Task = Annotated[
+    str | None,
+    typer.Option(
+        "--task", metavar="NAME", help="classification or regression. [default: from the labels]"
+    ),
+]
+Image = Annotated[
+    str | None,
+    typer.Option(
+        "--image", metavar="HxW[xC]", help="Rows are images of this shape, such as 28x28."
+    ),
+]
+PictureFit = Annotated[
+    str | None,
+    typer.Option(
+        "--picture-fit",
+        metavar="NAME",
+        help="How a picture file is fitted to the training images: centre or resize. "
+        "[default: centre if those are centred on a plain background]",
+    ),
+]
+RECIPES = "deskew, gradients, deskew+gradients, scattering, deskew+scattering or none."

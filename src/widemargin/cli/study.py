@@ -1,21 +1,24 @@
 """`widemargin study`: repeat the MNIST study."""
 
 import json
-import shlex
+import time
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from widemargin.cli.destination import check_output_folder
 from widemargin.cli.options import Memory, Seed, Threads
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import console, print_message, printable
 
 if TYPE_CHECKING:
-    from widemargin.study.result import StudyResult
+    from widemargin.study.result import Extension, StudyResult
 
 
 def study(
+    context: typer.Context,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Folder for report.html and results.json.")
     ],
@@ -30,6 +33,9 @@ def study(
     full: Annotated[
         bool, typer.Option("--full", help="Add the sweeps that the study's text describes.")
     ] = False,
+    extended: Annotated[
+        bool, typer.Option("--extended", help="Add PCA, all the digits and Virtual SVM.")
+    ] = False,
     threads: Threads = None,
     memory: Memory = None,
     seed: Seed = 0,
@@ -37,14 +43,11 @@ def study(
     """Repeat a published study of SVMs and nearest neighbours on MNIST."""
     from widemargin.io.atomic import atomic_write
     from widemargin.report.study import write_study_report
-    from widemargin.study.digits import load_digits
+    from widemargin.study.digits import load_digits, load_test_digits
+    from widemargin.study.extension import extend_study
     from widemargin.study.protocol import run_study
 
-    command = ["widemargin", "study", "--out", str(out)]
-    command += ["--data", str(data)] if data else []
-    command += ["--full"] if full else []
-    command += ["--seed", str(seed)] if seed else []
-
+    check_output_folder(out, ("results.json", "report.html"), inputs=[data])
     with progress_bar() as show:
         if data is None:
             from widemargin.io.download import download_mnist
@@ -53,15 +56,22 @@ def study(
             data = download_mnist()
         show("Reading the digits", None)
         digits = load_digits(data, seed)
-        out.mkdir(parents=True, exist_ok=True)
-        result = run_study(
-            digits, full=full, seed=seed, n_jobs=threads, cache_size=memory or "auto", progress=show
-        )
+        test = load_test_digits(data) if extended else None
+        shared: dict[str, Any] = {"seed": seed, "n_jobs": threads, "cache_size": memory or "auto"}
+        result = run_study(digits, full=full, progress=show, **shared)
+        if extended:
+            start = time.perf_counter()
+            extension = extend_study(digits, test, progress=show, **shared)
+            seconds = result.seconds | {"extension": time.perf_counter() - start}
+            result = replace(result, extension=extension, seconds=seconds)
 
+    out.mkdir(parents=True, exist_ok=True)
     with atomic_write(out / "results.json") as file:
         file.write(json.dumps(result.as_json(), indent=2).encode() + b"\n")
-    write_study_report(result, out / "report.html", shlex.join(command))
+    write_study_report(result, out / "report.html", context.obj)
     _print_summary(result)
+    if result.extension:
+        _print_extension(result.extension)
     print(f"\nReport: {printable(str(out / 'report.html'))}")
 
 
@@ -92,3 +102,18 @@ def _print_summary(result: "StudyResult") -> None:
                 fate = row.error or "the solver stopped at its step limit."
                 print_message("Warning", f"{describe(row.entry.setting)}: {fate}")
     console().print(table)
+
+
+def _print_extension(extension: "Extension") -> None:
+    from rich.table import Column, Table
+
+    from widemargin.report.notation import duration
+
+    figures = (Column(name, justify="right") for name in ("Rows", "Errors", "Of", "Time"))
+    table = Table("\nThe three wishes", *figures, box=None, pad_edge=False)
+    for run in dict.fromkeys((*extension.pca, *extension.rows, *extension.virtual)):
+        counts = (f"{count:,}" for count in (run.n_train, run.errors, run.n_scored))
+        table.add_row(run.name, *counts, duration(run.seconds))
+    console().print(table)
+    if extension.quickest_pca is None:
+        print("PCA saves no time at any size that keeps the accuracy.")

@@ -11,8 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from widemargin.cli.terminal import console, printable
-from widemargin.report.notation import FAMILY_NAMES, Metric, counted, duration, setting
-from widemargin.tuning.result import Candidate, Evaluation, Params, TuneResult
+from widemargin.report.notation import FAMILY_NAMES, Metric, counted, duration, scores_text, setting
+from widemargin.tuning.result import Candidate, Evaluation, Params, Residuals, TuneResult
 
 _TOP_CANDIDATES = 8
 _TOP_MIX_UPS = 10
@@ -35,13 +35,16 @@ def print_facts(facts: Mapping[str, str | Text]) -> None:
 def print_result(result: TuneResult) -> None:
     """Print the ranking, the confusion matrix and, last so that it stays in view, the answer."""
     out = console()
-    for part in (*_ranking(result), *_confusion(result.evaluation, out)):
+    parts = list(_ranking(result))
+    if isinstance(result.evaluation, Evaluation):
+        parts += _confusion(result.evaluation, out)
+    for part in parts:
         out.print(part)
     print_facts(_answer(result))
 
 
 def _settings(params: Params, omit: frozenset[str] = frozenset()) -> str:
-    shown = (name for name in params if name != "kernel" and name not in omit)
+    shown = (name for name in params if name not in {"kernel", "image", *omit})
     return " ".join(f"{name}={setting(params[name])}" for name in shown)
 
 
@@ -142,14 +145,18 @@ def _mix_ups(names: list[str], evaluation: Evaluation) -> Table:
 
 
 def _answer(result: TuneResult) -> dict[str, str | Text]:
-    metric = Metric(result.metric)
+    metric, evaluation = Metric(result.metric), result.evaluation
+    guess = "mean" if isinstance(evaluation, Residuals) else "largest class"
     facts: dict[str, str | Text] = {
         "Best": Text(describe(result.best_params), "bold"),
         "Cross-validated": f"{metric.text(result.cv_score)} {metric.name}; "
-        f"the largest class alone gives {metric.text(result.baseline)}",
+        f"the {guess} alone gives {metric.text(result.baseline)}",
     }
-    if result.test_score is not None:
-        counts = result.evaluation.confusion
+    if isinstance(evaluation, Residuals):
+        name = "Test" if evaluation.source == "test" else "All folds at once"
+        facts[name] = f"{scores_text(evaluation.scores)} on {counted(len(evaluation.truth), 'row')}"
+    elif result.test_score is not None:
+        counts = evaluation.confusion
         errors = counted(int(counts.sum() - counts.trace()), "error")
         facts["Test"] = Text.assemble(
             (metric.text(result.test_score), "bold"),

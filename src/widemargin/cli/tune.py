@@ -28,26 +28,37 @@ def tune(
         Path | None,
         typer.Option("--test", metavar="FILE", help="Rows to predict, and to score if labelled."),
     ] = None,
-    folds: Annotated[int, typer.Option("--folds", metavar="N", help="Stratified folds.")] = 5,
+    task: options.Task = None,
+    folds: Annotated[int, typer.Option("--folds", metavar="N", help="The number of folds.")] = 5,
     metric: Annotated[
-        str,
+        str | None,
         typer.Option(
             "--metric",
             metavar="NAME",
-            help="accuracy, balanced_accuracy, f1, f1_macro, f1_weighted or roc_auc.",
+            help="accuracy, balanced_accuracy, f1, f1_macro, f1_weighted or roc_auc. "
+            "In regression r2, rmse or mae. [default: the first]",
         ),
-    ] = "accuracy",
+    ] = None,
     kernel: Annotated[Values, _list_option("--kernel", "linear, poly, rbf or sigmoid.")] = None,
     C: Annotated[Values, _list_option("--C", "Costs of a margin violation.")] = None,
     gamma: Annotated[Values, _list_option("--gamma", "Numbers, scale or auto.")] = None,
     degree: Annotated[Values, _list_option("--degree", "Polynomial degrees.")] = None,
     coef0: Annotated[Values, _list_option("--coef0", "Constants of poly and sigmoid.")] = None,
+    epsilon: Annotated[
+        Values, _list_option("--epsilon", "Errors that cost an SVR nothing.")
+    ] = None,
     neighbors: Annotated[Values, _list_option("--neighbors", "Values of k for k-NN.")] = None,
     class_weight: Annotated[Values, _list_option("--class-weight", "balanced or none.")] = None,
     scale: Annotated[Values, _list_option("--scale", "range, standard, maxabs or none.")] = None,
     pca: Annotated[
         Values, _list_option("--pca", "Components, shares of the variance, or none.")
     ] = None,
+    image: options.Image = None,
+    recipe: Annotated[Values, _list_option("--recipe", f"For images: {options.RECIPES}")] = None,
+    virtual: Annotated[
+        Values, _list_option("--virtual", "Copies of the support vectors: shift, turn or none.")
+    ] = None,
+    picture_fit: options.PictureFit = None,
     label_column: options.LabelColumn = None,
     ignore: options.Ignore = None,
     train_labels: options.TrainLabels = None,
@@ -62,14 +73,15 @@ def tune(
     """Choose the best model by cross-validation, and refit it.
 
     With no options this tries linear, polynomial and RBF SVMs and k-NN over ranges that follow
-    from the data. A LIST, such as --C 1,10,100, replaces that option's range.
+    from the data. A LIST, such as --C 1,10,100, replaces that option's range. --image adds
+    deskewing, gradient features and Virtual SVMs to the candidates.
     """
     from widemargin.cli.reading import DataFile
     from widemargin.cli.tune_run import OUTPUTS, Origin, run_and_present
     from widemargin.tuning.choices import Choices
-    from widemargin.tuning.problem import pose_problem
-    from widemargin.tuning.recipe import reading_lines
+    from widemargin.tuning.image_shape import parse_image_shape
     from widemargin.tuning.run import check_test_set, plan_job, timed
+    from widemargin.tuning.script import reading_lines
     from widemargin.tuning.setting import Resources
 
     choices = Choices.parse(
@@ -78,20 +90,25 @@ def tune(
         gamma=_split(gamma),
         degree=_split(degree),
         coef0=_split(coef0),
+        epsilon=_split(epsilon),
         neighbors=_split(neighbors),
         class_weight=_split(class_weight),
         scale=_split(scale),
         pca=_split(pca),
+        recipe=_split(recipe),
+        virtual=_split(virtual),
     )
+    shape = parse_image_shape(image)
     if test_labels and not test:
         raise InputError("--test-labels has no rows to label. Name their file with --test.")
     check_output_folder(out, OUTPUTS, inputs=(train, test, train_labels, test_labels))
 
     timings: dict[str, float] = {}
     with timed(timings, "read"):
-        file = DataFile(train, train_labels, label_column, ignore, encoding, transpose)
-        data = file.read()
-        problem = pose_problem(data.X, data.y, choices, str(train))
+        file = DataFile(
+            train, train_labels, label_column, ignore, encoding, transpose, shape, picture_fit
+        )
+        data, problem = file.pose(choices, task)
         test_set = test_ids = None
         if test:
             rows = DataFile(test, test_labels, encoding=encoding, transpose=transpose).read(

@@ -50,7 +50,7 @@ def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool
             python=f"{origin.python}\n\n{found.python}",
             notes=(*origin.notes, *found.notes),
             timings=origin.timings | found.timings,
-            image_shape=_grey_shape(origin.layout) or found.image_shape,
+            image_shape=origin.layout.image_shape or found.image_shape,
         )
         if out is not None:
             show(f"Writing {out}", None)
@@ -67,13 +67,6 @@ def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool
     if out is not None:
         names = ", ".join(OUTPUTS if predictions is not None else (MODEL, RESULTS, REPORT))
         print(f"\nWrote {names} in {printable(str(out))}")
-
-
-def _grey_shape(layout: Layout) -> tuple[int, int] | None:
-    match layout.image_shape:
-        case (height, width) | (height, width, 1):
-            return height, width
-    return None
 
 
 def _write_folder(

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 
 from widemargin.errors import InputError
 from widemargin.io.formats import read_source
 from widemargin.io.phrases import counted
+from widemargin.io.picture_data import holds_pictures, read_pictures_like, read_training_pictures
 from widemargin.io.records import Dataset, Layout, Request, RowIds
 from widemargin.io.source import open_source
 
@@ -21,13 +23,16 @@ def read_dataset(
     labels: str | PathLike[str] | None = None,
     encoding: str = "utf-8",
     transpose: bool = False,
+    image: tuple[int, ...] | None = None,
+    picture_fit: str | None = None,
 ) -> Dataset:
-    """Read a table, LIBSVM text, IDX or NumPy file, compressed or not.
+    """Read a table, LIBSVM text, IDX or NumPy file, compressed or not, or a folder of pictures.
 
     Parameters
     ----------
     path : str or path
-        The file. Its format is recognised from its contents.
+        The file. Its format is recognised from its contents. A folder has a subfolder of PNG or
+        JPEG files for each class.
     label_column : str or int, optional
         A table's label, by name or by position from 1. By default it is the column named
         `label`, `class`, `target` or `y`, or else the last one.
@@ -39,6 +44,11 @@ def read_dataset(
         The encoding of a text file.
     transpose : bool
         Whether the file stores its samples as columns.
+    image : tuple of int, optional
+        For a folder, the (height, width) or (height, width, 3) to read its pictures at. The
+        default is their commonest size, shrunk to at most 64 pixels.
+    picture_fit : {"centre", "resize"}, optional
+        For a folder, how a picture of another size is fitted.
 
     Returns
     -------
@@ -51,7 +61,12 @@ def read_dataset(
         If the file cannot be used. The message gives the place, the cause and the remedy.
     """
     request = Request(label_column, _columns(ignore), labels is not None, transpose=transpose)
-    dataset = _read(path, request, labels, encoding)
+    if holds_pictures(path):
+        dataset = read_training_pictures(Path(path), request, image, picture_fit)
+    elif image or picture_fit:
+        raise InputError(f"{path}: is not a folder of pictures. Leave out image and picture_fit.")
+    else:
+        dataset = _read(path, request, labels, encoding)
     text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
     return replace(dataset, layout=replace(dataset.layout, text_labels=text_labels))
 
@@ -74,7 +89,10 @@ def read_like(
     request = Request(
         label_column, _columns(ignore), labels is not None, transpose=transpose, like=layout
     )
-    dataset = _read(path, request, labels, encoding)
+    if holds_pictures(path):
+        dataset = read_pictures_like(Path(path), request, layout)
+    else:
+        dataset = _read(path, request, labels, encoding)
     if dataset.X.shape[1] != layout.n_features:
         raise InputError(
             f"{path}: has {counted(dataset.X.shape[1], 'feature')}, but the model was trained on "

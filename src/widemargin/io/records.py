@@ -32,6 +32,8 @@ class Layout:
     """The LIBSVM index of the first feature: 0 or 1. None for any other format."""
     image_shape: tuple[int, ...] | None = None
     """Height, width and perhaps channels, when the file stored images."""
+    framing: dict[str, Any] | None = None
+    """How a picture file becomes a row: `io.pictures.framing.Framing`, as plain data."""
 
     @property
     def n_columns(self) -> int:

@@ -56,7 +56,7 @@ def line_chart(
 ) -> Chart:
     """Place series that are given in data units. `x_labels` has a label for every x."""
     points = [point for line in series for point in line.points]
-    y_values = _round_values(
+    y_values = round_values(
         0.0 if from_zero else min(point.y - point.error for point in points),
         max(point.y + point.error for point in points),
     )
@@ -94,7 +94,7 @@ def _touch(left: Tick, right: Tick) -> bool:
     return right.position - left.position < characters * _CHARACTER_WIDTH
 
 
-def _round_values(low: float, high: float) -> list[float]:
+def round_values(low: float, high: float) -> list[float]:
     """A few evenly spaced round numbers that reach from below `low` to above `high`."""
     if math.isclose(low, high, rel_tol=1e-5):
         low -= abs(high) / 100

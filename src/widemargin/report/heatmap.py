@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from widemargin.report.notation import Metric, Value, setting
+from widemargin.tuning.result import merit
 
 _RESOLUTION = 0.002
 """The smallest loss of score that the shading tells apart (empirical)."""
@@ -49,14 +50,16 @@ def heatmap(
     peers: Sequence[float],
 ) -> Heatmap:
     """Tabulate readings keyed by (row, C), shaded by their place among the scores in `peers`."""
-    best, worst = max(peers, default=0.0), min(peers, default=0.0)
+    merits = [merit(metric.key, score) for score in peers]
+    best, worst = max(merits, default=0.0), min(merits, default=0.0)
 
     def cell(reading: Reading | None) -> Cell | None:
         if reading is None:
             return None
         if reading.score is None:
             return Cell(reading, reading.status, 0.0)
-        return Cell(reading, metric.figure(reading.score), _shade(reading.score, best, worst))
+        shade = _shade(merit(metric.key, reading.score), best, worst)
+        return Cell(reading, metric.figure(reading.score), shade)
 
     rows = sorted({row for row, _ in readings}, key=_numbers_first)
     columns = sorted({column for _, column in readings}, key=_numbers_first)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from statistics import median
+from statistics import mean
 from typing import TYPE_CHECKING, TypeVar
 
 from widemargin.report.chart import Chart, Point, Series, line_chart
@@ -79,7 +79,7 @@ def neighbor_curve(result: TuneResult) -> Chart | None:
 
 
 def component_curves(result: TuneResult) -> list[Chart]:
-    """The best score and the median time at each size of PCA, when several were tried."""
+    """The best score and the mean time at each size of PCA, when several were tried."""
     scored = [candidate for candidate in result.candidates if candidate.fold_scores]
     sizes = sorted({_pca_size(candidate) for candidate in scored})
     if len(sizes) < 2:
@@ -88,7 +88,7 @@ def component_curves(result: TuneResult) -> list[Chart]:
     scores, times = [], []
     for n_rows, members in grouped(scored, lambda c: c.n_rows).items():
         at = grouped(members, lambda c: sizes.index(_pca_size(c)))
-        seconds = {x: median(c.seconds for c in group) for x, group in at.items()}
+        seconds = {x: mean(c.seconds for c in group) for x, group in at.items()}
         name, dashed = _rows_used(n_rows, result), n_rows < result.n_samples
         scores.append(Series(name, [_score_point(x, at[x][0], metric) for x in at], dashed))
         times.append(
@@ -98,7 +98,9 @@ def component_curves(result: TuneResult) -> list[Chart]:
     x_name = "Components" + (" (%: share of the variance)" if sizes[0] < 1 else "")
     return [
         line_chart(scores, labels, x_name=x_name, y_name=f"{metric.heading} of the best candidate"),
-        line_chart(times, labels, x_name=x_name, y_name="Median seconds", from_zero=True),
+        line_chart(
+            times, labels, x_name=x_name, y_name="Mean seconds for a candidate", from_zero=True
+        ),
     ]
 
 

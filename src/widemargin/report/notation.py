@@ -1,7 +1,10 @@
 """How the reports write settings, scores and times."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+from widemargin.tuning.result import ERROR_METRICS
 
 Value = str | int | float
 
@@ -12,7 +15,7 @@ FAMILY_NAMES = {
     "sigmoid": "Sigmoid SVM",
     "knn": "Nearest neighbours",
 }
-_ACRONYMS = {"auc": "AUC", "f1": "F1", "roc": "ROC"}
+_ACRONYMS = {"auc": "AUC", "f1": "F1", "mae": "MAE", "r2": "R²", "rmse": "RMSE", "roc": "ROC"}
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,25 @@ class Metric:
 
     def figure(self, score: float) -> str:
         """The score without its unit, for a table whose heading has it."""
-        return f"{self.in_units(score):.{2 if self.unit else 4}f}"
+        if self.key in ERROR_METRICS:
+            return quantity(score)
+        return f"{self.in_units(score):z.{2 if self.unit else 4}f}"
 
     def text(self, score: float) -> str:
         return self.figure(score) + self.unit
+
+
+def quantity(value: float) -> str:
+    """Four significant digits, with an exponent only for the very large or small."""
+    if not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.4g}"
+    return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
+
+
+def scores_text(scores: Mapping[str, float | None]) -> str:
+    """Such as `R² 0.8712, RMSE 3.301`."""
+    known = ((Metric(key), score) for key, score in scores.items() if score is not None)
+    return ", ".join(f"{metric.name} {metric.text(score)}" for metric, score in known)
 
 
 def setting(value: Value) -> str:
@@ -54,8 +72,9 @@ def setting(value: Value) -> str:
 
 
 def settings(params: Mapping[str, Value]) -> list[str]:
-    """Each setting as `name = value`, without the kernel, which the model's name gives."""
-    return [f"{name} = {setting(value)}" for name, value in params.items() if name != "kernel"]
+    """Each setting as `name = value`, but for the kernel and the images' shape."""
+    shown = (name for name in params if name not in ("kernel", "image"))
+    return [f"{name} = {setting(params[name])}" for name in shown]
 
 
 def duration(seconds: float) -> str:

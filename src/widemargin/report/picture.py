@@ -16,8 +16,10 @@ def png_uri(pixels: NDArray[np.uint8]) -> str:
     return f"data:image/png;base64,{b64encode(buffer.getvalue()).decode()}"
 
 
-def grey_pictures(rows: ArrayLike, shape: tuple[int, int]) -> list[str]:
-    """A data URI for each flattened image, all on one scale from black to white."""
+def pictures(rows: ArrayLike, shape: tuple[int, ...]) -> list[str]:
+    """A data URI for each flattened image, all on one scale. Three channels are drawn in colour."""
     images: NDArray[Any] = np.nan_to_num(np.asarray(rows, dtype=np.float64)).reshape(-1, *shape)
+    if shape[2:] not in ((), (3,)):
+        images = images.reshape(*images.shape[:3], -1).mean(axis=3)
     levels = np.rint(255 * (images - images.min()) / (np.ptp(images) or 1.0))
     return [png_uri(image) for image in levels.astype(np.uint8)]

@@ -15,7 +15,7 @@ from widemargin.report.chart import Chart, Point, Series, line_chart
 from widemargin.report.heatmap import Heatmap, Reading, heatmap
 from widemargin.report.notation import FAMILY_NAMES, Metric, setting
 from widemargin.report.page import render, write_page
-from widemargin.report.picture import grey_pictures
+from widemargin.report.picture import pictures
 
 if TYPE_CHECKING:
     from widemargin.study.result import Row, Setting, StudyResult
@@ -52,7 +52,7 @@ def write_study_report(result: StudyResult, path: str | PathLike[str], command: 
             result.cross_validation + result.neighbors, lambda row: row.entry.published[0]
         ),
         departures=[row for row in result.holdout if _libsvm_departs(row)],
-        samples=grey_pictures(result.samples, result.samples.shape[1:]),
+        samples=pictures(result.samples, result.samples.shape[1:]),
         training_plane=_plane(example.train_points / example.half_width, example.train_labels),
         test_plane=_plane(
             example.test_points / example.half_width, example.predictions, example.test_labels

@@ -1,18 +1,15 @@
 """The report of a `tune` run, and its summary for notebooks."""
 
-from __future__ import annotations
-
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import Any
 
 from widemargin.report import landscape
 from widemargin.report.confusion import Confusion
 from widemargin.report.notation import Metric
 from widemargin.report.page import render, write_page
-from widemargin.report.picture import grey_pictures
-
-if TYPE_CHECKING:
-    from widemargin.tuning.result import Candidate, TuneResult
+from widemargin.report.picture import pictures
+from widemargin.report.scatter import residual_plots
+from widemargin.tuning.result import Candidate, Residuals, TuneResult
 
 
 def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
@@ -28,8 +25,8 @@ def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
         heatmaps=landscape.heatmaps(result),
         neighbor_curve=landscape.neighbor_curve(result),
         component_curves=landscape.component_curves(result),
-        confusion=Confusion(result.evaluation.classes, result.evaluation.confusion),
         pictures=_mistake_pictures(result),
+        **_errors(result),
     )
     write_page(html, path)
 
@@ -41,10 +38,21 @@ def render_tune_summary(result: TuneResult) -> str:
     )
 
 
+def _errors(result: TuneResult) -> dict[str, Any]:
+    evaluation = result.evaluation
+    if isinstance(evaluation, Residuals):
+        plots = residual_plots(evaluation.truth, evaluation.predicted)
+        return {"confusion": None, "residual_plots": plots}
+    return {"confusion": Confusion(evaluation.classes, evaluation.confusion)}
+
+
 def _leaders(result: TuneResult) -> list[Candidate]:
-    """The best candidate of each family."""
+    """The best candidate of each family, and of each way to treat images."""
     scored = (candidate for candidate in result.candidates if candidate.fold_scores)
-    return [members[0] for members in landscape.grouped(scored, lambda c: c.family).values()]
+    kinds = landscape.grouped(
+        scored, lambda c: (c.family, c.params.get("recipe"), c.params.get("virtual"))
+    )
+    return [members[0] for members in kinds.values()]
 
 
 def _mistake_pictures(result: TuneResult) -> list[str]:
@@ -52,4 +60,4 @@ def _mistake_pictures(result: TuneResult) -> list[str]:
     rows = [mistake.features for mistake in mistakes if mistake.features is not None]
     if result.image_shape is None or not rows:
         return []
-    return grey_pictures(rows, result.image_shape)
+    return pictures(rows, result.image_shape)

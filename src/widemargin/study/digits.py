@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from widemargin.engine.rows import dense
 from widemargin.errors import InputError
 from widemargin.io.dataset import read_dataset
 from widemargin.study.tables import N_PIXELS
 
-_N_ROWS = 42_000
+STUDY_ROWS = 42_000
 """The labelled rows of Kaggle's file, which are all that the study had."""
 _MIN_ROWS = 60
 """Enough for each fold to train on more rows than the largest k."""
@@ -27,10 +27,31 @@ class Digits:
     X: NDArray[Any]
     y: NDArray[Any]
 
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Digits":
+        return Digits(self.X[rows], self.y[rows])
+
+    def hold_out(self) -> tuple["Digits", "Digits"]:
+        """Three quarters to train on, and the rest to validate."""
+        n_train = 3 * len(self.y) // 4
+        return self[:n_train], self[n_train:]
+
 
 def load_digits(source: Path, seed: int) -> Digits:
-    """Draw up to 42,000 rows from a data file, or from the training file in a folder."""
-    path = _training_file(source) if source.is_dir() else source
+    """Shuffle the rows of a data file, or of the training file in a folder."""
+    digits = _read(path := _training_file(source))
+    if len(np.unique(digits.y)) < 2:
+        raise InputError(f"{path}: every image has the same label. {_REMEDY}")
+    return digits[np.random.RandomState(seed).permutation(len(digits.y))]
+
+
+def load_test_digits(source: Path) -> Digits | None:
+    """MNIST's test digits, if they lie beside its training file."""
+    path = _training_file(source)
+    test = path.with_name(path.name.replace("train-images", "t10k-images"))
+    return _read(test) if test != path and test.is_file() else None
+
+
+def _read(path: Path) -> Digits:
     dataset = read_dataset(path)
     n_rows, n_features = dataset.X.shape
     if dataset.y is None or n_features == N_PIXELS - 1:
@@ -44,18 +65,16 @@ def load_digits(source: Path, seed: int) -> Digits:
         raise InputError(
             f"{path}: the study needs at least {_MIN_ROWS} images, and found {n_rows}. {_REMEDY}"
         )
-    rows = np.random.RandomState(seed).permutation(n_rows)[:_N_ROWS]
-    X, y = dataset.X[rows], dataset.y[rows]
-    if len(np.unique(y)) < 2:
-        raise InputError(f"{path}: every image has the same label. {_REMEDY}")
-    return Digits(X.toarray() if sparse.issparse(X) else X, y)
+    return Digits(dense(dataset.X), dataset.y)
 
 
-def _training_file(folder: Path) -> Path:
+def _training_file(source: Path) -> Path:
+    if not source.is_dir():
+        return source
     for pattern in _TRAINING_FILES:
-        for path in sorted(folder.glob(pattern)):
+        for path in sorted(source.glob(pattern)):
             if path.is_file():
                 return path
     raise InputError(
-        f"{folder}: the folder has neither train-images-idx3-ubyte nor train.csv. {_REMEDY}"
+        f"{source}: the folder has neither train-images-idx3-ubyte nor train.csv. {_REMEDY}"
     )

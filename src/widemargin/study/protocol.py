@@ -16,7 +16,7 @@ from widemargin.preprocessing import RangeScaler
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
 from widemargin.study import tables
-from widemargin.study.digits import Digits
+from widemargin.study.digits import STUDY_ROWS, Digits
 from widemargin.study.quadrants import classify_quadrants
 from widemargin.study.result import Entry, Row, Setting, StudyResult
 from widemargin.svm.classifier import SVC
@@ -38,6 +38,7 @@ def run_study(
     progress: Callable[[str, float], None] = lambda stage, fraction: None,
 ) -> StudyResult:
     """Measure every table. `progress` gets each stage's name and finished fraction."""
+    digits = digits[:STUDY_ROWS]
     seconds: dict[str, float] = {}
 
     def measure(stage: str, title: str, entries: Sequence[Entry], splits: Splits) -> list[Row]:
@@ -51,7 +52,7 @@ def run_study(
 
     # The rows come shuffled, so consecutive blocks of them are random splits.
     rows = np.arange(len(digits.y))
-    n_train = 3 * len(rows) // 4
+    n_train = len(digits.hold_out()[0].y)
 
     # Every table on the hold-out split goes into one call, where they share their dot products.
     tabulated, sigmoid = tables.published("holdout"), tables.sigmoid_sweep()

@@ -1,5 +1,6 @@
 """What a run of the study measured, as plain data."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -63,6 +64,59 @@ class Quadrants:
 
 
 @dataclass(frozen=True)
+class Run:
+    """One fit, scored on rows that it has not seen."""
+
+    name: str
+    n_train: int
+    n_scored: int
+    errors: int
+    n_support: int
+    fit_seconds: float
+    predict_seconds: float
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.errors / self.n_scored
+
+    @property
+    def standard_error(self) -> float:
+        """Of the number of errors."""
+        return math.sqrt(self.errors * self.accuracy)
+
+    @property
+    def seconds(self) -> float:
+        return self.fit_seconds + self.predict_seconds
+
+
+@dataclass(frozen=True)
+class Extension:
+    """The study's three wishes."""
+
+    pca: tuple[Run, ...]
+    """The first has no PCA."""
+    rows: tuple[Run, ...]
+    virtual: tuple[Run, ...]
+    on_test_digits: bool
+    """Whether the last two were scored on a test set, and not on the hold-out split."""
+
+    @property
+    def quickest_pca(self) -> Run | None:
+        """Of the sizes that save a tenth of the time, and lose no more than a standard error."""
+        pixels, *others = self.pca
+        most_errors, most_seconds = pixels.errors + pixels.standard_error, 0.9 * pixels.seconds
+        good = (run for run in others if run.errors <= most_errors and run.seconds < most_seconds)
+        return min(good, key=lambda run: run.seconds, default=None)
+
+    def as_json(self) -> dict[str, Any]:
+        tables = {
+            name: [asdict(run) | {"accuracy": run.accuracy} for run in getattr(self, name)]
+            for name in ("pca", "rows", "virtual")
+        }
+        return {**tables, "on_test_digits": self.on_test_digits}
+
+
+@dataclass(frozen=True)
 class StudyResult:
     holdout: tuple[Row, ...]
     """Tables 1, 2 and 4."""
@@ -81,6 +135,7 @@ class StudyResult:
     seconds: dict[str, float]
     """For each stage, in order, keyed by the name of the field that it fills."""
     threads: int
+    extension: Extension | None = None
 
     def as_json(self) -> dict[str, Any]:
         """The content of results.json."""
@@ -88,5 +143,6 @@ class StudyResult:
         return {
             **{name: [row.as_json() for row in getattr(self, name)] for name in tables},
             "quadrants": {"accuracy": self.quadrants.accuracy},
+            "extension": self.extension and self.extension.as_json(),
             "seconds": self.seconds,
         }

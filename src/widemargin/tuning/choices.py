@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from widemargin.errors import InputError
+from widemargin.tuning.recipes import RECIPES, VIRTUAL
 from widemargin.tuning.result import Family
 from widemargin.tuning.setting import FAMILY_OPTIONS, SCALERS
 
 _DEFAULT_KERNELS: tuple[Family, ...] = ("linear", "poly", "rbf")
-_KERNEL_OPTIONS = ("C", "gamma", "degree", "coef0")
+_KERNEL_OPTIONS = ("C", "gamma", "degree", "coef0", "epsilon")
 _LARGEST_COUNT = 2**31 - 1
 
 
@@ -47,6 +48,7 @@ _OPTIONS = {
     "gamma": _Option("a number above 0, scale or auto", ("scale", "auto"), lambda gamma: gamma > 0),
     "degree": _Option("a whole number from 1", allows=_is_count, counts=True),
     "coef0": _Option("a finite number", allows=lambda coef0: True),
+    "epsilon": _Option("a finite number from 0", allows=lambda epsilon: epsilon >= 0),
     "neighbors": _Option("a whole number from 1", allows=_is_count, counts=True),
     "scale": _Option("range, standard, maxabs or none", tuple(SCALERS)),
     "pca": _Option(
@@ -56,6 +58,8 @@ _OPTIONS = {
         counts=True,
     ),
     "class_weight": _Option("balanced or none", ("balanced", "none")),
+    "recipe": _Option(f"{', '.join(RECIPES)} or none", (*RECIPES, "none")),
+    "virtual": _Option(f"{', '.join(VIRTUAL)} or none", (*VIRTUAL, "none")),
 }
 
 
@@ -94,13 +98,32 @@ class Choices:
             return tuple(k for k in _DEFAULT_KERNELS if named <= set(FAMILY_OPTIONS[k])) + knn
         return knn or (*_DEFAULT_KERNELS, "knn")
 
+    def families_behind(self, recipe: str | None) -> tuple[Family, ...]:
+        """An image recipe is tried with RBF alone, unless other families were asked for."""
+        asked = {"kernel", "neighbors"} & self.values.keys() or "rbf" not in self.families
+        return self.families if asked or recipe is None else ("rbf",)
+
+    def require(self, *, regression: bool, images: bool) -> None:
+        """Refuse options that belong to another kind of problem."""
+        if "epsilon" in self.values and not regression:
+            raise InputError(
+                "epsilon is for regression, but the labels are taken as classes. "
+                "Leave it out, or give --task regression."
+            )
+        for name in ("class_weight", "virtual"):
+            if regression and any(self.optional(name)):
+                raise InputError(f"{name} is for classes, but this is regression. Leave it out.")
+        for name in ("recipe", "virtual"):
+            if not images and any(self.optional(name)):
+                raise InputError(f"{name} needs the images' shape. Give it, as --image 28x28.")
+
     def cautions(self) -> list[str]:
         """Say which of the named options no chosen model reads."""
         read = {name for family in self.families for name in FAMILY_OPTIONS[family]}
         if self.families != ("knn",):
-            read.add("class_weight")
+            read |= {"class_weight", "virtual"}
         return [
             f"{name} has no effect on {' or '.join(self.families)} models, and is left out."
-            for name in (*_KERNEL_OPTIONS, "class_weight")
+            for name in (*_KERNEL_OPTIONS, "class_weight", "virtual")
             if name in self.values and name not in read
         ]

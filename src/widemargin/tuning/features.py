@@ -1,16 +1,14 @@
 """The feature matrix: checked, and held dense or sparse as its values suggest."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, get_tags
 
+from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
-
-Matrix: TypeAlias = Any
-"""A two-dimensional NumPy array, or SciPy's CSR."""
 
 # Empirical: text is far past both bounds, while images and one-hot tables are short of one.
 _WIDE = 1000
@@ -18,11 +16,7 @@ _NEARLY_EMPTY = 0.05
 _LARGEST_DENSE_COPY = 4 * 2**30
 
 
-def is_sparse(X: Matrix) -> bool:
-    return sparse.issparse(X)
-
-
-def check_features(X: Any, source: str) -> Matrix:
+def check_features(X: Any, source: str) -> Rows:
     try:
         X = check_array(X, accept_sparse="csr", ensure_all_finite=False)
     except (TypeError, ValueError) as error:
@@ -40,7 +34,7 @@ def check_features(X: Any, source: str) -> Matrix:
     return X.view(np.uint8) if X.dtype == bool and not is_sparse(X) else X
 
 
-def is_wide_and_empty(X: Matrix) -> bool:
+def is_wide_and_empty(X: Rows) -> bool:
     n_rows, n_features = X.shape
     if n_features <= _WIDE:
         return False
@@ -53,7 +47,7 @@ def keeps_zeros(scales: Iterable[str], pcas: Iterable[float | None]) -> bool:
     return set(scales) <= {"maxabs", "none"} and all(pca is None or pca >= 1 for pca in pcas)
 
 
-def stored(X: Matrix, *, as_sparse: bool, source: str) -> Matrix:
+def stored(X: Rows, *, as_sparse: bool, source: str) -> Rows:
     if as_sparse:
         return sparse.csr_array(X, dtype=X.dtype if X.dtype.kind == "f" else np.float64)
     if not is_sparse(X):
@@ -67,7 +61,7 @@ def stored(X: Matrix, *, as_sparse: bool, source: str) -> Matrix:
     return X.toarray()
 
 
-def rows_for(model: Any, parts: Sequence[Matrix], source: str) -> Matrix:
+def rows_for(model: Any, parts: Sequence[Rows], source: str) -> Rows:
     """Stack new rows in a form that a fitted model, perhaps a pipeline, can take."""
     first = model[0] if hasattr(model, "steps") else model
     as_sparse = get_tags(first).input_tags.sparse and all(map(is_wide_and_empty, parts))

@@ -4,24 +4,24 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from widemargin.errors import InputError
-from widemargin.tuning.labels import Classes
-
-Rows = NDArray[np.intp]
+from widemargin.search.stages import Indices
+from widemargin.tuning.labels import Classes, Labels, Targets
 
 
 @dataclass(frozen=True)
 class Folds:
-    """Stratified, shuffled folds, each of which validates every class of two rows or more."""
+    """Shuffled folds, each of which validates every class of two rows or more."""
 
     count: int
     seed: int
     cautions: tuple[str, ...] = ()
 
-    def split(self, codes: Rows) -> list[tuple[Rows, Rows]]:
+    def split(self, codes: Indices) -> list[tuple[Indices, Indices]]:
+        if not codes.any():
+            return list(KFold(self.count, shuffle=True, random_state=self.seed).split(codes))
         # A class's only row always trains: held out, it could leave a fold with a single class.
         alone = np.bincount(codes)[codes] == 1
         rest = np.flatnonzero(~alone)
@@ -32,13 +32,27 @@ class Folds:
         ]
 
 
-def plan_folds(classes: Classes, asked: int, seed: int, source: str) -> Folds:
-    """Take as many of the folds asked for as the smallest class allows."""
+def plan_folds(labels: Labels, asked: int, seed: int, source: str) -> Folds:
+    """Take as many of the folds asked for as the rows allow."""
     if not isinstance(asked, Integral) or asked < 2:
         raise InputError(f"folds cannot be {asked!r}. Give a whole number from 2.")
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise InputError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
-    sizes = np.bincount(classes.codes)
+    if isinstance(labels, Targets):
+        return _plain_folds(len(labels.y), int(asked), int(seed), source)
+    return _stratified_folds(labels, int(asked), int(seed), source)
+
+
+def _plain_folds(n_rows: int, asked: int, seed: int, source: str) -> Folds:
+    """R² needs two rows in each fold."""
+    if (count := min(asked, n_rows // 2)) < 2:
+        raise InputError(f"{source} has {n_rows} rows, too few to cross-validate. Give 4 or more.")
+    caution = f"There are only {n_rows:,} rows, so there are {count:,} folds instead of {asked:,}."
+    return Folds(count, seed, (caution,) if count < asked else ())
+
+
+def _stratified_folds(classes: Classes, asked: int, seed: int, source: str) -> Folds:
+    sizes = classes.sizes
     if sizes.max() == 1:
         raise InputError(
             f"{source} has a single row of each class, so none can be held out. Add more rows."
@@ -58,10 +72,10 @@ def plan_folds(classes: Classes, asked: int, seed: int, source: str) -> Folds:
             f"Class {classes.names[alone[0]]!r}{others} has a single row, which trains in every "
             "fold and is never scored."
         )
-    return Folds(count, int(seed), (" ".join(facts),) if facts else ())
+    return Folds(count, seed, (" ".join(facts),) if facts else ())
 
 
-def stratified_sample(codes: Rows, size: int, at_least: int, seed: int) -> Rows:
+def stratified_sample(codes: Indices, size: int, at_least: int, seed: int) -> Indices:
     """About `size` rows in the classes' proportions, with `at_least` of each that has so many."""
     generator = np.random.default_rng(seed)
     sample = []

@@ -1,7 +1,8 @@
 """The default candidates: for each family, ladders of values that follow from the data.
 
 The values of C and of the RBF gamma are powers of two. The coarse ones are odd powers, as in
-LIBSVM's grid, so that the results of the two can be compared point by point.
+LIBSVM's grid, so that the results of the two can be compared point by point. In regression, C and
+epsilon are multiplied by the labels' spread, so that the labels' unit makes no difference.
 """
 
 import math
@@ -12,16 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.tuning.features import Matrix, is_sparse
+from widemargin.engine.rows import Rows, is_sparse
 from widemargin.tuning.problem import Problem
+from widemargin.tuning.recipes import RECIPES
 from widemargin.tuning.result import Family
-from widemargin.tuning.setting import FAMILY_OPTIONS, Setting
+from widemargin.tuning.setting import Resources, Setting, assemble
 
 # Up to here fits cost little, and the scores are too noisy to show the way uphill.
 _FEW_ROWS = 1500
 # How far a range may widen beyond its coarse values, in powers of two.
 _REACH = 10
 _DEGREES = (2, 3, 4, 5, 7, 9, 12, 15)
+_TUBES = (1 / 512, 1 / 128, 1 / 32, 1 / 8, 1 / 4, 1 / 2)
 _NEIGHBORS = (1, 3, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
 
 
@@ -33,7 +36,7 @@ class Axis:
     coarse: tuple[Any, ...]
     """The rungs that are always scored."""
     stride: int = 1
-    """The number of rungs in a coarse step."""
+    """The number of rungs in a coarse step. With 0, only the fine stage moves."""
     named: bool = False
     """Whether the user gave the values."""
 
@@ -85,27 +88,43 @@ class _Spread:
     """The mean squared distance from the origin."""
 
 
-def plan_grids(problem: Problem, sample: Matrix, n_train: int, seed: int) -> Iterator[Grid]:
+def plan_grids(
+    problem: Problem, sample: Rows, n_train: int, seed: int, resources: Resources
+) -> Iterator[Grid]:
     """Measure `sample` under each preprocessing. No fold trains on fewer than `n_train` rows."""
-    choices = problem.choices
-    for scale, pca in product(problem.scales, choices.optional("pca")):
-        preprocessing = Setting(family="knn", scale=scale, pca=pca)
-        spread = _measure(sample, preprocessing, seed)
-        for family in choices.families:
-            defaults = _default_axes(family, spread, n_train, broad=len(problem.y) <= _FEW_ROWS)
+    choices, broad = problem.choices, problem.X.shape[0] <= _FEW_ROWS
+    for preprocessing in _preprocessings(problem):
+        spread = _measure(sample, preprocessing, seed, resources)
+        for family in choices.families_behind(preprocessing.recipe):
+            defaults = _default_axes(family, spread, n_train, broad=broad)
+            if problem.target_unit and family != "knn":
+                defaults |= _regression_axes(defaults["C"], problem.target_unit)
             axes = {
                 name: Axis(values, values, named=True)
                 if (values := choices.values.get(name))
                 else defaults[name]
-                for name in FAMILY_OPTIONS[family]
+                for name in problem.options(family)
             }
-            for weight in [None] if family == "knn" else choices.optional("class_weight"):
-                yield Grid(replace(preprocessing, family=family, class_weight=weight), axes)
+            variants = product(choices.optional("class_weight"), choices.optional("virtual"))
+            for weight, virtual in [(None, None)] if family == "knn" else variants:
+                base = replace(preprocessing, family=family, class_weight=weight, virtual=virtual)
+                yield Grid(base, axes)
 
 
-def _measure(X: Matrix, setting: Setting, seed: int) -> _Spread:
-    for step in setting.steps(seed)[:-1]:
-        X = step.kind(**step.arguments).fit_transform(X)
+def _preprocessings(problem: Problem) -> Iterator[Setting]:
+    choices = problem.choices
+    every_recipe = problem.image and "recipe" not in choices.values
+    for recipe in (None, *RECIPES) if every_recipe else choices.optional("recipe"):
+        for scale, pca in product(problem.scales(recipe), choices.optional("pca")):
+            yield problem.setting("knn", recipe=recipe, scale=scale, pca=pca)
+
+
+def _measure(X: Rows, setting: Setting, seed: int, resources: Resources) -> _Spread:
+    if steps := setting.steps(seed)[:-1]:
+        try:
+            X = assemble(steps, resources).fit_transform(X)
+        except ValueError:  # Its candidates fail too, and give the reason.
+            return _Spread(1.0, 1.0)
     X = X.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         centroid = np.sum(np.square(X.mean(axis=0)))
@@ -144,6 +163,15 @@ def _default_axes(family: Family, spread: _Spread, n_train: int, *, broad: bool)
         case "knn":
             ladder = tuple(k for k in _NEIGHBORS if k <= n_train)
             return {"neighbors": Axis(ladder, ladder[:8])}
+
+
+def _regression_axes(costs: Axis, unit: float) -> dict[str, Axis]:
+    """Classes lie at -1 and 1 to an SVM, and seldom overlap as much as noisy values do."""
+    ladder, coarse = (tuple(C * unit / 4 for C in rungs) for rungs in (costs.ladder, costs.coarse))
+    return {
+        "C": replace(costs, ladder=ladder, coarse=coarse),
+        "epsilon": Axis(tuple(unit * share for share in _TUBES), (unit / 8,), stride=0),
+    }
 
 
 def _powers(lowest: int, highest: int) -> Axis:

@@ -1,9 +1,12 @@
-"""Tell whether rows are flattened grey images, so that a report can draw them."""
+"""The shape of rows that are flattened images: as the user gives it, or as the values show."""
+
+import re
 
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.tuning.features import Matrix, is_sparse
+from widemargin.engine.rows import Rows, is_sparse
+from widemargin.errors import InputError
 
 # All empirical.
 _SHORTEST_SIDE = 6
@@ -12,7 +15,21 @@ _ALIKE = 0.2
 _CELLS_EXAMINED = 500_000
 
 
-def guess_image_shape(X: Matrix) -> tuple[int, int] | None:
+def parse_image_shape(given: object) -> tuple[int, ...] | None:
+    """Take `28x28`, `32x32x3` or a tuple. A single channel is left out."""
+    if given is None:
+        return None
+    text = "x".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
+    sizes = re.split(r" *[x\N{MULTIPLICATION SIGN}] *", text.strip().lower())
+    if len(sizes) not in (2, 3) or not all(re.fullmatch("[1-9][0-9]{0,4}", n) for n in sizes):
+        raise InputError(
+            f"image cannot be {given!r}. Give the height, the width and perhaps the channels, "
+            "such as 28x28 or 32x32x3."
+        )
+    return tuple(map(int, sizes[:2] if sizes[2:] == ["1"] else sizes))
+
+
+def guess_image_shape(X: Rows) -> tuple[int, int] | None:
     """Find the width at which each value resembles the one beside it and the one below it.
 
     In a spectrum or a time series, likeness only fades with distance. In an image it falls over

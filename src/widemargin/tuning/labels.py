@@ -1,20 +1,25 @@
-"""Class labels: checked, numbered, and compared as text."""
+"""Labels: checked, and taken as classes or as a quantity to predict."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from widemargin.errors import InputError
+from widemargin.io.labels import NUMBER
+from widemargin.io.phrases import quoted
 
 # With this few rows or classes, labels that seldom repeat may still be classes.
 _FEW = 20
+_LARGEST_TARGET = 1e100
 
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    """The training labels."""
+    """The training labels of classification."""
+
+    task: ClassVar = "classification"
 
     values: NDArray[Any]
     """The distinct labels, sorted, in the form that the model predicts."""
@@ -24,6 +29,49 @@ class Classes:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(label_text(self.values).tolist())
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes)
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """What the final model is fitted to."""
+        labels: NDArray[Any] = self.values[self.codes]
+        return labels
+
+    @property
+    def searched(self) -> NDArray[Any]:
+        """What the candidates are fitted to."""
+        return self.codes
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The training labels of regression."""
+
+    task: ClassVar = "regression"
+
+    y: NDArray[np.float64]
+    inferred: bool = False
+    """Whether the values chose the task, and not the user."""
+
+    @property
+    def unit(self) -> float:
+        """The standard deviation, rounded. An SVR's C, epsilon and tolerance are in this unit."""
+        return float(f"{self.y.std():.2g}")
+
+    @property
+    def codes(self) -> NDArray[np.intp]:
+        """To folds and samples, all the rows are of one class."""
+        return np.zeros(len(self.y), np.intp)
+
+    @property
+    def searched(self) -> NDArray[Any]:
+        return self.y
+
+
+Labels = Classes | Targets
 
 
 def label_text(labels: NDArray[Any]) -> NDArray[np.str_]:
@@ -65,23 +113,59 @@ def _is_void(label: Any) -> bool:
         return True
 
 
-def find_classes(labels: NDArray[Any], source: str) -> Classes:
-    """Number the classes, and refuse labels that cannot be classes."""
+def as_numbers(labels: NDArray[Any], source: str) -> NDArray[np.float64]:
+    for row, label in enumerate(labels.tolist() if labels.dtype.kind not in "biuf" else ()):
+        if not NUMBER.fullmatch(str(label)):
+            raise InputError(
+                f"{source} has the label {quoted(str(label))} in row {row + 1}, but regression "
+                "needs numbers. Check which column is the label."
+            )
+    return labels.astype(np.float64)
+
+
+def interpret_labels(labels: NDArray[Any], task: str | None, source: str) -> Labels:
+    """Without a task, only plainly continuous labels mean regression: many, and not all whole."""
+    if task not in (None, Classes.task, Targets.task):
+        raise InputError(f"task cannot be {task!r}. Give {Classes.task} or {Targets.task}.")
     fractional = labels.dtype.kind == "f" and bool(np.any(labels % 1))
+    if task == Targets.task or (task is None and fractional and len(np.unique(labels)) > _FEW):
+        return _find_targets(as_numbers(labels, source), task is None, source)
     # scikit-learn takes fractions for a regression target, so as classes they become text.
-    values, codes, counts = np.unique(
-        label_text(labels) if fractional else labels, return_inverse=True, return_counts=True
-    )
-    classes = Classes(values, codes)
-    if len(values) < 2:
+    classes = Classes(*np.unique(label_text(labels) if fractional else labels, return_inverse=True))
+    _check_classes(classes, task is None and labels.dtype.kind in "iuf", source)
+    return classes
+
+
+def _find_targets(y: NDArray[np.float64], inferred: bool, source: str) -> Targets:
+    if y.min() == y.max():
+        raise InputError(
+            f"{source} has nothing to predict: every label is {y[0]:g}. "
+            "Check which column is the label."
+        )
+    if not (np.abs(y).max() < _LARGEST_TARGET and y.std() > 1 / _LARGEST_TARGET):
+        raise InputError(
+            f"{source} has labels from {y.min():g} to {y.max():g}, whose squares are out of "
+            "range. Give them in another unit."
+        )
+    return Targets(y, inferred)
+
+
+def _check_classes(classes: Classes, may_be_targets: bool, source: str) -> None:
+    n_rows, n_classes = len(classes.codes), len(classes.values)
+    if n_classes < 2:
         raise InputError(
             f"{source} has one class only: every label is {classes.names[0]!r}. "
             "Add rows of another class, or check which column is the label."
         )
-    mostly_unique = len(labels) > _FEW and np.sum(counts == 1) > len(labels) / 2
-    if mostly_unique or (fractional and len(values) > _FEW):
+    found = f"{source} has {n_classes:,} different labels in {n_rows:,} rows"
+    n_alone = np.sum(classes.sizes == 1)
+    if n_rows > _FEW and n_alone > n_rows / 2:
         raise InputError(
-            f"{source} has {len(values):,} different labels in {len(labels):,} rows. This looks "
-            "like regression or an id column. Take the labels from a column of classes."
+            f"{found}. This looks like regression or an id column. Take the labels from a column "
+            "of classes, or give --task regression to predict them as a quantity."
         )
-    return classes
+    if may_be_targets and n_classes > _FEW and n_alone > n_classes / 4:
+        raise InputError(
+            f"{found}, and {n_alone:,} of them occur once. They may be a quantity or classes. "
+            "Give --task regression or --task classification."
+        )

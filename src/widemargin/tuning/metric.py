@@ -1,4 +1,4 @@
-"""The scores that candidates can be ranked by. Larger is always better."""
+"""The scores that candidates can be ranked by."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from widemargin.errors import InputError
-from widemargin.tuning.labels import Classes
+from widemargin.tuning.labels import Labels, Targets
 
 
 def _balanced_accuracy(truth: NDArray[Any], predicted: NDArray[Any]) -> float:
@@ -26,7 +26,7 @@ def _second_class_f1(truth: NDArray[Any], predicted: NDArray[Any]) -> float:
 class Metric:
     name: str
     score: Callable[[NDArray[Any], NDArray[Any]], float]
-    """Takes the true class codes and the predicted ones."""
+    """Takes the true class codes and the predicted ones, or in regression the values."""
     two_classes: bool = False
     ranks: bool = False
     """Whether `score` takes each row's leaning towards the second class instead."""
@@ -35,29 +35,42 @@ class Metric:
         response = ("decision_function", "predict_proba") if self.ranks else "predict"
         return metrics.make_scorer(self.score, response_method=response)
 
-    def baseline(self, codes: NDArray[np.intp]) -> float:
-        """The score of always predicting the largest class."""
-        return float(self.score(codes, np.full_like(codes, np.bincount(codes).argmax())))
+    def baseline(self, labels: Labels) -> float:
+        """The score of always predicting the largest class, or the mean."""
+        guess = labels.y.mean() if isinstance(labels, Targets) else labels.sizes.argmax()
+        return float(self.score(labels.searched, np.full_like(labels.searched, guess)))
 
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("accuracy", metrics.accuracy_score),
-        Metric("balanced_accuracy", _balanced_accuracy),
-        Metric("f1", _second_class_f1, two_classes=True),
-        Metric("f1_macro", partial(metrics.f1_score, average="macro", zero_division=0)),
-        Metric("f1_weighted", partial(metrics.f1_score, average="weighted", zero_division=0)),
-        Metric("roc_auc", metrics.roc_auc_score, two_classes=True, ranks=True),
-    )
-}
+def _by_name(*listed: Metric) -> dict[str, Metric]:
+    return {metric.name: metric for metric in listed}
 
 
-def choose_metric(name: str, classes: Classes, source: str) -> Metric:
-    if name not in METRICS:
-        raise InputError(f"metric cannot be {name!r}. Give one of {', '.join(METRICS)}.")
-    metric = METRICS[name]
-    sizes = np.bincount(classes.codes)
+# The first of each is the default.
+CLASS_METRICS = _by_name(
+    Metric("accuracy", metrics.accuracy_score),
+    Metric("balanced_accuracy", _balanced_accuracy),
+    Metric("f1", _second_class_f1, two_classes=True),
+    Metric("f1_macro", partial(metrics.f1_score, average="macro", zero_division=0)),
+    Metric("f1_weighted", partial(metrics.f1_score, average="weighted", zero_division=0)),
+    Metric("roc_auc", metrics.roc_auc_score, two_classes=True, ranks=True),
+)
+REGRESSION_METRICS = _by_name(
+    Metric("r2", metrics.r2_score),
+    Metric("rmse", metrics.root_mean_squared_error),
+    Metric("mae", metrics.mean_absolute_error),
+)
+
+
+def choose_metric(name: str | None, labels: Labels, source: str) -> Metric:
+    known = REGRESSION_METRICS if isinstance(labels, Targets) else CLASS_METRICS
+    name = next(iter(known)) if name is None else name
+    if name not in known:
+        of_other_task = name in CLASS_METRICS | REGRESSION_METRICS
+        raise InputError(
+            f"metric cannot be {name!r} in {labels.task}. Give one of {', '.join(known)}"
+            f"{', or name the other task' * of_other_task}."
+        )
+    metric, sizes = known[name], np.bincount(labels.codes)
     if metric.two_classes and (len(sizes) > 2 or sizes.min() < 2):
         raise InputError(
             f"The metric {name} needs two classes of two rows or more, but {source} has "

@@ -3,7 +3,7 @@
 from typing import Any
 
 from widemargin import __version__
-from widemargin.tuning.result import Candidate, TuneResult
+from widemargin.tuning.result import Candidate, Evaluation, Residuals, TuneResult
 
 FORMAT_VERSION = 1
 """Raised only when a key goes or changes its meaning."""
@@ -12,6 +12,7 @@ FORMAT_VERSION = 1
 def summary(result: TuneResult) -> dict[str, Any]:
     return {
         "best_params": result.best_params,
+        "task": result.task,
         "metric": result.metric,
         "cv_score": result.cv_score,
         "test_score": result.test_score,
@@ -23,7 +24,6 @@ def summary(result: TuneResult) -> dict[str, Any]:
 
 
 def full_record(result: TuneResult) -> dict[str, Any]:
-    evaluation = result.evaluation
     return {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
@@ -32,17 +32,22 @@ def full_record(result: TuneResult) -> dict[str, Any]:
         "python": result.python,
         "notes": result.notes,
         "timings": result.timings,
-        "evaluation": {
-            "source": evaluation.source,
-            "classes": evaluation.classes,
-            "confusion": evaluation.confusion.tolist(),
-            "mistakes": [
-                {"row": mistake.row, "label": mistake.label, "predicted": mistake.predicted}
-                for mistake in evaluation.mistakes
-            ],
-        },
+        "evaluation": _evaluation_record(result.evaluation),
         "candidates": [_candidate_record(candidate) for candidate in result.candidates],
     }
+
+
+def _evaluation_record(evaluation: Evaluation | Residuals) -> dict[str, Any]:
+    findings: dict[str, Any]
+    if isinstance(evaluation, Residuals):
+        findings = evaluation.scores
+    else:
+        findings = {"classes": evaluation.classes, "confusion": evaluation.confusion.tolist()}
+    mistakes = [
+        {"row": mistake.row, "label": mistake.label, "predicted": mistake.predicted}
+        for mistake in evaluation.mistakes
+    ]
+    return {"source": evaluation.source, **findings, "mistakes": mistakes}
 
 
 def _candidate_record(candidate: Candidate) -> dict[str, Any]:

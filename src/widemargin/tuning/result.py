@@ -1,5 +1,7 @@
 """What a run of `tune` found, as plain data."""
 
+import math
+import sys
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal
@@ -10,6 +12,17 @@ from numpy.typing import NDArray
 Family = Literal["linear", "poly", "rbf", "sigmoid", "knn"]
 Status = Literal["scored", "unconverged", "dropped", "failed"]
 Params = dict[str, str | int | float]
+Source = Literal["cross-validation", "test"]
+
+ERROR_METRICS = ("rmse", "mae")
+"""These are in the labels' unit, and smaller is better."""
+
+
+def merit(metric: str, score: float | None) -> float:
+    """A score on a scale where larger is better, and 0.01 is about one percent."""
+    if score is None:
+        return -math.inf
+    return -math.log(score + sys.float_info.min) if metric in ERROR_METRICS else score
 
 
 @dataclass(frozen=True)
@@ -24,6 +37,7 @@ class Candidate:
     n_rows: int
     """The rows it was scored on: fewer than all when it went no further than a coarse stage."""
     seconds: float
+    """Its share of the time of the candidates that were scored with it."""
     status: Status = "scored"
     reason: str = ""
     """Why the status is not "scored"."""
@@ -52,14 +66,27 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The best model's predictions, set against labels that it was not fitted on."""
+    """The best model's classes, set against labels that it was not fitted on."""
 
-    source: Literal["cross-validation", "test"]
+    source: Source
     classes: tuple[str, ...]
     confusion: NDArray[np.int64]
     """Counts, with true classes as rows and predicted classes as columns."""
     mistakes: tuple[Mistake, ...]
     """The most confident mistakes, worst first."""
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """The best model's values, set against labels that it was not fitted on."""
+
+    source: Source
+    truth: NDArray[np.float64]
+    predicted: NDArray[np.float64]
+    scores: dict[str, float | None]
+    """R², RMSE and MAE over all these rows at once. A single row has no R²."""
+    mistakes: tuple[Mistake, ...]
+    """The largest errors, worst first."""
 
 
 @dataclass(frozen=True)
@@ -75,19 +102,23 @@ class TuneResult:
     n_samples: int
     n_features: int
     baseline: float
-    """The score of always predicting the largest class."""
-    evaluation: Evaluation
+    """The score of always predicting the largest class, or the mean."""
+    evaluation: Evaluation | Residuals
     test_score: float | None
     timings: dict[str, float]
     """Seconds for each stage, in order."""
     notes: tuple[str, ...]
     """Decisions and warnings that the user should see."""
-    image_shape: tuple[int, int] | None
-    """Height and width, when the rows look like grey images."""
+    image_shape: tuple[int, ...] | None
+    """Height, width and perhaps channels, when the rows are images."""
     command: str | None
     """The shell command that repeats the run, when it came from one."""
     python: str
     """Python lines that fit the best model."""
+
+    @property
+    def task(self) -> str:
+        return "regression" if isinstance(self.evaluation, Residuals) else "classification"
 
     @property
     def best_params(self) -> Params:
@@ -106,7 +137,7 @@ class TuneResult:
     def __repr__(self) -> str:
         return (
             f"TuneResult(best_params={self.best_params}, metric={self.metric!r}, "
-            f"cv_score={self.cv_score:.4f}, {len(self.candidates)} candidates)"
+            f"cv_score={self.cv_score:.4g}, {len(self.candidates)} candidates)"
         )
 
     def _repr_html_(self) -> str:

@@ -11,25 +11,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from widemargin.engine.rows import Rows, is_sparse
 from widemargin.engine.watch import reporting
 from widemargin.errors import InputError
 from widemargin.tuning.evaluation import (
     Comparison,
     evaluate,
     margins_of_mistakes,
+    residuals,
     score_model,
     unseen_class_cautions,
 )
-from widemargin.tuning.features import Matrix, check_features, is_sparse, stored
-from widemargin.tuning.fit import fit_setting
+from widemargin.tuning.features import check_features, stored
+from widemargin.tuning.fit import fit_steps
 from widemargin.tuning.folds import plan_folds
 from widemargin.tuning.image_shape import guess_image_shape
-from widemargin.tuning.labels import check_labels
+from widemargin.tuning.labels import Classes, Targets, as_numbers, check_labels
 from widemargin.tuning.metric import choose_metric
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.recipe import python_lines
-from widemargin.tuning.result import Evaluation, Status, TuneResult
+from widemargin.tuning.result import Evaluation, Residuals, Status, TuneResult
 from widemargin.tuning.scoreboard import Rules, ShowProgress
+from widemargin.tuning.script import python_lines
 from widemargin.tuning.search import Findings, search
 from widemargin.tuning.setting import Resources
 
@@ -42,7 +44,7 @@ _FATES: dict[Status, str] = {
 
 @dataclass(frozen=True, eq=False)
 class TestSet:
-    X: Matrix
+    X: Rows
     y: NDArray[Any] | None
     source: str
 
@@ -55,7 +57,10 @@ def check_test_set(problem: Problem, X: Any, y: ArrayLike | None, source: str) -
             f"{problem.X.shape[1]:,}. Give both the same columns."
         )
     X = stored(X, as_sparse=is_sparse(problem.X), source=source)
-    return TestSet(X, None if y is None else check_labels(y, X.shape[0], source), source)
+    if y is None:
+        return TestSet(X, None, source)
+    labels = check_labels(y, X.shape[0], source)
+    return TestSet(X, as_numbers(labels, source) if problem.target_unit else labels, source)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,22 +79,19 @@ class Job:
         timings: dict[str, float] = {}
         with timed(timings, "search"):
             findings = search(problem, rules, show)
-        winner, seed = findings.trials[0].setting, rules.folds.seed
+        # Probabilities cost no more than one further candidate, and change no prediction.
+        steps = findings.trials[0].setting.steps(rules.folds.seed, probability=True)
         with timed(timings, "refit"):
             refitting = partial(show, "Refitting the best on all rows")
             refitting(None)
-            model = fit_setting(problem, winner, seed, rules.resources, refitting)
+            model = fit_steps(problem, steps, rules.resources, refitting)
 
         predictions = test_score = evaluation = None
         if test is not None:
             with timed(timings, "test"), reporting(partial(show, "Predicting the test rows")):
                 predictions = model.predict(test.X)
                 if test.y is not None:
-                    comparison = Comparison.of(model, test.y, predictions)
-                    test_score = score_model(model, test.X, comparison, rules.metric)
-                    margins = margins_of_mistakes(model, test.X, comparison)
-                    rows = np.arange(len(predictions))
-                    evaluation = evaluate("test", comparison, margins, test.X, rows)
+                    test_score, evaluation = self._evaluate_test(model, test.X, test.y, predictions)
 
         result = TuneResult(
             model=model,
@@ -98,30 +100,43 @@ class Job:
             folds=rules.folds.count,
             n_samples=problem.X.shape[0],
             n_features=problem.X.shape[1],
-            baseline=rules.metric.baseline(problem.classes.codes),
+            baseline=rules.metric.baseline(problem.labels),
             evaluation=evaluation or self._evaluate_folds(findings),
             test_score=test_score,
             timings=timings,
             notes=(*self.cautions, *self._notes(findings)),
-            image_shape=guess_image_shape(problem.X),
+            image_shape=problem.image or guess_image_shape(problem.X),
             command=None,
-            python=python_lines(winner, seed),
+            python=python_lines(steps),
         )
         return result, predictions
 
-    def _evaluate_folds(self, findings: Findings) -> Evaluation:
-        classes, outcomes = self.problem.classes, findings.outcomes
+    def _evaluate_test(
+        self, model: Any, X: Rows, truth: NDArray[Any], predicted: NDArray[Any]
+    ) -> tuple[float | None, Evaluation | Residuals]:
+        rows, metric = np.arange(len(truth)), self.rules.metric
+        if self.problem.target_unit:
+            found = residuals("test", truth, predicted, X, rows)
+            return found.scores[metric.name], found
+        comparison = Comparison.of(model, truth, predicted)
+        margins = margins_of_mistakes(model, X, comparison)
+        evaluation = evaluate("test", comparison, margins, X, rows)
+        return score_model(model, X, comparison, metric), evaluation
+
+    def _evaluate_folds(self, findings: Findings) -> Evaluation | Residuals:
+        X, labels, outcomes = self.problem.X, self.problem.labels, findings.outcomes
         rows = np.concatenate([validate for _, validate in findings.splits])
         predicted = np.concatenate([np.asarray(outcome.predictions) for outcome in outcomes])
+        if isinstance(labels, Targets):
+            return residuals("cross-validation", labels.y[rows], predicted, X, rows)
         margins = np.concatenate([np.asarray(outcome.margins) for outcome in outcomes])
-        comparison = Comparison(classes.names, classes.codes[rows], predicted)
-        return evaluate("cross-validation", comparison, margins, self.problem.X, rows)
+        comparison = Comparison(labels.names, labels.codes[rows], predicted)
+        return evaluate("cross-validation", comparison, margins, X, rows)
 
     def _notes(self, findings: Findings) -> Iterator[str]:
         candidates = [trial.candidate for trial in findings.trials]
         n_rows = self.problem.X.shape[0]
-        if is_sparse(self.problem.X):
-            yield "The data is wide and nearly all zeros, so it stays sparse."
+        yield from self.problem.notes()
         if (fewest := min(candidate.n_rows for candidate in candidates)) < n_rows:
             finalists = sum(candidate.n_rows == n_rows for candidate in candidates)
             yield (
@@ -139,18 +154,18 @@ def plan_job(
     test: TestSet | None,
     *,
     folds: int,
-    metric: str,
+    metric: str | None,
     seed: int,
     resources: Resources,
 ) -> Job:
-    classes, source = problem.classes, problem.source
+    labels, source = problem.labels, problem.source
     rules = Rules(
-        plan_folds(classes, folds, seed, source), choose_metric(metric, classes, source), resources
+        plan_folds(labels, folds, seed, source), choose_metric(metric, labels, source), resources
     )
-    problem.require_rows(min(len(train) for train, _ in rules.folds.split(classes.codes)))
+    problem.require_rows(min(len(train) for train, _ in rules.folds.split(labels.codes)))
     cautions = [*problem.choices.cautions(), *rules.folds.cautions]
-    if test is not None and test.y is not None:
-        cautions += unseen_class_cautions(classes.names, test.y, test.source)
+    if isinstance(labels, Classes) and test is not None and test.y is not None:
+        cautions += unseen_class_cautions(labels.names, test.y, test.source)
     return Job(problem, test, rules, tuple(cautions))
 
 

@@ -1,19 +1,25 @@
 """The settings that have been cross-validated on one set of rows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from time import perf_counter
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from widemargin.engine.rows import Rows
+from widemargin.engine.watch import portion, reporting
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
-from widemargin.tuning.features import Matrix
-from widemargin.tuning.folds import Folds, Rows
+from widemargin.search.stages import Indices
+from widemargin.tuning.folds import Folds
 from widemargin.tuning.grids import Grid
 from widemargin.tuning.metric import Metric
-from widemargin.tuning.result import Candidate, Status
-from widemargin.tuning.setting import Resources, Setting
+from widemargin.tuning.result import Candidate, Status, merit
+from widemargin.tuning.setting import Resources, Setting, assemble
 
 ShowProgress = Callable[[str, float | None], None]
 """Takes a stage's name and its finished fraction."""
@@ -37,11 +43,8 @@ class Trial:
     grid: Grid
     setting: Setting
     candidate: Candidate
-
-    @property
-    def merit(self) -> float:
-        """The score, rounded so that the order of a sum cannot break a tie."""
-        return -np.inf if self.candidate.score is None else round(self.candidate.score, 12)
+    merit: float
+    """Larger is better, whatever the metric."""
 
     @property
     def rank(self) -> tuple[float, tuple[float, ...]]:
@@ -51,7 +54,14 @@ class Trial:
 
 class Scoreboard:
     def __init__(
-        self, X: Matrix, codes: Rows, rules: Rules, show: ShowProgress, *, keep_predictions: bool
+        self,
+        X: Rows,
+        y: NDArray[Any],
+        codes: Indices,
+        rules: Rules,
+        show: ShowProgress,
+        *,
+        keep_predictions: bool,
     ) -> None:
         self.splits = rules.folds.split(codes)
         self.trials: dict[Setting, Trial] = {}
@@ -63,7 +73,7 @@ class Scoreboard:
         self._budget = _SPARE_STEPS + _STEPS_PER_ROW * largest_pair
         self._evaluator = Evaluator(
             X,
-            codes,
+            y,
             self.splits,
             scorers={rules.metric.name: rules.metric.scorer()},
             n_jobs=rules.resources.threads,
@@ -83,21 +93,34 @@ class Scoreboard:
         plural = "s" if len(new) > 1 else ""
         title = f"{stage}: {len(new)} candidate{plural}, {self._n_rows:,} rows"
         self._show(title, None)
-        seed, resources = self._rules.folds.seed, self._rules.resources
-        outcomes = self._evaluator.evaluate(
-            [
-                setting.pipeline(seed, resources, self._budget if grid.has_budget else -1)
-                for setting, grid in new.items()
-            ],
-            keep_predictions=self._keep_predictions,
-            progress=partial(self._show, title),
-        )
-        by_setting = dict(zip(new, outcomes, strict=True))
+        teams: dict[object, dict[Setting, Grid]] = defaultdict(dict)
         for setting, grid in new.items():
-            candidate = self._judge(grid, setting, by_setting[setting])
-            self.trials[setting] = Trial(grid, setting, candidate)
-        self.leading_outcomes = by_setting.get(self.best().setting, self.leading_outcomes)
+            teams[setting.preprocessing][setting] = grid
+        with reporting(partial(self._show, title)):
+            for done, team in enumerate(teams.values()):
+                with portion(done / len(teams), 1 / len(teams)):
+                    self._score_team(team)
         return True
+
+    def _score_team(self, team: dict[Setting, Grid]) -> None:
+        """Score settings that share their preprocessing, and so share its time too."""
+        seed, resources = self._rules.folds.seed, self._rules.resources
+        pipelines = [
+            assemble(setting.steps(seed), resources, self._budget if grid.has_budget else -1)
+            for setting, grid in team.items()
+        ]
+        start = perf_counter()
+        outcomes = self._evaluator.evaluate(pipelines, keep_predictions=self._keep_predictions)
+        own = np.array([sum(o.fit_time + o.score_time for o in found) for found in outcomes])
+        seconds = (perf_counter() - start) * own / (own.sum() or 1)
+
+        for (setting, grid), found, spent in zip(team.items(), outcomes, seconds, strict=True):
+            candidate = self._judge(grid, setting, found, float(spent))
+            # Rounded, so that the order of a sum cannot break a tie.
+            worth = round(merit(self._rules.metric.name, candidate.score), 12)
+            self.trials[setting] = Trial(grid, setting, candidate, worth)
+        by_setting = dict(zip(team, outcomes, strict=True))
+        self.leading_outcomes = by_setting.get(self.best().setting, self.leading_outcomes)
 
     def _is_open(self, setting: Setting) -> bool:
         """Whether it is new, and not a larger C for a setting that was too slow already."""
@@ -108,7 +131,9 @@ class Scoreboard:
             for other, trial in self.trials.items()
         )
 
-    def _judge(self, grid: Grid, setting: Setting, outcomes: list[Outcome]) -> Candidate:
+    def _judge(
+        self, grid: Grid, setting: Setting, outcomes: list[Outcome], seconds: float
+    ) -> Candidate:
         status: Status = "scored"
         reason = ""
         scores = tuple(
@@ -119,12 +144,11 @@ class Scoreboard:
             status, reason, scores = "failed", str(error) or type(error).__name__, ()
         elif not converged and grid.has_budget:
             status, scores = "dropped", ()
-            reason = f"A class pair needed more than {self._budget:,} solver steps."
+            reason = f"A fit needed more than {self._budget:,} solver steps."
         elif not np.isfinite(scores).all():
             status, reason, scores = "failed", "The metric is undefined on a fold.", ()
         elif not converged:
             status, reason = "unconverged", "The solver stopped at its step limit."
-        seconds = sum(outcome.fit_time + outcome.score_time for outcome in outcomes)
         return Candidate(
             setting.family, setting.params, scores, self._n_rows, seconds, status, reason
         )

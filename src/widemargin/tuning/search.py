@@ -3,19 +3,24 @@
 Each grid's coarse points come first. Then the search climbs: it scores the neighbours of the
 grid's best until that has none left, which is how a range widens at its edge. It does so in coarse
 steps, then in fine ones. On large data the coarse steps are taken on a sample, and only the
-finalists and the fine steps see every row. Nothing here reads a clock, so runs repeat.
+finalists and the fine steps see every row. No decision reads a clock, so runs repeat.
+
+Images come with many recipes, so only the best few go on from the sample. Virtual copies share no
+work, so they are tried last, on the leader alone.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from widemargin.errors import InputError
 from widemargin.search.outcome import Outcome
-from widemargin.tuning.folds import Rows, stratified_sample
+from widemargin.search.stages import Indices
+from widemargin.tuning.folds import stratified_sample
 from widemargin.tuning.grids import Grid, plan_grids
 from widemargin.tuning.problem import Problem
+from widemargin.tuning.recipes import VIRTUAL
 from widemargin.tuning.scoreboard import Rules, Scoreboard, ShowProgress, Trial
 from widemargin.tuning.setting import Setting
 
@@ -25,8 +30,11 @@ _SAMPLE_ROWS_PER_CLASS = 20
 _CLOSE = 0.015
 """A grid whose best comes this near the leader may yet overtake it."""
 _WORTHWHILE = 0.0005
-"""The gain that earns another round on all rows of large data."""
+"""The gain that earns another round on large data."""
 _MOST_ROUNDS = 8
+_IMAGE_FINALISTS = 3
+_MOST_ERRORS_FOR_COPIES = 1000
+"""Each error stands for some ten support vectors, and copies of many more cost too much."""
 
 _EVERY_WAY = (-1, 0, 1)
 
@@ -37,27 +45,31 @@ class Findings:
     """Best first. Those scored on all rows precede those scored on a sample."""
     outcomes: list[Outcome]
     """The winner's, one for each split."""
-    splits: list[tuple[Rows, Rows]]
+    splits: list[tuple[Indices, Indices]]
 
 
 def search(problem: Problem, rules: Rules, show: ShowProgress) -> Findings:
-    X, codes = problem.X, problem.classes.codes
-    board = Scoreboard(X, codes, rules, show, keep_predictions=True)
+    X, y, codes = problem.X, problem.labels.searched, problem.labels.codes
+    board = Scoreboard(X, y, codes, rules, show, keep_predictions=True)
     rows = _sample(problem, rules)
     sample = X[rows]
     n_train = min(len(train) for train, _ in board.splits)
-    grids = list(plan_grids(problem, sample, n_train, rules.folds.seed))
+    grids = list(plan_grids(problem, sample, n_train, rules.folds.seed, rules.resources))
 
     trials: dict[Setting, Trial] = {}
     if len(rows) == len(codes):
-        _explore(board, grids)
-        _climb(board, "Fine search", _contenders(board, grids), fine=True)
+        _explore(board, grids, least_gain=-np.inf)
+        _climb(board, "Fine search", _contenders(board, grids), -np.inf, fine=True)
     else:
-        heats = Scoreboard(sample, codes[rows], rules, show, keep_predictions=False)
-        _explore(heats, [grid for grid in grids if not grid.fully_named])
+        heats = Scoreboard(sample, y[rows], codes[rows], rules, show, keep_predictions=False)
+        _explore(heats, [grid for grid in grids if not grid.fully_named], _WORTHWHILE)
+        if problem.image:
+            grids = _best_few(heats, grids)
         board.score("Finalists", _finalists(heats, grids))
         _refine_leader(board, grids)
         trials |= heats.trials
+    if problem.image and not problem.target_unit and "virtual" not in problem.choices.values:
+        board.score("Virtual copies", _with_copies(board, codes))
     trials |= board.trials
 
     if (winner := board.best()).candidate.score is None:
@@ -71,9 +83,9 @@ def search(problem: Problem, rules: Rules, show: ShowProgress) -> Findings:
     return Findings(ranked, board.leading_outcomes, board.splits)
 
 
-def _sample(problem: Problem, rules: Rules) -> Rows:
+def _sample(problem: Problem, rules: Rules) -> Indices:
     """The rows of the coarse stage: all of them, unless a sample would save a good part."""
-    codes = problem.classes.codes
+    codes = problem.labels.codes
     counts = [*problem.choices.optional("pca"), *problem.choices.optional("neighbors")]
     size = max(_SAMPLE_ROWS, *(3 * int(count or 0) for count in counts))
     at_least = max(_SAMPLE_ROWS_PER_CLASS, rules.folds.count)
@@ -81,15 +93,21 @@ def _sample(problem: Problem, rules: Rules) -> Rows:
     return rows if len(codes) > 1.5 * len(rows) else np.arange(len(codes))
 
 
-def _explore(board: Scoreboard, grids: Sequence[Grid]) -> None:
+def _explore(board: Scoreboard, grids: Sequence[Grid], least_gain: float) -> None:
     board.score("Coarse search", ((grid, setting) for grid in grids for setting in grid.coarse()))
-    _climb(board, "Widening", grids, fine=False)
+    _climb(board, "Widening", grids, least_gain, fine=False)
 
 
-def _climb(board: Scoreboard, stage: str, grids: Sequence[Grid], *, fine: bool) -> None:
+def _climb(
+    board: Scoreboard, stage: str, grids: Sequence[Grid], least_gain: float, *, fine: bool
+) -> None:
+    """A grid stops at its peak, or after a round that gains no more than `least_gain`."""
     for _ in range(_MOST_ROUNDS):
+        before = {grid: board.best(grid).merit for grid in grids}
         if not board.score(stage, _neighbours(board, grids, fine=fine)):
             return
+        stalled = [g for g in grids if -np.inf < board.best(g).merit <= before[g] + least_gain]
+        grids = [grid for grid in grids if grid not in stalled]
 
 
 def _neighbours(
@@ -102,6 +120,23 @@ def _neighbours(
 
 def _contenders(board: Scoreboard, grids: Sequence[Grid]) -> list[Grid]:
     return [grid for grid in grids if board.best(grid).merit >= board.best().merit - _CLOSE]
+
+
+def _best_few(heats: Scoreboard, grids: Sequence[Grid]) -> list[Grid]:
+    """The leading grids, and those whose every setting the user named."""
+    contenders = _contenders(heats, [grid for grid in grids if not grid.fully_named])
+    few = sorted(contenders, key=lambda grid: heats.best(grid).rank)[:_IMAGE_FINALISTS]
+    return [grid for grid in grids if grid.fully_named or grid in few]
+
+
+def _with_copies(board: Scoreboard, codes: Indices) -> Iterator[tuple[Grid, Setting]]:
+    leader = board.best()
+    if leader.setting.family == "knn" or leader.candidate.status != "scored":
+        return
+    folds = zip(board.leading_outcomes, board.splits, strict=True)
+    errors = sum(np.sum(outcome.predictions != codes[rows]) for outcome, (_, rows) in folds)
+    if 0 < errors <= _MOST_ERRORS_FOR_COPIES:
+        yield from ((leader.grid, replace(leader.setting, virtual=kind)) for kind in VIRTUAL)
 
 
 def _finalists(heats: Scoreboard, grids: Sequence[Grid]) -> Iterator[tuple[Grid, Setting]]:
@@ -126,8 +161,6 @@ def _refine_leader(board: Scoreboard, grids: Sequence[Grid]) -> None:
         unscored = [grid for grid in grids if board.best(grid).candidate.status == "dropped"]
         if not board.score("Finalists", _neighbours(board, unscored, fine=False)):
             break
-    for _ in range(_MOST_ROUNDS):
-        leader = board.best()
-        board.score("Fine search", _neighbours(board, [leader.grid], fine=True))
-        if board.best().merit <= leader.merit + _WORTHWHILE:
-            return
+    # Behind a recipe the scores are flat near the top, and each round extracts the features anew.
+    if (leader := board.best()).setting.recipe is None:
+        _climb(board, "Fine search", [leader.grid], _WORTHWHILE, fine=True)

@@ -1,25 +1,30 @@
 """One choice of preprocessing and model, and the pipeline that it stands for."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
+from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 from widemargin.neighbors.classifier import KNeighborsClassifier
+from widemargin.neighbors.regressor import KNeighborsRegressor
 from widemargin.preprocessing import RangeScaler
 from widemargin.svm.classifier import SVC
+from widemargin.svm.regressor import SVR
+from widemargin.tuning.recipes import RECIPES, VIRTUAL, Recipe
 from widemargin.tuning.result import Family, Params
 
 SCALERS = {"range": RangeScaler, "standard": StandardScaler, "maxabs": MaxAbsScaler, "none": None}
 
 FAMILY_OPTIONS: dict[Family, tuple[str, ...]] = {
-    "linear": ("C",),
+    "linear": ("C", "epsilon"),
     "knn": ("neighbors",),
-    "poly": ("degree", "gamma", "coef0", "C"),
-    "rbf": ("gamma", "C"),
-    "sigmoid": ("gamma", "coef0", "C"),
+    "poly": ("degree", "gamma", "coef0", "C", "epsilon"),
+    "rbf": ("gamma", "C", "epsilon"),
+    "sigmoid": ("gamma", "coef0", "C", "epsilon"),
 }
 """The options that each family takes. The families are in order of simplicity."""
 
@@ -42,56 +47,112 @@ class Step:
 
     kind: type
     arguments: dict[str, Any]
+    inner: Sequence["Step"] = ()
+    """The pipeline that is the call's first argument, if it wraps one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
-    """The options of `widemargin train`. Those that the family does not take are None."""
+    """The options of `widemargin train`. Those that do not apply are None."""
 
     family: Family
     C: float | None = None
     gamma: float | str | None = None
     degree: int | None = None
     coef0: float | None = None
+    epsilon: float | None = None
     neighbors: int | None = None
     class_weight: str | None = None
+    recipe: str | None = None
+    virtual: str | None = None
     scale: str
     pca: int | float | None = None
+    image: tuple[int, ...] | None = None
+    target_unit: float | None = None
+    """The spread of the labels, in regression. It follows from the data, and is no option."""
 
     @property
     def params(self) -> Params:
-        kernel: Params = {} if self.family == "knn" else {"kernel": self.family}
-        return kernel | self._given(*(field.name for field in fields(self)[1:]))
+        params: Params = {} if self.family == "knn" else {"kernel": self.family}
+        params |= self._given(*(field.name for field in fields(self)[1:-2]))
+        if self.image and (self.recipe or self.virtual):
+            params["image"] = "x".join(map(str, self.image))
+        return params
+
+    @property
+    def preprocessing(self) -> tuple[object, ...]:
+        """Only settings that agree in this can share work."""
+        return self.recipe, self.virtual, self.scale, self.pca
 
     @property
     def complexity(self) -> tuple[float, ...]:
-        """Sorts the simpler of two settings first: fewer components, then a smoother boundary."""
+        """Sorts the simpler of two settings first: less preprocessing, then a smoother model."""
         return (
+            [None, *VIRTUAL].index(self.virtual),
+            [None, *RECIPES].index(self.recipe),
             list(FAMILY_OPTIONS).index(self.family),
             self.pca or float("inf"),
             -(self.neighbors or 0),
             self.degree or 0,
             self.gamma if isinstance(self.gamma, float) else 0,
             self.C or 0,
+            -(self.epsilon or 0),
         )
 
-    def steps(self, seed: int) -> list[Step]:
+    def steps(self, seed: int, *, probability: bool = False) -> list[Step]:
+        recipe = RECIPES[self.recipe] if self.recipe else Recipe()
+        shape = {"image_shape": self.image}
         steps = []
+        if recipe.gradients is not None:
+            steps.append(Step(GradientFeatures, shape | recipe.gradients))
         if scaler := SCALERS[self.scale]:
             steps.append(Step(scaler, {}))
         if self.pca is not None:
             steps.append(Step(PCA, {"n_components": self.pca, "random_state": seed}))
-        if self.family == "knn":
-            return [*steps, Step(KNeighborsClassifier, {"n_neighbors": self.neighbors})]
-        arguments = self._given("C", "gamma", "degree", "coef0", "class_weight")
-        return [*steps, Step(SVC, {"kernel": self.family, **arguments})]
+        final = self._final_step()
+        if probability and final.kind is SVC:
+            seeded = {"probability": True, "random_state": seed}
+            final = replace(final, arguments=final.arguments | seeded)
+        steps.append(final)
+        if self.virtual:
+            steps = [Step(VirtualSVC, shape | VIRTUAL[self.virtual], steps)]
+        # Outside the VirtualSVC, or it would set the copies straight again.
+        return steps if recipe.deskew is None else [Step(Deskew, shape | recipe.deskew), *steps]
 
-    def pipeline(self, seed: int, resources: Resources, max_iter: int = -1) -> Pipeline:
-        pipeline = make_pipeline(*(step.kind(**step.arguments) for step in self.steps(seed)))
-        pipeline[-1].set_params(n_jobs=resources.threads)
-        if self.family != "knn":
-            pipeline[-1].set_params(cache_size=resources.cache_size, max_iter=max_iter)
-        return pipeline
+    def _final_step(self) -> Step:
+        if self.family == "knn":
+            kind = KNeighborsClassifier if self.target_unit is None else KNeighborsRegressor
+            return Step(kind, {"n_neighbors": self.neighbors})
+        given = self._given("C", "gamma", "degree", "coef0", "epsilon", "class_weight")
+        if self.target_unit is None:
+            return Step(SVC, {"kernel": self.family, **given})
+        # An SVR's KKT gap is in the labels' unit, so its tolerance must be too.
+        tol = float(f"{self.target_unit / 1000:.3g}")
+        return Step(SVR, {"kernel": self.family, **given, "tol": tol})
 
     def _given(self, *names: str) -> Params:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+def assemble(steps: Sequence[Step], resources: Resources, max_iter: int = -1) -> Pipeline:
+    """The pipeline, in which each step has those of the limits that it takes."""
+    limits = {"n_jobs": resources.threads, "cache_size": resources.cache_size, "max_iter": max_iter}
+    estimators = []
+    for step in steps:
+        wrapped = [assemble(step.inner, resources, max_iter)] if step.inner else []
+        estimator = step.kind(*wrapped, **step.arguments)
+        taken = limits.keys() & estimator.get_params(deep=False).keys()
+        estimators.append(estimator.set_params(**{name: limits[name] for name in taken}))
+    return make_pipeline(*estimators)
+
+
+def fitted_steps(model: Any) -> Iterator[Any]:
+    """The estimators in a fitted model, in order. A wrapper comes before what it holds."""
+    if isinstance(model, Pipeline):
+        for _, step in model.steps:
+            if step not in (None, "passthrough"):
+                yield from fitted_steps(step)
+        return
+    yield model
+    if isinstance(model, VirtualSVC):
+        yield from fitted_steps(model.estimator_)

@@ -1,0 +1,77 @@
+"""The three wishes with which the study closes: PCA for speed, all the digits, and Virtual SVM."""
+
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+
+from widemargin.engine.watch import reporting
+from widemargin.images import Deskew, VirtualSVC
+from widemargin.preprocessing import RangeScaler
+from widemargin.study.digits import STUDY_ROWS, Digits
+from widemargin.study.result import Extension, Run
+from widemargin.study.tables import IMAGE_SHAPE
+from widemargin.svm.classifier import SVC
+
+_COMPONENTS = (15, 30, 50, 100, 200)
+_SHARES_OF_ROWS = (0.525, 0.7, 0.85, 1.0)
+"""Of 60,000, the first two are the study's 31,500 and 42,000."""
+_C, _GAMMA = 10, 0.007
+"""The study's best RBF setting."""
+_SHIFTS = 1.5
+"""One pixel in each of eight directions."""
+
+
+def extend_study(
+    digits: Digits,
+    test: Digits | None,
+    *,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    cache_size: float | str = "auto",
+    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+) -> Extension:
+    """Every setting is fixed beforehand. Without test digits, the hold-out split stands in."""
+    svm = partial(SVC, C=_C, n_jobs=n_jobs, cache_size=cache_size)
+
+    def run(name: str, train: Digits, scored: Digits, *steps: Any) -> Run:
+        title = f"{name}, {len(train.y):,} rows"
+        progress(title, 0.0)
+        start = perf_counter()
+        with reporting(partial(progress, title)):
+            model = make_pipeline(*steps).fit(train.X, train.y)
+        fitted = perf_counter()
+        errors = int(np.sum(model.predict(scored.X) != scored.y))
+        return Run(
+            name,
+            n_train=len(train.y),
+            n_scored=len(scored.y),
+            errors=errors,
+            n_support=len(getattr(model[-1], "estimator_", model[-1]).support_),
+            fit_seconds=fitted - start,
+            predict_seconds=perf_counter() - fitted,
+        )
+
+    def on_pixels(train: Digits, scored: Digits) -> Run:
+        return run("All pixels", train, scored, RangeScaler(), svm(gamma=_GAMMA))
+
+    split = digits[:STUDY_ROWS].hold_out()
+    pca = [on_pixels(*split)]
+    for size in (size for size in _COMPONENTS if size <= len(split[0].y)):
+        steps = RangeScaler(), PCA(size, random_state=seed), svm(gamma=_GAMMA)
+        pca.append(run(f"{size} components", *split, *steps))
+
+    train, scored = split if test is None else (digits, test)
+    rows = [on_pixels(train[: round(share * len(train.y))], scored) for share in _SHARES_OF_ROWS]
+    deskew = partial(Deskew, IMAGE_SHAPE, rescale=True, n_jobs=n_jobs)
+    copying = VirtualSVC(svm(), IMAGE_SHAPE, shifts=_SHIFTS)
+    virtual = [
+        rows[-1],
+        run("Deskewed pixels", train, scored, deskew(), svm()),
+        run("Deskewed Virtual SVM", train, scored, deskew(), copying),
+    ]
+    return Extension(tuple(pca), tuple(rows), tuple(virtual), on_test_digits=test is not None)

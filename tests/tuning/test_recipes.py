@@ -1,0 +1,125 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+from widemargin import SVC, save_model, tune
+from widemargin.errors import InputError
+from widemargin.tuning import search
+from widemargin.tuning.recipes import RECIPES, VIRTUAL
+from widemargin.tuning.script import python_lines
+from widemargin.tuning.setting import Resources, Setting, assemble
+
+DIGITS, LABELS = load_digits(return_X_y=True)
+X, Y = DIGITS[:120], LABELS[:120]
+ONE_SETTING = {"image": (8, 8), "kernel": "rbf", "C": 8, "gamma": "scale", "folds": 2}
+
+
+def test_every_recipe_is_a_candidate_and_copies_are_tried_on_the_leader():
+    result = tune(X, Y, **ONE_SETTING)
+    plain = [c for c in result.candidates if "virtual" not in c.params]
+    assert {c.params.get("recipe") for c in plain} == {None, *RECIPES}
+    copied = [c.params for c in result.candidates if "virtual" in c.params]
+    leader = plain[0].params | {"image": "8x8"}
+    assert sorted(copied, key=str) == [leader | {"virtual": kind} for kind in VIRTUAL]
+    assert {c.status for c in result.candidates} == {"scored"}
+
+
+def test_deskewing_loses_where_the_slant_is_the_class():
+    generator = np.random.default_rng(0)
+    y = np.arange(60) % 2
+    rows, columns = np.mgrid[-4:5, -4:5]
+    slants = (0.25 + 0.2 * generator.random(60)) * (2 * y - 1)
+    strokes = np.exp(-((columns - slants[:, None, None] * rows) ** 2) - rows**2 / 8)
+    images = (strokes * generator.uniform(0.5, 1, (60, 1, 1))).reshape(60, -1)
+    result = tune(images, y, **ONE_SETTING | {"image": "9x9"}, recipe=["deskew", None])
+    assert result.cv_score == 1
+    assert "recipe" not in result.best_params
+
+
+def test_only_the_best_few_recipes_see_every_row(monkeypatch):
+    monkeypatch.setattr(search, "_SAMPLE_ROWS", 40)
+    monkeypatch.setattr(search, "_IMAGE_FINALISTS", 1)
+    recipes = [None, "deskew", "gradients"]
+    result = tune(
+        DIGITS[:400], LABELS[:400], image=(8, 8), gamma="scale", recipe=recipes, virtual="none"
+    )
+    assert {c.params.get("recipe") for c in result.candidates} == set(recipes)
+    assert (
+        len({(c.family, c.params.get("recipe")) for c in result.candidates if c.n_rows == 400}) == 1
+    )
+
+
+def test_scores_are_those_of_separate_fits():
+    result = tune(X, Y, recipe="deskew+gradients", virtual=["none", "turn"], **ONE_SETTING)
+    for candidate in result.candidates:
+        setting = Setting(
+            family="rbf",
+            C=8.0,
+            gamma="scale",
+            scale="none",
+            image=(8, 8),
+            recipe="deskew+gradients",
+            virtual=candidate.params.get("virtual"),
+        )
+        folds = StratifiedKFold(2, shuffle=True, random_state=0)
+        expected = cross_val_score(assemble(setting.steps(0), Resources()), X, Y, cv=folds)
+        np.testing.assert_allclose(candidate.fold_scores, expected)
+
+
+def test_no_copy_of_a_validation_row_is_trained_on(monkeypatch):
+    # Each image is a dot of a brightness of its own, which a shifted copy keeps.
+    images = np.zeros((40, 8, 8), np.uint8)
+    images[np.arange(40), 3, 2 + np.arange(40) % 3] = 255 - np.arange(40)
+    y, fitted, fit = np.arange(40) % 2, [], SVC.fit
+
+    def spy(self, rows, *more, **options):
+        fitted.append((len(rows), set((255 - rows.max(axis=1)).tolist())))
+        return fit(self, rows, *more, **options)
+
+    monkeypatch.setattr(SVC, "fit", spy)
+    options = {"recipe": "none", "virtual": "shift", "scale": "none"}
+    tune(images.reshape(40, -1), y, **options, **ONE_SETTING)
+    splits = StratifiedKFold(2, shuffle=True, random_state=0).split(y, y)
+    with_copies = [origins for n_rows, origins in fitted if n_rows > len(origins)]
+    assert with_copies == [*(set(train.tolist()) for train, _ in splits), set(range(40))]
+
+
+def test_every_recipe_predicts_the_same_from_its_script_and_in_a_new_process(tmp_path):
+    variants = [{"recipe": recipe} for recipe in RECIPES]
+    variants += [{"recipe": "deskew+gradients", "virtual": kind, "pca": 20} for kind in VIRTUAL]
+    expected = []
+    for number, variant in enumerate(variants):
+        setting = Setting(family="rbf", C=8.0, scale="none", image=(8, 8), **variant)
+        model = assemble(setting.steps(0), Resources()).fit(X, Y)
+        save_model(model, tmp_path / f"{number}.wm")
+        expected.append(model.decision_function(DIGITS[-50:]))
+        scope = {"X": X, "y": Y}
+        exec(python_lines(setting.steps(0)), scope)
+        np.testing.assert_array_equal(scope["model"].decision_function(DIGITS[-50:]), expected[-1])
+    np.save(tmp_path / "X.npy", DIGITS[-50:])
+    script = (
+        "import numpy as np, widemargin as wm; X = np.load('X.npy'); np.save('found.npy', "
+        f"[wm.load_model(f'{{n}}.wm').decision_function(X) for n in range({len(variants)})])"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    np.testing.assert_array_equal(np.load(tmp_path / "found.npy"), expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"image": "28x28"}, "784 values"),
+        ({"image": "64"}, "such as 28x28"),
+        ({"image": (8, -8)}, "such as 28x28"),
+        ({"recipe": "deskew"}, "--image"),
+        ({"image": "8x8", "recipe": "sharpen"}, "gradients"),
+        ({"image": "8x8", "virtual": "shift", "task": "regression"}, "is for classes"),
+    ],
+)
+def test_bad_input_names_its_cause(options, cause):
+    with pytest.raises(InputError, match=cause):
+        tune(X, Y, **options)
