@@ -15,6 +15,8 @@ Neighbors = tuple[NDArray[np.float64], NDArray[np.int64]]
 
 def stacked(parts: Iterable[Neighbors]) -> Neighbors:
     distances, rows = zip(*parts, strict=True)
+    if len(rows) == 1:
+        return np.ascontiguousarray(distances[0]), np.ascontiguousarray(rows[0])
     return np.concatenate(distances), np.concatenate(rows)
 
 

@@ -52,10 +52,13 @@ class TreeIndex:
         height, threads = len(self.references), thread_count(n_jobs, _QUERY_WORK * len(queries))
         # Past the last row, the tree gives infinite distances.
         distances, rows = self._tree.query(queries, k + spare, p=self._p, workers=threads)
-        tied = np.unique(np.nonzero(distances[:, 1:] == distances[:, :-1])[0])
+        ties = np.flatnonzero(distances[:, 1:] == distances[:, :-1])
+        if len(ties) == 0:
+            return distances[:, :k], rows[:, :k]
+        tied = np.unique(ties // (k + spare - 1))
         rows[tied] = np.take_along_axis(rows[tied], np.lexsort((rows[tied], distances[tied])), 1)
         unsettled = tied[distances[tied, k - 1] == distances[tied, -1]]
-        distances, rows = distances[:, :k].copy(), rows[:, :k].copy()
+        distances, rows = distances[:, :k], rows[:, :k]
         if len(unsettled):
             # Ties come from repeated rows, and then the queries tend to repeat too.
             distinct, places = np.unique(queries[unsettled], axis=0, return_inverse=True)

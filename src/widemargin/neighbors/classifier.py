@@ -16,6 +16,8 @@ from widemargin.engine.neighborhoods import Neighbors
 from widemargin.neighbors.weighted import Floats, WeightedNeighbors, Weighting
 from widemargin.state import State, checked, checked_classes
 
+_CHUNK_VOTES = 2**16
+
 
 class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
     """The vote of the k nearest training rows, found exactly.
@@ -120,29 +122,30 @@ class _Output:
     """Each training row's place among the classes."""
 
     def shares(self, rows: NDArray[np.int64], weights: Floats) -> Floats:
-        size = len(rows) * len(self.classes)
-        votes = np.bincount(self._cells(self.codes[rows]), weights.ravel(), size)
-        table = votes.reshape(len(rows), -1)
-        shares: Floats = table / table.sum(axis=1, keepdims=True)
+        votes = _tally(self.codes[rows], weights, len(self.classes))
+        shares: Floats = votes / votes.sum(axis=1, keepdims=True)
         return shares
 
     def winners(self, rows: NDArray[np.int64], weights: Floats, tie_break: str) -> NDArray[Any]:
-        codes = self.codes[rows]
-        cells = self._cells(codes)
-        if len(self.classes) > 16 * rows.shape[1]:  # Most of the table would be empty.
-            cells = np.unique(cells, return_inverse=True)[1]
-        # The votes for each neighbour's class.
-        votes = np.bincount(cells, weights.ravel())[cells].reshape(rows.shape)
-        queries, best = np.arange(len(rows)), votes.argmax(axis=1)
-        if tie_break == "first":
-            is_beaten = votes < votes[queries, best, None]
-            best = np.where(is_beaten, len(self.classes), codes).argmin(axis=1)
-        labels: NDArray[Any] = self.classes[codes[queries, best]]
-        return labels
+        # With many classes, the votes for all the queries would not fit in memory.
+        step = max(_CHUNK_VOTES // len(self.classes), 1)
+        winners = np.empty(len(rows), np.intp)
+        for part in (slice(first, first + step) for first in range(0, len(rows), step)):
+            codes = self.codes[rows[part]]
+            votes = _tally(codes, weights[part], len(self.classes))
+            if tie_break == "first":
+                winners[part] = votes.argmax(axis=1)
+            else:
+                ranks = np.take_along_axis(votes, codes, axis=1).argmax(axis=1)
+                winners[part] = codes[np.arange(len(codes)), ranks]
+        return self.classes[winners]
 
-    def _cells(self, codes: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Each neighbour's place in a flat [query][class] table."""
-        return (codes + len(self.classes) * np.arange(len(codes))[:, None]).ravel()
+
+def _tally(codes: NDArray[np.intp], weights: Floats, n_classes: int) -> NDArray[Any]:
+    """The votes, as [query][class]."""
+    size = len(codes) * n_classes
+    cells = codes + np.arange(0, size, n_classes)[:, None]
+    return np.bincount(cells.ravel(), weights.ravel(), size).reshape(-1, n_classes)
 
 
 def _checked_output(state: State, n_rows: int) -> _Output:

@@ -47,7 +47,7 @@ class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
         distances, rows = found
         weights = self._weigh(distances)
         sums = np.einsum("qk,qk...->...q", weights, self._targets[rows])
-        means: Floats = np.ascontiguousarray((sums / weights.sum(axis=1)).T)
+        means: Floats = np.ascontiguousarray((sums / np.einsum("qk->q", weights)).T)
         return means
 
     def _fitted_state(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What the two SVM classifiers share: one-against-one voting, and probabilities."""
 
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,9 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.machine import class_pairs, count_votes
-from widemargin.engine.probability import Sigmoids, calibrate, inner_folds
+from widemargin.engine.probability import Sigmoids, calibrate, train_with_folds
 from widemargin.engine.rows import Rows
-from widemargin.engine.training import Fit, Path, TrainingSet, train
+from widemargin.engine.training import Fit, Path, TrainingSet
 from widemargin.state import State, checked, checked_classes
 from widemargin.svm.base import Floats, SupportVectorMachine
 
@@ -141,11 +140,8 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
             self._sigmoids = None
             return super()._train(data, path)
         seed = check_random_state(self.random_state).randint(2**31)
-        folds = inner_folds(data.classes, path, seed)
-        whole = replace(path, held_out=np.arange(len(data.classes)))
-        fit, *fits = (fit for [fit] in train(data, [whole, *folds], self.n_jobs, self.cache_size))
-        fit.check()
-        self._sigmoids = calibrate(data, fit, list(zip(folds, fits, strict=True)))
+        fit, folds = train_with_folds(data, path, seed, self.n_jobs, self.cache_size)
+        self._sigmoids = calibrate(data, fit, folds)
         return fit
 
     def _fitted_state(self) -> dict[str, Any]:
