@@ -1,0 +1,1 @@
+from shell import ours  # noqa: F401
