@@ -8,9 +8,10 @@ from sklearn.svm import SVC
 
 from widemargin import read_dataset
 from widemargin.errors import InputError
-from widemargin.io.pictures.decoding import decode, is_picture, picture_size
+from widemargin.io.pictures import holds_pictures
+from widemargin.io.pictures.decoding import decode, picture_size
 from widemargin.io.pictures.files import read_folder_like, read_pictures, read_training_folder
-from widemargin.io.pictures.framing import Framing, is_centred
+from widemargin.io.pictures.framing import Framing
 
 NOISE = np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)
 
@@ -87,19 +88,17 @@ def test_an_unreadable_picture_is_named(put, save, tmp_path, monkeypatch):
 
 
 def test_pictures_are_known_by_their_contents(put, save, tmp_path):
-    assert is_picture(put(NOISE, "a.dat", format="PNG"))
-    assert is_picture(put(NOISE, "b.dat", format="JPEG"))
-    assert not any(map(is_picture, [save("1,2", "c.png"), tmp_path, tmp_path / "absent"]))
+    assert holds_pictures(put(NOISE, "a.dat", format="PNG"))
+    assert holds_pictures(put(NOISE, "b.dat", format="JPEG"))
+    assert not any(map(holds_pictures, [save("1,2", "c.dat"), tmp_path / "absent"]))
 
 
 def test_centred_means_a_plain_border_and_a_steady_place():
     rng = np.random.default_rng(0)
     wandering = np.array([ring(box=(x, x, x + 6, x + 6)).ravel() for x in range(1, 21)])
     textured = np.maximum(RINGS, rng.integers(0, 120, RINGS.shape))
-    assert is_centred(RINGS, (28, 28))
-    assert is_centred(1 - RINGS / 255, (28, 28))
-    assert not any(is_centred(X, (28, 28)) for X in (wandering, textured, 0 * RINGS))
-    assert [Framing.of(X, (28, 28)).fit for X in (RINGS, textured)] == ["centre", "resize"]
+    assert {Framing.of(X, (28, 28)).fit for X in (RINGS, 1 - RINGS / 255)} == {"centre"}
+    assert {Framing.of(X, (28, 28)).fit for X in (wandering, textured, 0 * RINGS)} == {"resize"}
 
 
 @pytest.mark.parametrize("width", [2, 30], ids=["pen", "marker"])

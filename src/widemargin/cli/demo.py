@@ -35,7 +35,7 @@ def demo(
     from sklearn.model_selection import train_test_split
 
     from widemargin.cli.tune_run import OUTPUTS, Origin, run_and_present
-    from widemargin.io.picture_layout import framed
+    from widemargin.io.pictures.layout import framed
     from widemargin.io.records import Layout
     from widemargin.tuning.choices import Choices
     from widemargin.tuning.problem import pose_problem

@@ -57,7 +57,7 @@ def predict(
 
     from widemargin.cli.reading import DataFile
     from widemargin.engine.watch import portion, reporting
-    from widemargin.io.picture_layout import refitted
+    from widemargin.io.pictures.layout import refitted
     from widemargin.io.predictions import Predictions, write_predictions
     from widemargin.tuning.features import rows_for
 

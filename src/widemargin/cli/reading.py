@@ -9,7 +9,7 @@ from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
 from widemargin.engine.rows import is_sparse
 from widemargin.io.dataset import Dataset, Layout, read_dataset, read_like
-from widemargin.io.picture_layout import framed, parse_fit
+from widemargin.io.pictures.layout import framed, parse_fit
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.image_shape import guess_image_shape
 from widemargin.tuning.problem import Problem, pose_problem

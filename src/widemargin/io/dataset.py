@@ -8,7 +8,7 @@ from pathlib import Path
 from widemargin.errors import InputError
 from widemargin.io.formats import read_source
 from widemargin.io.phrases import counted
-from widemargin.io.picture_data import holds_pictures, read_pictures_like, read_training_pictures
+from widemargin.io.pictures import holds_pictures, read_pictures_like, read_training_pictures
 from widemargin.io.records import Dataset, Layout, Request, RowIds
 from widemargin.io.source import open_source
 

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +13,8 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from widemargin.errors import InputError
 
 _FORMATS = ("PNG", "JPEG")
-_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 _NEARLY_WHITE = 224
-
-
-def is_picture(path: str | PathLike[str]) -> bool:
-    """Whether this is a file that begins as a PNG or a JPEG does."""
-    try:
-        with Path(path).open("rb") as file:
-            return file.read(8).startswith(_SIGNATURES)
-    except OSError:
-        return False
 
 
 def picture_size(path: str | PathLike[str]) -> tuple[int, int]:

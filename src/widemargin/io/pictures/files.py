@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from widemargin.errors import InputError
 from widemargin.io.labels import parse_labels
 from widemargin.io.phrases import counted, listed
+from widemargin.io.pictures import SUFFIXES
 from widemargin.io.pictures.decoding import decode, picture_size
 from widemargin.io.pictures.framing import Fit, Framing
 from widemargin.io.records import Dataset, Layout, RowIds
 
-_SUFFIXES = (".png", ".jpg", ".jpeg")
 _LONGEST_SIDE = 64
 """Larger pictures are shrunk to this, unless a shape is given."""
 
@@ -64,7 +64,7 @@ def read_folder_like(
 def _survey(folder: Path, text_labels: bool) -> tuple[list[Path], NDArray[Any] | None, list[str]]:
     """The pictures in order of name, their labels, and notes on what is left out."""
     files = _files_in(folder)
-    pictures = [path for path in files if path.suffix.lower() in _SUFFIXES]
+    pictures = [path for path in files if path.suffix.lower() in SUFFIXES]
     if not pictures:
         raise InputError(f"{folder}: holds no .png, .jpg or .jpeg files. Check the path.")
     classed = [path for path in pictures if path.parent != folder]

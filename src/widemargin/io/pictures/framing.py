@@ -107,12 +107,6 @@ class Framing:
         return bool(np.abs(np.median(edges, axis=0) - self.ink.paper).max() < _FAINT)
 
 
-def is_centred(X: NDArray[Any], image_shape: tuple[int, ...]) -> bool:
-    """Whether rows show something in a steady place, clear of the edges of a plain background."""
-    images = X.reshape(len(X), *full_shape(image_shape))
-    return _centred_inks(images, Ink.of(images)) is not None
-
-
 def _centred_inks(images: NDArray[Any], ink: Ink) -> Plane | None:
     """The ink of a sample of the images, if they are centred on a plain background."""
     sample = images[:: -(-len(images) // _IMAGES_EXAMINED)]
