@@ -12,6 +12,14 @@
 namespace widemargin {
 
 using Format = Encoding::Format;
+struct Tally {
+  long n[3] = {};
+  ~Tally() {
+    if (getenv("WM_COUNT"))
+      fprintf(stderr, "dots %.0fM panel rows %.1fM padded %.0fM\n", n[0] / 1e6, n[1] / 1e6,
+              n[2] / 1e6);
+  }
+} tally;  // TEMP
 
 static_assert(std::endian::native == std::endian::little, "levels are packed as little-endian");
 
@@ -242,6 +250,9 @@ class CodedSpace::CodedPanel final : public Panel {
   template <class Real>
   void compute(simd::Distances<Real>* routine, const Buffer<Real>& extras,
                std::span<const Index> rows, Real* const* out) const {
+    tally.n[0] += rows.size() * padded(size_);
+    tally.n[1] += padded(size_) * !rows.empty();
+    tally.n[2] += ceil_div(length(rows), 6) * 6L * padded(size_);  // TEMP
     const simd::CodedRows coded{.words = space_.words_.get(),
                                 .nonzero = space_.nonzero_.data(),
                                 .terms = space_.row_terms_.get(),

@@ -1,6 +1,7 @@
 #include "gram/kernel_matrix.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "simd/dispatch.hpp"
 
@@ -9,7 +10,9 @@ namespace {
 
 // Only the rows of a batch that are new get computed, so it is larger than usual.
 constexpr Index kFetchRows = 2 * kBatchRows;
-constexpr Index kSubmatrixColumns = 128;
+constexpr Index kBorderColumns = 128, kMirrorRows = 16;
+// Picking one distance out of a stored row is a cache miss. Empirical.
+const double kScatteredReadCycles = getenv("WM_SCAT") ? atof(getenv("WM_SCAT")) : 4;
 
 }  // namespace
 
@@ -67,63 +70,75 @@ void KernelMatrix::accumulate(std::span<const Index> positions, std::span<const 
   });
 }
 
-void KernelMatrix::gather(std::span<const Index> positions, std::span<const Index> rows,
-                          Block<float>& out) const {
-  team_.for_each(length(parts_), [&](Index piece) {
-    const Part& part = parts_[piece];
-    const auto column_at = [&](Index position) {
-      return std::ranges::lower_bound(positions, position) - positions.begin();
-    };
-    const Size left = column_at(part.offset);
-    const Size right = column_at(part.offset + length(part.sheet->rows));
-    if (left == right) return;
-    for_batches<float>(part, rows, [&](Index first, Index count, float* const* distances) {
-      for (Index r = 0; r < count; ++r) {
-        float* const target = out[first + r];
-        for (Size j = left; j < right; ++j) target[j] = distances[r][positions[j] - part.offset];
-      }
-    });
-  });
-  const Index size = length(rows);
-  for (Index i = 0; i < size; ++i) std::fill(out[i] + size, out[i] + padded(size), 0.0f);
+// Copies the distances from `rows` to the rising `positions` where the store has them, and returns
+// the numbers of the rows that it lacks.
+std::vector<Index> KernelMatrix::copy_stored(std::span<const Index> rows,
+                                             std::span<const Index> positions,
+                                             float* const* out) const {
+  std::vector<const float*> stored(rows.size());
+  std::vector<std::uint8_t> is_missing(rows.size());
+  for (Index left = 0, right = 0; left < length(positions); left = right) {
+    const Part& part = std::ranges::upper_bound(parts_, positions[left], {}, &Part::offset)[-1];
+    const Index end = part.offset + length(part.sheet->rows);
+    while (right < length(positions) && positions[right] < end) ++right;
+    store_.find(*part.sheet, rows, stored.data());
+    for (Index r = 0; r < length(rows); ++r) {
+      if (is_missing[r] |= !stored[r]) continue;
+      for (Index j = left; j < right; ++j) out[r][j] = stored[r][positions[j] - part.offset];
+    }
+  }
+  std::vector<Index> missing;
+  for (Index r = 0; r < length(rows); ++r) {
+    if (is_missing[r]) missing.push_back(r);
+    std::fill(out[r] + positions.size(), out[r] + padded(length(positions)), 0.0f);
+  }
+  return missing;
 }
 
 template <class Real>
-void KernelMatrix::submatrix(std::span<const Index> positions, Block<Real>& out) const {
+void KernelMatrix::border(std::span<const Index> positions, Index known,
+                          const Block<Real>& out) const {
   const std::vector<Index> rows = rows_at(positions);
-  const Index size = length(rows);
-  out.reshape(size, size);
-
-  // Reading the store costs whole rows, some of which may never be needed again. That pays when
-  // distances are dear, or when the submatrix is much of the whole.
-  bool gathered = false;
-  if constexpr (std::is_same_v<Real, float>) {
-    constexpr double kDearCycles = 12;  // Empirical.
-    gathered =
-        store_.keeps_rows() && geometry_.quality().cost * size > kDearCycles / 8 * length(rows_);
-    if (gathered) gather(positions, rows, out);
-  }
-
-  const Space& space = geometry_.space<Real>();
   const std::vector<double> row_halves = geometry_.halves<double>(rows);
-  const std::vector<Real> column_halves = geometry_.halves<Real>(rows);
-  team_.for_each(ceil_div(size, kSubmatrixColumns), [&](Index piece) {
-    const Index left = piece * kSubmatrixColumns;
-    const auto columns = piece_of<Index>(rows, piece, kSubmatrixColumns);
-    const auto panel = gathered ? nullptr : space.pack(columns);
-    for (Index top = 0; top < size; top += kBatchRows) {
-      const auto batch = piece_of<Index>(rows, top / kBatchRows, kBatchRows);
-      Real* targets[kBatchRows];
-      for (Index r = 0; r < length(batch); ++r) targets[r] = out[top + r] + left;
-      if (panel) panel->distances(batch, targets);
-      simd::arithmetic<Real>().apply(kernel_, {targets, &row_halves[top], &column_halves[left],
-                                               length(batch), length(columns)});
+  const Space& space = geometry_.space<Real>();
+  const Index size = length(rows);
+
+  team_.for_each(ceil_div(size - known, kBorderColumns), [&](Index piece) {
+    const Index left = known + piece * kBorderColumns;
+    const auto columns = piece_of(std::span(rows).subspan(known), piece, kBorderColumns);
+    const Index width = length(columns);
+    // These columns, down to the foot of their diagonal block. The rest follows by symmetry.
+    const auto above = std::span(rows).first(left + width);
+    std::vector<Real*> targets(above.size());
+    for (Index r = 0; r < length(above); ++r) targets[r] = out[r] + left;
+
+    std::vector<Index> missing(above.size());
+    std::iota(missing.begin(), missing.end(), 0);
+    if constexpr (std::is_same_v<Real, float>) {
+      if (store_.keeps_rows() && geometry_.quality().cost > kScatteredReadCycles) {
+        missing = copy_stored(above, positions.subspan(left, width), targets.data());
+      }
+    }
+    if (!missing.empty()) {
+      std::vector<Real*> missing_targets;
+      for (Index& r : missing) missing_targets.push_back(targets[r]), r = rows[r];
+      space.pack(columns)->distances(missing, missing_targets.data());
+    }
+
+    const std::vector<Real> halves = geometry_.halves<Real>(columns);
+    for (Index top = 0; top < length(above); top += kMirrorRows) {
+      const Index count = std::min(kMirrorRows, length(above) - top);
+      simd::arithmetic<Real>().apply(
+          kernel_, {&targets[top], &row_halves[top], halves.data(), count, width});
+      for (Index j = left; j < left + width; ++j) {
+        for (Index i = top; i < std::min(top + count, left); ++i) out[j][i] = out[i][j];
+      }
     }
   });
 }
 
-template void KernelMatrix::submatrix(std::span<const Index>, Block<float>&) const;
-template void KernelMatrix::submatrix(std::span<const Index>, Block<double>&) const;
+template void KernelMatrix::border(std::span<const Index>, Index, const Block<float>&) const;
+template void KernelMatrix::border(std::span<const Index>, Index, const Block<double>&) const;
 template void KernelMatrix::accumulate<float>(std::span<const Index>, std::span<const double>,
                                               std::span<double>) const;
 template void KernelMatrix::accumulate<double>(std::span<const Index>, std::span<const double>,

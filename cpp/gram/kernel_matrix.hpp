@@ -10,7 +10,7 @@ namespace widemargin {
 // The kernel matrix of one or two classes, as a solver uses it. `Real` is the precision of its
 // values: float32 ones come through the store, and float64 ones are computed afresh.
 //
-// Rows have positions, sheet after sheet, with each sheet padded. Lists of positions are sorted.
+// Rows have positions, sheet after sheet, with each sheet padded.
 class KernelMatrix {
  public:
   KernelMatrix(Store& store, const Kernel& kernel, std::span<const Index> classes, Team& team);
@@ -20,11 +20,12 @@ class KernelMatrix {
   const KernelScale& scale() const { return scale_; }
   double offset(Index row) const { return geometry_.offset(kernel_, row); }
 
-  // out[i][j] = K(positions[i], positions[j])
+  // out[i][j] = K(positions[i], positions[j]), where i or j is at least `known`. The positions
+  // from there on are sorted. Rows are written up to `kPadding` values past their end.
   template <class Real>
-  void submatrix(std::span<const Index> positions, Block<Real>& out) const;
+  void border(std::span<const Index> positions, Index known, const Block<Real>& out) const;
 
-  // sums += sum over i of weights[i] K(positions[i], :), for distinct positions.
+  // sums += sum over i of weights[i] K(positions[i], :), for rising positions.
   template <class Real>
   void accumulate(std::span<const Index> positions, std::span<const double> weights,
                   std::span<double> sums) const;
@@ -38,8 +39,8 @@ class KernelMatrix {
   std::vector<Index> rows_at(std::span<const Index> positions) const;
   template <class Real, class Visit>
   void for_batches(const Part& part, std::span<const Index> rows, Visit visit) const;
-  void gather(std::span<const Index> positions, std::span<const Index> rows,
-              Block<float>& out) const;
+  std::vector<Index> copy_stored(std::span<const Index> rows, std::span<const Index> positions,
+                                 float* const* out) const;
 
   Store& store_;
   Geometry& geometry_;

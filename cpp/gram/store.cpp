@@ -67,6 +67,20 @@ void Store::fetch(Sheet& sheet, std::span<const Index> rows, Block<Real>& scratc
 template void Store::fetch(Sheet&, std::span<const Index>, Block<float>&, float**);
 template void Store::fetch(Sheet&, std::span<const Index>, Block<double>&, double**);
 
+void Store::find(Sheet& sheet, std::span<const Index> rows, const float** out) {
+  std::vector<Index> done;
+  for (const Index row : rows) {
+    const Index of_class = classes_[row];
+    if (std::ranges::find(done, of_class) != done.end()) continue;
+    done.push_back(of_class);
+    Sheet::Shelf& kept = shelf(sheet, of_class);
+    const std::lock_guard lock(kept.mutex);
+    for (Index r = 0; r < length(rows); ++r) {
+      if (classes_[rows[r]] == of_class) out[r] = kept.rows[ranks_[rows[r]]];
+    }
+  }
+}
+
 void Store::release(Index a, Index b) {
   for (const auto& [columns, rows] : {std::pair{a, b}, std::pair{b, a}}) {
     for (Sheet& sheet : sheets_[columns]) {

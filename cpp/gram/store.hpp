@@ -70,6 +70,9 @@ class Store {
   template <class Real>
   void fetch(Sheet& sheet, std::span<const Index> rows, Block<Real>& scratch, Real** out);
 
+  // Points out[r] at the stored distances from rows[r] to the sheet, or at null if there are none.
+  void find(Sheet& sheet, std::span<const Index> rows, const float** out);
+
   // Frees the distances between two classes, which nobody may be reading.
   void release(Index a, Index b);
 

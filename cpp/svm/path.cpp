@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <numeric>
 
 namespace widemargin {
 namespace {
@@ -61,6 +62,15 @@ PairFit read_fit(const Solver& solver, const Solution& solution, const Decision&
   return fit;
 }
 
+// Where the coefficients do not sum to zero, each row's own offset counts too.
+void add_offsets(const PairFit& fit, const KernelMatrix& matrix, std::span<double> values) {
+  const double total = std::reduce(fit.coef.begin(), fit.coef.end());
+  for (Index position = 0; position < length(values); ++position) {
+    const Index row = matrix.rows()[position];
+    if (row >= 0) values[position] += total * matrix.offset(row);
+  }
+}
+
 // The constant fit of a pair that cannot be solved, if this is one.
 std::optional<PairFit> without_solving(const Pair& pair, std::span<const Example> examples,
                                        const KernelMatrix& matrix) {
@@ -108,6 +118,7 @@ void solve_path(const TrainingSet& data, const Path& path, Index pair_number, co
     PairFit fit = read_fit(*solver, solution, decision, matrix);
     std::ranges::transform(solver->expansion(), values.begin(),
                            [&](double sum) { return decision.scale * sum + fit.intercept; });
+    if (path.formulation == Formulation::one_class) add_offsets(fit, matrix, values);
     fit.seconds = std::chrono::duration<double>(Clock::now() - begun).count();
     visit(c, std::move(fit), values);
   }

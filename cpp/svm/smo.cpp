@@ -8,8 +8,7 @@
 namespace widemargin {
 
 template <class Real>
-Descent smo(const Subproblem<Real>& problem, double tolerance, std::int64_t most_steps,
-            Team& team) {
+Descent smo(const Subproblem<Real>& problem, const Goal& goal, Team& team) {
   constexpr Real kBlocked = std::numeric_limits<Real>::infinity();
   const simd::Arithmetic<Real>& arithmetic = simd::arithmetic<Real>();
   const auto& [variables, groups, kernel, gradient] = problem;
@@ -40,8 +39,8 @@ Descent smo(const Subproblem<Real>& problem, double tolerance, std::int64_t most
       const auto other = arithmetic.advance(view(group), 0, kernel[i], kernel[j]);
       if (other.gap > worst.gap) worst = other;
     }
-    if (worst.gap <= tolerance) return {steps, true};
-    if (steps >= most_steps || worst.lowest >= count) return {steps, false};
+    if (worst.gap <= (steps < goal.spare_steps ? goal.final_gap : goal.gap)) return {steps, true};
+    if (steps >= goal.most_steps || worst.lowest >= count) return {steps, worst.gap <= goal.gap};
     if (steps % 4096 == 4095) team.check();
 
     i = worst.lowest;
@@ -62,7 +61,7 @@ Descent smo(const Subproblem<Real>& problem, double tolerance, std::int64_t most
   }
 }
 
-template Descent smo(const Subproblem<float>&, double, std::int64_t, Team&);
-template Descent smo(const Subproblem<double>&, double, std::int64_t, Team&);
+template Descent smo(const Subproblem<float>&, const Goal&, Team&);
+template Descent smo(const Subproblem<double>&, const Goal&, Team&);
 
 }  // namespace widemargin

@@ -25,8 +25,19 @@ struct Descent {
   bool converged = false;
 };
 
-// Steps until the subproblem's gap is at most `tolerance`.
+// A descent ends at `gap`, or goes on towards `final_gap` until it has taken `spare_steps`.
+struct Goal {
+  double gap;
+  std::int64_t most_steps;
+  double final_gap;
+  std::int64_t spare_steps;
+
+  Goal within(std::int64_t steps) const {
+    return {gap, std::min(most_steps, steps), final_gap, spare_steps};
+  }
+};
+
 template <class Real>
-Descent smo(const Subproblem<Real>& problem, double tolerance, std::int64_t most_steps, Team& team);
+Descent smo(const Subproblem<Real>& problem, const Goal& goal, Team& team);
 
 }  // namespace widemargin

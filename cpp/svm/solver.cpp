@@ -12,6 +12,9 @@ namespace {
 
 // A round cuts its working set's gap to this share of the whole gap. Empirical.
 const double kRoundShare = getenv("WM_SHARE") ? atof(getenv("WM_SHARE")) : 0.1;
+const double kSpareShare = getenv("WM_SPARE") ? atof(getenv("WM_SPARE")) : 0.25;
+const double kNearGap = getenv("WM_NEAR") ? atof(getenv("WM_NEAR")) : 1;
+const double kStiff = getenv("WM_STIFF") ? atof(getenv("WM_STIFF")) : 0.125;
 const bool kTrace = getenv("WM_TRACE");
 // SMO steps for each variable of a working set, after which a round ends regardless.
 constexpr std::int64_t kPatience = 16;
@@ -29,6 +32,7 @@ Solver::Solver(const KernelMatrix& matrix, Dual dual, Team& team)
       dual_(std::move(dual)),
       expansion_(matrix.rows().size()),
       gradient_(dual_.variables.size()),
+      submatrix_(matrix, matrix),
       is_precise_(!matrix.scale().fits_float32()) {
   recompute();
 }
@@ -55,45 +59,49 @@ Solution Solver::solve(const Stopping& stopping) {
     if (is_stuck || steps_ >= stopping.most_steps) {
       return {Status::unconverged, gap, steps_, levels()};
     }
-    const double target = std::max(kRoundShare * gap, stopping.tolerance / 2);
-    const std::int64_t most_steps = stopping.most_steps - steps_;
-    is_stuck =
-        !(is_precise_ ? round<double>(target, most_steps) : round<float>(target, most_steps));
+    // Updating the gradient costs about as much as an SMO step for each variable, so a few more
+    // steps that may save a round are well spent.
+    const Goal goal{.gap = std::max(kRoundShare * gap, stopping.tolerance / 2),
+                    .most_steps = stopping.most_steps - steps_,
+                    .final_gap = stopping.tolerance / 2,
+                    .spare_steps = static_cast<std::int64_t>(kSpareShare * length(gradient_) *
+                                                             (gap < kNearGap))};
+    is_stuck = !(is_precise_ ? round<double>(goal) : round<float>(goal));
   }
 }
 
 // Returns whether any variable moved.
 template <class Real>
-bool Solver::round(double target, std::int64_t most_steps) {
-  const std::span<const Index> chosen = working_set_.choose(dual_, gradient_);
+bool Solver::round(const Goal& goal) {
+  Submatrix<Real>& kernel = std::get<Submatrix<Real>>(submatrix_);
+  const std::span<const Index> chosen =
+      kernel.arrange(dual_, working_set_.choose(dual_, gradient_));
   const Index size = length(chosen);
   std::vector<Variable> variables(size);
-  std::vector<Index> positions(size);
   const Buffer<Real> gradient(padded(size), 0);
   for (Index i = 0; i < size; ++i) {
     variables[i] = dual_.variables[chosen[i]];
-    positions[i] = variables[i].position;
     gradient[i] = static_cast<Real>(gradient_[chosen[i]] - brackets_[variables[i].group].middle());
   }
-  Block<Real>& kernel = std::get<Block<Real>>(submatrix_);
-  matrix_.submatrix(positions, kernel);
 
   const Subproblem<Real> problem{
-      variables, dual_.groups, kernel, {gradient.data(), gradient.data() + padded(size)}};
+      variables, dual_.groups, kernel.values(), {gradient.data(), gradient.data() + padded(size)}};
   const std::int64_t patience = is_stiff_ ? 2 * size : kPatience * size + 1024;
-  Descent descent = smo(problem, target, std::min(patience, most_steps), team_);
+  Descent descent = smo(problem, goal.within(patience), team_);
   if (!descent.converged && descent.steps == patience && dual_.groups == 1) {
     if constexpr (std::is_same_v<Real, double>) {
       if (is_stiff_) {
-        descent.steps += active_set(problem, target, most_steps - descent.steps, team_).steps;
         descent.steps +=
-            smo(problem, target, std::min(kPatience * size, most_steps - descent.steps), team_)
+            active_set(problem, goal.gap, goal.most_steps - descent.steps, team_).steps;
+        descent.steps +=
+            smo(problem, goal.within(std::min(kPatience * size, goal.most_steps - descent.steps)),
+                team_)
                 .steps;
       }
     }
     // Turn to the active-set method once SMO has spent about what that would cost.
     const double free = static_cast<double>(std::ranges::count_if(variables, &Variable::is_free));
-    is_stiff_ |= static_cast<double>(steps_ + descent.steps) * size > free * free * free;
+    is_stiff_ |= static_cast<double>(steps_ + descent.steps) * size > kStiff * free * free * free;
   }
   steps_ += descent.steps;
 
@@ -104,6 +112,7 @@ bool Solver::round(double target, std::int64_t most_steps) {
     changes.emplace_back(variable).value = variables[i].value - variable.value;
     variable.value = variables[i].value;
   }
+  std::ranges::sort(changes, {}, [](const Variable& v) { return std::pair{v.position, v.upper}; });
   if (kTrace)
     fprintf(stderr, "   size %d changed %d free %d\n", size, length(changes),
             (int)std::ranges::count_if(variables, &Variable::is_free));
@@ -143,8 +152,8 @@ double Solver::measure_gap() {
     const Variable& variable = dual_.variables[v];
     const double g = gradient_[v] = expansion_[variable.position] + variable.linear;
     Bracket& bracket = brackets_[variable.group];
-    if (g < bracket.lowest && variable.can_rise()) bracket.lowest = g;
-    if (g > bracket.highest && variable.can_fall()) bracket.highest = g;
+    if ((g < bracket.lowest) & variable.can_rise()) bracket.lowest = g;
+    if ((g > bracket.highest) & variable.can_fall()) bracket.highest = g;
     sum += g;
   }
   if (!std::isfinite(sum)) return std::numeric_limits<double>::quiet_NaN();

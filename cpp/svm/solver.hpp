@@ -15,6 +15,7 @@
 
 #include "gram/kernel_matrix.hpp"
 #include "svm/smo.hpp"
+#include "svm/submatrix.hpp"
 #include "svm/working_set.hpp"
 
 namespace widemargin {
@@ -62,7 +63,7 @@ class Solver {
   double measure_gap();
   double drift() const;
   template <class Real>
-  bool round(double target, std::int64_t most_steps);
+  bool round(const Goal& goal);
   std::array<double, kMostGroups> levels() const;
 
   const KernelMatrix& matrix_;
@@ -71,7 +72,7 @@ class Solver {
   std::vector<double> expansion_, gradient_;
   std::array<Bracket, kMostGroups> brackets_;
   WorkingSet working_set_;
-  std::tuple<Block<float>, Block<double>> submatrix_;
+  std::tuple<Submatrix<float>, Submatrix<double>> submatrix_;
 
   std::int64_t steps_ = 0;
   double squared_moves_ = 0;  // over all float32 updates of the expansion

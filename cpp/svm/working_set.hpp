@@ -11,22 +11,19 @@ namespace widemargin {
 // worst violators of the optimality conditions among the rest.
 class WorkingSet {
  public:
+  // The most variables that are ever chosen.
+  static Index capacity(const Dual& dual);
+
   // Returns the chosen variables in rising order. The worst pair of each group is among them.
   std::span<const Index> choose(const Dual& dual, std::span<const double> gradient);
 
  private:
-  struct Candidate {
-    double key;
-    Index variable;
-    auto operator<=>(const Candidate&) const = default;
-  };
-
   void keep_free(const Dual& dual, Index most);
-  void add_lowest(std::vector<Candidate>& candidates, Index most);
+  void add_violators(const Dual& dual, std::span<const double> gradient, Index most);
+  void add(Index variable);
 
   std::vector<Index> by_age_, sorted_;
   std::vector<std::uint8_t> is_chosen_;
-  std::vector<Candidate> rising_, falling_;
 };
 
 }  // namespace widemargin

@@ -101,6 +101,10 @@ void accumulate(const Kernel& any_kernel, const DistanceBlock<Real>& any_block,
         Vector<Real> partial[Values::kVectors] = {};
         for (Index r = 0; r < count; ++r) {
           const Values quad(kernel, block, top + r, column);
+          // Stored rows are too short for the processor to see them coming.
+          const Real* const next = block.rows[min(top + kGroup + r, block.height - 1)] + column;
+          for (Index j = 0; j < Values::kWidth; j += 64 / sizeof(Real))
+            __builtin_prefetch(next + j);
 #pragma GCC unroll 4
           for (int v = 0; v < Values::kVectors; ++v) partial[v] += quad.values[v] * narrow[r];
         }

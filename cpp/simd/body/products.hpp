@@ -55,69 +55,90 @@ void store_scaled(Vector<Value> values, Real scale, Real extra, const Real* extr
   __builtin_memcpy(out, &result, sizeof result);
 }
 
+// Some rows, with all that their sweep along the strips reads.
 template <class Format, class Real>
-void tile(const CodedRows& coded, const Index (&rows)[Format::kRows], const Strips<Real>& strips,
-          Index first, Real* const (&out)[Format::kRows]) {
+class Tile {
+ public:
   using Word = typename Format::Word;
-  using Value = typename Format::Value;
-  constexpr int kRows = Format::kRows, kStrip = kStripVectors * kLanes<Word>;
-  const Size width = coded.width, mask_width = (width + 63) / 64;
-  const Word* strip = static_cast<const Word*>(strips.words) + first * width;
-  const Word* words[kRows];
-  for (int r = 0; r < kRows; ++r)
-    words[r] = static_cast<const Word*>(coded.words) + rows[r] * width;
+  static constexpr int kRows = Format::kRows, kStrip = kStripVectors * kLanes<Word>;
 
-  Vector<Word> sums[kRows][kStripVectors] = {};
-  for (Size chunk = 0; chunk < mask_width; ++chunk) {
-    // A word that is zero in every row of the tile adds nothing to a dot product.
-    std::uint64_t live = 0;
-    for (int r = 0; r < kRows; ++r) live |= coded.nonzero[rows[r] * mask_width + chunk];
-    for (; live != 0; live &= live - 1) {
-      const Size word = chunk * 64 + __builtin_ctzll(live);
+  // A short tile repeats its last row.
+  Tile(const CodedRows& coded, const Index* rows, Index count, Real* const* out)
+      : width_(coded.width), scale_(static_cast<Real>(coded.scale)) {
+    for (int r = 0; r < kRows; ++r) {
+      const Size row = rows[min(r, count - 1)];
+      words_[r] = static_cast<const Word*>(coded.words) + row * width_;
+      nonzero_[r] = coded.nonzero + row * ((width_ + 63) / 64);
+      terms_[r] = static_cast<const Word*>(coded.terms)[row];
+      extras_[r] = static_cast<Real>(coded.extras[row]);
+      out_[r] = out[min(r, count - 1)];
+    }
+  }
+
+  [[gnu::always_inline]] void measure(const Strips<Real>& strips, Size first) const {
+    const Word* const strip = static_cast<const Word*>(strips.words) + first * width_;
+    Vector<Word> sums[kRows][kStripVectors] = {};
+    for (Size chunk = 0; 64 * chunk < width_; ++chunk) {
+      // A word that is zero in every row of the tile adds nothing to a dot product.
+      std::uint64_t live = 0;
 #pragma GCC unroll 8
-      for (int r = 0; r < kRows; ++r) {
-        const Vector<Word> a = splat(words[r][word]);
+      for (int r = 0; r < kRows; ++r) live |= nonzero_[r][chunk];
+      for (; live != 0; live &= live - 1) {
+        const Size word = 64 * chunk + __builtin_ctzll(live);
+        const Word* const column = strip + word * kStrip;
+#pragma GCC unroll 8
+        for (int r = 0; r < kRows; ++r) {
+          const Vector<Word> a = splat(words_[r][word]);
 #pragma GCC unroll 4
-        for (int v = 0; v < kStripVectors; ++v) {
-          sums[r][v] = Format::step(sums[r][v], a, load(strip + word * kStrip + v * kLanes<Word>));
+          for (int v = 0; v < kStripVectors; ++v) {
+            sums[r][v] = Format::step(sums[r][v], a, load(column + v * kLanes<Word>));
+          }
         }
       }
     }
-  }
 
-  const Real scale = static_cast<Real>(coded.scale);
-  const Word* terms = static_cast<const Word*>(strips.terms);
-  const Real* extras = strips.extras;
+    const Word* const terms = static_cast<const Word*>(strips.terms) + first;
 #pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-    const Word term = static_cast<const Word*>(coded.terms)[rows[r]];
-    const Real extra = static_cast<Real>(coded.extras[rows[r]]);
+    for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
-    for (int v = 0; v < kStripVectors; ++v) {
-      const Index column = first + v * kLanes<Word>;
-      Vector<Word> squares = sums[r][v];
-      if constexpr (Format::kIsDot) squares = (term + load(terms + column)) - (squares + squares);
-      store_scaled<Real, Value>(bit_cast<Vector<Value>>(squares), scale, extra, extras + column,
-                                out[r] + column);
+      for (int v = 0; v < kStripVectors; ++v) {
+        const int j = v * kLanes<Word>;
+        Vector<Word> squares = sums[r][v];
+        if constexpr (Format::kIsDot) squares = (terms_[r] + load(terms + j)) - (squares + squares);
+        store_scaled<Real, Value>(bit_cast<Vector<Value>>(squares), scale_, extras_[r],
+                                  strips.extras + first + j, out_[r] + first + j);
+      }
     }
   }
-}
+
+ private:
+  using Value = typename Format::Value;
+
+  const Size width_;
+  const Real scale_;
+  const Word* words_[kRows];
+  const std::uint64_t* nonzero_[kRows];
+  Word terms_[kRows];
+  Real extras_[kRows];
+  Real* out_[kRows];
+};
 
 template <class Format, class Real>
-void distances(const CodedRows& coded, const Index* rows, Index count, const Strips<Real>& strips,
-               Real* const* out) {
-  constexpr int kStrip = kStripVectors * kLanes<typename Format::Word>;
-  const Index end = (strips.size + kPadding - 1) / kPadding * kPadding;
-  for (Index first = 0; first < end; first += kStrip) {
+void distances(const CodedRows& coded, const Index* rows, Index count,
+               const Strips<Real>& any_strips, Real* const* out) {
+  using Rows = Tile<Format, Real>;
+  // A band of strips stays in the second-level cache while every tile passes over it.
+  constexpr Size kBandBytes = 160 << 10;
+  const Strips<Real> strips = any_strips;  // A copy, which the stores cannot alias.
+  const Size strip_bytes = sizeof(typename Format::Word) * Rows::kStrip * (coded.width + 1);
+  const Size band = Rows::kStrip * max<Size>(kBandBytes / strip_bytes, 1);
+  const Size end = (strips.size + kPadding - 1) / kPadding * kPadding;
+  for (Size left = 0; left < end; left += band) {
     for (Index top = 0; top < count; top += Format::kRows) {
-      // A short tile repeats its last row.
-      Index tile_rows[Format::kRows];
-      Real* tile_out[Format::kRows];
-      for (int r = 0; r < Format::kRows; ++r) {
-        tile_rows[r] = rows[min(top + r, count - 1)];
-        tile_out[r] = out[min(top + r, count - 1)];
+      const Rows tile(coded, rows + top, count - top, out + top);
+      for (Size first = left; first < min(left + band, end); first += Rows::kStrip) {
+        tile.measure(strips, first);
       }
-      tile<Format>(coded, tile_rows, strips, first, tile_out);
     }
   }
 }
