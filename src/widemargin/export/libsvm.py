@@ -22,7 +22,7 @@ def write_libsvm(parts: Parts, first_index: int, model_path: Path, range_path: P
     if machine.kernel.kind == "precomputed":
         machine = replace(machine, support=machine.support + 1)
     else:
-        X = csr_array(machine.support_vectors, dtype=np.float64).sorted_indices()
+        X: Any = csr_array(machine.support_vectors, dtype=np.float64).sorted_indices()
         shifted: Any = (X.data, X.indices + first_index, X.indptr)
         shape = (X.shape[0], X.shape[1] + first_index)
         machine = replace(machine, support_vectors=csr_array(shifted, shape))

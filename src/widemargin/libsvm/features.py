@@ -18,7 +18,7 @@ def compacted(*matrices: Any) -> list[Rows]:
     is_used = np.zeros(max(X.shape[1] for X in matrices), bool)
     for X in matrices:
         is_used[X.indices] = True
-    places, width = np.cumsum(is_used, dtype=np.int32) - 1, max(np.count_nonzero(is_used), 1)
+    places, width = np.cumsum(is_used, dtype=np.int32) - 1, max(int(is_used.sum()), 1)
     narrow: list[Any] = [
         csr_array((X.data, places[X.indices], X.indptr), (X.shape[0], width)) for X in matrices
     ]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,13 +60,13 @@ class Problem:
     def settings(self, gamma: float) -> Settings:
         """Parameters that the kernel lacks are left out, so that equal fits have equal settings."""
         options, highest_index = self.options, self.examples.X.shape[1] - 1
-        values = {
+        values: dict[str, Any] = {
             "gamma": gamma or (1 / highest_index if highest_index else 0.0),
             "coef0": options.coef0,
             "degree": options.degree,
         }
         used = {name: values[name] for name in KERNEL_PARAMETERS[options.kernel]}
-        kernel = Kernel(options.kernel, **used)  # type: ignore[arg-type]
+        kernel = Kernel(options.kernel, **used)
         return Settings(
             options.formulation,
             kernel,

@@ -118,4 +118,4 @@ def _likeliest(problem: Problem, path: Path, cost: float) -> Outcome:
         return overflow
     warn_unless_converged(fit)
     chances = calibrate(data, fit, folds).probabilities(values, data.n_classes)
-    return problem.labels[chances.argmax(axis=1)].astype(np.float64)
+    return np.asarray(problem.labels[chances.argmax(axis=1)], np.float64)

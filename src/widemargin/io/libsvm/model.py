@@ -13,7 +13,7 @@ from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine
 from widemargin.engine.probability import DensityMarks, LaplaceNoise, Sigmoids
 from widemargin.errors import InputError
-from widemargin.io.formats.libsvm import parse_libsvm
+from widemargin.io.formats.libsvm import SparseRows, parse_libsvm
 from widemargin.io.libsvm.text import (
     LARGEST_LABEL,
     are_labels,
@@ -180,7 +180,7 @@ class _Header:
 
 def _kernel(header: _Header) -> Kernel:
     kind = header.choice("kernel_type", {name: kind for kind, name in _KERNEL_NAMES.items()})
-    parameters = {
+    parameters: dict[str, Any] = {
         name: (header.counts if name == "degree" else header.numbers)(name, 1).item()
         for name in KERNEL_PARAMETERS[kind]
     }
@@ -207,35 +207,43 @@ def _machine(
     rho: NDArray[np.float64],
 ) -> Machine:
     total, n_coef = int(n_support.sum()), max(len(n_support) - 1, 1)
-    found = sum(number > header_lines for number, _ in worded_lines(source))
-    if found < total or not source.text[-1].isspace():
-        raise InputError(
-            f"{source}: is truncated: it should end with a line break, after "
-            f"{counted(total, 'support vector')}, and has {found:,}. {_TRAIN_AGAIN}"
-        )
-    if found > total:
-        raise InputError(
-            f"{source}: has {found:,} lines after SV, but total_sv is {total:,}. {_TRAIN_AGAIN}"
-        )
-    vectors, coef = csr_array((0, 1)), np.empty((total, n_coef))
-    support = np.arange(total)
+    vectors, coef = csr_array((0, 1)), np.empty((0, n_coef))
     if total:
-        rows = parse_libsvm(source, header_lines=header_lines, label_words=n_coef)
-        vectors = by_index(rows)
-        for row, (line, label) in enumerate(zip(rows.lines, rows.labels, strict=True)):
-            values = [finite_number(word) for word in label.split()]
-            if len(values) != n_coef or None in values:
-                raise InputError(
-                    f"{source}, line {line}: should start with "
-                    f"{counted(n_coef, 'finite coefficient')}. {_TRAIN_AGAIN}"
-                )
-            coef[row] = values
-    if kernel.kind == "precomputed":
-        support = vectors[:, [0]].toarray()[:, 0]
-        if not (are_labels(support) & (support >= 1)).all():
+        if not source.text[-1].isspace():
             raise InputError(
-                f"{source}: a support vector lacks its serial number, as in 0:12. {_TRAIN_AGAIN}"
+                f"{source}: its last line is unfinished, so it seems truncated. {_TRAIN_AGAIN} "
+                "If it is whole, end it with a line break."
             )
+        rows = parse_libsvm(source, header_lines=header_lines, label_words=n_coef)
+        if len(rows.lines) != total:
+            raise InputError(
+                f"{source}: has {counted(len(rows.lines), 'support vector')}, but total_sv is "
+                f"{total:,}. It may be truncated. {_TRAIN_AGAIN}"
+            )
+        vectors, coef = by_index(rows), _coefficients(source, rows, n_coef)
+    support = _serials(source, vectors) if kernel.kind == "precomputed" else np.arange(total)
     return Machine(
         kernel, support.astype(np.int32), vectors, n_support.astype(np.int32), coef.T, -rho
     )
+
+
+def _coefficients(source: Source, rows: SparseRows, count: int) -> NDArray[np.float64]:
+    coef = np.empty((len(rows.lines), count))
+    for row, label in enumerate(rows.labels):
+        values = [finite_number(word) for word in label.split()]
+        if len(values) != count or None in values:
+            raise InputError(
+                f"{source}, line {rows.lines[row]}: should start with "
+                f"{counted(count, 'finite coefficient')}. {_TRAIN_AGAIN}"
+            )
+        coef[row] = values
+    return coef
+
+
+def _serials(source: Source, vectors: Any) -> NDArray[Any]:
+    serials: NDArray[Any] = vectors[:, [0]].toarray()[:, 0]
+    if not (are_labels(serials) & (serials >= 1)).all():
+        raise InputError(
+            f"{source}: a support vector lacks its serial number, as in 0:12. {_TRAIN_AGAIN}"
+        )
+    return serials
