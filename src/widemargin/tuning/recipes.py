@@ -11,6 +11,11 @@ class Recipe:
     deskew: dict[str, Any] | None = None
     gradients: dict[str, Any] | None = None
 
+    @property
+    def differs_by_fold(self) -> bool:
+        """Whether each fold has features of its own, and so shares no work with the others."""
+        return bool(self.gradients and self.gradients.get("whiten"))
+
 
 _UPRIGHT = {"rescale": True}
 _SCATTERING = {"directions": 8, "second_order": True, "whiten": True}

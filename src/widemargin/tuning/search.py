@@ -20,7 +20,7 @@ from widemargin.search.stages import Indices
 from widemargin.tuning.folds import stratified_sample
 from widemargin.tuning.grids import Grid, plan_grids
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.recipes import VIRTUAL
+from widemargin.tuning.recipes import RECIPES, VIRTUAL
 from widemargin.tuning.scoreboard import Rules, Scoreboard, ShowProgress, Trial
 from widemargin.tuning.setting import Setting
 
@@ -125,7 +125,12 @@ def _contenders(board: Scoreboard, grids: Sequence[Grid]) -> list[Grid]:
 def _best_few(heats: Scoreboard, grids: Sequence[Grid]) -> list[Grid]:
     """The leading grids, and those whose every setting the user named."""
     contenders = _contenders(heats, [grid for grid in grids if not grid.fully_named])
-    few = sorted(contenders, key=lambda grid: heats.best(grid).rank)[:_IMAGE_FINALISTS]
+    few: list[Grid] = []
+    for grid in sorted(contenders, key=lambda grid: heats.best(grid).rank):
+        # A slow recipe has to lead, or a quick one will do as well.
+        is_slow = grid.base.recipe is not None and RECIPES[grid.base.recipe].differs_by_fold
+        if len(few) < _IMAGE_FINALISTS and not (few and is_slow):
+            few.append(grid)
     return [grid for grid in grids if grid.fully_named or grid in few]
 
 
