@@ -48,7 +48,8 @@ def some(*values):
     seed=st.integers(0, 999),
     n_classes=st.integers(2, 4),
     machine=st.sampled_from([SVC, SVC, NuSVC, SVR, NuSVR]),
-    kernels=some("linear", "poly", "rbf", "sigmoid"),
+    # With the sigmoid kernel, two exact fits may be different local optima.
+    kernels=some("linear", "poly", "rbf"),
     gammas=some("scale", "auto", 0.05),
     steps=st.sampled_from(PREPARATIONS),
     weighted=st.booleans(),

@@ -42,7 +42,7 @@ def test_check_estimator(kind, model, options):
 def test_work_is_shared(monkeypatch, model, grid, function, calls):
     native, seen = getattr(_core, function), []
     monkeypatch.setattr(_core, function, lambda *given: seen.append(given) or native(*given))
-    GridSearchCV(model, grid, refit=False).fit(X, Y)
+    GridSearchCV(model, grid, refit=False).fit(*blobs(90, 30))
     assert len(seen) == calls
 
 
