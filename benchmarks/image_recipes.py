@@ -38,6 +38,11 @@ RECIPES = {
     "deskew": [DESKEW, SVM],
     "rescale": [RESCALE, SVM],
     "rescale-virtual": [RESCALE, VirtualSVC(SVM, SHAPE, shifts=1.5)],
+    "rescale-virtual-rest": [
+        RESCALE,
+        # About twice gamma="scale".
+        VirtualSVC(SVC(C=10, gamma=3e-7), SHAPE, shifts=2, one_vs_rest=True),
+    ],
     "gradients": [GRADIENTS, SVM],
     "deskew-gradients": [DESKEW, GRADIENTS, SVM],
     "rescale-gradients": [RESCALE, GRADIENTS, SVM],

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from widemargin import SVC, save_model
+from widemargin import SVC, load_model, save_model
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 
 CROSS = [(-1, 0), (0, -1), (0, 1), (1, 0)]
@@ -56,15 +56,61 @@ def test_agrees_with_the_method_written_out(digits, shifts, moves):
     )
 
 
-def test_no_copy_of_a_validation_row_reaches_training(digits, fits):
+@pytest.mark.parametrize("class_weight", [None, {"d": 0.05}])
+def test_one_vs_rest_agrees_with_the_method_written_out(digits, class_weight):
+    names = np.array(list("jihgfedcba"))
+    X, y, queries = digits[0][:150], names[digits[1][:150]], digits[0][150:300]
+    weights = np.linspace(0.5, 2, 150)
+    costs = weights * [(class_weight or {}).get(label, 1) for label in y]
+    settings, expected, n_copies = {"gamma": 0.001, "tol": 1e-7}, [], 0
+    for label in sorted(names):
+        support = svm.SVC(**settings).fit(X, y == label, costs).support_
+        rows = np.vstack([X, *(shifted(X[support], move) for move in CROSS)])
+        origin = np.r_[:150, np.tile(support, 4)]
+        second = svm.SVC(**settings).fit(rows, y[origin] == label, costs[origin])
+        expected.append(second.decision_function(queries))
+        n_copies += 4 * len(support)
+
+    inner = make_pipeline(SVC(**settings, class_weight=class_weight))
+    model = VirtualSVC(inner, (8, 8), one_vs_rest=True).fit(X, y, weights)
+    assert model.n_virtual_ == n_copies
+    np.testing.assert_allclose(model.decision_function(queries).T, expected, atol=1e-4)
+    assert np.array_equal(model.predict(queries), np.sort(names)[np.argmax(expected, axis=0)])
+
+
+def test_one_vs_rest_changes_nothing_for_two_classes(digits):
+    X, y = digits[0][:100], digits[1][:100] % 2
+    models = (VirtualSVC(SVC(), (8, 8), one_vs_rest=flag).fit(X, y) for flag in (False, True))
+    assert np.array_equal(*(model.decision_function(X) for model in models))
+
+
+def test_one_vs_rest_never_predicts_a_class_without_weight(digits, tmp_path):
+    X, y = digits[0][:100], digits[1][:100]
+    model = VirtualSVC(SVC(C=10), (8, 8), one_vs_rest=True)
+    save_model(model.fit(X, y, y != 3), tmp_path / "model.wm")
+    assert np.array_equal(load_model(tmp_path / "model.wm").predict(X) == y, y != 3)
+    with pytest.raises(ValueError, match="positive weight"):
+        model.fit(X, y, -np.ones(100))
+
+
+def test_one_vs_rest_passes_its_threads_to_every_step(digits):
+    inner = make_pipeline(GradientFeatures((8, 8), cells=2), SVC())
+    model = VirtualSVC(inner, (8, 8), one_vs_rest=True).fit(digits[0][:30], digits[1][:30] % 3)
+    model.estimator_.n_jobs = 3
+    assert [step.n_jobs for machine in model.estimator_.machines for step in machine] == [3] * 6
+
+
+@pytest.mark.parametrize("one_vs_rest", [False, True])
+def test_no_copy_of_a_validation_row_reaches_training(digits, fits, one_vs_rest):
     X, y = digits[0][:300], digits[1][:300]
     splits = list(KFold(3).split(X))
-    cross_val_score(VirtualSVC(SVC(), (8, 8)), X, y, cv=splits)
+    cross_val_score(VirtualSVC(SVC(), (8, 8), one_vs_rest=one_vs_rest), X, y, cv=splits)
 
     def with_copies(rows):
         return as_set(np.vstack([rows, *(shifted(rows, move) for move in CROSS)]))
 
-    for (train, validation), (rows, _, _) in zip(splits, fits[1::2], strict=True):
+    each_machine = [split for split in splits for _ in range(10 if one_vs_rest else 1)]
+    for (train, validation), (rows, _, _) in zip(each_machine, fits[1::2], strict=True):
         assert as_set(X[train]) < as_set(rows) <= with_copies(X[train])
         assert not as_set(rows) & with_copies(X[validation])
 
@@ -116,17 +162,24 @@ def test_learns_the_invariance(digits):
     assert VirtualSVC(SVC(C=10), (8, 8)).fit(X[:500], y[:500]).score(*moved) > plain + 0.2
 
 
-def test_offers_probabilities_only_if_the_svm_does(digits):
+@pytest.mark.parametrize("one_vs_rest", [False, True])
+def test_offers_probabilities_only_if_the_svm_does(digits, one_vs_rest):
     assert not hasattr(VirtualSVC(SVC(), (8, 8)), "predict_proba")
     X, y = digits[0][:100], digits[1][:100]
-    model = VirtualSVC(SVC(probability=True, random_state=0), (8, 8)).fit(X, y)
+    model = VirtualSVC(SVC(), (8, 8), one_vs_rest=one_vs_rest)
+    assert not hasattr(model.fit(X, y), "predict_proba")
+    model.set_params(estimator=SVC(probability=True, random_state=0)).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
     assert np.mean(model.classes_[model.predict_proba(X).argmax(axis=1)] == y) > 0.9
 
 
-def test_a_whole_recipe_predicts_the_same_in_a_new_process(digits, tmp_path):
+@pytest.mark.parametrize("one_vs_rest", [False, True])
+def test_a_whole_recipe_predicts_the_same_in_a_new_process(digits, tmp_path, one_vs_rest):
     X, y = digits
     features = GradientFeatures((8, 8), directions=4, cells=4, second_order=True, whiten=True)
-    virtual = VirtualSVC(make_pipeline(features, SVC()), (8, 8), rotation=8)
+    virtual = VirtualSVC(
+        make_pipeline(features, SVC()), (8, 8), rotation=8, one_vs_rest=one_vs_rest
+    )
     model = make_pipeline(Deskew((8, 8), rescale=True), virtual).fit(X[:150], y[:150])
     save_model(model, tmp_path / "model.wm")
     np.save(tmp_path / "X.npy", X[150:400])
@@ -144,6 +197,15 @@ def test_a_state_without_a_fitted_classifier_is_refused(digits):
     for estimator in [None, SVC(), SVC().fit(X[:, :9], y)]:
         with pytest.raises(ValueError, match="no classifier"):
             model._restore(model._fitted_state() | {"estimator": estimator})
+
+
+def test_a_state_without_a_binary_machine_for_each_class_is_refused(digits):
+    X, y = digits[0][:50], digits[1][:50] % 3
+    model = VirtualSVC(SVC(), (8, 8), one_vs_rest=True).fit(X, y)
+    two = model.estimator_.machines[:2]
+    for machines in [two, [None] * 3, [*two, SVC()], [*two, SVC().fit(X, y)]]:
+        with pytest.raises(ValueError, match="no classifier"):
+            model._restore(model._fitted_state() | {"machines": machines})
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from widemargin.images.distortions import distortions
+from widemargin.images.distortions import Distortion, Images, distortions
+from widemargin.images.one_vs_rest import OneVsRest
 from widemargin.images.rows import as_images, checked_shape, map_batches
 from widemargin.io.pictures.ink import Ink
-from widemargin.state import State, input_state, restore_input
+from widemargin.state import State, checked_classes, input_state, restore_input
 
 
 def _has_probabilities(model: Any) -> bool:
@@ -43,13 +46,18 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Make two copies, one larger and one smaller by the factor 1 + scaling.
     thicken : bool, default=False
         Make a copy whose lines are about one pixel wider.
+    one_vs_rest : bool, default=False
+        Fit one machine for each class against the others, each with copies of its own support
+        vectors, and predict the class with the largest value. `decision_function` then has one
+        column for each class. With two classes it changes nothing.
 
     Attributes
     ----------
     estimator_ : estimator
-        The second fit, which makes the predictions.
+        The second fit, which makes the predictions. With `one_vs_rest`, it holds one for each
+        class in `machines`.
     n_virtual_ : int
-        The number of copies that were added.
+        The number of copies that were added, over all machines.
     classes_ : ndarray of shape (n_classes,)
     """
 
@@ -60,6 +68,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         "rotation": [Interval(Real, 0, 180, closed="both")],
         "scaling": [Interval(Real, 0, None, closed="left")],
         "thicken": ["boolean"],
+        "one_vs_rest": ["boolean"],
     }
 
     def __init__(
@@ -71,6 +80,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         rotation: float = 0,
         scaling: float = 0,
         thicken: bool = False,
+        one_vs_rest: bool = False,
     ) -> None:
         self.estimator = estimator
         self.image_shape = image_shape
@@ -78,6 +88,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.rotation = rotation
         self.scaling = scaling
         self.thicken = thicken
+        self.one_vs_rest = one_vs_rest
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit twice. A copy has the label and the weight of its original."""
@@ -87,18 +98,12 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self._check_choices(images.shape[1:3])
         weights = None if sample_weight is None else _check_sample_weight(sample_weight, rows)
 
-        model = _fitted(self.estimator, rows, labels, weights)
-        support = np.sort(_last_step(model)[1].support_)
         changes = distortions(
             Ink.of(images), self.shifts, self.rotation, self.scaling, self.thicken
         )
-        if changes:
-            copies = (map_batches(change, images[support], n_jobs=1) for change in changes)
-            rows = np.concatenate([images, *copies]).reshape(-1, rows.shape[1])
-            origin = np.concatenate([np.arange(len(images)), np.tile(support, len(changes))])
-            weights = None if weights is None else weights[origin]
-            model = _fitted(self.estimator, rows, labels[origin], weights)
-        self.estimator_, self.n_virtual_ = model, len(rows) - len(images)
+        check_classification_targets(labels)
+        fit = _fit_each_class if self.one_vs_rest and len(np.unique(labels)) > 2 else _fit_twice
+        self.estimator_, self.n_virtual_ = fit(self.estimator, images, labels, weights, changes)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -138,17 +143,72 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
 
     def _fitted_state(self) -> dict[str, Any]:
-        return input_state(self) | {"estimator": self.estimator_, "n_virtual": self.n_virtual_}
+        model, state = self.estimator_, input_state(self) | {"n_virtual": self.n_virtual_}
+        if isinstance(model, OneVsRest):
+            return state | {"classes": model.classes, "machines": model.machines}
+        return state | {"estimator": model}
 
     def _restore(self, state: State) -> None:
-        width, model = restore_input(self, state), state["estimator"]
+        width = restore_input(self, state)
         checked_shape(self.image_shape, width)
-        if not hasattr(model, "classes_") or getattr(model, "n_features_in_", width) != width:
+        if "machines" in state:
+            model = OneVsRest(checked_classes(state), list(state["machines"]))
+            fits = [machine for machine in model.machines if machine is not None]
+            is_sound = len(model.classes) == len(model.machines) and len(fits) > 1
+            is_sound &= all(_classifies(fit, width) and len(fit.classes_) == 2 for fit in fits)
+        else:
+            model = state["estimator"]
+            is_sound = _classifies(model, width)
+        if not is_sound:
             raise ValueError("its VirtualSVC holds no classifier that was fitted to its images")
         self.estimator_, self.n_virtual_ = model, int(state["n_virtual"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
+
+
+def _fit_twice(
+    estimator: Any, images: Images, labels: NDArray[Any], weights: Any, changes: list[Distortion]
+) -> tuple[Any, int]:
+    """The second fit, and the number of copies in it."""
+    model = _fitted(estimator, images, labels, weights)
+    if not changes:
+        return model, 0
+    support = np.sort(_last_step(model)[1].support_)
+    copies = (map_batches(change, images[support], n_jobs=1) for change in changes)
+    origin = np.concatenate([np.arange(len(images)), np.tile(support, len(changes))])
+    weights = None if weights is None else weights[origin]
+    model = _fitted(estimator, np.concatenate([images, *copies]), labels[origin], weights)
+    return model, len(origin) - len(images)
+
+
+def _fit_each_class(
+    estimator: Any, images: Images, labels: NDArray[Any], weights: Any, changes: list[Distortion]
+) -> tuple[OneVsRest, int]:
+    """`_fit_twice` for each class against the rest."""
+    prefix, svm = _last_step(estimator)
+    if svm.class_weight is not None:
+        # It names classes that a binary machine never sees, so the rows carry it instead.
+        estimator = clone(estimator).set_params(**{f"{prefix}class_weight": None})
+        if hasattr(svm, "C"):  # NuSVC ignores it.
+            by_class = compute_sample_weight(svm.class_weight, labels).clip(min=0)
+            weights = by_class if weights is None else by_class * weights
+    classes = np.unique(labels)
+    weighted = classes if weights is None else labels[weights > 0]
+    if not len(weighted):
+        raise ValueError("No row has a positive weight. Check sample_weight and class_weight.")
+    fits = [
+        _fit_twice(estimator, images, labels == label, weights, changes)
+        if label in weighted
+        else (None, 0)
+        for label in classes
+    ]
+    machines, counts = zip(*fits, strict=True)
+    return OneVsRest(classes, list(machines)), sum(counts)
+
+
+def _classifies(model: Any, width: int) -> bool:
+    return hasattr(model, "classes_") and getattr(model, "n_features_in_", width) == width
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:
@@ -160,6 +220,6 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-def _fitted(estimator: Any, X: NDArray[Any], y: NDArray[Any], weights: Any) -> Any:
+def _fitted(estimator: Any, images: Images, y: NDArray[Any], weights: Any) -> Any:
     routed = {} if weights is None else {f"{_last_step(estimator)[0]}sample_weight": weights}
-    return clone(estimator).fit(X, y, **routed)
+    return clone(estimator).fit(images.reshape(len(images), -1), y, **routed)
