@@ -84,8 +84,12 @@ def test_a_failed_candidate_spares_the_others(compare, model, grid, reason, erro
         GridSearchCV(model, grid, error_score="raise").fit(X, Y)
 
 
-def test_more_neighbours_than_rows(compare):
-    compare(KNeighborsClassifier(), {"n_neighbors": [3, 60, 61]}, X, Y)
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+def test_more_neighbours_than_rows():
+    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [3, 60, 61]}, cv=3)
+    with pytest.warns(FitFailedWarning, match="n_neighbors = 61, n_samples_fit = 60"):
+        scores = search.fit(X, Y).cv_results_["mean_test_score"]
+    assert np.isnan(scores).tolist() == [False, False, True]
 
 
 def test_a_fold_with_one_class(compare):
