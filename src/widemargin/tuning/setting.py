@@ -94,8 +94,9 @@ class Setting:
             self.pca or float("inf"),
             -(self.neighbors or 0),
             self.degree or 0,
-            self.gamma if isinstance(self.gamma, float) else 0,
+            # C first: equal scores lie along C * gamma = constant, out to absurd values of both.
             self.C or 0,
+            self.gamma if isinstance(self.gamma, float) else 0,
             -(self.epsilon or 0),
         )
 
