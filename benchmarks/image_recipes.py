@@ -22,7 +22,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, read_dataset
-from widemargin.images import Deskew, GradientFeatures, VirtualSVC
+from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
 from widemargin.images.distortions import distortions
 from widemargin.io.pictures.files import read_pictures
 from widemargin.io.pictures.framing import Framing
@@ -42,6 +42,11 @@ RECIPES = {
         RESCALE,
         # About twice gamma="scale".
         VirtualSVC(SVC(C=10, gamma=3e-7), SHAPE, shifts=2, one_vs_rest=True),
+    ],
+    "rescale-length-virtual-rest": [
+        RESCALE,
+        EqualLength(SHAPE),
+        VirtualSVC(SVC(C=10, gamma=1e-6), SHAPE, shifts=2, one_vs_rest=True),
     ],
     "gradients": [GRADIENTS, SVM],
     "deskew-gradients": [DESKEW, GRADIENTS, SVM],

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import widemargin as wm
-from widemargin.images import Deskew, GradientFeatures, VirtualSVC
+from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
 
 SHAPE = (6, 6)
 # Bytes with no pattern, from arithmetic that no release of NumPy will change.
@@ -30,6 +30,7 @@ MODELS = {
     "max-abs": make_pipeline(MaxAbsScaler(), "passthrough", wm.SVR()),
     "image-features": make_pipeline(Deskew(SHAPE), GradientFeatures(SHAPE, cells=2), wm.SVC()),
     "virtual-svc": VirtualSVC(make_pipeline(wm.SVC()), SHAPE),
+    "one-vs-rest": make_pipeline(EqualLength(SHAPE), VirtualSVC(wm.SVC(), SHAPE, one_vs_rest=True)),
 }
 
 

@@ -2,6 +2,7 @@
 
 from widemargin.images.deskew import Deskew
 from widemargin.images.gradients import GradientFeatures
+from widemargin.images.length import EqualLength
 from widemargin.images.virtual import VirtualSVC
 
-__all__ = ["Deskew", "GradientFeatures", "VirtualSVC"]
+__all__ = ["Deskew", "EqualLength", "GradientFeatures", "VirtualSVC"]

@@ -11,6 +11,7 @@ import numpy as np
 # These have `_fitted_state()` and `_restore(state)`.
 _OURS = {
     "Deskew": "widemargin.images.deskew",
+    "EqualLength": "widemargin.images.length",
     "GradientFeatures": "widemargin.images.gradients",
     "KNeighborsClassifier": "widemargin.neighbors.classifier",
     "KNeighborsRegressor": "widemargin.neighbors.regressor",
