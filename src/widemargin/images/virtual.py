@@ -61,6 +61,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
     """
 
+    estimator_: Any
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "estimator": [HasMethods(["fit"])],
         "image_shape": ["array-like"],
