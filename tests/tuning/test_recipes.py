@@ -18,14 +18,17 @@ X, Y = DIGITS[:120], LABELS[:120]
 ONE_SETTING = {"image": (8, 8), "kernel": "rbf", "C": 8, "gamma": "scale", "folds": 2}
 
 
-def test_every_recipe_is_a_candidate_and_copies_are_tried_on_the_leader():
+def test_every_recipe_is_a_candidate():
     result = tune(X, Y, **ONE_SETTING)
-    plain = [c for c in result.candidates if "virtual" not in c.params]
-    assert {c.params.get("recipe") for c in plain} == {None, *RECIPES}
-    copied = [c.params for c in result.candidates if "virtual" in c.params]
-    leader = plain[0].params | {"image": "8x8"}
-    assert sorted(copied, key=str) == [leader | {"virtual": kind} for kind in VIRTUAL]
+    assert {c.params.get("recipe") for c in result.candidates} == {None, *RECIPES}
     assert {c.status for c in result.candidates} == {"scored"}
+
+
+@pytest.mark.parametrize(("recipe", "kind"), [("deskew", "shift"), ("gradients", "turn")])
+def test_copies_are_tried_on_the_leader(recipe, kind):
+    result = tune(X, Y, recipe=recipe, **ONE_SETTING | {"C": [0.01, 8]})
+    copied = [c.params for c in result.candidates if "virtual" in c.params]
+    assert [(params["C"], params["virtual"]) for params in copied] == [(8, kind)]
 
 
 def test_deskewing_loses_where_the_slant_is_the_class():

@@ -83,7 +83,7 @@ def test_large_data_is_ranked_on_a_sample(monkeypatch):
 
 
 def test_the_task_overrules_the_labels():
-    grades = np.rint(Y / 8)
+    grades = np.digitize(Y, [10, 15, 20])
     assert tune(X, grades, neighbors=1, folds=2).task == "classification"
     assert tune(X, grades, neighbors=1, task="regression").task == "regression"
     many = np.arange(100) % 25 / 7

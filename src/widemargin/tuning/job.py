@@ -76,8 +76,8 @@ def tune(
         The recipes to try: "none", "deskew", "gradients", "deskew+gradients", "scattering" or
         "deskew+scattering". The default is all.
     virtual : {"none", "shift", "turn"} or a list, optional
-        The copies of the support vectors to train on. By default, each kind is tried on the
-        best candidate.
+        The copies of the support vectors to train on. By default, one kind is tried on the
+        best candidate, where that is affordable.
     threads : int, optional
         The default is every core that the process may use.
     memory : str, optional

@@ -34,3 +34,7 @@ VIRTUAL: dict[str, dict[str, Any]] = {
     "turn": {"shifts": 0, "rotation": 10},
 }
 """The arguments of `VirtualSVC` for each kind of copy."""
+
+
+def recipe_named(name: str | None) -> Recipe:
+    return RECIPES[name] if name else Recipe()

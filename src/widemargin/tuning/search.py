@@ -20,7 +20,7 @@ from widemargin.search.stages import Indices
 from widemargin.tuning.folds import stratified_sample
 from widemargin.tuning.grids import Grid, plan_grids
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.recipes import RECIPES, VIRTUAL
+from widemargin.tuning.recipes import recipe_named
 from widemargin.tuning.scoreboard import Rules, Scoreboard, ShowProgress, Trial
 from widemargin.tuning.setting import Setting
 
@@ -128,7 +128,7 @@ def _best_few(heats: Scoreboard, grids: Sequence[Grid]) -> list[Grid]:
     few: list[Grid] = []
     for grid in sorted(contenders, key=lambda grid: heats.best(grid).rank):
         # A slow recipe has to lead, or a quick one will do as well.
-        is_slow = grid.base.recipe is not None and RECIPES[grid.base.recipe].differs_by_fold
+        is_slow = recipe_named(grid.base.recipe).differs_by_fold
         if len(few) < _IMAGE_FINALISTS and not (few and is_slow):
             few.append(grid)
     return [grid for grid in grids if grid.fully_named or grid in few]
@@ -136,12 +136,15 @@ def _best_few(heats: Scoreboard, grids: Sequence[Grid]) -> list[Grid]:
 
 def _with_copies(board: Scoreboard, codes: Indices) -> Iterator[tuple[Grid, Setting]]:
     leader = board.best()
-    if leader.setting.family == "knn" or leader.candidate.status != "scored":
+    recipe = recipe_named(leader.setting.recipe)
+    if leader.setting.family == "knn" or recipe.differs_by_fold or leader.merit == -np.inf:
         return
     folds = zip(board.leading_outcomes, board.splits, strict=True)
     errors = sum(np.sum(outcome.predictions != codes[rows]) for outcome, (_, rows) in folds)
     if 0 < errors <= _MOST_ERRORS_FOR_COPIES:
-        yield from ((leader.grid, replace(leader.setting, virtual=kind)) for kind in VIRTUAL)
+        # Pooled gradients already change little with a shift.
+        kind = "shift" if recipe.gradients is None else "turn"
+        yield leader.grid, replace(leader.setting, virtual=kind)
 
 
 def _finalists(heats: Scoreboard, grids: Sequence[Grid]) -> Iterator[tuple[Grid, Setting]]:

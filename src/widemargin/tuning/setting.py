@@ -14,7 +14,7 @@ from widemargin.neighbors.regressor import KNeighborsRegressor
 from widemargin.preprocessing import RangeScaler
 from widemargin.svm.classifier import SVC
 from widemargin.svm.regressor import SVR
-from widemargin.tuning.recipes import RECIPES, VIRTUAL, Recipe
+from widemargin.tuning.recipes import RECIPES, VIRTUAL, recipe_named
 from widemargin.tuning.result import Family, Params
 
 SCALERS = {"range": RangeScaler, "standard": StandardScaler, "maxabs": MaxAbsScaler, "none": None}
@@ -101,7 +101,7 @@ class Setting:
         )
 
     def steps(self, seed: int, *, probability: bool = False) -> list[Step]:
-        recipe = RECIPES[self.recipe] if self.recipe else Recipe()
+        recipe = recipe_named(self.recipe)
         shape = {"image_shape": self.image}
         steps = []
         if recipe.gradients is not None:
