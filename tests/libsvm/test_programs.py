@@ -40,7 +40,7 @@ def test_one_script_under_both_sets_of_tools(tmp_path, data_dir):
     for name in ("range", "train", "test", "labels"):
         assert (a / name).read_bytes() == (b / name).read_bytes()
 
-    # The rest depends on a shuffle. LIBSVM's own figures over 20 row orders set the bounds.
+    # The rest depends on a shuffle. LIBSVM's own -v rate spans 0.23 points over 20 row orders.
     rates = (np.array(re.findall(r"([\d.]+)%", text), float) for text in (found, expected))
     np.testing.assert_allclose(*rates, atol=0.3)
     chances = (np.loadtxt(folder / "probabilities", skiprows=1)[:, 1:] for folder in (a, b))

@@ -51,7 +51,7 @@ def _solve(problem: Problem, path: Path) -> tuple[Fit, Calibration | None]:
     fit.check()
     if not options.probability:
         return fit, None
-    if (marks := DensityMarks.of(problem.duels(fit, whole.held_out)[:, 0])) is None:
+    if (marks := DensityMarks.of(fit.duels()[:, 0])) is None:
         warnings.warn(
             "The model has no probabilities: they need five training rows on each side of the "
             "boundary. Give more rows, or a -n nearer 0.5.",

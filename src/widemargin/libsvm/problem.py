@@ -81,12 +81,6 @@ class Problem:
     def path(self, settings: Settings, costs: Sequence[float]) -> Path:
         return Path(settings, costs, self.weights)
 
-    def duels(self, fit: Fit, held_out: NDArray[np.intp] | slice) -> NDArray[np.float64]:
-        """As `Fit.duels`, whose linear one-class values lack a term in |x|^2."""
-        if (self.options.formulation, self.options.kernel) == ("one_class", "linear"):
-            return fit.machine().decide(self.data.X[held_out])
-        return fit.duels()
-
 
 def warn_unless_converged(fit: Fit) -> None:
     if not fit.converged:

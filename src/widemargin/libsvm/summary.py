@@ -61,7 +61,7 @@ def solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
 
 
 def _solutions(problem: Problem, fit: Fit) -> Iterator[_Solution]:
-    machine, duels, classes = fit.machine(), problem.duels(fit, slice(None)), problem.data.classes
+    machine, duels, classes = fit.machine(), fit.duels(), problem.data.classes
     by_pair, sizes = machine.pair_coef.tocsc(), np.bincount(classes)
     weights = np.empty(len(sizes))
     weights[classes] = problem.weights

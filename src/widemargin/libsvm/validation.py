@@ -90,14 +90,11 @@ def _fold_outcomes(problem: Problem, jobs: list[tuple[Path, _Rows]]) -> Iterator
                 outcomes = [[_likeliest(problem, path, C) for C in path.costs] for path in paths]
             else:
                 trained = train(problem.data, paths, None, problem.options.cache_size)
-                outcomes = [
-                    [_predicted(problem, path, fit) for fit in fits]
-                    for path, fits in zip(paths, trained, strict=True)
-                ]
+                outcomes = [[_predicted(problem, fit) for fit in fits] for fits in trained]
         yield from outcomes
 
 
-def _predicted(problem: Problem, path: Path, fit: Fit) -> Outcome:
+def _predicted(problem: Problem, fit: Fit) -> Outcome:
     try:
         fit.check()
     except ValueError as overflow:
@@ -105,7 +102,7 @@ def _predicted(problem: Problem, path: Path, fit: Fit) -> Outcome:
     warn_unless_converged(fit)
     if len(problem.labels):
         return problem.labels[fit.verdicts()[0]].astype(np.float64)
-    return answers(problem.options.formulation, problem.duels(fit, path.held_out)[:, 0])
+    return answers(problem.options.formulation, fit.duels()[:, 0])
 
 
 def _likeliest(problem: Problem, path: Path, cost: float) -> Outcome:
