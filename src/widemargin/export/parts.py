@@ -68,6 +68,10 @@ def _flattened(model: Any) -> list[Any]:
     if isinstance(model, Pipeline):
         return [part for _, step in model.steps for part in _flattened(step)]
     if isinstance(model, VirtualSVC):
+        if model.one_vs_rest:
+            raise UnexportableError(
+                "it is one-vs-rest, and exports vote one-vs-one. Fit it with one_vs_rest=False."
+            )
         return _flattened(model.estimator_)
     return [] if model in (None, "passthrough") else [model]
 
