@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _LONGEST_LIST = 56
 _TELLING_PARAMETERS = (
     *("rescale", "directions", "cells", "second_order", "whiten"),
-    *("shifts", "rotation", "scaling", "thicken"),
+    *("shifts", "rotation", "scaling", "thicken", "one_vs_rest"),
     *("feature_range", "n_components", "n_neighbors", "weights", "kernel", "nu", "C"),
 )
 _KERNEL_PARAMETERS = {
@@ -44,8 +44,10 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
 
     steps = list(fitted_steps(stored.model))
     final, framing = steps[-1], stored.layout.framing
+    # A one-vs-rest model has a machine for each class, all with the same settings.
+    machines = [each for each in getattr(final, "machines", [final]) if each is not None]
     contents: dict[str, Any] = {
-        "steps": [_call(step) for step in steps],
+        "steps": [_call(step) for step in steps[:-1] + list(fitted_steps(machines[0]))],
         "task": "regression"
         if is_regressor(final)
         else "classification"
@@ -62,9 +64,10 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
     if hasattr(final, "classes_") and not getattr(final, "outputs_2d_", False):
         contents["classes"] = label_text(final.classes_).tolist()
         contents["probabilities"] = hasattr(final, "predict_proba")
-    if hasattr(final, "support_"):
-        contents["n_support"] = len(final.support_)
-        contents["kkt_gap"] = float(final.kkt_gap_.max())
+    svms = [step for each in machines for step in fitted_steps(each) if hasattr(step, "support_")]
+    if svms:
+        contents["n_support"] = sum(len(svm.support_) for svm in svms)
+        contents["kkt_gap"] = max(float(svm.kkt_gap_.max()) for svm in svms)
     return contents
 
 
