@@ -5,21 +5,12 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <numeric>
 
 #include "simd/dispatch.hpp"
 
 namespace widemargin {
 
 using Format = Encoding::Format;
-struct Tally {
-  long n[3] = {};
-  ~Tally() {
-    if (getenv("WM_COUNT"))
-      fprintf(stderr, "dots %.0fM panel rows %.1fM padded %.0fM\n", n[0] / 1e6, n[1] / 1e6,
-              n[2] / 1e6);
-  }
-} tally;  // TEMP
 
 static_assert(std::endian::native == std::endian::little, "levels are packed as little-endian");
 
@@ -168,12 +159,9 @@ double CodedSpace::inexact_norm(Index row) const {
 }
 
 Quality CodedSpace::quality() const {
-  double inexact = 0, largest = 0;
-  for (Index row = 0; row < length(core_norms_); ++row) {
-    inexact += inexact_norm(row) / length(core_norms_);
-    largest = std::max(largest, core_norms_[row] + remainder_norms_[row]);
-  }
-  return {encoding_.cost, kFloatDotError * inexact, 2 * largest, encoding_.is_precise};
+  double inexact = 0;
+  for (Index row = 0; row < length(core_norms_); ++row) inexact += inexact_norm(row);
+  return {encoding_.cost, kFloatDotError * inexact / length(core_norms_), encoding_.is_precise};
 }
 
 // With u = 2^-24 and m rounded operations, a computed squared distance is within
@@ -198,13 +186,13 @@ class CodedSpace::CodedPanel final : public Panel {
         words_(Size{padded(size_)} * space.width_ * space.product_.word_bytes),
         terms_(Size{padded(size_)} * space.product_.word_bytes),
         float_extras_(padded(size_)),
-        double_extras_(padded(size_)) {
+        double_extras_(padded(size_)),
+        postings_(space.remainders_, rows, length(space.encoding_.remainder)) {
     if (space.product_.word_bytes == 4) {
       transpose<std::uint32_t>(rows);
     } else {
       transpose<std::uint64_t>(rows);
     }
-    invert_remainders(rows);
   }
 
   void distances(std::span<const Index> rows, float* const* out) const override {
@@ -232,27 +220,9 @@ class CodedSpace::CodedPanel final : public Panel {
     }
   }
 
-  // Lists, for each column of the remainder, the panel's rows that have a value there.
-  void invert_remainders(std::span<const Index> rows) {
-    starts_.assign(space_.encoding_.remainder.size() + 2, 0);
-    for (const Index row : rows) {
-      for (const Entry& entry : space_.remainders_[row]) ++starts_[entry.place + 2];
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    postings_.resize(starts_.back());
-    for (Index j = 0; j < size_; ++j) {
-      for (const Entry& entry : space_.remainders_[rows[j]]) {
-        postings_[starts_[entry.place + 1]++] = {j, entry.value};
-      }
-    }
-  }
-
   template <class Real>
   void compute(simd::Distances<Real>* routine, const Buffer<Real>& extras,
                std::span<const Index> rows, Real* const* out) const {
-    tally.n[0] += rows.size() * padded(size_);
-    tally.n[1] += padded(size_) * !rows.empty();
-    tally.n[2] += ceil_div(length(rows), 6) * 6L * padded(size_);  // TEMP
     const simd::CodedRows coded{.words = space_.words_.get(),
                                 .nonzero = space_.nonzero_.data(),
                                 .terms = space_.row_terms_.get(),
@@ -261,14 +231,9 @@ class CodedSpace::CodedPanel final : public Panel {
                                 .scale = space_.encoding_.step * space_.encoding_.step};
     routine(coded, rows.data(), length(rows), {words_.get(), terms_.get(), extras.data(), size_},
             out);
-    if (postings_.empty()) return;
-    for (Index r = 0; r < length(rows); ++r) {
-      for (const auto [column, value] : space_.remainders_[rows[r]]) {
-        for (Index k = starts_[column]; k < starts_[column + 1]; ++k) {
-          out[r][postings_[k].place] -= static_cast<Real>(2 * value * postings_[k].value);
-        }
-      }
-    }
+    if (space_.encoding_.remainder.empty()) return;
+    for (Index r = 0; r < length(rows); ++r)
+      postings_.subtract_twice(space_.remainders_[rows[r]], out[r]);
   }
 
   const CodedSpace& space_;
@@ -276,8 +241,7 @@ class CodedSpace::CodedPanel final : public Panel {
   Memory words_, terms_;
   Buffer<float> float_extras_;
   Buffer<double> double_extras_;
-  std::vector<Index> starts_;
-  std::vector<Entry> postings_;
+  const Postings postings_;
 };
 
 std::unique_ptr<Panel> CodedSpace::pack(std::span<const Index> rows) const {

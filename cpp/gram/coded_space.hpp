@@ -4,6 +4,7 @@
 
 #include "base/buffer.hpp"
 #include "gram/encoding.hpp"
+#include "gram/postings.hpp"
 #include "gram/space.hpp"
 #include "simd/routines.hpp"
 
@@ -21,6 +22,7 @@ class CodedSpace final : public Space {
 
   std::unique_ptr<Panel> pack(std::span<const Index> rows) const override;
   Quality quality() const override;
+  double reach(Index row) const override { return 2 * (core_norms_[row] + remainder_norms_[row]); }
 
   // A proven bound. If the float32 squared distance from `row` to some row x is `computed`, then
   // no row that is truly as near as x has a computed squared distance above the result.
@@ -28,12 +30,6 @@ class CodedSpace final : public Space {
 
  private:
   class CodedPanel;
-
-  // One value of the remainder, placed by its column in a row and by its row in a panel.
-  struct Entry {
-    Index place;
-    double value;
-  };
 
   struct Scratch;
   void encode(const Rows& rows, Index row, Scratch& scratch);

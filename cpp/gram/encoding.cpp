@@ -38,12 +38,12 @@ std::vector<State> over_slices(const Rows& rows, const State& start, Team& team,
   return states;
 }
 
-struct Extent {
+struct Ranges {
   std::vector<double> low, high, sum;
 };
 
-// What the choice needs to know of each column. The extent is exact; the rest is from a sample.
-struct Survey : Extent {
+// What the choice needs to know of each column. The ranges are exact; the rest is from a sample.
+struct Survey : Ranges {
   std::vector<Index> varying;
   std::vector<double> density;    // the share of values above the lowest
   std::vector<double> least_gap;  // from the lowest value to the next
@@ -52,13 +52,13 @@ struct Survey : Extent {
 
   Survey(const Rows& rows, Team& team) {
     const Index width = rows.width();
-    Extent& all = *this;
+    Ranges& all = *this;
     all = {std::vector(width, kInfinity), std::vector(width, -kInfinity), std::vector(width, 0.0)};
-    const auto extend = [&](Extent& part, const double* row) {
+    const auto extend = [&](Ranges& part, const double* row) {
       simd::routines().columns.extend(row, width, part.low.data(), part.high.data(),
                                       part.sum.data());
     };
-    for (const Extent& part : over_slices(rows, all, team, extend)) {
+    for (const Ranges& part : over_slices(rows, all, team, extend)) {
       for (Index c = 0; c < width; ++c) {
         low[c] = std::min(low[c], part.low[c]);
         high[c] = std::max(high[c], part.high[c]);

@@ -38,7 +38,6 @@ Geometry::Geometry(const Rows& rows, std::span<const Kernel> kernels, Team& team
       halves_[i] = rows[i].matrix.squared_norm(rows[i].row) / 2;
     }
   });
-  largest_half_ = std::ranges::max(halves_);
 }
 
 std::shared_ptr<const Space> Geometry::build(double tolerance) const {
@@ -66,10 +65,12 @@ const Space& Geometry::space<double>() {
   return *precise_;
 }
 
-KernelScale Geometry::scale(const Kernel& kernel) {
-  const auto [cost, error, reach, is_precise] = quality();
+Extent Geometry::extent(Index row) { return {halves_[row], space<float>().reach(row)}; }
+
+KernelScale Geometry::scale(const Kernel& kernel, const Extent& a, const Extent& b) {
+  const double error = quality().error, reach = std::max(a.reach, b.reach);
   // The argument gamma x.y + coef0 of the polynomial and sigmoid kernels.
-  const double argument = 2 * kernel.gamma * largest_half_ + std::abs(kernel.coef0);
+  const double argument = kernel.gamma * (a.half + b.half) + std::abs(kernel.coef0);
   const double argument_error = kernel.gamma * error / 2 + kRounding * argument;
   switch (kernel.kind) {
     case KernelKind::linear:

@@ -26,6 +26,17 @@ struct KernelScale {
   bool overflows() const { return !(magnitude < 1e140); }
 };
 
+// How far out some rows lie, at most.
+struct Extent {
+  double half = 0;  // |x|^2 / 2
+  double reach = 0;
+
+  void cover(const Extent& other) {
+    half = std::max(half, other.half);
+    reach = std::max(reach, other.reach);
+  }
+};
+
 // Some rows as kernels see them: a fast space for float32 distances, a precise one for float64
 // distances, and the norms that turn a distance into a dot product.
 class Geometry {
@@ -38,7 +49,9 @@ class Geometry {
 
   const Rows& rows() const { return rows_; }
   const Quality& quality();
-  KernelScale scale(const Kernel& kernel);
+  Extent extent(Index row);
+  // Of the kernel's values between two sets of rows.
+  KernelScale scale(const Kernel& kernel, const Extent& a, const Extent& b);
 
   // |x|^2 / 2 for each of `rows`, padded. Zeros if no kernel needs them.
   template <class Real>
@@ -61,7 +74,6 @@ class Geometry {
   bool is_table_ = false;
   double tolerance_ = 0;
   std::vector<double> halves_;
-  double largest_half_ = 0;
 
   std::once_flag fast_built_, precise_built_;
   std::shared_ptr<const Space> fast_, precise_;

@@ -12,24 +12,30 @@ namespace {
 constexpr Index kFetchRows = 2 * kBatchRows;
 constexpr Index kBorderColumns = 128, kMirrorRows = 16;
 // Picking one distance out of a stored row is a cache miss. Empirical.
-const double kScatteredReadCycles = getenv("WM_SCAT") ? atof(getenv("WM_SCAT")) : 4;
+constexpr double kScatteredReadCycles = 8;
 
 }  // namespace
 
 KernelMatrix::KernelMatrix(Store& store, const Kernel& kernel, std::span<const Index> classes,
-                           Team& team)
-    : store_(store),
-      geometry_(store.geometry()),
-      team_(team),
-      kernel_(kernel),
-      scale_(geometry_.scale(kernel)) {
+                           std::span<const double> weights, Team& team)
+    : store_(store), geometry_(store.geometry()), team_(team), kernel_(kernel) {
   for (const Index of_class : classes) {
     for (Store::Sheet& sheet : store.sheets(of_class)) {
       parts_.push_back({&sheet, length(rows_)});
       rows_.insert(rows_.end(), sheet.rows.begin(), sheet.rows.end());
+      height_ += length(sheet.rows);
       rows_.resize(padded(length(rows_)), -1);
     }
   }
+  Extent extent;
+  for (const Index row : rows_) {
+    if (row >= 0 && weights[row] > 0) extent.cover(geometry_.extent(row));
+  }
+  scale_ = geometry_.scale(kernel, extent, extent);
+}
+
+bool KernelMatrix::is_dear() const {
+  return store_.keeps_rows() && geometry_.quality().cost > kScatteredReadCycles;
 }
 
 std::vector<Index> KernelMatrix::rows_at(std::span<const Index> positions) const {
@@ -103,6 +109,13 @@ void KernelMatrix::border(std::span<const Index> positions, Index known,
   const Space& space = geometry_.space<Real>();
   const Index size = length(rows);
 
+  // Where the working set is most of the matrix, the store will want these rows anyway.
+  if (std::is_same_v<Real, float> && is_dear() && 2 * size >= height_) {
+    team_.for_each(length(parts_), [&](Index piece) {
+      for_batches<float>(parts_[piece], std::span(rows).subspan(known), [](auto...) {});
+    });
+  }
+
   team_.for_each(ceil_div(size - known, kBorderColumns), [&](Index piece) {
     const Index left = known + piece * kBorderColumns;
     const auto columns = piece_of(std::span(rows).subspan(known), piece, kBorderColumns);
@@ -115,7 +128,7 @@ void KernelMatrix::border(std::span<const Index> positions, Index known,
     std::vector<Index> missing(above.size());
     std::iota(missing.begin(), missing.end(), 0);
     if constexpr (std::is_same_v<Real, float>) {
-      if (store_.keeps_rows() && geometry_.quality().cost > kScatteredReadCycles) {
+      if (is_dear()) {
         missing = copy_stored(above, positions.subspan(left, width), targets.data());
       }
     }

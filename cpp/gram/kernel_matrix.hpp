@@ -13,7 +13,9 @@ namespace widemargin {
 // Rows have positions, sheet after sheet, with each sheet padded.
 class KernelMatrix {
  public:
-  KernelMatrix(Store& store, const Kernel& kernel, std::span<const Index> classes, Team& team);
+  // The scale is that among the rows with a positive weight.
+  KernelMatrix(Store& store, const Kernel& kernel, std::span<const Index> classes,
+               std::span<const double> weights, Team& team);
 
   // The row at each position, or -1 in the padding.
   std::span<const Index> rows() const { return rows_; }
@@ -36,6 +38,8 @@ class KernelMatrix {
     Index offset;
   };
 
+  // Whether a distance costs more to compute than to pick out of the store.
+  bool is_dear() const;
   std::vector<Index> rows_at(std::span<const Index> positions) const;
   template <class Real, class Visit>
   void for_batches(const Part& part, std::span<const Index> rows, Visit visit) const;
@@ -46,9 +50,10 @@ class KernelMatrix {
   Geometry& geometry_;
   Team& team_;
   const Kernel kernel_;
-  const KernelScale scale_;
+  KernelScale scale_;
   std::vector<Part> parts_;
   std::vector<Index> rows_;
+  Index height_ = 0;  // without the padding
 };
 
 }  // namespace widemargin

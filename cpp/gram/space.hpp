@@ -22,7 +22,6 @@ class Panel {
 struct Quality {
   double cost;      // cycles for one distance
   double error;     // the typical error of a squared distance, beside its own last digit
-  double reach;     // about the largest squared distance
   bool is_precise;  // whether its float64 distances can be trusted in full
 };
 
@@ -32,6 +31,8 @@ class Space {
   virtual ~Space() = default;
   virtual std::unique_ptr<Panel> pack(std::span<const Index> rows) const = 0;
   virtual Quality quality() const = 0;
+  // About the largest squared distance among rows that lie no further out than this one.
+  virtual double reach(Index row) const = 0;
 };
 
 // The rows measured against a panel at a time: few enough that their output stays in the cache.

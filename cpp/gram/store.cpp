@@ -1,6 +1,6 @@
 #include "gram/store.hpp"
 
-#include <cstdlib>
+#include <algorithm>
 
 namespace widemargin {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 // A sheet is the unit of work for a thread, and its packed rows should stay in the cache.
 constexpr Index kSheetRows = 1024;
 // The cycles that writing a distance to memory and reading it back are worth. Empirical.
-const double kKeepingCycles = getenv("WM_KEEP") ? atof(getenv("WM_KEEP")) : 2;
+constexpr double kKeepingCycles = 2;
 
 }  // namespace
 

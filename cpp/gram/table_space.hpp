@@ -19,12 +19,8 @@ class TableSpace final : public Space {
     return std::make_unique<Columns>(*this, rows);
   }
 
-  Quality quality() const override {
-    double largest = 0;
-    for (Size i = 0; i < width_; ++i)
-      largest = std::max(largest, std::abs(values_[i * width_ + i]));
-    return {.cost = 0, .error = 0, .reach = largest, .is_precise = true};
-  }
+  Quality quality() const override { return {.cost = 0, .error = 0, .is_precise = true}; }
+  double reach(Index row) const override { return std::abs(values_[row * width_ + row]); }
 
  private:
   class Columns final : public Panel {

@@ -1,5 +1,6 @@
 #include "neighbors/queries.hpp"
 
+#include "neighbors/few.hpp"
 #include "neighbors/shortlist.hpp"
 #include "neighbors/sweep.hpp"
 
@@ -29,6 +30,9 @@ class Ball {
 }  // namespace
 
 void find_nearest(const Search& search, const Neighbors& out, Team& team) {
+  if (FewReferences::suits(search)) {
+    return FewReferences(search.references).find_nearest(search.queries, out, team);
+  }
   const auto write = [&](const Query& query, Shortlist& list) {
     Size place = Size{query.number} * out.k;
     for (const Candidate& candidate : list.finish()) {

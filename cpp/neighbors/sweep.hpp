@@ -132,7 +132,9 @@ void sweep(const Search& search, Team& team, Open open, Close close) {
     const double any_error = std::numeric_limits<double>::infinity();
     const CodedSpace space(rows, choose_encoding(rows, any_error, team), team);
     // The bound holds only where no float32 sum overflows.
-    if (space.quality().reach < 1e30) return filter(search, space, team, open, close);
+    bool is_safe = true;
+    for (Index row = 0; row < rows.height(); ++row) is_safe &= space.reach(row) < 1e30;
+    if (is_safe) return filter(search, space, team, open, close);
   }
   measure_all(search, team, open, close);
 }

@@ -112,6 +112,8 @@ struct Reader {
   double (*sum_of_magnitudes)(const T* row, const double* point, Index size);
 };
 
+inline constexpr Index kPointStrip = 32;
+
 // Passes over one widened row. Sizes need no padding.
 struct Columns {
   void (*extend)(const double* row, Index size, double* low, double* high, double* sum);
@@ -120,6 +122,8 @@ struct Columns {
   void (*quantise)(const double* row, Index size, const double* origin, double step,
                    std::uint8_t* levels);
   double (*dot)(const double* a, const double* b, Index size);
+  // The squared distances from a point to `kPointStrip` others, which are stored transposed.
+  void (*measure_strip)(const double* strip, const double* point, Index size, double* out);
   // y += weight * x
   void (*axpy)(double weight, const double* x, double* y, Index size);
   // (x, y) = (c x + s y, c y - s x)

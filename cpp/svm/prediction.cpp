@@ -39,7 +39,7 @@ void Predictor::by_panels(std::span<const Index> queries, double progress, Visit
   const std::vector<double> support_halves = geometry_.halves<double>(machine_.support);
   const Index pair_count = length(machine_.intercepts);
   // The sums of all pairs should stay in the cache.
-  const Index width = pair_count > 64 ? kPadding : 2 * kPadding;
+  const Index width = pair_count > 64 ? kPadding : 4 * kPadding;
 
   team_.for_each(ceil_div(length(queries), width), [&](Index piece) {
     const auto columns = piece_of(queries, piece, width);
@@ -102,7 +102,10 @@ void Predictor::one_by_one(std::span<const Index> queries, double progress, Visi
 
 template <class Visit>
 void Predictor::precisely(std::span<const Index> queries, double progress, Visit visit) const {
-  if (length(queries) < kFewQueries && kernel_.kind != KernelKind::precomputed) {
+  // A precise space that is not the fast one would have to be built for these queries alone.
+  const bool are_few = length(queries) < kFewQueries ||
+                       (length(queries) < 8 * kFewQueries && !geometry_.quality().is_precise);
+  if (are_few && kernel_.kind != KernelKind::precomputed) {
     one_by_one(queries, progress, visit);
   } else {
     by_panels<double>(queries, progress, visit);
@@ -120,22 +123,27 @@ void Predictor::vote(std::span<const Index> queries, Index class_count, std::spa
   const std::vector<Pair> pairs = pairs_of(class_count);
   std::vector<std::uint8_t> is_doubtful(queries.size(), true);
 
-  if (length(queries) >= kFewQueries && geometry_.scale(kernel_).fits_float32()) {
+  Extent support;
+  if (length(queries) >= kFewQueries) {
+    for (const Index row : machine_.support) support.cover(geometry_.extent(row));
+  }
+  if (length(queries) >= kFewQueries && geometry_.scale(kernel_, support, support).fits_float32()) {
     // Rounding adds like a random walk. This is far out in its tail.
     constexpr double kDeviations = 32;
     std::vector<double> doubts(pairs.size());
     for (Index k = 0; k < length(machine_.coef); ++k) {
       doubts[machine_.pairs[k]] += machine_.coef[k] * machine_.coef[k];
     }
-    const double error = kDeviations * geometry_.scale(kernel_).error;
-    for (double& doubt : doubts) doubt = error * std::sqrt(doubt);
+    for (double& doubt : doubts) doubt = kDeviations * std::sqrt(doubt);
     const double widest = std::ranges::max(doubts);
 
     by_panels<float>(queries, progress, [&](Index i, std::span<const double> values) {
+      const KernelScale scale = geometry_.scale(kernel_, support, geometry_.extent(queries[i]));
       out[i] = count_votes(pairs, class_count, values);
-      bool is_close = std::isnan(out[i].margin);
-      if (!(out[i].margin > widest)) {
-        for (Index p = 0; p < length(pairs); ++p) is_close |= std::abs(values[p]) < doubts[p];
+      bool is_close = std::isnan(out[i].margin) || !scale.fits_float32();
+      if (!(out[i].margin > widest * scale.error)) {
+        for (Index p = 0; p < length(pairs); ++p)
+          is_close |= std::abs(values[p]) < doubts[p] * scale.error;
       }
       is_doubtful[i] = is_close;
     });

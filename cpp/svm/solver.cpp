@@ -2,20 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
 #include "svm/active_set.hpp"
 
 namespace widemargin {
 namespace {
 
-// A round cuts its working set's gap to this share of the whole gap. Empirical.
-const double kRoundShare = getenv("WM_SHARE") ? atof(getenv("WM_SHARE")) : 0.1;
-const double kSpareShare = getenv("WM_SPARE") ? atof(getenv("WM_SPARE")) : 0.25;
-const double kNearGap = getenv("WM_NEAR") ? atof(getenv("WM_NEAR")) : 1;
-const double kStiff = getenv("WM_STIFF") ? atof(getenv("WM_STIFF")) : 0.125;
-const bool kTrace = getenv("WM_TRACE");
+// A round cuts its working set's gap to this share of the whole gap. Empirical, as are the rest.
+constexpr double kRoundShare = 0.1;
+// Updating the gradient costs about one SMO step for each variable. Once the gap is within the
+// margin, this share of that cost is well spent on further steps that may save a round.
+constexpr double kSpareShare = 0.25;
+// The active-set method costs about this many SMO passes over one value, for each cubed free
+// variable.
+constexpr double kActiveSetCost = 0.125;
+// After so many float64 gradients for one C, all the rest is done in float64.
+constexpr int kMostRefinements = 2;
 // SMO steps for each variable of a working set, after which a round ends regardless.
 constexpr std::int64_t kPatience = 16;
 
@@ -34,22 +36,20 @@ Solver::Solver(const KernelMatrix& matrix, Dual dual, Team& team)
       gradient_(dual_.variables.size()),
       submatrix_(matrix, matrix),
       is_precise_(!matrix.scale().fits_float32()) {
-  recompute();
+  is_precise_ ? recompute<double>() : recompute<float>();
 }
 
 Solution Solver::solve(const Stopping& stopping) {
   steps_ = 0;
+  int refinements = 0;
   for (bool is_stuck = false;;) {
     const double gap = measure_gap();
-    if (kTrace)
-      fprintf(stderr, "gap %g drift %g steps %ld precise %d stiff %d\n", gap, drift(), steps_,
-              is_precise_, is_stiff_);
     // Each end of the gap may be off by the drift, and the true gap must stay within twice `tol`.
-    if (!is_precise_ &&
-        (is_stuck || is_stiff_ || !(drift() <= std::max(gap, stopping.tolerance) / 2))) {
-      is_precise_ = true;
+    const bool has_drifted = !(drift() <= std::max(gap, stopping.tolerance) / 2);
+    if (!is_precise_ && (has_drifted || is_stuck || is_stiff_)) {
+      is_precise_ = is_stuck || is_stiff_ || ++refinements > kMostRefinements;
       is_stuck = false;
-      recompute();
+      recompute<double>();
       continue;
     }
     if (std::isnan(gap) || gap == std::numeric_limits<double>::infinity()) {
@@ -59,13 +59,11 @@ Solution Solver::solve(const Stopping& stopping) {
     if (is_stuck || steps_ >= stopping.most_steps) {
       return {Status::unconverged, gap, steps_, levels()};
     }
-    // Updating the gradient costs about as much as an SMO step for each variable, so a few more
-    // steps that may save a round are well spent.
+    const double spare_steps = gap < 1 ? kSpareShare * length(gradient_) : 0;
     const Goal goal{.gap = std::max(kRoundShare * gap, stopping.tolerance / 2),
                     .most_steps = stopping.most_steps - steps_,
                     .final_gap = stopping.tolerance / 2,
-                    .spare_steps = static_cast<std::int64_t>(kSpareShare * length(gradient_) *
-                                                             (gap < kNearGap))};
+                    .spare_steps = static_cast<std::int64_t>(spare_steps)};
     is_stuck = !(is_precise_ ? round<double>(goal) : round<float>(goal));
   }
 }
@@ -101,7 +99,8 @@ bool Solver::round(const Goal& goal) {
     }
     // Turn to the active-set method once SMO has spent about what that would cost.
     const double free = static_cast<double>(std::ranges::count_if(variables, &Variable::is_free));
-    is_stiff_ |= static_cast<double>(steps_ + descent.steps) * size > kStiff * free * free * free;
+    is_stiff_ |=
+        static_cast<double>(steps_ + descent.steps) * size > kActiveSetCost * free * free * free;
   }
   steps_ += descent.steps;
 
@@ -113,9 +112,6 @@ bool Solver::round(const Goal& goal) {
     variable.value = variables[i].value;
   }
   std::ranges::sort(changes, {}, [](const Variable& v) { return std::pair{v.position, v.upper}; });
-  if (kTrace)
-    fprintf(stderr, "   size %d changed %d free %d\n", size, length(changes),
-            (int)std::ranges::count_if(variables, &Variable::is_free));
   add_to_expansion<Real>(changes);
   return !changes.empty();
 }
@@ -131,18 +127,16 @@ void Solver::add_to_expansion(std::span<const Variable> changes) {
       weights.push_back(0);
     }
     weights.back() += change.value;
-    squared_moves_ += change.value * change.value;
+    if constexpr (std::is_same_v<Real, float>) squared_moves_ += change.value * change.value;
   }
   if (!positions.empty()) matrix_.accumulate<Real>(positions, weights, expansion_);
 }
 
+template <class Real>
 void Solver::recompute() {
   std::ranges::fill(expansion_, 0);
-  if (is_precise_) {
-    add_to_expansion<double>(dual_.variables);
-  } else {
-    add_to_expansion<float>(dual_.variables);
-  }
+  squared_moves_ = 0;
+  add_to_expansion<Real>(dual_.variables);
 }
 
 double Solver::measure_gap() {

@@ -4,7 +4,7 @@
 // then updates every gradient by one block product (Joachims, 1999; Wen et al., JMLR 19, 2018).
 //
 // Kernel values are float32 and sums are float64. The solver estimates how far their rounding has
-// carried the gradient. When that nears the gap, it recomputes the gradient and goes on in float64.
+// carried the gradient. When that nears the gap, it recomputes the gradient in float64.
 #pragma once
 
 #include <array>
@@ -57,6 +57,7 @@ class Solver {
     double middle() const;
   };
 
+  template <class Real>
   void recompute();
   template <class Real>
   void add_to_expansion(std::span<const Variable> changes);

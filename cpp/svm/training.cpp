@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -97,7 +98,8 @@ class Training {
     const Pair pair = pairs_[pair_number];
     const Index classes[] = {pair.first, pair.second};
     const KernelMatrix matrix(store_, paths_[path].kernel,
-                              std::span(classes).first(pair.first == pair.second ? 1 : 2), team_);
+                              std::span(classes).first(pair.first == pair.second ? 1 : 2),
+                              paths_[path].weights, team_);
     const std::vector<Index>& places = held_out_places_[path];
     const auto keep = [&](Index cost, PairFit fit, std::span<const double> values) {
       drafts_[first_fit_[path] + cost].pairs[pair_number] = std::move(fit);
@@ -146,16 +148,25 @@ class Training {
     std::vector<Index> places, rows;
     for (Index i = 0; i < length(path.held_out); ++i) {
       const Index own = data_.classes[path.held_out[i]];
-      const double margin = std::ranges::min(piece_of<double>(fit.duels, i, class_count));
+      const auto duels = piece_of<double>(fit.duels, i, class_count);
+      const double margin = std::ranges::min(duels);
       fit.verdicts.push_back(margin < 0 ? Verdict{1 - own, -margin} : Verdict{own, margin});
-      if (margin > 0 || (margin < 0 && class_count == 2)) continue;
+      // A row far outside the training rows can overflow float32. Its own class's place is
+      // infinite.
+      const bool is_sound = std::ranges::count_if(duels, [](double value) {
+                              return std::isfinite(value);
+                            }) == class_count - 1;
+      if (is_sound && (margin > 0 || (margin < 0 && class_count == 2))) continue;
       places.push_back(i);
       rows.push_back(path.held_out[i]);
     }
     std::vector<Verdict> verdicts(rows.size());
     Predictor(geometry_, path.kernel, fit.machine.view(), team_)
         .vote(rows, class_count, verdicts, /*progress=*/0);
-    for (Index k = 0; k < length(rows); ++k) fit.verdicts[places[k]] = verdicts[k];
+    for (Index k = 0; k < length(rows); ++k) {
+      fit.verdicts[places[k]] = verdicts[k];
+      if (std::isnan(verdicts[k].margin)) fit.status = Status::overflow;
+    }
   }
 
   const TrainingSet& data_;

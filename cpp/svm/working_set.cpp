@@ -1,7 +1,6 @@
 #include "svm/working_set.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <numeric>
 
@@ -10,12 +9,11 @@
 namespace widemargin {
 namespace {
 
-int knob(const char* name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
 // All empirical. Few variables enter at first, because violators chosen by a poor model are poor
 // choices, and each that moves costs a row of the kernel matrix.
-const Index kWholeProblem = knob("WM_WHOLE", 192);
-const Index kFewestEntering = knob("WM_FEW", 64), kMostEntering = knob("WM_MOST", 384);
-const Index kMostKept = knob("WM_KEPT", 1664);
+constexpr Index kWholeProblem = 192;
+constexpr Index kFewestEntering = 64, kMostEntering = 384;
+constexpr Index kMostKept = 1664;
 
 // The variables with the lowest keys among those offered.
 class Lowest {

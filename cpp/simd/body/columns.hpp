@@ -40,6 +40,19 @@ double dot(const double* a, const double* b, Index size) {
   return sum_of(a, b, size, [](auto x, auto y) { return x * y; });
 }
 
+void measure_strip(const double* strip, const double* point, Index size, double* out) {
+  constexpr int kVectors = kPointStrip / kLanes<double>;
+  Vector<double> sums[kVectors] = {};
+  for (Index j = 0; j < size; ++j, strip += kPointStrip) {
+#pragma GCC unroll 16
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector<double> difference = load(strip + v * kLanes<double>) - point[j];
+      sums[v] += difference * difference;
+    }
+  }
+  __builtin_memcpy(out, sums, sizeof sums);
+}
+
 void axpy(double weight, const double* __restrict x, double* __restrict y, Index size) {
   for (Index j = 0; j < size; ++j) y[j] += weight * x[j];
 }

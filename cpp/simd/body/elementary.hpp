@@ -72,7 +72,7 @@ Vector<Real> tanh(Vector<Real> x) {
 
 // Raises each of several vectors, so that one walk over the exponent's bits serves them all.
 template <class Real, int kCount>
-void raise(Vector<Real> (&values)[kCount], int exponent) {
+[[gnu::always_inline]] inline void raise(Vector<Real> (&values)[kCount], int exponent) {
   Vector<Real> bases[kCount];
   for (int i = 0; i < kCount; ++i) bases[i] = values[i];
   if (exponent == 0) {

@@ -29,7 +29,7 @@ constexpr Routines table(const char* name) {
           .read_uint8 = kReader<std::uint8_t>,
           .read_float32 = kReader<float>,
           .read_float64 = kReader<double>,
-          .columns = {extend, misfit, quantise, dot, axpy, rotate}};
+          .columns = {extend, misfit, quantise, dot, measure_strip, axpy, rotate}};
 }
 
 }  // namespace

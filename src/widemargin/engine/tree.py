@@ -29,8 +29,9 @@ def fastest(scan: Index, p: float) -> Index:
     if is_sparse(scan.references) or width > _WIDEST:
         return scan
     # A tree visits a number of rows that is exponential in the width. Only the Euclidean scan has
-    # a fast filter. Empirical.
+    # a fast filter, and takes up to 64 rows in one step. Empirical.
     is_faster = width <= 6 or height >= (64 if p == 2 else 8) * 2.3**width
+    is_faster &= p != 2 or height > 64
     return TreeIndex(scan, p) if is_faster else scan
 
 
