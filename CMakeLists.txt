@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20...4.0)
+cmake_minimum_required(VERSION 3.21...4.0)
 project(widemargin LANGUAGES CXX)
 
 option(WIDEMARGIN_WERROR "Treat compiler warnings as errors" OFF)
@@ -45,4 +45,9 @@ if(WIDEMARGIN_PYTHON)
   target_compile_options(_core PRIVATE ${WARNINGS})
   target_link_libraries(_core PRIVATE engine)
   install(TARGETS _core LIBRARY DESTINATION widemargin)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  add_executable(routines EXCLUDE_FROM_ALL benchmarks/routines.cpp)
+  target_link_libraries(routines PRIVATE engine)
 endif()

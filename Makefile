@@ -10,7 +10,7 @@ PIP := -m pip install --quiet --disable-pip-version-check
 READ_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; \
   print(*project["optional-dependencies"][sys.argv[1]], sep="\n")
 
-.PHONY: demo test lint test-cpp bench bench-quick clean
+.PHONY: demo test lint test-cpp bench bench-routines bench-quick clean
 
 demo: .venv/product
 	$(BIN)/widemargin demo
@@ -22,7 +22,7 @@ lint: .venv/product .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	find cpp tests/cpp -name '*.?pp' | xargs $(BIN)/clang-format --dry-run --Werror
+	find cpp tests/cpp benchmarks -name '*.?pp' | xargs $(BIN)/clang-format --dry-run --Werror
 
 test-cpp: $(addprefix test-cpp-,$(PRESETS))
 
@@ -31,8 +31,14 @@ test-cpp-%: .venv/cmake
 	$(BIN)/cmake --build build/cpp-$*
 	$(BIN)/ctest --test-dir build/cpp-$* --output-on-failure --no-tests=error
 
-bench: .venv-bench/product .venv-bench/peers
+bench: .venv-bench/product .venv-bench/peers bench-routines
 	$(BENCH)/python benchmarks/run.py
+
+bench-routines: .venv/cmake
+	PATH="$$PWD/$(BIN):$$PATH" cmake -S . -B build/routines -G Ninja --log-level=WARNING \
+	  -DCMAKE_BUILD_TYPE=Release -DWIDEMARGIN_PYTHON=OFF
+	$(BIN)/cmake --build build/routines --target routines
+	build/routines/routines
 
 bench-quick: .venv-bench/product .venv-bench/peers
 	$(BENCH)/python benchmarks/run.py --quick

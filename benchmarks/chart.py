@@ -1,0 +1,23 @@
+"""The chart of docs/performance.md."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from race import Standing
+
+
+def draw(standings: Sequence[Standing], path: Path) -> None:
+    ordered = sorted(standings, key=Standing.ratio)
+    names, ratios = [s.name for s in ordered], [s.ratio() for s in ordered]
+    figure = Figure(figsize=(7, 0.28 * len(ordered) + 0.9), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color="#3b6ea5")
+    labels = [f"{'' if s.seconds[s.peer] else 'over '}{s.ratio():.3g}" for s in ordered]
+    axes.bar_label(bars, labels, padding=3, fontsize=9)
+    axes.set(
+        xscale="log", xlim=(0.8, 1.8 * max(ratios)), xlabel="times faster than the fastest peer"
+    )
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)

@@ -1,0 +1,162 @@
+"""Measurements other than one fit against one peer: searches, whole commands and scaling."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import data
+import numpy as np
+from contenders import MAKERS, OURS
+from sklearn.model_selection import ParameterGrid, StratifiedKFold
+from timing import apart, seconds
+from workloads import STUDY
+
+from widemargin import SVC, GridSearchCV, KNeighborsClassifier
+
+WIDEMARGIN = str(Path(sys.executable).with_name("widemargin"))
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    value: float
+    target: str
+    detail: str
+
+
+def _time(work: Callable[[], Any], repeats: int = 3) -> float:
+    return median(apart(partial(seconds, work)) or 0.0 for _ in range(repeats))
+
+
+def _ratio(name: str, numerator: float, denominator: float, target: str) -> Claim:
+    return Claim(name, numerator / denominator, target, f"{numerator:.3g} s / {denominator:.3g} s")
+
+
+def _command(*words: Any) -> Callable[[], Any]:
+    return partial(subprocess.run, list(map(str, words)), check=True, capture_output=True)
+
+
+def search() -> Iterator[Claim]:
+    """The peer's time is 12 times that of 4 of the 48 fits, which cover every C and gamma."""
+    split = data.whole_study()
+    X, y = split.X, split.y
+    grid = {"C": [1, 10, 100, 1000], "gamma": [0.002, 0.004, 0.007, 0.01]}
+    folds = list(StratifiedKFold(3).split(X, y))
+    shared = GridSearchCV(SVC(), grid, cv=folds, refit=False)
+    ours = _time(lambda: shared.fit(X, y))
+
+    def separately(library: str, setting: dict[str, float], fold: int) -> float:
+        train, test = folds[fold]
+        model = MAKERS["svc"][library](**setting)
+        return float(model.fit(X[train], y[train]).score(X[test], y[test]))
+
+    sample = [{"C": C, "gamma": gamma} for C, gamma in zip(*grid.values(), strict=True)]
+    theirs = sum(_time(partial(separately, "intelex", setting, 0), 1) for setting in sample)
+    yield _ratio("study search: intelex / ours", 12 * theirs, ours, ">= 40")
+
+    def worst_difference() -> float:
+        table = shared.fit(X, y).cv_results_
+        return max(
+            abs(table[f"split{fold}_test_score"][number] - separately(OURS, setting, fold))
+            for number, setting in enumerate(ParameterGrid(grid))
+            for fold in range(len(folds))
+        )
+
+    points = 100 * (apart(worst_difference) or 0.0)
+    yield Claim("study search: points from a separate fit", points, "<= 0.05", "worst of 48")
+
+
+def neighbor_search() -> Iterator[Claim]:
+    split = data.whole_study()
+    every, largest = (
+        _time(
+            partial(
+                GridSearchCV(KNeighborsClassifier(), grid, cv=6, refit=False).fit, split.X, split.y
+            )
+        )
+        for grid in ({"n_neighbors": range(1, 15)}, {"n_neighbors": [14]})
+    )
+    yield _ratio("14 values of k / the largest alone", every, largest, "<= 1.3")
+
+
+def threads() -> Iterator[Claim]:
+    for name, split, settings in [
+        ("study", data.study(), STUDY),
+        ("a9a", data.table("a9a"), {"C": 1, "gamma": 0.05}),
+    ]:
+        one, two = (
+            _time(partial(SVC(n_jobs=n, **settings).fit, split.X, split.y), 5) for n in (1, 2)
+        )
+        yield _ratio(f"{name} fit: one thread / two", one, two, ">= 1.7")
+
+
+def probabilities() -> Iterator[Claim]:
+    split = data.study()
+    calibrated, plain = (
+        _time(partial(SVC(probability=wanted, **STUDY).fit, split.X, split.y))
+        for wanted in (True, False)
+    )
+    yield _ratio("study fit: with probabilities / without", calibrated, plain, "<= 4")
+
+
+def growth() -> Iterator[Claim]:
+    def cost(n_rows: int) -> float:
+        split, model = data.images().head(n_rows), SVC(C=10, gamma=0.02)
+        vectors = apart(lambda: len(model.fit(split.X, split.y).support_)) or 0
+        return 1e9 * _time(partial(model.fit, split.X, split.y)) / (n_rows * vectors)
+
+    small, large = cost(6000), cost(60_000)
+    name = "time for each row and support vector: 60,000 digits / 6,000"
+    yield Claim(name, large / small, "<= 1", f"{large:.3g} ns / {small:.3g} ns")
+
+
+def one_row() -> Iterator[Claim]:
+    def latency(library: str, kind: str, split: data.Split) -> float:
+        model = MAKERS[kind][library]().fit(split.X, split.y)
+        return seconds(partial(model.predict, split.X_test[:1]))
+
+    for name, split in [("iris", data.table("iris.scale")), ("MNIST", data.images().head(5000))]:
+        for kind in ("svc", "knn"):
+            ours, theirs = (
+                apart(partial(latency, library, kind, split)) or 0.0
+                for library in (OURS, "scikit-learn")
+            )
+            yield _ratio(f"one row, {name} {kind}: ours / scikit-learn", ours, theirs, "<= 1")
+
+
+def start_up() -> Iterator[Claim]:
+    imported = _time(_command(sys.executable, "-c", "import sklearn.svm"))
+    helped = _time(_command(WIDEMARGIN, "--help"))
+    yield _ratio("--help / importing sklearn.svm", helped, imported, "<= 0.33")
+    with TemporaryDirectory() as place:
+        heart = data.folder() / "libsvm" / "heart_scale"
+        trained = _time(_command(WIDEMARGIN, "svm-train", heart, Path(place, "model")))
+    yield _ratio("svm-train on heart_scale / importing sklearn.svm", trained, imported, "<= 0.5")
+
+
+def commands() -> Iterator[Claim]:
+    """The unit is one study fit by scikit-learn-intelex."""
+    split, digits = data.study(), data.pixels()
+    unit = _time(partial(MAKERS["svc"]["intelex"](**STUDY).fit, split.X, split.y), 1)
+    with TemporaryDirectory() as place:
+        kaggle, mnist = Path(place, "train.csv"), data.folder() / "mnist"
+        header = ",".join(["label", *(f"pixel{i}" for i in range(784))])
+        rows = np.column_stack([digits.y, digits.X])[-42_000:]
+        np.savetxt(kaggle, rows, "%d", ",", header=header, comments="")
+        images = [mnist / "train-images-idx3-ubyte.gz", "--image", "28x28"]
+        for name, words, target in [
+            ("tune on the Kaggle file", ["tune", kaggle], 5),
+            ("study", ["study", "--data", mnist], 15),
+            ("tune --image on MNIST", ["tune", *images], 30),
+        ]:
+            taken = _time(_command(WIDEMARGIN, *words, "--out", place), 1)
+            yield _ratio(f"{name} / intelex's study fit", taken, unit, f"<= {target}")
+
+
+CLAIMS = [search, neighbor_search, threads, probabilities, growth, one_row, start_up, commands]

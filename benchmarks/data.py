@@ -1,0 +1,76 @@
+"""The data sets of the benchmarks, from the folder that WIDEMARGIN_TEST_DATA names."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from widemargin import RangeScaler, read_dataset
+
+FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+
+
+@dataclass(frozen=True)
+class Split:
+    X: Any
+    y: Any
+    X_test: Any
+    y_test: Any
+
+    def as_type(self, dtype: type) -> "Split":
+        return replace(self, X=self.X.astype(dtype), X_test=self.X_test.astype(dtype))
+
+    def head(self, n_rows: int) -> "Split":
+        return replace(self, X=self.X[:n_rows], y=self.y[:n_rows])
+
+
+def folder() -> Path:
+    if "WIDEMARGIN_TEST_DATA" not in os.environ:
+        raise SystemExit("Set WIDEMARGIN_TEST_DATA to the folder of public data sets.")
+    return Path(os.environ["WIDEMARGIN_TEST_DATA"])
+
+
+@cache
+def pixels(place: Path | None = None) -> Split:
+    train, test = (
+        read_dataset((place or folder() / "mnist") / f"{part}-images-idx3-ubyte.gz")
+        for part in ("train", "t10k")
+    )
+    return Split(train.X, train.y, test.X, test.y)
+
+
+def images(place: Path | None = None) -> Split:
+    raw = pixels(place).as_type(np.float32)
+    return replace(raw, X=raw.X / 255, X_test=raw.X_test / 255)
+
+
+def noisy_images() -> Split:
+    """20,000 digits that no integer routine can take."""
+    clean, random = images().head(20_000), np.random.default_rng(0)
+    X, X_test = (X + random.normal(0, 0.1, X.shape) for X in (clean.X, clean.X_test))
+    return replace(clean, X=X, X_test=X_test).as_type(np.float32)
+
+
+def study() -> Split:
+    """31,500 digits to train on and 10,500 to validate on, scaled to [-1, 1]."""
+    rows = np.random.RandomState(0).permutation(60_000)[:42_000]
+    X, y = pixels().X[rows].astype(np.float32), pixels().y[rows]
+    X = RangeScaler().fit(X[:31_500]).transform(X)
+    return Split(X[:31_500], y[:31_500], X[31_500:], y[31_500:])
+
+
+def whole_study() -> Split:
+    part = study()
+    return replace(part, X=np.vstack([part.X, part.X_test]), y=np.hstack([part.y, part.y_test]))
+
+
+def table(name: str, *, scaled: bool = False, dense: bool = True) -> Split:
+    """A LIBSVM file. Up to 5,000 of its own rows stand as the rows to predict."""
+    data = read_dataset(folder() / "libsvm" / name)
+    X = data.X.toarray() if dense and hasattr(data.X, "toarray") else data.X
+    X = (RangeScaler().fit_transform(X) if scaled else X).astype(np.float32)
+    step = -(-X.shape[0] // 5000)
+    return Split(X, data.y, X[::step].copy(), data.y[::step])

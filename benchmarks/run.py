@@ -1,0 +1,106 @@
+"""Times widemargin beside its peers, and prints Markdown tables. Run it on an idle machine."""
+
+import argparse
+import platform
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from chart import draw
+from claims import CLAIMS
+from contenders import OURS
+from race import Standing, race
+from workloads import EVERYDAY, HEADLINE
+
+from widemargin import show_config
+
+_COLUMNS = (
+    "Workload", "Ours (s)", "Fastest peer (s)", "Ratio", "Spread", "Target", "With AVX2",
+    "Peak MB", "Score (%)", "KKT gap",
+)  # fmt: skip
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="workloads or claims to run; the default is all")
+    parser.add_argument("--quick", action="store_true", help="a few workloads, once each")
+    parser.add_argument("--all-peers", action="store_true", help="run the slow peers too")
+    parser.add_argument("--chart", type=Path, help="draw the headline ratios to this file")
+    options = parser.parse_args()
+
+    def is_wanted(name: str, group: str, is_quick: bool = False) -> bool:
+        if options.names:
+            return name in options.names or group in options.names
+        return is_quick or not options.quick
+
+    describe_machine()
+    for group, workloads in [("headline", HEADLINE), ("everyday", EVERYDAY)]:
+        repeats = 3 if group == "headline" and not options.quick else 1
+        standings = print_standings(
+            standing
+            for workload in workloads
+            if is_wanted(workload.name, group, workload.is_quick)
+            for standing in race(
+                workload, repeats=repeats, all_peers=options.all_peers, avx2=repeats > 1
+            )
+        )
+        if options.chart and group == "headline":
+            draw(standings, options.chart)
+
+    if measures := [measure for measure in CLAIMS if is_wanted(measure.__name__, "claims")]:
+        print_header(["Measure", "Value", "Target", "From"])
+    for measure in measures:
+        for claim in measure():
+            print_row([claim.name, f"{claim.value:.3g}", claim.target, claim.detail])
+
+
+def describe_machine() -> None:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    print(f"{'processor':<16}{next(names, platform.processor())}")
+    show_config()
+    peers = ("scikit-learn-intelex", "libsvm-official", "faiss-cpu")
+    print(f"{'peers':<16}{', '.join(f'{name} {version(name)}' for name in peers)}", flush=True)
+
+
+def print_standings(standings: Iterable[Standing]) -> list[Standing]:
+    printed: list[Standing] = []
+    for standing in standings:
+        if not printed:
+            print_header(_COLUMNS)
+        print_row(cells(standing))
+        printed.append(standing)
+    return printed
+
+
+def cells(standing: Standing) -> list[str]:
+    peer, avx2 = standing.peer, "widemargin (AVX2)"
+    runs = [standing.first_runs.get(library) for library in (OURS, peer)]
+    bound = "" if standing.seconds[peer] else "over "
+    return [
+        standing.name,
+        f"{standing.time(OURS):.3g}",
+        f"{bound}{standing.time(peer):.3g} ({peer})",
+        f"{bound}{standing.ratio():.3g}",
+        "{:.3g} to {:.3g}".format(*standing.spread()),
+        f"{standing.target:g}{' MISSED' * (standing.ratio() < standing.target)}",
+        f"{bound}{standing.ratio(avx2):.3g}" if avx2 in standing.seconds else "",
+        " / ".join(f"{run.megabytes:,.0f}" for run in runs if run),
+        " / ".join(f"{100 * run.score:.2f}" for run in runs if run),
+        " / ".join(f"{run.gap:.2g}" for run in runs if run and run.gap is not None),
+    ]
+
+
+def print_header(names: Sequence[str]) -> None:
+    print()
+    print_row(names)
+    print_row(["---"] * len(names))
+
+
+def print_row(values: Sequence[str]) -> None:
+    print(f"| {' | '.join(values)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

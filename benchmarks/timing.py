@@ -1,0 +1,88 @@
+"""Times one library's work in a process of its own."""
+
+import multiprocessing
+import resource
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from time import perf_counter
+from typing import Any, TypeVar
+
+import numpy as np
+from data import Split
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics.pairwise import pairwise_kernels
+
+T = TypeVar("T")
+
+# Work shorter than this is repeated, and its median is taken.
+_SHORT_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Run:
+    fit: float
+    predict: float
+    megabytes: float
+    """How far the process's peak memory rose."""
+    score: float
+    gap: float | None
+
+
+def apart(work: Callable[[], T], patience: float | None = None) -> T | None:
+    """The result of `work` in a forked process. None if it takes more than `patience` seconds."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=lambda: sender.send(work()))
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(patience) else None
+    finally:
+        process.kill()
+        process.join()
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    times: list[float] = []
+    while sum(times) < _SHORT_SECONDS:
+        start = perf_counter()
+        work()
+        times.append(perf_counter() - start)
+    return median(times[1:] or times)
+
+
+def fit_and_predict(make: Callable[[], Any], data: Split, *, with_gap: bool) -> Run:
+    before, model = _peak_megabytes(), make()
+    fit = seconds(lambda: model.fit(data.X, data.y))
+    predictions: list[Any] = []
+    predict = seconds(lambda: predictions.append(model.predict(data.X_test)))
+    grown = _peak_megabytes() - before
+    metric = r2_score if hasattr(model, "epsilon") else accuracy_score
+    has_pairs = with_gap and hasattr(model, "support_") and hasattr(model, "classes_")
+    gap = first_pair_gap(model, data) if has_pairs else None
+    return Run(fit, predict, grown, float(metric(data.y_test, predictions[0])), gap)
+
+
+def first_pair_gap(model: Any, data: Split) -> float | None:
+    """The KKT gap of the first two classes, in float64, from a model's public attributes."""
+    if isinstance(model.gamma, str) and model.kernel != "linear":
+        return None
+    rows = np.flatnonzero(np.isin(data.y, model.classes_[:2]))
+    sign = np.where(data.y[rows] == model.classes_[0], 1, -1)
+    coef = model.dual_coef_
+    alpha = np.zeros(len(data.y))
+    alpha[model.support_] = np.abs((coef.toarray() if hasattr(coef, "toarray") else coef)[0])
+    alpha, X = alpha[rows], data.X[rows].astype(np.float64)
+    vectors, weights = X[alpha > 0], (sign * alpha)[alpha > 0]
+    options = {"metric": model.kernel, "gamma": model.gamma, "filter_params": True}
+    parts = (X[first : first + 1000] for first in range(0, len(rows), 1000))
+    gradient = np.hstack([pairwise_kernels(x, vectors, **options) @ weights for x in parts]) - sign
+    can_grow, can_shrink = alpha < model.C * (1 - 1e-6), alpha > 0
+    can_rise = np.where(sign > 0, can_grow, can_shrink)
+    can_fall = np.where(sign > 0, can_shrink, can_grow)
+    return float(gradient[can_fall].max() - gradient[can_rise].min())
+
+
+def _peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -1,0 +1,106 @@
+"""What is raced, and against whom."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import data
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    load: Callable[[], data.Split]
+    settings: dict[str, Any]
+    targets: dict[str, float] = field(default_factory=lambda: {"fit": 1, "predict": 1})
+    """The least ratio that is aimed for: in "fit", "predict" or "both"."""
+    kind: str = "svc"
+    rivals: tuple[str, ...] = ("intelex", "scikit-learn")
+    """The peers that could be the fastest. The others run only when asked."""
+    is_quick: bool = False
+
+
+def _images(name: str, load: Any, settings: Any, targets: Any, **options: Any) -> Workload:
+    return Workload(name, load, settings, targets, **({"rivals": ("intelex",)} | options))
+
+
+def _table(name: str, settings: Any, target: float, **options: Any) -> Workload:
+    load = partial(data.table, name)
+    return Workload(name.partition(".")[0], load, settings, {"fit": target}, **options)
+
+
+STUDY = {"C": 10, "gamma": 0.007}
+_ALL = ("intelex", "scikit-learn", "LIBSVM")
+
+HEADLINE = [
+    _images("study", data.study, STUDY, {"fit": 10, "predict": 5}, is_quick=True),
+    _images("MNIST", data.images, {"C": 10, "gamma": 0.02}, {"fit": 10}),
+    _images(
+        "Fashion-MNIST", partial(data.images, data.FASHION), {"C": 10, "gamma": 0.01}, {"fit": 4}
+    ),
+    _images(
+        "MNIST k-NN",
+        data.images,
+        {"n_neighbors": 3},
+        {"both": 3},
+        kind="knn",
+        rivals=("intelex", "FAISS"),
+        is_quick=True,
+    ),
+    _table("a9a", {"C": 1, "gamma": 0.05}, 2, rivals=("intelex",), is_quick=True),
+    _table("w8a", {"C": 8, "gamma": 0.05}, 2, rivals=("intelex",)),
+    _table("letter.scale", {"C": 16, "gamma": 4}, 5, rivals=_ALL, is_quick=True),
+    _table("ijcnn1.val", {"C": 32, "gamma": 2}, 2, rivals=_ALL, is_quick=True),
+    Workload("study linear", data.study, {"kernel": "linear", "C": 100}, {"fit": 10}),
+    _table("iris.scale", {}, 1, is_quick=True),
+    _images("noisy MNIST", data.noisy_images, {"C": 10, "gamma": 0.02}, {"fit": 1, "predict": 1}),
+    Workload(
+        "sector",
+        partial(data.table, "sector.scale.bz2", dense=False),
+        {"C": 10, "gamma": 0.1},
+        {"fit": 2, "predict": 1},
+    ),
+    Workload("ijcnn1 SVR", partial(data.table, "ijcnn1.val"), {"gamma": 2}, {"fit": 2}, "svr"),
+]
+
+
+def _everyday(name: str, dtype: type) -> Workload:
+    def load() -> data.Split:
+        return data.table(name, scaled=name.startswith("svmguide")).as_type(dtype)
+
+    is_large = name in ("a9a", "w8a")
+    return Workload(
+        f"{name.partition('.')[0]}, {dtype.__name__}",
+        load,
+        {},
+        kind="svr" if name == "housing_scale" else "svc",
+        rivals=("intelex",) if is_large else ("intelex", "scikit-learn"),
+    )
+
+
+_TABLES = [
+    "iris.scale",
+    "heart_scale",
+    "svmguide1",
+    "svmguide2",
+    "svmguide3",
+    "dna.scale",
+    "housing_scale",
+    "letter.scale",
+    "ijcnn1.val",
+    "a9a",
+    "w8a",
+]
+
+EVERYDAY = [
+    *(_everyday(name, dtype) for name in _TABLES for dtype in (np.float32, np.float64)),
+    _images(
+        "noisy MNIST, float64",
+        lambda: data.noisy_images().head(10_000).as_type(np.float64),
+        {},
+        {"fit": 1, "predict": 1},
+    ),
+]
+"""Every table at the libraries' default settings."""
