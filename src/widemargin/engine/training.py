@@ -89,8 +89,13 @@ class Fit:
     def check(self) -> None:
         """Raise ValueError if the kernel or the solution has overflowed."""
         native = self._native
-        if native.status == _core.Status.overflow or not np.isfinite(native.intercepts).all():
+        if native.status == _core.Status.overflow:
             raise self._kernel.overflow()
+        if not np.isfinite(native.intercepts).all():
+            raise ValueError(
+                "The dual coefficients or intercepts are not finite. With nu-SVC, this means that "
+                "two classes leave no margin at this nu: raise nu, or use C-SVC."
+            )
 
     def duels(self) -> NDArray[np.float64]:
         """For each held-out row, the decision values of its own class against each class.
