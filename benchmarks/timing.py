@@ -58,7 +58,7 @@ def fit_and_predict(make: Callable[[], Any], data: Split, *, with_gap: bool) -> 
     predictions: list[Any] = []
     predict = seconds(lambda: predictions.append(model.predict(data.X_test)))
     grown = _peak_megabytes() - before
-    metric = r2_score if hasattr(model, "epsilon") else accuracy_score
+    metric = r2_score if type(model).__name__ == "SVR" else accuracy_score
     has_pairs = with_gap and hasattr(model, "support_") and hasattr(model, "classes_")
     gap = first_pair_gap(model, data) if has_pairs else None
     return Run(fit, predict, grown, float(metric(data.y_test, predictions[0])), gap)

@@ -89,7 +89,8 @@ std::vector<Index> KernelMatrix::copy_stored(std::span<const Index> rows,
     while (right < length(positions) && positions[right] < end) ++right;
     store_.find(*part.sheet, rows, stored.data());
     for (Index r = 0; r < length(rows); ++r) {
-      if (is_missing[r] |= !stored[r]) continue;
+      is_missing[r] |= !stored[r];
+      if (is_missing[r]) continue;
       for (Index j = left; j < right; ++j) out[r][j] = stored[r][positions[j] - part.offset];
     }
   }

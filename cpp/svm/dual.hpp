@@ -23,7 +23,7 @@ struct Variable {
 
   bool can_rise() const { return value < upper; }
   bool can_fall() const { return value > lower; }
-  bool is_free() const { return can_rise() & can_fall(); }
+  bool is_free() const { return can_rise() && can_fall(); }
 
   // A move that reaches a bound lands on it exactly.
   void move(double step) {

@@ -82,27 +82,8 @@ bool Solver::round(const Goal& goal) {
     gradient[i] = static_cast<Real>(gradient_[chosen[i]] - brackets_[variables[i].group].middle());
   }
 
-  const Subproblem<Real> problem{
-      variables, dual_.groups, kernel.values(), {gradient.data(), gradient.data() + padded(size)}};
-  const std::int64_t patience = is_stiff_ ? 2 * size : kPatience * size + 1024;
-  Descent descent = smo(problem, goal.within(patience), team_);
-  if (!descent.converged && descent.steps == patience && dual_.groups == 1) {
-    if constexpr (std::is_same_v<Real, double>) {
-      if (is_stiff_) {
-        descent.steps +=
-            active_set(problem, goal.gap, goal.most_steps - descent.steps, team_).steps;
-        descent.steps +=
-            smo(problem, goal.within(std::min(kPatience * size, goal.most_steps - descent.steps)),
-                team_)
-                .steps;
-      }
-    }
-    // Turn to the active-set method once SMO has spent about what that would cost.
-    const double free = static_cast<double>(std::ranges::count_if(variables, &Variable::is_free));
-    is_stiff_ |=
-        static_cast<double>(steps_ + descent.steps) * size > kActiveSetCost * free * free * free;
-  }
-  steps_ += descent.steps;
+  descend<Real>(
+      {variables, dual_.groups, kernel.values(), std::span(gradient.data(), padded(size))}, goal);
 
   std::vector<Variable> changes;
   for (Index i = 0; i < size; ++i) {
@@ -114,6 +95,27 @@ bool Solver::round(const Goal& goal) {
   std::ranges::sort(changes, {}, [](const Variable& v) { return std::pair{v.position, v.upper}; });
   add_to_expansion<Real>(changes);
   return !changes.empty();
+}
+
+template <class Real>
+void Solver::descend(const Subproblem<Real>& problem, const Goal& goal) {
+  const Index size = length(problem.variables);
+  const std::int64_t patience = is_stiff_ ? 2 * size : kPatience * size + 1024;
+  const Descent first = smo(problem, goal.within(patience), team_);
+  steps_ += first.steps;
+  if (first.converged || first.steps < patience || dual_.groups > 1) return;
+
+  if constexpr (std::is_same_v<Real, double>) {
+    if (is_stiff_) {
+      std::int64_t left = goal.most_steps - first.steps;
+      const std::int64_t taken = active_set(problem, goal.gap, left, team_).steps;
+      left = std::min(left - taken, kPatience * size);
+      steps_ += taken + smo(problem, goal.within(left), team_).steps;
+    }
+  }
+  // Turn to the active-set method once SMO has spent about what that would cost.
+  const double free = std::ranges::count_if(problem.variables, &Variable::is_free);
+  is_stiff_ |= static_cast<double>(steps_) * size > kActiveSetCost * free * free * free;
 }
 
 template <class Real>

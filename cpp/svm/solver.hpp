@@ -65,6 +65,8 @@ class Solver {
   double drift() const;
   template <class Real>
   bool round(const Goal& goal);
+  template <class Real>
+  void descend(const Subproblem<Real>& problem, const Goal& goal);
   std::array<double, kMostGroups> levels() const;
 
   const KernelMatrix& matrix_;

@@ -98,7 +98,7 @@ void WorkingSet::add_violators(const Dual& dual, std::span<const double> gradien
     for (Index v = 0; v < length(dual.variables); ++v) {
       const Variable& variable = dual.variables[v];
       // Without short circuits, each test is one branch, and seldom taken.
-      const bool is_open = !is_chosen_[v] & (variable.group == group);
+      const int is_open = !is_chosen_[v] && variable.group == group;
       const double g = gradient[v];
       if (is_open & variable.can_rise() & (g < rising.limit())) rising.offer(g, v);
       if (is_open & variable.can_fall() & (-g < falling.limit())) falling.offer(-g, v);
