@@ -130,6 +130,18 @@ def one_row() -> Iterator[Claim]:
             yield _ratio(f"one row, {name} {kind}: ours / scikit-learn", ours, theirs, "<= 1")
 
 
+def odd_shapes() -> Iterator[Claim]:
+    def work(library: str, X: Any, queries: Any) -> Any:
+        return MAKERS["knn"][library]().fit(X, np.arange(len(X)) % 3).predict(queries)
+
+    random = np.random.default_rng(0)
+    for height, width in [(30, 3), (30, 100), (1_000_000, 3)]:
+        rows = random.random((height, width)), random.random((100_000, width))
+        ours, theirs = (_time(partial(work, name, *rows), 1) for name in (OURS, "scikit-learn"))
+        name = f"100,000 queries in {height:,} rows of {width}: ours / scikit-learn"
+        yield _ratio(name, ours, theirs, "<= 1")
+
+
 def start_up() -> Iterator[Claim]:
     imported = _time(_command(sys.executable, "-c", "import sklearn.svm"))
     helped = _time(_command(WIDEMARGIN, "--help"))
@@ -159,4 +171,14 @@ def commands() -> Iterator[Claim]:
             yield _ratio(f"{name} / intelex's study fit", taken, unit, f"<= {target}")
 
 
-CLAIMS = [search, neighbor_search, threads, probabilities, growth, one_row, start_up, commands]
+CLAIMS = [
+    search,
+    neighbor_search,
+    threads,
+    probabilities,
+    growth,
+    one_row,
+    odd_shapes,
+    start_up,
+    commands,
+]

@@ -80,7 +80,7 @@ def test_an_unknown_encoding_is_named(save):
 def test_missing_and_empty_files_are_named(save, tmp_path):
     for path, cause in [
         (tmp_path / "absent.csv", "No such file"),
-        (tmp_path, "cannot be read"),
+        (tmp_path, "holds no .png"),
         (save("", "empty.csv"), "is empty"),
         (save("\n \n", "blank.csv"), "no rows"),
     ]:
