@@ -47,6 +47,6 @@ struct Bytes : Integers {
 
 }  // namespace
 
-constinit const Routines kAvx2 = table<Bits, Small, Bytes, Floats<3>, Doubles<2>>("avx2");
+constinit const Routines kAvx2 = table<Bits, Small, Bytes, Floats<6, 2>, Doubles<5, 2>>("avx2");
 
 }  // namespace widemargin::simd

@@ -2,7 +2,8 @@
 //
 // A format says how two words multiply:
 //   Word               what a lane holds
-//   kFeatures, kRows   the features in a word, and the rows in a tile
+//   kFeatures          the features in a word
+//   kRows, kVectors    the shape of a tile: its rows, and the vectors across a strip
 //   kCycles            the cost of one step
 //   step(sum, a, b)    adds the product of row word `a` and strip words `b`
 #pragma once
@@ -12,33 +13,32 @@
 namespace widemargin::simd {
 namespace {
 
-constexpr int kStripVectors = 4;
-
 // Integer sums wrap, and are right whenever the squared distance itself fits in 31 bits.
 struct Integers {
   using Word = std::uint32_t;
   using Words = Vector<Word>;
   using Value = std::int32_t;
+  static constexpr int kVectors = 4;
   static constexpr bool kIsDot = true;
   static constexpr bool kSignedStrips = false;
 };
 
-template <int kTileRows>
+template <int kTileRows, int kStripVectors = 4>
 struct Floats {
   using Word = float;
   using Value = float;
   static constexpr bool kIsDot = true, kSignedStrips = false;
-  static constexpr int kFeatures = 1, kRows = kTileRows;
+  static constexpr int kFeatures = 1, kRows = kTileRows, kVectors = kStripVectors;
   static constexpr float kCycles = 0.5;
   static Vector<Word> step(Vector<Word> sum, Vector<Word> a, Vector<Word> b) { return sum + a * b; }
 };
 
-template <int kTileRows>
+template <int kTileRows, int kStripVectors = 4>
 struct Doubles {
   using Word = double;
   using Value = double;
   static constexpr bool kIsDot = false, kSignedStrips = false;
-  static constexpr int kFeatures = 1, kRows = kTileRows;
+  static constexpr int kFeatures = 1, kRows = kTileRows, kVectors = kStripVectors;
   static constexpr float kCycles = 1;
   static Vector<Word> step(Vector<Word> sum, Vector<Word> a, Vector<Word> b) {
     return sum + (a - b) * (a - b);
@@ -60,7 +60,7 @@ template <class Format, class Real>
 class Tile {
  public:
   using Word = typename Format::Word;
-  static constexpr int kRows = Format::kRows, kStrip = kStripVectors * kLanes<Word>;
+  static constexpr int kRows = Format::kRows, kStrip = Format::kVectors * kLanes<Word>;
 
   // A short tile repeats its last row.
   Tile(const CodedRows& coded, const Index* rows, Index count, Real* const* out)
@@ -77,7 +77,7 @@ class Tile {
 
   [[gnu::always_inline]] void measure(const Strips<Real>& strips, Size first) const {
     const Word* const strip = static_cast<const Word*>(strips.words) + first * width_;
-    Vector<Word> sums[kRows][kStripVectors] = {};
+    Vector<Word> sums[kRows][Format::kVectors] = {};
     for (Size chunk = 0; 64 * chunk < width_; ++chunk) {
       // A word that is zero in every row of the tile adds nothing to a dot product.
       std::uint64_t live = 0;
@@ -90,7 +90,7 @@ class Tile {
         for (int r = 0; r < kRows; ++r) {
           const Vector<Word> a = splat(words_[r][word]);
 #pragma GCC unroll 4
-          for (int v = 0; v < kStripVectors; ++v) {
+          for (int v = 0; v < Format::kVectors; ++v) {
             sums[r][v] = Format::step(sums[r][v], a, load(column + v * kLanes<Word>));
           }
         }
@@ -101,7 +101,7 @@ class Tile {
 #pragma GCC unroll 8
     for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
-      for (int v = 0; v < kStripVectors; ++v) {
+      for (int v = 0; v < Format::kVectors; ++v) {
         const int j = v * kLanes<Word>;
         Vector<Word> squares = sums[r][v];
         if constexpr (Format::kIsDot) squares = (terms_[r] + load(terms + j)) - (squares + squares);
@@ -148,7 +148,7 @@ constexpr Product product() {
   using Word = typename Format::Word;
   return {.features_per_word = Format::kFeatures,
           .word_bytes = sizeof(Word),
-          .strip = kStripVectors * kLanes<Word>,
+          .strip = Format::kVectors * kLanes<Word>,
           .signed_strips = Format::kSignedStrips,
           .cycles_per_word = Format::kCycles / kLanes<Word>,
           .to_float = distances<Format, float>,
