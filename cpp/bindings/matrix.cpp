@@ -25,6 +25,14 @@ Matrix dense(const In<T, 2>& values) {
   return {Dense<T>{values.data()}, extent(values.shape(0)), extent(values.shape(1))};
 }
 
+Matrix scaled(const In<std::uint8_t, 2>& values, const In<double, 2>& terms) {
+  const std::size_t width = values.shape(1);
+  require(terms.shape(0) == 3 && terms.shape(1) == width, "the terms do not fit the columns");
+  const double* const origin = terms.data();
+  return {ScaledBytes{values.data(), origin, origin + width, origin + 2 * width},
+          extent(values.shape(0)), extent(width)};
+}
+
 Matrix sparse(const In<std::int64_t>& starts, const In<Index>& columns, const In<double>& values,
               std::size_t width) {
   require(are_starts(view(starts), values.size()) && columns.size() == values.size() &&
@@ -50,6 +58,8 @@ void bind_matrix(nb::module_& module) {
       .def_static("dense", dense<std::uint8_t>, values, nb::keep_alive<0, 1>())
       .def_static("dense", dense<float>, values, nb::keep_alive<0, 1>())
       .def_static("dense", dense<double>, values, nb::keep_alive<0, 1>())
+      .def_static("scaled", scaled, values, "terms"_a.noconvert(), nb::keep_alive<0, 1>(),
+                  nb::keep_alive<0, 2>())
       .def_static("sparse", sparse, "starts"_a.noconvert(), "columns"_a.noconvert(), values,
                   "width"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
       .def("encoding", encoding);

@@ -83,7 +83,7 @@ struct Functions {
   In<double> coef, intercepts;
 
   // Calls use(predictor, the queries' row numbers).
-  template <class Use>
+  template <bool kPrecise, class Use>
   void apply(const Matrix& queries, int threads, nb::handle progress, Use use) const {
     const Index count = support_vectors.height;
     require(support_vectors.is_like(queries) && queries.height > 0,
@@ -98,6 +98,7 @@ struct Functions {
       std::iota(numbers.begin(), numbers.end(), 0);
       const std::span<const Index> rows = numbers;
       Geometry geometry(Rows(support_vectors, queries), {&kernel, 1}, team);
+      if (kPrecise) geometry.forgo_float32();
       const MachineView machine{rows.first(count), view(starts), view(pairs), view(coef),
                                 view(intercepts)};
       use(Predictor(geometry, kernel, machine, team), rows.subspan(count));
@@ -107,7 +108,7 @@ struct Functions {
   Out<double> decide(const Matrix& queries, int threads, nb::handle progress) const {
     const std::size_t height = queries.height;
     std::vector<double> values(height * intercepts.size());
-    apply(queries, threads, progress, [&](const Predictor& predictor, auto rows) {
+    apply<true>(queries, threads, progress, [&](const Predictor& predictor, auto rows) {
       predictor.decide(rows, values.data(), /*progress=*/1);
     });
     return to_numpy(std::move(values), {height, intercepts.size()});
@@ -116,7 +117,7 @@ struct Functions {
   std::pair<Out<Index>, Out<double>> vote(const Matrix& queries, int threads,
                                           nb::handle progress) const {
     std::vector<Verdict> verdicts(queries.height);
-    apply(queries, threads, progress, [&](const Predictor& predictor, auto rows) {
+    apply<false>(queries, threads, progress, [&](const Predictor& predictor, auto rows) {
       predictor.vote(rows, class_count, verdicts, /*progress=*/1);
     });
     return unzip(verdicts);

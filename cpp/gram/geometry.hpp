@@ -43,6 +43,9 @@ class Geometry {
  public:
   Geometry(const Rows& rows, std::span<const Kernel> kernels, Team& team);
 
+  // For work that is all in float64. It spares the coding of the rows for float32.
+  void forgo_float32() { tolerance_ = 0; }
+
   // Each space is built when it is first needed. Often one serves as both.
   template <class Real>
   const Space& space();

@@ -10,7 +10,7 @@ namespace {
 
 // Only the rows of a batch that are new get computed, so it is larger than usual.
 constexpr Index kFetchRows = 2 * kBatchRows;
-constexpr Index kBorderColumns = 128, kMirrorRows = 16;
+constexpr Index kBorderColumns = 64, kMirrorRows = 16;
 // Picking one distance out of a stored row is a cache miss. Empirical.
 constexpr double kScatteredReadCycles = 8;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "simd/dispatch.hpp"
 
@@ -42,12 +43,16 @@ void Matrix::widen(Index row, double* out) const {
   const auto dense = [&]<class T>(const Dense<T>& rows) {
     simd::reader<T>().widen(rows.values + Size{row} * width, width, out);
   };
+  const auto scale = [&](const ScaledBytes& rows) {
+    simd::routines().columns.scale(rows.values + Size{row} * width, width, rows.origin, rows.unit,
+                                   rows.base, out);
+  };
   const auto scatter = [&](const Sparse& rows) {
     std::fill_n(out, width, 0.0);
     const auto [columns, values] = entries_of(rows, row);
     for (std::size_t k = 0; k < columns.size(); ++k) out[columns[k]] = values[k];
   };
-  std::visit(Overloaded{dense, scatter}, storage);
+  std::visit(Overloaded{dense, scale, scatter}, storage);
 }
 
 double Matrix::squared_norm(Index row) const {
@@ -69,16 +74,24 @@ Point::Point(const Matrix& matrix, Index row) {
 }
 
 double Point::measure(Metric metric, const Matrix& matrix, Index row) const {
-  const auto dense = [&]<class T>(const Dense<T>& rows) {
-    const T* values = rows.values + Size{row} * matrix.width;
+  const auto against = [&]<class T>(const T* values) {
     const simd::Reader<T>& reader = simd::reader<T>();
     const auto sum = metric == Metric::euclidean ? reader.sum_of_squares : reader.sum_of_magnitudes;
     return sum(values, values_.data(), matrix.width);
   };
+  const auto dense = [&]<class T>(const Dense<T>& rows) {
+    return against(rows.values + Size{row} * matrix.width);
+  };
+  const auto scaled = [&](const ScaledBytes&) {
+    thread_local std::vector<double> values;
+    values.resize(matrix.width);
+    matrix.widen(row, values.data());
+    return against(std::as_const(values).data());
+  };
   const auto merge = [&](const Sparse& rows) {
     return sparse_measure(metric, entries_of(rows, row), {columns_, values_});
   };
-  return std::visit(Overloaded{dense, merge}, matrix.storage);
+  return std::visit(Overloaded{dense, scaled, merge}, matrix.storage);
 }
 
 bool Rows::has_float32() const {

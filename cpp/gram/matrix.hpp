@@ -13,6 +13,12 @@ struct Dense {
   const T* values;
 };
 
+// Bytes that stand for (value - origin) / unit + base, with terms for each column.
+struct ScaledBytes {
+  const std::uint8_t* values;
+  const double *origin, *unit, *base;
+};
+
 // Compressed sparse rows, with the columns of each row in rising order.
 struct Sparse {
   const std::int64_t* starts;
@@ -22,7 +28,7 @@ struct Sparse {
 
 // A view of the caller's rows, in the caller's type.
 struct Matrix {
-  std::variant<Dense<std::uint8_t>, Dense<float>, Dense<double>, Sparse> storage;
+  std::variant<Dense<std::uint8_t>, Dense<float>, Dense<double>, ScaledBytes, Sparse> storage;
   Index height = 0;
   Index width = 0;
 

@@ -101,6 +101,7 @@ struct Arithmetic {
   Index (*partner)(const Gradient<Real>&, Index i, const Real* row, const Real* diagonal);
   // Writes the positions of the values that are at most `limit`, and returns their number.
   Index (*below)(const Real* values, Index size, Real limit, Index* positions);
+  Real (*minimum)(const Real* values, Index size);
 };
 
 // Passes over one dense row of the caller's type. Sizes need no padding.
@@ -116,6 +117,9 @@ inline constexpr Index kPointStrip = 32;
 
 // Passes over one widened row. Sizes need no padding.
 struct Columns {
+  // out = (row - origin) / unit + base
+  void (*scale)(const std::uint8_t* row, Index size, const double* origin, const double* unit,
+                const double* base, double* out);
   void (*extend)(const double* row, Index size, double* low, double* high, double* sum);
   // worst = max(worst, the distance from row - origin to a multiple of step)
   void (*misfit)(const double* row, Index size, const double* origin, double step, double* worst);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "svm/active_set.hpp"
 
@@ -23,17 +24,12 @@ constexpr std::int64_t kPatience = 16;
 
 }  // namespace
 
-double Solver::Bracket::middle() const {
-  if (std::isfinite(lowest)) return std::isfinite(highest) ? (lowest + highest) / 2 : lowest;
-  return std::isfinite(highest) ? highest : 0;
-}
-
 Solver::Solver(const KernelMatrix& matrix, Dual dual, Team& team)
     : matrix_(matrix),
       team_(team),
       dual_(std::move(dual)),
       expansion_(matrix.rows().size()),
-      gradient_(dual_.variables.size()),
+      standing_(dual_),
       submatrix_(matrix, matrix),
       is_precise_(!matrix.scale().fits_float32()) {
   is_precise_ ? recompute<double>() : recompute<float>();
@@ -43,7 +39,8 @@ Solution Solver::solve(const Stopping& stopping) {
   steps_ = 0;
   int refinements = 0;
   for (bool is_stuck = false;;) {
-    const double gap = measure_gap();
+    standing_.measure(dual_, expansion_, team_);
+    const double gap = standing_.gap();
     // Each end of the gap may be off by the drift, and the true gap must stay within twice `tol`.
     const bool has_drifted = !(drift() <= std::max(gap, stopping.tolerance) / 2);
     if (!is_precise_ && (has_drifted || is_stuck || is_stiff_)) {
@@ -59,7 +56,7 @@ Solution Solver::solve(const Stopping& stopping) {
     if (is_stuck || steps_ >= stopping.most_steps) {
       return {Status::unconverged, gap, steps_, levels()};
     }
-    const double spare_steps = gap < 1 ? kSpareShare * length(gradient_) : 0;
+    const double spare_steps = gap < 1 ? kSpareShare * length(dual_.variables) : 0;
     const Goal goal{.gap = std::max(kRoundShare * gap, stopping.tolerance / 2),
                     .most_steps = stopping.most_steps - steps_,
                     .final_gap = stopping.tolerance / 2,
@@ -73,13 +70,14 @@ template <class Real>
 bool Solver::round(const Goal& goal) {
   Submatrix<Real>& kernel = std::get<Submatrix<Real>>(submatrix_);
   const std::span<const Index> chosen =
-      kernel.arrange(dual_, working_set_.choose(dual_, gradient_));
+      kernel.arrange(dual_, working_set_.choose(dual_, standing_, team_));
   const Index size = length(chosen);
   std::vector<Variable> variables(size);
   const Buffer<Real> gradient(padded(size), 0);
   for (Index i = 0; i < size; ++i) {
     variables[i] = dual_.variables[chosen[i]];
-    gradient[i] = static_cast<Real>(gradient_[chosen[i]] - brackets_[variables[i].group].middle());
+    gradient[i] =
+        static_cast<Real>(gradient_of(variables[i]) - standing_.middle(variables[i].group));
   }
 
   descend<Real>(
@@ -141,22 +139,6 @@ void Solver::recompute() {
   add_to_expansion<Real>(dual_.variables);
 }
 
-double Solver::measure_gap() {
-  brackets_ = {};
-  double sum = 0;
-  for (Index v = 0; v < length(gradient_); ++v) {
-    const Variable& variable = dual_.variables[v];
-    const double g = gradient_[v] = expansion_[variable.position] + variable.linear;
-    Bracket& bracket = brackets_[variable.group];
-    if ((g < bracket.lowest) & variable.can_rise()) bracket.lowest = g;
-    if ((g > bracket.highest) & variable.can_fall()) bracket.highest = g;
-    sum += g;
-  }
-  if (!std::isfinite(sum)) return std::numeric_limits<double>::quiet_NaN();
-  return std::max(brackets_[0].highest - brackets_[0].lowest,
-                  brackets_[1].highest - brackets_[1].lowest);
-}
-
 // Rounding errors add like a random walk. The worst row lies a few deviations out.
 double Solver::drift() const {
   constexpr double kDeviations = 4;
@@ -165,13 +147,13 @@ double Solver::drift() const {
 
 std::array<double, kMostGroups> Solver::levels() const {
   std::array<double, kMostGroups> sums{}, counts{};
-  for (Index v = 0; v < length(gradient_); ++v) {
-    if (!dual_.variables[v].is_free()) continue;
-    sums[dual_.variables[v].group] += gradient_[v];
-    ++counts[dual_.variables[v].group];
+  for (const Variable& variable : dual_.variables) {
+    if (!variable.is_free()) continue;
+    sums[variable.group] += gradient_of(variable);
+    ++counts[variable.group];
   }
   for (Index group = 0; group < kMostGroups; ++group) {
-    sums[group] = counts[group] > 0 ? sums[group] / counts[group] : brackets_[group].middle();
+    sums[group] = counts[group] > 0 ? sums[group] / counts[group] : standing_.middle(group);
   }
   return sums;
 }
@@ -183,7 +165,7 @@ void Solver::widen(Dual wider, double ratio) {
     linear += variable.value * variable.linear;
   }
   const bool scales = ratio * (ratio * quadratic + linear) < quadratic + linear;
-  for (Index v = 0; v < length(gradient_); ++v) {
+  for (Index v = 0; v < length(dual_.variables); ++v) {
     const Variable& last = dual_.variables[v];
     Variable& next = wider.variables[v];
     next.value = !scales            ? last.value

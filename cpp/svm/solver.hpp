@@ -8,13 +8,13 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <span>
 #include <tuple>
 #include <vector>
 
 #include "gram/kernel_matrix.hpp"
 #include "svm/smo.hpp"
+#include "svm/standing.hpp"
 #include "svm/submatrix.hpp"
 #include "svm/working_set.hpp"
 
@@ -51,17 +51,13 @@ class Solver {
   std::span<const double> expansion() const { return expansion_; }
 
  private:
-  struct Bracket {
-    double lowest = std::numeric_limits<double>::infinity();    // of those that can rise
-    double highest = -std::numeric_limits<double>::infinity();  // of those that can fall
-    double middle() const;
-  };
-
   template <class Real>
   void recompute();
   template <class Real>
   void add_to_expansion(std::span<const Variable> changes);
-  double measure_gap();
+  double gradient_of(const Variable& variable) const {
+    return expansion_[variable.position] + variable.linear;
+  }
   double drift() const;
   template <class Real>
   bool round(const Goal& goal);
@@ -72,8 +68,8 @@ class Solver {
   const KernelMatrix& matrix_;
   Team& team_;
   Dual dual_;
-  std::vector<double> expansion_, gradient_;
-  std::array<Bracket, kMostGroups> brackets_;
+  std::vector<double> expansion_;
+  Standing standing_;
   WorkingSet working_set_;
   std::tuple<Submatrix<float>, Submatrix<double>> submatrix_;
 

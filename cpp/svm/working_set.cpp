@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "base/buffer.hpp"
+#include "simd/dispatch.hpp"
 
 namespace widemargin {
 namespace {
@@ -14,45 +16,38 @@ namespace {
 constexpr Index kWholeProblem = 192;
 constexpr Index kFewestEntering = 64, kMostEntering = 384;
 constexpr Index kMostKept = 1664;
+constexpr Index kSampleStride = 16;
+// Below this many variables, handing work to another thread costs more than it saves.
+constexpr Index kWorthSharing = 8192;
 
-// The variables with the lowest keys among those offered.
-class Lowest {
- public:
-  struct Candidate {
-    double key;
-    Index variable;
-    bool operator<(const Candidate& other) const {
-      return key < other.key || (key == other.key && variable < other.variable);
-    }
+// A key that a few more than `count` reach, to judge by a sample.
+double likely_limit(std::span<const double> keys, Index count) {
+  std::vector<double> sample;
+  for (Index v = 0; v < length(keys); v += kSampleStride) sample.push_back(keys[v]);
+  const Index rank = 3 * count / (2 * kSampleStride) + 3;
+  if (rank >= length(sample)) return Standing::kBlocked;
+  std::partial_sort(sample.begin(), sample.begin() + rank + 1, sample.end());
+  return sample[rank];
+}
+
+// The variables with the lowest keys, lowest first, less those that are blocked.
+std::vector<Index> lowest(std::span<const double> keys, Index count) {
+  constexpr double kAnyOpen = std::numeric_limits<double>::max();
+  const Buffer<Index> found(padded(length(keys)));
+  const auto below = [&](double limit) {
+    return simd::arithmetic<double>().below(keys.data(), length(keys), limit, found.data());
   };
-
-  explicit Lowest(Index count) : count_(count) {}
-
-  // Only a lower key than this need be offered.
-  double limit() const { return limit_; }
-
-  void offer(double key, Index variable) {
-    candidates_.push_back({key, variable});
-    if (length(candidates_) == 3 * count_) prune();
-  }
-
-  std::span<const Candidate> finish() {
-    if (length(candidates_) > count_) prune();
-    std::sort(candidates_.begin(), candidates_.end());
-    return candidates_;
-  }
-
- private:
-  void prune() {
-    std::nth_element(candidates_.begin(), candidates_.begin() + count_ - 1, candidates_.end());
-    candidates_.resize(count_);
-    limit_ = candidates_.back().key;
-  }
-
-  const Index count_;
-  double limit_ = std::numeric_limits<double>::infinity();
-  std::vector<Candidate> candidates_;
-};
+  Index size = below(std::min(likely_limit(keys, count), kAnyOpen));
+  if (size < count) size = below(kAnyOpen);
+  std::vector<std::pair<double, Index>> ranked(size);
+  for (Index k = 0; k < size; ++k) ranked[k] = {keys[found[k]], found[k]};
+  const auto end = ranked.begin() + std::min(size, count);
+  std::nth_element(ranked.begin(), end, ranked.end());
+  std::sort(ranked.begin(), end);
+  std::vector<Index> variables;
+  for (auto entry = ranked.begin(); entry != end; ++entry) variables.push_back(entry->second);
+  return variables;
+}
 
 }  // namespace
 
@@ -60,7 +55,7 @@ Index WorkingSet::capacity(const Dual& dual) {
   return std::min(length(dual.variables), kMostKept + kMostEntering);
 }
 
-std::span<const Index> WorkingSet::choose(const Dual& dual, std::span<const double> gradient) {
+std::span<const Index> WorkingSet::choose(const Dual& dual, Standing& standing, Team& team) {
   const Index count = length(dual.variables);
   if (count <= kWholeProblem) {
     sorted_.resize(count);
@@ -68,14 +63,10 @@ std::span<const Index> WorkingSet::choose(const Dual& dual, std::span<const doub
     return sorted_;
   }
 
-  Index free = 0, support = 0;
-  for (const Variable& variable : dual.variables) {
-    free += variable.is_free();
-    support += variable.value != 0;
-  }
+  const Index free = standing.free_count(), support = standing.support_count();
   // When the free variables cannot all stay, every one that does is a row to pay for again.
   keep_free(dual, free <= kMostKept ? free : kMostEntering);
-  add_violators(dual, gradient, std::clamp(support, kFewestEntering, kMostEntering));
+  add_violators(dual, standing, std::clamp(support, kFewestEntering, kMostEntering), team);
   sorted_ = by_age_;
   std::ranges::sort(sorted_);
   return sorted_;
@@ -92,19 +83,21 @@ void WorkingSet::keep_free(const Dual& dual, Index most) {
   }
 }
 
-void WorkingSet::add_violators(const Dual& dual, std::span<const double> gradient, Index most) {
-  for (Index group = 0; group < dual.groups; ++group) {
-    Lowest rising(most / (2 * dual.groups)), falling(most / (2 * dual.groups));
-    for (Index v = 0; v < length(dual.variables); ++v) {
-      const Variable& variable = dual.variables[v];
-      // Without short circuits, each test is one branch, and seldom taken.
-      const int is_open = !is_chosen_[v] && variable.group == group;
-      const double g = gradient[v];
-      if (is_open & variable.can_rise() & (g < rising.limit())) rising.offer(g, v);
-      if (is_open & variable.can_fall() & (-g < falling.limit())) falling.offer(-g, v);
-    }
-    for (const auto& candidate : rising.finish()) add(candidate.variable);
-    for (const auto& candidate : falling.finish()) add(candidate.variable);
+void WorkingSet::add_violators(const Dual& dual, Standing& standing, Index most, Team& team) {
+  const Index sides = 2 * dual.groups;
+  std::vector<Index> worst[2 * kMostGroups];
+  const auto find = [&](Index side) {
+    const std::span<double> keys = standing.keys(side / 2, side % 2);
+    for (const Index v : by_age_) keys[v] = Standing::kBlocked;
+    worst[side] = lowest(keys, most / sides);
+  };
+  if (length(dual.variables) >= kWorthSharing) {
+    team.for_each(sides, find);
+  } else {
+    for (Index side = 0; side < sides; ++side) find(side);
+  }
+  for (const std::vector<Index>& variables : worst) {
+    for (const Index v : variables) add(v);
   }
 }
 

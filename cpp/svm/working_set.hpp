@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "svm/dual.hpp"
+#include "svm/standing.hpp"
 
 namespace widemargin {
 
@@ -15,11 +15,12 @@ class WorkingSet {
   static Index capacity(const Dual& dual);
 
   // Returns the chosen variables in rising order. The worst pair of each group is among them.
-  std::span<const Index> choose(const Dual& dual, std::span<const double> gradient);
+  // It spends the standing's keys.
+  std::span<const Index> choose(const Dual& dual, Standing& standing, Team& team);
 
  private:
   void keep_free(const Dual& dual, Index most);
-  void add_violators(const Dual& dual, std::span<const double> gradient, Index most);
+  void add_violators(const Dual& dual, Standing& standing, Index most, Team& team);
   void add(Index variable);
 
   std::vector<Index> by_age_, sorted_;

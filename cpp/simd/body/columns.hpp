@@ -65,6 +65,11 @@ void rotate(double c, double s, double* __restrict x, double* __restrict y, Inde
   }
 }
 
+void scale(const std::uint8_t* __restrict row, Index size, const double* __restrict origin,
+           const double* __restrict unit, const double* __restrict base, double* __restrict out) {
+  for (Index j = 0; j < size; ++j) out[j] = (row[j] - origin[j]) / unit[j] + base[j];
+}
+
 void extend(const double* __restrict row, Index size, double* __restrict low,
             double* __restrict high, double* __restrict sum) {
   for (Index j = 0; j < size; ++j) {

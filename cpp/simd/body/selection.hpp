@@ -1,4 +1,4 @@
-// The passes that choose among values: the two of an SMO step, and the neighbour filter.
+// The passes that choose among values: the two of an SMO step, and filters.
 #pragma once
 
 #include "simd/body/vectors.hpp"
@@ -58,6 +58,13 @@ Index partner(const Gradient<Real>& gradient, Index i, const Real* row, const Re
     best.offer(-slope * slope / max(curvature, floor));
   }
   return best.position();
+}
+
+template <class Real>
+Real minimum(const Real* values, Index size) {
+  Vector<Real> lowest = splat(kInfinity<Real>);
+  for (Index j = 0; j < size; j += kLanes<Real>) lowest = min(lowest, load(values + j));
+  return least<Real>(lowest);
 }
 
 template <class Real>

@@ -11,7 +11,8 @@ namespace {
 
 template <class Real>
 constexpr Arithmetic<Real> kArithmetic{apply<Real>,   accumulate<Real>, add_scaled<Real>,
-                                       advance<Real>, partner<Real>,    below<Real>};
+                                       advance<Real>, partner<Real>,    below<Real>,
+                                       minimum<Real>};
 
 template <class T>
 constexpr Reader<T> kReader{widen<T>, sum_of_squares<T>, sum_of_magnitudes<T>};
@@ -29,7 +30,7 @@ constexpr Routines table(const char* name) {
           .read_uint8 = kReader<std::uint8_t>,
           .read_float32 = kReader<float>,
           .read_float64 = kReader<double>,
-          .columns = {extend, misfit, quantise, dot, measure_strip, axpy, rotate}};
+          .columns = {scale, extend, misfit, quantise, dot, measure_strip, axpy, rotate}};
 }
 
 }  // namespace

@@ -1,1 +1,0 @@
-from shell import ours  # noqa: F401
