@@ -33,6 +33,12 @@ def outputs(model, X):
     return model.predict(X) if is_regressor(model) else model.decision_function(X)
 
 
+def wilson(right, total, z=1.959964):
+    """The 95% score interval of a proportion."""
+    centre, half = right + z**2 / 2, z * (right * (total - right) / total + z**2 / 4) ** 0.5
+    return [(centre - half) / (total + z**2), (centre + half) / (total + z**2)]
+
+
 @cache
 def libsvm_set(data_dir, name):
     """A public data set, as read by scikit-learn."""

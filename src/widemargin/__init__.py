@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from widemargin.columns.encoder import TableEncoder
+    from widemargin.columns.selector import FeatureSelector
     from widemargin.engine.config import show_config
     from widemargin.io.dataset import Dataset, read_dataset
     from widemargin.neighbors.classifier import KNeighborsClassifier
@@ -26,6 +28,7 @@ __all__ = [
     "SVC",
     "SVR",
     "Dataset",
+    "FeatureSelector",
     "GridSearchCV",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
@@ -35,6 +38,7 @@ __all__ = [
     "OneClassSVM",
     "RandomizedSearchCV",
     "RangeScaler",
+    "TableEncoder",
     "load_model",
     "read_dataset",
     "save_model",
@@ -45,6 +49,7 @@ __all__ = [
 # Importing scikit-learn takes a second, so each name is imported on first use.
 _HOMES = {
     "Dataset": "io.dataset",
+    "FeatureSelector": "columns.selector",
     "GridSearchCV": "search.cv",
     "KNeighborsClassifier": "neighbors.classifier",
     "KNeighborsRegressor": "neighbors.regressor",
@@ -56,6 +61,7 @@ _HOMES = {
     "RangeScaler": "preprocessing",
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
+    "TableEncoder": "columns.encoder",
     "load_model": "persistence",
     "read_dataset": "io.dataset",
     "save_model": "persistence",

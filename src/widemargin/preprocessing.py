@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from widemargin.engine.rows import DTYPES, Rows, is_sparse
+from widemargin.engine.rows import DTYPES, Rows, dense, is_sparse
+from widemargin.engine.scaled import ScaledBytes, scaled
 from widemargin.state import State, checked, input_state, restore_input
 
-_CHUNK_VALUES = 2**15
+# Narrow rows take little room, and a k-d tree wants them as they are.
+_NARROW = 16
 
 
 class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -57,11 +59,7 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Scale the rows. The result is float32 for float32 input, and float64 for any other."""
         check_is_fitted(self)
         rows = validate_data(self, X, accept_sparse="csr", dtype=DTYPES, reset=False)
-        low, high = self._bounds()
-        unit = (self.data_max_ - self.data_min_) / (high - low)
-        return _map_columns(
-            rows, self.data_min_, np.where(unit > 0, unit, np.inf), np.where(unit > 0, low, 0)
-        )
+        return _map_columns(rows, self._terms())
 
     def inverse_transform(self, X: ArrayLike) -> Rows:
         """Undo the scaling. A constant column gets its training value back."""
@@ -72,7 +70,19 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         low, high = self._bounds()
         with np.errstate(divide="ignore", over="ignore"):
             unit = (high - low) / (self.data_max_ - self.data_min_)
-        return _map_columns(rows, np.full_like(unit, low), unit, self.data_min_)
+        return _map_columns(rows, np.stack([np.full_like(unit, low), unit, self.data_min_]))
+
+    def _for_engine(self, X: Any) -> Rows:
+        """`transform`, for an estimator of ours: it can scale bytes as it reads them."""
+        if isinstance(X, np.ndarray) and X.dtype == np.uint8 and X.shape[1] > _NARROW:
+            return ScaledBytes(np.ascontiguousarray(X), self._terms())
+        return self.transform(X)
+
+    def _terms(self) -> NDArray[np.float64]:
+        low, high = self._bounds()
+        unit = (self.data_max_ - self.data_min_) / (high - low)
+        varies = unit > 0
+        return np.stack([self.data_min_, np.where(varies, unit, np.inf), np.where(varies, low, 0)])
 
     def _bounds(self) -> tuple[float, float]:
         bounds = np.asarray(self.feature_range, np.float64)
@@ -98,22 +108,11 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def _map_columns(X: Rows, origin: NDArray[Any], unit: NDArray[Any], base: NDArray[Any]) -> Rows:
-    """(X - origin) / unit + base, computed in float64 and rounded once.
-
-    A product with 1 / unit would overflow for a tiny unit, and miss the range's end by a digit.
-    """
+def _map_columns(X: Rows, terms: NDArray[np.float64]) -> Rows:
     dtype = np.float32 if X.dtype == np.float32 else np.float64
-    if is_sparse(X):
-        if not (base - origin / unit).any():
-            scaled = X.astype(dtype)
-            scaled.data[:] = X.data / unit[X.indices]
-            return scaled
-        X = X.toarray()
-    result = np.empty(X.shape, dtype)
-    step = 1 + _CHUNK_VALUES // X.shape[1]
-    for first in range(0, len(X), step):
-        part = X[first : first + step] - origin
-        part /= unit
-        np.add(part, base, out=result[first : first + step])
-    return result
+    origin, unit, base = terms
+    if is_sparse(X) and not (base - origin / unit).any():
+        result = X.astype(dtype)
+        result.data[:] = X.data / unit[X.indices]
+        return result
+    return scaled(dense(X), terms, dtype)

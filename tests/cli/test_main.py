@@ -23,13 +23,13 @@ def test_help_loads_no_heavy_library():
     assert all(name in done.stdout for name in ("demo", "train", "predict", "inspect", "study"))
 
 
-def test_ctrl_c_gives_130_and_writes_nothing(run, monkeypatch):
+def test_ctrl_c_gives_130_and_leaves_only_the_checkpoint(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Job, "run", interrupt)
     assert run("tune train.csv --out run").status == 130
-    assert not Path("run").exists()
+    assert [path.name for path in Path("run").iterdir()] == ["checkpoint.db"]
 
 
 def test_only_what_a_terminal_obeys_is_spelled_out():

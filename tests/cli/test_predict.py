@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from problems import wilson
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
@@ -44,6 +45,7 @@ def test_json_has_a_score_only_with_labels(run, expected):
         "metric": "accuracy",
         "score": pytest.approx(1 - errors / 75),
         "errors": errors,
+        "accuracy_interval": pytest.approx(wilson(75 - errors, 75), abs=1e-4),
     }
 
 

@@ -38,13 +38,13 @@ def test_many_class_pairs(encoding):
 
 
 def test_probabilities():
-    X, y = blobs(900, 20, spread=3)
+    X, y = blobs(900, 40, spread=4)
     one, two = (SVC(probability=True, random_state=0, n_jobs=n).fit(X, y) for n in (1, 2))
     np.testing.assert_array_equal(one.predict_proba(X), two.predict_proba(X))
 
 
 def test_a_search():
-    X, y = blobs(600, 20, spread=3)
+    X, y = blobs(600, 80, spread=6)
     grid = {"C": [0.1, 1, 10], "kernel": ["linear", "poly", "rbf"]}
 
     def scores(n_jobs, cache_size):
@@ -55,7 +55,7 @@ def test_a_search():
 
 
 def threaded_fit(_=None):
-    return SVC(n_jobs=2).fit(*blobs(800, 20, spread=3)).intercept_.tolist()
+    return SVC(n_jobs=2).fit(*blobs(800, 50, spread=4)).intercept_.tolist()
 
 
 def test_fits_in_several_python_threads():

@@ -58,7 +58,7 @@ def test_damaged_files(save, name):
         except InputError as error:
             message = str(error)
         else:
-            assert np.isfinite(dataset.X.max())
+            assert dataset.X.dtype == object or not np.isinf(dataset.X.max())
             assert dataset.y is None or len(dataset.y) == dataset.X.shape[0]
             continue
         assert message.startswith(str(path))

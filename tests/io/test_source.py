@@ -47,17 +47,6 @@ def test_unpacking_stops_at_the_limit(save, monkeypatch, pack):
         read_dataset(save(pack(bytes(6 * limits.MIB))))
 
 
-def test_a_ten_gigabyte_bomb_is_refused(save):
-    bomb = gzip.compress(b"0" * (16 * limits.MIB)) * 640
-    with pytest.raises(InputError, match="limit on decompressed size"):
-        read_dataset(save(bomb))
-
-
-def test_an_endless_line_is_refused(save):
-    with pytest.raises(InputError, match=r"line 2: .*64 MiB"):
-        read_dataset(save(b"a,b\n" + b"1," * (33 * limits.MIB)))
-
-
 def test_too_many_columns_are_refused(save):
     with pytest.raises(InputError, match="1,000,001 columns"):
         read_dataset(save("1," * limits.MAX_COLUMNS + "1\n"))

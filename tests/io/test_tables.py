@@ -109,10 +109,10 @@ def test_public_tables_without_a_header(data_dir):
         read_dataset(letters)
     assert read_dataset(letters, label_column=1).X.shape == (20_000, 16)
     cancer = data_dir / "csv" / "breast-cancer-wisconsin.data"
-    with pytest.raises(InputError, match=r"line 24, column 7: the value is missing.*15 more"):
-        read_dataset(cancer)
-    dataset = read_dataset(cancer, ignore=[7])
-    assert (dataset.X.shape, dataset.ids.values[0]) == ((699, 8), "1000025")
+    dataset = read_dataset(cancer)
+    expected = pd.read_csv(cancer, header=None, na_values="?").to_numpy()
+    np.testing.assert_array_equal(dataset.X, expected[:, 1:-1])
+    assert (np.isnan(dataset.X).sum(), dataset.ids.values[0]) == (16, "1000025")
 
 
 @given(arrays(float, (5, 3), elements=st.floats(allow_nan=False, allow_infinity=False)))
@@ -170,14 +170,11 @@ GOOD = "1,2,3,0\n" * 3
         (f"a,b,c,d,y\n{GOOD}", "line 2: has 4 cells where the table has 5"),
         (f"Title\n\na,b,c,y\n{GOOD}\n1,oops,3,0\n", r"line 8, column 2 \('b'\): 'oops' is not"),
         (f"1,oops,3,0\n{GOOD}", "line 1, column 2: 'oops' is not"),
-        (f"a,b,c,y\n{GOOD}1,,3,0\n", "line 5, column 2 .*missing"),
-        (f"a,b,c,y\n{GOOD}1,NaN,3,0\n", "line 5, column 2 .*missing"),
         (f"a,b,c,y\n{GOOD}1,1e999,3,0\n", "line 5, column 2 .*not a finite number"),
         (f"a,b,c,y\n{GOOD}1,2,3,\n", "line 5, column 4 .*label is missing"),
         (f"a,b,c,y\n{GOOD}1,2,3,NA\n", "line 5, column 4 .*label is missing"),
         (f'a,b,c,y\n{GOOD * 99}1,2,3,"0\n{GOOD}', "line 299: .*quote"),
         (f"id,b,c,y\n{GOOD}Total,6,9,0\n", "line 5.*row of totals"),
-        ("a,colour,y\n1,red,0\n2,blue,1\n", "column 2 .*holds text.*--ignore 2"),
         ("a;y\n1,234;0\n2,500;1\n", "line 2.*decimals or thousands"),
         ("a;b;y\n1,5;1.200;0\n2,5;900;1\n", "one decimal mark"),
         ("a,b,y\n", "no rows"),
@@ -203,5 +200,33 @@ def test_parquet_types(save):
     dataset = read_dataset(save(frame.set_axis(["p", "q"]).to_parquet()))
     assert (dataset.X.tolist(), dataset.X.dtype) == ([[1, 3], [0, 300]], np.uint16)
     assert (dataset.y.tolist(), dataset.ids.values) == (["a", "b"], ("p", "q"))
-    with pytest.raises(InputError, match=r"row 2, column 2 \('n'\): the value is missing"):
-        read_dataset(save(frame.assign(n=[1, None]).to_parquet()))
+    gappy = read_dataset(save(frame.assign(n=[1, None]).to_parquet()))
+    np.testing.assert_array_equal(gappy.X, [[1, 1], [0, np.nan]])
+
+
+@pytest.mark.parametrize("cell", ["", " ", "?", "NA", "NaN", "n/a", "null", "#N/A"])
+def test_the_ways_to_write_a_missing_number(save, cell):
+    X = read_dataset(save(f"a,b,c,y\n{GOOD}1,{cell},3,0\n")).X
+    np.testing.assert_array_equal(X[-2:], [[1, 2, 3], [1, np.nan, 3]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["red", " red ", "blue", ""], ["red", "red", "blue", "nan"]),
+        (["1", "2", "3+", "3+", "3+"], ["1", "2", "3+", "3+", "3+"]),
+        (["5%", "7.5%", "", "-1%"], [5, 7.5, "nan", -1]),
+        (["$5", "$7.50"], [5, 7.5]),
+    ],
+)
+def test_what_a_column_of_more_than_numbers_holds(save, cells, expected):
+    rows = [["a", "b", "label"], *(["0.5", cell, "x"] for cell in cells)]
+    column = read_dataset(save(joined(rows))).X[:, 1].tolist()
+    assert [cell if cell == cell else "nan" for cell in column] == expected
+
+
+def test_free_text_is_left_out_with_a_note(save):
+    rows = [["a", "remark", "label"], *([f"{i % 3}", f"seen on day {i}", "x"] for i in range(30))]
+    dataset = read_dataset(save(joined(rows)))
+    assert dataset.feature_names == ("a",)
+    assert any("'remark'" in note for note in dataset.notes)

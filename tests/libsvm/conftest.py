@@ -1,11 +1,10 @@
 import shutil
 
 import pytest
-from shell import ours  # noqa: F401
 
 
 @pytest.fixture
-def public(ours, data_dir):  # noqa: F811
+def public(ours, data_dir):
     """Copy the small public data sets into the working folder."""
     names = "heart_scale housing_scale iris.scale iris.scale.precomputed svmguide1 svmguide1.t"
     for name in names.split():

@@ -7,7 +7,7 @@ from widemargin.report.scatter import residual_plots
 
 
 def dots(plot):
-    return np.array(re.findall(r"M(\S+) ([^h]+)h0", plot.dots), float)
+    return np.array(re.findall(r"M(\S+) ([^h]+)h0", plot.path), float)
 
 
 def test_dots_lie_where_the_ticks_say():

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from problems import blobs
 from report.made_up import candidate, ranked, tune_result
 
 from widemargin import tune
@@ -133,3 +134,15 @@ def test_colour_mistakes_are_drawn(show):
     mistakes = tuple(replace(m, features=m.features[:48]) for m in result.evaluation.mistakes)
     page = show(replace(result, evaluation=replace(result.evaluation, mistakes=mistakes)))
     assert page.locator("#mistakes img").first.evaluate("image => image.naturalWidth") == 4
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_two_classes_get_their_curves_and_the_test_score_its_interval(show, width):
+    X, y = blobs(200, n_classes=2, spread=3)
+    result = tune(X, y, kernel="linear", C=1, select=3, holdout=0.4, nested=True)
+    page = show(result, width)
+    assert page.locator("#curves svg[role=img]").count() == 2
+    assert f"{result.evaluation.ranking.roc.area:.3f}" in page.inner_text("#curves")
+    header = page.inner_text("header")
+    assert all(f"{100 * s:.2f}" in header for s in (*result.test_interval, result.nested_score))
+    assert "optimistic" in header

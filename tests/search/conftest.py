@@ -14,7 +14,7 @@ def run(search, X, y, params):
 
 
 def public_names(search):
-    return {name for name in vars(search) if not name.startswith("_")}
+    return {name for name in vars(search) if not name.startswith("_")} - {"checkpoint", "client"}
 
 
 def assert_same_results(ours, theirs, tolerance):

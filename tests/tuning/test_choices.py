@@ -3,7 +3,7 @@ import pytest
 
 from widemargin.errors import InputError
 from widemargin.tuning.choices import Choices
-from widemargin.tuning.memory import megabytes
+from widemargin.tuning.memory import parse_bytes
 
 
 @pytest.mark.parametrize(
@@ -56,4 +56,4 @@ def test_an_option_that_nothing_reads_is_pointed_out():
 
 @pytest.mark.parametrize(("text", "size"), [("500MB", 500), ("2 gb", 2048), ("1.5GiB", 1536)])
 def test_amounts_of_memory(text, size):
-    assert megabytes(text) == size
+    assert parse_bytes(text) == size * 2**20

@@ -11,7 +11,7 @@ from widemargin.errors import InputError
 from widemargin.tuning import search
 from widemargin.tuning.recipes import RECIPES, VIRTUAL
 from widemargin.tuning.script import python_lines
-from widemargin.tuning.setting import Resources, Setting, assemble
+from widemargin.tuning.setting import Setting, assemble
 
 DIGITS, LABELS = load_digits(return_X_y=True)
 X, Y = DIGITS[:120], LABELS[:120]
@@ -69,7 +69,7 @@ def test_scores_are_those_of_separate_fits():
             virtual=candidate.params.get("virtual"),
         )
         folds = StratifiedKFold(2, shuffle=True, random_state=0)
-        expected = cross_val_score(assemble(setting.steps(0), Resources()), X, Y, cv=folds)
+        expected = cross_val_score(assemble(setting.steps(0)), X, Y, cv=folds)
         np.testing.assert_allclose(candidate.fold_scores, expected)
 
 
@@ -97,7 +97,7 @@ def test_every_recipe_predicts_the_same_from_its_script_and_in_a_new_process(tmp
     expected = []
     for number, variant in enumerate(variants):
         setting = Setting(family="rbf", C=8.0, scale="none", image=(8, 8), **variant)
-        model = assemble(setting.steps(0), Resources()).fit(X, Y)
+        model = assemble(setting.steps(0)).fit(X, Y)
         save_model(model, tmp_path / f"{number}.wm")
         expected.append(model.decision_function(DIGITS[-50:]))
         scope = {"X": X, "y": Y}

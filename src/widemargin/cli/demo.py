@@ -34,13 +34,14 @@ def demo(
     from sklearn.datasets import load_digits
     from sklearn.model_selection import train_test_split
 
-    from widemargin.cli.tune_run import OUTPUTS, Origin, run_and_present
+    from widemargin.cli.tune_run import OUTPUTS, Origin, checkpoint_in, run_and_present
+    from widemargin.engine.memory import limited_to
     from widemargin.io.pictures.layout import framed
     from widemargin.io.records import Layout
     from widemargin.tuning.choices import Choices
+    from widemargin.tuning.plan import Validation, check_test_set, plan_job
     from widemargin.tuning.problem import pose_problem
-    from widemargin.tuning.run import check_test_set, plan_job
-    from widemargin.tuning.setting import Resources
+    from widemargin.tuning.resources import Resources
 
     if out is not None:
         check_output_folder(out, OUTPUTS, inputs=())
@@ -48,8 +49,8 @@ def demo(
     X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=seed)
     problem = pose_problem(X, y, Choices.parse(), "The digits")
     test_set = check_test_set(problem, X_test, y_test, "The held-out digits")
-    resources = Resources(threads, memory)
-    job = plan_job(problem, test_set, folds=5, metric=None, seed=seed, resources=resources)
+    context.with_resource(limited_to(memory))
+    job = plan_job(problem, test_set, Validation(seed=seed), Resources(threads, checkpoint_in(out)))
     layout = framed(Layout(n_features=X.shape[1]), X, (8, 8), fit=None)
     origin = Origin(context.obj, _LOADING.format(seed=seed), layout)
     run_and_present(job, origin, out, as_json=as_json)

@@ -15,6 +15,7 @@ _LONGEST_LIST = 56
 _TELLING_PARAMETERS = (
     *("rescale", "directions", "cells", "second_order", "whiten"),
     *("shifts", "rotation", "scaling", "thicken", "one_vs_rest"),
+    *("text_columns", "k"),
     *("feature_range", "n_components", "n_neighbors", "weights", "kernel", "nu", "C"),
 )
 _KERNEL_PARAMETERS = {
@@ -105,7 +106,8 @@ def _facts(contents: dict[str, Any]) -> dict[str, str]:
     if isinstance(n_samples := training.get("n_samples"), int):
         facts["Trained on"] = counted(n_samples, "row")
     metric = Metric(str(training.get("metric")))
-    for name, key in (("Cross-validated", "cv_score"), ("Test", "test_score")):
+    scores = {"Cross-validated": "cv_score", "Nested": "nested_score", "Test": "test_score"}
+    for name, key in scores.items():
         if isinstance(score := training.get(key), float):
             facts[name] = f"{metric.text(score)} {metric.name}"
     if isinstance(command := training.get("command"), str):

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from widemargin.errors import InputError
-from widemargin.tuning.memory import megabytes
+from widemargin.tuning.memory import parse_bytes
 
 
-def _megabytes(text: str) -> float:
+def _bytes(text: str) -> float:
     try:
-        return megabytes(text)
+        return parse_bytes(text)
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
 
@@ -24,14 +24,18 @@ Memory = Annotated[
     float | None,
     typer.Option(
         "--memory",
-        parser=_megabytes,
+        parser=_bytes,
         metavar="SIZE",
-        help="Memory for dot products, such as 500MB or 2GB. [default: a share of what is free]",
+        help="Memory for the whole command, such as 2GB. [default: a share of what is free]",
     ),
 ]
-"""In megabytes, as `cache_size` takes it."""
+"""In bytes."""
 Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed of every shuffle.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]
 

@@ -11,9 +11,9 @@ ShowProgress = Callable[[str, float | None], None]
 
 
 @contextmanager
-def progress_bar() -> Iterator[ShowProgress]:
+def progress_bar(*, hidden: bool = False) -> Iterator[ShowProgress]:
     """Show the current stage with the time it has left. A new name starts a new bar."""
-    if not sys.stderr.isatty():
+    if hidden or not sys.stderr.isatty():
         yield lambda stage, fraction: None
         return
 

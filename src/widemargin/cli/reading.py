@@ -1,6 +1,6 @@
 """Read a command's data files, and say what was decided about them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,10 +8,12 @@ from typing import Any
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
 from widemargin.engine.rows import is_sparse
+from widemargin.io.batches import text_batches
 from widemargin.io.dataset import Dataset, Layout, read_dataset, read_like
+from widemargin.io.pictures import holds_pictures
 from widemargin.io.pictures.layout import framed, parse_fit
+from widemargin.io.records import Request
 from widemargin.tuning.choices import Choices
-from widemargin.tuning.image_shape import guess_image_shape
 from widemargin.tuning.problem import Problem, pose_problem
 
 
@@ -25,6 +27,7 @@ class DataFile:
     transpose: bool = False
     image: tuple[int, ...] | None = None
     picture_fit: str | None = None
+    groups: str | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -33,6 +36,7 @@ class DataFile:
             "labels": self.labels and str(self.labels),
             "label_column": self.label_column,
             "ignore": self.ignore or None,
+            "groups": self.groups,
             "encoding": None if self.encoding == "utf-8" else self.encoding,
             "transpose": self.transpose or None,
         }
@@ -47,18 +51,45 @@ class DataFile:
                 data = read_dataset(self.path, **self.options)
             else:
                 data = read_like(self.path, like, **self.options)
-        for note in data.notes:
-            print_message("Note", f"{self.path.name}: {note}")
+        self._tell(data.notes)
         return data
+
+    def batches(self, like: Layout) -> Iterator[Dataset]:
+        """The rows of a file to predict. Those of a long text file come a part at a time."""
+        told: set[str] = set()
+        is_whole = True
+        if self.path.is_file() and not (self.labels or self.transpose or holds_pictures(self.path)):
+            request = Request(self.label_column, tuple(self.ignore or ()), like=like)
+            for batch in text_batches(self.path, request, like, self.encoding):
+                self._tell(note for note in batch.notes if note not in told)
+                told.update(batch.notes)
+                is_whole = False
+                yield batch
+        if is_whole:
+            whole = read_like(self.path, like, **self.options)
+            self._tell(whole.notes)
+            yield whole
+
+    def _tell(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            print_message("Note", f"{self.path.name}: {note}")
 
     def pose(self, choices: Choices, task: str | None) -> tuple[Dataset, Problem]:
         """Read training data. Its layout can then read pictures, if its rows are images."""
         parse_fit(self.picture_fit)
         data = self.read()
         image = data.layout.image_shape if self.path.is_dir() else self.image
-        problem = pose_problem(data.X, data.y, choices, str(self.path), task=task, image=image)
-        shape = image or data.layout.image_shape or guess_image_shape(problem.X)
+        problem = pose_problem(
+            data.X,
+            data.y,
+            choices,
+            str(self.path),
+            task=task,
+            image=image,
+            groups=data.groups,
+            title=data.layout.feature_title,
+        )
+        shape = image or data.layout.image_shape or problem.apparent_image()
         shape = None if is_sparse(problem.X) else shape
-        return replace(
-            data, layout=framed(data.layout, problem.X, shape, self.picture_fit)
-        ), problem
+        layout = framed(data.layout, problem.X, shape, self.picture_fit)
+        return replace(data, layout=replace(layout, means=problem.means)), problem

@@ -41,14 +41,16 @@ def study(
     seed: Seed = 0,
 ) -> None:
     """Repeat a published study of SVMs and nearest neighbours on MNIST."""
+    from widemargin.engine.memory import limited_to
     from widemargin.io.atomic import atomic_write
     from widemargin.report.study import write_study_report
     from widemargin.study.digits import load_digits, load_test_digits
     from widemargin.study.extension import extend_study
     from widemargin.study.protocol import run_study
+    from widemargin.tuning.resources import require_bytes
 
     check_output_folder(out, ("results.json", "report.html"), inputs=[data])
-    with progress_bar() as show:
+    with limited_to(memory), progress_bar() as show:
         if data is None:
             from widemargin.io.download import download_mnist
 
@@ -57,7 +59,8 @@ def study(
         show("Reading the digits", None)
         digits = load_digits(data, seed)
         test = load_test_digits(data) if extended else None
-        shared: dict[str, Any] = {"seed": seed, "n_jobs": threads, "cache_size": memory or "auto"}
+        require_bytes(digits.X, threads, "The study", copies=16)
+        shared: dict[str, Any] = {"seed": seed, "n_jobs": threads}
         result = run_study(digits, full=full, progress=show, **shared)
         if extended:
             start = time.perf_counter()

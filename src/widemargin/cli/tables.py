@@ -11,12 +11,27 @@ from rich.table import Table
 from rich.text import Text
 
 from widemargin.cli.terminal import console, printable
-from widemargin.report.notation import FAMILY_NAMES, Metric, counted, duration, scores_text, setting
+from widemargin.io.phrases import listed
+from widemargin.report.notation import (
+    FAMILY_NAMES,
+    Metric,
+    counted,
+    duration,
+    folds_text,
+    scores_text,
+    setting,
+)
 from widemargin.tuning.result import Candidate, Evaluation, Params, Residuals, TuneResult
 
 _TOP_CANDIDATES = 8
 _TOP_MIX_UPS = 10
 _LARGEST_MATRIX = 30
+_TOP_FEATURES = 10
+_PLACES = {
+    "cross-validation": "in cross-validation",
+    "test": "on the test rows",
+    "holdout": "on the holdout",
+}
 
 
 def describe(params: Params) -> str:
@@ -77,7 +92,8 @@ def _ranking(result: TuneResult) -> Iterator[RenderableType]:
             style="bold green" if rank == 0 else None,
         )
     yield Text(
-        f"{counted(len(result.candidates), 'candidate')}, {result.folds} folds, "
+        f"{counted(len(result.candidates), 'candidate')}, "
+        f"{folds_text(result.folds, result.repeats)}, "
         f"{counted(result.n_samples, 'row')} of {counted(result.n_features, 'feature')}\n",
         style="bold",
     )
@@ -97,7 +113,7 @@ def _failures(failed: list[Candidate]) -> Iterator[Text]:
 def _confusion(evaluation: Evaluation, out: Console) -> Iterator[RenderableType]:
     names = [printable(name) for name in evaluation.classes]
     counts = evaluation.confusion
-    where = "on the test rows" if evaluation.source == "test" else "in cross-validation"
+    where = _PLACES[evaluation.source]
     widths = np.maximum([cell_len(name) for name in names], len(str(counts.max())))
     if len(names) <= _LARGEST_MATRIX and np.sum(widths + 2) + widths.max() <= out.width:
         yield Text.assemble(
@@ -147,19 +163,29 @@ def _mix_ups(names: list[str], evaluation: Evaluation) -> Table:
 def _answer(result: TuneResult) -> dict[str, str | Text]:
     metric, evaluation = Metric(result.metric), result.evaluation
     guess = "mean" if isinstance(evaluation, Residuals) else "largest class"
-    facts: dict[str, str | Text] = {
-        "Best": Text(describe(result.best_params), "bold"),
-        "Cross-validated": f"{metric.text(result.cv_score)} {metric.name}; "
-        f"the {guess} alone gives {metric.text(result.baseline)}",
-    }
+    optimism = ", optimistic as the best of many" * (len(result.candidates) > 1)
+    facts: dict[str, str | Text] = {"Best": Text(describe(result.best_params), "bold")}
+    if result.selected_features:
+        facts["Selected"] = listed(result.selected_features, _TOP_FEATURES)
+    facts["Cross-validated"] = f"{metric.text(result.cv_score)} {metric.name}{optimism}"
+    if result.nested_score is not None:
+        facts["Nested"] = Text.assemble(
+            (metric.text(result.nested_score), "bold"),
+            f" {metric.name}; SD {metric.figure(result.nested_spread or 0)} over the outer folds",
+        )
+    name, interval = evaluation.source.capitalize(), metric.interval(result.test_interval)
     if isinstance(evaluation, Residuals):
-        name = "Test" if evaluation.source == "test" else "All folds at once"
-        facts[name] = f"{scores_text(evaluation.scores)} on {counted(len(evaluation.truth), 'row')}"
+        name = "All folds at once" if evaluation.source == "cross-validation" else name
+        rows = counted(len(evaluation.truth), "row")
+        facts[name] = f"{scores_text(evaluation.scores)} on {rows}{interval}"
     elif result.test_score is not None:
         counts = evaluation.confusion
         errors = counted(int(counts.sum() - counts.trace()), "error")
-        facts["Test"] = Text.assemble(
+        facts[name] = Text.assemble(
             (metric.text(result.test_score), "bold"),
-            f" {metric.name}; {errors} in {counted(int(counts.sum()), 'row')}",
+            f" {metric.name}; {errors} in {counted(int(counts.sum()), 'row')}{interval}",
         )
-    return facts | {"Time": duration(sum(result.timings.values()))}
+    return facts | {
+        "Baseline": f"the {guess} alone gives {metric.text(result.baseline)}",
+        "Time": duration(sum(result.timings.values())),
+    }

@@ -48,6 +48,7 @@ def train(
     probability: Annotated[
         bool, typer.Option("--probability", help="Also fit what predict --proba needs of an SVM.")
     ] = False,
+    select: Annotated[Value, _option("--select", "N", "The number of features to keep.")] = None,
     scale: Annotated[
         Value,
         _option("--scale", "NAME", "range, standard, maxabs or none.", "from the values"),
@@ -66,19 +67,23 @@ def train(
     transpose: options.Transpose = False,
     threads: options.Threads = None,
     memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Fit one model with the settings given."""
     from widemargin.cli.reading import DataFile
     from widemargin.cli.tables import describe, print_facts
+    from widemargin.engine.memory import limited_to
     from widemargin.persistence import write_model
     from widemargin.report.notation import counted, duration
+    from widemargin.search.connection import cluster_at
     from widemargin.tuning.choices import Choices
     from widemargin.tuning.fit import fit_steps, named_family, named_setting
     from widemargin.tuning.image_shape import parse_image_shape
     from widemargin.tuning.labels import Classes
-    from widemargin.tuning.setting import Resources, fitted_steps
+    from widemargin.tuning.resources import Resources, require_room
+    from widemargin.tuning.setting import fitted_steps
 
     choices = Choices.parse(
         kernel=kernel,
@@ -89,6 +94,7 @@ def train(
         epsilon=epsilon,
         neighbors=neighbors,
         class_weight=class_weight,
+        select=select,
         scale=scale,
         pca=pca,
         recipe=recipe,
@@ -96,6 +102,9 @@ def train(
     )
     family, shape = named_family(choices), parse_image_shape(image)
     check_output_file(out, inputs=(train, train_labels))
+    context.with_resource(limited_to(memory))
+    if cluster := context.with_resource(cluster_at(scheduler)):
+        context.with_resource(cluster.taking_pairs())
     data, problem = DataFile(
         train, train_labels, label_column, ignore, encoding, transpose, shape, picture_fit
     ).pose(choices, task)
@@ -103,6 +112,7 @@ def train(
         raise InputError("--probability is for classes, but this is regression. Leave it out.")
     n_samples, n_features = problem.X.shape
     problem.require_rows(n_samples)
+    require_room(problem, threads)
     for caution in choices.cautions():
         print_message("Warning", caution)
     for note in problem.notes():
@@ -113,7 +123,7 @@ def train(
     start = time.perf_counter()
     with progress_bar() as show:
         show("Fitting", None)
-        model = fit_steps(problem, steps, Resources(threads, memory), partial(show, "Fitting"))
+        model = fit_steps(problem, steps, Resources(threads), partial(show, "Fitting"))
     seconds = time.perf_counter() - start
     labels = problem.labels
     summary = {

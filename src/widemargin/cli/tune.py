@@ -30,6 +30,22 @@ def tune(
     ] = None,
     task: options.Task = None,
     folds: Annotated[int, typer.Option("--folds", metavar="N", help="The number of folds.")] = 5,
+    repeats: Annotated[
+        int, typer.Option("--repeats", metavar="N", help="Shuffle into folds this many times.")
+    ] = 1,
+    groups: Annotated[
+        str | None,
+        typer.Option(
+            "--groups", metavar="COLUMN", help="Rows that agree in this column are never split."
+        ),
+    ] = None,
+    holdout: Annotated[
+        float | None,
+        typer.Option("--holdout", metavar="FRACTION", help="Set rows aside for a test score."),
+    ] = None,
+    nested: Annotated[
+        bool, typer.Option("--nested", help="Score the whole search by an outer cross-validation.")
+    ] = False,
     metric: Annotated[
         str | None,
         typer.Option(
@@ -49,6 +65,9 @@ def tune(
     ] = None,
     neighbors: Annotated[Values, _list_option("--neighbors", "Values of k for k-NN.")] = None,
     class_weight: Annotated[Values, _list_option("--class-weight", "balanced or none.")] = None,
+    select: Annotated[
+        Values, _list_option("--select", "Numbers of features to keep, or none.")
+    ] = None,
     scale: Annotated[Values, _list_option("--scale", "range, standard, maxabs or none.")] = None,
     pca: Annotated[
         Values, _list_option("--pca", "Components, shares of the variance, or none.")
@@ -67,6 +86,7 @@ def tune(
     transpose: options.Transpose = False,
     threads: options.Threads = None,
     memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -74,15 +94,19 @@ def tune(
 
     With no options this tries linear, polynomial and RBF SVMs and k-NN over ranges that follow
     from the data. A LIST, such as --C 1,10,100, replaces that option's range. --image adds
-    deskewing, gradient features and Virtual SVMs to the candidates.
+    deskewing, gradient features and Virtual SVMs to the candidates. After an interruption, the
+    same command goes on where it stopped.
     """
     from widemargin.cli.reading import DataFile
-    from widemargin.cli.tune_run import OUTPUTS, Origin, run_and_present
+    from widemargin.cli.tune_run import OUTPUTS, Origin, checkpoint_in, run_and_present
+    from widemargin.engine.memory import limited_to
+    from widemargin.search.connection import cluster_at
     from widemargin.tuning.choices import Choices
     from widemargin.tuning.image_shape import parse_image_shape
-    from widemargin.tuning.run import check_test_set, plan_job, timed
+    from widemargin.tuning.plan import Validation, check_test_set, plan_job
+    from widemargin.tuning.resources import Resources
+    from widemargin.tuning.run import timed
     from widemargin.tuning.script import reading_lines
-    from widemargin.tuning.setting import Resources
 
     choices = Choices.parse(
         kernel=_split(kernel),
@@ -93,20 +117,34 @@ def tune(
         epsilon=_split(epsilon),
         neighbors=_split(neighbors),
         class_weight=_split(class_weight),
+        select=_split(select),
         scale=_split(scale),
         pca=_split(pca),
         recipe=_split(recipe),
         virtual=_split(virtual),
+    )
+    validation = Validation(
+        metric=metric, folds=folds, repeats=repeats, holdout=holdout, nested=nested, seed=seed
     )
     shape = parse_image_shape(image)
     if test_labels and not test:
         raise InputError("--test-labels has no rows to label. Name their file with --test.")
     check_output_folder(out, OUTPUTS, inputs=(train, test, train_labels, test_labels))
 
+    context.with_resource(limited_to(memory))
+    resources = Resources(threads, checkpoint_in(out), context.with_resource(cluster_at(scheduler)))
     timings: dict[str, float] = {}
     with timed(timings, "read"):
         file = DataFile(
-            train, train_labels, label_column, ignore, encoding, transpose, shape, picture_fit
+            train,
+            train_labels,
+            label_column,
+            ignore,
+            encoding,
+            transpose,
+            shape,
+            picture_fit,
+            groups,
         )
         data, problem = file.pose(choices, task)
         test_set = test_ids = None
@@ -115,8 +153,7 @@ def tune(
                 like=data.layout
             )
             test_set, test_ids = check_test_set(problem, rows.X, rows.y, str(test)), rows.ids
-    resources = Resources(threads, memory)
-    job = plan_job(problem, test_set, folds=folds, metric=metric, seed=seed, resources=resources)
+    job = plan_job(problem, test_set, validation, resources)
     python = reading_lines(str(train), file.options, data, problem)
     origin = Origin(context.obj, python, data.layout, test_ids, data.notes, timings)
     run_and_present(job, origin, out, as_json=as_json)

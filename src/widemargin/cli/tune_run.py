@@ -1,6 +1,7 @@
 """What `tune` and `demo` share: run a checked job, write its folder, and print its result."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.tables import print_result
 from widemargin.cli.terminal import print_json, print_message, printable
-from widemargin.io.atomic import atomic_write
+from widemargin.io.atomic import atomic_write, together
 from widemargin.io.predictions import Predictions, write_predictions
 from widemargin.io.records import Layout, RowIds
 from widemargin.persistence import write_model
+from widemargin.search.checkpoint import Checkpoint
 from widemargin.tuning.record import full_record, summary
 from widemargin.tuning.result import TuneResult
 from widemargin.tuning.run import Job
@@ -24,6 +26,11 @@ MODEL, RESULTS, REPORT, PREDICTIONS = OUTPUTS = (
     "report.html",
     "predictions.csv",
 )
+
+
+def checkpoint_in(out: Path | None) -> Checkpoint | None:
+    """It is also the folder's lock, and goes once the run is complete."""
+    return None if out is None else Checkpoint(out / "checkpoint.db", exclusive=True)
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,9 @@ class Origin:
 def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool) -> None:
     for caution in job.cautions:
         print_message("Warning", caution)
-    with progress_bar() as show:
+    if out is not None:
+        out.mkdir(parents=True, exist_ok=True)
+    with job.rules.resources.checkpoint or nullcontext() as checkpoint, progress_bar() as show:
         found, predictions = job.run(show)
         result = replace(
             found,
@@ -54,8 +63,15 @@ def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool
         )
         if out is not None:
             show(f"Writing {out}", None)
-            _write_folder(out, result, predictions, origin)
+            with together():
+                _write_folder(out, result, predictions, origin)
+        if checkpoint:
+            checkpoint.remove()
 
+    if checkpoint and checkpoint.n_reused:
+        print_message("Note", f"Resumed: {checkpoint.n_reused:,} fits came from an earlier run.")
+    if checkpoint and checkpoint.remark:
+        print_message("Note", checkpoint.remark)
     for note in found.notes[len(job.cautions) :]:
         print_message("Note", note)
     if out is not None and predictions is None and (out / PREDICTIONS).exists():
@@ -72,7 +88,6 @@ def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool
 def _write_folder(
     out: Path, result: TuneResult, predictions: NDArray[Any] | None, origin: Origin
 ) -> None:
-    out.mkdir(parents=True, exist_ok=True)
     info = summary(result) | {"command": origin.command}
     write_model(result.model, out / MODEL, layout=origin.layout, info=info)
     with atomic_write(out / RESULTS) as file:

@@ -4,7 +4,8 @@ import platform
 from importlib.metadata import version
 
 from widemargin import __version__, _core
-from widemargin.engine.resources import store_bytes, thread_count
+from widemargin.engine.memory import store_bytes
+from widemargin.engine.resources import thread_count
 
 
 def show_config() -> None:

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from widemargin import _core
+from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.watch import portion
 
 Rows: TypeAlias = Any
-"""A two-dimensional NumPy array or SciPy's CSR, of finite numbers."""
+"""A two-dimensional NumPy array, `ScaledBytes` or SciPy's CSR, of finite numbers."""
 
 DTYPES = (np.float64, np.float32, np.uint8)
 """The core reads these as they are. Others become the first."""
@@ -24,7 +25,13 @@ def dense(X: Rows) -> Any:
     return X.toarray() if is_sparse(X) else X
 
 
+def written_out(X: Rows) -> Rows:
+    return np.asarray(X) if isinstance(X, ScaledBytes) else X
+
+
 def as_matrix(X: Rows) -> _core.Matrix:
+    if isinstance(X, ScaledBytes):
+        return _core.Matrix.scaled(np.ascontiguousarray(X.values), X.terms)
     if not is_sparse(X):
         dtype = np.dtype(X.dtype if X.dtype in DTYPES else np.float64)
         return _core.Matrix.dense(np.require(X, dtype, ["C_CONTIGUOUS", "ALIGNED"]))
@@ -65,11 +72,16 @@ def chunks(X: Rows, size: float) -> Iterator[Rows]:
 
 def variance(X: Rows) -> float:
     """The variance of all of X's values, in float64, without widening X as a whole."""
-    values = X.data if is_sparse(X) else X.reshape(-1)
+
+    def blocks() -> Iterator[Any]:
+        rows = X.data[:, None] if is_sparse(X) else X
+        step = 1 + 2**16 // rows.shape[1]
+        return (np.asarray(rows[first : first + step]) for first in range(0, len(rows), step))
+
     count = X.shape[0] * X.shape[1]
-    mean = values.sum(dtype=np.float64) / count
-    squares = (count - values.size) * mean**2
-    for first in range(0, values.size, 2**16):
-        deviations = values[first : first + 2**16] - mean
-        squares += np.einsum("i,i", deviations, deviations)
+    mean = sum(block.sum(dtype=np.float64) for block in blocks()) / np.float64(count)
+    squares = (count - X.size) * mean**2
+    for block in blocks():
+        deviations = block - mean
+        squares += np.einsum("ij,ij", deviations, deviations)
     return float(squares / count)

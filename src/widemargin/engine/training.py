@@ -1,6 +1,7 @@
 """Fits machines to one set of rows. All the fits of one call share their dot products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from widemargin import _core
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine, class_pairs
-from widemargin.engine.resources import store_bytes, thread_count
-from widemargin.engine.rows import Rows, as_matrix, row_size
+from widemargin.engine.memory import store_bytes, working_bytes
+from widemargin.engine.resources import thread_count
+from widemargin.engine.rows import Rows, as_matrix, row_size, written_out
 from widemargin.engine.watch import listener
 
 
@@ -25,6 +27,10 @@ class TrainingSet:
     n_classes: int = 1
     targets: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     """For regression."""
+
+    def result_bytes(self, path: "Path") -> int:
+        """The most that a path's fits hold: a coefficient or a value for each row and class."""
+        return 24 * len(path.costs) * len(self.classes) * self.n_classes
 
 
 @dataclass(frozen=True)
@@ -74,11 +80,28 @@ class Path:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A copy of the core's result that can pass between processes. It has no verdicts."""
+
+    status: _core.Status
+    gaps: NDArray[np.float64]
+    steps: NDArray[np.int64]
+    seconds: float
+    intercepts: NDArray[np.float64]
+    support: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    """Where each support vector's entries begin in `pairs` and `coef`."""
+    pairs: NDArray[np.int32]
+    coef: NDArray[np.float64]
+    duels: NDArray[np.float64]
+
+
 class Fit:
     """What the solver found for one C."""
 
-    def __init__(self, data: TrainingSet, kernel: Kernel, native: _core.Fit) -> None:
-        self._data, self._kernel, self._native = data, kernel, native
+    def __init__(self, data: TrainingSet, kernel: Kernel, native: _core.Fit | Solution) -> None:
+        self._data, self._kernel, self.native = data, kernel, native
         self.converged = native.status == _core.Status.converged
         self.gaps = native.gaps
         """The KKT gap of each class pair."""
@@ -88,7 +111,7 @@ class Fit:
 
     def check(self) -> None:
         """Raise ValueError if the kernel or the solution has overflowed."""
-        native = self._native
+        native = self.native
         if native.status == _core.Status.overflow:
             raise self._kernel.overflow()
         if not np.isfinite(native.intercepts).all():
@@ -102,15 +125,16 @@ class Fit:
 
         They are positive where its own is favoured. With one class, they are the machine's values.
         """
-        return self._native.duels.reshape(-1, self._data.n_classes)
+        return self.native.duels.reshape(-1, self._data.n_classes)
 
     def verdicts(self) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """For each held-out row, the winning class and the worst of its decision values."""
-        return self._native.verdicts
+        assert isinstance(self.native, _core.Fit), "a path that votes is never split"
+        return self.native.verdicts
 
     def machine(self) -> Machine:
         self.check()
-        data, native = self._data, self._native
+        data, native = self._data, self.native
         support, starts, pairs = native.support, native.starts, native.pairs
         classes = data.classes[support]
         vectors = np.arange(len(support)).repeat(starts[1:] - starts[:-1])
@@ -122,12 +146,20 @@ class Fit:
             kernel=self._kernel,
             support=support,
             support_vectors=(
-                np.empty((0, 0)) if self._kernel.kind == "precomputed" else data.X[support]
+                np.empty((0, 0))
+                if self._kernel.kind == "precomputed"
+                else written_out(data.X[support])
             ),
             n_support=np.bincount(classes, minlength=data.n_classes).astype(np.int32),
             dual_coef=dual_coef,
             intercept=native.intercepts,
         )
+
+
+Trainer = Callable[[TrainingSet, Sequence[Path]], list[list[Fit]]]
+
+delegate: ContextVar[Trainer | None] = ContextVar("delegate", default=None)
+"""Takes over the fits that can be split by class pairs."""
 
 
 def train(
@@ -137,6 +169,8 @@ def train(
     cache_size: float | str = "auto",
 ) -> list[list[Fit]]:
     """The fits, as [path][C]."""
+    if (elsewhere := delegate.get()) and data.n_classes > 2 and all(map(_can_be_split, paths)):
+        return elsewhere(data, paths)
     n_rows = data.X.shape[0]
     is_used = np.zeros(n_rows, bool)
     for path in paths:
@@ -144,14 +178,17 @@ def train(
         is_used[path.held_out] = True
     # Each class is padded, and each pair of classes starts a page of its own.
     full_store = 4.0 * (n_rows + 256 * data.n_classes) ** 2
+    threads = thread_count(n_jobs, len(paths) * n_rows**2 * (row_size(data.X) + 16))
+    # Twice the usual, for rows that need a wider routine than their type suggests.
+    beside = 2 * working_bytes(data.X, threads) + sum(map(data.result_bytes, paths))
     fits = _core.train(
         as_matrix(data.X),
         np.where(is_used, data.classes, -1).astype(np.int32),
         data.n_classes,
         data.targets,
         [path.native() for path in paths],
-        store_bytes(cache_size, full_store),
-        thread_count(n_jobs, len(paths) * n_rows**2 * (row_size(data.X) + 16)),
+        store_bytes(cache_size, full_store, beside),
+        threads,
         listener.get(),
     )
     remaining = iter(fits)
@@ -159,6 +196,10 @@ def train(
         [Fit(data, path.settings.kernel, fit) for fit in islice(remaining, len(path.costs))]
         for path in paths
     ]
+
+
+def _can_be_split(path: Path) -> bool:
+    return not path.votes and path.start is None and path.settings.kernel.kind != "precomputed"
 
 
 def check_nu(nu: float, data: TrainingSet, weights: NDArray[np.float64]) -> None:

@@ -32,7 +32,7 @@ def parse_npy(data: bytes) -> NDArray[Any]:
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """Finite numbers in the narrowest integer type that holds them all, or else as they are."""
+    """Numbers in the narrowest integer type that holds them all, or else as they are."""
     if values.size == 0 or values.dtype == np.uint8:
         return values
     if values.dtype.kind == "f" and not np.array_equal(values, np.trunc(values)):

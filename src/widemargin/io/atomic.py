@@ -4,10 +4,13 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 from widemargin.errors import InputError
+
+_waiting: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
 
 
 @contextmanager
@@ -35,6 +38,21 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def together() -> Iterator[None]:
+    """Let the files written in this block appear only once all of them are whole."""
+    drafts: dict[Path, Path] = {}
+    token = _waiting.set(drafts)
+    try:
+        yield
+        for draft, target in drafts.items():
+            draft.replace(target)
+    finally:
+        _waiting.reset(token)
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     # A rename is atomic only within one file system, so the draft lies beside its target.
     draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
@@ -45,6 +63,10 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
+        if (drafts := _waiting.get()) is None:
+            draft.replace(target)
+        else:
+            drafts[draft] = target
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise

@@ -20,6 +20,7 @@ def read_dataset(
     *,
     label_column: str | int | None = None,
     ignore: Iterable[str | int] = (),
+    groups: str | int | None = None,
     labels: str | PathLike[str] | None = None,
     encoding: str = "utf-8",
     transpose: bool = False,
@@ -38,6 +39,8 @@ def read_dataset(
         `label`, `class`, `target` or `y`, or else the last one.
     ignore : iterable of str or int
         Columns to leave out, each by name or by position from 1.
+    groups : str or int, optional
+        The column that says which rows belong together, such as a patient's. It is no feature.
     labels : str or path, optional
         A separate file with one label for each sample.
     encoding : str
@@ -53,20 +56,25 @@ def read_dataset(
     Returns
     -------
     Dataset
-        `X`, `y` (None when there are no labels) and `feature_names` (None without a header).
+        `X`, `y` (None when there are no labels), `feature_names` (None without a header) and
+        `groups`. A table's missing cells are NaN, and with text columns `X` holds objects.
 
     Raises
     ------
     ValueError
         If the file cannot be used. The message gives the place, the cause and the remedy.
     """
-    request = Request(label_column, _columns(ignore), labels is not None, transpose=transpose)
+    request = Request(
+        label_column, _columns(ignore), labels is not None, transpose=transpose, groups=groups
+    )
     if holds_pictures(path):
         dataset = read_training_pictures(Path(path), request, image, picture_fit)
     elif image or picture_fit:
         raise InputError(f"{path}: is not a folder of pictures. Leave out image and picture_fit.")
     else:
         dataset = _read(path, request, labels, encoding)
+    if groups is not None and dataset.groups is None:
+        raise InputError(f"{path}: has no columns, so none holds groups. Leave out --groups.")
     text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
     return replace(dataset, layout=replace(dataset.layout, text_labels=text_labels))
 
@@ -93,10 +101,20 @@ def read_like(
         dataset = read_pictures_like(Path(path), request, layout)
     else:
         dataset = _read(path, request, labels, encoding)
+    return checked_against(layout, dataset, path)
+
+
+def checked_against(layout: Layout, dataset: Dataset, path: str | PathLike[str]) -> Dataset:
+    """A dataset that has the training file's features, under that file's layout."""
     if dataset.X.shape[1] != layout.n_features:
         raise InputError(
             f"{path}: has {counted(dataset.X.shape[1], 'feature')}, but the model was trained on "
             f"{layout.n_features:,}. Give a file with the same features as the training file."
+        )
+    if layout.text_features and dataset.X.dtype != object:
+        raise InputError(
+            f"{path}: holds numbers alone, but the model was trained on a table with text columns. "
+            "Give a table with the same columns as the training file."
         )
     if dataset.y is not None and dataset.y.dtype.kind == "U" and not layout.text_labels:
         note = "The labels here are text, while those of the training file are numbers."

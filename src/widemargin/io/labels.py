@@ -17,8 +17,9 @@ NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 MISSING = frozenset({"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none"})
 """What people write, in any letter case, where a number is not known."""
 
-# "NA" and "None" may be real classes, so among text labels only these mean "not known".
-_NO_LABEL = frozenset({"", "?"})
+MISSING_TEXT = frozenset({"", "?"})
+"""The same among text, where "NA" and "None" may be real values."""
+
 _LEADING_ZERO = re.compile(r"0[0-9]+")
 _LARGEST_EXACT = 2**53
 _LONGEST = 1000
@@ -32,12 +33,12 @@ def parse_labels(
     They are numbers if every cell is one. Codes such as 007 and whole numbers too long for a
     float stay text, since as numbers they would change.
     """
-    spellings = {cell: _tidied(cell) for cell in dict.fromkeys(cells)}
+    spellings = {cell: tidied(cell) for cell in dict.fromkeys(cells)}
     distinct = list(dict.fromkeys(spellings.values()))
     words = [label for label in distinct if not NUMBER.fullmatch(label)]
     numeric = len(words) < len(distinct) and all(word.lower() in MISSING for word in words)
     for cell, label in spellings.items():
-        if label in _NO_LABEL or (numeric and not as_text and label in words):
+        if label in MISSING_TEXT or (numeric and not as_text and label in words):
             raise InputError(
                 f"{place(cells.index(cell))}: the label is missing ({quoted(label)}). "
                 "Fill it in, or remove the row."
@@ -50,12 +51,12 @@ def parse_labels(
 
     notes = [
         f"The labels {listed(group)} differ only in spaces or Unicode form, and are read as one."
-        for group in _alike(spellings, _tidied)
+        for group in _alike(spellings, tidied)
     ]
     if as_text or words or not all(map(_survives_as_number, distinct)):
         notes += [
             f"The labels {listed(group)} differ only in case or spaces, and are kept apart."
-            for group in _alike(distinct, lambda label: "".join(label.casefold().split()))
+            for group in near_misses(distinct)
         ]
         if not as_text and 0 < len(words) < len(distinct):
             notes.append(f"Some labels are numbers, but not {listed(words)}, so all are text.")
@@ -77,9 +78,14 @@ def numeric_labels(values: NDArray[Any]) -> NDArray[Any]:
     return values.astype(np.int64 if whole else np.float64)
 
 
-def _tidied(cell: str) -> str:
-    """A label without the differences that nobody can see."""
+def tidied(cell: str) -> str:
+    """Text without the differences that nobody can see."""
     return unicodedata.normalize("NFC", cell.strip().replace("\xa0", " "))
+
+
+def near_misses(texts: Iterable[str]) -> list[list[str]]:
+    """The first few groups of texts that differ only in case or spaces."""
+    return _alike(texts, lambda text: "".join(text.casefold().split()))
 
 
 def _survives_as_number(label: str) -> bool:

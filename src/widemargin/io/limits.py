@@ -8,6 +8,8 @@ MAX_INDEX = 2**25
 """The largest LIBSVM feature index."""
 MAX_COLUMNS = 1_000_000
 MAX_LINE = 64 * MIB
+MAX_CLASSES = 4096
+"""An SVM's time and memory grow with the number of class pairs."""
 
 # A packed file may always grow to the first size, and at the stated ratio up to the second.
 # Tables pack some 5 to 20 times; a compression bomb packs a thousand times or more.

@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from typing import Any, TextIO
 
@@ -34,7 +35,7 @@ class Predictions:
 
 
 def write_predictions(
-    predictions: Predictions,
+    batches: Predictions | Iterable[Predictions],
     destination: str | PathLike[str] | TextIO,
     *,
     kaggle: bool = False,
@@ -45,26 +46,52 @@ def write_predictions(
 
     The columns are the ids if any, `prediction`, and the probabilities if any. `kaggle` gives
     `ImageId,Label`. `like` names a sample submission, in `encoding`, whose columns to follow.
+    Only that needs all the batches at once.
     """
-    if like is not None:
-        columns = _sample_columns(predictions, like, encoding)
+    batches = [batches] if isinstance(batches, Predictions) else batches
+    if like is None:
+        tables = _own_columns(batches, kaggle=kaggle)
     else:
-        labels, ids = _texts(predictions.labels), predictions.ids
-        if kaggle:
-            numbers = _texts(np.arange(1, len(labels) + 1))
-            columns = [("ImageId", ids.values if ids else numbers), ("Label", labels)]
-        else:
-            columns = [*([(ids.name, ids.values)] if ids else []), ("prediction", labels)]
-        columns += [(f"probability_{name}", cells) for name, cells in _probabilities(predictions)]
-
-    text = io.StringIO()
-    rows = zip(*([name, *cells] for name, cells in columns), strict=True)
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+        tables = iter([_sample_columns(_joined(list(batches)), like, encoding)])
     if isinstance(destination, str | PathLike):
         with atomic_write(destination) as file:
-            file.write(text.getvalue().encode())
+            file.writelines(text.encode() for text in _csv(tables))
     else:
-        destination.write(text.getvalue())
+        destination.writelines(_csv(tables))
+
+
+def _joined(batches: Sequence[Predictions]) -> Predictions:
+    shares = [batch.probabilities for batch in batches if batch.probabilities is not None]
+    return Predictions(
+        np.concatenate([batch.labels for batch in batches]),
+        RowIds.joined([batch.ids for batch in batches]),
+        np.concatenate(shares) if shares else None,
+        batches[0].classes,
+    )
+
+
+def _own_columns(batches: Iterable[Predictions], *, kaggle: bool) -> Iterator[Columns]:
+    """The first batch decides whether there are ids."""
+    done, id_name = 0, None
+    for batch in batches:
+        count, ids = len(batch.labels), batch.ids
+        if not done:
+            id_name = "ImageId" if kaggle else ids and ids.name
+        columns: Columns = [("Label" if kaggle else "prediction", _texts(batch.labels))]
+        if id_name:
+            stand_ins = _texts(done + 1 + np.arange(count)) if kaggle else [""] * count
+            columns.insert(0, (id_name, ids.values if ids else stand_ins))
+        yield columns + [(f"probability_{name}", cells) for name, cells in _probabilities(batch)]
+        done += count
+
+
+def _csv(tables: Iterable[Columns]) -> Iterator[str]:
+    for number, columns in enumerate(tables):
+        header = [[name for name, _ in columns]] if number == 0 else []
+        rows = chain(header, zip(*(cells for _, cells in columns), strict=True))
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+        yield text.getvalue()
 
 
 def _inert(cell: str) -> str:

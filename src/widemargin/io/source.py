@@ -27,7 +27,7 @@ UNPACKING_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
 )
-_UNPACK_IT = "If it is sound, unpack it and give the unpacked file."
+UNPACK_IT = "If it is sound, unpack it and give the unpacked file."
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +55,9 @@ class Source:
             ) from None
         except UnicodeError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise self._not_text(line) from None
+            raise self.not_text(line) from None
         if (position := text.find("\0")) >= 0:
-            raise self._not_text(text.count("\n", 0, position) + 1)
+            raise self.not_text(text.count("\n", 0, position) + 1)
         return text.removeprefix("\ufeff")
 
     def blocks(self, size: int = MIB) -> Iterator[str]:
@@ -75,7 +75,7 @@ class Source:
             yield text[start:end]
             start = end
 
-    def _not_text(self, line: int) -> InputError:
+    def not_text(self, line: int) -> InputError:
         return InputError(
             f"{self}, line {line}: is not {self.encoding} text. If the file is text, name its "
             "encoding with --encoding, such as cp1252 or utf-16. Otherwise save it as CSV, "
@@ -106,27 +106,33 @@ def open_source(path: str | PathLike[str], encoding: str = "utf-8") -> Source:
     except InputError:
         raise
     except UNPACKING_ERRORS as error:
-        raise InputError(
-            f"{path}: cannot be unpacked, and may be truncated or damaged ({error}). "
-            "Download or copy it again."
-        ) from error
+        raise not_unpacked(path, error) from error
     return Source(path, data, encoding, members)
 
 
+def not_unpacked(path: Path, error: Exception) -> InputError:
+    return InputError(
+        f"{path}: cannot be unpacked, and may be truncated or damaged ({error}). "
+        "Download or copy it again."
+    )
+
+
 def _unpack(path: Path, packed: bytes) -> bytes:
-    stream = _unpacking_stream(packed)
+    stream = unpacking_stream(io.BytesIO(packed))
     if stream is None:
         return packed
     unpacked = io.BytesIO()
     with stream:
         while piece := stream.read(4 * MIB):
             unpacked.write(piece)
-            check_unpacked(path, unpacked.tell(), len(packed), _UNPACK_IT)
+            check_unpacked(path, unpacked.tell(), len(packed), UNPACK_IT)
     return unpacked.getvalue()
 
 
-def _unpacking_stream(packed: bytes) -> IO[bytes] | io.BufferedIOBase | None:
-    file = io.BytesIO(packed)
+def unpacking_stream(file: IO[bytes]) -> IO[bytes] | io.BufferedIOBase | None:
+    """None unless the file's first bytes say that it is one file, compressed."""
+    packed = file.read(10)
+    file.seek(0)
     if packed.startswith(b"\x1f\x8b"):
         return gzip.GzipFile(fileobj=file)
     if packed.startswith(b"BZh") and packed[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):

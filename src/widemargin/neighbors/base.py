@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from widemargin.engine.neighborhoods import Neighborhoods, Neighbors
-from widemargin.engine.rows import DTYPES, Rows, is_sparse
+from widemargin.engine.rows import DTYPES, Rows, is_sparse, written_out
 from widemargin.neighbors.metric import Metric
 from widemargin.state import State, checked_rows, input_state, restore_input
 
@@ -125,7 +125,7 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):
         self.effective_metric_, self.effective_metric_params_ = metric.name, metric.parameters
 
     def _fitted_state(self) -> dict[str, Any]:
-        return input_state(self) | {"rows": self._index.references}
+        return input_state(self) | {"rows": written_out(self._index.references)}
 
     def _restore(self, state: State) -> None:
         rows, shape = state["rows"], (None, restore_input(self, state))

@@ -9,7 +9,7 @@ import numpy as np
 
 from widemargin.engine.nearest import METRICS, ScanIndex
 from widemargin.engine.neighborhoods import Index
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Rows, written_out
 from widemargin.engine.sphere import CosineIndex, HaversineIndex
 from widemargin.engine.tree import fastest
 
@@ -51,6 +51,7 @@ class Metric:
         name, parameters = self._plainest()
         if name in METRICS and not parameters:
             return fastest(ScanIndex(references, name), _POWERS[name])
+        references = written_out(references)
         if isinstance(name, str) and name in _ANGLES and not parameters:
             return _ANGLES[name](references)
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from widemargin.engine.neighborhoods import Neighbors
 from widemargin.engine.rows import dense
+from widemargin.engine.scaled import ScaledBytes
 from widemargin.neighbors.base import NeighborSearch
 
 Floats = NDArray[np.float64]
@@ -37,9 +38,10 @@ class WeightedNeighbors(NeighborSearch):
         y : array of shape (n_samples,) or (n_samples, n_outputs)
         """
         self._start_fit()
-        rows, targets = validate_data(self, X, y, multi_output=True, **self._input_options())
+        given = X.values if isinstance(X, ScaledBytes) else X
+        rows, targets = validate_data(self, given, y, multi_output=True, **self._input_options())
         self._keep_targets(dense(targets))
-        self._index_rows(rows)
+        self._index_rows(rows if given is X else X)
         return self
 
     def predict(self, X: ArrayLike | None) -> NDArray[Any]:

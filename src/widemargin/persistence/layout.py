@@ -15,6 +15,7 @@ def layout_of(model: Any) -> Layout:
     return Layout(
         n_features=int(first.n_features_in_),
         feature_names=None if names is None else tuple(names),
+        text_features=tuple(map(int, getattr(first, "text_columns", ()))),
         text_labels=any(isinstance(label, str) for label in getattr(model, "classes_", ())),
     )
 
@@ -33,6 +34,9 @@ def checked_layout(stored: dict[str, Any], model: Any) -> Layout:
         and all(isinstance(text, str) for text in texts)
         and all(at is None or (type(at) is int and 0 <= at < layout.n_columns) for at in positions)
         and all(type(size) is int for size in (*(layout.image_shape or ()), layout.index_base or 0))
+        and layout.text_features == layout_of(model).text_features
+        and all(type(mean) is float for mean in layout.means or ())
+        and (layout.means is None or len(layout.means) == layout.n_features)
         and layout.index_base in (None, 0, 1)
     ):
         raise ValueError("the layout of its training file does not fit the model")

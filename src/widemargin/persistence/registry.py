@@ -12,6 +12,7 @@ import numpy as np
 _OURS = {
     "Deskew": "widemargin.images.deskew",
     "EqualLength": "widemargin.images.length",
+    "FeatureSelector": "widemargin.columns.selector",
     "GradientFeatures": "widemargin.images.gradients",
     "KNeighborsClassifier": "widemargin.neighbors.classifier",
     "KNeighborsRegressor": "widemargin.neighbors.regressor",
@@ -22,6 +23,7 @@ _OURS = {
     "RangeScaler": "widemargin.preprocessing",
     "SVC": "widemargin.svm.classifier",
     "SVR": "widemargin.svm.regressor",
+    "TableEncoder": "widemargin.columns.encoder",
     "VirtualSVC": "widemargin.images.virtual",
 }
 

@@ -48,6 +48,13 @@ class Metric:
     def text(self, score: float) -> str:
         return self.figure(score) + self.unit
 
+    def interval(self, ends: tuple[float, float] | None) -> str:
+        """A clause to follow a score, or nothing."""
+        return f"; 95% interval of {self.name} {self.span(ends)}" if ends else ""
+
+    def span(self, ends: tuple[float, float]) -> str:
+        return f"{self.figure(ends[0])} to {self.text(ends[1])}"
+
 
 def quantity(value: float) -> str:
     """Four significant digits, with an exponent only for the very large or small."""
@@ -75,6 +82,10 @@ def settings(params: Mapping[str, Value]) -> list[str]:
     """Each setting as `name = value`, but for the kernel and the images' shape."""
     shown = (name for name in params if name not in ("kernel", "image"))
     return [f"{name} = {setting(params[name])}" for name in shown]
+
+
+def folds_text(folds: int, repeats: int) -> str:
+    return f"{folds:,} folds" if repeats == 1 else f"{repeats:,} repeats of {folds:,} folds"
 
 
 def duration(seconds: float) -> str:

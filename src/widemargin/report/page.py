@@ -25,6 +25,7 @@ def _environment() -> Environment:
     environment.filters.update(
         counted=notation.counted,
         duration=notation.duration,
+        folds_text=notation.folds_text,
         scores_text=notation.scores_text,
         setting=notation.setting,
         settings=notation.settings,

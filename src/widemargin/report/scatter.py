@@ -21,10 +21,10 @@ class Scatter:
     y_name: str
     x_ticks: Sequence[Tick]
     y_ticks: Sequence[Tick]
-    dots: str
-    """An SVG path."""
+    path: str
+    """In SVG's notation."""
     ideal: tuple[float, float]
-    """The heights, at the left and right edges, of the line on which there is no error."""
+    """The heights, at the left and right edges, of the line to compare with."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from widemargin.report import landscape
 from widemargin.report.confusion import Confusion
+from widemargin.report.curves import threshold_curves
 from widemargin.report.notation import Metric
 from widemargin.report.page import render, write_page
 from widemargin.report.picture import pictures
@@ -43,7 +44,8 @@ def _errors(result: TuneResult) -> dict[str, Any]:
     if isinstance(evaluation, Residuals):
         plots = residual_plots(evaluation.truth, evaluation.predicted)
         return {"confusion": None, "residual_plots": plots}
-    return {"confusion": Confusion(evaluation.classes, evaluation.confusion)}
+    confusion = Confusion(evaluation.classes, evaluation.confusion)
+    return {"confusion": confusion, "curves": threshold_curves(evaluation)}
 
 
 def _leaders(result: TuneResult) -> list[Candidate]:

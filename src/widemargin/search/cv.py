@@ -4,8 +4,10 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from copy import copy
+from os import PathLike
 from time import perf_counter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn import get_config, model_selection
@@ -13,16 +15,30 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.metrics._scorer import _MultimetricScorer
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils import check_random_state, indexable
+from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.validation import _check_sample_weight
 
 from widemargin.engine.watch import shown
+from widemargin.search.checkpoint import Checkpoint
+from widemargin.search.connection import cluster_of, refitting_on
+from widemargin.search.dispatch import Dispatcher
 from widemargin.search.evaluator import Evaluator, shares_work
 from widemargin.search.outcome import Outcome
 from widemargin.search.stages import split_pipeline
 
+if TYPE_CHECKING:
+    from widemargin.search.cluster import Cluster
+
 
 class _SharedSearch(BaseSearchCV):
+    checkpoint: str | PathLike[str] | None
+    client: Any
+
+    def _keep(self, parameters: dict[str, Any]) -> None:
+        """Store a constructor's `locals()`."""
+        for name in parameters.keys() - {"self"}:
+            setattr(self, name, parameters[name])
+
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Cross-validate every candidate, and refit the best.
 
@@ -35,7 +51,13 @@ class _SharedSearch(BaseSearchCV):
         settings = list(self._settings())
         candidates = [clone(self.estimator).set_params(**clone(s, safe=False)) for s in settings]
         fit_params = {name: value for name, value in params.items() if name != "groups"}
-        if not self._can_share(candidates, y, fit_params):
+        is_dispatched = self.checkpoint is not None or self.client is not None
+        if is_dispatched and not self._can_evaluate(candidates, y, fit_params):
+            raise ValueError(
+                "checkpoint and client need a flat y, rows of features and not a precomputed "
+                "matrix, and no fit parameter but groups and sample_weight. Leave them out."
+            )
+        if not is_dispatched and not self._can_share(candidates, y, fit_params):
             generator.set_state(before_drawing)  # scikit-learn draws the settings again.
             super().fit(X, y, **params)
             return self
@@ -59,8 +81,9 @@ class _SharedSearch(BaseSearchCV):
             **self._resources(candidates),
         )
         title = f"{len(candidates)} candidates, {len(splits)} folds"
+        cluster = cluster_of(self.client)
         with shown(title) if self.verbose else nullcontext():
-            outcomes = [outcome for row in evaluator.evaluate(candidates) for outcome in row]
+            outcomes = self._dispatch(evaluator, candidates, cluster)
         self._report_trouble(outcomes)
 
         # A single callable may return several scores, whose names only the outcomes tell.
@@ -75,18 +98,43 @@ class _SharedSearch(BaseSearchCV):
         self.cv_results_ = self._format_results(settings, len(splits), records)
         self._choose(self.refit if self.multimetric_ else "score")
         if self.refit:
-            self._refit(candidates[self.best_index_], X, y, fit_params)
+            with refitting_on(cluster, evaluator.n_rows):
+                self._refit(candidates[self.best_index_], X, y, fit_params)
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = BaseSearchCV.__sklearn_clone__(copy(self))
+        twin.client = self.client
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A connection cannot be copied or pickled."""
+        return {**super().__getstate__(), "client": None}
+
+    def _dispatch(
+        self, evaluator: Evaluator, candidates: Sequence[Any], cluster: "Cluster | None"
+    ) -> list[Outcome]:
+        with (
+            nullcontext() if self.checkpoint is None else Checkpoint(self.checkpoint) as checkpoint,
+            Dispatcher(evaluator, checkpoint, cluster) as dispatcher,
+        ):
+            outcomes = dispatcher.evaluate(candidates)
+        if checkpoint and checkpoint.remark:
+            warnings.warn(checkpoint.remark, stacklevel=3)
+        return [outcome for row in outcomes for outcome in row]
 
     def _settings(self) -> Any:
         raise NotImplementedError
 
     def _can_share(self, candidates: Sequence[Any], y: Any, fit_params: dict[str, Any]) -> bool:
+        return all(map(shares_work, candidates)) and self._can_evaluate(candidates, y, fit_params)
+
+    def _can_evaluate(self, candidates: Sequence[Any], y: Any, fit_params: dict[str, Any]) -> bool:
         steps = getattr(self.estimator, "steps", None)
         weight_name = f"{steps[-1][0]}__sample_weight" if steps else "sample_weight"
         return (
             len(candidates) > 0
-            and all(map(shares_work, candidates))
+            and not any(get_tags(candidate).input_tags.pairwise for candidate in candidates)
             and np.asarray(y).ndim == 1
             and fit_params.keys() <= {weight_name}
             and not get_config()["enable_metadata_routing"]
@@ -98,7 +146,7 @@ class _SharedSearch(BaseSearchCV):
         finals = [split_pipeline(candidate)[1] for candidate in candidates]
         sizes = [getattr(final, "cache_size", "auto") for final in finals]
         return {
-            "n_jobs": finals[0].n_jobs if self.n_jobs is None else self.n_jobs,
+            "n_jobs": getattr(finals[0], "n_jobs", None) if self.n_jobs is None else self.n_jobs,
             "cache_size": min(
                 (size for size in sizes if not isinstance(size, str)), default="auto"
             ),
@@ -158,10 +206,10 @@ class _SharedSearch(BaseSearchCV):
 
     def _refit(self, best: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
         start, final = perf_counter(), split_pipeline(best)[1]
-        own_jobs = final.n_jobs
-        final.n_jobs = self._resources([best])["n_jobs"]
+        own = {"n_jobs": final.n_jobs} if shares_work(best) else {}
+        final.set_params(**dict.fromkeys(own, self._resources([best])["n_jobs"]))
         self.best_estimator_ = best.fit(X, y, **fit_params)
-        final.n_jobs = own_jobs
+        final.set_params(**own)
         self.refit_time_ = perf_counter() - start
         if hasattr(best, "feature_names_in_"):
             self.feature_names_in_ = best.feature_names_in_
@@ -177,7 +225,32 @@ class GridSearchCV(_SharedSearch, model_selection.GridSearchCV):
 
     `n_jobs=None` uses the cores that the process may use. The times in `cv_results_` are each
     fit's own part of the shared work.
+
+    Parameters
+    ----------
+    checkpoint : str or path, optional
+        A file that records each finished result. The same search goes on from it.
+    client : dask.distributed.Client, optional
+        Runs the search on that cluster.
     """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Any,
+        *,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: bool | str | Callable[..., int] = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        client: Any = None,
+    ) -> None:
+        self._keep(locals())
 
     def _settings(self) -> Any:
         return model_selection.ParameterGrid(self.param_grid)
@@ -187,8 +260,29 @@ class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
     """Cross-validate a random sample of settings, and refit the best.
 
     Parameters and attributes are those of `sklearn.model_selection.RandomizedSearchCV`. Work is
-    shared as in `GridSearchCV`.
+    shared as in `GridSearchCV`, and `checkpoint` and `client` mean the same. To go on from a
+    checkpoint, give a `random_state`, so that the same settings are drawn.
     """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any,
+        *,
+        n_iter: int = 10,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: bool | str | Callable[..., int] = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: Any = None,
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        client: Any = None,
+    ) -> None:
+        self._keep(locals())
 
     def _settings(self) -> Any:
         return model_selection.ParameterSampler(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,20 @@ from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 
-from widemargin.engine.watch import Listener, listener, portion, reporting
+from widemargin.engine.watch import portion
 from widemargin.search import machines, neighbors, plain
 from widemargin.search.outcome import Outcome
 from widemargin.search.scoring import Judge, Part, Scorer
-from widemargin.search.stages import Failure, Fold, Stage, Steps, preprocess, same, split_pipeline
+from widemargin.search.stages import (
+    Failure,
+    Fold,
+    Indices,
+    Stage,
+    Steps,
+    preprocess,
+    same,
+    split_pipeline,
+)
 from widemargin.search.trained import Result, Trained
 
 Fitter = Callable[[Stage, Sequence[Any], int | None, float | str], Iterator[Result]]
@@ -60,7 +69,7 @@ class Evaluator:
     ) -> None:
         X, labels = indexable(X, y)
         y = np.asarray(labels)
-        self._n_jobs, self._cache_size = n_jobs, cache_size
+        self.n_jobs, self.cache_size = n_jobs, cache_size
         scorers = scorers or {"accuracy": get_scorer("accuracy")}
         self._judge = Judge(
             X, labels if hasattr(labels, "iloc") else y, scorers, score_weights or {}
@@ -76,41 +85,73 @@ class Evaluator:
             )
             self._parts.append((test_part, train_part if train_scores else None))
         self._stage = Stage(X, y, sample_weight, folds)
+        self.inputs = (X, y, sample_weight, scorers, score_weights or {}, train_scores)
+        """With a split and a candidate, all that an outcome depends on."""
+
+    @property
+    def n_splits(self) -> int:
+        return len(self._parts)
+
+    def split(self, number: int) -> tuple[Indices, Indices]:
+        return self._stage.folds[number].train, self._parts[number][0].rows
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._stage.y)
 
     def evaluate(
-        self,
-        candidates: Sequence[Any],
-        *,
-        keep_predictions: bool = False,
-        progress: Listener | None = None,
+        self, candidates: Sequence[Any], *, keep_predictions: bool = False
     ) -> list[list[Outcome]]:
         """The outcomes, as [candidate][split]. A fit that fails spares the others."""
-        n_splits = len(self._parts)
-        outcomes: list[list[Outcome]] = []
-        groups: list[_Group] = []
-        for number, candidate in enumerate(candidates):
-            outcomes.append([Outcome(error=_enrol(number, candidate, groups))] * n_splits)
-
-        done, total = 0, len(candidates) * n_splits
-        with reporting(progress or listener.get()):
-            for stage, fitter, team in self._tasks(groups):
-                numbers, finals = list(team), list(team.values())
-                size = len(team) * len(stage.folds)
-                with portion(done / total, size / total):
-                    for at, fold, result in self._run(fitter, stage, finals):
-                        outcomes[numbers[at]][fold.number] = self._outcome(
-                            candidates[numbers[at]], finals[at], fold, result, keep_predictions
-                        )
-                done += size
+        outcomes = [[Outcome()] * self.n_splits for _ in candidates]
+        for number, split, outcome in self.run(candidates, range(self.n_splits), keep_predictions):
+            outcomes[number][split] = outcome
         return outcomes
 
+    def run(
+        self,
+        candidates: Sequence[Any],
+        splits: Sequence[int],
+        keep_predictions: bool,
+        *,
+        split_by_split: bool = False,
+    ) -> Iterator[tuple[int, int, Outcome]]:
+        """Each candidate's number, a split and their outcome, as soon as that is known.
+
+        Splits that could share a store also finish together, unless `split_by_split`.
+        """
+        groups: list[_Group] = []
+        for number, candidate in enumerate(candidates):
+            if error := _enrol(number, candidate, groups):
+                yield from ((number, split, Outcome(error=error)) for split in splits)
+
+        done, total = 0, len(candidates) * len(splits)
+        for stage, fitter, team in self._tasks(groups, splits, split_by_split):
+            numbers, finals = list(team), list(team.values())
+            size = len(team) * len(stage.folds)
+            with portion(done / total, size / total):
+                found = [
+                    (
+                        numbers[at],
+                        fold.number,
+                        self._outcome(
+                            candidates[numbers[at]], finals[at], fold, result, keep_predictions
+                        ),
+                    )
+                    for at, fold, result in self._run(fitter, stage, finals)
+                ]
+            yield from found
+            done += size
+
     def _tasks(
-        self, groups: list[_Group]
+        self, groups: list[_Group], splits: Sequence[int], split_by_split: bool
     ) -> Iterator[tuple[Stage | Failure, Fitter, dict[int, Any]]]:
+        start = replace(self._stage, folds=[self._stage.folds[split] for split in splits])
         for group in groups:
-            for stage in preprocess(self._stage, group.steps):
-                for (fitter, _), team in group.teams.items():
-                    yield stage, fitter, team
+            for stage in preprocess(start, group.steps):
+                for folds in [[fold] for fold in stage.folds] if split_by_split else [stage.folds]:
+                    for (fitter, _), team in group.teams.items():
+                        yield replace(stage, folds=folds), fitter, team
 
     def _run(self, fitter: Fitter, stage: Stage | Failure, finals: list[Any]) -> Iterator[Result]:
         """A fitter's results. If it fails as a whole, so does every fit that it still owed."""
@@ -118,7 +159,7 @@ class Evaluator:
         try:
             if isinstance(stage, Failure):
                 raise stage.error
-            for at, fold, result in fitter(stage, finals, self._n_jobs, self._cache_size):
+            for at, fold, result in fitter(stage, finals, self.n_jobs, self.cache_size):
                 owed.remove((at, fold))
                 yield at, fold, result
         except Exception as error:

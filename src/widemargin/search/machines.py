@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import validate_data
 
+from widemargin.engine.memory import room
 from widemargin.engine.rows import variance
 from widemargin.engine.training import Fit, Path, Settings, TrainingSet, train
 from widemargin.engine.watch import portion
@@ -19,8 +20,7 @@ from widemargin.svm.base import Floats, checked_weights
 from widemargin.svm.classifier import SVC, NuSVC
 from widemargin.svm.regressor import SVR, NuSVR
 
-# A fit holds up to this many bytes for each row and class, until its call into the engine ends.
-_FIT_BYTES = 24
+# The fits of one call into the engine are all held until it ends.
 _BATCH_BYTES = 2**29
 
 
@@ -54,7 +54,7 @@ def fit_machines(
         yield from _plan_fold(stage, data, fold, estimators, plans)
 
     done = 0
-    for batch in _batches(plans, _FIT_BYTES * len(data.classes) * data.n_classes):
+    for batch in _batches(plans, data):
         paths = [plan.path(votes=data.n_classes > 1) for plan in batch]
         with portion(done / len(plans), len(batch) / len(plans)):
             fitted = train(data, paths, n_jobs, cache_size)
@@ -99,13 +99,13 @@ def _weigh(estimator: Any, stage: Stage, fold: Fold) -> Floats:
     return weights
 
 
-def _batches(plans: Sequence[_Plan], fit_bytes: int) -> Iterator[list[_Plan]]:
+def _batches(plans: Sequence[_Plan], data: TrainingSet) -> Iterator[list[_Plan]]:
     batch: list[_Plan] = []
-    size = 0
+    size, most = 0, min(_BATCH_BYTES, room() / 4)
     for plan in plans:
         batch.append(plan)
-        size += fit_bytes * len(plan.positions)
-        if size > _BATCH_BYTES or plan is plans[-1]:
+        size += data.result_bytes(plan.path(votes=False))
+        if size > most or plan is plans[-1]:
             yield batch
             batch, size = [], 0
 

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array
 
 from widemargin.engine.rows import DTYPES, Rows, is_sparse
+from widemargin.engine.scaled import ScaledBytes
 
 Steps = tuple[tuple[str, Any], ...]
 Indices = NDArray[np.intp]
@@ -37,7 +38,7 @@ class Stage:
     folds: Sequence[Fold]
 
     def rows(self) -> Rows:
-        return _as_rows(self.X)
+        return self.X if isinstance(self.X, ScaledBytes) else _as_rows(self.X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +81,9 @@ def preprocess(stage: Stage, steps: Steps) -> Iterator[Stage | Failure]:
             groups.append(group := (fitted, []))
         group[1].append(replace(fold, steps=(*fold.steps, (name, fitted))))
     for fitted, folds in groups:
+        transform = fitted.transform if rest else getattr(fitted, "_for_engine", fitted.transform)
         try:
-            transformed = replace(stage, X=fitted.transform(stage.X), folds=folds)
+            transformed = replace(stage, X=transform(stage.X), folds=folds)
         except Exception as error:
             yield Failure(folds, error)
         else:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
+from widemargin.engine.scaled import ScaledBytes
 from widemargin.search.stages import Fold, Stage
 
 
@@ -29,6 +30,8 @@ Result = tuple[int, Fold, Trained | Exception]
 
 def fit_plainly(estimator: Any, stage: Stage, fold: Fold) -> Any:
     weights = stage.sample_weight
-    options = {} if weights is None else {"sample_weight": weights[fold.train]}
-    X = _safe_indexing(stage.X, fold.train)
+    prefix = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
+    options = {} if weights is None else {f"{prefix}sample_weight": weights[fold.train]}
+    is_scaled = isinstance(stage.X, ScaledBytes)
+    X = stage.X[fold.train] if is_scaled else _safe_indexing(stage.X, fold.train)
     return clone(estimator).fit(X, stage.y[fold.train], **options)

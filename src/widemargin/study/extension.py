@@ -32,11 +32,10 @@ def extend_study(
     *,
     seed: int = 0,
     n_jobs: int | None = None,
-    cache_size: float | str = "auto",
     progress: Callable[[str, float], None] = lambda stage, fraction: None,
 ) -> Extension:
     """Every setting is fixed beforehand. Without test digits, the hold-out split stands in."""
-    svm = partial(SVC, C=_C, n_jobs=n_jobs, cache_size=cache_size)
+    svm = partial(SVC, C=_C, n_jobs=n_jobs)
 
     def run(name: str, train: Digits, scored: Digits, *steps: Any) -> Run:
         title = f"{name}, {len(train.y):,} rows"

@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin.engine.resources import thread_count
+from widemargin.engine.watch import reporting
 from widemargin.neighbors.classifier import KNeighborsClassifier
 from widemargin.preprocessing import RangeScaler
 from widemargin.search.evaluator import Evaluator
@@ -34,7 +35,6 @@ def run_study(
     full: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
-    cache_size: float | str = "auto",
     progress: Callable[[str, float], None] = lambda stage, fraction: None,
 ) -> StudyResult:
     """Measure every table. `progress` gets each stage's name and finished fraction."""
@@ -44,9 +44,10 @@ def run_study(
     def measure(stage: str, title: str, entries: Sequence[Entry], splits: Splits) -> list[Row]:
         start = perf_counter()
         progress(title, 0.0)
-        evaluator = Evaluator(digits.X, digits.y, splits, n_jobs=n_jobs, cache_size=cache_size)
+        evaluator = Evaluator(digits.X, digits.y, splits, n_jobs=n_jobs)
         models = [_model(entry.setting) for entry in entries]
-        outcomes = evaluator.evaluate(models, progress=partial(progress, title))
+        with reporting(partial(progress, title)):
+            outcomes = evaluator.evaluate(models)
         seconds[stage] = perf_counter() - start
         return [_row(entry, found) for entry, found in zip(entries, outcomes, strict=True)]
 

@@ -16,6 +16,7 @@ from sklearn.utils.validation import _check_sample_weight, check_array, validate
 from widemargin.engine.kernel import KINDS, Kernel
 from widemargin.engine.machine import Machine
 from widemargin.engine.rows import DTYPES, Rows, dense, variance
+from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Fit, Path, Settings, TrainingSet, train
 from widemargin.engine.watch import shown
 from widemargin.svm.fitted import FittedMachine
@@ -95,6 +96,8 @@ class SupportVectorMachine(FittedMachine):
     def _training_input(self, X: ArrayLike, y: ArrayLike | None) -> tuple[Rows, Any]:
         if callable(self.kernel):
             X = dense(self.kernel(X, X))
+        if isinstance(X, ScaledBytes):
+            return X, validate_data(self, X.values, y, **self._input_options())[1]
         if self._formulation == "one_class":
             rows = validate_data(self, X, **self._input_options())
         else:

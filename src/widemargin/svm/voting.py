@@ -17,10 +17,9 @@ from widemargin.engine.machine import class_pairs, count_votes
 from widemargin.engine.probability import Sigmoids, calibrate, train_with_folds
 from widemargin.engine.rows import Rows
 from widemargin.engine.training import Fit, Path, TrainingSet
+from widemargin.io.limits import MAX_CLASSES
 from widemargin.state import State, checked, checked_classes
 from widemargin.svm.base import Floats, SupportVectorMachine
-
-_MOST_CLASSES = 2**15
 
 
 def _has_probabilities(estimator: "VotingMachine") -> bool:
@@ -114,8 +113,8 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
             check_classification_targets(y)
         if len(classes) < 2:
             raise ValueError("The number of classes has to be greater than one; got 1 class")
-        if len(classes) > _MOST_CLASSES:
-            raise ValueError(f"y has {len(classes):,} classes, and the limit is {_MOST_CLASSES:,}.")
+        if len(classes) > MAX_CLASSES:
+            raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
         self.classes_: NDArray[Any] = classes
         return TrainingSet(X, codes, len(classes))
 

@@ -57,6 +57,7 @@ _OPTIONS = {
         lambda pca: 0 < pca < 1 or _is_count(pca),
         counts=True,
     ),
+    "select": _Option("a whole number of features, or none", ("none",), _is_count, counts=True),
     "class_weight": _Option("balanced or none", ("balanced", "none")),
     "recipe": _Option(f"{', '.join(RECIPES)} or none", (*RECIPES, "none")),
     "virtual": _Option(f"{', '.join(VIRTUAL)} or none", (*VIRTUAL, "none")),

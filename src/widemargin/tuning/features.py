@@ -4,34 +4,67 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array, get_tags
 
+from widemargin.columns.encoder import as_cells, categories_of
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
+from widemargin.io.labels import NUMBER
+from widemargin.io.phrases import quoted
+from widemargin.tuning.cells import is_complete, text_columns
 
 # Empirical: text is far past both bounds, while images and one-hot tables are short of one.
 _WIDE = 1000
 _NEARLY_EMPTY = 0.05
+_STRAY_SHARE = 0.05
 _LARGEST_DENSE_COPY = 4 * 2**30
 
 
 def check_features(X: Any, source: str) -> Rows:
+    """Numbers, or objects if there is text. Dense rows may have NaN for a missing cell."""
     try:
-        X = check_array(X, accept_sparse="csr", ensure_all_finite=False)
+        X = _as_array(X)
     except (TypeError, ValueError) as error:
         cause = str(error).splitlines()[0].rstrip(".:")
         raise InputError(
-            f"{source} is not a table of numbers: {cause}. Give one row for each sample."
+            f"{source} is not a table of numbers and text: {cause}. Give one row for each sample."
         ) from error
-    if X.dtype.kind == "f" and not np.isfinite(X.data if is_sparse(X) else X).all():
-        cells = sparse.coo_array(X)
-        first = np.argmin(np.isfinite(cells.data))
+    if not is_complete(X) and len(faults := _unusable_cells(X)):
+        row, column = faults[0]
         raise InputError(
-            f"{source} has {cells.data[first]} in row {cells.row[first] + 1}, column "
-            f"{cells.col[first] + 1}. Replace it with a finite number, or remove the row."
+            f"{source} has {X[row, column]} in row {row + 1}, column {column + 1}. "
+            "Replace it with a finite number, or remove the row."
         )
     return X.view(np.uint8) if X.dtype == bool and not is_sparse(X) else X
+
+
+def _unusable_cells(X: Rows) -> Any:
+    if not is_sparse(X):
+        return np.argwhere((np.inf == X) | (-np.inf == X))
+    cells = sparse.coo_array(X)
+    return np.column_stack(cells.coords)[~np.isfinite(cells.data)]
+
+
+def _as_array(X: Any) -> Rows:
+    try:
+        return check_array(X, accept_sparse="csr", ensure_all_finite=False)
+    except (TypeError, ValueError):
+        cells = check_array(as_cells(X), dtype=object, ensure_all_finite=False, copy=True)
+    text = text_columns(cells)
+    for at in range(cells.shape[1]):
+        cells[:, at] = _checked_text(cells[:, at], at) if at in text else cells[:, at].astype(float)
+    return cells if text else cells.astype(float)
+
+
+def _checked_text(cells: NDArray[Any], at: int) -> NDArray[Any]:
+    """As in a file, a column of numbers with a stray word is an error and no category."""
+    names = categories_of(cells)
+    words = [name for name in names if name and not NUMBER.fullmatch(name)]
+    if 0 < len(words) < _STRAY_SHARE * len(names) < len(names) - names.count("") - len(words):
+        raise ValueError(f"column {at + 1} holds numbers, but also {quoted(words[0])}")
+    return np.array([name or np.nan for name in names], object)
 
 
 def is_wide_and_empty(X: Rows) -> bool:

@@ -1,86 +1,165 @@
-"""Which rows train and which validate."""
+"""Which rows train and which validate. No group is ever on both sides."""
 
-from dataclasses import dataclass
-from numbers import Integral
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+)
 
 from widemargin.errors import InputError
 from widemargin.search.stages import Indices
 from widemargin.tuning.labels import Classes, Labels, Targets
 
+Split = tuple[Indices, Indices]
+
+_HOLD_OUT_DRAWS = 100
+
 
 @dataclass(frozen=True)
 class Folds:
-    """Shuffled folds, each of which validates every class of two rows or more."""
+    """Shuffled folds that keep the classes' proportions. In regression all codes are 0."""
 
     count: int
     seed: int
-    cautions: tuple[str, ...] = ()
+    repeats: int = 1
+    needs_every_class: bool = False
+    """Whether the metric is undefined on a fold that lacks one."""
 
-    def split(self, codes: Indices) -> list[tuple[Indices, Indices]]:
+    def split(self, codes: Indices, groups: Indices | None = None) -> list[Split]:
+        """The folds of each repeat in turn."""
+        random = np.random.RandomState(self.seed)
+        return [split for _ in range(self.repeats) for split in self._once(codes, groups, random)]
+
+    def suit(self, codes: Indices, groups: Indices) -> bool:
+        """Whether whole groups make folds that can all be fitted and scored."""
+        if len(np.unique(groups)) < self.count or np.bincount(codes).max() < self.count:
+            return False
+        n_classes = len(np.unique(codes))
+        return all(
+            len(np.unique(codes[train])) >= min(n_classes, 2)
+            and len(np.unique(codes[validate])) >= (n_classes if self.needs_every_class else 1)
+            and len(validate) >= (2 if n_classes == 1 else 1)
+            for train, validate in self.split(codes, groups)
+        )
+
+    def _once(
+        self, codes: Indices, groups: Indices | None, random: np.random.RandomState
+    ) -> list[Split]:
+        options = {"n_splits": self.count, "shuffle": True, "random_state": random}
+        if groups is not None:
+            splitter = (StratifiedGroupKFold if codes.any() else GroupKFold)(**options)
+            with warnings.catch_warnings(action="ignore"):  # `plan_folds` speaks of rare classes.
+                return list(splitter.split(codes, codes, groups))
         if not codes.any():
-            return list(KFold(self.count, shuffle=True, random_state=self.seed).split(codes))
+            return list(KFold(**options).split(codes))
         # A class's only row always trains: held out, it could leave a fold with a single class.
         alone = np.bincount(codes)[codes] == 1
         rest = np.flatnonzero(~alone)
-        splitter = StratifiedKFold(self.count, shuffle=True, random_state=self.seed)
         return [
             (np.union1d(rest[train], np.flatnonzero(alone)), rest[validate])
-            for train, validate in splitter.split(rest, codes[rest])
+            for train, validate in StratifiedKFold(**options).split(rest, codes[rest])
         ]
 
 
-def plan_folds(labels: Labels, asked: int, seed: int, source: str) -> Folds:
-    """Take as many of the folds asked for as the rows allow."""
-    if not isinstance(asked, Integral) or asked < 2:
-        raise InputError(f"folds cannot be {asked!r}. Give a whole number from 2.")
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
-        raise InputError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
+def plan_folds(
+    asked: Folds, labels: Labels, groups: Indices | None, source: str
+) -> tuple[Folds, list[str]]:
+    """As many of the folds asked for as the rows allow, and what the user should hear of them."""
+    if groups is not None:
+        return _grouped_folds(asked, labels, groups, source)
     if isinstance(labels, Targets):
-        return _plain_folds(len(labels.y), int(asked), int(seed), source)
-    return _stratified_folds(labels, int(asked), int(seed), source)
+        return _plain_folds(asked, len(labels.y), source)
+    return _stratified_folds(asked, labels, source)
 
 
-def _plain_folds(n_rows: int, asked: int, seed: int, source: str) -> Folds:
+def _plain_folds(asked: Folds, n_rows: int, source: str) -> tuple[Folds, list[str]]:
     """R² needs two rows in each fold."""
-    if (count := min(asked, n_rows // 2)) < 2:
+    if (count := min(asked.count, n_rows // 2)) < 2:
         raise InputError(f"{source} has {n_rows} rows, too few to cross-validate. Give 4 or more.")
-    caution = f"There are only {n_rows:,} rows, so there are {count:,} folds instead of {asked:,}."
-    return Folds(count, seed, (caution,) if count < asked else ())
+    return _fewer(asked, count, f"There are only {n_rows:,} rows")
 
 
-def _stratified_folds(classes: Classes, asked: int, seed: int, source: str) -> Folds:
+def _stratified_folds(asked: Folds, classes: Classes, source: str) -> tuple[Folds, list[str]]:
     sizes = classes.sizes
     if sizes.max() == 1:
         raise InputError(
             f"{source} has a single row of each class, so none can be held out. Add more rows."
         )
     smallest = int(np.argmin(np.where(sizes > 1, sizes, np.inf)))
-    count = int(min(asked, sizes[smallest]))
-
-    facts = []
-    if count < asked:
-        facts.append(
-            f"Class {classes.names[smallest]!r} has only {count} rows, "
-            f"so there are {count} folds instead of {asked}."
-        )
+    count = int(min(asked.count, sizes[smallest]))
+    folds, facts = _fewer(asked, count, f"Class {classes.names[smallest]!r} has only {count} rows")
     if len(alone := np.flatnonzero(sizes == 1)):
-        others = f", like {len(alone) - 1} more," if len(alone) > 1 else ""
         facts.append(
-            f"Class {classes.names[alone[0]]!r}{others} has a single row, which trains in every "
-            "fold and is never scored."
+            f"{_first_of(classes, alone)} has a single row, which trains in every fold and is "
+            "never scored."
         )
-    return Folds(count, seed, (" ".join(facts),) if facts else ())
+    return folds, facts
+
+
+def _grouped_folds(
+    asked: Folds, labels: Labels, groups: Indices, source: str
+) -> tuple[Folds, list[str]]:
+    codes, n_groups = labels.codes, len(np.unique(groups))
+    counts = range(min(asked.count, n_groups), 1, -1)
+    count = next((n for n in counts if replace(asked, count=n).suit(codes, groups)), None)
+    if count is None:
+        raise InputError(
+            f"{source} has too few groups to cross-validate: it has {n_groups:,}, and each class "
+            "needs two or more. Add groups, or check which column holds them."
+        )
+    folds, facts = _fewer(asked, count, f"The {n_groups:,} groups allow no more")
+    spread = np.bincount(np.unique(np.column_stack([codes, groups]), axis=0)[:, 0])
+    if isinstance(labels, Classes) and len(alone := np.flatnonzero(spread == 1)):
+        facts.append(
+            f"{_first_of(labels, alone)} lies in a single group, so it counts as wrong whenever "
+            "that is held out."
+        )
+    return folds, facts
+
+
+def _fewer(asked: Folds, count: int, reason: str) -> tuple[Folds, list[str]]:
+    fact = f"{reason}, so there are {count:,} folds instead of {asked.count:,}."
+    return replace(asked, count=count), [fact] * (count < asked.count)
+
+
+def _first_of(classes: Classes, codes: Indices) -> str:
+    others = f", like {len(codes) - 1} more," if len(codes) > 1 else ""
+    return f"Class {classes.names[codes[0]]!r}{others}"
+
+
+def hold_out(codes: Indices, groups: Indices | None, share: float, seed: int) -> Split:
+    """Set about this share of each class aside. Without groups, each keeps two rows to train on."""
+    sizes, everything = np.bincount(codes), np.arange(len(codes))
+    if groups is None:
+        held = _sample(codes, np.minimum(np.rint(share * sizes), sizes - 2).clip(min=0), seed)
+    else:
+        n_groups = len(np.unique(groups))
+        size = int(np.clip(round(share * n_groups), 1, n_groups - 1))
+        splitter = GroupShuffleSplit(_HOLD_OUT_DRAWS, test_size=size, random_state=seed)
+        held = min(
+            (rows for _, rows in splitter.split(codes, groups=groups)),
+            key=lambda rows: np.abs(
+                np.bincount(codes[rows], None, len(sizes)) / sizes - share
+            ).sum(),
+        )
+    return np.setdiff1d(everything, held), held
 
 
 def stratified_sample(codes: Indices, size: int, at_least: int, seed: int) -> Indices:
     """About `size` rows in the classes' proportions, with `at_least` of each that has so many."""
+    return _sample(codes, np.rint(size * np.bincount(codes) / len(codes)).clip(min=at_least), seed)
+
+
+def _sample(codes: Indices, counts: Indices, seed: int) -> Indices:
     generator = np.random.default_rng(seed)
-    sample = []
-    for code in range(codes.max() + 1):
-        rows = np.flatnonzero(codes == code)
-        share = round(size * len(rows) / len(codes))
-        sample.append(generator.permutation(rows)[: max(share, at_least)])
-    return np.sort(np.concatenate(sample))
+    parts = (
+        generator.permutation(np.flatnonzero(codes == code))[: int(count)]
+        for code, count in enumerate(counts)
+    )
+    return np.sort(np.concatenate(list(parts)))

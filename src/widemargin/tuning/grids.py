@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from widemargin.engine.rows import Rows, is_sparse
+from widemargin.search.stages import Indices
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.recipes import RECIPES
+from widemargin.tuning.resources import Resources
 from widemargin.tuning.result import Family
-from widemargin.tuning.setting import Resources, Setting, assemble
+from widemargin.tuning.setting import Setting, assemble
 
 # Up to here fits cost little, and the scores are too noisy to show the way uphill.
 _FEW_ROWS = 1500
@@ -89,12 +91,13 @@ class _Spread:
 
 
 def plan_grids(
-    problem: Problem, sample: Rows, n_train: int, seed: int, resources: Resources
+    problem: Problem, rows: Indices, n_train: int, seed: int, resources: Resources
 ) -> Iterator[Grid]:
-    """Measure `sample` under each preprocessing. No fold trains on fewer than `n_train` rows."""
+    """Measure these rows under each preprocessing. No fold trains on fewer than `n_train` rows."""
     choices, broad = problem.choices, problem.X.shape[0] <= _FEW_ROWS
+    X, y = problem.X[rows], problem.labels.searched[rows]
     for preprocessing in _preprocessings(problem):
-        spread = _measure(sample, preprocessing, seed, resources)
+        spread = _measure(X, y, preprocessing, seed, resources)
         for family in choices.families_behind(preprocessing.recipe):
             defaults = _default_axes(family, spread, n_train, broad=broad)
             if problem.target_unit and family != "knn":
@@ -115,14 +118,15 @@ def _preprocessings(problem: Problem) -> Iterator[Setting]:
     choices = problem.choices
     every_recipe = problem.image and "recipe" not in choices.values
     for recipe in (None, *RECIPES) if every_recipe else choices.optional("recipe"):
-        for scale, pca in product(problem.scales(recipe), choices.optional("pca")):
-            yield problem.setting("knn", recipe=recipe, scale=scale, pca=pca)
+        steps = choices.optional("select"), problem.scales(recipe), choices.optional("pca")
+        for select, scale, pca in product(*steps):
+            yield problem.setting("knn", recipe=recipe, select=select, scale=scale, pca=pca)
 
 
-def _measure(X: Rows, setting: Setting, seed: int, resources: Resources) -> _Spread:
+def _measure(X: Rows, y: Any, setting: Setting, seed: int, resources: Resources) -> _Spread:
     if steps := setting.steps(seed)[:-1]:
         try:
-            X = assemble(steps, resources).fit_transform(X)
+            X = assemble(steps, resources.threads).fit_transform(X, y)
         except ValueError:  # Its candidates fail too, and give the reason.
             return _Spread(1.0, 1.0)
     X = X.astype(np.float64)

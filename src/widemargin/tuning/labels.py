@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from widemargin.columns.encoder import categories_of
 from widemargin.errors import InputError
 from widemargin.io.labels import NUMBER
+from widemargin.io.limits import MAX_CLASSES
 from widemargin.io.phrases import quoted
 
 # With this few rows or classes, labels that seldom repeat may still be classes.
@@ -106,6 +108,32 @@ def check_labels(y: ArrayLike | None, n_rows: int, source: str) -> NDArray[Any]:
     return labels
 
 
+def check_groups(groups: ArrayLike, n_rows: int, source: str) -> NDArray[np.intp]:
+    """Each row's group as a number from 0."""
+    given = np.asarray(groups, object)
+    if given.shape != (n_rows,):
+        raise InputError(
+            f"{source} has {n_rows:,} rows, but its groups have the shape {given.shape}. "
+            "Give one group for each row."
+        )
+    names = categories_of(given)
+    if "" in names:
+        raise InputError(
+            f"{source} has no group in row {names.index('') + 1}. Fill it in, or remove the row."
+        )
+    if len(set(names)) < 2:
+        raise InputError(f"{source} has a single group. Check which column holds the groups.")
+    return np.unique(np.array(names, object), return_inverse=True)[1]
+
+
+def labels_of_part(labels: Labels, rows: NDArray[np.intp], source: str) -> Labels:
+    if isinstance(labels, Targets):
+        return _find_targets(labels.y[rows], labels.inferred, source)
+    classes = Classes(*np.unique(labels.y[rows], return_inverse=True))
+    _check_class_count(classes, source)
+    return classes
+
+
 def _is_void(label: Any) -> bool:
     try:
         return not np.isfinite(label)
@@ -132,7 +160,8 @@ def interpret_labels(labels: NDArray[Any], task: str | None, source: str) -> Lab
         return _find_targets(as_numbers(labels, source), task is None, source)
     # scikit-learn takes fractions for a regression target, so as classes they become text.
     classes = Classes(*np.unique(label_text(labels) if fractional else labels, return_inverse=True))
-    _check_classes(classes, task is None and labels.dtype.kind in "iuf", source)
+    _refuse_lone_labels(classes, task is None and labels.dtype.kind in "iuf", source)
+    _check_class_count(classes, source)
     return classes
 
 
@@ -150,13 +179,21 @@ def _find_targets(y: NDArray[np.float64], inferred: bool, source: str) -> Target
     return Targets(y, inferred)
 
 
-def _check_classes(classes: Classes, may_be_targets: bool, source: str) -> None:
-    n_rows, n_classes = len(classes.codes), len(classes.values)
-    if n_classes < 2:
+def _check_class_count(classes: Classes, source: str) -> None:
+    if len(classes.values) < 2:
         raise InputError(
             f"{source} has one class only: every label is {classes.names[0]!r}. "
             "Add rows of another class, or check which column is the label."
         )
+    if len(classes.values) > MAX_CLASSES:
+        raise InputError(
+            f"{source} has {len(classes.values):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check which column is the label, or give --task regression for a quantity."
+        )
+
+
+def _refuse_lone_labels(classes: Classes, may_be_targets: bool, source: str) -> None:
+    n_rows, n_classes = len(classes.codes), len(classes.values)
     found = f"{source} has {n_classes:,} different labels in {n_rows:,} rows"
     n_alone = np.sum(classes.sizes == 1)
     if n_rows > _FEW and n_alone > n_rows / 2:

@@ -4,11 +4,11 @@ import re
 
 from widemargin.errors import InputError
 
-_MEGABYTES = {"k": 2.0**-10, "m": 1.0, "g": 2.0**10, "t": 2.0**20}
+_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 
 
-def megabytes(text: str) -> float:
+def parse_bytes(text: str) -> float:
     size = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([kmgt])(?:i?b)?", text.strip().lower())
     if size is None or float(size[1]) == 0:
         raise InputError(f"{text!r} is not an amount of memory. Write it as 500MB or 2GB.")
-    return float(size[1]) * _MEGABYTES[size[2]]
+    return float(size[1]) * _BYTES[size[2]]

@@ -2,38 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn import metrics
+from sklearn.metrics import make_scorer
 
 from widemargin.errors import InputError
+from widemargin.tuning import scores
 from widemargin.tuning.labels import Labels, Targets
-
-
-def _balanced_accuracy(truth: NDArray[Any], predicted: NDArray[Any]) -> float:
-    # The mean recall, without scikit-learn's warning when a predicted class has no rows.
-    return float(metrics.recall_score(truth, predicted, labels=np.unique(truth), average="macro"))
-
-
-def _second_class_f1(truth: NDArray[Any], predicted: NDArray[Any]) -> float:
-    return float(metrics.f1_score(truth, predicted, labels=[1], average="macro", zero_division=0))
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
-    score: Callable[[NDArray[Any], NDArray[Any]], float]
-    """Takes the true class codes and the predicted ones, or in regression the values."""
+    score: Callable[..., float]
+    """Takes the true class codes and the predicted ones, or in regression the values. With
+    codes, a third argument may say how many rows each entry stands for."""
     two_classes: bool = False
     ranks: bool = False
     """Whether `score` takes each row's leaning towards the second class instead."""
 
     def scorer(self) -> Any:
         response = ("decision_function", "predict_proba") if self.ranks else "predict"
-        return metrics.make_scorer(self.score, response_method=response)
+        return make_scorer(self.score, response_method=response)
 
     def baseline(self, labels: Labels) -> float:
         """The score of always predicting the largest class, or the mean."""
@@ -47,17 +38,15 @@ def _by_name(*listed: Metric) -> dict[str, Metric]:
 
 # The first of each is the default.
 CLASS_METRICS = _by_name(
-    Metric("accuracy", metrics.accuracy_score),
-    Metric("balanced_accuracy", _balanced_accuracy),
-    Metric("f1", _second_class_f1, two_classes=True),
-    Metric("f1_macro", partial(metrics.f1_score, average="macro", zero_division=0)),
-    Metric("f1_weighted", partial(metrics.f1_score, average="weighted", zero_division=0)),
-    Metric("roc_auc", metrics.roc_auc_score, two_classes=True, ranks=True),
+    Metric("accuracy", scores.accuracy),
+    Metric("balanced_accuracy", scores.balanced_accuracy),
+    Metric("f1", scores.f1, two_classes=True),
+    Metric("f1_macro", scores.f1_macro),
+    Metric("f1_weighted", scores.f1_weighted),
+    Metric("roc_auc", scores.roc_auc, two_classes=True, ranks=True),
 )
 REGRESSION_METRICS = _by_name(
-    Metric("r2", metrics.r2_score),
-    Metric("rmse", metrics.root_mean_squared_error),
-    Metric("mae", metrics.mean_absolute_error),
+    Metric("r2", scores.r2), Metric("rmse", scores.rmse), Metric("mae", scores.mae)
 )
 
 

@@ -16,8 +16,11 @@ def summary(result: TuneResult) -> dict[str, Any]:
         "metric": result.metric,
         "cv_score": result.cv_score,
         "test_score": result.test_score,
+        "test_interval": result.test_interval,
+        "nested_score": result.nested_score,
         "baseline": result.baseline,
         "folds": result.folds,
+        "repeats": result.repeats,
         "n_samples": result.n_samples,
         "n_features": result.n_features,
     }
@@ -28,6 +31,8 @@ def full_record(result: TuneResult) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         **summary(result),
+        "nested_scores": result.nested_scores,
+        "selected_features": result.selected_features,
         "command": result.command,
         "python": result.python,
         "notes": result.notes,
@@ -43,6 +48,9 @@ def _evaluation_record(evaluation: Evaluation | Residuals) -> dict[str, Any]:
         findings = evaluation.scores
     else:
         findings = {"classes": evaluation.classes, "confusion": evaluation.confusion.tolist()}
+        if ranking := evaluation.ranking:
+            findings["roc_auc"] = ranking.roc.area
+            findings["average_precision"] = ranking.precision_recall.area
     mistakes = [
         {"row": mistake.row, "label": mistake.label, "predicted": mistake.predicted}
         for mistake in evaluation.mistakes

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Family = Literal["linear", "poly", "rbf", "sigmoid", "knn"]
 Status = Literal["scored", "unconverged", "dropped", "failed"]
 Params = dict[str, str | int | float]
-Source = Literal["cross-validation", "test"]
+Source = Literal["cross-validation", "test", "holdout"]
 
 ERROR_METRICS = ("rmse", "mae")
 """These are in the labels' unit, and smaller is better."""
@@ -57,11 +57,27 @@ class Mistake:
     """A row that the best model got wrong."""
 
     row: int
-    """The position among the evaluated rows, from 0."""
+    """Its position in the test data, or else in the training data, from 0."""
     label: str
     predicted: str
     features: NDArray[Any] | None
     """The row before scaling. None for wide sparse data."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+    area: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """How well the second of two classes is found, as the threshold moves."""
+
+    roc: Curve
+    precision_recall: Curve
+    """Its area is the average precision."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +90,7 @@ class Evaluation:
     """Counts, with true classes as rows and predicted classes as columns."""
     mistakes: tuple[Mistake, ...]
     """The most confident mistakes, worst first."""
+    ranking: Ranking | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +132,13 @@ class TuneResult:
     """The shell command that repeats the run, when it came from one."""
     python: str
     """Python lines that fit the best model."""
+    repeats: int = 1
+    test_interval: tuple[float, float] | None = None
+    """The 95% confidence interval of the test score."""
+    nested_scores: tuple[float, ...] = ()
+    """The score of the whole search on each outer fold, if that was asked for."""
+    selected_features: tuple[str, ...] = ()
+    """Those that the model selects, best first."""
 
     @property
     def task(self) -> str:
@@ -126,7 +150,17 @@ class TuneResult:
 
     @property
     def cv_score(self) -> float:
+        """Optimistic, since the same folds chose the winner."""
         return float(np.mean(self.candidates[0].fold_scores))
+
+    @property
+    def nested_score(self) -> float | None:
+        return float(np.mean(self.nested_scores)) if self.nested_scores else None
+
+    @property
+    def nested_spread(self) -> float | None:
+        """The standard deviation over outer folds."""
+        return float(np.std(self.nested_scores)) if self.nested_scores else None
 
     def write_report(self, path: str | PathLike[str]) -> None:
         """Write the result as one self-contained HTML file."""

@@ -2,24 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.engine.rows import Rows
 from widemargin.engine.watch import portion, reporting
+from widemargin.search.dispatch import Dispatcher
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
-from widemargin.search.stages import Indices
 from widemargin.tuning.folds import Folds
 from widemargin.tuning.grids import Grid
 from widemargin.tuning.metric import Metric
+from widemargin.tuning.problem import Problem
+from widemargin.tuning.resources import Resources
 from widemargin.tuning.result import Candidate, Status, merit
-from widemargin.tuning.setting import Resources, Setting, assemble
+from widemargin.tuning.setting import Setting, assemble
 
 ShowProgress = Callable[[str, float | None], None]
 """Takes a stage's name and its finished fraction."""
@@ -52,18 +52,15 @@ class Trial:
         return -self.merit, self.setting.complexity
 
 
-class Scoreboard:
+class Scoreboard(ExitStack):
+    """Use it in a `with` block."""
+
     def __init__(
-        self,
-        X: Rows,
-        y: NDArray[Any],
-        codes: Indices,
-        rules: Rules,
-        show: ShowProgress,
-        *,
-        keep_predictions: bool,
+        self, problem: Problem, rules: Rules, show: ShowProgress, *, keep_predictions: bool
     ) -> None:
-        self.splits = rules.folds.split(codes)
+        super().__init__()
+        codes, resources = problem.labels.codes, rules.resources
+        self.splits = rules.folds.split(codes, problem.groups)
         self.trials: dict[Setting, Trial] = {}
         self.leading_outcomes: list[Outcome] = []
         """Those of the best setting so far, one for each split."""
@@ -71,14 +68,15 @@ class Scoreboard:
         self._n_rows = len(codes)
         largest_pair = int(np.sort(np.bincount(codes))[-2:].sum())
         self._budget = _SPARE_STEPS + _STEPS_PER_ROW * largest_pair
-        self._evaluator = Evaluator(
-            X,
-            y,
+        evaluator = Evaluator(
+            problem.X,
+            problem.labels.searched,
             self.splits,
             scorers={rules.metric.name: rules.metric.scorer()},
-            n_jobs=rules.resources.threads,
-            cache_size=rules.resources.cache_size,
+            n_jobs=resources.threads,
         )
+        dispatcher = Dispatcher(evaluator, resources.checkpoint, resources.cluster)
+        self._dispatcher = self.enter_context(dispatcher)
 
     def best(self, grid: Grid | None = None) -> Trial:
         """The best trial of one grid, or of all."""
@@ -104,13 +102,13 @@ class Scoreboard:
 
     def _score_team(self, team: dict[Setting, Grid]) -> None:
         """Score settings that share their preprocessing, and so share its time too."""
-        seed, resources = self._rules.folds.seed, self._rules.resources
+        seed, threads = self._rules.folds.seed, self._rules.resources.threads
         pipelines = [
-            assemble(setting.steps(seed), resources, self._budget if grid.has_budget else -1)
+            assemble(setting.steps(seed), threads, self._budget if grid.has_budget else -1)
             for setting, grid in team.items()
         ]
         start = perf_counter()
-        outcomes = self._evaluator.evaluate(pipelines, keep_predictions=self._keep_predictions)
+        outcomes = self._dispatcher.evaluate(pipelines, keep_predictions=self._keep_predictions)
         own = np.array([sum(o.fit_time + o.score_time for o in found) for found in outcomes])
         seconds = (perf_counter() - start) * own / (own.sum() or 1)
 

@@ -49,20 +49,24 @@ class Findings:
 
 
 def search(problem: Problem, rules: Rules, show: ShowProgress) -> Findings:
-    X, y, codes = problem.X, problem.labels.searched, problem.labels.codes
-    board = Scoreboard(X, y, codes, rules, show, keep_predictions=True)
+    with Scoreboard(problem, rules, show, keep_predictions=True) as board:
+        return _search(board, problem, rules, show)
+
+
+def _search(board: Scoreboard, problem: Problem, rules: Rules, show: ShowProgress) -> Findings:
+    codes = problem.labels.codes
     rows = _sample(problem, rules)
-    sample = X[rows]
     n_train = min(len(train) for train, _ in board.splits)
-    grids = list(plan_grids(problem, sample, n_train, rules.folds.seed, rules.resources))
+    grids = list(plan_grids(problem, rows, n_train, rules.folds.seed, rules.resources))
 
     trials: dict[Setting, Trial] = {}
     if len(rows) == len(codes):
         _explore(board, grids, least_gain=-np.inf)
         _climb(board, "Fine search", _contenders(board, grids), -np.inf, fine=True)
     else:
-        heats = Scoreboard(sample, y[rows], codes[rows], rules, show, keep_predictions=False)
-        _explore(heats, [grid for grid in grids if not grid.fully_named], _WORTHWHILE)
+        sample = problem.part(rows, problem.source)
+        with Scoreboard(sample, rules, show, keep_predictions=False) as heats:
+            _explore(heats, [grid for grid in grids if not grid.fully_named], _WORTHWHILE)
         if problem.image:
             grids = _best_few(heats, grids)
         board.score("Finalists", _finalists(heats, grids))
@@ -90,7 +94,10 @@ def _sample(problem: Problem, rules: Rules) -> Indices:
     size = max(_SAMPLE_ROWS, *(3 * int(count or 0) for count in counts))
     at_least = max(_SAMPLE_ROWS_PER_CLASS, rules.folds.count)
     rows = stratified_sample(codes, size, at_least, rules.folds.seed)
-    return rows if len(codes) > 1.5 * len(rows) else np.arange(len(codes))
+    saves = len(codes) > 1.5 * len(rows)
+    if saves and (problem.groups is None or rules.folds.suit(codes[rows], problem.groups[rows])):
+        return rows
+    return np.arange(len(codes))
 
 
 def _explore(board: Scoreboard, grids: Sequence[Grid], least_gain: float) -> None:

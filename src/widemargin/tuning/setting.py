@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Any
 
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
+from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.selector import FeatureSelector
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 from widemargin.neighbors.classifier import KNeighborsClassifier
 from widemargin.neighbors.regressor import KNeighborsRegressor
@@ -27,18 +29,6 @@ FAMILY_OPTIONS: dict[Family, tuple[str, ...]] = {
     "sigmoid": ("gamma", "coef0", "C", "epsilon"),
 }
 """The options that each family takes. The families are in order of simplicity."""
-
-
-@dataclass(frozen=True)
-class Resources:
-    """What a job may use. Neither changes its result."""
-
-    threads: int | None = None
-    megabytes: float | None = None
-
-    @property
-    def cache_size(self) -> float | Literal["auto"]:
-        return self.megabytes or "auto"
 
 
 @dataclass(frozen=True)
@@ -65,16 +55,20 @@ class Setting:
     class_weight: str | None = None
     recipe: str | None = None
     virtual: str | None = None
+    select: int | None = None
     scale: str
     pca: int | float | None = None
+    # The rest follow from the data.
     image: tuple[int, ...] | None = None
     target_unit: float | None = None
-    """The spread of the labels, in regression. It follows from the data, and is no option."""
+    """The spread of the labels, in regression."""
+    text: tuple[int, ...] | None = None
+    """The columns of text, if the rows need encoding."""
 
     @property
     def params(self) -> Params:
         params: Params = {} if self.family == "knn" else {"kernel": self.family}
-        params |= self._given(*(field.name for field in fields(self)[1:-2]))
+        params |= self._given(*(field.name for field in fields(self)[1:-3]))
         if self.image and (self.recipe or self.virtual):
             params["image"] = "x".join(map(str, self.image))
         return params
@@ -82,7 +76,7 @@ class Setting:
     @property
     def preprocessing(self) -> tuple[object, ...]:
         """Only settings that agree in this can share work."""
-        return self.recipe, self.virtual, self.scale, self.pca
+        return self.recipe, self.virtual, self.select, self.scale, self.pca
 
     @property
     def complexity(self) -> tuple[float, ...]:
@@ -91,7 +85,9 @@ class Setting:
             [None, *VIRTUAL].index(self.virtual),
             [None, *RECIPES].index(self.recipe),
             list(FAMILY_OPTIONS).index(self.family),
+            self.select or float("inf"),
             self.pca or float("inf"),
+            self.class_weight is not None,
             -(self.neighbors or 0),
             self.degree or 0,
             # C first: equal scores lie along C * gamma = constant, out to absurd values of both.
@@ -104,8 +100,13 @@ class Setting:
         recipe = recipe_named(self.recipe)
         shape = {"image_shape": self.image}
         steps = []
+        if self.text is not None:
+            steps.append(Step(TableEncoder, {"text_columns": self.text} if self.text else {}))
         if recipe.gradients is not None:
             steps.append(Step(GradientFeatures, shape | recipe.gradients))
+        if self.select is not None:
+            task = {"regression": True} if self.target_unit else {}
+            steps.append(Step(FeatureSelector, {"k": self.select} | task))
         if scaler := SCALERS[self.scale]:
             steps.append(Step(scaler, {}))
         if self.pca is not None:
@@ -135,12 +136,12 @@ class Setting:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 
-def assemble(steps: Sequence[Step], resources: Resources, max_iter: int = -1) -> Pipeline:
+def assemble(steps: Sequence[Step], threads: int | None = None, max_iter: int = -1) -> Pipeline:
     """The pipeline, in which each step has those of the limits that it takes."""
-    limits = {"n_jobs": resources.threads, "cache_size": resources.cache_size, "max_iter": max_iter}
+    limits = {"n_jobs": threads, "max_iter": max_iter}
     estimators = []
     for step in steps:
-        wrapped = [assemble(step.inner, resources, max_iter)] if step.inner else []
+        wrapped = [assemble(step.inner, threads, max_iter)] if step.inner else []
         estimator = step.kind(*wrapped, **step.arguments)
         taken = limits.keys() & estimator.get_params(deep=False).keys()
         estimators.append(estimator.set_params(**{name: limits[name] for name in taken}))

@@ -43,6 +43,10 @@ def array_dataset(
     label, ignored = _chosen_columns(source, request, X.shape[1])
     if label is not None:
         labels, notes = X[:, label], (f"The label is column {label + 1}.",)
+    groups = None
+    if request.groups is not None:
+        at = _position(source, request.groups, X.shape[1])
+        groups, ignored = X[:, at], tuple(sorted({*ignored, at} - {label}))
     dropped = [*ignored, *([] if label is None else [label])]
     if dropped:
         X = np.delete(X, dropped, axis=1)
@@ -65,7 +69,7 @@ def array_dataset(
         ignored_positions=ignored,
         image_shape=samples.shape[1:] if samples.ndim in (3, 4) and not dropped else None,
     )
-    return Dataset(np.ascontiguousarray(X), y, None, layout, notes)
+    return Dataset(np.ascontiguousarray(X), y, None, layout, notes, groups=groups)
 
 
 def label_vector(source: Source, request: Request, labels: NDArray[Any]) -> NDArray[Any]:
@@ -107,13 +111,16 @@ def _chosen_columns(
         if width == like.n_columns:
             return like.label_position, others
 
-    def position(column: str | int) -> int:
-        if str(column).isdecimal() and 1 <= int(column) <= width:
-            return int(column) - 1
-        raise InputError(
-            f"{source}: has no column {column!r}. An array's columns have no names, so give a "
-            f"position from 1 to {width}."
-        )
+    named = request.label_column
+    label = None if named is None else _position(source, named, width)
+    ignored = {_position(source, column, width) for column in request.ignore}
+    return label, tuple(sorted(ignored - {label}))
 
-    label = None if request.label_column is None else position(request.label_column)
-    return label, tuple(sorted({position(column) for column in request.ignore} - {label}))
+
+def _position(source: Source, column: str | int, width: int) -> int:
+    if str(column).isdecimal() and 1 <= int(column) <= width:
+        return int(column) - 1
+    raise InputError(
+        f"{source}: has no column {column!r}. An array's columns have no names, so give a "
+        f"position from 1 to {width}."
+    )

@@ -87,10 +87,9 @@ def read(source: Source, request: Request) -> Dataset:
     indptr = rows.indptr.astype(np.int32 if len(rows.indices) < 2**31 else np.int64)
     parts: Any = (rows.values, rows.indices, indptr)
     X: Any = csr_array(parts, shape=shape)[:, base : base + width]
-    if unseen := len(rows.values) - X.nnz:
+    if len(rows.values) > X.nnz:
         notes.append(
-            f"Indices outside the training file's, {base} to {base + width - 1}, are left out "
-            f"({unseen:,} of the values)."
+            f"Indices outside the training file's, {base} to {base + width - 1}, are left out."
         )
     elif base == 0 and not like:
         notes.append("The file uses index 0, so features are counted from 0.")

@@ -4,13 +4,14 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.errors import InputError
-from widemargin.io.labels import MISSING, parse_labels
+from widemargin.io.labels import MISSING, MISSING_TEXT, parse_labels, tidied
 from widemargin.io.phrases import listed
 from widemargin.io.records import Dataset, Layout, Request, RowIds
-from widemargin.io.tables.features import feature_matrix, uses_decimal_commas
+from widemargin.io.tables.features import read_features
 from widemargin.io.tables.grid import Grid, is_numeral
 from widemargin.io.tables.matching import matching_roles
 from widemargin.io.tables.roles import Roles, training_roles
@@ -24,20 +25,20 @@ def table_dataset(grid: Grid, request: Request) -> Dataset:
     grid = _with_distinct_names(grid)
     roles = _roles(grid, request)
     notes = [*grid.notes, *roles.notes]
-    decimal_commas = uses_decimal_commas(grid, roles.features)
-    if decimal_commas:
+    features = read_features(grid, roles.features, None if request.labels_only else request.like)
+    if features.decimal_commas:
         notes.append("Commas in numbers are read as decimal marks.")
-    X = feature_matrix(grid, roles.features, decimal_commas)
 
     y = None
     if roles.label is not None and not request.labels_elsewhere:
-        y, label_notes = _labels(grid, roles.label, request, decimal_commas)
+        y, label_notes = _labels(grid, roles.label, request, features.decimal_commas)
         notes += label_notes
     ids = None
     if roles.id is not None:
         ids = RowIds(grid.name(roles.id) or "id", tuple(grid.columns[roles.id].texts))
-    layout = _layout(grid, roles)
-    return Dataset(X, y, layout.feature_names, layout, tuple(notes), ids)
+    groups = None if roles.group is None else _groups(grid, roles.group)
+    layout = replace(_layout(grid, roles), text_features=features.text)
+    return Dataset(features.X, y, layout.feature_names, layout, tuple(notes), ids, groups)
 
 
 def _roles(grid: Grid, request: Request) -> Roles:
@@ -86,14 +87,24 @@ def _labels(
 ) -> tuple[NDArray[Any] | None, list[str]]:
     column = grid.columns[at]
     distinct = set(column.texts)
-    if request.like and distinct <= {"", "?"}:
+    if request.like and distinct <= MISSING_TEXT:
         return None, [f"There are no labels in {grid.title(at)}."]
     numerals = all(is_numeral(cell) or cell.lower() in MISSING for cell in distinct)
     if numerals and not request.text_labels and (decimal_commas or request.like):
-        column = column.with_decimal_points()
+        column = column.replaced(",", ".")
     return parse_labels(
         column.written, lambda row: grid.place(row, at), as_text=request.text_labels
     )
+
+
+def _groups(grid: Grid, at: int) -> NDArray[Any]:
+    texts = grid.columns[at].texts
+    for row, cell in enumerate(texts):
+        if cell in MISSING_TEXT:
+            raise InputError(
+                f"{grid.place(row, at)}: the group is missing. Fill it in, or remove the row."
+            )
+    return np.array([tidied(cell) for cell in texts], object)
 
 
 def _layout(grid: Grid, roles: Roles) -> Layout:

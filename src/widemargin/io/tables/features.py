@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,47 @@ from numpy.typing import NDArray
 
 from widemargin.errors import InputError
 from widemargin.io.arrays import narrowed
-from widemargin.io.labels import MISSING, NUMBER
+from widemargin.io.labels import MISSING, MISSING_TEXT, NUMBER, tidied
 from widemargin.io.phrases import quoted
+from widemargin.io.records import Layout
 from widemargin.io.tables.grid import Column, Grid, is_numeral
+from widemargin.io.tables.kinds import is_categorical, without_symbol
 
 _PERHAPS_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 
 
-def uses_decimal_commas(grid: Grid, features: Sequence[int]) -> bool:
+@dataclass(frozen=True, eq=False)
+class Features:
+    X: NDArray[Any]
+    """C-contiguous, with NaN for a missing cell. It holds objects if there is text, and is of an
+    integer type if all values are whole."""
+    text: tuple[int, ...]
+    """The columns of X that hold text."""
+    decimal_commas: bool
+
+
+def read_features(grid: Grid, features: Sequence[int], like: Layout | None) -> Features:
+    """Read the columns at `features`. Those that were text in training are text again."""
+    if like:
+        text = {features[place] for place in like.text_features}
+    else:
+        text = {at for at in features if is_categorical(grid.columns[at])}
+    numeric = [at for at in features if at not in text]
+    bare = {at: without_symbol(grid.columns[at]) for at in numeric}
+    grid = replace(grid, columns=[bare.get(at, column) for at, column in enumerate(grid.columns)])
+    decimal_commas = _uses_decimal_commas(grid, numeric)
+    columns = [
+        _categories(grid.columns[at]) if at in text else _measures(grid, at, decimal_commas, like)
+        for at in features
+    ]
+    places = tuple(place for place, at in enumerate(features) if at in text)
+    if not columns:
+        return Features(np.empty((len(grid.columns[0]), 0)), places, decimal_commas)
+    X = np.array(columns, np.result_type(*{column.dtype for column in columns}))
+    return Features(np.ascontiguousarray((X if text else narrowed(X)).T), places, decimal_commas)
+
+
+def _uses_decimal_commas(grid: Grid, features: Sequence[int]) -> bool:
     """Whether the features are written as 1,5. Refuses a table that could be read two ways."""
     unread = [at for at in features if grid.columns[at].numbers is None]
     first = next(_numerals_with(",", grid, unread), None)
@@ -37,15 +71,6 @@ def uses_decimal_commas(grid: Grid, features: Sequence[int]) -> bool:
     return True
 
 
-def feature_matrix(grid: Grid, features: Sequence[int], decimal_commas: bool) -> NDArray[Any]:
-    """The features as a C-contiguous matrix, in an integer type if they are all whole."""
-    columns = [_numbers(grid, at, decimal_commas) for at in features]
-    if not columns:
-        return np.empty((len(grid.columns[0]), 0))
-    dtype = np.result_type(*{column.dtype for column in columns})
-    return np.ascontiguousarray(narrowed(np.array(columns, dtype)).T)
-
-
 def _numerals_with(mark: str, grid: Grid, columns: Sequence[int]) -> Iterator[tuple[str, int, int]]:
     for at in columns:
         if grid.columns[at].contains(mark):
@@ -54,35 +79,24 @@ def _numerals_with(mark: str, grid: Grid, columns: Sequence[int]) -> Iterator[tu
                     yield cell, row, at
 
 
-def _numbers(grid: Grid, at: int, decimal_commas: bool) -> NDArray[Any]:
+def _categories(column: Column) -> NDArray[Any]:
+    names = {cell: np.nan if cell in MISSING_TEXT else tidied(cell) for cell in set(column.texts)}
+    return np.array([names[cell] for cell in column.texts], object)
+
+
+def _measures(grid: Grid, at: int, decimal_commas: bool, like: Layout | None) -> NDArray[Any]:
     column = grid.columns[at]
     if decimal_commas and column.numbers is None:
-        column = column.with_decimal_points()
-    if column.numbers is None:
-        raise _not_numbers(grid, at, column)
-    return narrowed(column.numbers)
-
-
-def _not_numbers(grid: Grid, at: int, column: Column) -> InputError:
-    """Tell apart a text column, missing cells and a stray word."""
-    faults = [
-        row
-        for row, cell in enumerate(column.texts)
-        if not NUMBER.fullmatch(cell) or not np.isfinite(float(cell))
-    ] or [0]
-    words = [row for row in faults if column.texts[row].lower() not in MISSING]
-    row = (words or faults)[0]
-    place, cell = grid.place(row, at), quoted(grid.columns[at].texts[row])
-    drop = f"drop the {grid.column_word} with --ignore {at + 1}"
-    if column.is_text:
-        return InputError(
-            f"{place}: holds text such as {cell}, and features must be numbers. Encode it as "
-            f"numbers, {drop}, or make it the label with --label-column {at + 1}."
-        )
-    if words:
-        return InputError(f"{place}: {cell} is not a finite number. Correct it, or {drop}.")
-    others = f", as in {len(faults) - 1:,} more of its cells" if len(faults) > 1 else ""
-    return InputError(
-        f"{place}: the value is missing ({cell}){others}. Fill in the gaps, remove their rows, "
-        f"or {drop}."
+        column = column.replaced(",", ".")
+    if column.measures is not None:
+        return narrowed(column.measures)
+    row = next((row for row, cell in enumerate(column.texts) if not _is_measure(cell)), 0)
+    drop = "" if like else f" --ignore {at + 1} drops the {grid.column_word}."
+    raise InputError(
+        f"{grid.place(row, at)}: {quoted(grid.columns[at].texts[row])} is not a finite number. "
+        f"Correct it, or empty the cell if the value is not known.{drop}"
     )
+
+
+def _is_measure(cell: str) -> bool:
+    return cell.lower() in MISSING or bool(NUMBER.fullmatch(cell) and np.isfinite(float(cell)))

@@ -74,6 +74,21 @@ class Column:
         return numbers if numbers.dtype.kind != "f" or np.isfinite(numbers).all() else None
 
     @cached_property
+    def measures(self) -> NDArray[Any] | None:
+        """Like `numbers`, but a missing cell is NaN."""
+        if self.numbers is not None:
+            return self.numbers
+        import pyarrow.compute as pc
+
+        cells = self._trimmed().fill_null("")
+        is_missing = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(MISSING)))
+        try:
+            measures = np.from_dlpack(pc.if_else(is_missing, "nan", cells).cast(pa.float64()))
+        except pa.ArrowInvalid:
+            return None
+        return None if np.isinf(measures).any() else measures
+
+    @cached_property
     def is_empty(self) -> bool:
         return self.numbers is None and not any(self.texts)
 
@@ -94,15 +109,15 @@ class Column:
 
         return bool(pc.any(pc.match_substring(self.cells.cast(pa.string()), mark)).as_py())
 
-    def with_decimal_points(self) -> Self:
+    def replaced(self, old: str, new: str) -> Self:
         import pyarrow.compute as pc
 
-        return type(self)(pc.replace_substring(self.cells.cast(pa.string()), ",", "."))
+        return type(self)(pc.replace_substring(self.cells.cast(pa.string()), old, new))
 
     def _trimmed(self) -> Any:
         import pyarrow.compute as pc
 
-        return pc.utf8_trim_whitespace(self.cells)
+        return pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
 
 
 @dataclass(frozen=True, eq=False)

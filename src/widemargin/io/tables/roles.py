@@ -11,6 +11,7 @@ from widemargin.io.phrases import listed, quoted
 from widemargin.io.records import Request
 from widemargin.io.tables.grid import Grid
 from widemargin.io.tables.header import LABEL_NAMES, name_key
+from widemargin.io.tables.kinds import is_free_text
 
 _ID_NAME = re.compile(r"(?i:.*[\s_.-]id|id[\s_.-].*|unnamed: 0|__index_level_0__)|.*[a-z](Id|ID)")
 _SERIAL_NAME = re.compile(r"(?i).*\b(code|index|key|no|nr|row|sample|serial|subject|patient)\b.*")
@@ -28,18 +29,22 @@ class Roles:
     label: int | None = None
     id: int | None = None
     notes: tuple[str, ...] = ()
+    group: int | None = None
 
 
 def training_roles(grid: Grid, request: Request) -> Roles:
     """Apply the label rules of docs/files.md."""
     ignored = {require_column(grid, column, "--ignore") for column in request.ignore}
-    label = None
+    group = label = None
+    if request.groups is not None:
+        ignored.add(group := require_column(grid, request.groups, "--groups"))
     if request.label_column is not None:
         label = require_column(grid, request.label_column, "--label-column")
         if label in ignored:
+            other, option = ("the group", "--groups") if label == group else ("ignored", "--ignore")
             raise InputError(
-                f"{grid.file}: {grid.title(label)} is both the label and ignored. "
-                "Take it out of --ignore."
+                f"{grid.file}: {grid.title(label)} is both the label and {other}. "
+                f"Take it out of {option}."
             )
     free = [at for at in range(len(grid.columns)) if at not in ignored and at != label]
     wants_label = label is None and not request.labels_elsewhere
@@ -63,6 +68,8 @@ def training_roles(grid: Grid, request: Request) -> Roles:
     if wants_label and label is None and free:
         label, reason = _last_as_label(grid, free), ", because it comes last"
         free.pop()
+    prose = [at for at in free if is_free_text(grid.columns[at])]
+    free = [at for at in free if at not in prose]
 
     if label is not None and not request.labels_elsewhere:
         notes.append(f"The label is {grid.title(label)}{reason}.")
@@ -76,12 +83,16 @@ def training_roles(grid: Grid, request: Request) -> Roles:
         )
     if empty:
         notes.append(f"Left out as empty: {titles(grid, empty)}.")
+    if prose:
+        notes.append(f"Left out as text that hardly repeats: {titles(grid, prose)}.")
+    if group is not None:
+        notes.append(f"The groups are in {grid.title(group)}, which is no feature.")
     if not free and not request.labels_only:
         raise InputError(
             f"{grid.file}: no column is left as a feature. Give a table with features beside the "
             "label, and commas, semicolons or tabs between its cells."
         )
-    return Roles(tuple(free), label, next(iter(ids), None), tuple(notes))
+    return Roles(tuple(free), label, next(iter(ids), None), tuple(notes), group)
 
 
 def find_column(grid: Grid, column: str | int) -> int | None:

@@ -1,0 +1,1 @@
+"""Transformers that decide which columns a model sees."""

@@ -1,0 +1,77 @@
+"""The memory that a call may use. Less of it costs time, and never changes a result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import numpy as np
+
+from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.scaled import ScaledBytes
+
+_SHARE_OF_FREE_MEMORY = 0.5
+_TRIFLE = 2**26
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_WORKING_SET = 2048
+
+_limit: ContextVar[float | None] = ContextVar("limit", default=None)
+
+
+@contextmanager
+def limited_to(size: float | None) -> Iterator[None]:
+    """Size every store in this block so that the whole process stays within so many bytes."""
+    token = _limit.set(size)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def room() -> float:
+    """The bytes that are left under that limit."""
+    limit = _limit.get()
+    return float("inf") if limit is None else max(limit - resident_bytes(), 0)
+
+
+def store_bytes(cache_size: float | str, need: float = 2.0**60, beside: float = 0) -> int:
+    """The budget of a store that could use `need` bytes, while other work takes `beside`.
+
+    `cache_size` is in MB, or "auto".
+    """
+    budget = min(need, max(room() - beside, 0))
+    if not isinstance(cache_size, str):
+        return int(min(budget, cache_size * 2**20))
+    if budget > _TRIFLE:
+        free = _free_bytes()
+        # A limit that the user gave replaces the share.
+        share = _SHARE_OF_FREE_MEMORY if _limit.get() is None else 1
+        budget = min(budget, share * max(free - beside, 0))
+    return int(budget)
+
+
+def working_bytes(X: Rows, threads: int) -> float:
+    """About what the engine takes beside its store: two coded copies of X, and the solvers."""
+    is_bytes = isinstance(X, ScaledBytes) or X.dtype == np.uint8
+    coded = X.size * (32 if is_sparse(X) else 4 if is_bytes else 8)
+    height = X.shape[0]
+    return float(
+        coded + 100 * height + threads * (100 * height + 4 * min(height, _WORKING_SET) ** 2)
+    )
+
+
+def resident_bytes() -> int:
+    import psutil
+
+    return psutil.Process().memory_info().rss
+
+
+def _free_bytes() -> int:
+    """What this process could still take, within a container's limit."""
+    import psutil
+
+    free = psutil.virtual_memory().available
+    for path in map(Path, _CONTAINER_LIMITS):
+        if path.exists() and (limit := path.read_text().strip()).isdecimal():
+            free = min(free, max(int(limit) - resident_bytes(), 0))
+    return free

@@ -1,0 +1,61 @@
+"""A multiclass fit taken apart into its class pairs, which are independent, and joined again."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+
+import numpy as np
+
+from widemargin.engine.machine import class_pairs
+from widemargin.engine.training import Fit, Path, Solution, TrainingSet, train
+
+
+def solve_pair(
+    data: TrainingSet, paths: Sequence[Path], first: int, second: int, cache_size: float | str
+) -> list[list[Solution]]:
+    """One pair's solutions on one thread, as [path][C], with support vectors as rows of `data`."""
+    rows = np.flatnonzero(np.isin(data.classes, (first, second)))
+    pair = TrainingSet(data.X[rows], (data.classes[rows] == second).astype(np.intp), 2)
+    narrowed = [
+        replace(
+            path,
+            weights=path.weights[rows],
+            held_out=rows.searchsorted(path.held_out[np.isin(path.held_out, rows)]),
+        )
+        for path in paths
+    ]
+
+    def copied(fit: Fit) -> Solution:
+        own = Solution(*(getattr(fit.native, field.name) for field in fields(Solution)))
+        return replace(own, support=rows[own.support].astype(np.int32))
+
+    return [list(map(copied, fits)) for fits in train(pair, narrowed, 1, cache_size)]
+
+
+def join_pairs(data: TrainingSet, path: Path, parts: Sequence[Solution]) -> Fit:
+    """`parts` has the solution of every pair in order, for one C of the path."""
+    rows = np.concatenate([part.support for part in parts])
+    pairs = np.arange(len(parts), dtype=np.int32).repeat([len(part.support) for part in parts])
+    order = np.lexsort((pairs, rows, data.classes[rows]))
+    starts = np.flatnonzero(np.diff(rows[order], prepend=-1, append=-1))
+
+    own = data.classes[path.held_out]
+    duels = np.full((len(own), data.n_classes), np.inf)
+    for first, second, part in zip(*class_pairs(data.n_classes), parts, strict=True):
+        held = np.flatnonzero(np.isin(own, (first, second)))
+        is_first = own[held] == first
+        values = part.duels.reshape(-1, 2)
+        duels[held, np.where(is_first, second, first)] = np.where(is_first, *values.T[::-1])
+
+    whole = Solution(
+        status=max((part.status for part in parts), key=lambda status: status.value),
+        gaps=np.concatenate([part.gaps for part in parts]),
+        steps=np.concatenate([part.steps for part in parts]),
+        seconds=sum(part.seconds for part in parts),
+        intercepts=np.concatenate([part.intercepts for part in parts]),
+        support=rows[order][starts[:-1]],
+        starts=starts if len(rows) else np.zeros(1, np.int64),
+        pairs=pairs[order],
+        coef=np.concatenate([part.coef for part in parts])[order],
+        duels=duels,
+    )
+    return Fit(data, path.settings.kernel, whole)

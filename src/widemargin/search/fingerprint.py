@@ -1,0 +1,69 @@
+"""Digests of data and settings, which tell whether a recorded result still applies.
+
+They are the same in every process, and a parameter that a later release adds changes none.
+"""
+
+import inspect
+import json
+from collections.abc import Collection, Mapping
+from functools import cache, partial
+from hashlib import sha256
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
+
+from widemargin.engine.rows import is_sparse
+
+_NO_EFFECT = frozenset({"n_jobs", "cache_size", "verbose"})
+
+
+def fingerprint(value: Any, without: Collection[str] = ()) -> str:
+    """`without` names parameters of estimators to leave out."""
+    return sha256(json.dumps(_plain(value, _NO_EFFECT.union(without))).encode()).hexdigest()
+
+
+def _plain(value: Any, without: frozenset[str]) -> Any:
+    plain = partial(_plain, without=without)
+    match value:
+        case np.generic():
+            return plain(value.item())
+        case None | bool() | int() | float() | str():
+            return value
+        case list() | tuple():
+            return list(map(plain, value))
+        case Mapping():
+            return sorted((repr(plain(key)), plain(item)) for key, item in value.items())
+        case np.ndarray() if value.dtype.hasobject:
+            return [value.shape, sha256(repr(value.tolist()).encode()).hexdigest()]
+        case np.ndarray():
+            cells = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+            return [value.shape, value.dtype.str, sha256(cells.data).hexdigest()]
+        case _ if is_sparse(value):
+            rows = value.tocsr()
+            return plain([rows.shape, rows.data, rows.indices, rows.indptr])
+        case _ if hasattr(value, "iloc"):
+            return plain([list(getattr(value, "columns", ())), value.to_numpy()])
+        case BaseEstimator() if type(value).__module__.startswith(("widemargin.", "sklearn.")):
+            kind: type = type(value)
+            defaults = _defaults(kind)
+            given = {
+                name: described
+                for name, item in value.get_params(deep=False).items()
+                if name not in without and (described := plain(item)) != defaults.get(name, ...)
+            }
+            return [kind.__name__, sorted(given.items())]
+        case _PassthroughScorer():
+            return "score"
+        case _Scorer():
+            return plain([value._score_func, value._sign, value._kwargs, value._response_method])
+    # A library's function counts by its name, and one of the user's script by its code.
+    return sha256(cloudpickle.dumps(value, protocol=5)).hexdigest()
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    parameters = inspect.signature(kind).parameters.values()
+    return {p.name: _plain(p.default, _NO_EFFECT) for p in parameters if p.default is not p.empty}

@@ -1,0 +1,48 @@
+"""95% confidence intervals for a score on rows that played no part in the fit."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import binomtest
+
+from widemargin.search.stages import Indices
+from widemargin.tuning.metric import CLASS_METRICS, Metric
+
+Interval = tuple[float, float]
+
+# Many rows have a narrow interval, whose ends need fewer resamples to be as precise.
+_MOST_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 1000, 100, 5_000_000
+
+
+def confidence_interval(
+    metric: Metric, truth: NDArray[Any], answers: NDArray[Any], groups: Indices | None = None
+) -> Interval | None:
+    """Wilson's interval for accuracy on independent rows, and otherwise the percentile bootstrap.
+
+    None where there is a single row or group, which says nothing of the spread.
+    """
+    if metric.name == "accuracy" and groups is None:
+        return wilson_interval(int(np.sum(truth == answers)), len(truth))
+    units = np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    n_units = int(units.max()) + 1
+    if n_units < 2:
+        return None
+    if metric.name in CLASS_METRICS and (score := metric.score(truth, answers)) in (0, 1):
+        # Every resample would agree, so the class with the least evidence sets the bound.
+        fewest = min(len(np.unique(units[truth == code])) for code in np.unique(truth))
+        return wilson_interval(int(score) * fewest, fewest)
+
+    generator, scores = np.random.default_rng(0), []
+    for _ in range(min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)):
+        copies = np.bincount(generator.integers(n_units, size=n_units), minlength=n_units)
+        rows = np.arange(len(truth)).repeat(copies[units])
+        if not metric.two_classes or np.ptp(truth[rows]) or not np.ptp(truth):
+            scores.append(metric.score(truth[rows], answers[rows]))
+    low, high = np.percentile(scores, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def wilson_interval(right: int, total: int) -> Interval:
+    low, high = binomtest(right, total).proportion_ci(method="wilson")
+    return float(low), float(high)

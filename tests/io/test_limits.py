@@ -1,0 +1,35 @@
+"""Input past a limit is refused with its cause, by a process that may take only 2 GB."""
+
+import gzip
+import resource
+import struct
+import subprocess
+import sys
+
+import pytest
+
+from widemargin.io.limits import MAX_CLASSES, MIB
+
+FILES = {
+    "an index of 2^40": (lambda: f"1 1:1\n2 {2**40}:1\n", "limit"),
+    "a terabyte of IDX": (lambda: struct.pack(">4B3I", 0, 0, 8, 3, 2**20, 1024, 1024), "header"),
+    "a bomb": (lambda: gzip.compress(b"0" * (16 * MIB)) * 640, "limit on decompressed size"),
+    "an endless line": (lambda: b"a,b\n" + b"1," * (33 * MIB), "64 MiB"),
+    "too many classes": (
+        lambda: "a,label\n" + "".join(f"{i % 3},c{i // 3}\n" for i in range(3 * MAX_CLASSES + 3)),
+        "4,096",
+    ),
+}
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_refusal_under_a_cap(save, tmp_path, name):
+    content, cause = FILES[name]
+    script = "import sys; from widemargin.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", script, "tune", save(content()), "--out", tmp_path / "run"]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, check=False)
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr

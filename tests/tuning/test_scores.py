@@ -1,0 +1,50 @@
+import warnings
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from widemargin.tuning import scores
+
+f1_score = partial(metrics.f1_score, zero_division=0)
+CLASS_PEERS = {
+    scores.accuracy: metrics.accuracy_score,
+    scores.balanced_accuracy: metrics.balanced_accuracy_score,
+    scores.f1: partial(f1_score, labels=[1], average="macro"),
+    scores.f1_macro: partial(f1_score, average="macro"),
+    scores.f1_weighted: partial(f1_score, average="weighted"),
+}
+VALUE_PEERS = {
+    scores.r2: metrics.r2_score,
+    scores.rmse: metrics.root_mean_squared_error,
+    scores.mae: metrics.mean_absolute_error,
+}
+
+small = st.integers(0, 4)
+triples = st.lists(st.tuples(small, small, st.integers(1, 3)), min_size=2).map(np.transpose)
+
+
+@pytest.mark.parametrize("score", CLASS_PEERS)
+@given(triples)
+def test_classes(score, rows):
+    truth, predicted, counts = rows
+    written_out = truth.repeat(counts), predicted.repeat(counts)
+    with warnings.catch_warnings(action="ignore"):
+        expected = CLASS_PEERS[score](*written_out)
+    assert [score(*rows), score(*written_out)] == pytest.approx([expected] * 2)
+
+
+@pytest.mark.parametrize("score", VALUE_PEERS)
+@given(triples)
+def test_values(score, rows):
+    assert score(*rows[:2] / 4) == pytest.approx(VALUE_PEERS[score](*rows[:2] / 4))
+
+
+@given(triples)
+def test_ranks_with_ties(rows):
+    truth, leanings = rows[0] % 2, rows[1]
+    expected = metrics.roc_auc_score(truth, leanings) if np.ptp(truth) else np.nan
+    assert scores.roc_auc(truth, leanings) == pytest.approx(expected, nan_ok=True)
