@@ -3,6 +3,10 @@ PYTHON ?= python3
 # Builds for test-cpp, from tests/cpp/CMakePresets.json: native, clang, address, thread or neon.
 PRESETS ?= native
 
+# For fuzz: the parsers, from tests/fuzz/targets.py, and the seconds that each gets.
+PARSERS ?= table libsvm_text arrays model libsvm_model ranges grid_log
+FUZZ_SECONDS ?= 600
+
 BIN := .venv/bin
 BENCH := .venv-bench/bin
 NATIVE := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*.?pp cpp/*/*/*.?pp)
@@ -10,7 +14,7 @@ PIP := -m pip install --quiet --disable-pip-version-check
 READ_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; \
   print(*project["optional-dependencies"][sys.argv[1]], sep="\n")
 
-.PHONY: demo test lint test-cpp bench bench-routines bench-quick clean
+.PHONY: demo test lint docs test-cpp fuzz bench bench-routines bench-quick clean
 
 demo: .venv/product
 	$(BIN)/widemargin demo
@@ -24,6 +28,16 @@ lint: .venv/product .venv/extra-test .venv/extra-lint
 	$(BIN)/mypy
 	find cpp tests/cpp benchmarks -name '*.?pp' | xargs $(BIN)/clang-format --dry-run --Werror
 
+docs: .venv/extra-docs
+	$(BIN)/mkdocs build --strict --site-dir build/manual
+
+fuzz: $(addprefix fuzz-,$(PARSERS))
+
+fuzz-%: .venv-fuzz/product
+	LD_PRELOAD="$$(echo .venv-fuzz/lib/*/site-packages/asan_with_fuzzer.so) libstdc++.so.6" \
+	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=tests \
+	  .venv-fuzz/bin/python tests/fuzz/run.py $* build/fuzz -max_total_time=$(FUZZ_SECONDS)
+
 test-cpp: $(addprefix test-cpp-,$(PRESETS))
 
 test-cpp-%: .venv/cmake
@@ -33,6 +47,7 @@ test-cpp-%: .venv/cmake
 
 bench: .venv-bench/product .venv-bench/peers bench-routines
 	$(BENCH)/python benchmarks/run.py
+	$(BENCH)/python benchmarks/scaling.py
 
 bench-routines: .venv/cmake
 	PATH="$$PWD/$(BIN):$$PATH" cmake -S . -B build/routines -G Ninja --log-level=WARNING \
@@ -44,9 +59,9 @@ bench-quick: .venv-bench/product .venv-bench/peers
 	$(BENCH)/python benchmarks/run.py --quick
 
 clean:
-	rm -rf .venv .venv-bench build dist
+	rm -rf .venv .venv-bench .venv-fuzz build dist
 
-.venv/pyvenv.cfg .venv-bench/pyvenv.cfg:
+.venv/pyvenv.cfg .venv-bench/pyvenv.cfg .venv-fuzz/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 	  { echo "widemargin needs Python 3.11 or later. Name one: make PYTHON=python3.11"; exit 1; }
 	$(PYTHON) -m venv $(@D) || { rm -rf $(@D); exit 1; }
@@ -55,6 +70,11 @@ clean:
 .venv/product .venv-bench/product: %/product: $(NATIVE) | %/pyvenv.cfg
 	@echo "Installing the dependencies and compiling the engine. This takes a minute or two."
 	$*/bin/python $(PIP) --editable .
+	@touch $@
+
+.venv-fuzz/product: $(NATIVE) | .venv-fuzz/pyvenv.cfg
+	CXX=clang++ CXXFLAGS="-g1 -fsanitize=address,fuzzer-no-link" \
+	  $(@D)/bin/python $(PIP) atheris --editable . --config-settings build-dir=build/fuzz-engine
 	@touch $@
 
 # Asking pip for the extra itself would compile the engine again.

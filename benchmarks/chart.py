@@ -1,10 +1,11 @@
-"""The chart of docs/performance.md."""
+"""The charts of docs/performance.md and docs/scaling.md."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from race import Standing
+from timing import Run
 
 
 def draw(standings: Sequence[Standing], path: Path) -> None:
@@ -20,4 +21,17 @@ def draw(standings: Sequence[Standing], path: Path) -> None:
     )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
+def draw_budgets(curves: Mapping[str, Sequence[Run]], path: Path) -> None:
+    figure = Figure(figsize=(7, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for library, runs in curves.items():
+        points = sorted((run.fit_megabytes, run.fit) for run in runs)
+        axes.plot(*zip(*points, strict=True), marker="o", label=library)
+    axes.set(yscale="log", xlim=0, xlabel="growth of the process (MB)", ylabel="study fit (s)")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
     figure.savefig(path, dpi=110)

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ import data
 import numpy as np
 from contenders import MAKERS, OURS
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
+from tables import print_header, print_row
 from timing import apart, seconds
 from workloads import STUDY
 
@@ -30,11 +31,19 @@ class Claim:
     detail: str
 
 
+def print_claims(measures: Sequence[Callable[[], Iterator[Claim]]]) -> None:
+    if measures:
+        print_header(["Measure", "Value", "Target", "From"])
+    for measure in measures:
+        for claim in measure():
+            print_row([claim.name, f"{claim.value:.4g}", claim.target, claim.detail])
+
+
 def _time(work: Callable[[], Any], repeats: int = 3) -> float:
     return median(apart(partial(seconds, work)) or 0.0 for _ in range(repeats))
 
 
-def _ratio(name: str, numerator: float, denominator: float, target: str) -> Claim:
+def ratio_claim(name: str, numerator: float, denominator: float, target: str) -> Claim:
     return Claim(name, numerator / denominator, target, f"{numerator:.3g} s / {denominator:.3g} s")
 
 
@@ -58,7 +67,7 @@ def search() -> Iterator[Claim]:
 
     sample = [{"C": C, "gamma": gamma} for C, gamma in zip(*grid.values(), strict=True)]
     theirs = sum(_time(partial(separately, "intelex", setting, 0), 1) for setting in sample)
-    yield _ratio("study search: intelex / ours", 12 * theirs, ours, ">= 40")
+    yield ratio_claim("study search: intelex / ours", 12 * theirs, ours, ">= 40")
 
     def worst_difference() -> float:
         table = shared.fit(X, y).cv_results_
@@ -82,7 +91,7 @@ def neighbor_search() -> Iterator[Claim]:
         )
         for grid in ({"n_neighbors": range(1, 15)}, {"n_neighbors": [14]})
     )
-    yield _ratio("14 values of k / the largest alone", every, largest, "<= 1.3")
+    yield ratio_claim("14 values of k / the largest alone", every, largest, "<= 1.3")
 
 
 def threads() -> Iterator[Claim]:
@@ -93,7 +102,7 @@ def threads() -> Iterator[Claim]:
         one, two = (
             _time(partial(SVC(n_jobs=n, **settings).fit, split.X, split.y), 5) for n in (1, 2)
         )
-        yield _ratio(f"{name} fit: one thread / two", one, two, ">= 1.7")
+        yield ratio_claim(f"{name} fit: one thread / two", one, two, ">= 1.7")
 
 
 def probabilities() -> Iterator[Claim]:
@@ -102,7 +111,7 @@ def probabilities() -> Iterator[Claim]:
         _time(partial(SVC(probability=wanted, **STUDY).fit, split.X, split.y))
         for wanted in (True, False)
     )
-    yield _ratio("study fit: with probabilities / without", calibrated, plain, "<= 4")
+    yield ratio_claim("study fit: with probabilities / without", calibrated, plain, "<= 4")
 
 
 def growth() -> Iterator[Claim]:
@@ -127,7 +136,7 @@ def one_row() -> Iterator[Claim]:
                 apart(partial(latency, library, kind, split)) or 0.0
                 for library in (OURS, "scikit-learn")
             )
-            yield _ratio(f"one row, {name} {kind}: ours / scikit-learn", ours, theirs, "<= 1")
+            yield ratio_claim(f"one row, {name} {kind}: ours / scikit-learn", ours, theirs, "<= 1")
 
 
 def odd_shapes() -> Iterator[Claim]:
@@ -139,28 +148,28 @@ def odd_shapes() -> Iterator[Claim]:
         rows = random.random((height, width)), random.random((100_000, width))
         ours, theirs = (_time(partial(work, name, *rows), 1) for name in (OURS, "scikit-learn"))
         name = f"100,000 queries in {height:,} rows of {width}: ours / scikit-learn"
-        yield _ratio(name, ours, theirs, "<= 1")
+        yield ratio_claim(name, ours, theirs, "<= 1")
 
 
 def start_up() -> Iterator[Claim]:
     imported = _time(_command(sys.executable, "-c", "import sklearn.svm"))
     helped = _time(_command(WIDEMARGIN, "--help"))
-    yield _ratio("--help / importing sklearn.svm", helped, imported, "<= 0.33")
+    yield ratio_claim("--help / importing sklearn.svm", helped, imported, "<= 0.33")
     with TemporaryDirectory() as place:
         heart = data.folder() / "libsvm" / "heart_scale"
         trained = _time(_command(WIDEMARGIN, "svm-train", heart, Path(place, "model")))
-    yield _ratio("svm-train on heart_scale / importing sklearn.svm", trained, imported, "<= 0.5")
+    yield ratio_claim(
+        "svm-train on heart_scale / importing sklearn.svm", trained, imported, "<= 0.5"
+    )
 
 
 def commands() -> Iterator[Claim]:
     """The unit is one study fit by scikit-learn-intelex."""
-    split, digits = data.study(), data.pixels()
+    split = data.study()
     unit = _time(partial(MAKERS["svc"]["intelex"](**STUDY).fit, split.X, split.y), 1)
     with TemporaryDirectory() as place:
         kaggle, mnist = Path(place, "train.csv"), data.folder() / "mnist"
-        header = ",".join(["label", *(f"pixel{i}" for i in range(784))])
-        rows = np.column_stack([digits.y, digits.X])[-42_000:]
-        np.savetxt(kaggle, rows, "%d", ",", header=header, comments="")
+        kaggle.write_text(data.kaggle_text(42_000))
         images = [mnist / "train-images-idx3-ubyte.gz", "--image", "28x28"]
         for name, words, target in [
             ("tune on the Kaggle file", ["tune", kaggle], 5),
@@ -168,7 +177,7 @@ def commands() -> Iterator[Claim]:
             ("tune --image on MNIST", ["tune", *images], 30),
         ]:
             taken = _time(_command(WIDEMARGIN, *words, "--out", place), 1)
-            yield _ratio(f"{name} / intelex's study fit", taken, unit, f"<= {target}")
+            yield ratio_claim(f"{name} / intelex's study fit", taken, unit, f"<= {target}")
 
 
 CLAIMS = [

@@ -1,5 +1,6 @@
 """The data sets of the benchmarks, from the folder that WIDEMARGIN_TEST_DATA names."""
 
+import io
 import os
 from dataclasses import dataclass, replace
 from functools import cache
@@ -40,6 +41,15 @@ def pixels(place: Path | None = None) -> Split:
         for part in ("train", "t10k")
     )
     return Split(train.X, train.y, test.X, test.y)
+
+
+@cache
+def kaggle_text(n_rows: int) -> str:
+    """The last of MNIST's training digits, as Kaggle's train.csv has them."""
+    header = ",".join(["label", *(f"pixel{i}" for i in range(784))])
+    rows = np.column_stack([pixels().y, pixels().X])[-n_rows:]
+    np.savetxt(text := io.StringIO(), rows, "%d", ",", header=header, comments="")
+    return text.getvalue()
 
 
 def images(place: Path | None = None) -> Split:

@@ -1,18 +1,15 @@
 """Times widemargin beside its peers, and prints Markdown tables. Run it on an idle machine."""
 
 import argparse
-import platform
-from collections.abc import Iterable, Sequence
-from importlib.metadata import version
+from collections.abc import Iterable
 from pathlib import Path
 
 from chart import draw
-from claims import CLAIMS
+from claims import CLAIMS, print_claims
 from contenders import OURS
 from race import Standing, race
+from tables import describe_machine, print_header, print_row
 from workloads import EVERYDAY, HEADLINE
-
-from widemargin import show_config
 
 _COLUMNS = (
     "Workload", "Ours (s)", "Fastest peer (s)", "Ratio", "Spread", "Target", "With AVX2",
@@ -47,21 +44,7 @@ def main() -> None:
         if options.chart and group == "headline":
             draw(standings, options.chart)
 
-    if measures := [measure for measure in CLAIMS if is_wanted(measure.__name__, "claims")]:
-        print_header(["Measure", "Value", "Target", "From"])
-    for measure in measures:
-        for claim in measure():
-            print_row([claim.name, f"{claim.value:.3g}", claim.target, claim.detail])
-
-
-def describe_machine() -> None:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
-    print(f"{'processor':<16}{next(names, platform.processor())}")
-    show_config()
-    peers = ("scikit-learn-intelex", "libsvm-official", "faiss-cpu")
-    print(f"{'peers':<16}{', '.join(f'{name} {version(name)}' for name in peers)}", flush=True)
+    print_claims([measure for measure in CLAIMS if is_wanted(measure.__name__, "claims")])
 
 
 def print_standings(standings: Iterable[Standing]) -> list[Standing]:
@@ -90,16 +73,6 @@ def cells(standing: Standing) -> list[str]:
         " / ".join(f"{100 * run.score:.2f}" for run in runs if run),
         " / ".join(f"{run.gap:.2g}" for run in runs if run and run.gap is not None),
     ]
-
-
-def print_header(names: Sequence[str]) -> None:
-    print()
-    print_row(names)
-    print_row(["---"] * len(names))
-
-
-def print_row(values: Sequence[str]) -> None:
-    print(f"| {' | '.join(values)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,8 @@ class Run:
     predict: float
     megabytes: float
     """How far the process's peak memory rose."""
+    fit_megabytes: float
+    """How far it had risen before the prediction."""
     score: float
     gap: float | None
 
@@ -55,28 +57,30 @@ def seconds(work: Callable[[], Any]) -> float:
 def fit_and_predict(make: Callable[[], Any], data: Split, *, with_gap: bool) -> Run:
     before, model = _peak_megabytes(), make()
     fit = seconds(lambda: model.fit(data.X, data.y))
+    fitted = _peak_megabytes() - before
     predictions: list[Any] = []
     predict = seconds(lambda: predictions.append(model.predict(data.X_test)))
     grown = _peak_megabytes() - before
     metric = r2_score if type(model).__name__ == "SVR" else accuracy_score
     has_pairs = with_gap and hasattr(model, "support_") and hasattr(model, "classes_")
-    gap = first_pair_gap(model, data) if has_pairs else None
-    return Run(fit, predict, grown, float(metric(data.y_test, predictions[0])), gap)
+    has_pairs = has_pairs and (model.kernel == "linear" or not isinstance(model.gamma, str))
+    gap = pair_gap(model, data.X, data.y, 0, 1) if has_pairs else None
+    return Run(fit, predict, grown, fitted, float(metric(data.y_test, predictions[0])), gap)
 
 
-def first_pair_gap(model: Any, data: Split) -> float | None:
-    """The KKT gap of the first two classes, in float64, from a model's public attributes."""
-    if isinstance(model.gamma, str) and model.kernel != "linear":
-        return None
-    rows = np.flatnonzero(np.isin(data.y, model.classes_[:2]))
-    sign = np.where(data.y[rows] == model.classes_[0], 1, -1)
+def pair_gap(model: Any, X: Any, y: Any, first: int, second: int) -> float:
+    """The KKT gap of two classes, in float64, from a model's public attributes."""
+    rows = np.flatnonzero(np.isin(y, model.classes_[[first, second]]))
+    sign = np.where(y[rows] == model.classes_[first], 1, -1)
     coef = model.dual_coef_
-    alpha = np.zeros(len(data.y))
-    alpha[model.support_] = np.abs((coef.toarray() if hasattr(coef, "toarray") else coef)[0])
-    alpha, X = alpha[rows], data.X[rows].astype(np.float64)
+    coef = coef.toarray() if hasattr(coef, "toarray") else coef
+    is_first = y[model.support_] == model.classes_[first]
+    alpha = np.zeros(len(y))
+    alpha[model.support_] = np.abs(np.where(is_first, coef[second - 1], coef[first]))
+    alpha, X = alpha[rows], X[rows].astype(np.float64)
     vectors, weights = X[alpha > 0], (sign * alpha)[alpha > 0]
     options = {"metric": model.kernel, "gamma": model.gamma, "filter_params": True}
-    parts = (X[first : first + 1000] for first in range(0, len(rows), 1000))
+    parts = (X[start : start + 1000] for start in range(0, len(rows), 1000))
     gradient = np.hstack([pairwise_kernels(x, vectors, **options) @ weights for x in parts]) - sign
     can_grow, can_shrink = alpha < model.C * (1 - 1e-6), alpha > 0
     can_rise = np.where(sign > 0, can_grow, can_shrink)

@@ -44,10 +44,10 @@ def test_selecting_from_pure_noise_scores_as_chance_does():
 
 def test_selection_finds_a_planted_signal():
     X, y = noise(0)
-    X[y == 1, :10] += 2
+    X[y == 1, :25] += 2
     result = selected(X, y)
     assert result.nested_score > 0.85
-    assert set(result.model[0].ranking_[:10]) == set(range(10))
+    assert set(result.model[0].ranking_[:25]) == set(range(25))
 
 
 def test_filling_and_selection_are_fitted_inside_each_fold():

@@ -111,6 +111,8 @@ class Dispatcher(ExitStack):
     def _run_there(
         self, candidates: Sequence[Any], tasks: Sequence[_Task], keep: bool
     ) -> Iterator[tuple[_Task, list[Outcome]]]:
+        # Long tasks should not come last. Grids rise, and a larger gamma or degree fits slower.
+        tasks = sorted(tasks, key=lambda task: task.numbers, reverse=True)
         jobs = [_Job([candidates[n] for n in task.numbers], task.split, keep) for task in tasks]
         for number, outcomes in self._holding.map(_run_job, jobs):
             yield tasks[number], outcomes

@@ -223,8 +223,9 @@ def _columns(
 ) -> list[Column]:
     """Parse from the first record of `body` to the end. Every row needs `width` cells."""
     span = max(width, mode(len(record.cells) for record in body))
-    text = sheet.text[body[0].offset :]
-    if text.count('"') % 2:
+    text, start = sheet.text, body[0].offset
+    has_quotes = text.find('"', start) >= 0
+    if has_quotes and text.count('"', start) % 2:
         for _ in sheet.records(body[0], strict=True):  # Finds a quote that is never closed.
             pass
 
@@ -237,28 +238,29 @@ def _columns(
     types = [pa.uint8() if byte else pa.string() for byte in is_byte]
     attempts = [types, [pa.string()] * span] if any(is_byte) else [types]
     # Arrow takes a quote that follows a space as part of the cell.
-    if f'{sheet.delimiter} "' not in text:
+    if not has_quotes or text.find(f'{sheet.delimiter} "', start) < 0:
         for types in attempts:
             with suppress(pa.ArrowInvalid):
-                return _without_blank_rows(_parse(text, sheet.delimiter, types))
-    text = _joined(_evened_rows(sheet, body[0], width, span))
+                return _without_blank_rows(_parse(sheet, start, types))
+    evened = Sheet(sheet.file, _joined(_evened_rows(sheet, body[0], width, span)))
     try:
-        return _parse(text, ",", [pa.string()] * span)
+        return _parse(evened, 0, [pa.string()] * span)
     except pa.ArrowInvalid as error:
         raise InputError(
             f"{sheet.file}: some rows are many times longer than the first. Remove them."
         ) from error
 
 
-def _parse(text: str, delimiter: str, types: Sequence[Any]) -> list[Column]:
-    names = [str(column) for column in range(len(types))]
-    data = text.encode(errors="replace")
+def _parse(sheet: Sheet, start: int, types: Sequence[Any]) -> list[Column]:
+    text, names = sheet.text, [str(column) for column in range(len(types))]
     # A block must hold a whole row, and each block costs a little for every column.
-    block_size = min(max(16 * MIB, 2048 * len(types), 4 * data.find(b"\n")), 1024 * MIB)
+    first_row = text.find("\n", start) - start
+    block_size = min(max(16 * MIB, 2048 * len(types), 8 * first_row), 1024 * MIB)
+    data = memoryview(text.encode(errors="replace"))[len(text[:start].encode(errors="replace")) :]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=names, block_size=block_size),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in text),
+        pyarrow.csv.ParseOptions(delimiter=sheet.delimiter, newlines_in_values='"' in text),
         pyarrow.csv.ConvertOptions(
             column_types=dict(zip(names, types, strict=True)), null_values=[]
         ),

@@ -1,0 +1,52 @@
+site_name: widemargin
+site_description: Exact kernel SVMs and nearest neighbours, tuned by cross-validation in seconds
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+nav:
+  - index.md
+  - tutorial.md
+  - Guides:
+      - tuning.md
+      - validation.md
+      - images.md
+      - scaling.md
+      - migrating.md
+      - libsvm-tools.md
+      - export.md
+  - Reference:
+      - commands.md
+      - files.md
+      - python.md
+      - api.md
+  - Background:
+      - performance.md
+      - study.md
+      - architecture.md
+      - development.md
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            heading_level: 2
+            inherited_members: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false

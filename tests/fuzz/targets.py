@@ -1,0 +1,158 @@
+"""Each parser of ours as a function of bytes, with sound inputs to start from.
+
+A target raises InputError for input that it refuses. Any other exception is a fault.
+"""
+
+import gzip
+import io
+import struct
+import warnings
+import zipfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from saved_models import QUERIES
+
+from widemargin import load_model
+from widemargin.errors import InputError
+from widemargin.io.batches import text_batches
+from widemargin.io.dataset import read_dataset, read_like
+from widemargin.io.libsvm.examples import read_examples
+from widemargin.io.libsvm.model import read_libsvm_model
+from widemargin.io.libsvm.ranges import read_ranges
+from widemargin.io.predictions import Predictions, write_predictions
+from widemargin.io.records import Request
+from widemargin.libsvm.grid import Point, read_log
+from widemargin.libsvm.prediction import predict
+from widemargin.libsvm.scaling import scaled_lines
+
+TABLE = b'id,a,b,kind,label\n1,1.5,2,red,"x y"\n2,3,?,blue,z\n3,5,6,red,z\n'
+ROWS = b"+1 1:0.5 3:2\n-1 2:-1 # remark\n"
+# A zip's checksums would turn nearly every change away, so its members are joined by this instead.
+SEAM = b"\n--\n"
+
+
+def _saved(content, path):
+    path.write_bytes(content)
+    return path
+
+
+@cache
+def _layout(content, folder):
+    return read_dataset(_saved(content, folder / "sound")).layout
+
+
+def _as_data(path, *sound_files):
+    for sound in sound_files:
+        with suppress(InputError):
+            read_like(path, layout := _layout(sound, path.parent))
+            list(text_batches(path, Request(like=layout), layout, "utf-8"))
+    data = read_dataset(path)
+    assert data.y is None or len(data.y) == data.X.shape[0]
+
+
+def table(path):
+    with suppress(InputError):
+        read_dataset(path, transpose=True)
+    with suppress(InputError):
+        write_predictions(Predictions(np.array(["z", "x", "z"])), io.StringIO(), like=path)
+    _as_data(path, TABLE)
+
+
+def libsvm_text(path):
+    with suppress(InputError):
+        read_examples(path)
+    _as_data(path, ROWS)
+
+
+def arrays(path):
+    with suppress(InputError):
+        read_dataset(path, label_column=1)
+    _as_data(path, b"1,2,3,0\n4,5,6,1\n")
+
+
+def model(path):
+    if not (content := path.read_bytes()).startswith(b"PK"):
+        manifest, *members = content.split(SEAM)
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("widemargin.json", manifest)
+            for number, member in enumerate(members):
+                archive.writestr(f"arrays/{number}.npy", member)
+    loaded = load_model(path)
+    for method in ("predict", "predict_proba", "decision_function", "transform", "kneighbors"):
+        # A parameter may be sound by itself, and be refused only when it is used.
+        with suppress(ValueError, TypeError):
+            getattr(loaded, method, len)(QUERIES)
+
+
+def libsvm_model(path):
+    loaded = read_libsvm_model(path)
+    rows = read_examples(_saved(b"1 0:1 1:0.5 2:1 3:2\n", path.with_name("rows")))
+    predict(loaded, rows, probability=loaded.calibration is not None)
+
+
+def ranges(path):
+    list(scaled_lines(read_examples(_saved(ROWS, path.with_name("rows"))), read_ranges(path)))
+
+
+def grid_log(path):
+    read_log(path, Point(0, 0))
+
+
+def _npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def _model_seeds():
+    paths = sorted((Path(__file__).parents[1] / "persistence" / "version-1").glob("*.wm"))
+    yield paths[0].read_bytes()
+    for path in paths:
+        with zipfile.ZipFile(path) as archive:
+            yield SEAM.join(map(archive.read, archive.namelist()))
+
+
+def _libsvm_model_seeds():
+    three = (
+        "nr_class 3\ntotal_sv 3\nrho 1 0 -1\nlabel 1 2 3\nprobA -1 -1 -2\nprobB 0 0 1\nnr_sv 1 1 1"
+    )
+    one = "nr_class 2\ntotal_sv 1\nrho 0.5"
+    for text in [
+        f"c_svc\nkernel_type rbf\ngamma 0.5\n{three}\nSV\n1 1 1:1\n-1 1 2:1\n-1 -1 3:0.5",
+        f"nu_svc\nkernel_type precomputed\n{three}\nSV\n1 1 0:1\n-1 1 0:2\n-1 -1 0:3",
+        f"nu_svr\nkernel_type polynomial\ndegree 3\ngamma 1\ncoef0 1\n{one}\nprobA 2\nSV\n1 1:1",
+        f"one_class\nkernel_type linear\n{one}\nprob_density_marks{' 1' * 10}\nSV\n1 2:1",
+    ]:
+        yield f"svm_type {text}\n".encode()
+
+
+SEEDS = {
+    table: [
+        TABLE,
+        b"Title\n\na;b;y\ncm;-;-\n1,5;2%;0\n3,25;4%;1\n",
+        b"# a b\n1 2\n3 4\n",
+        b"Id,Label\n1,z\n2,z\n3,z\n",
+        gzip.compress(TABLE, mtime=0),
+    ],
+    libsvm_text: [ROWS, b"2.5 0:1 7:1e-3\n1\n"],
+    arrays: [
+        struct.pack(">4B2I", 0, 0, 8, 2, 2, 3) + bytes(6),
+        struct.pack(">4B3I3f", 0, 0, 13, 3, 1, 1, 3, 1, 2, 3),
+        _npy(np.eye(3)),
+        _npy(np.arange(12, dtype=">i2").reshape(2, 2, 3).T),
+    ],
+    model: list(_model_seeds()),
+    libsvm_model: list(_libsvm_model_seeds()),
+    ranges: [b"y\n0 1\n-1 1\nx\n-1 1\n1 0 2\n3 -1 5\n", b"x\n0 1\n2 -4 4\n"],
+    grid_log: [b"log2c=5 log2g=-7.5 rate=96.5\n"],
+}
+TARGETS = {target.__name__: target for target in SEEDS}
+
+
+def is_accepted(target, content, folder):
+    with warnings.catch_warnings(action="ignore"), suppress(InputError):
+        target(_saved(content, folder / "input"))
+        return True
+    return False
