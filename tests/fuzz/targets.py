@@ -133,7 +133,7 @@ SEEDS = {
         TABLE,
         b"Title\n\na;b;y\ncm;-;-\n1,5;2%;0\n3,25;4%;1\n",
         b"# a b\n1 2\n3 4\n",
-        b"Id,Label\n1,z\n2,z\n3,z\n",
+        b"Row,Label\n1,z\n2,z\n3,z\n",
         gzip.compress(TABLE, mtime=0),
     ],
     libsvm_text: [ROWS, b"2.5 0:1 7:1e-3\n1\n"],

@@ -13,7 +13,7 @@ from widemargin.io.limits import MAX_CLASSES, MIB
 FILES = {
     "an index of 2^40": (lambda: f"1 1:1\n2 {2**40}:1\n", "limit"),
     "a terabyte of IDX": (lambda: struct.pack(">4B3I", 0, 0, 8, 3, 2**20, 1024, 1024), "header"),
-    "a bomb": (lambda: gzip.compress(b"0" * (16 * MIB)) * 640, "limit on decompressed size"),
+    "a bomb": (lambda: gzip.compress(b"0" * (16 * MIB)) * 6400, "limit on decompressed size"),
     "an endless line": (lambda: b"a,b\n" + b"1," * (33 * MIB), "64 MiB"),
     "too many classes": (
         lambda: "a,label\n" + "".join(f"{i % 3},c{i // 3}\n" for i in range(3 * MAX_CLASSES + 3)),

@@ -87,7 +87,7 @@ def test_every_form_gives_the_clean_result(save, form, header, transpose):
 @pytest.mark.parametrize("form", [FORMS["decimal commas"], FORMS["padded title"], parquet])
 def test_public_wine_table_in_other_forms(data_dir, save, form):
     path = data_dir / "csv" / "winequality-red.csv"
-    expected = pd.read_csv(path, sep=";", float_precision="round_trip").to_numpy()
+    expected = pd.read_csv(path, sep=";").to_numpy()
     rows = list(csv.reader(path.read_text().splitlines(), delimiter=";"))
     for dataset in (read_dataset(path), read_dataset(save(form(rows)))):
         np.testing.assert_allclose(np.column_stack([dataset.X, dataset.y]), expected, rtol=1e-15)
@@ -217,12 +217,23 @@ def test_the_ways_to_write_a_missing_number(save, cell):
         (["1", "2", "3+", "3+", "3+"], ["1", "2", "3+", "3+", "3+"]),
         (["5%", "7.5%", "", "-1%"], [5, 7.5, "nan", -1]),
         (["$5", "$7.50"], [5, 7.5]),
+        (["$1,200.50", "$2,000", "$7"], [1200.5, 2000, 7]),
+        (["1,000,000", "2,500"], [1e6, 2500]),
+        (["1 635.5", "-12 000", "?"], [1635.5, -12000, "nan"]),
+        (["1\u202f635", "5"], [1635, 5]),
+        (["12 34", "5 6"], ["12 34", "5 6"]),
     ],
 )
 def test_what_a_column_of_more_than_numbers_holds(save, cells, expected):
     rows = [["a", "b", "label"], *(["0.5", cell, "x"] for cell in cells)]
     column = read_dataset(save(joined(rows))).X[:, 1].tolist()
     assert [cell if cell == cell else "nan" for cell in column] == expected
+
+
+@pytest.mark.parametrize("mark", [".", " ", "\u00a0"])
+def test_thousands_beside_decimal_commas(save, mark):
+    text = f"a;b;label\n1{mark}635,01;2,5;x\n12{mark}000;3;y\n980,5;1;x\n"
+    assert read_dataset(save(text)).X.tolist() == [[1635.01, 2.5], [12000, 3], [980.5, 1]]
 
 
 def test_free_text_is_left_out_with_a_note(save):

@@ -63,7 +63,7 @@ def text_batches(path: Path, request: Request, like: Layout, encoding: str) -> I
             except UNPACKING_ERRORS as error:
                 raise not_unpacked(path, error) from error
             if stream is not file:
-                check_unpacked(path, stream.tell(), path.stat().st_size, UNPACK_IT)
+                check_unpacked(path, stream.tell(), file.tell(), UNPACK_IT)
 
 
 def _head(text: IO[str]) -> str:

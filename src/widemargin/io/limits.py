@@ -29,7 +29,7 @@ def check_unpacked(name: object, size: int, packed_size: int, remedy: str) -> No
     if size > limit:
         raise InputError(
             f"{name}: unpacks to more than {limit // MIB:,} MiB, the limit on decompressed size "
-            f"for a file of {packed_size:,} bytes. {remedy}"
+            f"for {packed_size:,} packed bytes. {remedy}"
         )
 
 

@@ -118,14 +118,15 @@ def not_unpacked(path: Path, error: Exception) -> InputError:
 
 
 def _unpack(path: Path, packed: bytes) -> bytes:
-    stream = unpacking_stream(io.BytesIO(packed))
+    stream = unpacking_stream(file := io.BytesIO(packed))
     if stream is None:
         return packed
     unpacked = io.BytesIO()
     with stream:
         while piece := stream.read(4 * MIB):
             unpacked.write(piece)
-            check_unpacked(path, unpacked.tell(), len(packed), UNPACK_IT)
+            # Against the bytes read so far, so that a larger bomb is refused no later.
+            check_unpacked(path, unpacked.tell(), file.tell(), UNPACK_IT)
     return unpacked.getvalue()
 
 

@@ -22,6 +22,8 @@ class NearestNeighbors(NeighborSearch):
     radius : float, default=1.0
         The default for `radius_neighbors`.
 
+    Notes
+    -----
     The other parameters are those of `KNeighborsClassifier`.
     """
 

@@ -95,6 +95,8 @@ class NuSVC(VotingMachine):
         At least this share of a pair's rows are support vectors, and at most this share violate
         the margin.
 
+    Notes
+    -----
     The other parameters and the attributes are those of `SVC`. As in LIBSVM, `class_weight` has no
     effect. Nor has `warm_start`.
     """

@@ -20,6 +20,8 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):
     nu : float in (0, 1], default=0.5
         At least this share of the rows are support vectors, and at most this share lie outside.
 
+    Notes
+    -----
     The other parameters and the attributes are those of `SVC`. `warm_start` has no effect.
     """
 

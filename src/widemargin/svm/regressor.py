@@ -35,6 +35,8 @@ class SVR(_Regressor):
     epsilon : float, default=0.1
         Errors up to this size cost nothing.
 
+    Notes
+    -----
     The other parameters and the attributes are those of `SVC`.
     """
 
@@ -74,6 +76,8 @@ class NuSVR(_Regressor):
         At least this share of the rows are support vectors, and at most this share lie outside
         the tube.
 
+    Notes
+    -----
     The other parameters and the attributes are those of `SVC`. `warm_start` has no effect.
     """
 

@@ -14,7 +14,7 @@ from widemargin.io.labels import MISSING, MISSING_TEXT, NUMBER, tidied
 from widemargin.io.phrases import quoted
 from widemargin.io.records import Layout
 from widemargin.io.tables.grid import Column, Grid, is_numeral
-from widemargin.io.tables.kinds import is_categorical, without_symbol
+from widemargin.io.tables.kinds import is_categorical, unformatted
 
 _PERHAPS_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 
@@ -36,7 +36,7 @@ def read_features(grid: Grid, features: Sequence[int], like: Layout | None) -> F
     else:
         text = {at for at in features if is_categorical(grid.columns[at])}
     numeric = [at for at in features if at not in text]
-    bare = {at: without_symbol(grid.columns[at]) for at in numeric}
+    bare = {at: unformatted(grid.columns[at]) for at in numeric}
     grid = replace(grid, columns=[bare.get(at, column) for at, column in enumerate(grid.columns)])
     decimal_commas = _uses_decimal_commas(grid, numeric)
     columns = [

@@ -14,7 +14,11 @@ from numpy.typing import NDArray
 from widemargin.io.labels import MISSING
 from widemargin.io.phrases import quoted
 
-_NUMERAL = re.compile(r"[+-]?[.,]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?")
+GROUP_SPACES = " \u00a0\u202f'"
+"""These part thousands, and never decimals."""
+_NUMERAL = re.compile(
+    rf"[+-]?[.,]?[0-9](?:[0-9.,]|[{GROUP_SPACES}](?=[0-9]{{3}}\b))*(?:[eE][+-]?[0-9]+)?"
+)
 _SAMPLED_CELLS = 1000
 
 

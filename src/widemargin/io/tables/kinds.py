@@ -1,9 +1,10 @@
 """What a column that is not plainly numbers holds: measures, categories or free text."""
 
+import re
 from collections import Counter
 
 from widemargin.io.labels import MISSING
-from widemargin.io.tables.grid import Column, is_numeral, is_word
+from widemargin.io.tables.grid import GROUP_SPACES, Column, is_numeral, is_word
 
 _SYMBOLS = "%$€£¥"
 # All empirical.
@@ -12,10 +13,13 @@ _COMMON_SHARE = 0.05
 _DISTINCT_SHARE = 0.9
 
 
-def without_symbol(column: Column) -> Column:
-    """The column less the percent or currency sign that all of its numbers have."""
-    if column.numbers is not None:
-        return column
+def unformatted(column: Column) -> Column:
+    """The column less the signs and separators with which a spreadsheet dresses its numbers."""
+    return column if column.measures is not None else _ungrouped(_without_symbol(column))
+
+
+def _without_symbol(column: Column) -> Column:
+    """Remove a percent or currency sign that all of the numbers have."""
     cells = (cell for cell in column.texts if cell.lower() not in MISSING)
     symbol = next((mark for mark in next(cells, "") if mark in _SYMBOLS), None)
     if symbol and all(symbol in cell for cell in cells):
@@ -24,11 +28,25 @@ def without_symbol(column: Column) -> Column:
     return column
 
 
+def _ungrouped(column: Column) -> Column:
+    """Remove a thousands separator, if some cell shows that it cannot be the decimal mark."""
+    cells = {cell for cell in column.texts if cell.lower() not in MISSING}
+    for mark in filter(column.contains, f"{GROUP_SPACES},."):
+        grouped = re.compile(
+            rf"[+-]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+((?![{mark}])[.,][0-9]*)?"
+        )
+        marked = [cell for cell in cells if mark in cell]
+        is_plain = mark in GROUP_SPACES or any(c.count(",") + c.count(".") > 1 for c in marked)
+        if marked and is_plain and all(map(grouped.fullmatch, marked)):
+            return column.replaced(mark, "")
+    return column
+
+
 def is_categorical(column: Column) -> bool:
     """Whether the cells are names or codes. Stray words among numbers do not make them so."""
     if column.numbers is not None:
         return False
-    counts = Counter(without_symbol(column).texts)
+    counts = Counter(unformatted(column).texts)
     words = [cell for cell in counts if is_word(cell)]
     n_words = sum(counts[word] for word in words)
     n_numerals = sum(count for cell, count in counts.items() if is_numeral(cell))
