@@ -72,9 +72,10 @@ clean:
 	$*/bin/python $(PIP) --editable .
 	@touch $@
 
-.venv-fuzz/product: $(NATIVE) | .venv-fuzz/pyvenv.cfg
+# Atheris cannot watch the modules of an editable install.
+.venv-fuzz/product: $(NATIVE) $(shell find src -name '*.py') | .venv-fuzz/pyvenv.cfg
 	CXX=clang++ CXXFLAGS="-g1 -fsanitize=address,fuzzer-no-link" \
-	  $(@D)/bin/python $(PIP) atheris --editable . --config-settings build-dir=build/fuzz-engine
+	  $(@D)/bin/python $(PIP) atheris . --config-settings build-dir=build/fuzz-engine
 	@touch $@
 
 # Asking pip for the extra itself would compile the engine again.

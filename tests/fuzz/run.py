@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 
 import atheris
 
+WORDS = ["nan", "inf", "1e308", "1e-320", "-1", "2147483647", "99999999999", "null", "[]", "999"]
+
 name, folder, *options = sys.argv[1:]
 with atheris.instrument_imports(include=["widemargin"]):
     targets = import_module("fuzz.targets")
@@ -21,9 +23,18 @@ with atheris.instrument_imports(include=["widemargin"]):
         (corpus / f"seed-{number}").write_bytes(seed)
         targets.is_accepted(target, seed, Path(scratch.name))
 
+dictionary = Path(scratch.name, "words")
+dictionary.write_text("".join(f'"{word}"\n' for word in WORDS))
 limits = ["-timeout=20", "-rss_limit_mb=4000", "-malloc_limit_mb=2000"]
 atheris.Setup(
-    [sys.argv[0], str(corpus), f"-artifact_prefix={corpus}-", *limits, *options],
+    [
+        sys.argv[0],
+        str(corpus),
+        f"-artifact_prefix={corpus}-",
+        f"-dict={dictionary}",
+        *limits,
+        *options,
+    ],
     lambda content: targets.is_accepted(target, content, Path(scratch.name)),
 )
 atheris.Fuzz()

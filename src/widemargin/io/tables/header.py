@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mode
 
+from widemargin.io.labels import NUMBER
 from widemargin.io.tables.grid import is_numeral, is_word
 
 LABEL_NAMES = ("label", "class", "target", "y")
@@ -128,5 +129,5 @@ def _is_ordered(numbers: Sequence[float]) -> bool:
 
 
 def _numbers(cells: Row) -> list[float]:
-    points = (cell.replace(",", ".") for cell in cells if is_numeral(cell))
-    return [float(cell) for cell in points if cell.count(".") <= 1]
+    points = (cell.replace(",", ".") for cell in cells)
+    return [float(cell) for cell in points if NUMBER.fullmatch(cell)]
