@@ -3,8 +3,10 @@
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -41,6 +43,12 @@ def print_claims(measures: Sequence[Callable[[], Iterator[Claim]]]) -> None:
 
 def _time(work: Callable[[], Any], repeats: int = 3) -> float:
     return median(apart(partial(seconds, work)) or 0.0 for _ in range(repeats))
+
+
+def _in_turns(*works: Callable[[], Any], repeats: int) -> list[float]:
+    """Median times in one process, taken in turns so that a slow spell falls on all."""
+    turns = apart(lambda: [list(map(seconds, works)) for _ in range(repeats)]) or []
+    return [median(times) for times in zip(*turns, strict=True)]
 
 
 def ratio_claim(name: str, numerator: float, denominator: float, target: str) -> Claim:
@@ -83,15 +91,17 @@ def search() -> Iterator[Claim]:
 
 def neighbor_search() -> Iterator[Claim]:
     split = data.whole_study()
-    every, largest = (
-        _time(
-            partial(
-                GridSearchCV(KNeighborsClassifier(), grid, cv=6, refit=False).fit, split.X, split.y
-            )
-        )
-        for grid in ({"n_neighbors": range(1, 15)}, {"n_neighbors": [14]})
+    searches = (
+        GridSearchCV(KNeighborsClassifier(), {"n_neighbors": values}, cv=6, refit=False)
+        for values in (range(1, 15), [14])
     )
+    every, largest = _in_turns(*(partial(s.fit, split.X, split.y) for s in searches), repeats=5)
     yield ratio_claim("14 values of k / the largest alone", every, largest, "<= 1.3")
+
+
+def _side_by_side(works: Sequence[Callable[[], Any]]) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(call, works))
 
 
 def threads() -> Iterator[Claim]:
@@ -99,18 +109,16 @@ def threads() -> Iterator[Claim]:
         ("study", data.study(), STUDY),
         ("a9a", data.table("a9a"), {"C": 1, "gamma": 0.05}),
     ]:
-        one, two = (
-            _time(partial(SVC(n_jobs=n, **settings).fit, split.X, split.y), 5) for n in (1, 2)
-        )
+        fits = [partial(SVC(n_jobs=n, **settings).fit, split.X, split.y) for n in (1, 1, 2)]
+        one, two, both = _in_turns(*fits[1:], partial(_side_by_side, fits[:2]), repeats=15)
         yield ratio_claim(f"{name} fit: one thread / two", one, two, ">= 1.7")
+        yield ratio_claim(f"{name} fit: the machine's limit, from two fits", 2 * one, both, "")
 
 
 def probabilities() -> Iterator[Claim]:
     split = data.study()
-    calibrated, plain = (
-        _time(partial(SVC(probability=wanted, **STUDY).fit, split.X, split.y))
-        for wanted in (True, False)
-    )
+    models = (SVC(probability=wanted, **STUDY) for wanted in (True, False))
+    calibrated, plain = _in_turns(*(partial(m.fit, split.X, split.y) for m in models), repeats=3)
     yield ratio_claim("study fit: with probabilities / without", calibrated, plain, "<= 4")
 
 

@@ -184,7 +184,10 @@ def _enrol(number: int, candidate: Any, groups: list[_Group]) -> Exception | Non
     if machines.can_share(final):
         key = machines.fit_machines, str(is_classifier(final))
     elif neighbors.can_share(final):
-        key = neighbors.fit_neighbors, repr([final.metric, final.p, final.metric_params])
+        key = (
+            neighbors.fit_neighbors,
+            repr([type(final), final.metric, final.p, final.metric_params]),
+        )
     if key[1]:
         try:
             final._validate_params()

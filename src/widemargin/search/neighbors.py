@@ -14,7 +14,7 @@ from widemargin.engine.watch import portion
 from widemargin.neighbors.base import checked_count
 from widemargin.neighbors.classifier import KNeighborsClassifier
 from widemargin.neighbors.regressor import KNeighborsRegressor
-from widemargin.search.stages import Fold, Stage
+from widemargin.search.stages import Stage
 from widemargin.search.trained import Result, Trained, fit_plainly
 
 
@@ -31,7 +31,7 @@ def can_share(estimator: Any) -> bool:
 def fit_neighbors(
     stage: Stage, estimators: Sequence[Any], n_jobs: int | None, cache_size: float | str
 ) -> Iterator[Result]:
-    """The estimators all have the same metric."""
+    """The estimators all have the same class and metric."""
     rows, n_classes = stage.rows(), len(np.unique(stage.y))
     options = {} if stage.sample_weight is None else {"sample_weight": stage.sample_weight}
     most = max(estimator.n_neighbors for estimator in estimators)
@@ -44,8 +44,10 @@ def fit_neighbors(
         seconds = (perf_counter() - start) / len(estimators)
 
         for position, estimator in enumerate(estimators):
+            voter = copy(searcher)
+            vars(voter).update(estimator.get_params(deep=False))
             try:
-                responses, margins = _respond(copy(estimator), stage, fold, found, n_classes)
+                responses, margins = _respond(voter, found, n_classes)
             except ValueError as error:
                 yield position, fold, error
                 continue
@@ -53,13 +55,10 @@ def fit_neighbors(
             yield position, fold, Trained(responses, margins, build, seconds)
 
 
-def _respond(
-    estimator: Any, stage: Stage, fold: Fold, found: Neighbors, n_classes: int
-) -> tuple[dict[str, Any], Any]:
-    """An estimator's responses and margins, given at least as many neighbours as it wants."""
-    k = checked_count(estimator.n_neighbors, len(fold.train))
+def _respond(estimator: Any, found: Neighbors, n_classes: int) -> tuple[dict[str, Any], Any]:
+    """A fitted estimator's responses and margins, given at least as many neighbours as it wants."""
+    k = checked_count(estimator.n_neighbors, estimator.n_samples_fit_)
     found = found[0][:, :k], found[1][:, :k]
-    estimator._keep_targets(stage.y[fold.train])
     responses = {"predict": estimator._predictions(found)}
     if not is_classifier(estimator):
         return responses, None
