@@ -34,6 +34,7 @@ struct OwnedPath {
   In<Index> held_out;
   bool votes;
   std::optional<Matrix> start;
+  bool follows;
 
   Path checked(const TrainingSet& data) const {
     const auto& [rows, classes, class_count, targets] = data;
@@ -47,7 +48,7 @@ struct OwnedPath {
             "a precomputed kernel must be a square float64 matrix");
     const auto first = start ? std::optional(*start->sparse()) : std::nullopt;
     return {kernel,     formulation,   costs,          nu,    epsilon, tolerance,
-            most_steps, view(weights), view(held_out), votes, first};
+            most_steps, view(weights), view(held_out), votes, first,   follows};
   }
 };
 
@@ -66,6 +67,8 @@ std::vector<Fit> train_paths(const Matrix& rows, const In<Index>& classes, Index
               (targets.size() == 0 || length(targets) == rows.height),
           "the labels do not fit the rows");
   require(Size{pair_count(class_count)} * std::ssize(owned) < 1 << 30, "there are too many fits");
+  require(owned.empty() || (!owned.front().follows && !owned.front().costs.empty()),
+          "the first path must have a fit of its own");
   const TrainingSet data{rows, view(classes), class_count, view(targets)};
   std::vector<Path> paths;
   for (const OwnedPath& path : owned) paths.push_back(path.checked(data));
@@ -177,9 +180,9 @@ void bind_svm(nb::module_& module) {
       .def(nb::new_(&make_kernel), "kind"_a, "gamma"_a, "coef0"_a, "degree"_a);
   nb::class_<OwnedPath>(module, "Path")
       .def(nb::init<Kernel, Formulation, std::vector<double>, double, double, double, std::int64_t,
-                    In<double>, In<Index>, bool, std::optional<Matrix>>(),
+                    In<double>, In<Index>, bool, std::optional<Matrix>, bool>(),
            "kernel"_a, "formulation"_a, "costs"_a, "nu"_a, "epsilon"_a, "tolerance"_a,
-           "most_steps"_a, "weights"_a, "held_out"_a, "votes"_a, "start"_a.none(),
+           "most_steps"_a, "weights"_a, "held_out"_a, "votes"_a, "start"_a.none(), "follows"_a,
            nb::keep_alive<1, 12>());
   module.def("train", train_paths, "rows"_a, "classes"_a, "class_count"_a, "targets"_a, "paths"_a,
              "budget_bytes"_a, "threads"_a, "progress"_a.none());

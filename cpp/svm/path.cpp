@@ -27,15 +27,13 @@ std::vector<Example> examples_of(const TrainingSet& data, const Path& path, cons
 }
 
 // Moves a dual from zero to the given coefficients, shrunk as far as it takes to be feasible.
-void start_from(const Sparse& start, Index pair, const KernelMatrix& matrix, Dual& dual) {
-  const Index* const first = start.columns + start.starts[pair];
-  const Index* const last = start.columns + start.starts[pair + 1];
+void start_from(const Start& start, const KernelMatrix& matrix, Dual& dual) {
   double sides[2] = {};
   for (Variable& variable : dual.variables) {
     const Index row = matrix.rows()[variable.position];
-    const Index* const found = std::lower_bound(first, last, row);
-    if (found == last || *found != row) continue;
-    variable.move(start.values[found - start.columns]);
+    const auto found = std::ranges::lower_bound(start, row, {}, &Start::value_type::first);
+    if (found == start.end() || found->first != row) continue;
+    variable.move(found->second);
     sides[variable.value > 0] += std::abs(variable.value);
   }
   if (std::abs(sides[0] - sides[1]) <= 1e-12 * sides[0]) return;
@@ -88,7 +86,7 @@ std::optional<PairFit> without_solving(const Pair& pair, std::span<const Example
 
 }  // namespace
 
-void solve_path(const TrainingSet& data, const Path& path, Index pair_number, const Pair& pair,
+void solve_path(const TrainingSet& data, const Path& path, const Start& start, const Pair& pair,
                 const KernelMatrix& matrix, Team& team, const PairVisitor& visit) {
   const std::vector<Example> examples = examples_of(data, path, pair, matrix);
   std::vector<double> values(matrix.rows().size());
@@ -110,7 +108,7 @@ void solve_path(const TrainingSet& data, const Path& path, Index pair_number, co
     if (is_warm && solver) {
       solver->widen(std::move(dual), path.costs[c] / path.costs[c - 1]);
     } else {
-      if (is_warm && path.start) start_from(*path.start, pair_number, matrix, dual);
+      if (is_warm && !start.empty()) start_from(start, matrix, dual);
       solver.emplace(matrix, std::move(dual), team);
     }
     const Solution solution = solver->solve(stopping);

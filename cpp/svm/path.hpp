@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "svm/formulations.hpp"
@@ -30,6 +31,7 @@ struct Path {
   std::span<const Index> held_out;  // distinct rows to predict
   bool votes;                       // whether their classes are wanted
   std::optional<Sparse> start;      // coefficients to start from, as [pair][row]
+  bool follows = false;             // whether it starts from the first path's first fit instead
 };
 
 // One pair's decision function, over the solver's kernel.
@@ -45,7 +47,10 @@ struct PairFit {
 // A solver has those for nothing, held-out rows included, since it updates Kb everywhere.
 using PairVisitor = std::function<void(Index, PairFit, std::span<const double>)>;
 
-void solve_path(const TrainingSet& data, const Path& path, Index pair_number, const Pair& pair,
+// A row and its coefficient, in rising order of rows.
+using Start = std::vector<std::pair<Index, double>>;
+
+void solve_path(const TrainingSet& data, const Path& path, const Start& start, const Pair& pair,
                 const KernelMatrix& matrix, Team& team, const PairVisitor& visit);
 
 }  // namespace widemargin

@@ -58,6 +58,7 @@ class Training {
         paths_left_(pairs_.size()),
         pairs_left_(data.class_count) {
     for (const Path& path : paths) {
+      (path.follows ? followers_ : leaders_).push_back(length(first_fit_));
       first_fit_.push_back(length(fits_));
       std::vector<Index>& places = held_out_places_.emplace_back();
       if (!path.held_out.empty()) places.assign(data.classes.size(), -1);
@@ -74,12 +75,11 @@ class Training {
 
   std::vector<Fit> run() && {
     // Pair by pair, so that few of the blocks between two classes are alive at once.
-    const Index jobs = length(pairs_) * length(paths_);
-    team_.for_each(jobs, [&](Index job) {
-      const Index pair = job / length(paths_);
-      solve(job % length(paths_), pair);
-      if (--paths_left_[pair] == 0) release(pairs_[pair]);
-      team_.advance(kSolvingShare / jobs);
+    team_.for_each(length(pairs_) * length(leaders_), [&](Index job) {
+      const Index pair = job / length(leaders_), path = leaders_[job % length(leaders_)];
+      solve(path, pair);
+      if (path == 0)
+        team_.for_each(length(followers_), [&](Index f) { solve(followers_[f], pair); });
     });
     team_.for_each(length(fits_), [&](Index f) {
       finish(std::move(drafts_[f]), fits_[f]);
@@ -113,7 +113,23 @@ class Training {
             is_first ? values[position] : -values[position];
       }
     };
-    solve_path(data_, paths_[path], pair_number, pair, matrix, team_, keep);
+    solve_path(data_, paths_[path], start_of(paths_[path], pair_number), pair, matrix, team_, keep);
+    if (--paths_left_[pair_number] == 0) release(pair);
+    team_.advance(kSolvingShare / length(pairs_) / length(paths_));
+  }
+
+  Start start_of(const Path& path, Index pair) const {
+    Start start;
+    if (path.follows) {
+      const PairFit& fit = drafts_.front().pairs[pair];
+      for (Index k = 0; k < length(fit.rows); ++k) start.emplace_back(fit.rows[k], fit.coef[k]);
+    } else if (path.start) {
+      for (auto k = path.start->starts[pair]; k < path.start->starts[pair + 1]; ++k) {
+        start.emplace_back(path.start->columns[k], path.start->values[k]);
+      }
+    }
+    std::ranges::sort(start);
+    return start;
   }
 
   void release(const Pair& pair) {
@@ -177,8 +193,9 @@ class Training {
   Store store_;
 
   std::vector<std::atomic<Index>> paths_left_, pairs_left_;  // for each pair, and each class
-  std::vector<Index> first_fit_;                             // for each path
-  std::vector<std::vector<Index>> held_out_places_;          // for each path and row, or -1
+  std::vector<Index> leaders_, followers_;           // paths, by whether they wait for the first
+  std::vector<Index> first_fit_;                     // for each path
+  std::vector<std::vector<Index>> held_out_places_;  // for each path and row, or -1
   std::vector<Draft> drafts_;
   std::vector<Fit> fits_;
 };

@@ -75,6 +75,7 @@ class Path:
         held_out: _Indices,
         votes: bool,
         start: Matrix | None,
+        follows: bool,
     ) -> None: ...
 
 class Fit:

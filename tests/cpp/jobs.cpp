@@ -89,6 +89,12 @@ void check_training_and_prediction() {
   const std::vector<double> expected = decisions(table, fit.machine);
   expect_optimal(fit.machine, expected, kClasses, path.costs.back());
 
+  std::vector<Path> following(3, path);
+  following[1].follows = following[2].follows = true;
+  const std::vector<Fit> fits = train(data, following, Size{1} << 26, team);
+  expect(fits[2].steps < fits[0].steps, "a path that follows its twin starts at the optimum");
+  expect_optimal(fits[5].machine, decisions(table, fits[5].machine), kClasses, path.costs.back());
+
   Geometry geometry(Rows(table.matrix()), {&kKernel, 1}, team);
   const Predictor predictor(geometry, kKernel, fit.machine.view(), team);
   std::vector<double> values(expected.size());

@@ -106,7 +106,7 @@ def train_with_folds(
     data: TrainingSet, path: Path, seed: int, n_jobs: int | None, cache_size: float | str
 ) -> tuple[Fit, list[tuple[Path, Fit]]]:
     """The fit of a path with one C, and those of its inner folds, as `calibrate` takes them."""
-    folds = inner_folds(data.classes, path, seed)
+    folds = [replace(fold, follows=True) for fold in inner_folds(data.classes, path, seed)]
     whole = replace(path, held_out=np.arange(len(data.classes)))
     fit, *fits = (fit for [fit] in train(data, [whole, *folds], n_jobs, cache_size))
     fit.check()

@@ -62,6 +62,8 @@ class Path:
     """Whether their classes are wanted too."""
     start: Machine | None = None
     """An earlier fit to the same rows and classes, to start from."""
+    follows: bool = False
+    """Whether to start from the first fit of the same call instead."""
 
     def native(self) -> _core.Path:
         settings = self.settings
@@ -77,6 +79,7 @@ class Path:
             self.held_out.astype(np.int32),
             self.votes,
             None if self.start is None else _by_pair_and_row(self.start, len(self.weights)),
+            self.follows,
         )
 
 
