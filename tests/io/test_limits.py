@@ -1,6 +1,7 @@
-"""Input past a limit is refused with its cause, by a process that may take only 2 GB."""
+"""In a process that may take only 2 GB, input past a limit is refused, and wide data is tuned."""
 
 import gzip
+import json
 import resource
 import struct
 import subprocess
@@ -26,10 +27,22 @@ def cap():
     resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_refusal_under_a_cap(save, tmp_path, name):
-    content, cause = FILES[name]
+def capped_tune(*words):
     script = "import sys; from widemargin.cli import main; sys.exit(main())"
-    command = [sys.executable, "-c", script, "tune", save(content()), "--out", tmp_path / "run"]
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, check=False)
+    command = [sys.executable, "-c", script, "tune", "--threads", "2", *words]
+    return subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, check=False)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_refusal(save, tmp_path, name):
+    content, cause = FILES[name]
+    done = capped_tune(save(content()), "--out", tmp_path / "run")
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_wide_data_stays_sparse(data_dir, tmp_path):
+    """The default ranges take minutes, so one setting stands for them."""
+    path, setting = data_dir / "libsvm" / "sector.scale.bz2", ["--kernel", "linear", "--C", "1"]
+    done = capped_tune(path, *setting, "--folds", "2", "--out", tmp_path, "--json")
+    assert "stays sparse" in done.stderr
+    assert json.loads(done.stdout)["cv_score"] > 0.7

@@ -139,7 +139,7 @@ def test_colour_mistakes_are_drawn(show):
 @pytest.mark.parametrize("width", [PHONE, DESKTOP])
 def test_two_classes_get_their_curves_and_the_test_score_its_interval(show, width):
     X, y = blobs(200, n_classes=2, spread=3)
-    result = tune(X, y, kernel="linear", C=1, select=3, holdout=0.4, nested=True)
+    result = tune(X, y, kernel="linear", C=[1, 4], select=3, holdout=0.4, nested=True)
     page = show(result, width)
     assert page.locator("#curves svg[role=img]").count() == 2
     assert f"{result.evaluation.ranking.roc.area:.4f}" in page.inner_text("#curves")

@@ -1,6 +1,7 @@
 # mypy: disable-error-code="no-untyped-call"
 """Work on a Dask cluster. Dask does the scheduling and the retries."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -39,9 +40,8 @@ class Cluster:
     @contextmanager
     def at(cls, address: str) -> Iterator["Cluster"]:
         try:
-            client: Any = distributed.Client(
-                address, timeout=_PATIENCE_SECONDS / 2, set_as_default=False
-            )
+            asyncio.run(_ping(address))
+            client: Any = distributed.Client(address, set_as_default=False)
         except (OSError, TypeError, ValueError) as error:
             raise InputError(
                 f"The scheduler at {address} cannot be reached ({error}). Start one with "
@@ -129,6 +129,15 @@ class _Call:
     version: str
     function: Callable[..., Any]
     job: Any
+
+
+async def _ping(address: str) -> None:
+    """A Client that fails to connect can hang as it closes, and print a traceback."""
+    credentials = distributed.Security().get_connection_args("client")
+    async with distributed.rpc(
+        address, timeout=_PATIENCE_SECONDS / 2, connection_args=credentials
+    ) as scheduler:
+        await scheduler.identity()
 
 
 def _run(call: _Call) -> Any:

@@ -43,7 +43,8 @@ def require_bytes(X: Rows, threads: int | None, source: str, *, copies: int) -> 
     """`copies` is the bytes that the work holds for each value of X, outside the engine."""
     need = copies * X.size + working_bytes(X, thread_count(threads)) + _SPARE_BYTES
     if need > room():
-        megabytes = 50 * math.ceil((resident_bytes() + need) / 2**20 / 50)
+        # With a margin, since the next run's own size will differ a little.
+        megabytes = 50 * math.ceil(1.05 * (resident_bytes() + need) / 2**20 / 50)
         raise InputError(
             f"{source} does not fit in the memory given: the process needs about {megabytes}MB. "
             "Allow that much or more, or use fewer rows."
