@@ -90,7 +90,11 @@ def model(path):
 def libsvm_model(path):
     loaded = read_libsvm_model(path)
     rows = read_examples(_saved(b"1 0:1 1:0.5 2:1 3:2\n", path.with_name("rows")))
-    predict(loaded, rows, probability=loaded.calibration is not None)
+    try:
+        predict(loaded, rows, probability=loaded.calibration is not None)
+    except ValueError as error:
+        if "overflows" not in str(error):
+            raise
 
 
 def ranges(path):
