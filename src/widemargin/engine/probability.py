@@ -94,19 +94,12 @@ def holding_out(path: Path, rows: NDArray[np.intp], *, votes: bool = False) -> P
     return replace(path, weights=weights, held_out=rows, votes=votes)
 
 
-def inner_folds(
-    classes: NDArray[np.intp], path: Path, seed: int, count: int = _FOLDS
-) -> list[Path]:
-    """Copies of `path`, each of which holds out one stratified fold of its rows."""
-    folds = stratified_folds(classes, np.flatnonzero(path.weights > 0), seed, count)
-    return [holding_out(path, rows) for rows in folds]
-
-
 def train_with_folds(
     data: TrainingSet, path: Path, seed: int, n_jobs: int | None, cache_size: float | str
 ) -> tuple[Fit, list[tuple[Path, Fit]]]:
     """The fit of a path with one C, and those of its inner folds, as `calibrate` takes them."""
-    folds = [replace(fold, follows=True) for fold in inner_folds(data.classes, path, seed)]
+    parts = stratified_folds(data.classes, np.flatnonzero(path.weights > 0), seed)
+    folds = [replace(holding_out(path, rows), follows=True) for rows in parts]
     whole = replace(path, held_out=np.arange(len(data.classes)))
     fit, *fits = (fit for [fit] in train(data, [whole, *folds], n_jobs, cache_size))
     fit.check()

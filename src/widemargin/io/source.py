@@ -55,9 +55,9 @@ class Source:
             ) from None
         except UnicodeError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise self.not_text(line) from None
+            raise self._not_text(line) from None
         if (position := text.find("\0")) >= 0:
-            raise self.not_text(text.count("\n", 0, position) + 1)
+            raise self._not_text(text.count("\n", 0, position) + 1)
         return text.removeprefix("\ufeff")
 
     def blocks(self, size: int = MIB) -> Iterator[str]:
@@ -75,7 +75,7 @@ class Source:
             yield text[start:end]
             start = end
 
-    def not_text(self, line: int) -> InputError:
+    def _not_text(self, line: int) -> InputError:
         return InputError(
             f"{self}, line {line}: is not {self.encoding} text. If the file is text, name its "
             "encoding with --encoding, such as cp1252 or utf-16. Otherwise save it as CSV, "
