@@ -16,17 +16,17 @@ import numpy as np
 from saved_models import QUERIES
 
 from widemargin import load_model
+from widemargin.compat.libsvm.formats.examples import read_examples
+from widemargin.compat.libsvm.formats.model import read_libsvm_model
+from widemargin.compat.libsvm.formats.ranges import read_ranges
+from widemargin.compat.libsvm.grid import Point, read_log
+from widemargin.compat.libsvm.prediction import predict
+from widemargin.compat.libsvm.scaling import scaled_lines
 from widemargin.errors import InputError
 from widemargin.io.batches import text_batches
 from widemargin.io.dataset import read_dataset, read_like
-from widemargin.io.libsvm.examples import read_examples
-from widemargin.io.libsvm.model import read_libsvm_model
-from widemargin.io.libsvm.ranges import read_ranges
 from widemargin.io.predictions import Predictions, write_predictions
 from widemargin.io.records import Request
-from widemargin.libsvm.grid import Point, read_log
-from widemargin.libsvm.prediction import predict
-from widemargin.libsvm.scaling import scaled_lines
 
 TABLE = b'id,a,b,kind,label\n1,1.5,2,red,"x y"\n2,3,?,blue,z\n3,5,6,red,z\n'
 ROWS = b"+1 1:0.5 3:2\n-1 2:-1 # remark\n"

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from widemargin.compat.libsvm.formats.model import Model, write_libsvm_model
+from widemargin.compat.libsvm.formats.ranges import RangeFile, Ranges, write_ranges
+from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
 from widemargin.export.parts import Parts, UnexportableError
 from widemargin.io.atomic import atomic_write
-from widemargin.io.libsvm.model import Model, write_libsvm_model
-from widemargin.io.libsvm.ranges import RangeFile, Ranges, write_ranges
-from widemargin.io.libsvm.text import LARGEST_LABEL, are_labels
 from widemargin.io.phrases import listed
 
 

@@ -9,11 +9,11 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
+from widemargin.compat.libsvm.formats.ranges import Ranges
 from widemargin.engine.machine import Machine
 from widemargin.engine.probability import Sigmoids
 from widemargin.errors import InputError
 from widemargin.images import VirtualSVC
-from widemargin.io.libsvm.ranges import Ranges
 from widemargin.preprocessing import RangeScaler
 from widemargin.svm.base import SupportVectorMachine
 

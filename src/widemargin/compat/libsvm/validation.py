@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.compat.libsvm.prediction import answers
+from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converged
 from widemargin.engine.probability import (
     calibrate,
     holding_out,
@@ -16,8 +18,6 @@ from widemargin.engine.probability import (
 )
 from widemargin.engine.training import Fit, Path, Settings, train
 from widemargin.engine.watch import portion
-from widemargin.libsvm.prediction import answers
-from widemargin.libsvm.problem import SEED, Problem, warn_unless_converged
 
 # Bounds the fits times the rows in one call, and so the memory that its results take.
 _BATCH_CELLS = 2**23

@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from widemargin.errors import InputError
-from widemargin.io.atomic import atomic_write
-from widemargin.io.libsvm.examples import read_examples
-from widemargin.io.libsvm.ranges import RangeFile, Ranges, read_ranges, write_ranges
-from widemargin.libsvm.flags import (
+from widemargin.compat.libsvm.flags import (
     Flag,
     UnknownFlagError,
     UsageError,
     check_distinct,
     split_flags,
 )
-from widemargin.libsvm.scaling import feature_ranges, scaled_lines, warn_of_unseen
+from widemargin.compat.libsvm.formats.examples import read_examples
+from widemargin.compat.libsvm.formats.ranges import RangeFile, Ranges, read_ranges, write_ranges
+from widemargin.compat.libsvm.programs import Progress
+from widemargin.compat.libsvm.scaling import feature_ranges, scaled_lines, warn_of_unseen
+from widemargin.errors import InputError
+from widemargin.io.atomic import atomic_write
 
 USAGE = """\
 Usage: svm-scale [options] data_filename
@@ -31,7 +32,7 @@ Scale each feature to a range, and print the scaled file.
   -r FILE          scale by saved ranges and their limits"""
 
 
-def run(arguments: Sequence[str]) -> None:
+def run(arguments: Sequence[str], progress: Progress) -> None:
     given, words = split_flags(arguments, {"y": 2})
     flags = _checked(given)
     if len(words) != 1:

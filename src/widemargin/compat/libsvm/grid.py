@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from widemargin.compat.libsvm.formats.model import REGRESSORS
+from widemargin.compat.libsvm.formats.text import finite_number, open_text, worded_lines
+from widemargin.compat.libsvm.prediction import percent_correct, squared_error
+from widemargin.compat.libsvm.problem import Problem
+from widemargin.compat.libsvm.validation import Candidate, cross_validate
 from widemargin.errors import InputError
-from widemargin.io.libsvm.model import REGRESSORS
-from widemargin.io.libsvm.text import finite_number, open_text, worded_lines
 from widemargin.io.phrases import quoted
-from widemargin.libsvm.prediction import percent_correct, squared_error
-from widemargin.libsvm.problem import Problem
-from widemargin.libsvm.validation import Candidate, cross_validate
 
 _LARGEST_EXPONENT = 1000
 _MOST_STEPS = 1000

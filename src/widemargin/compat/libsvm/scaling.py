@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from widemargin.io.libsvm.examples import Examples
-from widemargin.io.libsvm.ranges import RangeFile, Ranges
-from widemargin.io.libsvm.text import format_rows, spelled
+from widemargin.compat.libsvm.formats.examples import Examples
+from widemargin.compat.libsvm.formats.ranges import RangeFile, Ranges
+from widemargin.compat.libsvm.formats.text import format_rows, spelled
 from widemargin.io.phrases import listed
 
 _BLOCK_CELLS = 2**18

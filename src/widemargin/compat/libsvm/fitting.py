@@ -5,6 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from widemargin.compat.libsvm.features import serial_numbers
+from widemargin.compat.libsvm.formats.model import (
+    CLASSIFIERS,
+    Calibration,
+    Model,
+    classless_machine,
+)
+from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converged
 from widemargin.engine.probability import (
     DensityMarks,
     LaplaceNoise,
@@ -13,9 +21,6 @@ from widemargin.engine.probability import (
     train_with_folds,
 )
 from widemargin.engine.training import Fit, Path, train
-from widemargin.io.libsvm.model import CLASSIFIERS, Calibration, Model, classless_machine
-from widemargin.libsvm.features import serial_numbers
-from widemargin.libsvm.problem import SEED, Problem, warn_unless_converged
 
 
 def fit_model(problem: Problem) -> tuple[Model, Fit | None]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.compat.libsvm.features import compacted, kernel_values
+from widemargin.compat.libsvm.formats.examples import Examples
+from widemargin.compat.libsvm.formats.model import CLASSIFIERS, Model
 from widemargin.engine.machine import Machine
 from widemargin.engine.probability import DensityMarks, Sigmoids
 from widemargin.engine.rows import Rows
-from widemargin.io.libsvm.examples import Examples
-from widemargin.io.libsvm.model import CLASSIFIERS, Model
-from widemargin.libsvm.features import compacted, kernel_values
 
 Floats = NDArray[np.float64]
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.compat.libsvm.features import compacted, kernel_values, serial_numbers
+from widemargin.compat.libsvm.formats.examples import Examples
+from widemargin.compat.libsvm.formats.model import CLASSIFIERS, KERNEL_PARAMETERS, REGRESSORS
+from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
+from widemargin.compat.libsvm.options import Options
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu
-from widemargin.io.libsvm.examples import Examples
-from widemargin.io.libsvm.model import CLASSIFIERS, KERNEL_PARAMETERS, REGRESSORS
-from widemargin.io.libsvm.text import LARGEST_LABEL, are_labels
-from widemargin.libsvm.features import compacted, kernel_values, serial_numbers
-from widemargin.libsvm.options import Options
 
 SEED = 0
 """LIBSVM's tools take no seed, and shuffle alike on every run."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.compat.libsvm.formats.model import REGRESSORS
+from widemargin.compat.libsvm.problem import Problem
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.training import Fit
-from widemargin.io.libsvm.model import REGRESSORS
-from widemargin.libsvm.problem import Problem
 
 Floats = NDArray[np.float64]
 

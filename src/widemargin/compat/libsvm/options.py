@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from widemargin.compat.libsvm.flags import Flag, UnknownFlagError
+from widemargin.compat.libsvm.formats.model import FORMULATIONS, KERNEL_PARAMETERS
 from widemargin.errors import InputError
-from widemargin.io.libsvm.model import FORMULATIONS, KERNEL_PARAMETERS
-from widemargin.libsvm.flags import Flag, UnknownFlagError
 
 _NUMBERS = {
     "g": "gamma",

@@ -9,12 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from widemargin.engine.kernel import Kernel
-from widemargin.engine.machine import Machine
-from widemargin.engine.probability import DensityMarks, LaplaceNoise, Sigmoids
-from widemargin.errors import InputError
-from widemargin.io.formats.libsvm import SparseRows, parse_libsvm
-from widemargin.io.libsvm.text import (
+from widemargin.compat.libsvm.formats.text import (
     LARGEST_LABEL,
     are_labels,
     by_index,
@@ -24,6 +19,11 @@ from widemargin.io.libsvm.text import (
     spelled,
     worded_lines,
 )
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.machine import Machine
+from widemargin.engine.probability import DensityMarks, LaplaceNoise, Sigmoids
+from widemargin.errors import InputError
+from widemargin.io.formats.libsvm import SparseRows, parse_libsvm
 from widemargin.io.phrases import counted, quoted
 from widemargin.io.source import Source
 

@@ -6,15 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from widemargin.cli.libsvm.results import watched
-from widemargin.cli.terminal import printable
+from widemargin.compat.libsvm.flags import UsageError, check_distinct, split_flags
+from widemargin.compat.libsvm.formats.examples import read_examples
+from widemargin.compat.libsvm.grid import (
+    Axis,
+    Point,
+    Rates,
+    axis,
+    best_point,
+    log_text,
+    read_log,
+    search,
+)
+from widemargin.compat.libsvm.options import Options, training_options
+from widemargin.compat.libsvm.problem import Problem
+from widemargin.compat.libsvm.programs import Progress
 from widemargin.errors import InputError
 from widemargin.io.atomic import atomic_write
-from widemargin.io.libsvm.examples import read_examples
-from widemargin.libsvm.flags import UsageError, check_distinct, split_flags
-from widemargin.libsvm.grid import Axis, Point, Rates, axis, best_point, log_text, read_log, search
-from widemargin.libsvm.options import Options, training_options
-from widemargin.libsvm.problem import Problem
 
 USAGE = """\
 Usage: svm-grid [grid_options] [svm_options] dataset
@@ -46,7 +54,7 @@ class _Job:
     resume: Path | None
 
 
-def run(arguments: Sequence[str]) -> None:
+def run(arguments: Sequence[str], progress: Progress) -> None:
     job = _parse(arguments)
     formulation = job.options.formulation
     problem = Problem.of(read_examples(job.data), job.options)
@@ -60,7 +68,7 @@ def run(arguments: Sequence[str]) -> None:
     is_continued = job.resume is not None
     remaining = [point for point in points if point not in rates]
     # On a terminal, the result lines would run into the bar.
-    with watched("Searching", quiet=job.options.quiet or sys.stdout.isatty()):
+    with progress("Searching", job.options.quiet or sys.stdout.isatty()):
         for found in search(problem, remaining, job.options.folds or 5):
             _report("local", found, rates, formulation)
             if job.log:
@@ -96,9 +104,9 @@ def _report(source: str, found: Rates, rates: dict[Point, float], formulation: s
 def _plot(job: _Job, rates: Rates) -> None:
     log2c, log2g = (sorted(x for x in each if x is not None) for each in (job.log2c, job.log2g))
     if job.plot and min(len(log2c), len(log2g)) > 1:
-        from widemargin.libsvm.contour import draw_contours
+        from widemargin.compat.libsvm.contour import draw_contours
 
-        title = printable(job.data.name)
+        title = repr(job.data.name)[1:-1]
         with atomic_write(job.plot) as file:
             draw_contours(rates, log2c, log2g, job.options.formulation, title, file)
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from widemargin.cli.libsvm.results import noise_lines, watched
+from widemargin.compat.libsvm.fitting import fit_model
+from widemargin.compat.libsvm.flags import check_distinct, file_names, split_flags
+from widemargin.compat.libsvm.formats.examples import read_examples
+from widemargin.compat.libsvm.formats.model import CLASSIFIERS, REGRESSORS, write_libsvm_model
+from widemargin.compat.libsvm.options import training_options
+from widemargin.compat.libsvm.prediction import percent_correct, squared_correlation, squared_error
+from widemargin.compat.libsvm.problem import Problem
+from widemargin.compat.libsvm.programs import LAPLACE_NOISE, Progress
+from widemargin.compat.libsvm.summary import solution_lines
+from widemargin.compat.libsvm.validation import Candidate, cross_validate
 from widemargin.engine.probability import LaplaceNoise
 from widemargin.io.atomic import atomic_write
-from widemargin.io.libsvm.examples import read_examples
-from widemargin.io.libsvm.model import CLASSIFIERS, REGRESSORS, write_libsvm_model
-from widemargin.libsvm.fitting import fit_model
-from widemargin.libsvm.flags import check_distinct, file_names, split_flags
-from widemargin.libsvm.options import training_options
-from widemargin.libsvm.prediction import percent_correct, squared_correlation, squared_error
-from widemargin.libsvm.problem import Problem
-from widemargin.libsvm.summary import solution_lines
-from widemargin.libsvm.validation import Candidate, cross_validate
 
 USAGE = """\
 Usage: svm-train [options] training_set_file [model_file]
@@ -43,38 +43,38 @@ Train an SVM. The model goes to NAME.model in the current folder unless a file i
   -q           print only the result of -v"""
 
 
-def run(arguments: Sequence[str]) -> None:
+def run(arguments: Sequence[str], progress: Progress) -> None:
     flags, words = split_flags(arguments, {"q": 0})
     options = training_options(flags)
     data, *named = file_names(words, ["training file", "model file"], optional=1)
     problem = Problem.of(read_examples(data), options)
     if options.folds:
-        _validate(problem, options.folds)
+        _validate(problem, options.folds, progress)
     else:
-        _train(problem, named[0] if named else Path(f"{data.name}.model"))
+        _train(problem, named[0] if named else Path(f"{data.name}.model"), progress)
 
 
-def _train(problem: Problem, path: Path) -> None:
+def _train(problem: Problem, path: Path, progress: Progress) -> None:
     options = problem.options
     check_distinct(path, problem.examples.path)
     # Opened first, so that a path that cannot be written costs no training.
-    with atomic_write(path) as file, watched("Training", options.quiet):
+    with atomic_write(path) as file, progress("Training", options.quiet):
         model, fit = fit_model(problem)
         write_libsvm_model(model, file)
     if options.quiet:
         return
     if isinstance(model.calibration, LaplaceNoise):
-        print(noise_lines(f" {model.calibration.sigma:g}"))
+        print(f"{LAPLACE_NOISE} {model.calibration.sigma:g}")
     if fit:
         print(*solution_lines(problem, fit), sep="\n")
     if options.formulation in CLASSIFIERS:
         print(f"Total nSV = {len(model.machine.support)}")
 
 
-def _validate(problem: Problem, n_folds: int) -> None:
+def _validate(problem: Problem, n_folds: int, progress: Progress) -> None:
     options, truth = problem.options, problem.examples.y
     candidate = Candidate(options.cost, options.gamma)
-    with watched("Cross-validating", options.quiet):
+    with progress("Cross-validating", options.quiet):
         [outcomes] = cross_validate(problem, [candidate], n_folds)
     if isinstance(predictions := outcomes[candidate], ValueError):
         raise predictions

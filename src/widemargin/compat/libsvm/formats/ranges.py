@@ -14,8 +14,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.compat.libsvm.formats.text import finite_number, open_text, spelled, worded_lines
 from widemargin.errors import InputError
-from widemargin.io.libsvm.text import finite_number, open_text, spelled, worded_lines
 from widemargin.io.limits import MAX_INDEX
 
 Floats = NDArray[np.float64]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.compat.libsvm.formats.text import by_index, finite_number, open_text
 from widemargin.errors import InputError
 from widemargin.io.formats.libsvm import parse_libsvm
-from widemargin.io.libsvm.text import by_index, finite_number, open_text
 from widemargin.io.phrases import quoted
 
 

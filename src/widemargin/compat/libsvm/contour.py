@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from widemargin.io.libsvm.model import REGRESSORS
-from widemargin.libsvm.grid import Point, Rates, best_point
+from widemargin.compat.libsvm.formats.model import REGRESSORS
+from widemargin.compat.libsvm.grid import Point, Rates, best_point
 
 
 def draw_contours(

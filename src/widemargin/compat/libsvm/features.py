@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from widemargin.compat.libsvm.formats.examples import Examples
 from widemargin.engine.rows import Rows
-from widemargin.io.libsvm.examples import Examples
 
 # With this share of its cells filled, a matrix is quicker to work on when dense. Empirical.
 _DENSE_SHARE = 0.1

@@ -62,5 +62,5 @@ def test_the_tools_load_nothing_heavy(tmp_path):
 
 
 def test_installing_adds_none_of_libsvm_s_names():
-    project = tomllib.loads((SCRIPT.parents[2] / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((SCRIPT.parents[3] / "pyproject.toml").read_text())["project"]
     assert list(project["scripts"]) == ["widemargin"]

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from widemargin.cli.libsvm.results import noise_lines, watched
-from widemargin.engine.probability import LaplaceNoise
-from widemargin.errors import InputError
-from widemargin.io.atomic import atomic_write
-from widemargin.io.libsvm.examples import read_examples
-from widemargin.io.libsvm.model import REGRESSORS, Model, read_libsvm_model
-from widemargin.io.libsvm.text import spelled
-from widemargin.libsvm.flags import UnknownFlagError, check_distinct, file_names, split_flags
-from widemargin.libsvm.prediction import (
+from widemargin.compat.libsvm.flags import UnknownFlagError, check_distinct, file_names, split_flags
+from widemargin.compat.libsvm.formats.examples import read_examples
+from widemargin.compat.libsvm.formats.model import REGRESSORS, Model, read_libsvm_model
+from widemargin.compat.libsvm.formats.text import spelled
+from widemargin.compat.libsvm.prediction import (
     Floats,
     percent_correct,
     predict,
     squared_correlation,
     squared_error,
 )
+from widemargin.compat.libsvm.programs import LAPLACE_NOISE, Progress
+from widemargin.engine.probability import LaplaceNoise
+from widemargin.errors import InputError
+from widemargin.io.atomic import atomic_write
 
 USAGE = """\
 Usage: svm-predict [options] test_file model_file output_file
@@ -29,7 +29,7 @@ Write a prediction for each row, and score them against the rows' labels.
   -q       print nothing"""
 
 
-def run(arguments: Sequence[str]) -> None:
+def run(arguments: Sequence[str], progress: Progress) -> None:
     flags, words = split_flags(arguments, {"q": 0})
     probability = quiet = False
     for flag in flags:
@@ -48,7 +48,7 @@ def run(arguments: Sequence[str]) -> None:
             f"{model_file} has no probabilities. Train it with -b 1, or predict without."
         )
     examples = read_examples(data)
-    with watched("Predicting", quiet):
+    with progress("Predicting", quiet):
         predictions, chances = predict(model, examples, probability)
     with atomic_write(output) as file:
         file.writelines(f"{line}\n".encode() for line in _output(model, predictions, chances))
@@ -70,7 +70,7 @@ def _results(model: Model, probability: bool, predictions: Floats, truth: Floats
     if model.calibration and not probability:
         yield "Model supports probability estimates, but disabled in prediction."
     elif isinstance(model.calibration, LaplaceNoise):
-        yield noise_lines(f"{model.calibration.sigma:g}")
+        yield f"{LAPLACE_NOISE}{model.calibration.sigma:g}"
     if model.formulation in REGRESSORS:
         correlation = squared_correlation(predictions, truth)
         yield f"Mean squared error = {squared_error(predictions, truth):g} (regression)"

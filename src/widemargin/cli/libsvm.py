@@ -1,13 +1,16 @@
-"""LIBSVM's tools. Each module has `USAGE` and `run(arguments)`, and parses its own flags."""
+"""The svm-* commands, which run the programs in `compat.libsvm`. Those parse their own flags."""
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import typer
 
+from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
 
 _TOOLS = {
@@ -24,7 +27,7 @@ def register(app: typer.Typer) -> None:
     # -h is one of svm-train's flags, so Typer passes on every word.
     settings = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
     for name, summary in _TOOLS.items():
-        app.command(name, help=summary, context_settings=settings)(_command(name))
+        app.command(name, short_help=summary, context_settings=settings)(_command(name))
 
 
 def linked_arguments() -> list[str] | None:
@@ -40,15 +43,23 @@ def _command(name: str) -> Callable[[typer.Context], None]:
     return command
 
 
+@contextmanager
+def _progress(stage: str, quiet: bool) -> Iterator[None]:
+    from widemargin.engine.watch import reporting
+
+    with progress_bar(hidden=quiet) as show, reporting(partial(show, stage)):
+        yield
+
+
 def _run(name: str, arguments: list[str]) -> int:
-    from widemargin.libsvm.flags import UsageError
+    from widemargin.compat.libsvm.flags import UsageError
 
     try:
-        tool = import_module(f"{__name__}.{name.removeprefix('svm-')}")
+        tool = import_module(f"widemargin.compat.libsvm.programs.{name.removeprefix('svm-')}")
         if arguments in ([], ["-h"]) or "--help" in arguments:
             print(tool.USAGE)
             return 0 if "--help" in arguments else _FAILURE
-        tool.run(arguments)
+        tool.run(arguments, _progress)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes standard output once more as it exits.

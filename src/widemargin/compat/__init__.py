@@ -1,0 +1,1 @@
+"""The files and programs of other tools, on our engine. No scikit-learn."""

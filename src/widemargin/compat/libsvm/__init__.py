@@ -1,0 +1,1 @@
+"""LIBSVM's file formats, and its programs svm-train, svm-predict, svm-scale and svm-grid."""
