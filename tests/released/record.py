@@ -1,0 +1,180 @@
+"""Freeze the installed release: `PYTHONPATH=tests python -m released.record FOLDER`.
+
+Run it once, with that release installed. Never write a release's folder again.
+"""
+
+import json
+import pickle
+import sys
+import zipfile
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from released import observe
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import widemargin as wm
+from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
+
+RNG = np.random.default_rng(0)
+SHAPE, N_QUERIES = (6, 6), 4
+
+
+def sample(height, width):
+    """Training rows and queries, in three overlapping classes."""
+    classes = np.arange(height + N_QUERIES) % 3
+    X = (RNG.normal(size=(3, width))[classes] + RNG.normal(size=(len(classes), width))).round(2)
+    return X[:height], X[height:]
+
+
+def table(X):
+    rows = X.astype(object)
+    rows[:, 0] = np.array(["red", "green", "blue"])[np.digitize(X[:, 0], [-0.5, 0.5])]
+    rows[1, 0], rows[2, 1] = None, np.nan
+    return rows
+
+
+DENSE, WIDE, TALL = sample(24, 4), sample(24, 17), sample(72, 2)
+DATA = {
+    "dense": DENSE,
+    "wide": WIDE,
+    "tall": TALL,
+    "float32": [X.astype(np.float32) for X in DENSE],
+    "sparse": [sparse.csr_array(X * (X > 0.5)) for X in WIDE],
+    "pixels": [(128 + 30 * X).clip(0, 255).astype(np.uint8) for X in sample(24, 36)],
+    "angles": [X / 4 for X in TALL],
+    "kernel": [X @ DENSE[0].T for X in DENSE],
+    "distances": [np.abs(X[:, None] - DENSE[0]).sum(axis=2) for X in DENSE],
+    "table": [table(X) for X in DENSE],
+    "frame": [observe.frame(table(X)) for X in DENSE],
+}
+TARGETS = {
+    None: lambda n: None,
+    "classes": lambda n: np.arange(n) % 3,
+    "names": lambda n: np.array(["no", "yes", "no"])[np.arange(n) % 3],
+    "values": lambda n: np.arange(n) % 3 + np.sin(np.arange(n)).round(2),
+    "outputs": lambda n: np.c_[np.arange(n) % 3, np.arange(n) % 2],
+}
+
+
+def estimators():
+    """Each one's name, the estimator, and the names of its data and its targets."""
+    for kernel in ("linear", "poly", "rbf", "sigmoid"):
+        yield f"svc-{kernel}", wm.SVC(kernel=kernel, coef0=0.5), "dense", "classes"
+        yield f"svr-{kernel}", wm.SVR(kernel=kernel, coef0=0.5), "float32", "values"
+    yield "svc-precomputed", wm.SVC(kernel="precomputed"), "kernel", "classes"
+    yield "svc-callable", wm.SVC(kernel=np.inner), "dense", "classes"
+    yield "svc-probability", wm.SVC(probability=True, random_state=0), "dense", "classes"
+    yield "svc-two-classes", wm.SVC(probability=True, class_weight="balanced"), "dense", "names"
+    yield "svc-warm-start", wm.SVC(warm_start=True, break_ties=True), "pixels", "classes"
+    yield "svc-sparse", wm.SVC(), "sparse", "classes"
+    yield "svc-sparse-linear", wm.SVC(kernel="linear"), "sparse", "names"
+    yield "nu-svc", wm.NuSVC(probability=True, random_state=0), "dense", "classes"
+    yield "nu-svr", wm.NuSVR(), "sparse", "values"
+    yield "one-class", wm.OneClassSVM(), "dense", None
+
+    for metric, data in [
+        *(("euclidean", data) for data in ("wide", "tall", "sparse", "pixels")),
+        *(("manhattan", data) for data in ("wide", "tall", "sparse")),
+        *(("chebyshev", data) for data in ("wide", "tall")),
+        *(("cosine", data) for data in ("wide", "tall", "sparse")),
+        ("haversine", "angles"),
+        ("canberra", "dense"),
+        ("precomputed", "distances"),
+    ]:
+        model = wm.NearestNeighbors(n_neighbors=3, radius=0.9, metric=metric)
+        yield f"neighbors-{metric}-{data}", model, data, None
+    yield "neighbors-minkowski", wm.NearestNeighbors(p=3), "tall", None
+    yield "knn-classifier", wm.KNeighborsClassifier(4, tie_break="nearest"), "wide", "names"
+    yield "knn-outputs", wm.KNeighborsClassifier(3), "tall", "outputs"
+    yield "knn-regressor", wm.KNeighborsRegressor(3, weights="distance"), "dense", "values"
+
+    yield "range-scaler", wm.RangeScaler((0, 2)), "dense", None
+    yield "table-encoder", wm.TableEncoder((0,)), "table", None
+    yield "table-encoder-frame", wm.TableEncoder((0,)), "frame", None
+    yield "feature-selector", wm.FeatureSelector(3), "wide", "classes"
+    steps = wm.TableEncoder((0,)), wm.FeatureSelector(4), wm.RangeScaler(), wm.SVC()
+    yield "pipeline-table", make_pipeline(*steps), "table", "names"
+    yield "pipeline-pca", make_pipeline(StandardScaler(), PCA(3), wm.SVR()), "wide", "values"
+
+    yield "deskew", Deskew(SHAPE, rescale=True), "pixels", None
+    yield "equal-length", EqualLength(SHAPE), "pixels", None
+    yield "gradients", GradientFeatures(SHAPE, directions=4, cells=2), "pixels", None
+    scattering = GradientFeatures(SHAPE, directions=4, cells=2, second_order=True, whiten=True)
+    yield "scattering", scattering, "pixels", None
+    yield "virtual-svc", VirtualSVC(wm.SVC(), SHAPE), "pixels", "names"
+    yield "one-vs-rest", VirtualSVC(wm.SVC(), SHAPE, one_vs_rest=True), "pixels", "classes"
+
+    for name, last, grid in [
+        ("svc", wm.SVC(), {"svc__C": [1, 10]}),
+        ("knn", wm.KNeighborsClassifier(), {"kneighborsclassifier__n_neighbors": [1, 3]}),
+    ]:
+        search = wm.GridSearchCV(make_pipeline(wm.RangeScaler(), last), grid, cv=2)
+        yield f"grid-search-{name}", search, "pixels", "classes"
+    search = wm.RandomizedSearchCV(wm.SVR(), {"C": [1, 3, 9]}, n_iter=2, cv=2, random_state=0)
+    yield "randomized-search", search, "dense", "values"
+
+
+def fitted_models():
+    for name, model, data, target in estimators():
+        X, queries = DATA[data]
+        y = TARGETS[target](X.shape[0])
+        yield name, model.fit(X, y), (X, y, queries)
+    for name, data, target, options in [
+        ("tuned", "dense", "classes", {}),
+        ("tuned-frame", "frame", "names", {"kernel": "rbf"}),
+        ("tuned-regression", "table", "values", {"kernel": "rbf", "task": "regression"}),
+        ("tuned-sparse", "sparse", "classes", {"kernel": "linear"}),
+        ("tuned-neighbors", "pixels", "classes", {"neighbors": [1, 3], "pca": 3}),
+        ("tuned-images", "pixels", "classes", {"image": SHAPE, "recipe": "deskew", "C": 1}),
+    ]:
+        X, queries = DATA[data]
+        y = TARGETS[target](X.shape[0])
+        yield name, wm.tune(X, y, folds=2, **options).model, (X, y, queries)
+
+
+def write_pickles(path):
+    """A model is pickled before and after its first use, which may leave caches in it."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_LZMA) as archive:
+        for name, model, (X, y, queries) in fitted_models():
+            fresh = pickle.dumps(model)
+            record = {
+                "responses": observe.responses(model, queries),
+                "attributes": observe.fitted_attributes(model),
+                "fresh": fresh,
+                "used": pickle.dumps(model),
+                # pandas may not read its own old pickles.
+                "data": [
+                    each.to_numpy() if hasattr(each, "columns") else each
+                    for each in (X, y, queries)
+                ],
+            }
+            archive.writestr(zipfile.ZipInfo(name), pickle.dumps(record), zipfile.ZIP_LZMA)
+
+
+def interface_lines():
+    """One line of JSON for each function, method and command."""
+    for module in map(import_module, ["widemargin", "widemargin.images"]):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}:{name}"
+            if value is wm.Dataset:  # Only its fields are public.
+                continue
+            yield {"callable": path, "parameters": observe.parameters(value)}
+            for method, function in (
+                observe.methods(value) if isinstance(value, type) else {}
+            ).items():
+                yield {"callable": f"{path}.{method}", "parameters": observe.parameters(function)}
+    for command, flags in observe.commands().items():
+        yield {"command": command, "flags": flags}
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir()
+    write_pickles(folder / "pickles.zip")
+    lines = (json.dumps(line) + "\n" for line in interface_lines())
+    (folder / "interface.jsonl").write_text("".join(lines))
