@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from widemargin import _core
+from widemargin.engine.kernels import KERNELS
+from widemargin.engine.kernels.definition import KernelDefinition
 
-KINDS = tuple(kind.name for kind in _core.KernelKind)
+KINDS = tuple(KERNELS)
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,12 @@ class Kernel:
     gamma: float = 1.0
     coef0: float = 0.0
     degree: int = 1
+    weights: tuple[float, ...] | None = None
+    """A factor on gamma for each column."""
+
+    @property
+    def definition(self) -> KernelDefinition:
+        return KERNELS[self.kind]
 
     def native(self) -> _core.Kernel:
         return _core.Kernel(_core.KernelKind[self.kind], self.gamma, self.coef0, self.degree)
