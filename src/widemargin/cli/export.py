@@ -29,8 +29,9 @@ def export(
     ],
 ) -> None:
     """Write an SVM as a LIBSVM model file, or as ONNX."""
-    from widemargin.export.libsvm import write_libsvm
-    from widemargin.export.parts import UnexportableError, take_apart
+    from widemargin.compat.libsvm.export import write_libsvm
+    from widemargin.engine.parts import UnexportableError
+    from widemargin.export.parts import take_apart
     from widemargin.persistence import read_model
 
     if format_ is Format.onnx and find_spec("onnx") is None:

@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from widemargin.compat.libsvm.formats.ranges import Ranges
 from widemargin.engine.machine import Machine, class_pairs
+from widemargin.engine.parts import Parts, Projection, Ranges, UnexportableError
 from widemargin.engine.probability import LEAST_PROBABILITY, Sigmoids
 from widemargin.engine.rows import dense
 from widemargin.export.graph import Graph, Value
-from widemargin.export.parts import Parts, Projection, UnexportableError
 from widemargin.io.atomic import atomic_write
 from widemargin.io.records import Layout
 

@@ -1,46 +1,16 @@
 """A fitted estimator or pipeline, taken apart into plain data."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
-from widemargin.compat.libsvm.formats.ranges import Ranges
-from widemargin.engine.machine import Machine
-from widemargin.engine.probability import Sigmoids
-from widemargin.errors import InputError
+from widemargin.engine.parts import Parts, Projection, Ranges, UnexportableError
 from widemargin.images import VirtualSVC
 from widemargin.preprocessing import RangeScaler
 from widemargin.svm.base import SupportVectorMachine
-
-Floats = NDArray[np.float64]
-
-
-class UnexportableError(InputError):
-    """A format cannot hold this model. The message goes on from the file's name."""
-
-
-@dataclass(frozen=True, eq=False)
-class Projection:
-    """(x - mean) @ axes"""
-
-    mean: Floats
-    axes: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Parts:
-    steps: list[Ranges | Projection]
-    """What happens to a row before the machine sees it."""
-    formulation: str
-    machine: Machine
-    classes: NDArray[Any]
-    """Empty unless this is a classifier."""
-    sigmoids: Sigmoids | None
 
 
 def take_apart(model: Any) -> Parts:

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.compat.libsvm.formats.examples import Examples
-from widemargin.compat.libsvm.formats.ranges import RangeFile, Ranges
+from widemargin.compat.libsvm.formats.ranges import RangeFile
 from widemargin.compat.libsvm.formats.text import format_rows, spelled
+from widemargin.engine.parts import Ranges
 from widemargin.io.phrases import listed
+
+Floats = NDArray[np.float64]
 
 _BLOCK_CELLS = 2**18
 
@@ -38,12 +41,12 @@ def scaled_lines(examples: Examples, ranges: RangeFile) -> Iterator[bytes]:
     """The scaled file. Every value is checked before the first line is given."""
     X, y, features = examples.X, examples.y, ranges.features
     if ranges.labels:
-        y = ranges.labels.scale(y, np.zeros(len(y), np.intp))
+        y = _scaled(ranges.labels, y, np.zeros(len(y), np.intp))
     rows = np.arange(len(y)).repeat(np.diff(X.indptr))
     is_kept = np.isin(X.indices, features.columns)
     rows, places = rows[is_kept], np.searchsorted(features.columns, X.indices[is_kept])
-    values = features.scale(X.data[is_kept], places)
-    zeros = features.scale(np.zeros(len(features.columns)), np.arange(len(features.columns)))
+    values = _scaled(features, X.data[is_kept], places)
+    zeros = _scaled(features, np.zeros(len(features.columns)), np.arange(len(features.columns)))
 
     is_unsound = ~np.isfinite(y)
     is_unsound[rows[~np.isfinite(values)]] = True
@@ -61,9 +64,16 @@ def scaled_lines(examples: Examples, ranges: RangeFile) -> Iterator[bytes]:
     return _lines(y, csr_array((values, (rows, places)), (len(y), len(zeros))), zeros, features)
 
 
-def _lines(
-    y: NDArray[np.float64], scaled: Any, zeros: NDArray[np.float64], features: Ranges
-) -> Iterator[bytes]:
+def _scaled(ranges: Ranges, values: Floats, places: NDArray[np.intp]) -> Floats:
+    """Scale values from these places in `ranges.columns`, rounding just as LIBSVM does."""
+    lower, upper = ranges.lower, ranges.upper
+    least, most = ranges.minima[places], ranges.maxima[places]
+    with np.errstate(all="ignore"):
+        between = lower + (upper - lower) * (values - least) / (most - least)
+    return np.where(values == least, lower, np.where(values == most, upper, between))
+
+
+def _lines(y: Floats, scaled: Any, zeros: Floats, features: Ranges) -> Iterator[bytes]:
     """`scaled` has the values that the file stored, and `zeros` stands in for the others."""
     step, width = 1 + _BLOCK_CELLS // max(len(zeros), 1), features.columns.max(initial=0) + 1
     for first in range(0, len(y), step):

@@ -12,44 +12,24 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.compat.libsvm.formats.text import finite_number, open_text, spelled, worded_lines
+from widemargin.engine.parts import Ranges
 from widemargin.errors import InputError
 from widemargin.io.limits import MAX_INDEX
 
-Floats = NDArray[np.float64]
 _Line = tuple[int, list[str]]
 _REMEDY = "Give a range file that svm-scale -s wrote."
-
-
-@dataclass(frozen=True, eq=False)
-class Ranges:
-    """Takes each column's minimum to `lower` and its maximum to `upper`, and other columns to 0."""
-
-    lower: float
-    upper: float
-    columns: NDArray[np.intp]
-    """Rising."""
-    minima: Floats
-    maxima: Floats
-
-    def scale(self, values: Floats, places: NDArray[np.intp]) -> Floats:
-        """Scale values from the columns at these places in `columns`, rounding as LIBSVM does."""
-        least, most = self.minima[places], self.maxima[places]
-        with np.errstate(all="ignore"):
-            between = self.lower + (self.upper - self.lower) * (values - least) / (most - least)
-        return np.where(values == least, self.lower, np.where(values == most, self.upper, between))
-
-    @classmethod
-    def of_labels(cls, lower: float, upper: float, least: float, most: float) -> "Ranges":
-        return cls(lower, upper, np.zeros(1, np.intp), np.array([least]), np.array([most]))
 
 
 @dataclass(frozen=True)
 class RangeFile:
     features: Ranges
     labels: Ranges | None = None
+
+
+def label_range(lower: float, upper: float, least: float, most: float) -> Ranges:
+    return Ranges(lower, upper, np.zeros(1, np.intp), np.array([least]), np.array([most]))
 
 
 def write_ranges(ranges: RangeFile, file: BinaryIO) -> None:
@@ -67,7 +47,7 @@ def read_ranges(path: Path) -> RangeFile:
     number, words = _next(path, lines)
     if words == ["y"]:
         limits = _limits(path, _next(path, lines))
-        labels = Ranges.of_labels(*limits, *_numbers(path, _next(path, lines), "min max"))
+        labels = label_range(*limits, *_numbers(path, _next(path, lines), "min max"))
         number, words = _next(path, lines)
     if words != ["x"]:
         raise InputError(f"{path}, line {number}: should read 'x'. {_REMEDY}")

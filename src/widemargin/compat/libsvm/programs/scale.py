@@ -14,7 +14,12 @@ from widemargin.compat.libsvm.flags import (
     split_flags,
 )
 from widemargin.compat.libsvm.formats.examples import read_examples
-from widemargin.compat.libsvm.formats.ranges import RangeFile, Ranges, read_ranges, write_ranges
+from widemargin.compat.libsvm.formats.ranges import (
+    RangeFile,
+    label_range,
+    read_ranges,
+    write_ranges,
+)
 from widemargin.compat.libsvm.programs import Progress
 from widemargin.compat.libsvm.scaling import feature_ranges, scaled_lines, warn_of_unseen
 from widemargin.errors import InputError
@@ -51,7 +56,7 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
     else:
         ranges = RangeFile(feature_ranges(examples, lower, upper))
     if y_limits and not ranges.labels:
-        labels = Ranges.of_labels(*y_limits, examples.y.min(), examples.y.max())
+        labels = label_range(*y_limits, examples.y.min(), examples.y.max())
         ranges = replace(ranges, labels=labels)
     if 0 in examples.X.indices:
         message = "Index 0 is scaled as any other feature, which spoils a precomputed kernel."

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from widemargin.compat.libsvm.formats.model import Model, write_libsvm_model
-from widemargin.compat.libsvm.formats.ranges import RangeFile, Ranges, write_ranges
+from widemargin.compat.libsvm.formats.model import KERNEL_PARAMETERS, Model, write_libsvm_model
+from widemargin.compat.libsvm.formats.ranges import RangeFile, write_ranges
 from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
-from widemargin.export.parts import Parts, UnexportableError
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.parts import Parts, Ranges, UnexportableError
 from widemargin.io.atomic import atomic_write
 from widemargin.io.phrases import listed
 
@@ -19,6 +20,7 @@ from widemargin.io.phrases import listed
 def write_libsvm(parts: Parts, first_index: int, model_path: Path, range_path: Path) -> None:
     """Write the model, and the range file if it has a scaler. Feature 0 gets `first_index`."""
     machine, ranges = parts.machine, _ranges(parts)
+    _check_kernel(machine.kernel)
     if machine.kernel.kind == "precomputed":
         machine = replace(machine, support=machine.support + 1)
     else:
@@ -33,6 +35,19 @@ def write_libsvm(parts: Parts, first_index: int, model_path: Path, range_path: P
             with atomic_write(range_path) as range_file:
                 shifted = replace(ranges, columns=ranges.columns + first_index)
                 write_ranges(RangeFile(shifted), range_file)
+
+
+def _check_kernel(kernel: Kernel) -> None:
+    if kernel.kind not in KERNEL_PARAMETERS:
+        raise UnexportableError(
+            f"LIBSVM has no {kernel.kind} kernel. "
+            "Use --format onnx, or train with --kernel linear, poly, rbf or sigmoid."
+        )
+    if kernel.weights is not None:
+        raise UnexportableError(
+            f"its {kernel.kind} kernel has a gamma for each column, and LIBSVM has one for all. "
+            "Use --format onnx, or train with one --gamma."
+        )
 
 
 def _ranges(parts: Parts) -> Ranges | None:

@@ -1,0 +1,47 @@
+"""A fitted pipeline of scalers, projections and an SVM as plain data, which exports write."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.engine.machine import Machine
+from widemargin.engine.probability import Sigmoids
+from widemargin.errors import InputError
+
+Floats = NDArray[np.float64]
+
+
+class UnexportableError(InputError):
+    """A format cannot hold this model. The message goes on from the file's name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """Takes each column's minimum to `lower` and its maximum to `upper`, and other columns to 0."""
+
+    lower: float
+    upper: float
+    columns: NDArray[np.intp]
+    """Rising."""
+    minima: Floats
+    maxima: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """(x - mean) @ axes"""
+
+    mean: Floats
+    axes: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    steps: list[Ranges | Projection]
+    """What happens to a row before the machine sees it."""
+    formulation: str
+    machine: Machine
+    classes: NDArray[np.generic]
+    """Empty unless this is a classifier."""
+    sigmoids: Sigmoids | None
