@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from widemargin.engine.rows import Rows, is_sparse
-from widemargin.search.stages import Indices
-from widemargin.tuning.interval import Interval, confidence_interval
 from widemargin.tuning.labels import label_text
-from widemargin.tuning.metric import REGRESSION_METRICS, Metric
 from widemargin.tuning.result import Curve, Evaluation, Mistake, Ranking, Residuals, Source
+from widemargin.validation.folds import Indices
+from widemargin.validation.intervals import confidence_interval
+from widemargin.validation.metrics import Interval, Metric, metrics_of
 
 _MISTAKES_KEPT = 24
 _CURVE_POINTS = 500
@@ -26,21 +26,21 @@ class Answers:
     predicted: NDArray[Any]
     classes: tuple[str, ...] = ()
     """The model's classes, then any that only the true labels have."""
-    leanings: NDArray[np.float64] | None = None
+    decisions: NDArray[np.float64] | None = None
     """With two classes, how far the model favours the second."""
 
     @classmethod
     def of(cls, model: Any, X: Rows, truth: NDArray[Any], predicted: NDArray[Any]) -> "Answers":
         if not hasattr(model, "classes_"):
             return cls(truth, predicted)
-        leanings = leanings_of(model, X)[:, 1] if len(model.classes_) == 2 else None
+        decisions = class_scores(model, X)[:, 1] if len(model.classes_) == 2 else None
         truth = label_text(truth)
         classes = tuple(
             dict.fromkeys([*label_text(model.classes_).tolist(), *np.unique(truth).tolist()])
         )
         position = {name: code for code, name in enumerate(classes)}
         encode = np.vectorize(position.__getitem__, otypes=[np.intp])
-        return cls(encode(truth), encode(label_text(predicted)), classes, leanings)
+        return cls(encode(truth), encode(label_text(predicted)), classes, decisions)
 
     @property
     def wrong(self) -> Indices:
@@ -48,37 +48,44 @@ class Answers:
 
     def score(self, metric: Metric) -> float | None:
         """None where the metric is undefined on these rows."""
-        judged = self._judged(metric)
-        return None if judged is None else float(metric.score(self.truth, judged))
+        response = self._response(metric)
+        return None if response is None else float(metric.score(self.truth, response))
 
     def interval(self, metric: Metric, groups: Indices | None = None) -> Interval | None:
-        judged = self._judged(metric)
-        return None if judged is None else confidence_interval(metric, self.truth, judged, groups)
+        response = self._response(metric)
+        return (
+            None if response is None else confidence_interval(metric, self.truth, response, groups)
+        )
 
     def regression_scores(self) -> dict[str, float | None]:
-        return {name: self.score(metric) for name, metric in REGRESSION_METRICS.items()}
+        return {name: self.score(metric) for name, metric in metrics_of("regression").items()}
 
     def ranked(self) -> NDArray[np.float64] | None:
-        """The leanings, if the rows have the model's two classes and no other."""
-        return self.leanings if np.unique(self.truth).tolist() == [0, 1] else None
+        """The decisions, if the rows have the model's two classes and no other."""
+        return self.decisions if np.unique(self.truth).tolist() == [0, 1] else None
 
-    def _judged(self, metric: Metric) -> NDArray[Any] | None:
+    def _response(self, metric: Metric) -> NDArray[Any] | None:
         if metric.name == "r2" and len(self.truth) < 2:
             return None
-        return self.ranked() if metric.ranks else self.predicted
+        return self.ranked() if metric.reads == "decisions" else self.predicted
 
 
 def margins_of_mistakes(model: Any, X: Rows, answers: Answers) -> NDArray[np.float64]:
     """For each wrong row, how far the predicted class leads the runner-up. 0 for the others."""
     margins = np.zeros(X.shape[0])
     if answers.classes and len(wrong := answers.wrong):
-        ordered = np.sort(leanings_of(model, X[wrong]), axis=1)
+        ordered = np.sort(class_scores(model, X[wrong]), axis=1)
         margins[wrong] = ordered[:, -1] - ordered[:, -2]
     return margins
 
 
-def leanings_of(model: Any, X: Rows) -> NDArray[np.float64]:
-    """One column for each class, larger where the model leans towards it."""
+def response_of(model: Any, X: Rows, metric: Metric) -> NDArray[np.float64] | None:
+    """What the metric reads of a classifier, if that is more than its predictions."""
+    return class_scores(model, X)[:, 1] if metric.reads == "decisions" else None
+
+
+def class_scores(model: Any, X: Rows) -> NDArray[np.float64]:
+    """One column for each class, larger where the model favours it."""
     respond = getattr(model, "decision_function", None) or model.predict_proba
     values: NDArray[np.float64] = respond(X)
     return np.column_stack([-values, values]) if values.ndim == 1 else values
@@ -107,21 +114,21 @@ def evaluate_classes(answers: Answers, margins: NDArray[Any], evidence: Evidence
         evidence.mistake(at, names[answers.truth[at]], names[answers.predicted[at]]) for at in worst
     )
     cells = np.bincount(answers.truth * size + answers.predicted, minlength=size * size)
-    leanings = answers.ranked()
-    ranking = None if leanings is None else _ranking(answers.truth, leanings)
+    decisions = answers.ranked()
+    ranking = None if decisions is None else _ranking(answers.truth, decisions)
     return Evaluation(evidence.source, names, cells.reshape(size, size), mistakes, ranking)
 
 
-def _ranking(truth: Indices, leanings: NDArray[np.float64]) -> Ranking:
+def _ranking(truth: Indices, decisions: NDArray[np.float64]) -> Ranking:
     def curve(x: NDArray[np.float64], y: NDArray[np.float64], area: float) -> Curve:
         kept = np.unique(np.linspace(0, len(x) - 1, _CURVE_POINTS).round().astype(int))
         return Curve(tuple(x[kept].tolist()), tuple(y[kept].tolist()), float(area))
 
-    alarms, hits, _ = metrics.roc_curve(truth, leanings)
-    precision, recall, _ = metrics.precision_recall_curve(truth, leanings)
+    alarms, hits, _ = metrics.roc_curve(truth, decisions)
+    precision, recall, _ = metrics.precision_recall_curve(truth, decisions)
     return Ranking(
         curve(alarms, hits, metrics.auc(alarms, hits)),
-        curve(recall, precision, metrics.average_precision_score(truth, leanings)),
+        curve(recall, precision, metrics.average_precision_score(truth, decisions)),
     )
 
 

@@ -17,14 +17,14 @@ from widemargin.tuning.cautions import (
 from widemargin.tuning.cells import NewRows
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.features import check_features, stored
-from widemargin.tuning.folds import Folds, hold_out, plan_folds
 from widemargin.tuning.labels import Classes, as_numbers, check_labels
-from widemargin.tuning.metric import choose_metric
 from widemargin.tuning.nested import OuterFold
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.resources import Resources, require_room
 from widemargin.tuning.run import Job, TestSet
 from widemargin.tuning.scoreboard import Rules
+from widemargin.validation.folds import Folds, hold_out, plan_folds
+from widemargin.validation.metrics import choose_metric
 
 _MOST_REPEATS = 1000
 
@@ -100,11 +100,11 @@ def _plan_rules(
     problem: Problem, validation: Validation, resources: Resources
 ) -> tuple[Rules, list[str]]:
     labels, groups, source = problem.labels, problem.groups, problem.source
-    metric = choose_metric(validation.metric, labels, source)
+    metric = choose_metric(validation.metric, labels.task, labels.codes, source)
     asked = Folds(
         int(validation.folds), int(validation.seed), int(validation.repeats), metric.two_classes
     )
-    folds, facts = plan_folds(asked, labels, groups, source)
+    folds, facts = plan_folds(asked, labels.codes, getattr(labels, "names", ()), groups, source)
     problem.require_rows(min(len(train) for train, _ in folds.split(labels.codes, groups)))
     return Rules(folds, metric, resources), facts
 

@@ -99,7 +99,7 @@ class Job:
             folds=rules.folds.count,
             n_samples=problem.X.shape[0],
             n_features=problem.X.shape[1],
-            baseline=rules.metric.baseline(problem.labels),
+            baseline=rules.metric.baseline(problem.labels.searched),
             evaluation=self._evaluate_folds(findings),
             test_score=None,
             timings=timings,
@@ -143,8 +143,8 @@ class Job:
             return evaluate_values(Answers(labels.y[places], predicted), evidence)
         margins = np.concatenate([np.asarray(outcome.margins) for outcome in outcomes])
         can_rank = len(labels.names) == 2 and margins.any()
-        leanings = np.where(predicted == 1, margins, -margins) if can_rank else None
-        answers = Answers(labels.codes[places], predicted, labels.names, leanings)
+        decisions = np.where(predicted == 1, margins, -margins) if can_rank else None
+        answers = Answers(labels.codes[places], predicted, labels.names, decisions)
         return evaluate_classes(answers, margins, evidence)
 
     def _notes(self, findings: Findings) -> Iterator[str]:

@@ -8,18 +8,19 @@ from functools import partial
 from time import perf_counter
 
 import numpy as np
+from sklearn.metrics import make_scorer
 
 from widemargin.engine.watch import portion, reporting
 from widemargin.search.dispatch import Dispatcher
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
-from widemargin.tuning.folds import Folds
 from widemargin.tuning.grids import Grid
-from widemargin.tuning.metric import Metric
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.resources import Resources
-from widemargin.tuning.result import Candidate, Status, merit
+from widemargin.tuning.result import Candidate, Status
 from widemargin.tuning.setting import Setting, assemble
+from widemargin.validation.folds import Folds
+from widemargin.validation.metrics import Metric
 
 ShowProgress = Callable[[str, float | None], None]
 """Takes a stage's name and its finished fraction."""
@@ -52,6 +53,11 @@ class Trial:
         return -self.merit, self.setting.complexity
 
 
+def _scorer(metric: Metric) -> object:
+    methods = ("decision_function", "predict_proba") if metric.reads == "decisions" else "predict"
+    return make_scorer(metric.score, response_method=methods)
+
+
 class Scoreboard(ExitStack):
     """Use it in a `with` block."""
 
@@ -72,7 +78,7 @@ class Scoreboard(ExitStack):
             problem.X,
             problem.labels.searched,
             self.splits,
-            scorers={rules.metric.name: rules.metric.scorer()},
+            scorers={rules.metric.name: _scorer(rules.metric)},
             n_jobs=resources.threads,
         )
         dispatcher = Dispatcher(evaluator, resources.checkpoint, resources.cluster)
@@ -115,7 +121,7 @@ class Scoreboard(ExitStack):
         for (setting, grid), found, spent in zip(team.items(), outcomes, seconds, strict=True):
             candidate = self._judge(grid, setting, found, float(spent))
             # Rounded, so that the order of a sum cannot break a tie.
-            worth = round(merit(self._rules.metric.name, candidate.score), 12)
+            worth = round(self._rules.metric.merit(candidate.score), 12)
             self.trials[setting] = Trial(grid, setting, candidate, worth)
         by_setting = dict(zip(team, outcomes, strict=True))
         self.leading_outcomes = by_setting.get(self.best().setting, self.leading_outcomes)

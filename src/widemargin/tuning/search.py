@@ -17,12 +17,12 @@ import numpy as np
 from widemargin.errors import InputError
 from widemargin.search.outcome import Outcome
 from widemargin.search.stages import Indices
-from widemargin.tuning.folds import stratified_sample
 from widemargin.tuning.grids import Grid, plan_grids
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.recipes import recipe_named
 from widemargin.tuning.scoreboard import Rules, Scoreboard, ShowProgress, Trial
 from widemargin.tuning.setting import Setting
+from widemargin.validation.folds import stratified_sample
 
 # All empirical.
 _SAMPLE_ROWS = 3000

@@ -1,22 +1,17 @@
 """Which rows train and which validate. No group is ever on both sides."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.model_selection import (
-    GroupKFold,
-    GroupShuffleSplit,
-    KFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-)
+from numpy.typing import NDArray
 
 from widemargin.errors import InputError
-from widemargin.search.stages import Indices
-from widemargin.tuning.labels import Classes, Labels, Targets
 
+Indices = NDArray[np.intp]
 Split = tuple[Indices, Indices]
+"""The rows that train, and the rows that validate."""
 
 _HOLD_OUT_DRAWS = 100
 
@@ -51,6 +46,8 @@ class Folds:
     def _once(
         self, codes: Indices, groups: Indices | None, random: np.random.RandomState
     ) -> list[Split]:
+        from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
         options = {"n_splits": self.count, "shuffle": True, "random_state": random}
         if groups is not None:
             splitter = (StratifiedGroupKFold if codes.any() else GroupKFold)(**options)
@@ -68,14 +65,17 @@ class Folds:
 
 
 def plan_folds(
-    asked: Folds, labels: Labels, groups: Indices | None, source: str
+    asked: Folds, codes: Indices, classes: Sequence[str], groups: Indices | None, source: str
 ) -> tuple[Folds, list[str]]:
-    """As many of the folds asked for as the rows allow, and what the user should hear of them."""
+    """As many of the folds asked for as the rows allow, and what the user should hear of them.
+
+    `classes` has the name of each code, and is empty in regression.
+    """
     if groups is not None:
-        return _grouped_folds(asked, labels, groups, source)
-    if isinstance(labels, Targets):
-        return _plain_folds(asked, len(labels.y), source)
-    return _stratified_folds(asked, labels, source)
+        return _grouped_folds(asked, codes, classes, groups, source)
+    if not classes:
+        return _plain_folds(asked, len(codes), source)
+    return _stratified_folds(asked, np.bincount(codes), classes, source)
 
 
 def _plain_folds(asked: Folds, n_rows: int, source: str) -> tuple[Folds, list[str]]:
@@ -85,15 +85,16 @@ def _plain_folds(asked: Folds, n_rows: int, source: str) -> tuple[Folds, list[st
     return _fewer(asked, count, f"There are only {n_rows:,} rows")
 
 
-def _stratified_folds(asked: Folds, classes: Classes, source: str) -> tuple[Folds, list[str]]:
-    sizes = classes.sizes
+def _stratified_folds(
+    asked: Folds, sizes: Indices, classes: Sequence[str], source: str
+) -> tuple[Folds, list[str]]:
     if sizes.max() == 1:
         raise InputError(
             f"{source} has a single row of each class, so none can be held out. Add more rows."
         )
     smallest = int(np.argmin(np.where(sizes > 1, sizes, np.inf)))
     count = int(min(asked.count, sizes[smallest]))
-    folds, facts = _fewer(asked, count, f"Class {classes.names[smallest]!r} has only {count} rows")
+    folds, facts = _fewer(asked, count, f"Class {classes[smallest]!r} has only {count} rows")
     if len(alone := np.flatnonzero(sizes == 1)):
         facts.append(
             f"{_first_of(classes, alone)} has a single row, which trains in every fold and is "
@@ -103,9 +104,9 @@ def _stratified_folds(asked: Folds, classes: Classes, source: str) -> tuple[Fold
 
 
 def _grouped_folds(
-    asked: Folds, labels: Labels, groups: Indices, source: str
+    asked: Folds, codes: Indices, classes: Sequence[str], groups: Indices, source: str
 ) -> tuple[Folds, list[str]]:
-    codes, n_groups = labels.codes, len(np.unique(groups))
+    n_groups = len(np.unique(groups))
     counts = range(min(asked.count, n_groups), 1, -1)
     count = next((n for n in counts if replace(asked, count=n).suit(codes, groups)), None)
     if count is None:
@@ -115,9 +116,9 @@ def _grouped_folds(
         )
     folds, facts = _fewer(asked, count, f"The {n_groups:,} groups allow no more")
     spread = np.bincount(np.unique(np.column_stack([codes, groups]), axis=0)[:, 0])
-    if isinstance(labels, Classes) and len(alone := np.flatnonzero(spread == 1)):
+    if classes and len(alone := np.flatnonzero(spread == 1)):
         facts.append(
-            f"{_first_of(labels, alone)} lies in a single group, so it counts as wrong whenever "
+            f"{_first_of(classes, alone)} lies in a single group, so it counts as wrong whenever "
             "that is held out."
         )
     return folds, facts
@@ -128,9 +129,16 @@ def _fewer(asked: Folds, count: int, reason: str) -> tuple[Folds, list[str]]:
     return replace(asked, count=count), [fact] * (count < asked.count)
 
 
-def _first_of(classes: Classes, codes: Indices) -> str:
+def _first_of(classes: Sequence[str], codes: Indices) -> str:
     others = f", like {len(codes) - 1} more," if len(codes) > 1 else ""
-    return f"Class {classes.names[codes[0]]!r}{others}"
+    return f"Class {classes[codes[0]]!r}{others}"
+
+
+def dealt_folds(codes: Indices, rows: Indices, seed: int, count: int) -> list[Indices]:
+    """Shuffle some rows, and deal each class's out in turn. It allows any number of folds."""
+    rows = np.random.default_rng(seed).permutation(rows)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    return [rows[fold::count] for fold in range(count)]
 
 
 def hold_out(codes: Indices, groups: Indices | None, share: float, seed: int) -> Split:
@@ -139,6 +147,8 @@ def hold_out(codes: Indices, groups: Indices | None, share: float, seed: int) ->
     if groups is None:
         held = _sample(codes, np.minimum(np.rint(share * sizes), sizes - 2).clip(min=0), seed)
     else:
+        from sklearn.model_selection import GroupShuffleSplit
+
         n_groups = len(np.unique(groups))
         size = int(np.clip(round(share * n_groups), 1, n_groups - 1))
         splitter = GroupShuffleSplit(_HOLD_OUT_DRAWS, test_size=size, random_state=seed)

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from widemargin.tuning.folds import Folds, hold_out, plan_folds, stratified_sample
-from widemargin.tuning.labels import Classes
+from widemargin.validation.folds import Folds, hold_out, plan_folds, stratified_sample
 
 class_sizes = st.lists(st.integers(1, 40), min_size=2, max_size=6).filter(lambda s: max(s) > 1)
 
@@ -15,7 +14,7 @@ def shuffled_codes(sizes):
 @given(class_sizes, st.integers(2, 10))
 def test_every_fold_trains_on_every_class_and_never_on_its_own_rows(sizes, asked):
     codes = shuffled_codes(sizes)
-    folds, _ = plan_folds(Folds(asked, 0), Classes(np.arange(len(sizes)), codes), None, "X")
+    folds, _ = plan_folds(Folds(asked, 0), codes, "abcdef", None, "X")
     splits = folds.split(codes)
     assert 2 <= len(splits) <= asked
     for train, validate in splits:
@@ -29,8 +28,7 @@ def test_every_fold_trains_on_every_class_and_never_on_its_own_rows(sizes, asked
 def test_no_group_is_ever_split(n_groups, n_classes, asked, seed):
     rng = np.random.default_rng(seed)
     codes, groups = shuffled_codes([40] * n_classes), rng.integers(0, n_groups, 40 * n_classes)
-    labels = Classes(np.arange(n_classes), codes)
-    folds, _ = plan_folds(Folds(asked, seed, repeats=2), labels, groups, "X")
+    folds, _ = plan_folds(Folds(asked, seed, repeats=2), codes, "abcd", groups, "X")
     splits = folds.split(codes, groups)
     assert np.bincount(np.concatenate([rows for _, rows in splits])).tolist() == [2] * len(codes)
     for train, validate in [*splits, hold_out(codes, groups, 0.3, seed)]:

@@ -1,34 +1,34 @@
 """95% confidence intervals for a score on rows that played no part in the fit."""
 
-from typing import Any
+import math
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.stats import binomtest
 
-from widemargin.search.stages import Indices
-from widemargin.tuning.metric import CLASS_METRICS, Metric
+from widemargin.validation.folds import Indices
+from widemargin.validation.metrics import Interval, Metric
+from widemargin.validation.scores import Values
 
-Interval = tuple[float, float]
-
+_Z = 1.959963984540054
+"""The normal distribution has 95% of its mass within this many standard deviations."""
 # Many rows have a narrow interval, whose ends need fewer resamples to be as precise.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 1000, 100, 5_000_000
 
 
 def confidence_interval(
-    metric: Metric, truth: NDArray[Any], answers: NDArray[Any], groups: Indices | None = None
+    metric: Metric, truth: Values, response: Values, groups: Indices | None = None
 ) -> Interval | None:
     """Wilson's interval for accuracy on independent rows, and otherwise the percentile bootstrap.
 
     None where there is a single row or group, which says nothing of the spread.
     """
     if metric.name == "accuracy" and groups is None:
-        return wilson_interval(int(np.sum(truth == answers)), len(truth))
+        return wilson_interval(int(np.sum(truth == response)), len(truth))
     units = np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
     n_units = int(units.max()) + 1
     if n_units < 2:
         return None
-    if metric.name in CLASS_METRICS and (score := metric.score(truth, answers)) in (0, 1):
+    is_share = metric.task == "classification" and not metric.is_loss
+    if is_share and (score := metric.score(truth, response)) in (0, 1):
         # Every resample would agree, so the class with the least evidence sets the bound.
         fewest = min(len(np.unique(units[truth == code])) for code in np.unique(truth))
         return wilson_interval(int(score) * fewest, fewest)
@@ -38,11 +38,12 @@ def confidence_interval(
         copies = np.bincount(generator.integers(n_units, size=n_units), minlength=n_units)
         rows = np.arange(len(truth)).repeat(copies[units])
         if not metric.two_classes or np.ptp(truth[rows]) or not np.ptp(truth):
-            scores.append(metric.score(truth[rows], answers[rows]))
+            scores.append(metric.score(truth[rows], response[rows]))
     low, high = np.percentile(scores, [2.5, 97.5])
     return float(low), float(high)
 
 
 def wilson_interval(right: int, total: int) -> Interval:
-    low, high = binomtest(right, total).proportion_ci(method="wilson")
-    return float(low), float(high)
+    centre = (right + _Z**2 / 2) / (total + _Z**2)
+    radius = _Z * math.sqrt(right * (total - right) / total + _Z**2 / 4) / (total + _Z**2)
+    return centre - radius if right else 0.0, centre + radius if right < total else 1.0

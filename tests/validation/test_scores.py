@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from widemargin.tuning import scores
+from widemargin.validation import scores
 
 f1_score = partial(metrics.f1_score, zero_division=0)
 CLASS_PEERS = {
@@ -40,11 +40,13 @@ def test_classes(score, rows):
 @pytest.mark.parametrize("score", VALUE_PEERS)
 @given(triples)
 def test_values(score, rows):
-    assert score(*rows[:2] / 4) == pytest.approx(VALUE_PEERS[score](*rows[:2] / 4))
+    truth, predicted, weights = rows / 4
+    expected = VALUE_PEERS[score](truth, predicted, sample_weight=weights)
+    assert score(truth, predicted, weights) == pytest.approx(expected)
 
 
 @given(triples)
 def test_ranks_with_ties(rows):
-    truth, leanings = rows[0] % 2, rows[1]
-    expected = metrics.roc_auc_score(truth, leanings) if np.ptp(truth) else np.nan
-    assert scores.roc_auc(truth, leanings) == pytest.approx(expected, nan_ok=True)
+    truth, decisions = rows[0] % 2, rows[1]
+    expected = metrics.roc_auc_score(truth, decisions) if np.ptp(truth) else np.nan
+    assert scores.roc_auc(truth, decisions) == pytest.approx(expected, nan_ok=True)

@@ -1,0 +1,132 @@
+"""The metrics: what each one reads, which way is better, and how its scores are written."""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from widemargin.errors import InputError
+from widemargin.validation import scores
+from widemargin.validation.scores import Values
+
+Task = Literal["classification", "regression"]
+Interval = tuple[float, float]
+
+_ACRONYMS = {"auc": "AUC", "f1": "F1", "mae": "MAE", "r2": "R²", "rmse": "RMSE", "roc": "ROC"}
+
+
+def _undefined(truth: Values, response: Values) -> float:
+    return math.nan
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    score: Callable[..., float] = _undefined
+    """Takes the true class codes or values, the model's response, and perhaps the rows' weights."""
+    task: Task = "classification"
+    reads: Literal["predictions", "decisions", "probabilities"] = "predictions"
+    """The response. Decision values are those for the second of two classes."""
+    two_classes: bool = False
+    is_loss: bool = False
+    """Whether the scores are positive, and the smallest is best."""
+
+    def merit(self, score: float | None) -> float:
+        """A score on a scale where larger is better, and 0.01 is about one percent."""
+        if score is None:
+            return -math.inf
+        return -math.log(score + sys.float_info.min) if self.is_loss else score
+
+    def baseline(self, truth: Values, weights: Values | None = None) -> float:
+        """The score of a model that ignores the features: the largest class, or the mean."""
+        if self.task == "regression":
+            guess = np.average(truth, weights=weights)
+        else:
+            sizes = np.bincount(truth, weights)
+            guess = sizes / sizes.sum() if self.reads == "probabilities" else sizes.argmax()
+        return self.score(truth, np.broadcast_to(guess, (len(truth), *guess.shape)), weights)
+
+    @property
+    def title(self) -> str:
+        return " ".join(_ACRONYMS.get(word, word) for word in self.name.split("_"))
+
+    @property
+    def unit(self) -> str:
+        return "%" if self.name.endswith("accuracy") else ""
+
+    @property
+    def heading(self) -> str:
+        return self.title[:1].upper() + self.title[1:] + (" (%)" if self.unit else "")
+
+    def in_units(self, score: float) -> float:
+        return 100 * score if self.unit else score
+
+    def figure(self, score: float) -> str:
+        """The score without its unit, for a table whose heading has it."""
+        if self.is_loss:
+            return quantity(score)
+        return f"{self.in_units(score):z.{2 if self.unit else 4}f}"
+
+    def text(self, score: float) -> str:
+        return self.figure(score) + self.unit
+
+    def span(self, ends: Interval) -> str:
+        return f"{self.figure(ends[0])} to {self.text(ends[1])}"
+
+    def interval(self, ends: Interval | None) -> str:
+        """A clause to follow a score, or nothing."""
+        return f"; 95% interval of {self.title} {self.span(ends)}" if ends else ""
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", scores.accuracy),
+        Metric("balanced_accuracy", scores.balanced_accuracy),
+        Metric("f1", scores.f1, two_classes=True),
+        Metric("f1_macro", scores.f1_macro),
+        Metric("f1_weighted", scores.f1_weighted),
+        Metric("roc_auc", scores.roc_auc, reads="decisions", two_classes=True),
+        Metric("r2", scores.r2, "regression"),
+        Metric("rmse", scores.rmse, "regression", is_loss=True),
+        Metric("mae", scores.mae, "regression", is_loss=True),
+    )
+}
+"""The first of each task is its default."""
+
+
+def metric_named(name: str) -> Metric:
+    """Any other name, such as that of a user's scorer, can still be written and compared."""
+    return METRICS.get(name) or Metric(name)
+
+
+def metrics_of(task: str) -> dict[str, Metric]:
+    return {name: metric for name, metric in METRICS.items() if metric.task == task}
+
+
+def choose_metric(name: str | None, task: str, codes: Values, source: str) -> Metric:
+    known = metrics_of(task)
+    name = next(iter(known)) if name is None else name
+    if name not in known:
+        raise InputError(
+            f"metric cannot be {name!r} in {task}. Give one of {', '.join(known)}"
+            f"{', or name the other task' * (name in METRICS)}."
+        )
+    metric, sizes = known[name], np.bincount(codes)
+    if metric.two_classes and (len(sizes) > 2 or sizes.min() < 2):
+        raise InputError(
+            f"The metric {name} needs two classes of two rows or more, but {source} has "
+            f"{len(sizes)} classes, the smallest of {sizes.min()}. "
+            "Use f1_macro or balanced_accuracy."
+        )
+    return metric
+
+
+def quantity(value: float) -> str:
+    """Four significant digits, with an exponent only for the very large or small."""
+    if not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.4g}"
+    return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
