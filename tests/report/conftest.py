@@ -10,12 +10,9 @@ _FAULTS = """() => {
     for (const image of document.images)
         if (!image.naturalWidth) faults.push(`undecoded picture: ${image.alt}`);
     for (const figure of document.querySelectorAll("figure")) {
-        const box = figure.querySelector("svg, img, table")?.getBoundingClientRect();
+        const box = figure.querySelector("img, table")?.getBoundingClientRect();
         if (!box || box.width < 20 || box.height < 20) faults.push(`blank: ${figure.innerText}`);
     }
-    for (const svg of document.querySelectorAll("svg[role=img]"))
-        if (![...svg.querySelectorAll("polyline, path")].some(line => line.getBBox().width))
-            faults.push(`nothing plotted: ${svg.ariaLabel}`);
     if (document.scripts.length) faults.push("a script");
     if (document.documentElement.scrollWidth > innerWidth) faults.push("wider than the screen");
     return faults;

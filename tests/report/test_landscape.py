@@ -57,8 +57,10 @@ def test_pca_curves_show_the_best_of_each_size_and_keep_samples_apart():
         candidate("linear", 0.7, SAMPLE_ROWS, C=1.0, pca=0.5),
     )
     scores, _ = landscape.component_curves(tune_result(candidates=candidates))
-    assert [tick.label for tick in scores.x_ticks] == ["50%", "20", "no PCA"]
-    assert [(line.dashed, [p.tip[-6:] for p in line.points]) for line in scores.series] == [
-        (False, ["90.00%", "95.00%"]),
-        (True, ["70.00%"]),
+    [axes] = scores.figure.axes
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["50%", "20", "no PCA"]
+    drawn = [bars.lines[0] for bars in axes.containers]
+    assert [(line.get_linestyle(), line.get_xydata().round().tolist()) for line in drawn] == [
+        ("-", [[1, 90], [2, 95]]),
+        ("--", [[0, 70]]),
     ]

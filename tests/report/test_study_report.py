@@ -20,8 +20,7 @@ def test_every_figure_and_table_is_drawn(show, width):
     result = small_study()
     page = show(result, width)
     assert page.locator("#figure-1 img").count() == 30
-    colours = page.locator("#figure-3 path").all()[:3]
-    assert sum(path.get_attribute("d").count("M") for path in colours) == 10_000
+    assert page.locator(".chart img").count() == 4
     lengths = [page.locator(f"#table-{number} tbody tr").count() for number in range(1, 7)]
     assert lengths == [8, 13, 2, 9, 2, 14]
     assert page.locator("#sigmoid .shaded").count() == len(result.sigmoid)

@@ -27,7 +27,7 @@ def show(open_report, tmp_path):
 def test_every_figure_is_drawn(show, n_classes, width):
     page = show(tune_result([f"industry.sector.number.{i}" for i in range(n_classes)]), width)
     assert page.locator(".heatmap").count() == 4
-    assert page.locator("#neighbors circle").count() == 5
+    assert page.locator("#neighbors .chart img").count() == 1
     assert page.locator("#confusion").locator("table, img").count() == 1
     assert page.locator("#classes tbody tr").count() == n_classes
     assert page.locator("#mistakes img").count() == 24
@@ -94,7 +94,6 @@ def test_several_sizes_of_pca_are_plotted(show):
     candidates = [candidate("linear", 0.9 + size / 1000, C=1.0, pca=size) for size in (5, 20, 50)]
     page = show(tune_result(candidates=ranked(*candidates)), PHONE)
     assert page.locator("#components .chart").count() == 2
-    assert page.locator("#components circle").count() == 6
 
 
 def test_folded_tables_are_printed(show):
@@ -124,7 +123,7 @@ def test_a_regression_shows_its_residuals_and_shades_small_errors_darkest(show, 
     result = tune(X, 1e6 * X.sum(axis=1), kernel="linear", C=[1e3, 1e6], epsilon=1e3, metric="rmse")
     page = show(result, width)
     assert "always the mean" in page.inner_text("header")
-    assert [path.get_attribute("d").count("M") for path in page.locator(".dots").all()] == [60, 60]
+    assert page.locator("#errors .chart img").count() == 2
     assert page.get_attribute(".heatmap .chosen", "style") == "--shade:1.0"
     assert page.locator("#mistakes tbody tr").count() == 24
 
@@ -141,7 +140,7 @@ def test_two_classes_get_their_curves_and_the_test_score_its_interval(show, widt
     X, y = blobs(200, n_classes=2, spread=3)
     result = tune(X, y, kernel="linear", C=[1, 4], select=3, holdout=0.4, nested=True)
     page = show(result, width)
-    assert page.locator("#curves svg[role=img]").count() == 2
+    assert page.locator("#curves .chart img").count() == 2
     assert f"{result.evaluation.ranking.roc.area:.4f}" in page.inner_text("#curves")
     header = page.inner_text("header")
     assert all(f"{100 * s:.2f}" in header for s in (*result.test_interval, result.nested_score))

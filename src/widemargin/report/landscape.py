@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from statistics import mean
 from typing import TYPE_CHECKING, TypeVar
 
-from widemargin.report.chart import Chart, Point, Series, line_chart
+from widemargin.report.charts import Chart, Series, line_chart
 from widemargin.report.heatmap import Heatmap, Reading, heatmap
-from widemargin.report.notation import FAMILY_NAMES, Metric, Value, counted, duration, settings
+from widemargin.report.notation import FAMILY_NAMES, Metric, Value, counted, settings
 
 if TYPE_CHECKING:
     from widemargin.tuning.result import Candidate, TuneResult
@@ -43,11 +43,11 @@ def heatmaps(result: TuneResult) -> list[Heatmap]:
         axis = _second_axis(members)
         later = (c for c in result.candidates if c.family == family and c.n_rows > n_rows)
         finalists = _by_other_settings(later, "C", axis)
-        for others, sheet in _by_other_settings(members, "C", axis).items():
-            if len(sheet) > 1:
+        for others, grid in _by_other_settings(members, "C", axis).items():
+            if len(grid) > 1:
                 maps.append(
                     heatmap(
-                        _readings(sheet, finalists.get(others, []), axis, result.candidates[0]),
+                        _readings(grid, finalists.get(others, []), axis, result.candidates[0]),
                         title=FAMILY_NAMES[family],
                         subtitle=", ".join([_rows_used(n_rows, result), *others]),
                         row_name=axis,
@@ -66,9 +66,10 @@ def neighbor_curve(result: TuneResult) -> Chart | None:
     metric = Metric(result.metric)
     x_of = {k: math.log(k) if max(ks) > _MAX_K_ON_A_LINEAR_AXIS else k for k in ks}
     series = [
-        Series(
+        _score_series(
             ", ".join([_rows_used(n_rows, result), *others]),
-            [_score_point(x_of[int(c.params["neighbors"])], c, metric) for c in line],
+            {x_of[int(c.params["neighbors"])]: c for c in line},
+            metric,
             dashed=n_rows < result.n_samples,
         )
         for n_rows, members in grouped(scored, lambda c: c.n_rows).items()
@@ -88,12 +89,10 @@ def component_curves(result: TuneResult) -> list[Chart]:
     scores, times = [], []
     for n_rows, members in grouped(scored, lambda c: c.n_rows).items():
         at = grouped(members, lambda c: sizes.index(_pca_size(c)))
-        seconds = {x: mean(c.seconds for c in group) for x, group in at.items()}
+        seconds = [mean(c.seconds for c in group) for group in at.values()]
         name, dashed = _rows_used(n_rows, result), n_rows < result.n_samples
-        scores.append(Series(name, [_score_point(x, at[x][0], metric) for x in at], dashed))
-        times.append(
-            Series(name, [Point(x, s, tip=duration(s)) for x, s in seconds.items()], dashed)
-        )
+        scores.append(_score_series(name, {x: at[x][0] for x in at}, metric, dashed=dashed))
+        times.append(Series(name, list(at), seconds, dashed=dashed))
     labels = {float(x): _pca_label(size) for x, size in enumerate(sizes)}
     x_name = "Components" + (" (%: share of the variance)" if sizes[0] < 1 else "")
     return [
@@ -105,14 +104,14 @@ def component_curves(result: TuneResult) -> list[Chart]:
 
 
 def _readings(
-    sheet: Sequence[Candidate], finalists: Sequence[Candidate], axis: str, best: Candidate
+    grid: Sequence[Candidate], finalists: Sequence[Candidate], axis: str, best: Candidate
 ) -> dict[tuple[Value, Value], Reading]:
     """Keyed by (row, C). A finalist has no score on the sample, so it only marks its place."""
 
     def place(candidate: Candidate) -> tuple[Value, Value]:
         return candidate.params.get(axis, ""), candidate.params["C"]
 
-    readings = {place(c): Reading(c.score, c.status, c.reason, chosen=c is best) for c in sheet}
+    readings = {place(c): Reading(c.score, c.status, c.reason, chosen=c is best) for c in grid}
     rows, columns = zip(*readings, strict=True)
     for row, column in map(place, finalists):
         if row in rows and column in columns:
@@ -139,10 +138,12 @@ def _rows_used(n_rows: int, result: TuneResult) -> str:
     return f"{'all' if n_rows == result.n_samples else 'a sample of'} {counted(n_rows, 'row')}"
 
 
-def _score_point(x: float, candidate: Candidate, metric: Metric) -> Point:
-    score, spread = candidate.score or 0.0, candidate.spread or 0.0
-    tip = f"{', '.join(settings(candidate.params))}: {metric.text(score)}"
-    return Point(x, metric.in_units(score), metric.in_units(spread), tip)
+def _score_series(
+    name: str, candidates: Mapping[float, Candidate], metric: Metric, *, dashed: bool
+) -> Series:
+    scores = [metric.in_units(c.score or 0.0) for c in candidates.values()]
+    spreads = [metric.in_units(c.spread or 0.0) for c in candidates.values()]
+    return Series(name, list(candidates), scores, spreads, dashed)
 
 
 def _pca_size(candidate: Candidate) -> float:

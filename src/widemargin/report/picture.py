@@ -1,24 +1,27 @@
-"""Arrays as PNG pictures that live inside the page."""
+"""Pictures that live inside the page."""
 
 from base64 import b64encode
 from io import BytesIO
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 
+def data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
 def png_uri(pixels: NDArray[np.uint8]) -> str:
     """A data URI for grey (height, width) or colour (height, width, 3) pixels."""
     buffer = BytesIO()
     Image.fromarray(pixels).save(buffer, format="PNG")
-    return f"data:image/png;base64,{b64encode(buffer.getvalue()).decode()}"
+    return data_uri("image/png", buffer.getvalue())
 
 
 def pictures(rows: ArrayLike, shape: tuple[int, ...]) -> list[str]:
     """A data URI for each flattened image, all on one scale. Three channels are drawn in colour."""
-    images: NDArray[Any] = np.nan_to_num(np.asarray(rows, dtype=np.float64)).reshape(-1, *shape)
+    images = np.nan_to_num(np.asarray(rows, dtype=np.float64)).reshape(-1, *shape)
     if shape[2:] not in ((), (3,)):
         images = images.reshape(*images.shape[:3], -1).mean(axis=3)
     levels = np.rint(255 * (images - images.min()) / (np.ptp(images) or 1.0))

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from widemargin.report.chart import Chart, Point, Series, line_chart
+from widemargin.report.charts import Chart, Series, line_chart, regions
 from widemargin.report.heatmap import Heatmap, Reading, heatmap
 from widemargin.report.notation import FAMILY_NAMES, Metric, setting
 from widemargin.report.page import render, write_page
@@ -24,14 +20,6 @@ _ACCURACY = Metric("accuracy")
 _DEPARTURE = 0.01
 """A gap that another draw of the rows does not explain on a well-fitted model."""
 _SWEPT_SETTING = {"linear": "", "poly": "degree", "rbf": "gamma", "sigmoid": "gamma"}
-
-
-@dataclass(frozen=True)
-class Plane:
-    """Points as SVG paths of dots, in a square 1,000 units wide."""
-
-    by_label: Sequence[str]
-    wrong: str = ""
 
 
 def write_study_report(result: StudyResult, path: str | PathLike[str], command: str) -> None:
@@ -53,10 +41,8 @@ def write_study_report(result: StudyResult, path: str | PathLike[str], command: 
         ),
         departures=[row for row in result.holdout if _libsvm_departs(row)],
         samples=pictures(result.samples, result.samples.shape[1:]),
-        training_plane=_plane(example.train_points / example.half_width, example.train_labels),
-        test_plane=_plane(
-            example.test_points / example.half_width, example.predictions, example.test_labels
-        ),
+        training_points=regions(example.train_points, example.train_labels),
+        test_points=regions(example.test_points, example.predictions, example.test_labels),
         linear_curve=_curve(linear, lambda s: s.C or 1, x_name="C", logarithmic=True),
         neighbor_curve=_curve(result.neighbors, lambda s: s.k or 1, x_name="Neighbours (k)"),
         sigmoid_maps=_heatmaps(result.sigmoid),
@@ -86,19 +72,6 @@ def _libsvm_departs(row: Row) -> bool:
     return libsvm is not None and all(abs(libsvm - p) > _DEPARTURE for p in row.entry.published)
 
 
-def _plane(
-    points: NDArray[np.float64], labels: NDArray[np.int64], truth: NDArray[np.int64] | None = None
-) -> Plane:
-    """Draw points of the square [-1, 1]², marking those whose label is not the true one."""
-    positions = np.rint(500 + points * (500, -500)).astype(int)
-
-    def dots(chosen: NDArray[np.bool_]) -> str:
-        return "".join(f"M{x} {y}h0" for x, y in positions[chosen].tolist())
-
-    by_label = [dots(labels == label) for label in range(labels.max() + 1)]
-    return Plane(by_label, "" if truth is None else dots(labels != truth))
-
-
 def _curve(
     rows: Sequence[Row],
     value_of: Callable[[Setting], float],
@@ -110,13 +83,14 @@ def _curve(
         value = value_of(row.entry.setting)
         return math.log(value) if logarithmic else value
 
-    def point(row: Row, accuracy: float) -> Point:
-        tip = f"{describe(row.entry.setting)}: {_ACCURACY.text(accuracy)}"
-        return Point(x_of(row), _ACCURACY.in_units(accuracy), tip=tip)
+    def line(name: str, accuracy: Callable[[Row], float | None], *, dashed: bool) -> Series:
+        known = {x_of(row): value for row in rows if (value := accuracy(row)) is not None}
+        percents = [_ACCURACY.in_units(value) for value in known.values()]
+        return Series(name, list(known), percents, dashed=dashed)
 
     series = [
-        Series("widemargin", [point(r, r.accuracy) for r in rows if r.accuracy is not None]),
-        Series("published", [point(r, r.entry.published[0]) for r in rows], dashed=True),
+        line("widemargin", lambda row: row.accuracy, dashed=False),
+        line("published", lambda row: row.entry.published[0], dashed=True),
     ]
     labels = {x_of(row): setting(value_of(row.entry.setting)) for row in rows}
     return line_chart(series, labels, x_name=x_name, y_name=_ACCURACY.heading)
@@ -125,10 +99,10 @@ def _curve(
 def _heatmaps(rows: Sequence[Row]) -> list[Heatmap]:
     """One map for each kernel and coef0, all on one colour scale."""
     best = best_row(rows)
-    sheets: dict[tuple[str, float | None], list[Row]] = {}
+    grids: dict[tuple[str, float | None], list[Row]] = {}
     for row in rows:
         model = row.entry.setting
-        sheets.setdefault((model.kernel or "", model.coef0), []).append(row)
+        grids.setdefault((model.kernel or "", model.coef0), []).append(row)
 
     def reading(row: Row) -> Reading:
         status = "failed" if row.error else "scored" if row.converged else "unconverged"
@@ -140,7 +114,7 @@ def _heatmaps(rows: Sequence[Row]) -> list[Heatmap]:
                 (getattr(r.entry.setting, _SWEPT_SETTING[kernel], ""), r.entry.setting.C or 1): (
                     reading(r)
                 )
-                for r in sheet
+                for r in grid
             },
             title=FAMILY_NAMES[kernel],
             subtitle=_ACCURACY.heading + ("" if coef0 is None else f", coef0 = {setting(coef0)}"),
@@ -148,5 +122,5 @@ def _heatmaps(rows: Sequence[Row]) -> list[Heatmap]:
             metric=_ACCURACY,
             peers=[row.accuracy for row in rows if row.accuracy is not None],
         )
-        for (kernel, coef0), sheet in sheets.items()
+        for (kernel, coef0), grid in grids.items()
     ]

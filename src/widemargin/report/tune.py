@@ -1,16 +1,13 @@
 """The report of a `tune` run, and its summary for notebooks."""
 
 from os import PathLike
-from typing import Any
 
-from widemargin.report import landscape
+from widemargin.report import charts, landscape
 from widemargin.report.confusion import Confusion
-from widemargin.report.curves import threshold_curves
 from widemargin.report.notation import Metric
 from widemargin.report.page import render, write_page
 from widemargin.report.picture import pictures
-from widemargin.report.scatter import residual_plots
-from widemargin.tuning.result import Candidate, Residuals, TuneResult
+from widemargin.tuning.result import Candidate, Evaluation, Residuals, TuneResult
 
 
 def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
@@ -22,12 +19,13 @@ def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
         metric=Metric(result.metric),
         leaders=_leaders(result),
         stages=landscape.grouped(scored, lambda candidate: candidate.n_rows),
-        troubled=[candidate for candidate in result.candidates if candidate.status != "scored"],
+        unfinished=[candidate for candidate in result.candidates if candidate.status != "scored"],
         heatmaps=landscape.heatmaps(result),
         neighbor_curve=landscape.neighbor_curve(result),
         component_curves=landscape.component_curves(result),
         pictures=_mistake_pictures(result),
-        **_errors(result),
+        confusion=_confusion(result.evaluation),
+        error_charts=_error_charts(result.evaluation),
     )
     write_page(html, path)
 
@@ -39,13 +37,24 @@ def render_tune_summary(result: TuneResult) -> str:
     )
 
 
-def _errors(result: TuneResult) -> dict[str, Any]:
-    evaluation = result.evaluation
+def _confusion(evaluation: Evaluation | Residuals) -> Confusion | None:
     if isinstance(evaluation, Residuals):
-        plots = residual_plots(evaluation.truth, evaluation.predicted)
-        return {"confusion": None, "residual_plots": plots}
-    confusion = Confusion(evaluation.classes, evaluation.confusion)
-    return {"confusion": confusion, "curves": threshold_curves(evaluation)}
+        return None
+    return Confusion(evaluation.classes, evaluation.confusion)
+
+
+def _error_charts(evaluation: Evaluation | Residuals) -> list[charts.Chart]:
+    if isinstance(evaluation, Residuals):
+        values = evaluation.truth, evaluation.predicted
+        return [charts.predicted_against_true(*values), charts.residuals(*values)]
+    if evaluation.ranking is None:
+        return []
+    roc, precision = evaluation.ranking.roc, evaluation.ranking.precision_recall
+    chance = evaluation.confusion[1].sum() / evaluation.confusion.sum()
+    return [
+        charts.roc_curve(roc.x, roc.y, roc.area),
+        charts.precision_recall_curve(precision.x, precision.y, precision.area, chance),
+    ]
 
 
 def _leaders(result: TuneResult) -> list[Candidate]:

@@ -89,6 +89,12 @@ def test_usage(ours, tool):
     assert ours(f"{tool} --help").out.startswith(f"Usage: {tool}")
 
 
+def test_the_list_of_commands_gives_each_summary_whole(ours, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    listed = ours("--help").out
+    assert "..." not in listed[listed.index("svm-train") :]
+
+
 def test_what_libsvm_lets_pass(ours):
     ours("svm-train -gamma 2 -n 7 -p -1 -h 0 -m 1 -w1 2 -w1 2 data a")
     assert "'-v', '5'" in ours("svm-train -g 2 -w1 4 data b -v 5").err
