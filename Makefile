@@ -1,34 +1,50 @@
 # Every target sets up what it needs. Only Python 3.11 or later and a C++20 compiler are assumed.
 PYTHON ?= python3
-# Builds for test-cpp, from tests/cpp/CMakePresets.json: native, clang, address, thread or neon.
+# Builds for test-cpp, from tests/cpp/CMakePresets.json: native, address, thread or neon.
 PRESETS ?= native
 
 # For fuzz: the parsers, from tests/fuzz/targets.py, and the seconds that each gets.
 PARSERS ?= table libsvm_text arrays model libsvm_model ranges grid_log
 FUZZ_SECONDS ?= 600
+# For test-versions. uv fetches it if the machine lacks it.
+NEWEST_PYTHON ?= 3.15
 
-BIN := .venv/bin
+# CI changes these three, to test a wheel in an environment of its own.
+VENV := .venv
+PRODUCT := --editable .
+PIP := -m pip install --quiet --disable-pip-version-check
+
+BIN := $(abspath $(VENV))/bin
 BENCH := .venv-bench/bin
 NATIVE := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*.?pp cpp/*/*/*.?pp)
-PIP := -m pip install --quiet --disable-pip-version-check
 READ_EXTRA := import sys, tomllib; project = tomllib.load(sys.stdin.buffer)["project"]; \
   print(*project["optional-dependencies"][sys.argv[1]], sep="\n")
 
-.PHONY: demo test lint docs test-cpp fuzz bench bench-routines bench-quick clean
+.PHONY: demo test test-sklearn test-versions test-cpp lint docs fuzz clean
+.PHONY: bench bench-quick bench-routines bench-tables
 
-demo: .venv/product
+demo: $(VENV)/product
 	$(BIN)/widemargin demo
 
-test: .venv/product .venv/extra-test
-	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pytest $(PYTEST_FLAGS)
+test: $(VENV)/product $(VENV)/extra-test
+	PATH="$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses=auto $(PYTEST_FLAGS)
 
-lint: .venv/product .venv/extra-test .venv/extra-lint
+test-sklearn: $(VENV)/product $(VENV)/extra-test
+	$(BIN)/python tests/sklearn_suite.py
+
+test-versions: test-on-oldest test-on-newest
+
+test-on-%: .venv-%/product
+	PATH="$$PWD/$(<D)/bin:$$PATH" $(<D)/bin/python -m pytest --numprocesses=auto $(PYTEST_FLAGS)
+
+lint: $(VENV)/product $(VENV)/extra-test $(VENV)/extra-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	find cpp tests/cpp benchmarks -name '*.?pp' | xargs $(BIN)/clang-format --dry-run --Werror
 
-docs: .venv/extra-docs
+docs: $(VENV)/extra-docs
 	$(BIN)/mkdocs build --strict --site-dir build/manual
 
 fuzz: $(addprefix fuzz-,$(PARSERS))
@@ -40,8 +56,8 @@ fuzz-%: .venv-fuzz/product
 
 test-cpp: $(addprefix test-cpp-,$(PRESETS))
 
-test-cpp-%: .venv/cmake
-	PATH="$$PWD/$(BIN):$$PATH" cmake -S tests/cpp --preset $* --log-level=WARNING
+test-cpp-%: $(VENV)/tool-cmake $(VENV)/tool-ninja
+	PATH="$(BIN):$$PATH" cmake -S tests/cpp --preset $* --log-level=WARNING
 	$(BIN)/cmake --build build/cpp-$*
 	$(BIN)/ctest --test-dir build/cpp-$* --output-on-failure --no-tests=error
 
@@ -49,8 +65,8 @@ bench: .venv-bench/product .venv-bench/peers bench-routines
 	$(BENCH)/python benchmarks/run.py
 	$(BENCH)/python benchmarks/scaling.py
 
-bench-routines: .venv/cmake
-	PATH="$$PWD/$(BIN):$$PATH" cmake -S . -B build/routines -G Ninja --log-level=WARNING \
+bench-routines: $(VENV)/tool-cmake $(VENV)/tool-ninja
+	PATH="$(BIN):$$PATH" cmake -S . -B build/routines -G Ninja --log-level=WARNING \
 	  -DCMAKE_BUILD_TYPE=Release -DWIDEMARGIN_PYTHON=OFF
 	$(BIN)/cmake --build build/routines --target routines
 	build/routines/routines
@@ -58,18 +74,33 @@ bench-routines: .venv/cmake
 bench-quick: .venv-bench/product .venv-bench/peers
 	$(BENCH)/python benchmarks/run.py --quick
 
-clean:
-	rm -rf .venv .venv-bench .venv-fuzz build dist
+bench-tables: .venv-bench/product .venv-bench/peers
+	$(BENCH)/python benchmarks/bench_tables.py
 
-.venv/pyvenv.cfg .venv-bench/pyvenv.cfg .venv-fuzz/pyvenv.cfg:
+clean:
+	rm -rf .venv .venv-* build dist
+
+$(VENV)/pyvenv.cfg .venv-bench/pyvenv.cfg .venv-fuzz/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 	  { echo "widemargin needs Python 3.11 or later. Name one: make PYTHON=python3.11"; exit 1; }
 	$(PYTHON) -m venv $(@D) || { rm -rf $(@D); exit 1; }
 
 # The install is editable, so only a change to the native code repeats it.
-.venv/product .venv-bench/product: %/product: $(NATIVE) | %/pyvenv.cfg
+$(VENV)/product .venv-bench/product: %/product: $(NATIVE) | %/pyvenv.cfg
 	@echo "Installing the dependencies and compiling the engine. This takes a minute or two."
-	$*/bin/python $(PIP) --editable .
+	$*/bin/python $(PIP) $(PRODUCT)
+	@touch $@
+
+# Each declared minimum as it stands, those of the build included.
+.venv-oldest/product: $(NATIVE) | $(VENV)/tool-uv
+	$(BIN)/uv venv --clear --python $(PYTHON) $(@D)
+	grep -o '"[a-z][^" ]*>=[0-9.]*"' $< | sed 's/"//g; s/\[.*\]//; s/>=/==/' > $@.txt
+	$(BIN)/uv pip install --python $(@D) -c $@.txt --build-constraints $@.txt --editable '.[test]'
+	@touch $@
+
+.venv-newest/product: $(NATIVE) | $(VENV)/tool-uv
+	$(BIN)/uv venv --clear --python $(NEWEST_PYTHON) $(@D)
+	$(BIN)/uv pip install --python $(@D) --editable '.[test]'
 	@touch $@
 
 # Atheris cannot watch the modules of an editable install.
@@ -79,15 +110,16 @@ clean:
 	@touch $@
 
 # Asking pip for the extra itself would compile the engine again.
-.venv/extra-%: pyproject.toml | .venv/pyvenv.cfg
+$(VENV)/extra-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -c '$(READ_EXTRA)' $* < $< > $@.txt
-	$(BIN)/python $(PIP) --requirement $@.txt
+	$(BIN)/python $(PIP) -r $@.txt
 	@touch $@
 
-.venv/cmake: | .venv/pyvenv.cfg
-	$(BIN)/python $(PIP) cmake ninja
+.PRECIOUS: $(VENV)/tool-%
+$(VENV)/tool-%: | $(VENV)/pyvenv.cfg
+	$(BIN)/python $(PIP) $*
 	@touch $@
 
 .venv-bench/peers: benchmarks/requirements.txt | .venv-bench/pyvenv.cfg
-	$(BENCH)/python $(PIP) --requirement $<
+	$(BENCH)/python $(PIP) -r $<
 	@touch $@

@@ -2,10 +2,11 @@
 
     python tests/sklearn_suite.py [pytest's options]
 
-It exits with 0 if the only tests that fail are those below. docs/migrating.md has each difference.
+It exits with 0 if exactly the tests below fail. docs/migrating.md has each difference.
 """
 
 import os
+import re
 import sys
 
 import pytest
@@ -20,8 +21,10 @@ MODULES = [
     "sklearn.neighbors.tests.test_neighbors",
 ]
 
+# After a space comes a pattern for the parameters with which a test fails, if not with all.
 DIFFERENCES = {
     "coefficients agree within tol, and not to the last digit": [
+        "test_custom_kernel_not_array_input SVR",
         "test_libsvm_parameters",
         "test_precomputed",
         "test_svc_clone_with_callable_kernel",
@@ -30,7 +33,7 @@ DIFFERENCES = {
         "test_KNeighborsClassifier_raise_on_all_zero_weights",
         "test_libsvm_convergence_warnings",
         "test_nearest_neighbors_validate_params",
-        "test_negative_weights_svc_leave_just_one_label",
+        "test_negative_weights_svc_leave_just_one_label NuSVC",
         "test_precomputed_sparse_invalid",
         "test_sparse_precomputed",
         "test_svc_nonfinite_params",
@@ -47,21 +50,34 @@ DIFFERENCES = {
         "test_svc_nusvc_probA_probB_deprecated",
     ],
     "algorithm has no effect, so no choice of it is refused or warned of": [
-        "test_neighbors_metrics",
-        "test_neighbors_minkowski_semimetric_algo_error",
-        "test_neighbors_minkowski_semimetric_algo_warn",
+        "test_neighbors_metrics braycurtis|canberra|haversine|mahalanobis|minkowski|seuclidean",
+        "test_neighbors_minkowski_semimetric_algo_error KNeighbors",
+        "test_neighbors_minkowski_semimetric_algo_warn KNeighbors",
         "test_predict_sparse_ball_kd_tree",
     ],
     "input that scikit-learn refuses works": [
         "test_bad_input",
-        "test_neighbors_validate_parameters",
-        "test_radius_neighbors_sort_results",
+        "test_neighbors_validate_parameters KNeighbors",
+        "test_radius_neighbors_sort_results euclidean",
     ],
     "a kernel matrix of the wrong shape is refused by fit": ["test_svr_errors"],
     "predict and decision_function agree on a value of exactly 0": ["test_svc_ovr_tie_breaking"],
     "ties go to the lower row": ["test_k_and_radius_neighbors_duplicates"],
     "fit takes rows, and no tree or fitted estimator": ["test_unsupervised_inputs"],
 }
+
+
+# These compare two of scikit-learn's backends. Our classes have one, and would meet themselves.
+LEFT_OUT = "not neighbors_brute_backend"
+
+
+def difference(item):
+    parameters = item.name.removeprefix(item.originalname)
+    for reason, entries in DIFFERENCES.items():
+        for name, _, pattern in (entry.partition(" ") for entry in entries):
+            if name == item.originalname and re.search(pattern, parameters):
+                return reason
+    return None
 
 
 class Substitution:
@@ -73,15 +89,15 @@ class Substitution:
                 setattr(module, name, getattr(widemargin, name))
 
     def pytest_collection_modifyitems(self, items):
-        reasons = {name: reason for reason, names in DIFFERENCES.items() for name in names}
         for item in items:
             if item.module.__name__.endswith("test_neighbors"):
                 # The tests tell k-NN estimators from radius ones by this base class.
                 item.module.KNeighborsMixin = (neighbors._base.KNeighborsMixin, NeighborSearch)
-            if reason := reasons.get(item.originalname):
-                item.add_marker(pytest.mark.xfail(reason=reason))
+            if reason := difference(item):
+                item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
 
 
 if __name__ == "__main__":
-    options = ["-c", os.devnull, "-p", "no:cacheprovider", "-q", "--pyargs", *MODULES]
-    sys.exit(pytest.main([*options, *sys.argv[1:]], plugins=[Substitution()]))
+    options = ["-c", os.devnull, "-p", "no:cacheprovider", "-q", "--disable-warnings"]
+    tests = ["-k", LEFT_OUT, "--pyargs", *MODULES]
+    sys.exit(pytest.main([*options, *tests, *sys.argv[1:]], plugins=[Substitution()]))
