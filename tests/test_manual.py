@@ -1,8 +1,7 @@
-"""The examples that users copy work as they are written."""
+"""The examples that users copy work as they are written, and so do those of each release."""
 
 import re
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +12,13 @@ import widemargin
 import widemargin.images
 
 ROOT = Path(__file__).parents[1]
+
+
+def versions(pattern):
+    """Today's files, and those of a release that differ from them."""
+    paths = [*ROOT.glob(f"tests/released/*/{pattern}"), *ROOT.glob(pattern)]
+    distinct = {path.read_text(): path for path in paths}.values()
+    return [pytest.param(path, id=str(path.relative_to(ROOT))) for path in sorted(distinct)]
 
 
 def follow(page, ours):
@@ -27,11 +33,12 @@ def follow(page, ours):
     return names
 
 
-def test_the_readme(ours):
+@pytest.mark.parametrize("readme", versions("README.md"))
+def test_the_readme(ours, readme):
     digits = load_digits(as_frame=True).frame
     digits[:600].to_csv("train.csv", index=False)
     digits[600:900].drop(columns="target").to_csv("test.csv", index=False)
-    assert follow(ROOT / "README.md", ours)["search"].best_score_ > 0.96
+    assert follow(readme, ours)["search"].best_score_ > 0.96
     assert (pd.read_csv("submission.csv").Label == digits.target[600:900].to_numpy()).mean() > 0.9
 
 
@@ -41,11 +48,11 @@ def test_the_tutorial(ours):
     assert pd.read_csv("predictions.csv").id.tolist() == list(range(281, 301))
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_an_example(script, tmp_path):
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert re.search(r"scores \d", done.stdout)
+@pytest.mark.parametrize("script", versions("examples/*.py"))
+def test_an_example(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(script), run_name="__main__")
+    assert re.search(r"scores \d", capsys.readouterr().out)
 
 
 def test_the_reference_has_every_public_name():

@@ -1,14 +1,19 @@
 """Freeze the installed release: `PYTHONPATH=tests python -m released.record FOLDER`.
 
-Run it once, with that release installed. Never write a release's folder again.
+Run it once, with that release installed. Never write a release's folder again. Beside what it
+writes, copy the release's examples/ and the commands and Python of its README.
 """
 
 import json
 import pickle
+import shutil
 import sys
 import zipfile
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 from released import observe
@@ -18,7 +23,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import widemargin as wm
+from widemargin.cli import main
 from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
+from widemargin.search.checkpoint import Checkpoint
 
 RNG = np.random.default_rng(0)
 SHAPE, N_QUERIES = (6, 6), 4
@@ -172,9 +179,48 @@ def interface_lines():
         yield {"command": command, "flags": flags}
 
 
+RUNS = {
+    "classes": "--kernel rbf --C 1,8 --gamma 0.1,1",
+    "auc": "--neighbors 1,5 --metric roc_auc",
+    "table": "--kernel linear --C 0.5,4",
+    "values": "--task regression --kernel rbf --C 1,8 --gamma 0.5 --epsilon 0.1",
+}
+
+
+def write_rows(name, n_rows, path, rng):
+    X = rng.normal(size=(n_rows, 3)).round(2)
+    signal = X[:, 0] + X[:, 1] + 0.3 * rng.normal(size=n_rows)
+    labels = {
+        "classes": np.array(["low", "mid", "high"])[np.digitize(signal, [-0.6, 0.6])],
+        "values": signal.round(3),
+    }.get(name, np.where(signal > 0.3, "yes", "no"))
+    columns = {"a": X[:, 0], "b": X[:, 1], "c": X[:, 2]}
+    if name == "table":
+        columns["c"] = np.where(X[:, 2] > 1, "", X[:, 2].astype(str))
+        columns["colour"] = rng.choice(["red", "green", "blue"], n_rows)
+    rows = [[*columns, "label"], *zip(*columns.values(), labels, strict=True)]
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def write_runs(path):
+    """Folders of `tune`, each with its data, and its checkpoint as it was just before the end."""
+    rng = np.random.default_rng(1)
+    with TemporaryDirectory() as root:
+        for name, options in RUNS.items():
+            (folder := Path(root, name)).mkdir()
+            write_rows(name, 60, folder / "train.csv", rng)
+            write_rows(name, 20, folder / "test.csv", rng)
+            line = f"tune train.csv --test test.csv --out run --folds 3 {options}"
+            with chdir(folder), patch.object(Checkpoint, "remove"):
+                assert main(line.split()) == 0
+            (folder / "run" / "report.html").unlink()
+        shutil.make_archive(path.with_suffix(""), "zip", root)
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir()
     write_pickles(folder / "pickles.zip")
+    write_runs(folder / "runs.zip")
     lines = (json.dumps(line) + "\n" for line in interface_lines())
     (folder / "interface.jsonl").write_text("".join(lines))

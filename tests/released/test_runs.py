@@ -1,0 +1,54 @@
+"""The folders that `tune` of release 0.1.0 (commit 5d7eed8) wrote still serve."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ARCHIVE = Path(__file__).parent / "0.1.0" / "runs.zip"
+
+
+@pytest.fixture(params=["classes", "auc", "table", "values"])
+def released(request, ours, monkeypatch):
+    """Work in a run's folder, and give its results.json."""
+    shutil.unpack_archive(ARCHIVE)
+    monkeypatch.chdir(request.param)
+    return json.loads(Path("run/results.json").read_text())
+
+
+def assert_has_shape(found, expected, where="results.json"):
+    """Each key is still there, with the same type of value. There may be new ones."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert key in found, f"{where} lacks {key}"
+            assert_has_shape(found[key], value, f"{where}/{key}")
+    elif isinstance(expected, list):
+        assert isinstance(found, list), where
+        for new, old in zip(found[:1], expected, strict=False):
+            assert_has_shape(new, old, where)
+    else:
+        assert type(found) is type(expected), where
+
+
+def test_its_model_predicts_the_same(ours, released):
+    ours("predict run/model.wm test.csv --out again.csv")
+    found, expected = pd.read_csv("again.csv"), pd.read_csv("run/predictions.csv")
+    pd.testing.assert_frame_equal(found, expected, atol=1e-4)
+    assert released["command"] in " ".join(ours("inspect run/model.wm").out.split())
+
+
+def test_its_command_resumes_from_its_checkpoint_and_writes_the_same_keys(ours, released):
+    with closing(sqlite3.connect("run/checkpoint.db")) as database:
+        [n_fits] = database.execute("SELECT count(*) FROM outcomes").fetchone()
+    done = ours(released["command"].removeprefix("widemargin "))
+    assert f"Resumed: {n_fits} fits" in done.err
+
+    found = json.loads(Path("run/results.json").read_text())
+    assert_has_shape(found, released)
+    assert found["format_version"] == released["format_version"]
+    scores = [(each["params"], each["fold_scores"]) for each in found["candidates"]]
+    assert all((each["params"], each["fold_scores"]) in scores for each in released["candidates"])
