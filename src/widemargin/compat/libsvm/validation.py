@@ -13,11 +13,11 @@ from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converge
 from widemargin.engine.probability import (
     calibrate,
     holding_out,
-    stratified_folds,
     train_with_folds,
 )
 from widemargin.engine.training import Fit, Path, Settings, train
 from widemargin.engine.watch import portion
+from widemargin.validation.folds import dealt_folds
 
 # Bounds the fits times the rows in one call, and so the memory that its results take.
 _BATCH_CELLS = 2**23
@@ -61,7 +61,7 @@ def _folds(problem: Problem, n_folds: int) -> list[_Rows]:
     if n_folds > n_rows:
         message = f"-v {n_folds} asks for more folds than there are rows."
         warnings.warn(f"{message} Leaving out one row at a time instead.", stacklevel=2)
-    return stratified_folds(problem.data.classes, np.arange(n_rows), SEED, min(n_folds, n_rows))
+    return dealt_folds(problem.data.classes, np.arange(n_rows), SEED, min(n_folds, n_rows))
 
 
 def _joined(parts: Iterable[Outcome], order: _Rows) -> Outcome:
