@@ -1,7 +1,8 @@
 """The memory that a call may use. Less of it costs time, and never changes a result."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from widemargin.engine.scaled import ScaledBytes
 
 _SHARE_OF_FREE_MEMORY = 0.5
 _TRIFLE = 2**26
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _WORKING_SET = 2048
 
 _limit: ContextVar[float | None] = ContextVar("limit", default=None)
@@ -67,11 +68,30 @@ def resident_bytes() -> int:
 
 
 def _free_bytes() -> int:
-    """What this process could still take, within a container's limit."""
+    """What this process could still take, within its cgroups' limits and `ulimit -v`."""
     import psutil
 
-    free = psutil.virtual_memory().available
-    for path in map(Path, _CONTAINER_LIMITS):
-        if path.exists() and (limit := path.read_text().strip()).isdecimal():
-            free = min(free, max(int(limit) - resident_bytes(), 0))
-    return free
+    process = psutil.Process()
+    used = process.memory_info()
+    free = [psutil.virtual_memory().available, *(limit - used.rss for limit in _cgroup_limits())]
+    if sys.platform == "linux":
+        address_space, _ = process.rlimit(psutil.RLIMIT_AS)
+        if address_space != psutil.RLIM_INFINITY:
+            free.append(address_space - used.vms)
+    return max(min(free), 0)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Those of this process's cgroup and all above it. Slurm sets one on the whole job."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []:
+        _, controllers, name = line.split(":", 2)
+        if not controllers:
+            root, setting = _CGROUPS, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, setting = _CGROUPS / "memory", "memory.limit_in_bytes"
+        else:
+            continue
+        group = Path(name.lstrip("/"))
+        for level in (group, *group.parents):
+            with suppress(OSError, ValueError):  # The level is not mounted, or says "max".
+                yield int((root / level / setting).read_text())

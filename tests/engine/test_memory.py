@@ -1,0 +1,47 @@
+import sys
+
+import psutil
+import pytest
+
+from widemargin.engine import memory
+
+MB = 2**20
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these limits are Linux's")
+
+
+@pytest.mark.parametrize(
+    ("membership", "folder", "setting", "unlimited"),
+    [
+        ("0::/slurm/job_7/step_0", "", "memory.max", "max"),
+        (
+            "4:memory:/slurm/job_7/step_0\n0::/",
+            "memory",
+            "memory.limit_in_bytes",
+            str(2**63 - 4096),
+        ),
+    ],
+    ids=["v2", "v1"],
+)
+def test_a_limit_on_an_enclosing_cgroup_bounds_the_budget(
+    tmp_path, monkeypatch, membership, folder, setting, unlimited
+):
+    step = tmp_path / folder / "slurm/job_7/step_0"
+    step.mkdir(parents=True)
+    (step / setting).write_text(f"{unlimited}\n")
+    (step.parent / setting).write_text(f"{memory.resident_bytes() + 400 * MB}\n")
+    (tmp_path / "cgroup").write_text(f"1:cpu:/\n{membership}\n")
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    assert memory.store_bytes("auto") == pytest.approx(200 * MB, rel=0.1)
+
+
+def test_a_limit_on_address_space_bounds_the_budget():
+    process = psutil.Process()
+    before = process.rlimit(psutil.RLIMIT_AS)
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 400 * MB, before[1]))
+    try:
+        budget = memory.store_bytes("auto")
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)
+    assert budget == pytest.approx(200 * MB, rel=0.1)
