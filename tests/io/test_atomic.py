@@ -53,3 +53,16 @@ def test_a_link_is_followed(save, tmp_path):
 def test_an_unwritable_path_is_named(tmp_path, name):
     with pytest.raises(InputError, match="cannot be written"):
         write(tmp_path / name)
+
+
+@posix
+@pytest.mark.parametrize("through_a_link", [False, True])
+def test_the_file_behind_a_descriptor_keeps_earlier_and_later_output(tmp_path, through_a_link):
+    """As in `widemargin predict --out /dev/stdout > log`."""
+    with (tmp_path / "log").open("wb", buffering=0) as log:
+        name = f"/dev/fd/{log.fileno()}"
+        (tmp_path / "stdout").symlink_to(name)
+        log.write(b"before ")
+        write(tmp_path / "stdout" if through_a_link else name)
+        log.write(b" after")
+    assert (tmp_path / "log").read_text() == "before new after"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -18,11 +19,17 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Give a binary file that takes the place of `path` once the block ends without an error.
 
     A new file gets the permissions that `open` would give it, and a replaced one keeps its own.
-    A symbolic link is followed. A device or pipe, such as /dev/stdout, is written directly.
+    A symbolic link is followed. A device, a pipe or an open descriptor, such as /dev/stdout, is
+    written directly.
     """
     target = Path(path)
     try:
-        if target.exists() and not target.is_file():
+        if (descriptor := _descriptor(target)) is not None:
+            # Opening it anew would empty a file that the shell has put behind it.
+            sys.stdout.flush()
+            with os.fdopen(descriptor, "wb", closefd=False) as file:
+                yield file
+        elif target.exists() and not target.is_file():
             with target.open("wb") as file:
                 yield file
         else:
@@ -50,6 +57,17 @@ def together() -> Iterator[None]:
         _waiting.reset(token)
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+def _descriptor(path: Path) -> int | None:
+    """The number N, if the path is /dev/fd/N or leads there through symbolic links."""
+    while path.exists():
+        if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
 
 
 @contextmanager
