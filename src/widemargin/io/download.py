@@ -1,14 +1,16 @@
 """Downloads public data once, and checks it against known checksums."""
 
 import gzip
+import os
 import zlib
 from collections.abc import Mapping, Sequence
-from io import BytesIO
+from hashlib import sha256
+from http.client import HTTPException
 from pathlib import Path
-
-import pooch
+from urllib.request import urlopen
 
 from widemargin.errors import InputError
+from widemargin.io.atomic import atomic_write
 
 MNIST_HOSTS = (
     "https://ossci-datasets.s3.amazonaws.com/mnist/",
@@ -24,11 +26,12 @@ MNIST_FILES = {
 
 _MAX_BYTES = 2**28
 """Decompression stops here, and the checksum then fails."""
+_TIMEOUT_SECONDS = 30
 
 
 def download_mnist() -> Path:
     """The folder in the user's cache that holds MNIST's four IDX files."""
-    folder = Path(pooch.os_cache("widemargin")) / "mnist"
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "widemargin", "mnist")
     download(MNIST_FILES, MNIST_HOSTS, folder)
     return folder
 
@@ -38,31 +41,28 @@ def download(files: Mapping[str, str], hosts: Sequence[str], folder: Path) -> No
 
     A file that is already there with the right checksum is left alone.
     """
-    # pooch would log each step over the progress bar.
-    pooch.get_logger().setLevel("WARNING")
-    for name, sha256 in files.items():
-        failures = []
-        for host in hosts:
-            url = f"{host}{name}.gz"
-            try:
-                pooch.retrieve(url, f"sha256:{sha256}", name, folder, downloader=_decompressing)
-                break
-            except ValueError:
-                failures.append(f"{url} has the wrong checksum")
-            except (OSError, EOFError, zlib.error) as error:
-                failures.append(f"{url} gave: {error}")
-        else:
-            raise InputError(
-                f"{name} could not be downloaded into {folder}: {'; '.join(failures)}. "
-                "Check the connection, or fetch the files another way and give their folder "
-                "to --data."
-            )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, checksum in files.items():
+        path = folder / name
+        if not path.is_file() or sha256(path.read_bytes()).hexdigest() != checksum:
+            content = _fetch([f"{host}{name}.gz" for host in hosts], checksum, path)
+            with atomic_write(path) as file:
+                file.write(content)
 
 
-def _decompressing(url: str, output_file: str, _registry: object) -> None:
-    """A pooch downloader that hands over the decompressed bytes for checking."""
-    compressed = BytesIO()
-    pooch.HTTPDownloader(chunk_size=2**16)(url, compressed, None)
-    compressed.seek(0)
-    with gzip.open(compressed) as stream:
-        Path(output_file).write_bytes(stream.read(_MAX_BYTES))
+def _fetch(urls: Sequence[str], checksum: str, path: Path) -> bytes:
+    failures = []
+    for url in urls:
+        try:
+            with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, gzip.open(reply) as stream:
+                content = stream.read(_MAX_BYTES)
+        except (OSError, EOFError, HTTPException, zlib.error) as error:
+            failures.append(f"{url} gave: {error}")
+            continue
+        if sha256(content).hexdigest() == checksum:
+            return content
+        failures.append(f"{url} has the wrong checksum")
+    raise InputError(
+        f"{path.name} could not be downloaded into {path.parent}: {'; '.join(failures)}. "
+        "Check the connection, or fetch the files another way and give their folder to --data."
+    )
