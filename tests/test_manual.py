@@ -48,6 +48,13 @@ def test_the_tutorial(ours):
     assert pd.read_csv("predictions.csv").id.tolist() == list(range(281, 301))
 
 
+def test_libsvms_python_interface(capsys):
+    page = ROOT / "docs" / "libsvm-tools.md"
+    [(code, shown)] = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", page.read_text(), re.S)
+    exec(code, {})
+    assert capsys.readouterr().out == shown
+
+
 @pytest.mark.parametrize("script", versions("examples/*.py"))
 def test_an_example(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

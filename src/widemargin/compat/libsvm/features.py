@@ -1,7 +1,5 @@
 """From a file's indices to the columns that the engine reads."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -13,13 +11,13 @@ from widemargin.engine.rows import Rows
 _DENSE_SHARE = 0.1
 
 
-def compacted(*matrices: Any) -> list[Rows]:
+def compacted(*matrices: csr_array) -> list[Rows]:
     """CSR matrices of any widths, on just the columns that some row of theirs uses."""
     is_used = np.zeros(max(X.shape[1] for X in matrices), bool)
     for X in matrices:
         is_used[X.indices] = True
     places, width = np.cumsum(is_used, dtype=np.int32) - 1, max(int(is_used.sum()), 1)
-    narrow: list[Any] = [
+    narrow = [
         csr_array((X.data, places[X.indices], X.indptr), (X.shape[0], width)) for X in matrices
     ]
     return [X.toarray() if X.nnz >= _DENSE_SHARE * X.shape[0] * width else X for X in narrow]

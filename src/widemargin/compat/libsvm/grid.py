@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from widemargin.compat.libsvm.formats.model import REGRESSORS
 from widemargin.compat.libsvm.formats.text import finite_number, open_text, worded_lines
-from widemargin.compat.libsvm.prediction import percent_correct, squared_error
+from widemargin.compat.libsvm.prediction import Scores
 from widemargin.compat.libsvm.problem import Problem
 from widemargin.compat.libsvm.validation import Candidate, cross_validate
 from widemargin.errors import InputError
@@ -55,7 +55,6 @@ def axis(flag: str, text: str) -> Axis:
 def search(problem: Problem, points: Sequence[Point], n_folds: int) -> Iterator[Rates]:
     """The rates, one gamma at a time. A point that cannot be fitted gets a warning instead."""
     options, truth = problem.options, problem.examples.y
-    score = squared_error if options.formulation in REGRESSORS else percent_correct
     candidates = {
         Candidate(
             options.cost if point.log2c is None else 2.0**point.log2c,
@@ -71,7 +70,7 @@ def search(problem: Problem, points: Sequence[Point], n_folds: int) -> Iterator[
                 warnings.warn(f"Leaving out {_coordinates(point)}. {outcome}", stacklevel=2)
             else:
                 # Six digits, as svm-train prints them and as a log holds them.
-                rates[point] = float(f"{score(outcome, truth):g}")
+                rates[point] = float(f"{Scores.of(truth, outcome).rate(options.formulation):g}")
         yield rates
 
 

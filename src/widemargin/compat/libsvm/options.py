@@ -1,4 +1,4 @@
-"""svm-train's options."""
+"""The options of training and of prediction."""
 
 import math
 from collections.abc import Iterable
@@ -38,6 +38,9 @@ class Options:
     folds: int | None = None
     quiet: bool = False
 
+    def __post_init__(self) -> None:
+        _check(self)
+
     @property
     def has_cost(self) -> bool:
         return self.formulation in ("c_svc", "epsilon_svr", "nu_svr")
@@ -48,7 +51,6 @@ class Options:
 
 
 def training_options(flags: Iterable[Flag]) -> Options:
-    """Read and check the flags. As in LIBSVM, a value that the SVM does not use is not checked."""
     given: dict[str, Any] = {}
     weights: dict[int, float] = {}
     for flag in flags:
@@ -74,9 +76,21 @@ def training_options(flags: Iterable[Flag]) -> Options:
                 given[_NUMBERS[letter]] = flag.number(may_be_infinite=letter == "c")
             case _:
                 raise UnknownFlagError(flag.name)
-    options = Options(**given, class_weights=weights)
-    _check(options)
-    return options
+    return Options(**given, class_weights=weights)
+
+
+def prediction_options(flags: Iterable[Flag]) -> tuple[bool, bool]:
+    """Whether to give probabilities, and whether to keep quiet."""
+    probability = quiet = False
+    for flag in flags:
+        match flag.letter:
+            case "b":
+                probability = flag.whole() != 0
+            case "q":
+                quiet = True
+            case _:
+                raise UnknownFlagError(flag.name)
+    return probability, quiet
 
 
 def _weighted_label(flag: Flag) -> int:
@@ -89,6 +103,7 @@ def _weighted_label(flag: Flag) -> int:
 
 
 def _check(options: Options) -> None:
+    """As in LIBSVM, a value that the SVM does not use is not checked."""
     parameters, cache_size = KERNEL_PARAMETERS[options.kernel], options.cache_size
     faults = {
         "-d must be 0 or more": "degree" in parameters and options.degree < 0,

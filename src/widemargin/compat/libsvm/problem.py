@@ -51,7 +51,7 @@ class Problem:
             elif options.formulation == "c_svc":
                 weights[examples.y == label] = weight
         if len(labels) == 1:
-            message = f"Every row of {examples.path} has the label {labels[0]}, so every prediction"
+            message = f"Every row of {examples.name} has the label {labels[0]}, so every prediction"
             warnings.warn(f"{message} will too. For novelty detection, use -s 2.", stacklevel=2)
         elif options.formulation == "nu_svc":
             check_nu(options.nu, data, weights)

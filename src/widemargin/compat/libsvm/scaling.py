@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,7 @@ def warn_of_unseen(examples: Examples, ranges: Ranges, path: Path) -> None:
     varying = feature_ranges(examples, ranges.lower, ranges.upper).columns
     if unseen := [str(index) for index in np.setdiff1d(varying, ranges.columns)]:
         warnings.warn(
-            f"{path} has no range for these indices of {examples.path}, so they are scaled to 0: "
+            f"{path} has no range for these indices of {examples.name}, so they are scaled to 0: "
             f"{listed(unseen)}.",
             stacklevel=2,
         )
@@ -73,7 +72,7 @@ def _scaled(ranges: Ranges, values: Floats, places: NDArray[np.intp]) -> Floats:
     return np.where(values == least, lower, np.where(values == most, upper, between))
 
 
-def _lines(y: Floats, scaled: Any, zeros: Floats, features: Ranges) -> Iterator[bytes]:
+def _lines(y: Floats, scaled: csr_array, zeros: Floats, features: Ranges) -> Iterator[bytes]:
     """`scaled` has the values that the file stored, and `zeros` stands in for the others."""
     step, width = 1 + _BLOCK_CELLS // max(len(zeros), 1), features.columns.max(initial=0) + 1
     for first in range(0, len(y), step):

@@ -1,4 +1,4 @@
-"""The lines in which LIBSVM describes each solution."""
+"""The lines that LIBSVM prints after training, cross-validating and predicting."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,12 +6,49 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.compat.libsvm.formats.model import REGRESSORS
+from widemargin.compat.libsvm.formats.model import CLASSIFIERS, REGRESSORS, Model
+from widemargin.compat.libsvm.prediction import Scores
 from widemargin.compat.libsvm.problem import Problem
 from widemargin.engine.machine import class_pairs
+from widemargin.engine.probability import LaplaceNoise
 from widemargin.engine.training import Fit
 
 Floats = NDArray[np.float64]
+
+_LAPLACE_NOISE = (
+    "Prob. model for test data: target value = predicted value + z,\n"
+    "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma="
+)
+
+
+def print_training(problem: Problem, model: Model, fit: Fit | None) -> None:
+    if isinstance(model.calibration, LaplaceNoise):
+        print(f"{_LAPLACE_NOISE} {model.calibration.sigma:g}")
+    if fit:
+        print(*_solution_lines(problem, fit), sep="\n")
+    if model.formulation in CLASSIFIERS:
+        print(f"Total nSV = {len(model.machine.support)}")
+
+
+def print_validation(formulation: str, scores: Scores) -> None:
+    if formulation in REGRESSORS:
+        print(f"Cross Validation Mean squared error = {scores.mean_squared_error:g}")
+        print(f"Cross Validation Squared correlation coefficient = {scores.squared_correlation:g}")
+    else:
+        print(f"Cross Validation Accuracy = {scores.accuracy:g}%")
+
+
+def print_prediction(model: Model, probability: bool, scores: Scores, n_rows: int) -> None:
+    if model.calibration and not probability:
+        print("Model supports probability estimates, but disabled in prediction.")
+    elif isinstance(model.calibration, LaplaceNoise):
+        print(f"{_LAPLACE_NOISE}{model.calibration.sigma:g}")
+    if model.formulation in REGRESSORS:
+        print(f"Mean squared error = {scores.mean_squared_error:g} (regression)")
+        print(f"Squared correlation coefficient = {scores.squared_correlation:g} (regression)")
+    else:
+        counts = f"{round(scores.accuracy * n_rows / 100)}/{n_rows}"
+        print(f"Accuracy = {scores.accuracy:g}% ({counts}) (classification)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +66,7 @@ class _Solution:
     """Whether its classes have the same weight."""
 
 
-def solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
+def _solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
     """`fit` must have been measured on every row."""
     options = problem.options
     for solution, steps in zip(_solutions(problem, fit), fit.steps, strict=True):

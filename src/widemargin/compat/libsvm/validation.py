@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.compat.libsvm.prediction import answers
+from widemargin.compat.libsvm.prediction import Scores, answers
 from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converged
 from widemargin.engine.probability import (
     calibrate,
@@ -34,6 +34,15 @@ class Candidate:
 
 Outcome = Floats | ValueError
 """A prediction for each row, or the reason that there is none."""
+
+
+def validation_scores(problem: Problem, n_folds: int) -> Scores:
+    """Cross-validate the problem's own C and gamma."""
+    candidate = Candidate(problem.options.cost, problem.options.gamma)
+    [outcomes] = cross_validate(problem, [candidate], n_folds)
+    if isinstance(predictions := outcomes[candidate], ValueError):
+        raise predictions
+    return Scores.of(problem.examples.y, predictions)
 
 
 def cross_validate(

@@ -2,34 +2,43 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from widemargin.compat.libsvm.formats.text import by_index, finite_number, open_text
 from widemargin.errors import InputError
 from widemargin.io.formats.libsvm import parse_libsvm
 from widemargin.io.phrases import quoted
+from widemargin.io.source import Source
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    path: Path
-    X: Any
-    """CSR. Column j is index j, so column 0 is usually empty."""
+    name: str
+    """Of the file, or of the argument that held the rows."""
+    X: csr_array
+    """Column j is index j, so column 0 is usually empty."""
     y: NDArray[np.float64]
-    lines: list[int]
+    lines: list[int] | None = None
+    """Each row's line, if they are from a file."""
 
-    def fault(self, row: int | np.integer[Any], complaint: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}: {complaint}")
+    def fault(self, row: SupportsIndex, complaint: str) -> InputError:
+        place = f", line {self.lines[row]}" if self.lines else f"[{row}]"
+        return InputError(f"{self.name}{place}: {complaint}")
 
 
 def read_examples(path: Path) -> Examples:
-    rows = parse_libsvm(open_text(path, "a data file in LIBSVM's format"))
+    return parse_examples(open_text(path, "a data file in LIBSVM's format"))
+
+
+def parse_examples(source: Source) -> Examples:
+    rows = parse_libsvm(source)
     values = {label: finite_number(label) for label in set(rows.labels)}
     y = np.array([values[label] for label in rows.labels], np.float64)
-    examples = Examples(path, by_index(rows), y, rows.lines)
+    examples = Examples(str(source), by_index(rows), y, rows.lines)
     if np.isnan(y).any():
         row = np.isnan(y).argmax()
         label = rows.labels[row]

@@ -240,7 +240,7 @@ def _coefficients(source: Source, rows: SparseRows, count: int) -> NDArray[np.fl
     return coef
 
 
-def _serials(source: Source, vectors: Any) -> NDArray[Any]:
+def _serials(source: Source, vectors: csr_array) -> NDArray[Any]:
     serials: NDArray[Any] = vectors[:, [0]].toarray()[:, 0]
     if not (are_labels(serials) & (serials >= 1)).all():
         raise InputError(

@@ -52,13 +52,13 @@ def spelled(values: Iterable[float]) -> str:
     return " ".join(f"{value + 0.0:.17g}" for value in values)
 
 
-def by_index(rows: SparseRows) -> Any:
+def by_index(rows: SparseRows) -> csr_array:
     """The rows as CSR, in which column j is index j."""
     parts: Any = (rows.values, rows.indices, rows.indptr)
     return csr_array(parts, shape=(len(rows.labels), int(rows.indices.max(initial=0)) + 1))
 
 
-def format_rows(heads: Iterable[str], X: Any, style: str = "%r") -> Iterator[bytes]:
+def format_rows(heads: Iterable[str], X: csr_array, style: str = "%r") -> Iterator[bytes]:
     """A line for each row of a CSR matrix: its head, then its values in this printf style."""
     for head, (start, stop) in zip(heads, pairwise(X.indptr.tolist()), strict=True):
         fields: list[float] = [0] * (2 * (stop - start))

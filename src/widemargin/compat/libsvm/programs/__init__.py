@@ -5,8 +5,3 @@ from contextlib import AbstractContextManager
 
 Progress = Callable[[str, bool], AbstractContextManager[None]]
 """Shows the engine's progress in a block. It takes the stage's name, and whether to keep quiet."""
-
-LAPLACE_NOISE = (
-    "Prob. model for test data: target value = predicted value + z,\n"
-    "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma="
-)

@@ -2,21 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from widemargin.compat.libsvm.flags import UnknownFlagError, check_distinct, file_names, split_flags
+from widemargin.compat.libsvm.flags import check_distinct, file_names, split_flags
 from widemargin.compat.libsvm.formats.examples import read_examples
-from widemargin.compat.libsvm.formats.model import REGRESSORS, Model, read_libsvm_model
+from widemargin.compat.libsvm.formats.model import Model, read_libsvm_model
 from widemargin.compat.libsvm.formats.text import spelled
-from widemargin.compat.libsvm.prediction import (
-    Floats,
-    percent_correct,
-    predict,
-    squared_correlation,
-    squared_error,
-)
-from widemargin.compat.libsvm.programs import LAPLACE_NOISE, Progress
-from widemargin.engine.probability import LaplaceNoise
+from widemargin.compat.libsvm.options import prediction_options
+from widemargin.compat.libsvm.prediction import Predictions, Scores, predict
+from widemargin.compat.libsvm.programs import Progress
+from widemargin.compat.libsvm.summary import print_prediction
 from widemargin.errors import InputError
 from widemargin.io.atomic import atomic_write
 
@@ -31,15 +24,7 @@ Write a prediction for each row, and score them against the rows' labels.
 
 def run(arguments: Sequence[str], progress: Progress) -> None:
     flags, words = split_flags(arguments, {"q": 0})
-    probability = quiet = False
-    for flag in flags:
-        match flag.letter:
-            case "b":
-                probability = flag.whole() != 0
-            case "q":
-                quiet = True
-            case _:
-                raise UnknownFlagError(flag.name)
+    probability, quiet = prediction_options(flags)
     data, model_file, output = file_names(words, ["test file", "model file", "output file"])
     check_distinct(output, data, model_file)
     model = read_libsvm_model(model_file)
@@ -49,32 +34,19 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
         )
     examples = read_examples(data)
     with progress("Predicting", quiet):
-        predictions, chances = predict(model, examples, probability)
+        predictions = predict(model, examples, probability)
     with atomic_write(output) as file:
-        file.writelines(f"{line}\n".encode() for line in _output(model, predictions, chances))
+        file.writelines(f"{line}\n".encode() for line in _output(model, predictions))
     if not quiet:
-        print(*_results(model, probability, predictions, examples.y), sep="\n")
+        scores = Scores.of(examples.y, predictions.labels)
+        print_prediction(model, probability, scores, len(examples.y))
 
 
-def _output(model: Model, predictions: Floats, chances: Floats | None) -> Iterator[str]:
-    heads = (spelled([prediction]) for prediction in predictions.tolist())
-    if chances is None:
+def _output(model: Model, predictions: Predictions) -> Iterator[str]:
+    heads = (spelled([label]) for label in predictions.labels.tolist())
+    if predictions.probabilities is None:
         yield from heads
         return
     yield f"labels {spelled(model.labels)}" if len(model.labels) else "label normal outlier"
-    for head, row in zip(heads, chances, strict=True):
+    for head, row in zip(heads, predictions.probabilities, strict=True):
         yield head + " %g" * len(row) % tuple(row.tolist())
-
-
-def _results(model: Model, probability: bool, predictions: Floats, truth: Floats) -> Iterator[str]:
-    if model.calibration and not probability:
-        yield "Model supports probability estimates, but disabled in prediction."
-    elif isinstance(model.calibration, LaplaceNoise):
-        yield f"{LAPLACE_NOISE}{model.calibration.sigma:g}"
-    if model.formulation in REGRESSORS:
-        correlation = squared_correlation(predictions, truth)
-        yield f"Mean squared error = {squared_error(predictions, truth):g} (regression)"
-        yield f"Squared correlation coefficient = {correlation:g} (regression)"
-    else:
-        counts = f"{np.count_nonzero(predictions == truth)}/{len(truth)}"
-        yield f"Accuracy = {percent_correct(predictions, truth):g}% ({counts}) (classification)"

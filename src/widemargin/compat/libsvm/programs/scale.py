@@ -65,7 +65,7 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
     lines = scaled_lines(examples, ranges)
     if "s" in flags:
         saved = Path(flags["s"].values[0])
-        check_distinct(saved, examples.path)
+        check_distinct(saved, Path(words[0]))
         with atomic_write(saved) as file:
             write_ranges(ranges, file)
     sys.stdout.buffer.writelines(lines)

@@ -1,20 +1,17 @@
 """`widemargin svm-train`."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from widemargin.compat.libsvm.fitting import fit_model
 from widemargin.compat.libsvm.flags import check_distinct, file_names, split_flags
 from widemargin.compat.libsvm.formats.examples import read_examples
-from widemargin.compat.libsvm.formats.model import CLASSIFIERS, REGRESSORS, write_libsvm_model
+from widemargin.compat.libsvm.formats.model import write_libsvm_model
 from widemargin.compat.libsvm.options import training_options
-from widemargin.compat.libsvm.prediction import percent_correct, squared_correlation, squared_error
 from widemargin.compat.libsvm.problem import Problem
-from widemargin.compat.libsvm.programs import LAPLACE_NOISE, Progress
-from widemargin.compat.libsvm.summary import solution_lines
-from widemargin.compat.libsvm.validation import Candidate, cross_validate
-from widemargin.engine.probability import LaplaceNoise
+from widemargin.compat.libsvm.programs import Progress
+from widemargin.compat.libsvm.summary import print_training, print_validation
+from widemargin.compat.libsvm.validation import validation_scores
 from widemargin.io.atomic import atomic_write
 
 USAGE = """\
@@ -49,38 +46,15 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
     data, *named = file_names(words, ["training file", "model file"], optional=1)
     problem = Problem.of(read_examples(data), options)
     if options.folds:
-        _validate(problem, options.folds, progress)
-    else:
-        _train(problem, named[0] if named else Path(f"{data.name}.model"), progress)
-
-
-def _train(problem: Problem, path: Path, progress: Progress) -> None:
-    options = problem.options
-    check_distinct(path, problem.examples.path)
+        with progress("Cross-validating", options.quiet):
+            scores = validation_scores(problem, options.folds)
+        print_validation(options.formulation, scores)
+        return
+    path = named[0] if named else Path(f"{data.name}.model")
+    check_distinct(path, data)
     # Opened first, so that a path that cannot be written costs no training.
     with atomic_write(path) as file, progress("Training", options.quiet):
         model, fit = fit_model(problem)
         write_libsvm_model(model, file)
-    if options.quiet:
-        return
-    if isinstance(model.calibration, LaplaceNoise):
-        print(f"{LAPLACE_NOISE} {model.calibration.sigma:g}")
-    if fit:
-        print(*solution_lines(problem, fit), sep="\n")
-    if options.formulation in CLASSIFIERS:
-        print(f"Total nSV = {len(model.machine.support)}")
-
-
-def _validate(problem: Problem, n_folds: int, progress: Progress) -> None:
-    options, truth = problem.options, problem.examples.y
-    candidate = Candidate(options.cost, options.gamma)
-    with progress("Cross-validating", options.quiet):
-        [outcomes] = cross_validate(problem, [candidate], n_folds)
-    if isinstance(predictions := outcomes[candidate], ValueError):
-        raise predictions
-    report = partial(print, "Cross Validation")
-    if options.formulation in REGRESSORS:
-        report(f"Mean squared error = {squared_error(predictions, truth):g}")
-        report(f"Squared correlation coefficient = {squared_correlation(predictions, truth):g}")
-    else:
-        report(f"Accuracy = {percent_correct(predictions, truth):g}%")
+    if not options.quiet:
+        print_training(problem, model, fit)

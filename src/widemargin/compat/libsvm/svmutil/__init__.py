@@ -1,0 +1,1 @@
+"""LIBSVM's Python interface, under its own names. `widemargin.svmutil` exports it."""
