@@ -52,12 +52,18 @@ def test_too_many_columns_are_refused(save):
         read_dataset(save("1," * limits.MAX_COLUMNS + "1\n"))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_takes_the_option(save, encoding):
     path = save("Größe,label\n1,é\n2,ü\n".encode(encoding))
     with pytest.raises(InputError, match="--encoding"):
         read_dataset(path)
     dataset = read_dataset(path, encoding=encoding)
+    assert (dataset.feature_names, dataset.y.tolist()) == (("Größe",), ["é", "ü"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_names_the_encoding(save, encoding):
+    dataset = read_dataset(save("\ufeffGröße,label\r\n1,é\r\n2,ü\r\n".encode(encoding)))
     assert (dataset.feature_names, dataset.y.tolist()) == (("Größe",), ["é", "ü"])
 
 

@@ -171,12 +171,8 @@ GOOD = "1,2,3,0\n" * 3
         (f"Title\n\na,b,c,y\n{GOOD}\n1,oops,3,0\n", r"line 8, column 2 \('b'\): 'oops' is not"),
         (f"1,oops,3,0\n{GOOD}", "line 1, column 2: 'oops' is not"),
         (f"a,b,c,y\n{GOOD}1,1e999,3,0\n", "line 5, column 2 .*not a finite number"),
-        (f"a,b,c,y\n{GOOD}1,2,3,\n", "line 5, column 4 .*label is missing"),
-        (f"a,b,c,y\n{GOOD}1,2,3,NA\n", "line 5, column 4 .*label is missing"),
         (f'a,b,c,y\n{GOOD * 99}1,2,3,"0\n{GOOD}', "line 299: .*quote"),
-        (f"id,b,c,y\n{GOOD}Total,6,9,0\n", "line 5.*row of totals"),
         ("a;y\n1,234;0\n2,500;1\n", "line 2.*decimals or thousands"),
-        ("a;b;y\n1,5;1.200;0\n2,5;900;1\n", "one decimal mark"),
         ("a,b,y\n", "no rows"),
         ("1\n2\n3\n", "no column is left"),
         ("a,b,c\n1,2,\n3,4,\n", "column 3 .*empty"),
@@ -234,10 +230,3 @@ def test_what_a_column_of_more_than_numbers_holds(save, cells, expected):
 def test_thousands_beside_decimal_commas(save, mark):
     text = f"a;b;label\n1{mark}635,01;2,5;x\n12{mark}000;3;y\n980,5;1;x\n"
     assert read_dataset(save(text)).X.tolist() == [[1635.01, 2.5], [12000, 3], [980.5, 1]]
-
-
-def test_free_text_is_left_out_with_a_note(save):
-    rows = [["a", "remark", "label"], *([f"{i % 3}", f"seen on day {i}", "x"] for i in range(30))]
-    dataset = read_dataset(save(joined(rows)))
-    assert dataset.feature_names == ("a",)
-    assert any("'remark'" in note for note in dataset.notes)

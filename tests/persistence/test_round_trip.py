@@ -81,8 +81,9 @@ def test_a_precomputed_kernel(round_trip):
 def test_column_names(round_trip, scaler):
     frame = pd.DataFrame(X, columns=list("abcde猫"))
     loaded = round_trip(make_pipeline(scaler, SVC()).fit(frame, Y), frame)
-    with pytest.raises(ValueError, match="feature names"):
-        loaded.predict(frame.iloc[:, ::-1])
+    assert loaded.predict(frame.iloc[:, ::-1]).tolist() == loaded.predict(frame).tolist()
+    with pytest.raises(ValueError, match="lacks 1 of the 6 feature columns"):
+        loaded.predict(frame.rename(columns={"a": "z"}))
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
 from widemargin.engine.rows import is_sparse
 from widemargin.io.batches import text_batches
-from widemargin.io.dataset import Dataset, Layout, read_dataset, read_like
+from widemargin.io.dataset import read_dataset, read_like
 from widemargin.io.pictures import holds_pictures
 from widemargin.io.pictures.layout import framed, parse_fit
-from widemargin.io.records import Request
+from widemargin.io.records import Dataset, Layout, Request
+from widemargin.schema.fields import Overrides
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.problem import Problem, pose_problem
 
@@ -44,13 +45,18 @@ class DataFile:
             options |= {"image": self.image, "picture_fit": self.picture_fit}
         return {name: value for name, value in options.items() if value is not None}
 
+    @property
+    def _request(self) -> Request:
+        columns = Overrides.of(label=self.label_column, ignore=self.ignore)
+        return Request(columns=columns, transpose=self.transpose)
+
     def read(self, like: Layout | None = None) -> Dataset:
         with progress_bar() as show:
             show(f"Reading {self.path.name}", None)
             if like is None:
                 data = read_dataset(self.path, **self.options)
             else:
-                data = read_like(self.path, like, **self.options)
+                data = read_like(self.path, like, self._request, self.labels, self.encoding)
         self._tell(data.notes)
         return data
 
@@ -59,14 +65,14 @@ class DataFile:
         told: set[str] = set()
         is_whole = True
         if self.path.is_file() and not (self.labels or self.transpose or holds_pictures(self.path)):
-            request = Request(self.label_column, tuple(self.ignore or ()), like=like)
+            request = replace(self._request, like=like)
             for batch in text_batches(self.path, request, like, self.encoding):
                 self._tell(note for note in batch.notes if note not in told)
                 told.update(batch.notes)
                 is_whole = False
                 yield batch
         if is_whole:
-            whole = read_like(self.path, like, **self.options)
+            whole = read_like(self.path, like, self._request, self.labels, self.encoding)
             self._tell(whole.notes)
             yield whole
 

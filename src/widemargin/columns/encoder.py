@@ -1,20 +1,19 @@
-"""Tables with text and missing cells, to numbers."""
+"""Tables of any kind of column, to numbers."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import (
-    _check_feature_names_in,
-    check_array,
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from widemargin.columns.dates import DateFeatures, Floats
+from widemargin.schema.fields import Field, Kind, Overrides
+from widemargin.schema.frames import TableLike, apply_schema, infer_table, is_frame
+from widemargin.schema.stored import plain_schema, positional_schema, restored_schema
+from widemargin.schema.table import Column, Table
 from widemargin.state import State, checked, input_state, restore_input
 
 _FEW_CATEGORIES = 32
@@ -22,24 +21,29 @@ _MOST_CATEGORIES = 256
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """One-hot encode text columns, and fill the missing cells of the others.
+    """Find the kind of each column of a table, and encode it as numbers.
 
-    A missing number (NaN or None) becomes its column's mean in training. Missing text is a
-    category of its own. A category that training lacked is 0 in all of its column's outputs.
-    A column of more than 32 categories keeps only those that repeat, and at most the commonest 256.
+    It takes pandas, Polars and Arrow tables and arrays, and reads them as the commands read
+    files. A later frame's columns are matched by name. A frame's id columns are left out.
 
-    The output has the numeric columns in order, and then each text column's categories.
+    A missing number becomes its column's mean in training. A date becomes a trend and its places
+    in the day, the week and the year. Categories are one-hot encoded: a gap is a category of its
+    own, and one that training lacked is 0 in all of its column's outputs. A column of more than 32
+    categories keeps only those that repeat, and at most the commonest 256.
+
+    The output has the numeric columns in order, then the dates, then each column's categories.
 
     Parameters
     ----------
     text_columns : tuple of int, default=()
-        The positions, from 0, of the columns whose values are categories.
+        The positions, from 0, of columns that hold categories whatever they look like. If any
+        are given, no column is taken for an id.
 
     Attributes
     ----------
-    means_ : ndarray of shape (n_numeric_columns,)
+    means_ : ndarray of shape (n_numeric_outputs,)
     categories_ : list of list of str
-        For each text column, the categories that have an output. Missing text is "".
+        For each column of categories, those that have an output. A gap is "".
     """
 
     _parameter_constraints: ClassVar = {"text_columns": [tuple, list]}
@@ -47,87 +51,148 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def __init__(self, text_columns: Sequence[int] = ()) -> None:
         self.text_columns = text_columns
 
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Find the means and the categories."""
+    def fit(self, X: TableLike, y: None = None) -> Self:
+        """Find the kinds, the means and the categories."""
         self._validate_params()
-        numbers, texts = self._parts(X, reset=True)
+        X = self._checked(X, reset=True)
+        self._check_positions()
+        overrides = Overrides(categorical=tuple(int(at) + 1 for at in self.text_columns))
+        table, _ = infer_table(X, overrides, keep_all=bool(self.text_columns))
+        self.schema_ = table.schema
+        self._dates = DateFeatures.fit([column for _, column in _of_kind(table, Kind.DATE)])
+        numbers = self._numbers(table)
         known = np.maximum(np.sum(~np.isnan(numbers), axis=0), 1)
         self.means_ = np.nansum(numbers / known, axis=0)
-        self.categories_ = [_kept(Counter(cells)) for cells in texts]
+        self.categories_ = [_kept(*pair) for pair in self._categorical(table)]
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: TableLike) -> Floats:
         """The rows as finite numbers, in float64."""
         check_is_fitted(self)
-        numbers, texts = self._parts(X, reset=False)
+        table = apply_schema(X if is_frame(X) else self._checked(X, reset=False), self.schema_)
+        numbers = self._numbers(table)
         blocks = [np.where(np.isnan(numbers), self.means_, numbers)]
-        for cells, categories in zip(texts, self.categories_, strict=True):
-            places = {category: place for place, category in enumerate(categories)}
-            codes = np.array([places.get(cell, -1) for cell in cells])
-            blocks.append(codes[:, None] == np.arange(len(categories)))
+        pairs = zip(self._categorical(table), self.categories_, strict=True)
+        for (field, codes), categories in pairs:
+            outputs = {category: output for output, category in enumerate(categories)}
+            places = np.array([outputs.get(level, -1) for level in (*field.levels, "")])
+            blocks.append(places[codes, None] == np.arange(len(categories)))
         return np.hstack(blocks)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
-        """A numeric column keeps its name, and a category is named as `colour=red`."""
+        """A number keeps its name, a category is as `colour=red`, and a date as `sold:trend`."""
         check_is_fitted(self)
-        names = _check_feature_names_in(self, input_features)
-        pairs = zip(self.text_columns, self.categories_, strict=True)
-        encoded = [f"{names[at]}={category}" for at, categories in pairs for category in categories]
-        return np.array([*names[self._numeric_columns()], *encoded], object)
+        schema, titles = self.schema_, self._titles(input_features)
+        kinds = [field.kind for field in schema.features for _ in range(field.size)]
+        names = [title for title, kind in zip(titles, kinds, strict=True) if kind.is_numeric]
+        dates = [titles[at] for at in schema.columns_of(Kind.DATE)]
+        names += [name for name, _ in self._dates.transform([np.empty(0)] * len(dates), dates)]
+        pairs = zip(self._category_columns(), self.categories_, strict=True)
+        names += [f"{titles[at]}={category}" for at, categories in pairs for category in categories]
+        return np.array(names, object)
 
-    def _parts(self, X: Any, *, reset: bool) -> tuple[NDArray[np.float64], list[list[str]]]:
-        cells = check_array(as_cells(X), dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        numbers = cells[:, self._numeric_columns()].astype(np.float64)
-        if np.isinf(numbers).any():
-            raise ValueError("Input X contains infinity. Use NaN for a value that is not known.")
-        return numbers, [categories_of(cells[:, at]) for at in self.text_columns]
+    def _titles(self, input_features: ArrayLike | None) -> Sequence[str]:
+        if input_features is None:
+            numbered = [f"x{at}" for at in range(self.schema_.n_features)]
+            return self.schema_.feature_titles if self.schema_.has_names else numbered
+        given = [str(name) for name in np.asarray(input_features)]
+        if len(given) != self.n_features_in_:
+            raise ValueError(
+                "input_features should have length equal to number of features "
+                f"({self.n_features_in_}), got {len(given)}"
+            )
+        if given != list(getattr(self, "feature_names_in_", given)):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        return given if len(given) == self.schema_.n_features else self.schema_.feature_titles
 
-    def _numeric_columns(self) -> NDArray[np.intp]:
-        numeric = np.setdiff1d(np.arange(self.n_features_in_), self.text_columns)
-        if len(numeric) + len(self.text_columns) != self.n_features_in_:
+    def _checked(self, X: TableLike, *, reset: bool) -> TableLike:
+        """scikit-learn's checks of an array, and its record of the input's width and names."""
+        if not (isinstance(X, Table) or is_frame(X)):
+            X = np.array(X, object) if isinstance(X, list | tuple) else X
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            if X.dtype == object and dict in set(map(type, X.flat)):
+                raise TypeError("Each cell of the argument must be a string or a number, not dict.")
+        if reset or not hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def _check_positions(self) -> None:
+        if len({*self.text_columns} & {*range(self.n_features_in_)}) != len(self.text_columns):
             raise ValueError(
                 f"text_columns must be distinct positions from 0 to {self.n_features_in_ - 1}, "
                 f"not {self.text_columns}."
             )
-        return numeric
+
+    def _category_columns(self) -> list[int]:
+        """Those of `text_columns` come in the order given."""
+        ranks = {at: rank for rank, at in enumerate(self.text_columns)}
+        return sorted(
+            self.schema_.columns_of(Kind.CATEGORY), key=lambda at: ranks.get(at, len(ranks))
+        )
+
+    def _categorical(self, table: Table) -> list[tuple[Field, Column]]:
+        columns = self.schema_.columns_of(Kind.CATEGORY)
+        found = dict(zip(columns, _of_kind(table, Kind.CATEGORY), strict=True))
+        return [found[at] for at in self._category_columns()]
+
+    def _numbers(self, table: Table) -> Floats:
+        """With NaN for a gap."""
+        dates = [column for _, column in _of_kind(table, Kind.DATE)]
+        columns = [column for field, column in table.items() if field.kind.is_numeric]
+        columns += [column for _, column in self._dates.transform(dates, [""] * len(dates))]
+        return np.column_stack([np.empty((len(table), 0)), *columns])
 
     def _fitted_state(self) -> State:
-        return input_state(self) | {"means": self.means_, "categories": self.categories_}
+        return input_state(self) | {
+            "means": self.means_,
+            "categories": self.categories_,
+            "schema": plain_schema(self.schema_),
+            "dates": vars(self._dates),
+        }
 
     def _restore(self, state: State) -> None:
-        width = restore_input(self, state)
-        self.means_ = checked(state, "means", (width - len(self.text_columns),))
-        self._numeric_columns()
+        restore_input(self, state)
         self.categories_ = [[str(name) for name in names] for names in state["categories"]]
-        if len(self.categories_) != len(self.text_columns):
-            raise ValueError("its categories do not match its text columns")
+        if "schema" not in state:
+            checked(state, "means", (self.n_features_in_ - len(self.text_columns),))
+            self._adopt_positions()
+        else:
+            self.schema_ = restored_schema(state["schema"])
+            n_dates = sum(field.kind is Kind.DATE for field in self.schema_.features)
+            spans = checked(state["dates"], "spans", (n_dates, 2))
+            self._dates = DateFeatures(spans, checked(state["dates"], "has_hours", (n_dates,), "b"))
+        self.means_ = checked(state, "means", (None,))
+        if self.schema_.n_features > len(self.means_) + len(self.schema_.fields):
+            raise ValueError("its means do not match its columns")
+        if len(self.get_feature_names_out()) != len(self.means_) + sum(map(len, self.categories_)):
+            raise ValueError("its means do not match its columns")
 
-    def __sklearn_tags__(self) -> Any:
+    def _adopt_positions(self) -> None:
+        """Give an encoder of release 0.1.0 the schema that its text columns imply."""
+        self._check_positions()
+        levels = dict(zip(self.text_columns, self.categories_, strict=True))
+        names = getattr(self, "feature_names_in_", None)
+        self.schema_ = positional_schema(names, self.n_features_in_, levels)
+        self._dates = DateFeatures.fit([])
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        super().__setstate__(state)
+        if "means_" in state and "schema_" not in state:
+            self._adopt_positions()
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
 
-def as_cells(X: Any) -> Any:
-    """A data frame or nested lists as an array that keeps numbers and text apart."""
-    if hasattr(X, "iloc"):
-        return X.to_numpy(object, na_value=np.nan)
-    return np.array(X, object) if isinstance(X, list | tuple) else X
+def _of_kind(table: Table, kind: Kind) -> Iterator[tuple[Field, Column]]:
+    return ((field, column) for field, column in table.items() if field.kind is kind)
 
 
-def categories_of(cells: NDArray[Any]) -> list[str]:
-    return [_category(cell) for cell in cells.tolist()]
-
-
-def _category(cell: object) -> str:
-    """A whole number has the same one as an int, a float or text."""
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
-    return "" if cell is None else str(cell)
-
-
-def _kept(counts: Counter[str]) -> list[str]:
+def _kept(field: Field, codes: Column) -> list[str]:
+    sizes = np.bincount(codes + 1, minlength=len(field.levels) + 1).tolist()
+    counts = {name: size for name, size in zip(("", *field.levels), sizes, strict=True) if size}
     if len(counts) <= _FEW_CATEGORIES:
         return sorted(counts)
     commonest = sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_CATEGORIES]

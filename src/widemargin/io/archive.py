@@ -19,7 +19,7 @@ from widemargin.io.limits import check_unpacked
 from widemargin.io.source import UNPACKING_ERRORS, ZIP_MAGIC, read_bytes
 
 MANIFEST = "widemargin.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Arrays from untrusted bytes, and their narrowest types."""
+"""Arrays from untrusted bytes."""
 
 import io
 import math
@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
-
-_INTEGER_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.int64)
 
 
 def parse_npy(data: bytes) -> NDArray[Any]:
@@ -29,16 +27,3 @@ def parse_npy(data: bytes) -> NDArray[Any]:
     array = np.frombuffer(data, dtype, offset=file.tell())
     array = array.reshape(shape, order="F" if fortran_order else "C")
     return array.astype(dtype.newbyteorder("="))
-
-
-def narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """Numbers in the narrowest integer type that holds them all, or else as they are."""
-    if values.size == 0 or values.dtype == np.uint8:
-        return values
-    if values.dtype.kind == "f" and not np.array_equal(values, np.trunc(values)):
-        return values
-    low, high = int(values.min()), int(values.max())
-    for dtype in _INTEGER_TYPES:
-        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
-            return values.astype(dtype, copy=False)
-    return values

@@ -6,7 +6,6 @@ columns. So each later piece is read behind a copy of the head, whose rows are t
 
 import io
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -14,7 +13,7 @@ from widemargin.errors import InputError
 from widemargin.io.dataset import checked_against
 from widemargin.io.formats import is_text, read_source
 from widemargin.io.limits import MAX_LINE, MIB, check_unpacked
-from widemargin.io.records import Dataset, Layout, Request, RowIds
+from widemargin.io.records import Dataset, Layout, Request
 from widemargin.io.source import UNPACK_IT, UNPACKING_ERRORS, Source, not_unpacked, unpacking_stream
 
 _FEWEST_HEAD_LINES, _MOST_HEAD_LINES, _HEAD_SIZE = 32, 2048, MIB
@@ -100,16 +99,10 @@ def _without(head: Dataset, batch: Dataset, path: Path) -> Dataset:
             f"{path}: its first rows and its later ones suggest different columns. "
             "Give it a header with the names of the training file's columns."
         )
-    count, ids = head.X.shape[0], batch.ids
-    return replace(
-        batch,
-        X=batch.X[count:],
-        y=None if batch.y is None else batch.y[count:],
-        ids=ids and RowIds(ids.name, ids.values[count:]),
-    )
+    return batch.take(slice(head.rows.shape[0], None))
 
 
 def _first_row(data: Dataset) -> list[Any]:
-    row: Any = data.X[:1]
+    row: Any = data.take(slice(1)).X
     cells = row.data if hasattr(row, "nnz") else row[0]
     return [cell for cell in cells.tolist() if cell == cell]

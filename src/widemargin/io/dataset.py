@@ -9,10 +9,14 @@ from widemargin.errors import InputError
 from widemargin.io.formats import read_source
 from widemargin.io.phrases import counted
 from widemargin.io.pictures import holds_pictures, read_pictures_like, read_training_pictures
-from widemargin.io.records import Dataset, Layout, Request, RowIds
+from widemargin.io.records import Dataset, Layout, Request
 from widemargin.io.source import open_source
+from widemargin.schema.fields import Overrides
+from widemargin.schema.table import Table
 
-__all__ = ["Dataset", "Layout", "RowIds", "read_dataset", "read_like"]
+__all__ = ["Dataset", "read_dataset", "read_like", "read_training"]
+
+FilePath = str | PathLike[str]
 
 
 def read_dataset(
@@ -21,6 +25,11 @@ def read_dataset(
     label_column: str | int | None = None,
     ignore: Iterable[str | int] = (),
     groups: str | int | None = None,
+    categorical: Iterable[str | int] = (),
+    numeric: Iterable[str | int] = (),
+    text: Iterable[str | int] = (),
+    date: Iterable[str | int] = (),
+    missing: Iterable[str | float] = (),
     labels: str | PathLike[str] | None = None,
     encoding: str = "utf-8",
     transpose: bool = False,
@@ -41,10 +50,14 @@ def read_dataset(
         Columns to leave out, each by name or by position from 1.
     groups : str or int, optional
         The column that says which rows belong together, such as a patient's. It is no feature.
+    categorical, numeric, text, date : iterable of str or int
+        Columns to read as categories, numbers, free text or dates, whatever they look like.
+    missing : iterable of str or float
+        Further marks for a missing cell, such as -999.
     labels : str or path, optional
         A separate file with one label for each sample.
     encoding : str
-        The encoding of a text file.
+        The encoding of a text file that has no byte-order mark.
     transpose : bool
         Whether the file stores its samples as columns.
     image : tuple of int, optional
@@ -57,46 +70,62 @@ def read_dataset(
     -------
     Dataset
         `X`, `y` (None when there are no labels), `feature_names` (None without a header) and
-        `groups`. A table's missing cells are NaN, and with text columns `X` holds objects.
+        `groups`. A table's missing cells are NaN, and with text or dates `X` holds objects. A
+        row whose label is missing is left out.
 
     Raises
     ------
     ValueError
         If the file cannot be used. The message gives the place, the cause and the remedy.
     """
-    request = Request(
-        label_column, _columns(ignore), labels is not None, transpose=transpose, groups=groups
+    columns = Overrides.of(
+        label=label_column,
+        groups=groups,
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        text=text,
+        date=date,
+        missing=missing,
     )
+    request = Request(columns=columns, transpose=transpose)
+    return read_training(path, request, labels, encoding, image, picture_fit).labelled()
+
+
+def read_training(
+    path: FilePath,
+    request: Request,
+    labels: FilePath | None = None,
+    encoding: str = "utf-8",
+    image: tuple[int, ...] | None = None,
+    picture_fit: str | None = None,
+) -> Dataset:
+    request = replace(request, labels_elsewhere=labels is not None)
     if holds_pictures(path):
         dataset = read_training_pictures(Path(path), request, image, picture_fit)
     elif image or picture_fit:
         raise InputError(f"{path}: is not a folder of pictures. Leave out image and picture_fit.")
     else:
         dataset = _read(path, request, labels, encoding)
-    if groups is not None and dataset.groups is None:
+    if request.columns.groups is not None and dataset.groups is None:
         raise InputError(f"{path}: has no columns, so none holds groups. Leave out --groups.")
     text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
     return replace(dataset, layout=replace(dataset.layout, text_labels=text_labels))
 
 
 def read_like(
-    path: str | PathLike[str],
+    path: FilePath,
     layout: Layout,
-    *,
-    label_column: str | int | None = None,
-    ignore: Iterable[str | int] = (),
-    labels: str | PathLike[str] | None = None,
+    request: Request | None = None,
+    labels: FilePath | None = None,
     encoding: str = "utf-8",
-    transpose: bool = False,
 ) -> Dataset:
     """Read a test or prediction file so that its columns are those of the training file.
 
     The label is optional. The training file's label, id and ignored columns are known from
-    `layout`, so `label_column` and `ignore` are only for a file that differs from it.
+    `layout`, so `request` need only name those in which this file differs.
     """
-    request = Request(
-        label_column, _columns(ignore), labels is not None, transpose=transpose, like=layout
-    )
+    request = replace(request or Request(), like=layout, labels_elsewhere=labels is not None)
     if holds_pictures(path):
         dataset = read_pictures_like(Path(path), request, layout)
     else:
@@ -104,40 +133,31 @@ def read_like(
     return checked_against(layout, dataset, path)
 
 
-def checked_against(layout: Layout, dataset: Dataset, path: str | PathLike[str]) -> Dataset:
+def checked_against(layout: Layout, dataset: Dataset, path: FilePath) -> Dataset:
     """A dataset that has the training file's features, under that file's layout."""
-    if dataset.X.shape[1] != layout.n_features:
+    if (width := dataset.rows.shape[1]) != layout.n_features:
         raise InputError(
-            f"{path}: has {counted(dataset.X.shape[1], 'feature')}, but the model was trained on "
+            f"{path}: has {counted(width, 'feature')}, but the model was trained on "
             f"{layout.n_features:,}. Give a file with the same features as the training file."
         )
-    if layout.text_features and dataset.X.dtype != object:
+    if layout.schema and not layout.schema.is_numeric and not isinstance(dataset.rows, Table):
         raise InputError(
             f"{path}: holds numbers alone, but the model was trained on a table with text columns. "
             "Give a table with the same columns as the training file."
         )
-    if dataset.y is not None and dataset.y.dtype.kind == "U" and not layout.text_labels:
-        note = "The labels here are text, while those of the training file are numbers."
-        dataset = replace(dataset, notes=(*dataset.notes, note))
-    return replace(dataset, feature_names=layout.feature_names, layout=layout)
+    return replace(dataset, layout=layout)
 
 
-def _columns(ignore: Iterable[str | int]) -> tuple[str | int, ...]:
-    return (ignore,) if isinstance(ignore, str | int) else tuple(ignore)
-
-
-def _read(
-    path: str | PathLike[str], request: Request, labels: str | PathLike[str] | None, encoding: str
-) -> Dataset:
+def _read(path: FilePath, request: Request, labels: FilePath | None, encoding: str) -> Dataset:
     dataset = _read_file(path, request, encoding)
     if labels is None:
         return dataset
     labelled = _read_file(labels, Request(labels_only=True, like=request.like), encoding)
     n_labels = 0 if labelled.y is None else len(labelled.y)
-    if n_labels != dataset.X.shape[0]:
+    if n_labels != (n_rows := dataset.rows.shape[0]):
         raise InputError(
             f"{labels}: has {counted(n_labels, 'label')}, but {path} has "
-            f"{counted(dataset.X.shape[0], 'sample')}. Give one label for each sample, in the "
+            f"{counted(n_rows, 'sample')}. Give one label for each sample, in the "
             "same order. A header above text labels must read 'label'."
         )
     if dataset.ids and labelled.ids and dataset.ids.values != labelled.ids.values:
@@ -147,7 +167,7 @@ def _read(
     return replace(dataset, y=labelled.y, notes=(*dataset.notes, *labelled.notes))
 
 
-def _read_file(path: str | PathLike[str], request: Request, encoding: str) -> Dataset:
+def _read_file(path: FilePath, request: Request, encoding: str) -> Dataset:
     try:
         return read_source(open_source(path, encoding), request)
     except MemoryError:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from widemargin.errors import InputError
 from widemargin.io.atomic import atomic_write
-from widemargin.io.labels import NUMBER
 from widemargin.io.phrases import counted, listed, quoted
 from widemargin.io.records import RowIds
 from widemargin.io.source import open_source
+from widemargin.schema.words import NUMBER
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -119,7 +119,7 @@ def _probabilities(predictions: Predictions) -> Columns:
 
 def _sample_columns(predictions: Predictions, path: str | PathLike[str], encoding: str) -> Columns:
     """The sample's header and ids, with our answers in the place of its own."""
-    from widemargin.io.tables.text import sniff
+    from widemargin.io.tables.dialect import sniff
 
     records = [record.cells for record in sniff(open_source(path, encoding)).records()]
     if not records:

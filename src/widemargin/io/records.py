@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from widemargin.io.phrases import counted
+from widemargin.schema.fields import Field, Overrides, Schema
+from widemargin.schema.table import Table
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_array
+
+    Matrix = NDArray[Any] | csr_array[Any, tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -19,44 +28,35 @@ class Layout:
     """
 
     n_features: int
-    feature_names: tuple[str, ...] | None = None
-    """From a table's header."""
-    label_name: str | None = None
-    id_name: str | None = None
+    schema: Schema | None = None
+    """None for a bare matrix, all of whose columns are features."""
     text_labels: bool = False
     """Whether the labels are text, even those that look like numbers."""
-    label_position: int | None = None
-    """The label's place among a table's columns, from 0."""
-    id_position: int | None = None
-    ignored_positions: tuple[int, ...] = ()
     index_base: int | None = None
     """The LIBSVM index of the first feature: 0 or 1. None for any other format."""
     image_shape: tuple[int, ...] | None = None
     """Height, width and perhaps channels, when the file stored images."""
     framing: dict[str, Any] | None = None
     """How a picture file becomes a row: `io.pictures.framing.Framing`, as plain data."""
-    text_features: tuple[int, ...] = ()
-    """The features that hold text, by their places among the features."""
     means: tuple[float, ...] | None = None
     """Of each feature, to fill missing cells for a model that has no step to do so."""
 
+    @cached_property
+    def columns(self) -> Schema:
+        """The schema, or else that of a table of nameless numbers."""
+        return self.schema or Schema((Field(),) * self.n_features)
+
     @property
-    def n_columns(self) -> int:
-        """The features, and the columns that stood among them."""
-        return self.n_features + len(self._other_positions)
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self.schema.feature_titles if self.schema and self.schema.has_names else None
+
+    @property
+    def label_name(self) -> str | None:
+        return self.schema.label_name if self.schema else None
 
     def feature_title(self, feature: int) -> str:
         """A feature's name, or else its column in the training file."""
-        if self.feature_names:
-            return self.feature_names[feature]
-        for position in self._other_positions:
-            feature += position <= feature
-        return f"column {feature + 1}"
-
-    @property
-    def _other_positions(self) -> list[int]:
-        others = {self.label_position, self.id_position, *self.ignored_positions}
-        return sorted(position for position in others if position is not None)
+        return self.schema.feature_titles[feature] if self.schema else f"column {feature + 1}"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class RowIds:
     """A column that names the rows."""
 
     name: str
-    values: tuple[str, ...]
+    values: Sequence[str]
 
     @classmethod
     def joined(cls, parts: Sequence[RowIds | None]) -> RowIds | None:
@@ -79,13 +79,11 @@ class RowIds:
 class Dataset:
     """The contents of a data file. `X`, `y`, `feature_names` and `groups` are public."""
 
-    X: NDArray[Any] | csr_array[Any, tuple[int, int]]
-    """One row for each sample. CSR for LIBSVM text, and otherwise a C-contiguous array. A table's
-    missing cells are NaN, and text columns make it an array of objects."""
+    rows: Table | Matrix
+    """A Table if some cell is not a number."""
     y: NDArray[Any] | None
-    """int64 for whole numbers, float64 for other numbers, str for text. None when unlabelled."""
-    feature_names: tuple[str, ...] | None
-    """None unless the file has a header."""
+    """int64 for whole numbers, float64 for other numbers, bool for truth values, str for text.
+    None when unlabelled, and a masked array when only some rows have a label."""
     layout: Layout
     notes: tuple[str, ...] = ()
     """One sentence for each decision that the reader took."""
@@ -93,13 +91,36 @@ class Dataset:
     groups: NDArray[Any] | None = None
     """Each row's group, if their column was named."""
 
+    @cached_property
+    def X(self) -> Matrix:
+        """One row for each sample. CSR for sparse formats, and otherwise a C-contiguous array. A
+        table's missing cells are NaN, and text or dates make it an array of objects."""
+        return np.asarray(self.rows) if isinstance(self.rows, Table) else self.rows
 
-@dataclass(frozen=True)
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """None unless the file has a header."""
+        return self.layout.feature_names
+
+    def take(self, rows: slice | NDArray[np.intp]) -> Dataset:
+        ids = self.ids and RowIds(self.ids.name, tuple(np.array(self.ids.values, object)[rows]))
+        y, groups = (None if each is None else each[rows] for each in (self.y, self.groups))
+        return replace(self, rows=self.rows[rows], y=y, ids=ids, groups=groups)
+
+    def labelled(self) -> Dataset:
+        """Less the rows that have no label."""
+        if not isinstance(self.y, np.ma.MaskedArray):
+            return self
+        note = f"Left out for want of a label: {counted(int(self.y.mask.sum()), 'row')}."
+        kept = self.take(np.flatnonzero(~self.y.mask))
+        return replace(kept, y=self.y.compressed(), notes=(*self.notes, note))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """What the caller asks of a reader."""
 
-    label_column: str | int | None = None
-    ignore: tuple[str | int, ...] = ()
+    columns: Overrides = field(default_factory=Overrides)
     labels_elsewhere: bool = False
     """Whether the labels come from another file."""
     labels_only: bool = False
@@ -107,7 +128,8 @@ class Request:
     transpose: bool = False
     like: Layout | None = None
     """The training file's layout, when this file must match it."""
-    groups: str | int | None = None
+    test_names: Callable[[], Sequence[str] | None] = lambda: None
+    """Gives the header of the test file, which may show which column is the label."""
 
     @property
     def text_labels(self) -> bool:
@@ -116,7 +138,5 @@ class Request:
     @property
     def mentioned_names(self) -> set[str]:
         """The column names that the file is expected to have."""
-        names = [self.label_column, self.groups, *self.ignore]
-        if self.like and not self.labels_only:
-            names += self.like.feature_names or ()
-        return {name for name in names if isinstance(name, str)}
+        known = self.like and not self.labels_only and self.like.feature_names
+        return self.columns.names | set(known or ())

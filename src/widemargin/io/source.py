@@ -1,6 +1,7 @@
 """A file's bytes, unpacked, and its text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -12,6 +13,8 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import IO
+
+import webencodings
 
 from widemargin.errors import InputError
 from widemargin.io.limits import MAX_LINE, MIB, check_unpacked
@@ -44,35 +47,42 @@ class Source:
         return str(self.path)
 
     @cached_property
-    def text(self) -> str:
-        """The contents as text, with "\\n" for every line end and no byte-order mark."""
+    def utf8(self) -> bytes:
+        """The text in UTF-8, with "\\n" for every line end and no byte-order mark."""
         try:
-            text = io.TextIOWrapper(io.BytesIO(self.data), self.encoding).read()
-        except LookupError:
+            encoding = webencodings.Encoding(self.encoding, codecs.lookup(self.encoding))
+            text: bytes = webencodings.decode(self.data, encoding, "strict")[0].encode()
+        except (AttributeError, LookupError, TypeError):
             raise InputError(
                 f"{self}: there is no text encoding named {self.encoding!r}. "
                 "Give --encoding a name such as utf-8, cp1252 or utf-16."
             ) from None
-        except UnicodeError as error:
+        except ValueError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise self._not_text(line) from None
-        if (position := text.find("\0")) >= 0:
-            raise self._not_text(text.count("\n", 0, position) + 1)
-        return text.removeprefix("\ufeff")
+        if (position := text.find(b"\0")) >= 0:
+            raise self._not_text(text.count(b"\n", 0, position) + 1)
+        if b"\r" in text:
+            return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        return self.data if text == self.data else text  # One copy of a large file is enough.
+
+    @property
+    def text(self) -> str:
+        return self.utf8.decode()
 
     def blocks(self, size: int = MIB) -> Iterator[str]:
-        """The text in pieces of whole lines, of about `size` characters each."""
-        text, start = self.text, 0
+        """The text in pieces of whole lines, of about `size` bytes each."""
+        text, start = self.utf8, 0
         while start < len(text):
-            end = text.find("\n", start + size) + 1 or len(text)
-            last_line = max(start, text.rfind("\n", start, start + size) + 1)
+            end = text.find(b"\n", start + size) + 1 or len(text)
+            last_line = max(start, text.rfind(b"\n", start, start + size) + 1)
             if end - last_line > MAX_LINE:
-                line = text.count("\n", 0, last_line) + 1
+                line = text.count(b"\n", 0, last_line) + 1
                 raise InputError(
                     f"{self}, line {line}: is longer than the limit of {MAX_LINE // MIB} MiB. "
                     "Put each sample on a line of its own."
                 )
-            yield text[start:end]
+            yield text[start:end].decode()
             start = end
 
     def _not_text(self, line: int) -> InputError:

@@ -1,18 +1,20 @@
 """Estimators and pipelines to `.wm` files, and back."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
+from widemargin.columns.pipeline import TablePipeline
 from widemargin.errors import InputError
 from widemargin.io.archive import Archive, damaged, read_archive, write_archive
 from widemargin.io.phrases import quoted
 from widemargin.io.records import Layout
 from widemargin.persistence.codec import UnknownClassError, decode, encode, is_fitted
-from widemargin.persistence.layout import checked_layout, layout_of
+from widemargin.persistence.layout import checked_layout, layout_of, plain_layout
 
 # What a constructor or a restore raises on values of the wrong kind.
 _UNSOUND = (
@@ -83,10 +85,11 @@ def write_model(
             f"Cannot save the model: this {type(model).__name__} is not a fitted estimator. "
             "Call fit first, and then save_model(model, path)."
         )
-    layout = checked_layout(asdict(layout or layout_of(model)), model)
+    plain = plain_layout(layout or layout_of(model))
+    checked_layout(plain, model)
     document = {
         "model": encoded,
-        "layout": encode(asdict(layout), arrays, "the layout"),
+        "layout": encode(plain, arrays, "the layout"),
         "info": encode(info or {}, arrays, "the model's record"),
     }
     write_archive(Archive(document, arrays), path)
@@ -101,7 +104,10 @@ def read_model(path: str | PathLike[str]) -> StoredModel:
         )
         if not is_fitted(model):
             raise ValueError("it holds no fitted model")
-        return StoredModel(model, checked_layout(layout, model), dict(info), archive.written_by)
+        layout = checked_layout(layout, model)
+        if isinstance(model, Pipeline) and layout.schema:
+            model = TablePipeline.of(model, layout.schema, layout.means)
+        return StoredModel(model, layout, dict(info), archive.written_by)
     except UnknownClassError as error:
         raise InputError(
             f"{path}: holds a {quoted(str(error))}, which this version of widemargin does not "

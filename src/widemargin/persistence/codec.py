@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin.columns.pipeline import TablePipeline
 from widemargin.errors import InputError
 from widemargin.persistence import registry
 
@@ -94,7 +95,7 @@ def decode(node: Any, arrays: Sequence[NDArray[Any]]) -> Any:
 
 
 def _encode_estimator(estimator: Any, arrays: list[NDArray[Any]], where: str) -> Any:
-    if type(estimator) is Pipeline:
+    if type(estimator) in (Pipeline, TablePipeline):
         steps = [[name, encode(step, arrays, f"step {name!r}")] for name, step in estimator.steps]
         return {"type": "pipeline", "steps": steps}
     name = type(estimator).__name__

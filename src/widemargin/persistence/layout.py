@@ -1,43 +1,82 @@
 """The training file's layout, as a model file stores it."""
 
-from dataclasses import fields
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
+from widemargin.io.limits import MAX_COLUMNS
 from widemargin.io.records import Layout
+from widemargin.schema.fields import Field, Kind, Schema
+from widemargin.schema.stored import plain_schema, positional_schema, restored_schema
 
 
-def layout_of(model: Any) -> Layout:
+def layout_of(model: BaseEstimator) -> Layout:
     """What a fitted model itself knows of its input."""
-    first = model
-    while hasattr(first, "steps"):
-        first = next((step for _, step in first.steps if step not in (None, "passthrough")), None)
-    names = getattr(first, "feature_names_in_", None)
+    first = _first_step(model)
+    schema = getattr(model, "schema_", None) or getattr(first, "schema_", None)
+    if schema is None and hasattr(first, "feature_names_in_"):
+        schema = positional_schema(first.feature_names_in_, first.n_features_in_, {})
     return Layout(
-        n_features=int(first.n_features_in_),
-        feature_names=None if names is None else tuple(names),
-        text_features=tuple(map(int, getattr(first, "text_columns", ()))),
+        n_features=_width(model),
+        schema=schema,
         text_labels=any(isinstance(label, str) for label in getattr(model, "classes_", ())),
+        means=getattr(model, "feature_means_", None),
     )
 
 
-def checked_layout(stored: dict[str, Any], model: Any) -> Layout:
+def plain_layout(layout: Layout) -> dict[str, object]:
+    plain = {field.name: getattr(layout, field.name) for field in fields(layout)}
+    return plain | {"schema": layout.schema and plain_schema(layout.schema)}
+
+
+def checked_layout(stored: Mapping[str, Any], model: BaseEstimator) -> Layout:
     """The stored layout. Raises ValueError or TypeError unless it fits the model."""
-    known = {field.name for field in fields(Layout)}
-    layout = Layout(**{key: value for key, value in stored.items() if key in known})
-    names = layout.feature_names
-    positions = [layout.label_position, layout.id_position, *layout.ignored_positions]
-    texts = (*(names or ()), layout.label_name or "", layout.id_name or "")
+    layout = Layout(**{f.name: stored[f.name] for f in fields(Layout) if f.name in stored})
+    if type(layout.n_features) is not int or layout.n_features != _width(model):
+        raise ValueError("the layout of its training file does not fit the model")
+    plain = stored["schema"] if "schema" in stored else _schema_of_format_1(stored, model)
+    schema = None if plain is None else restored_schema(plain)
     if not (
-        type(layout.n_features) is int
-        and layout.n_features == layout_of(model).n_features
-        and (names is None or len(names) == layout.n_features)
-        and all(isinstance(text, str) for text in texts)
-        and all(at is None or (type(at) is int and 0 <= at < layout.n_columns) for at in positions)
+        (schema is None or schema.n_features == layout.n_features)
         and all(type(size) is int for size in (*(layout.image_shape or ()), layout.index_base or 0))
-        and layout.text_features == layout_of(model).text_features
         and all(type(mean) is float for mean in layout.means or ())
         and (layout.means is None or len(layout.means) == layout.n_features)
         and layout.index_base in (None, 0, 1)
     ):
         raise ValueError("the layout of its training file does not fit the model")
-    return layout
+    return replace(layout, schema=schema)
+
+
+def _first_step(model: BaseEstimator) -> Any:
+    while hasattr(model, "steps"):
+        model = next((step for _, step in model.steps if step not in (None, "passthrough")), None)
+    return model
+
+
+def _width(model: BaseEstimator) -> int:
+    """An encoder that was fitted to a frame counts the frame's ids among its input."""
+    first = _first_step(model)
+    return int(first.schema_.n_features if hasattr(first, "schema_") else first.n_features_in_)
+
+
+def _schema_of_format_1(stored: Mapping[str, Any], model: BaseEstimator) -> object:
+    """Format 1 had the features' names, and the positions of the columns that stood among them."""
+    label, id_, names = map(stored.get, ("label_position", "id_position", "feature_names"))
+    others = dict.fromkeys(stored.get("ignored_positions", ()), Field(kind=Kind.IGNORED))
+    if id_ is not None:
+        others[id_] = Field(stored.get("id_name") or "", Kind.ID)
+    if label is not None:
+        others[label] = Field(stored.get("label_name") or "")
+    encoded = getattr(_first_step(model), "schema_", None)
+    if not (others or names or encoded) or stored["n_features"] > MAX_COLUMNS:
+        return None
+    columns = list(encoded.features if encoded else [Field()] * stored["n_features"])
+    if names is not None:
+        columns = [replace(field, name=name) for field, name in zip(columns, names, strict=True)]
+    for at in sorted(others):
+        if not 0 <= at <= len(columns):
+            raise ValueError("the layout of its training file does not fit the model")
+        columns.insert(at, others[at])
+    return plain_schema(Schema(tuple(columns), label))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.columns.encoder import categories_of
 from widemargin.engine.rows import Rows, is_sparse
+from widemargin.tuning.cells import categories_of
 from widemargin.tuning.labels import Classes, label_text
 
 _STRONG_IMBALANCE = 4

@@ -1,5 +1,6 @@
 """Text and missing cells: what a model does with them, and what the user hears of that."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -7,16 +8,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.columns.encoder import TableEncoder, categories_of
+from widemargin.columns.encoder import TableEncoder
 from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
-from widemargin.io.labels import near_misses
 from widemargin.io.phrases import counted, listed, quoted
+from widemargin.schema.words import near_misses
 
 Title = Callable[[int], str]
 """Names a feature, given its position."""
 
 _LISTED = 8
+
+
+def as_cells(X: Any) -> Any:
+    """A data frame or nested lists as an array that keeps numbers and text apart."""
+    if hasattr(X, "iloc"):
+        return X.to_numpy(object, na_value=np.nan)
+    return np.array(X, object) if isinstance(X, list | tuple) else X
+
+
+def categories_of(cells: NDArray[Any]) -> list[str]:
+    return [_category(cell) for cell in cells.tolist()]
+
+
+def _category(cell: object) -> str:
+    """A whole number has the same one as an int, a float or text."""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None else str(cell)
 
 
 def text_columns(X: Rows) -> tuple[int, ...]:

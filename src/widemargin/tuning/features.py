@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array, get_tags
 
-from widemargin.columns.encoder import as_cells, categories_of
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
-from widemargin.io.labels import NUMBER
 from widemargin.io.phrases import quoted
-from widemargin.tuning.cells import is_complete, text_columns
+from widemargin.schema.words import NUMBER
+from widemargin.tuning.cells import as_cells, categories_of, is_complete, text_columns
 
 # Empirical: text is far past both bounds, while images and one-hot tables are short of one.
 _WIDE = 1000

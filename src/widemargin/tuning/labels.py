@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from widemargin.columns.encoder import categories_of
 from widemargin.errors import InputError
-from widemargin.io.labels import NUMBER
 from widemargin.io.limits import MAX_CLASSES
 from widemargin.io.phrases import quoted
+from widemargin.schema.words import NUMBER
+from widemargin.tuning.cells import categories_of
 
 # With this few rows or classes, labels that seldom repeat may still be classes.
 _FEW = 20

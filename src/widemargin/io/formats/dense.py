@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.errors import InputError
-from widemargin.io.arrays import narrowed
-from widemargin.io.labels import numeric_labels, parse_labels
 from widemargin.io.phrases import counted
 from widemargin.io.records import Dataset, Layout, Request
 from widemargin.io.source import Source
+from widemargin.schema.fields import Field, Kind, Schema
+from widemargin.schema.labels import numeric_labels, parse_labels
+from widemargin.schema.table import narrowed
 
 
 def array_dataset(
@@ -40,12 +41,18 @@ def array_dataset(
             "number. Replace it, or remove the row."
         )
 
-    label, ignored = _chosen_columns(source, request, X.shape[1])
+    if request.columns.sets_kinds:
+        raise InputError(
+            f"{source}: is an array of plain numbers. Save it as a table to give its columns "
+            "kinds or marks for gaps."
+        )
+    width = X.shape[1]
+    label, ignored = _chosen_columns(source, request, width)
     if label is not None:
         labels, notes = X[:, label], (f"The label is column {label + 1}.",)
     groups = None
-    if request.groups is not None:
-        at = _position(source, request.groups, X.shape[1])
+    if request.columns.groups is not None:
+        at = _position(source, request.columns.groups, X.shape[1])
         groups, ignored = X[:, at], tuple(sorted({*ignored, at} - {label}))
     dropped = [*ignored, *([] if label is None else [label])]
     if dropped:
@@ -63,13 +70,12 @@ def array_dataset(
         X = narrowed(X)
     elif X.dtype != np.float32:
         X = X.astype(np.float64, copy=False)
-    layout = Layout(
-        n_features=X.shape[1],
-        label_position=label,
-        ignored_positions=ignored,
-        image_shape=samples.shape[1:] if samples.ndim in (3, 4) and not dropped else None,
-    )
-    return Dataset(np.ascontiguousarray(X), y, None, layout, notes, groups=groups)
+    if dropped:
+        fields = (Field(kind=Kind.IGNORED if at in ignored else Kind.NUMBER) for at in range(width))
+        layout = Layout(X.shape[1], Schema(tuple(fields), label))
+    else:
+        layout = Layout(width, image_shape=samples.shape[1:] if samples.ndim in (3, 4) else None)
+    return Dataset(np.ascontiguousarray(X), y, layout, notes, groups=groups)
 
 
 def label_vector(source: Source, request: Request, labels: NDArray[Any]) -> NDArray[Any]:
@@ -94,7 +100,7 @@ def label_vector(source: Source, request: Request, labels: NDArray[Any]) -> NDAr
 
 def _label_dataset(source: Source, request: Request, labels: NDArray[Any]) -> Dataset:
     y = label_vector(source, request, labels)
-    return Dataset(np.empty((len(y), 0)), y, None, Layout(0))
+    return Dataset(np.empty((len(y), 0)), y, Layout(0))
 
 
 def _chosen_columns(
@@ -104,16 +110,13 @@ def _chosen_columns(
     if like := request.like:
         if width == like.n_features:
             return None, ()
-        others = (
-            *like.ignored_positions,
-            *([] if like.id_position is None else [like.id_position]),
-        )
-        if width == like.n_columns:
-            return like.label_position, others
+        if (schema := like.schema) and width == len(schema.fields):
+            others = {*range(width)} - {*schema.feature_positions, schema.label}
+            return schema.label, tuple(at for at in range(width) if at in others)
 
-    named = request.label_column
+    named = request.columns.label
     label = None if named is None else _position(source, named, width)
-    ignored = {_position(source, column, width) for column in request.ignore}
+    ignored = {_position(source, column, width) for column in request.columns.ignore}
     return label, tuple(sorted(ignored - {label}))
 
 

@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.errors import InputError
-from widemargin.io.labels import NUMBER, parse_labels
 from widemargin.io.limits import MAX_INDEX
 from widemargin.io.phrases import quoted
 from widemargin.io.records import Dataset, Layout, Request
 from widemargin.io.source import Source
+from widemargin.schema.labels import parse_labels
+from widemargin.schema.words import NUMBER
 
 _PAIR = np.dtype([("index", np.int64), ("value", np.float64)])
 _CONTENT = re.compile(r"^[ \t]*+([^#\s].*)", re.MULTILINE)
@@ -57,10 +58,10 @@ def read(source: Source, request: Request) -> Dataset:
     from scipy.sparse import csr_array
 
     like = request.like
-    if not like and (request.label_column is not None or request.ignore or request.transpose):
+    if not like and (request.columns.picks_columns or request.transpose):
         raise InputError(
             f"{source}: is LIBSVM text, where the label comes first and there are no columns. "
-            "Leave out --label-column, --ignore and --transpose."
+            "Leave out --label-column, --ignore, --transpose and the other options for columns."
         )
     rows = parse_libsvm(source)
     y, notes = None, list[str]()
@@ -97,7 +98,7 @@ def read(source: Source, request: Request) -> Dataset:
     # A model trained on a table may centre its input, which a sparse matrix does not allow.
     if like and like.index_base is None and width <= _WIDEST_MADE_DENSE:
         X = X.toarray()
-    return Dataset(X, y, None, Layout(n_features=width, index_base=base), tuple(notes))
+    return Dataset(X, y, Layout(n_features=width, index_base=base), tuple(notes))
 
 
 def parse_libsvm(source: Source, *, header_lines: int = 0, label_words: int = 1) -> SparseRows:

@@ -1,25 +1,33 @@
 # mypy: disable-error-code="import-untyped"
 """Excel workbooks."""
 
+from __future__ import annotations
+
 import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from widemargin.errors import InputError
 from widemargin.io.limits import check_unpacked
-from widemargin.io.phrases import quoted
-from widemargin.io.records import Dataset, Request
+from widemargin.io.phrases import counted, quoted
+from widemargin.io.records import Request
 from widemargin.io.source import Source
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+
+    from widemargin.schema.grid import Grid
+
+_SAVE_AS_CSV = "If it is sound, save it as CSV."
 
 
 def matches(source: Source) -> bool:
     return "xl/workbook.xml" in source.members
 
 
-def read(source: Source, request: Request) -> Dataset:
-    from widemargin.io.tables.assembly import table_dataset
+def read(source: Source, request: Request) -> Grid:
     from widemargin.io.tables.text import rows_grid
 
     try:
@@ -33,29 +41,51 @@ def read(source: Source, request: Request) -> Dataset:
         ) from error
     # Rows are padded to the longest, so one stray cell far to the right counts for every row.
     cells = sum(map(bool, rows)) * max(map(len, rows), default=0)
-    check_unpacked(source, 8 * cells, len(source.data), "If it is sound, save it as CSV.")
+    check_unpacked(source, 8 * cells, len(source.data), _SAVE_AS_CSV)
     grid = rows_grid(str(source), rows, request)
-    return table_dataset(replace(grid, notes=(*notes, *grid.notes)), request)
+    return replace(grid, notes=(*notes, *grid.notes))
 
 
 def _fullest_sheet(source: Source) -> tuple[list[list[str]], list[str]]:
-    """The cells of the fullest visible sheet, and a note if there are other sheets."""
+    """The cells of the fullest visible sheet, and notes on them."""
+    workbook = _open(source, values=True)
+    titles = [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    tables = ((title, list(_rows(source, workbook, title))) for title in titles)
+    title, rows = max(tables, key=lambda table: sum(map(len, table[1])), default=("", []))
+    notes = []
+    if len(titles) > 1:
+        notes.append(
+            f"Of the workbook's {len(titles)} sheets, the fullest is read: {quoted(title)}."
+        )
+    if any("" in row for row in rows) and (unsaved := _unsaved_formulas(source, title, rows)):
+        notes.append(
+            f"The workbook holds no value for {counted(len(unsaved), 'formula')}, the first in "
+            f"{unsaved[0]}, so those cells are empty. Open it in a spreadsheet, and save it again."
+        )
+    return [row if any(row) else [] for row in rows], notes
+
+
+def _open(source: Source, *, values: bool) -> Workbook:
     from openpyxl import load_workbook
 
-    workbook = load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
-    sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-    tables = ((sheet.title, list(_rows(source, sheet))) for sheet in sheets)
-    title, rows = max(tables, key=lambda table: sum(map(len, table[1])), default=("", []))
-    note = f"Of the workbook's {len(sheets)} sheets, the fullest is read: {quoted(title)}."
-    return rows, [note] if len(sheets) > 1 else []
+    workbook = load_workbook(io.BytesIO(source.data), read_only=True, data_only=values)
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # The stated size is often wrong, and would pad or cut rows.
+    return workbook
 
 
-def _rows(source: Source, sheet: Any) -> Iterator[list[str]]:
-    # The stated size of a sheet is often wrong, and would pad or cut its rows.
-    sheet.reset_dimensions()
+def _rows(source: Source, workbook: Workbook, title: str) -> Iterator[list[str]]:
     size = 0
-    for row in sheet.iter_rows(values_only=True):
-        cells = ["" if cell is None else str(cell) for cell in row]
+    for row in workbook[title].iter_rows():
+        # A formula whose value is empty text has the type "str". One without a value has not.
+        cells = [" " * (c.data_type == "str") if c.value is None else str(c.value) for c in row]
         size += 8 * (len(cells) + 8) + sum(map(len, cells))
-        check_unpacked(source, size, len(source.data), "If it is sound, save it as CSV.")
-        yield cells if any(cells) else []
+        check_unpacked(source, size, len(source.data), _SAVE_AS_CSV)
+        yield cells
+
+
+def _unsaved_formulas(source: Source, title: str, rows: list[list[str]]) -> list[str]:
+    """A program that writes a formula does not work it out. Only a spreadsheet does."""
+    formulas = _open(source, values=False)[title].iter_rows()
+    pairs = (pair for row in zip(rows, formulas, strict=True) for pair in zip(*row, strict=True))
+    return [cell.coordinate for value, cell in pairs if not value and cell.data_type == "f"]

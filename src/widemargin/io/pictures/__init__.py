@@ -50,11 +50,11 @@ def read_pictures_like(path: Path, request: Request, layout: Layout) -> Dataset:
     if path.is_dir():
         return read_folder_like(path, framing, text_labels=layout.text_labels)
     ids = RowIds("file", (str(path),))
-    return Dataset(read_pictures([path], framing), None, None, layout, ids=ids)
+    return Dataset(read_pictures([path], framing), None, layout, ids=ids)
 
 
 def _refuse_table_options(path: Path, request: Request) -> None:
-    if request.label_column or request.ignore or request.labels_elsewhere or request.transpose:
+    if request.columns.picks_columns or request.labels_elsewhere or request.transpose:
         raise InputError(
             f"{path}: pictures have no columns, and take their labels from their subfolders. "
             "Leave out the options for columns and label files."

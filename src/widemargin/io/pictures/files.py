@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.errors import InputError
-from widemargin.io.labels import parse_labels
 from widemargin.io.phrases import counted, listed
 from widemargin.io.pictures import SUFFIXES
 from widemargin.io.pictures.decoding import decode, picture_size
 from widemargin.io.pictures.framing import Fit, Framing
 from widemargin.io.records import Dataset, Layout, RowIds
+from widemargin.schema.labels import parse_labels
 
 _LONGEST_SIDE = 64
 """Larger pictures are shrunk to this, unless a shape is given."""
@@ -105,4 +105,4 @@ def _dataset(
     shape = framing.shape if framing.shape[2] > 1 else framing.shape[:2]
     text_labels = y is not None and y.dtype.kind == "U"
     layout = Layout(X.shape[1], text_labels=text_labels, image_shape=shape)
-    return Dataset(X, y, None, layout, tuple(notes), RowIds("file", tuple(map(str, paths))))
+    return Dataset(X, y, layout, tuple(notes), RowIds("file", tuple(map(str, paths))))

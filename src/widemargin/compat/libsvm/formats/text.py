@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 from widemargin.errors import InputError
 from widemargin.io.formats.libsvm import SparseRows
-from widemargin.io.labels import NUMBER
 from widemargin.io.source import Source, open_source
+from widemargin.schema.words import NUMBER
 
 LARGEST_LABEL = 2**31 - 1
 """LIBSVM keeps a class's label in a C int."""

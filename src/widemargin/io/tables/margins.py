@@ -1,20 +1,28 @@
-"""Where a table starts among a file's first rows, and which of them names its columns.
+"""What stands above and below a table's data: titles, the header, summary rows and footnotes.
 
-The evidence is the columns that hold numbers further down: a row with words there is not data.
+The evidence is the columns that hold numbers: a row with words there is not data.
 """
 
 import re
-import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mode
 
-from widemargin.io.labels import NUMBER
-from widemargin.io.tables.grid import is_numeral, is_word
+from widemargin.schema.matching import LABEL_NAMES
+from widemargin.schema.words import NUMBER, NUMBER_GAPS, name_key
 
-LABEL_NAMES = ("label", "class", "target", "y")
 Row = Sequence[str]
+
+_NUMERAL = re.compile(
+    r"[-+\u2212(]?[$€£¥]?[.,]?\d(?:[\d.,]|[ \xa0\u202f'](?=\d{3}\b))*(?:[eE][-+]?\d+)? ?[%$€£¥)-]?"
+)
+_SUMMARY = re.compile(
+    r"(?i)((grand |sub-? ?)?total[es]?|sum|summe|gesamt|average|avg\.?|mean|median|overall"
+    r"|合计|合計)( \(.*\))?:?"
+)
+_STATISTIC = re.compile(r"(?i)(min|max)(imum)?:?|(count|n|sd|std|st\.? ?dev\.?|variance):?")
+"""These could as well be names, so they count only beside a plain summary."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +35,14 @@ class Heading:
     """The usual number of cells in a row, less the empty ones at its end."""
 
 
-def name_key(name: str) -> str:
-    """A column name without its case, spaces and underscores."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name).casefold())
+def is_numeral(cell: str) -> bool:
+    """Whether a cell is written like a number, under either decimal mark."""
+    return _NUMERAL.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number nor a mark for a missing one."""
+    return not is_numeral(cell) and cell.lower() not in NUMBER_GAPS
 
 
 def filled_width(row: Row) -> int:
@@ -78,6 +91,23 @@ def find_heading(rows: Sequence[Row], expected_names: Collection[str]) -> Headin
     return Heading(max(candidates, key=merit, default=None), start, width)
 
 
+def count_footer(
+    tail: Sequence[Row], body: Sequence[Row], width: int, is_new: Callable[[str], bool]
+) -> int:
+    """How many of the last rows are no samples. `is_new` says that a text occurs only once."""
+    has_numbers = _holds_numbers(body[: max(1, len(body) // 2)], 0)
+    count = n_sure = 0
+    for row in reversed(tail):
+        first = next(filter(None, row))
+        is_remark = is_title(row, width) and (has_numbers or len(row) == 1)
+        if is_remark or (_SUMMARY.fullmatch(first) and is_new(first)):
+            n_sure += 1
+        elif not (_STATISTIC.fullmatch(first) and is_new(first)):
+            break
+        count += 1
+    return count if n_sure or has_numbers else 0
+
+
 def _holds_numbers(rows: Sequence[Row], column: int) -> bool:
     cells = [row[column] for row in rows[-8:] if column < len(row)]
     return sum(map(is_numeral, cells)) >= max(1, sum(map(is_word, cells)))
@@ -109,17 +139,22 @@ def _is_header(
         return True
     if not numeric:
         return len(row) > 1 and all(map(is_unique, range(len(row))))
-    if not below or not _is_a_scale(row):
+    if not below or any(_is_a_scale(other, 3) for other in below[:3]):
         return False
-    return not any(_is_a_scale(other) for other in below[:3])
+    # A short count could be data, unless it has whole numbers where the other rows have none.
+    stands_out = not row[0] or any(
+        cell.isdecimal() and not any(map(str.isdecimal, column))
+        for cell, *column in zip(row, *below[:8], strict=False)
+    )
+    return _is_a_scale(row, 2 if stands_out and len(below) > 2 else 4)
 
 
-def _is_a_scale(row: Row) -> bool:
-    """Whether a row counts in even steps, as pandas' default names and wavelengths do."""
+def _is_a_scale(row: Row, fewest: int) -> bool:
+    """Whether a row counts in even steps, as pandas' default names, years and wavelengths do."""
     numbers = _numbers(row)
-    if not row[0] and len(numbers) > 1 and numbers == list(range(len(numbers))):
-        return True
     steps = {round(b - a, 6) for a, b in pairwise(numbers)}
+    if steps == {1} and (numbers[0] == 0 or 1800 < numbers[0] < 2100):
+        return len(numbers) >= fewest
     return len(numbers) >= 5 and len(steps) == 1 and steps != {0}
 
 

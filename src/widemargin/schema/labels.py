@@ -2,9 +2,7 @@
 
 import math
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,13 +10,7 @@ from numpy.typing import NDArray
 
 from widemargin.errors import InputError
 from widemargin.io.phrases import listed, quoted
-
-NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-MISSING = frozenset({"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none"})
-"""What people write, in any letter case, where a number is not known."""
-
-MISSING_TEXT = frozenset({"", "?"})
-"""The same among text, where "NA" and "None" may be real values."""
+from widemargin.schema.words import FALSE, NUMBER, NUMBER_GAPS, TRUE, alike, near_misses, tidied
 
 _LEADING_ZERO = re.compile(r"0[0-9]+")
 _LARGEST_EXACT = 2**53
@@ -30,15 +22,15 @@ def parse_labels(
 ) -> tuple[NDArray[Any], list[str]]:
     """The labels in `cells`, and notes on them. `place` names a row for an error.
 
-    They are numbers if every cell is one. Codes such as 007 and whole numbers too long for a
-    float stay text, since as numbers they would change.
+    They are truth values or numbers if every cell is one. Codes such as 007 and whole numbers too
+    long for a float stay text, since as numbers they would change.
     """
     spellings = {cell: tidied(cell) for cell in dict.fromkeys(cells)}
     distinct = list(dict.fromkeys(spellings.values()))
     words = [label for label in distinct if not NUMBER.fullmatch(label)]
-    numeric = len(words) < len(distinct) and all(word.lower() in MISSING for word in words)
+    numeric = len(words) < len(distinct) and all(word.lower() in NUMBER_GAPS for word in words)
     for cell, label in spellings.items():
-        if label in MISSING_TEXT or (numeric and not as_text and label in words):
+        if label in ("", "?") or (numeric and not as_text and label in words):
             raise InputError(
                 f"{place(cells.index(cell))}: the label is missing ({quoted(label)}). "
                 "Fill it in, or remove the row."
@@ -51,8 +43,10 @@ def parse_labels(
 
     notes = [
         f"The labels {listed(group)} differ only in spaces or Unicode form, and are read as one."
-        for group in _alike(spellings, tidied)
+        for group in alike(spellings, tidied)
     ]
+    if not as_text and {label.lower() for label in distinct} <= {TRUE[0], FALSE[0]}:
+        return np.array([spellings[cell].lower() == TRUE[0] for cell in cells]), []
     if as_text or words or not all(map(_survives_as_number, distinct)):
         notes += [
             f"The labels {listed(group)} differ only in case or spaces, and are kept apart."
@@ -64,39 +58,23 @@ def parse_labels(
 
     notes += [
         f"The labels {listed(group)} are the same number, and are read as one."
-        for group in _alike(distinct, float)
+        for group in alike(distinct, float)
     ]
     values = {cell: float(label) for cell, label in spellings.items()}
     return numeric_labels(np.array([values[cell] for cell in cells])), notes
 
 
 def numeric_labels(values: NDArray[Any]) -> NDArray[Any]:
-    """Finite labels as int64 if all are whole, and otherwise as float64."""
+    """Finite labels as int64 if all are whole, and otherwise as float64. Truth values stay."""
+    if values.dtype == bool:
+        return values
     if values.dtype.kind != "f":
         return values.astype(np.int64)
     whole = np.array_equal(values, np.trunc(values)) and np.all(np.abs(values) < _LARGEST_EXACT)
     return values.astype(np.int64 if whole else np.float64)
 
 
-def tidied(cell: str) -> str:
-    """Text without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", cell.strip().replace("\xa0", " "))
-
-
-def near_misses(texts: Iterable[str]) -> list[list[str]]:
-    """The first few groups of texts that differ only in case or spaces."""
-    return _alike(texts, lambda text: "".join(text.casefold().split()))
-
-
 def _survives_as_number(label: str) -> bool:
     if _LEADING_ZERO.fullmatch(label) or not math.isfinite(float(label)):
         return False
     return not label.lstrip("+-").isdigit() or abs(float(label)) < _LARGEST_EXACT
-
-
-def _alike(labels: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
-    """The first few groups of labels that share a key."""
-    groups = defaultdict(list)
-    for label in labels:
-        groups[key(label)].append(label)
-    return [group for group in groups.values() if len(group) > 1][:3]

@@ -1,0 +1,81 @@
+# mypy: disable-error-code="import-untyped"
+"""Arrow's arrays to NumPy's and back.
+
+Arrow's own converters import pandas, which takes longer than reading most tables does.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Array = Any
+"""A pyarrow Array or ChunkedArray. The package has no type information."""
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+
+def combined(array: Array) -> Array:
+    """In one piece."""
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.combine_chunks() if array.num_chunks else pa.nulls(0, array.type)
+
+
+def to_numpy(array: Array) -> NDArray[Any]:
+    """Numbers with NaN for a null, or truth values with False for one."""
+    array = combined(array)
+    if pa.types.is_boolean(array.type):
+        return np.nan_to_num(to_numpy(array.cast(pa.uint8()))).astype(bool)
+    if array.null_count == len(array):
+        return np.full(len(array), np.nan)
+    if not array.null_count:
+        return np.from_dlpack(array)
+    values = np.full(len(array), np.nan)
+    values[to_numpy(array.is_valid())] = np.from_dlpack(array.drop_null())
+    return values
+
+
+def to_arrow(values: NDArray[Any]) -> Array:
+    """A flat array of numbers or truth values."""
+    if values.dtype == bool:
+        return to_arrow(values.view(np.uint8)).cast(pa.bool_())
+    values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+    buffers = [None, pa.py_buffer(values)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def strings(texts: Collection[str]) -> Array:
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def among(texts: Array, words: Collection[str]) -> Mask:
+    return to_numpy(pc.is_in(texts, strings(words)))
+
+
+def matching(texts: Array, pattern: str) -> Mask:
+    """Which texts hold a match of a regular expression, in RE2's syntax."""
+    return to_numpy(pc.match_substring_regex(texts, pattern))
+
+
+def floats(texts: Array, valid: Mask) -> Floats:
+    """The texts that are marked as plain numbers, and NaN for the others."""
+    values = np.full(len(texts), np.nan)
+    values[valid] = to_numpy(texts.filter(to_arrow(valid)).cast(pa.float64()))
+    return values
+
+
+def groups(texts: Array, pattern: str) -> dict[str, Array]:
+    """The named groups of a regular expression. They are null where it does not match."""
+    found = pc.extract_regex(texts, pattern)
+    return dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+
+
+def joined(*parts: Array) -> Array:
+    return pc.binary_join_element_wise(*parts, strings([""]).cast(parts[0].type)[0])

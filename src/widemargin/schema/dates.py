@@ -1,0 +1,135 @@
+# mypy: disable-error-code="import-untyped"
+"""Dates and times as people write them: 2024-03-01T18:30Z, 1.3.24, Mar 1, 2024 or 6:30 pm."""
+
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from widemargin.schema.arrow import (
+    Array,
+    Floats,
+    among,
+    floats,
+    groups,
+    matching,
+    strings,
+    to_arrow,
+    to_numpy,
+)
+
+ORDERS = ("dmy", "mdy", "ymd")
+"""The first is taken where nothing tells them apart."""
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
+_WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+_DAY = (
+    rf"{_WEEKDAY}(?P<a>\d{{4}}|\d\d?|{_MONTH})(?P<mark>[-/. ]) ?(?P<b>\d\d?|{_MONTH})"
+    r"(?:(?:st|nd|rd|th)?[-/., ] ?(?P<c>\d{4}|\d\d?))?"
+)
+_CLOCK = (
+    r"(?P<hour>\d\d?)(?P<colon>[:.])(?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,]\d+)?)?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
+)
+_PIVOT = 69
+"""Years of two digits run from 1969 to 2068, as in POSIX."""
+
+
+class Dates:
+    """Distinct texts, taken apart as dates. `counts` says how often each occurs."""
+
+    def __init__(self, texts: Array, counts: NDArray[np.intp]) -> None:
+        self._texts, self._counts = texts, counts
+        self._seconds: dict[str, Floats] = {}
+
+    @cached_property
+    def orders(self) -> tuple[str, ...]:
+        """Those under which most cells are dates. It is empty if the order makes no difference."""
+        valid = {
+            order: self._counts[~np.isnan(self.seconds(order))].sum() for order in (*ORDERS, "hms")
+        }
+        best = [order for order, count in valid.items() if count == max(valid.values())]
+        if len(best) == len(valid):
+            return ()
+        # Nobody writes the month first between dots, and few put a short year first.
+        if matching(self._texts, r"^\d\d?\.").any():
+            return (best[0],)
+        return tuple(order for order in best if order in ORDERS[:2]) or (best[0],)
+
+    def seconds(self, order: str) -> Floats:
+        """Since 1970 in UTC, or since midnight for a bare time. NaN for a text that is no date."""
+        if self._iso is not None:
+            return self._iso
+        if order not in self._seconds:
+            seconds = 86_400 * self._days(order) + self._clock
+            if order == "hms":
+                dotted = groups(
+                    self._texts, r"^(?P<h>[01]?\d|2[0-4])\.(?P<m>[0-5]\d)\.(?P<s>\d\d)$"
+                )
+                times = 3600 * _whole(dotted["h"]) + 60 * _whole(dotted["m"]) + _whole(dotted["s"])
+                seconds = np.where(np.isnan(times), seconds, times)
+            self._seconds[order] = seconds
+        return self._seconds[order]
+
+    @cached_property
+    def _iso(self) -> Floats | None:
+        """Arrow reads ISO 8601 many times faster than a regular expression takes it apart."""
+        filled, seconds = self._counts > 0, np.full(len(self._texts), np.nan)
+        texts = self._texts.filter(to_arrow(filled))
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                texts[:1].cast(kind := pa.timestamp("us", zone))  # A cast is slow to fail.
+                seconds[filled] = to_numpy(texts.cast(kind).cast(pa.int64())) // 10**6
+                return seconds
+        return None
+
+    @cached_property
+    def _parts(self) -> dict[str, Array]:
+        texts = pc.utf8_lower(pc.utf8_normalize(self._texts, "NFKC"))
+        texts = pc.replace_substring_regex(texts, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
+        return groups(texts, f"^(?:{_DAY}(?:t|,? |$))?(?:{_CLOCK})?$")
+
+    def _days(self, order: str) -> Floats:
+        parts = self._parts
+        a, b, c = (_whole(parts[name]) for name in "abc")
+        named_a, named_b = (_month(parts[name]) for name in "ab")
+        # A long year in front, or a month's name, settles the order of its own cell.
+        year_first = (a >= 1000) | ((order == "ymd") & (c < 100))
+        month_first = ~year_first & ((named_a > 0) | ((order == "mdy") & np.isnan(named_b)))
+        is_month = (a >= 1000) & np.isnan(c) & among(parts["mark"], "-/")
+        year = np.where(year_first, a, np.where(matching(parts["c"], ".."), c, np.nan))
+        year += np.where(year < _PIVOT, 2000, np.where(year < 100, 1900, 0))
+        month = np.where(month_first, np.fmax(a, named_a), np.fmax(b, named_b))
+        day = np.where(is_month, 1, np.where(year_first, c, np.where(month_first, b, a)))
+
+        months = np.nan_to_num(12 * (year - 1970) + month - 1).astype(np.int64).astype("M8[M]")
+        start, end = (each.astype("M8[D]").astype(np.int64) for each in (months, months + 1))
+        valid = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+        is_time = among(parts["a"], [""]) & among(parts["colon"], ":")
+        return np.where(valid, start + day - 1, np.where(is_time, 0, np.nan))
+
+    @cached_property
+    def _clock(self) -> Floats:
+        parts = self._parts
+        hour, minute, second, hours, minutes = (
+            np.nan_to_num(_whole(parts[name]))
+            for name in ("hour", "minute", "second", "hours", "minutes")
+        )
+        afternoon = among(parts["half"], ["pm"])
+        hour = np.where(afternoon | among(parts["half"], ["am"]), hour % 12 + 12 * afternoon, hour)
+        offset = np.where(among(parts["sign"], "-"), -1, 1) * (60 * hours + minutes)
+        seconds = 60 * (60 * hour + minute - offset) + second
+        return np.where((hour <= 24) | among(parts["a"], [""]), seconds, np.nan)
+
+
+def _whole(texts: Array) -> Floats:
+    return floats(texts, matching(texts, r"^\d"))
+
+
+def _month(texts: Array) -> Floats:
+    places = pc.index_in(pc.utf8_slice_codeunits(texts, 0, 3), strings(_MONTHS))
+    return to_numpy(places).astype(np.float64) + 1

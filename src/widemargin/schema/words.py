@@ -1,0 +1,69 @@
+"""Cells that mean the same however they are spelled: gaps, truth values, categories and names."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from decimal import Decimal, DecimalException
+
+NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+TEXT_GAPS = frozenset(
+    {"", "?", "<NA>", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"}
+    | {*_SPREADSHEET_ERRORS}
+)
+"""What marks a gap among words. They include pandas' marks, so that a file and its frame agree."""
+NUMBER_GAPS = frozenset({*map(str.lower, TEXT_GAPS), "-", "--", ".", "nat", "\\n"})
+"""What marks one among numbers or dates, in any letter case."""
+
+TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+"""Only the first of each makes a column a flag. A later table may use the others."""
+
+
+def tidied(cell: str) -> str:
+    """Text without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", cell.strip().replace("\xa0", " "))
+
+
+def name_key(name: str) -> str:
+    """A column name without its case, spaces, dashes and underscores."""
+    return re.sub(r"[\s_]+|(?<=\w)-", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def respellings(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each new value that is a known one in another spelling, that one."""
+    known = set(known)
+    if not known or not (new := [value for value in found if value not in known]):
+        return {}
+    alike = _grouped(known, _value_key)
+    matches = {value: alike.get(_value_key(value), ()) for value in new}
+    return {value: match[0] for value, match in matches.items() if len(match) == 1}
+
+
+def near_misses(texts: Iterable[str]) -> list[list[str]]:
+    """The first few groups of texts that differ only in case or spaces."""
+    return alike(texts, lambda text: "".join(text.casefold().split()))
+
+
+def alike(texts: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
+    """The first few groups of texts that share a key."""
+    return [group for group in _grouped(texts, key).values() if len(group) > 1][:3]
+
+
+def _grouped(texts: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hashable, list[str]]:
+    groups = defaultdict(list)
+    for text in texts:
+        groups[key(text)].append(text)
+    return groups
+
+
+def _value_key(value: str) -> Hashable:
+    """Equal for "Cat." and "cat", for "007" and "7.0", and for "TRUE", "yes" and "1"."""
+    key = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
+    if key in TRUE[::2] or key in FALSE[::2]:
+        return int(key in TRUE)
+    try:
+        return Decimal(key) if NUMBER.fullmatch(key) else key
+    except DecimalException:
+        return key
