@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import widemargin as wm
+from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget
 from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
 
 SHAPE = (6, 6)
@@ -32,6 +33,8 @@ MODELS = {
     "image-features": make_pipeline(Deskew(SHAPE), GradientFeatures(SHAPE, cells=2), wm.SVC()),
     "virtual-svc": VirtualSVC(make_pipeline(wm.SVC()), SHAPE),
     "one-vs-rest": make_pipeline(EqualLength(SHAPE), VirtualSVC(wm.SVC(), SHAPE, one_vs_rest=True)),
+    "blend-classifier": BlendClassifier([wm.SVC(), wm.KNeighborsClassifier()], [2, 1], [0, 1, 0]),
+    "blend-regressor": BlendRegressor([wm.SVR(), TransformedTarget(wm.SVR(), "log", -999)], [1, 2]),
 }
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from widemargin.api import tune
     from widemargin.columns.encoder import TableEncoder
     from widemargin.columns.selector import FeatureSelector
     from widemargin.engine.config import show_config
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from widemargin.svm.classifier import SVC, NuSVC
     from widemargin.svm.novelty import OneClassSVM
     from widemargin.svm.regressor import SVR, NuSVR
-    from widemargin.tuning.job import tune
+    from widemargin.tuned import TunedClassifier, TunedRegressor
 
 __version__ = "0.1.0"
 
@@ -39,6 +40,8 @@ __all__ = [
     "RandomizedSearchCV",
     "RangeScaler",
     "TableEncoder",
+    "TunedClassifier",
+    "TunedRegressor",
     "load_model",
     "read_dataset",
     "save_model",
@@ -62,11 +65,13 @@ _HOMES = {
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
     "TableEncoder": "columns.encoder",
+    "TunedClassifier": "tuned",
+    "TunedRegressor": "tuned",
     "load_model": "persistence",
     "read_dataset": "io.dataset",
     "save_model": "persistence",
     "show_config": "engine.config",
-    "tune": "tuning.job",
+    "tune": "api",
 }
 
 

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from widemargin import SVC, SVR, KNeighborsClassifier, RangeScaler
 from widemargin.search.evaluator import Evaluator
+from widemargin.search.outcome import Keep
 
 X, Y = blobs(240, spread=2)
 SPLITS = list(KFold(3).split(X))
@@ -20,7 +21,7 @@ OTHERS = SPLITS[0][1][1:]
 
 def first_fold(model, rows, labels):
     """What a search predicts for the first fold's validation rows, other than the probe."""
-    [[outcome, *_]] = Evaluator(rows, labels, SPLITS).evaluate([model], keep_predictions=True)
+    [[outcome, *_]] = Evaluator(rows, labels, SPLITS).evaluate([model], keep=Keep.PREDICTIONS)
     return outcome.predictions[1:]
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from widemargin.errors import InputError
 from widemargin.tuning.choices import Choices
-from widemargin.tuning.memory import parse_bytes
+from widemargin.tuning.options import parse_bytes
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from widemargin.tuning.memory import parse_bytes
     ],
 )
 def test_named_options_narrow_the_families(given, families):
-    assert Choices.parse(**given).families == families
+    assert tuple(model.label for model in Choices.parse(**given).models) == families
 
 
 def test_text_and_numbers_give_the_same_values():
@@ -41,7 +41,7 @@ def test_text_and_numbers_give_the_same_values():
         ("pca", 1.5),
         ("kernel", "cubic"),
         ("scale", 1),
-        ("class_weight", {0: 2}),
+        ("class_weight", {0: -2}),
     ],
 )
 def test_a_bad_value_is_refused_with_the_remedy(name, value):
@@ -50,7 +50,7 @@ def test_a_bad_value_is_refused_with_the_remedy(name, value):
 
 
 def test_an_option_that_nothing_reads_is_pointed_out():
-    (caution,) = Choices.parse(kernel="linear", C=1, gamma=2).cautions()
+    (caution,) = Choices.parse(kernel="linear", C=1, gamma=2).warnings()
     assert caution.startswith("gamma has no effect on linear")
 
 

@@ -8,10 +8,12 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from widemargin import SVC, save_model, tune
 from widemargin.errors import InputError
-from widemargin.tuning import search
+from widemargin.families import MODELS
+from widemargin.tuning import selection
 from widemargin.tuning.recipes import RECIPES, VIRTUAL
 from widemargin.tuning.script import python_lines
-from widemargin.tuning.setting import Setting, assemble
+from widemargin.tuning.setting import Setting
+from widemargin.tuning.traits import Traits
 
 DIGITS, LABELS = load_digits(return_X_y=True)
 X, Y = DIGITS[:120], LABELS[:120]
@@ -44,8 +46,8 @@ def test_deskewing_loses_where_the_slant_is_the_class():
 
 
 def test_only_the_best_few_recipes_see_every_row(monkeypatch):
-    monkeypatch.setattr(search, "_SAMPLE_ROWS", 40)
-    monkeypatch.setattr(search, "_IMAGE_FINALISTS", 1)
+    monkeypatch.setattr(selection, "_SAMPLE_ROWS", 40)
+    monkeypatch.setattr(selection, "_IMAGE_FINALISTS", 1)
     recipes = [None, "deskew", "gradients"]
     result = tune(
         DIGITS[:400], LABELS[:400], image=(8, 8), gamma="scale", recipe=recipes, virtual="none"
@@ -56,20 +58,18 @@ def test_only_the_best_few_recipes_see_every_row(monkeypatch):
     )
 
 
+def pipeline(**switches):
+    setting = Setting(model=MODELS["rbf"], traits=Traits(image=(8, 8)), **switches)
+    return setting.with_values(C=8.0).pipeline(seed=0)
+
+
 def test_scores_are_those_of_separate_fits():
     result = tune(X, Y, recipe="deskew+gradients", virtual=["none", "turn"], **ONE_SETTING)
     for candidate in result.candidates:
-        setting = Setting(
-            family="rbf",
-            C=8.0,
-            gamma="scale",
-            scale="none",
-            image=(8, 8),
-            recipe="deskew+gradients",
-            virtual=candidate.params.get("virtual"),
-        )
+        virtual = candidate.params.get("virtual")
+        model = pipeline(recipe="deskew+gradients", virtual=virtual)
         folds = StratifiedKFold(2, shuffle=True, random_state=0)
-        expected = cross_val_score(assemble(setting.steps(0)), X, Y, cv=folds)
+        expected = cross_val_score(model, X, Y, cv=folds)
         np.testing.assert_allclose(candidate.fold_scores, expected)
 
 
@@ -96,12 +96,11 @@ def test_every_recipe_predicts_the_same_from_its_script_and_in_a_new_process(tmp
     variants += [{"recipe": "deskew+gradients", "virtual": kind, "pca": 20} for kind in VIRTUAL]
     expected = []
     for number, variant in enumerate(variants):
-        setting = Setting(family="rbf", C=8.0, scale="none", image=(8, 8), **variant)
-        model = assemble(setting.steps(0)).fit(X, Y)
+        model = pipeline(**variant).fit(X, Y)
         save_model(model, tmp_path / f"{number}.wm")
         expected.append(model.decision_function(DIGITS[-50:]))
         scope = {"X": X, "y": Y}
-        exec(python_lines(setting.steps(0)), scope)
+        exec(python_lines(model), scope)
         np.testing.assert_array_equal(scope["model"].decision_function(DIGITS[-50:]), expected[-1])
     np.save(tmp_path / "X.npy", DIGITS[-50:])
     script = (

@@ -12,17 +12,13 @@ if TYPE_CHECKING:
     from widemargin.persistence import StoredModel
 
 _LONGEST_LIST = 56
-_TELLING_PARAMETERS = (
+_TELLING_ARGUMENTS = (
     *("rescale", "directions", "cells", "second_order", "whiten"),
     *("shifts", "rotation", "scaling", "thicken", "one_vs_rest"),
-    *("text_columns", "k"),
-    *("feature_range", "n_components", "n_neighbors", "weights", "kernel", "nu", "C"),
+    *("text_columns", "k", "feature_range", "n_components", "function"),
+    *("n_neighbors", "kernel", "nu", "gamma"),
 )
-_KERNEL_PARAMETERS = {
-    "linear": (),
-    "poly": ("gamma", "degree", "coef0"),
-    "sigmoid": ("gamma", "coef0"),
-}
+"""Those of the estimators that belong to no family."""
 
 
 def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
@@ -40,8 +36,8 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
 def _contents(stored: StoredModel) -> dict[str, Any]:
     from sklearn.base import is_classifier, is_regressor
 
+    from widemargin.ensemble.steps import fitted_steps
     from widemargin.tuning.labels import label_text
-    from widemargin.tuning.setting import fitted_steps
 
     steps = list(fitted_steps(stored.model))
     final, framing = steps[-1], stored.layout.framing
@@ -65,7 +61,17 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
     if hasattr(final, "classes_") and not getattr(final, "outputs_2d_", False):
         contents["classes"] = label_text(final.classes_).tolist()
         contents["probabilities"] = hasattr(final, "predict_proba")
-    svms = [step for each in machines for step in fitted_steps(each) if hasattr(step, "support_")]
+    if members := getattr(final, "estimators_", []):
+        contents["blend"] = [
+            {"weight": weight, "steps": [_call(step) for step in fitted_steps(member)]}
+            for weight, member in zip(final.weights, members, strict=True)
+        ]
+    svms = [
+        step
+        for each in members or machines
+        for step in fitted_steps(each)
+        if hasattr(step, "support_")
+    ]
     if svms:
         contents["n_support"] = sum(len(svm.support_) for svm in svms)
         contents["kkt_gap"] = max(float(svm.kkt_gap_.max()) for svm in svms)
@@ -74,19 +80,25 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
 
 def _call(step: Any) -> str:
     """A step with the parameters that shape its answers, defaults included."""
-    params = step.get_params(deep=False)
-    kernel_parameters = _KERNEL_PARAMETERS.get(params.get("kernel", ""), ("gamma",))
-    names = [*_TELLING_PARAMETERS, *kernel_parameters, "epsilon", "class_weight"]
+    from widemargin.families import family_of
+
+    params, family = step.get_params(deep=False), family_of(step)
+    names = family.telling_arguments(step) if family else _TELLING_ARGUMENTS
     shown = (f"{name}={params[name]!r}" for name in names if params.get(name) is not None)
     return f"{type(step).__name__}({', '.join(shown)})"
 
 
 def _facts(contents: dict[str, Any]) -> dict[str, str]:
-    from widemargin.report.notation import Metric, counted
+    from widemargin.report.notation import counted
+    from widemargin.validation.metrics import metric_named
 
     *preprocessing, final = contents["steps"]
+    members = enumerate(contents.get("blend", ()), 1)
     facts = {
-        "Model": final,
+        "Model": final.removesuffix("()"),
+        **{
+            f"  Member {n}": f"{m['weight']:.3g} x {', then '.join(m['steps'])}" for n, m in members
+        },
         "Preprocessing": ", then ".join(preprocessing) or "none",
         "Features": _listed(contents["n_features"], contents["feature_names"] or ()),
     }
@@ -105,11 +117,11 @@ def _facts(contents: dict[str, Any]) -> dict[str, str]:
     training = contents["training"]
     if isinstance(n_samples := training.get("n_samples"), int):
         facts["Trained on"] = counted(n_samples, "row")
-    metric = Metric(str(training.get("metric")))
+    metric = metric_named(str(training.get("metric")))
     scores = {"Cross-validated": "cv_score", "Nested": "nested_score", "Test": "test_score"}
     for name, key in scores.items():
         if isinstance(score := training.get(key), float):
-            facts[name] = f"{metric.text(score)} {metric.name}"
+            facts[name] = f"{metric.text(score)} {metric.title}"
     if isinstance(command := training.get("command"), str):
         facts["Command"] = command
     return facts | {"Written by": f"widemargin {contents['written_by']}"}

@@ -1,12 +1,60 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from widemargin.errors import InputError
-from widemargin.tuning.memory import parse_bytes
+from widemargin.tuning.options import OPTIONS, Option, parse_bytes
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def _flag(name: str, *, as_list: bool = False, **settings: Any) -> Any:
+    option = OPTIONS[name]
+    default = f" [default: {option.unnamed}]" if option.unnamed and not as_list else ""
+    metavar = "LIST" if as_list else option.metavar or None
+    shows_default = option.type is not bool
+    return typer.Option(
+        option.flag,
+        metavar=metavar,
+        help=option.help + default,
+        show_default=shows_default,
+        **settings,
+    )
+
+
+def with_table_options(command: Command) -> Command:
+    """Give a command a flag for each of its rows in the table. It receives them as `**given`."""
+
+    def parameter(option: Option) -> inspect.Parameter:
+        as_list = option.group == "model" and command.__name__ == "tune"
+        kind: Any = (list[str] if as_list else option.type) | None
+        flagged: Any = Annotated[kind, _flag(option.name, as_list=as_list)]
+        default = False if option.type is bool else option.default
+        return inspect.Parameter(option.name, keyword, default=default, annotation=flagged)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    *own, _ = inspect.signature(command).parameters.values()
+    added = [parameter(each) for each in OPTIONS.values() if command.__name__ in each.commands]
+    parameters = sorted([*added, *own], key=lambda each: each.kind)
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
+
+
+def as_keywords(given: dict[str, Any]) -> dict[str, Any]:
+    """The flags' values as `tune()` would get them."""
+
+    def converted(option: Option, value: Any) -> Any:
+        if option.group == "model" and isinstance(value, list):
+            return [item for text in value for item in text.split(",")] or None
+        return not value if option.default is True else value
+
+    return {name: converted(OPTIONS[name], value) for name, value in given.items()}
 
 
 def _bytes(text: str) -> float:
@@ -16,27 +64,15 @@ def _bytes(text: str) -> float:
         raise typer.BadParameter(str(error)) from None
 
 
-Threads = Annotated[
-    int | None,
-    typer.Option("--threads", min=1, metavar="N", help="Threads to use. [default: every core]"),
-]
-Memory = Annotated[
-    float | None,
-    typer.Option(
-        "--memory",
-        parser=_bytes,
-        metavar="SIZE",
-        help="Memory for the whole command, such as 2GB. [default: a share of what is free]",
-    ),
-]
+Threads = Annotated[int | None, _flag("threads", min=1)]
+Memory = Annotated[float | None, _flag("memory", parser=_bytes)]
 """In bytes."""
-Seed = Annotated[
-    int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed of every shuffle.")
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-]
+Seed = Annotated[int, _flag("seed", min=0, max=2**32 - 1)]
+LabelColumn = Annotated[str | None, _flag("label_column")]
+Ignore = Annotated[list[str] | None, _flag("ignore")]
+Encoding = Annotated[str, _flag("encoding")]
+Transpose = Annotated[bool, _flag("transpose")]
+PictureFit = Annotated[str | None, _flag("picture_fit")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]
 
 TrainFile = Annotated[
@@ -48,16 +84,6 @@ TrainFile = Annotated[
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A .wm file from tune or train.")]
-LabelColumn = Annotated[
-    str | None,
-    typer.Option(
-        "--label-column", metavar="COLUMN", help="The label's column, by name or position from 1."
-    ),
-]
-Ignore = Annotated[
-    list[str] | None,
-    typer.Option("--ignore", metavar="COLUMN", help="A column to leave out. May be repeated."),
-]
 TrainLabels = Annotated[
     Path | None,
     typer.Option("--train-labels", metavar="FILE", help="A separate file of training labels."),
@@ -66,30 +92,3 @@ TestLabels = Annotated[
     Path | None,
     typer.Option("--test-labels", metavar="FILE", help="A separate file of test labels."),
 ]
-Encoding = Annotated[
-    str, typer.Option("--encoding", metavar="NAME", help="The encoding of text files.")
-]
-Transpose = Annotated[bool, typer.Option("--transpose", help="Read each column as a sample.")]
-
-Task = Annotated[
-    str | None,
-    typer.Option(
-        "--task", metavar="NAME", help="classification or regression. [default: from the labels]"
-    ),
-]
-Image = Annotated[
-    str | None,
-    typer.Option(
-        "--image", metavar="HxW[xC]", help="Rows are images of this shape, such as 28x28."
-    ),
-]
-PictureFit = Annotated[
-    str | None,
-    typer.Option(
-        "--picture-fit",
-        metavar="NAME",
-        help="How a picture file is fitted to the training images: centre or resize. "
-        "[default: centre if those are centred on a plain background]",
-    ),
-]
-RECIPES = "deskew, gradients, deskew+gradients, scattering, deskew+scattering or none."

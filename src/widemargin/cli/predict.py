@@ -77,7 +77,7 @@ def predict(
 
     for note in forecast.new_rows.notes():
         print_message("Note", note)
-    for caution in forecast.tally.cautions() if forecast.tally else ():
+    for caution in forecast.tally.warnings() if forecast.tally else ():
         print_message("Warning", caution)
     if as_json:
         print_json(forecast.summary())

@@ -10,14 +10,14 @@ from sklearn.base import is_classifier, is_regressor
 from widemargin.cli.progress import ShowProgress
 from widemargin.columns.encoder import TableEncoder
 from widemargin.engine.rows import row_size
+from widemargin.ensemble.steps import fitted_steps
 from widemargin.errors import InputError
 from widemargin.io.predictions import Predictions
 from widemargin.io.records import Dataset, RowIds
 from widemargin.persistence import StoredModel, read_model
 from widemargin.tuning.cells import NewRows
 from widemargin.tuning.features import rows_for
-from widemargin.tuning.setting import fitted_steps
-from widemargin.tuning.tally import ClassTally, ValueTally
+from widemargin.tuning.running_score import RunningScore
 
 # Each call to a model codes its support vectors anew, so small files are predicted together.
 _FEWEST_ROWS = 512
@@ -58,9 +58,7 @@ class Forecast:
         encoder = first if isinstance(first, TableEncoder) else None
         self.new_rows = NewRows(encoder, layout.means, layout.feature_title)
         metric = str(stored.info.get("metric"))
-        self.tally: ClassTally | ValueTally | None = (
-            ValueTally(metric) if self._classes is None else ClassTally(stored.model, metric)
-        )
+        self.tally: RunningScore | None = RunningScore(stored.model, metric)
         self._n_rows = 0
 
     def predictions(self, parts: Iterable[Dataset], show: ShowProgress) -> Iterator[Predictions]:

@@ -13,8 +13,6 @@ from rich.text import Text
 from widemargin.cli.terminal import console, printable
 from widemargin.io.phrases import listed
 from widemargin.report.notation import (
-    FAMILY_NAMES,
-    Metric,
     counted,
     duration,
     folds_text,
@@ -22,6 +20,7 @@ from widemargin.report.notation import (
     setting,
 )
 from widemargin.tuning.result import Candidate, Evaluation, Params, Residuals, TuneResult
+from widemargin.validation.metrics import metric_named
 
 _TOP_CANDIDATES = 8
 _TOP_MIX_UPS = 10
@@ -34,9 +33,9 @@ _PLACES = {
 }
 
 
-def describe(params: Params) -> str:
+def describe(title: str, params: Params) -> str:
     """Such as `RBF SVM, C=8 gamma=0.125 scale=range`."""
-    return f"{FAMILY_NAMES[str(params.get('kernel', 'knn'))]}, {_settings(params)}"
+    return f"{title}, {_settings(params)}"
 
 
 def print_facts(facts: Mapping[str, str | Text]) -> None:
@@ -59,7 +58,7 @@ def print_result(result: TuneResult) -> None:
 
 
 def _settings(params: Params, omit: frozenset[str] = frozenset()) -> str:
-    shown = (name for name in params if name not in {"kernel", "image", *omit})
+    shown = (name for name in params if name not in {"family", "kernel", "image", *omit})
     return " ".join(f"{name}={setting(params[name])}" for name in shown)
 
 
@@ -68,11 +67,11 @@ def _table() -> Table:
 
 
 def _ranking(result: TuneResult) -> Iterator[RenderableType]:
-    metric = Metric(result.metric)
-    finalists = [c for c in result.candidates if c.fold_scores and c.n_rows == result.n_samples]
+    metric = metric_named(result.metric)
+    finalists = [c for c in result.candidates if c.fold_scores and c.n_rows == result.best.n_rows]
     leaders = {c.family: rank for rank, c in reversed(list(enumerate(finalists)))}
     ranks = sorted({*range(min(_TOP_CANDIDATES, len(finalists))), *leaders.values()})
-    one_scale = len({candidate.params["scale"] for candidate in finalists}) == 1
+    one_scale = len({candidate.params.get("scale") for candidate in finalists}) == 1
 
     table = _table()
     table.add_column("#", justify="right")
@@ -80,16 +79,19 @@ def _ranking(result: TuneResult) -> Iterator[RenderableType]:
     table.add_column("Settings")
     table.add_column(metric.heading, justify="right")
     table.add_column("SD", justify="right", no_wrap=True)
+    if result.blend:
+        scores = (metric.figure(float(each(result.fold_scores))) for each in (np.mean, np.std))
+        table.add_row("", "Blend", f"of {len(result.blend)} below", *scores, style="bold green")
     for rank in ranks:
         candidate = finalists[rank]
         settings = _settings(candidate.params, frozenset({"scale"} if one_scale else ()))
         table.add_row(
             str(rank + 1),
-            FAMILY_NAMES[candidate.family],
+            candidate.title,
             settings if candidate.status == "scored" else f"{settings} ({candidate.status})",
             metric.figure(candidate.score or 0),
             metric.figure(candidate.spread or 0),
-            style="bold green" if rank == 0 else None,
+            style="bold green" if rank == 0 and not result.blend else None,
         )
     yield Text(
         f"{counted(len(result.candidates), 'candidate')}, "
@@ -107,7 +109,9 @@ def _failures(failed: list[Candidate]) -> Iterator[Text]:
     for reason, group in groupby(sorted(failed, key=lambda c: c.reason), lambda c: c.reason):
         first, *rest = group
         others = f" and {len(rest)} more" if rest else ""
-        yield Text(printable(f"Failed: {describe(first.params)}{others}. {reason}"), "yellow")
+        yield Text(
+            printable(f"Failed: {describe(first.title, first.params)}{others}. {reason}"), "yellow"
+        )
 
 
 def _confusion(evaluation: Evaluation, out: Console) -> Iterator[RenderableType]:
@@ -161,17 +165,24 @@ def _mix_ups(names: list[str], evaluation: Evaluation) -> Table:
 
 
 def _answer(result: TuneResult) -> dict[str, str | Text]:
-    metric, evaluation = Metric(result.metric), result.evaluation
+    metric, evaluation = metric_named(result.metric), result.evaluation
     guess = "mean" if isinstance(evaluation, Residuals) else "largest class"
     optimism = ", optimistic as the best of many" * (len(result.candidates) > 1)
-    facts: dict[str, str | Text] = {"Best": Text(describe(result.best_params), "bold")}
+    facts: dict[str, str | Text] = {
+        "Best": Text(describe(result.best.title, result.best_params), "bold")
+    }
+    if result.blend:
+        facts["Best"] = Text(f"A blend of {len(result.blend)} models", "bold")
+        for number, member in enumerate(result.blend, 1):
+            named = describe(member.candidate.title, member.candidate.params)
+            facts[f"  Member {number}"] = f"{member.weight:.0%} {named}"
     if result.selected_features:
         facts["Selected"] = listed(result.selected_features, _TOP_FEATURES)
-    facts["Cross-validated"] = f"{metric.text(result.cv_score)} {metric.name}{optimism}"
+    facts["Cross-validated"] = f"{metric.text(result.cv_score)} {metric.title}{optimism}"
     if result.nested_score is not None:
         facts["Nested"] = Text.assemble(
             (metric.text(result.nested_score), "bold"),
-            f" {metric.name}; SD {metric.figure(result.nested_spread or 0)} over the outer folds",
+            f" {metric.title}; SD {metric.figure(result.nested_spread or 0)} over the outer folds",
         )
     name, interval = evaluation.source.capitalize(), metric.interval(result.test_interval)
     if isinstance(evaluation, Residuals):
@@ -183,8 +194,11 @@ def _answer(result: TuneResult) -> dict[str, str | Text]:
         errors = counted(int(counts.sum() - counts.trace()), "error")
         facts[name] = Text.assemble(
             (metric.text(result.test_score), "bold"),
-            f" {metric.name}; {errors} in {counted(int(counts.sum()), 'row')}{interval}",
+            f" {metric.title}; {errors} in {counted(int(counts.sum()), 'row')}{interval}",
         )
+    if (linear := result.reference) and linear.score is not None:
+        sample = f" on a sample of {linear.n_rows:,} rows" * (linear.n_rows < result.n_samples)
+        facts["Linear model"] = f"{metric.text(linear.score)}, cross-validated{sample}"
     return facts | {
         "Baseline": f"the {guess} alone gives {metric.text(result.baseline)}",
         "Time": duration(sum(result.timings.values())),

@@ -15,6 +15,7 @@ from widemargin.io.atomic import atomic_write, together
 from widemargin.io.predictions import Predictions, write_predictions
 from widemargin.io.records import Layout, RowIds
 from widemargin.persistence import write_model
+from widemargin.report.tune import write_tune_report
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.tuning.record import full_record, summary
 from widemargin.tuning.result import TuneResult
@@ -44,15 +45,17 @@ class Origin:
     test_ids: RowIds | None = None
     notes: tuple[str, ...] = ()
     timings: dict[str, float] = field(default_factory=dict)
+    start: float | None = None
+    """When the command began, by `time.perf_counter`."""
 
 
 def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool) -> None:
-    for caution in job.cautions:
-        print_message("Warning", caution)
+    for warning in job.warnings:
+        print_message("Warning", warning)
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
-    with job.rules.resources.checkpoint or nullcontext() as checkpoint, progress_bar() as show:
-        found, predictions = job.run(show)
+    with job.scheme.resources.checkpoint or nullcontext() as checkpoint, progress_bar() as show:
+        found, predictions = job.run(show, origin.start)
         result = replace(
             found,
             command=origin.command,
@@ -72,8 +75,8 @@ def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool
         print_message("Note", f"Resumed: {checkpoint.n_reused:,} fits came from an earlier run.")
     if checkpoint and checkpoint.remark:
         print_message("Note", checkpoint.remark)
-    for note in found.notes[len(job.cautions) :]:
-        print_message("Note", note)
+    for note in found.notes[len(job.warnings) :]:
+        print_message("Warning" if note in found.warnings else "Note", note)
     if out is not None and predictions is None and (out / PREDICTIONS).exists():
         print_message("Warning", f"{out / PREDICTIONS} is from an earlier run and another model.")
     if as_json:
@@ -94,4 +97,4 @@ def _write_folder(
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
     if predictions is not None:
         write_predictions(Predictions(predictions, origin.test_ids), out / PREDICTIONS)
-    result.write_report(out / REPORT)
+    write_tune_report(result, out / REPORT)

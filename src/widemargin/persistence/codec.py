@@ -16,7 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.columns.pipeline import TablePipeline
 from widemargin.errors import InputError
+from widemargin.io.limits import MAX_INDEX
 from widemargin.persistence import registry
+
+_SHORTEST_FILLED, _LONGEST_FILLED = 2**16, MAX_INDEX + 1
 
 
 class UnknownClassError(ValueError):
@@ -45,6 +48,10 @@ def encode(value: Any, arrays: list[NDArray[Any]], where: str) -> Any:
             return {"type": "dict", "keys": each(value), "values": items}
         case np.ndarray() if value.dtype.kind == "O" and value.ndim == 1:
             return {"type": "objects", "items": each(value)}
+        case np.ndarray() if value.dtype.kind in "iuf" and _is_nearly_constant(value):
+            places = np.flatnonzero(value != (fill := _usual(value)))
+            parts = each((places, np.append(value[places], fill)))
+            return {"type": "filled", "size": len(value), "parts": parts}
         case np.ndarray() if value.dtype.kind in "biufSU":
             arrays.append(value)
             return {"type": "array", "number": len(arrays) - 1}
@@ -83,6 +90,12 @@ def decode(node: Any, arrays: Sequence[NDArray[Any]]) -> Any:
             return np.fromiter(each(items), object, len(items))
         case {"type": "array", "number": int(number)} if 0 <= number < len(arrays):
             return arrays[number]
+        case {"type": "filled", "size": int(size), "parts": parts} if size <= _LONGEST_FILLED:
+            places, values = each(parts)
+            # Zeros take no memory until they are written.
+            array = np.full(size, values[-1]) if values[-1] else np.zeros(size, values.dtype)
+            array[places] = values[:-1]
+            return array
         case {"type": "csr_array" | "csr_matrix" as kind, "shape": [rows, width], "parts": parts}:
             matrix = getattr(sparse, kind)(tuple(each(parts)), shape=(rows, width))
             matrix.check_format(full_check=True)
@@ -92,6 +105,19 @@ def decode(node: Any, arrays: Sequence[NDArray[Any]]) -> Any:
         case {"type": "estimator", "class": str(name), "params": params, "state": state}:
             return _decode_estimator(name, decode(params, arrays), decode(state, arrays))
     raise ValueError("it holds a value of no known type")
+
+
+def _is_nearly_constant(array: NDArray[Any]) -> bool:
+    """As a scaler's terms are for sparse rows, most of whose columns are empty."""
+    if array.ndim != 1 or not _SHORTEST_FILLED <= len(array) <= _LONGEST_FILLED:
+        return False
+    return bool(np.count_nonzero(array != _usual(array)) < len(array) / 8)
+
+
+def _usual(array: NDArray[Any]) -> Any:
+    """The value that most entries have, if there is one."""
+    sample = np.sort(array[:: len(array) // 1000])
+    return sample[len(sample) // 2]
 
 
 def _encode_estimator(estimator: Any, arrays: list[NDArray[Any]], where: str) -> Any:

@@ -8,24 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.families import FAMILIES
+
 # These have `_fitted_state()` and `_restore(state)`.
 _OURS = {
+    "BlendClassifier": "widemargin.ensemble.blend",
+    "BlendRegressor": "widemargin.ensemble.blend",
     "Deskew": "widemargin.images.deskew",
     "EqualLength": "widemargin.images.length",
     "FeatureSelector": "widemargin.columns.selector",
     "GradientFeatures": "widemargin.images.gradients",
-    "KNeighborsClassifier": "widemargin.neighbors.classifier",
-    "KNeighborsRegressor": "widemargin.neighbors.regressor",
     "NearestNeighbors": "widemargin.neighbors.unsupervised",
-    "NuSVC": "widemargin.svm.classifier",
-    "NuSVR": "widemargin.svm.regressor",
     "OneClassSVM": "widemargin.svm.novelty",
     "RangeScaler": "widemargin.preprocessing",
-    "SVC": "widemargin.svm.classifier",
-    "SVR": "widemargin.svm.regressor",
     "TableEncoder": "widemargin.columns.encoder",
+    "TransformedTarget": "widemargin.ensemble.target",
     "VirtualSVC": "widemargin.images.virtual",
-}
+} | {kind.__name__: kind.__module__ for family in FAMILIES.values() for kind in family.estimators}
 
 _BORROWED = {
     "MaxAbsScaler": "sklearn.preprocessing",

@@ -23,11 +23,15 @@ from widemargin.search.outcome import Outcome
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"wmck")
 _FACTS = ("test_scores", "train_scores", "fit_time", "score_time", "converged")
+_ARRAYS = ("predictions", "margins", "pairwise", "class_scores")
 _PATIENCE_SECONDS = 60
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS outcomes (
     task TEXT, place INTEGER, facts TEXT, predictions BLOB, margins BLOB, PRIMARY KEY (task, place)
+);
+CREATE TABLE IF NOT EXISTS by_class (
+    task TEXT, place INTEGER, pairwise BLOB, class_scores BLOB, PRIMARY KEY (task, place)
 );
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -65,7 +69,10 @@ class Checkpoint:
         return None
 
     def find(self, task: str, count: int) -> list[Outcome] | None:
-        query = "SELECT facts, predictions, margins FROM outcomes WHERE task = ? ORDER BY place"
+        query = (
+            f"SELECT facts, {', '.join(_ARRAYS)} FROM outcomes LEFT JOIN by_class "
+            "USING (task, place) WHERE task = ? ORDER BY place"
+        )
         with self._explained():
             outcomes = [_outcome(*row) for row in self._database.execute(query, [task])]
         if len(outcomes) != count:
@@ -77,9 +84,15 @@ class Checkpoint:
         """A failure may come from the moment, such as a lack of memory, so it is tried again."""
         if any(outcome.error or outcome.score_error for outcome in outcomes):
             return
-        rows = [(task, place, *_row(outcome)) for place, outcome in enumerate(outcomes)]
+        run = self._database.execute
         with self._explained(), self._database:
-            self._database.executemany("REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?)", rows)
+            for place, outcome in enumerate(outcomes):
+                facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
+                blobs = [_npy(getattr(outcome, name)) for name in _ARRAYS]
+                run(
+                    "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?)", (task, place, facts, *blobs[:2])
+                )
+                run("REPLACE INTO by_class VALUES (?, ?, ?, ?)", (task, place, *blobs[2:]))
 
     def remove(self) -> None:
         self._database.close()
@@ -127,11 +140,6 @@ def _explanation(error: Exception) -> str:
     return f"is not a checkpoint, or is damaged ({error}). Delete it, or choose another place."
 
 
-def _row(outcome: Outcome) -> tuple[str, bytes | None, bytes | None]:
-    facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
-    return facts, _npy(outcome.predictions), _npy(outcome.margins)
-
-
 def _npy(array: NDArray[Any] | None) -> bytes | None:
     if array is None:
         return None
@@ -139,10 +147,9 @@ def _npy(array: NDArray[Any] | None) -> bytes | None:
     return file.getvalue()
 
 
-def _outcome(facts: str, predictions: bytes | None, margins: bytes | None) -> Outcome:
+def _outcome(facts: str, *blobs: bytes | None) -> Outcome:
     stored = json.loads(facts)
+    stored |= {name: parse_npy(blob) for name, blob in zip(_ARRAYS, blobs, strict=True) if blob}
     return Outcome(
-        **{name: stored[name] for name in _FACTS},
-        predictions=None if predictions is None else parse_npy(predictions),
-        margins=None if margins is None else parse_npy(margins),
+        **{name: stored[name] for name in _FACTS}, **{name: stored.get(name) for name in _ARRAYS}
     )

@@ -14,7 +14,7 @@ import distributed
 from widemargin import __version__
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.pairs import join_pairs, solve_pair
-from widemargin.engine.training import Fit, Path, Solution, TrainingSet, delegate
+from widemargin.engine.training import Fit, Path, Solution, TrainingSet
 from widemargin.engine.watch import listener
 from widemargin.errors import InputError
 
@@ -70,16 +70,8 @@ class Cluster:
             if self._client.status == "running":
                 self._client.unregister_worker_plugin(name)
 
-    @contextmanager
-    def taking_pairs(self) -> Iterator[None]:
-        """Split each multiclass SVM fit in this block by class pairs."""
-        token = delegate.set(self._train)
-        try:
-            yield
-        finally:
-            delegate.reset(token)
-
-    def _train(self, data: TrainingSet, paths: Sequence[Path]) -> list[list[Fit]]:
+    def train(self, data: TrainingSet, paths: Sequence[Path]) -> list[list[Fit]]:
+        """As the engine's `train`, with a task for each pair of classes."""
         pairs = list(zip(*class_pairs(data.n_classes), strict=True))
         with self.holding((data, paths)) as holding:
             found = dict(holding.map(_solve_pair, pairs))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from widemargin.errors import InputError
 
 if TYPE_CHECKING:
+    from widemargin.engine.training import Trainer
     from widemargin.search.cluster import Cluster
 
 # A smaller fit takes about as long here as sending its rows does. Empirical.
@@ -22,8 +23,9 @@ def cluster_at(address: str | None) -> AbstractContextManager[Cluster | None]:
     return nullcontext() if address is None else _cluster_class().at(address)
 
 
-def refitting_on(cluster: Cluster | None, n_rows: int) -> AbstractContextManager[None]:
-    return cluster.taking_pairs() if cluster and n_rows >= _LARGE_FIT else nullcontext()
+def refit_trainer(cluster: Cluster | None, n_rows: int) -> Trainer | None:
+    """What fits a search's winner on the cluster, if that pays."""
+    return cluster.train if cluster and n_rows >= _LARGE_FIT else None
 
 
 def _cluster_class() -> type[Cluster]:

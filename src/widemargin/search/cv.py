@@ -20,11 +20,12 @@ from sklearn.utils.validation import _check_sample_weight
 
 from widemargin.engine.watch import shown
 from widemargin.search.checkpoint import Checkpoint
-from widemargin.search.connection import cluster_of, refitting_on
+from widemargin.search.connection import cluster_of, refit_trainer
 from widemargin.search.dispatch import Dispatcher
-from widemargin.search.evaluator import Evaluator, shares_work
+from widemargin.search.evaluator import Evaluator, sharing_family
 from widemargin.search.outcome import Outcome
-from widemargin.search.stages import split_pipeline
+from widemargin.search.preprocessor import split_pipeline
+from widemargin.search.refit import refit
 
 if TYPE_CHECKING:
     from widemargin.search.cluster import Cluster
@@ -98,8 +99,7 @@ class _SharedSearch(BaseSearchCV):
         self.cv_results_ = self._format_results(settings, len(splits), records)
         self._choose(self.refit if self.multimetric_ else "score")
         if self.refit:
-            with refitting_on(cluster, evaluator.n_rows):
-                self._refit(candidates[self.best_index_], X, y, fit_params)
+            self._refit(candidates[self.best_index_], X, y, fit_params, evaluator, cluster)
         return self
 
     def __sklearn_clone__(self) -> Self:
@@ -127,7 +127,9 @@ class _SharedSearch(BaseSearchCV):
         raise NotImplementedError
 
     def _can_share(self, candidates: Sequence[Any], y: Any, fit_params: dict[str, Any]) -> bool:
-        return all(map(shares_work, candidates)) and self._can_evaluate(candidates, y, fit_params)
+        return all(map(sharing_family, candidates)) and self._can_evaluate(
+            candidates, y, fit_params
+        )
 
     def _can_evaluate(self, candidates: Sequence[Any], y: Any, fit_params: dict[str, Any]) -> bool:
         steps = getattr(self.estimator, "steps", None)
@@ -167,7 +169,7 @@ class _SharedSearch(BaseSearchCV):
         if self.error_score == "raise" and (fit_errors or score_errors):
             raise (fit_errors + score_errors)[0]
         if len(fit_errors) == len(outcomes):
-            raise ValueError(f"All the {len(outcomes)} fits failed.\n{_tally(fit_errors)}")
+            raise ValueError(f"All the {len(outcomes)} fits failed.\n{_causes(fit_errors)}")
 
         def warn(category: type[Warning], message: str) -> None:
             warnings.warn(message, category, stacklevel=4)
@@ -175,10 +177,10 @@ class _SharedSearch(BaseSearchCV):
         fate = f"Their scores are set to {self.error_score}."
         if fit_errors:
             count = f"{len(fit_errors)} fits failed out of a total of {len(outcomes)}."
-            warn(FitFailedWarning, f"{count} {fate}\n{_tally(fit_errors)}")
+            warn(FitFailedWarning, f"{count} {fate}\n{_causes(fit_errors)}")
         if score_errors:
             count = f"Scoring failed for {len(score_errors)} fits."
-            warn(UserWarning, f"{count} {fate}\n{_tally(score_errors)}")
+            warn(UserWarning, f"{count} {fate}\n{_causes(score_errors)}")
         if stopped := sum(not outcome.converged for outcome in outcomes):
             warn(
                 ConvergenceWarning,
@@ -204,11 +206,22 @@ class _SharedSearch(BaseSearchCV):
         if not callable(self.refit):
             self.best_score_ = self.cv_results_[f"mean_test_{metric}"][self.best_index_]
 
-    def _refit(self, best: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
+    def _refit(
+        self,
+        best: Any,
+        X: Any,
+        y: Any,
+        fit_params: dict[str, Any],
+        evaluator: Evaluator,
+        cluster: "Cluster | None",
+    ) -> None:
         start, final = perf_counter(), split_pipeline(best)[1]
-        own = {"n_jobs": final.n_jobs} if shares_work(best) else {}
+        own = {"n_jobs": final.n_jobs} if sharing_family(best) else {}
         final.set_params(**dict.fromkeys(own, self._resources([best])["n_jobs"]))
-        self.best_estimator_ = best.fit(X, y, **fit_params)
+        if own and (trainer := refit_trainer(cluster, evaluator.n_rows)):
+            self.best_estimator_ = refit(best, evaluator.preprocessor, trainer=trainer)
+        else:
+            self.best_estimator_ = best.fit(X, y, **fit_params)
         final.set_params(**own)
         self.refit_time_ = perf_counter() - start
         if hasattr(best, "feature_names_in_"):
@@ -296,6 +309,6 @@ def _weights(given: Any, y: Any) -> Any:
     return _check_sample_weight(given, y, dtype=np.float64, allow_all_zero_weights=True)
 
 
-def _tally(errors: Sequence[Exception]) -> str:
+def _causes(errors: Sequence[Exception]) -> str:
     causes = Counter(f"{type(error).__name__}: {error}" for error in errors)
     return "\n".join(f"{count} of them: {cause}" for cause, count in causes.items())

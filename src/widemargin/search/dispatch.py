@@ -1,7 +1,7 @@
 """Cuts a search into tasks, skips those in the checkpoint, and runs the rest here or on a cluster.
 
-A task is one split and the candidates that differ only in C or in k, which share most of their
-work. It is recorded whole, since each C starts from the one before.
+A task is one split and the candidates along one family's path, such as the values of C, which share
+most of their work. It is recorded whole, since each C starts from the one before.
 """
 
 from __future__ import annotations
@@ -9,16 +9,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sklearn.base import BaseEstimator
 
 from widemargin.engine.watch import portion
+from widemargin.families.sharing import Limits
 from widemargin.search.checkpoint import Checkpoint
-from widemargin.search.evaluator import Evaluator, shares_work
+from widemargin.search.evaluator import Evaluator, sharing_family
 from widemargin.search.fingerprint import fingerprint
-from widemargin.search.outcome import Outcome
+from widemargin.search.outcome import Keep, Outcome
 
 if TYPE_CHECKING:
     from widemargin.search.cluster import Cluster, Holding
@@ -43,27 +45,28 @@ class Dispatcher(ExitStack):
         self._evaluator, self._checkpoint, self._cluster = evaluator, checkpoint, cluster
 
     def evaluate(
-        self, candidates: Sequence[Any], *, keep_predictions: bool = False
+        self, candidates: Sequence[BaseEstimator], *, keep: Keep = Keep.NOTHING
     ) -> list[list[Outcome]]:
         """As `Evaluator.evaluate`."""
         checkpoint, splits = self._checkpoint, range(self._evaluator.n_splits)
         if checkpoint is None and self._cluster is None:
-            return self._evaluator.evaluate(candidates, keep_predictions=keep_predictions)
+            return self._evaluator.evaluate(candidates, keep=keep)
         paths = _paths(candidates)
         tasks = [_Task(numbers, split) for split in splits for numbers in paths]
         found: dict[_Task, list[Outcome]] = {}
         keys = {}
         if checkpoint:
             settings = {path: fingerprint([candidates[n] for n in path]) for path in paths}
+            level = keep.name if keep > Keep.PREDICTIONS else bool(keep)
             for task in tasks:
-                parts = [self._split_keys[task.split], settings[task.numbers], keep_predictions]
+                parts = [self._split_keys[task.split], settings[task.numbers], level]
                 keys[task] = fingerprint(parts)
                 if outcomes := checkpoint.find(keys[task], len(task.numbers)):
                     found[task] = outcomes
 
         run = self._run_there if self._cluster else self._run_here
         left = [task for task in tasks if task not in found]
-        for task, outcomes in run(candidates, left, keep_predictions) if left else ():
+        for task, outcomes in run(candidates, left, keep) if left else ():
             found[task] = outcomes
             if checkpoint:
                 checkpoint.record(keys[task], outcomes)
@@ -84,7 +87,7 @@ class Dispatcher(ExitStack):
         return self.enter_context(self._cluster.holding(self._evaluator))
 
     def _run_here(
-        self, candidates: Sequence[Any], tasks: Sequence[_Task], keep: bool
+        self, candidates: Sequence[BaseEstimator], tasks: Sequence[_Task], keep: Keep
     ) -> Iterator[tuple[_Task, list[Outcome]]]:
         by_split = defaultdict(list)
         for task in tasks:
@@ -109,7 +112,7 @@ class Dispatcher(ExitStack):
                         yield task, [partial[task][number] for number in task.numbers]
 
     def _run_there(
-        self, candidates: Sequence[Any], tasks: Sequence[_Task], keep: bool
+        self, candidates: Sequence[BaseEstimator], tasks: Sequence[_Task], keep: Keep
     ) -> Iterator[tuple[_Task, list[Outcome]]]:
         # Long tasks should not come last. Grids rise, and a larger gamma or degree fits slower.
         tasks = sorted(tasks, key=lambda task: task.numbers, reverse=True)
@@ -118,27 +121,24 @@ class Dispatcher(ExitStack):
             yield tasks[number], outcomes
 
 
-def _paths(candidates: Sequence[Any]) -> list[tuple[int, ...]]:
+def _paths(candidates: Sequence[BaseEstimator]) -> list[tuple[int, ...]]:
     paths: dict[str | int, list[int]] = defaultdict(list)
     for number, candidate in enumerate(candidates):
-        shared = shares_work(candidate) and fingerprint(candidate, without=("C", "n_neighbors"))
-        paths[shared or number].append(number)
+        family = sharing_family(candidate)
+        paths[fingerprint(candidate, [family.path_argument]) if family else number].append(number)
     return list(map(tuple, paths.values()))
 
 
 @dataclass(eq=False)
 class _Job:
-    candidates: list[Any]
+    candidates: list[BaseEstimator]
     split: int
-    keep_predictions: bool
+    keep: Keep
 
 
 def _run_job(evaluator: Evaluator, job: _Job, cache_size: float | str) -> list[Outcome]:
     """Each of a worker's threads takes a job of its own."""
-    own = copy(evaluator)
-    own.n_jobs = 1
-    own.cache_size = cache_size if evaluator.cache_size == "auto" else evaluator.cache_size
-    found = {
-        at: outcome for at, _, outcome in own.run(job.candidates, [job.split], job.keep_predictions)
-    }
+    asked = evaluator.limits.cache_size
+    own = evaluator.within(Limits(1, cache_size if asked == "auto" else asked))
+    found = {at: outcome for at, _, outcome in own.run(job.candidates, [job.split], job.keep)}
     return [found[at] for at in range(len(found))]

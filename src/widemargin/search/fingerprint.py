@@ -16,6 +16,8 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 
 from widemargin.engine.rows import is_sparse
+from widemargin.search.preprocessor import is_determined_by_parameters
+from widemargin.validation.metrics import METRICS, Metric
 
 _NO_EFFECT = frozenset({"n_jobs", "cache_size", "verbose"})
 
@@ -46,7 +48,7 @@ def _plain(value: Any, without: frozenset[str]) -> Any:
             return plain([rows.shape, rows.data, rows.indices, rows.indptr])
         case _ if hasattr(value, "iloc"):
             return plain([list(getattr(value, "columns", ())), value.to_numpy()])
-        case BaseEstimator() if type(value).__module__.startswith(("widemargin.", "sklearn.")):
+        case BaseEstimator() if _is_described_by_parameters(value):
             kind: type = type(value)
             defaults = _defaults(kind)
             given = {
@@ -55,12 +57,28 @@ def _plain(value: Any, without: frozenset[str]) -> Any:
                 if name not in without and (described := plain(item)) != defaults.get(name, ...)
             }
             return [kind.__name__, sorted(given.items())]
+        case Metric() if value is METRICS.get(value.name):
+            return _described_as_in_version_1(value)
         case _PassthroughScorer():
             return "score"
         case _Scorer():
             return plain([value._score_func, value._sign, value._kwargs, value._response_method])
     # A library's function counts by its name, and one of the user's script by its code.
     return sha256(cloudpickle.dumps(value, protocol=5)).hexdigest()
+
+
+def _is_described_by_parameters(estimator: BaseEstimator) -> bool:
+    is_known = type(estimator).__module__.startswith(("widemargin.", "sklearn."))
+    return is_known and is_determined_by_parameters(estimator)
+
+
+def _described_as_in_version_1(metric: Metric) -> list[object]:
+    """As a scikit-learn scorer, whose function was pickled by the name that it had then."""
+    name = metric.name.encode()
+    frame = b"\x8c\x18widemargin.tuning.scores\x94\x8c%c%b\x94\x93\x94." % (len(name), name)
+    pickled = b"\x80\x05\x95" + len(frame).to_bytes(8, "little") + frame
+    methods = ["decision_function", "predict_proba"] if metric.reads == "decisions" else "predict"
+    return [sha256(pickled).hexdigest(), 1, [], methods]
 
 
 @cache

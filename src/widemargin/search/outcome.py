@@ -1,9 +1,18 @@
 """What one candidate did on one split."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 from numpy.typing import NDArray
+
+
+class Keep(IntEnum):
+    """What an outcome holds for each validation row. Each level includes those below."""
+
+    NOTHING = 0
+    PREDICTIONS = 1
+    CLASS_SCORES = 2
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,10 @@ class Outcome:
     """The labels predicted for the split's validation rows, when they were asked for."""
     margins: NDArray[Any] | None = None
     """How sure each of those predictions is: larger is surer."""
+    pairwise: NDArray[Any] | None = None
+    """For models that vote in pairs, the decision values of the true class against each class."""
+    class_scores: NDArray[Any] | None = None
+    """A column for each class, larger where the model favours it."""
     fit_time: float = 0.0
     score_time: float = 0.0
     converged: bool = True

@@ -1,24 +1,32 @@
 """Scores for one fit: from the responses that shared work has found, if a scorer needs no more."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
-from widemargin.search.outcome import Outcome
-from widemargin.search.stages import Indices
-from widemargin.search.trained import Trained
+from widemargin.families import family_of
+from widemargin.families.base import Family, by_class
+from widemargin.families.sharing import Fold, Stage, Trained
+from widemargin.search.outcome import Keep, Outcome
+from widemargin.validation.folds import Indices
+from widemargin.validation.metrics import METRICS, Metric
+from widemargin.validation.scorers import Replay
 
-Scorer = Callable[..., Any]
+Scorer = Metric | Callable[..., Any]
+"""A metric needs classes to be codes from 0, unless it is accuracy."""
+
+# Rows times classes, past which keeping each candidate's pairwise values takes too much room.
+_MOST_PAIRWISE_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,86 +38,103 @@ class Part:
     """Where each is among its fold's scored rows."""
 
 
-class Judge:
+@dataclass(eq=False)
+class Fitted:
+    """A candidate after its fit to one fold. What shared work has not found is found on demand."""
+
+    candidate: BaseEstimator
+    final: BaseEstimator
+    trained: Trained
+    stage: Stage
+    fold: Fold
+    classes: NDArray[Any]
+    """Those of all the rows. The fold's training rows may lack some."""
+
+    @cached_property
+    def estimator(self) -> BaseEstimator:
+        return self.trained.estimator()
+
+    @cached_property
+    def model(self) -> BaseEstimator:
+        if self.final is self.candidate:
+            return self.estimator
+        steps = self.candidate.steps
+        fitted = dict(self.fold.steps) | {steps[-1][0]: self.estimator}
+        return Pipeline([(name, fitted.get(name, step)) for name, step in steps])
+
+    @cached_property
+    def predictions(self) -> NDArray[Any]:
+        if "predict" in self.trained.responses:
+            return self.trained.responses["predict"]
+        return np.asarray(self.estimator.predict(self.stage.features[self.fold.scored]))
+
+    @cached_property
+    def class_scores(self) -> NDArray[np.float64]:
+        for method in ("decision_function", "predict_proba"):
+            if method in self.trained.responses:
+                return by_class(self.trained.responses[method])
+        rows = self.stage.features[self.fold.scored]
+        known = (family_of(self.final) or Family).class_scores(self.estimator, rows)
+        scores = np.full((len(known), len(self.classes)), known.min())
+        scores[:, self.classes.searchsorted(self.estimator.classes_)] = known
+        return scores
+
+
+class Scorers:
     def __init__(
-        self,
-        X: Any,
-        y: Any,
-        scorers: Mapping[str, Scorer],
-        weights: Mapping[str, NDArray[Any]],
+        self, X: Any, y: Any, scorers: Mapping[str, Scorer], weights: Mapping[str, NDArray[Any]]
     ) -> None:
         """`weights` has the sample weights of those scorers that take them."""
         self._X, self._y, self._scorers, self._weights = X, y, scorers, weights
-        self._classes = np.unique(y)
+        self.classes = np.unique(y)
 
-    def outcome(
-        self,
-        final: Any,
-        trained: Trained,
-        model: Callable[[], Any],
-        parts: tuple[Part, Part | None],
-        keep_predictions: bool,
-    ) -> Outcome:
-        """Score the validation rows and perhaps the training rows. `model` builds the model."""
-        start, model = perf_counter(), cache(model)
+    def outcome(self, fit: Fitted, test: Part, train: Part | None, keep: Keep) -> Outcome:
+        """Score the validation rows, and perhaps the training rows."""
+        start, trained = perf_counter(), fit.trained
         errors: list[Exception] = []
 
         def scores(part: Part) -> dict[str, float]:
             found: dict[str, float] = {}
             for name in self._scorers:
                 try:
-                    found |= _by_name(name, self._score(name, final, trained, model, part))
+                    found |= _by_name(name, self._score(name, fit, part))
                 except Exception as error:
                     errors.append(error)
             return found
 
-        test, train = parts
         test_scores, score_time = scores(test), perf_counter() - start
-        predictions = margins = None
-        if keep_predictions and "predict" in trained.responses:
-            predictions = trained.responses["predict"][test.places]
-            margins = None if trained.margins is None else trained.margins[test.places]
-        elif keep_predictions:
-            predictions = model().predict(_safe_indexing(self._X, test.rows))
-            margins = np.zeros(len(predictions))
-        return Outcome(
+        outcome = Outcome(
             test_scores=test_scores,
             train_scores=scores(train) if train else {},
-            predictions=predictions,
-            margins=margins,
             fit_time=trained.seconds,
             score_time=score_time,
             converged=trained.converged,
             score_error=next(iter(errors), None),
         )
+        if keep >= Keep.PREDICTIONS:
+            margins = None if trained.margins is None else trained.margins[test.places]
+            outcome = replace(outcome, predictions=fit.predictions[test.places], margins=margins)
+            if trained.pairwise and len(self._y) * len(self.classes) <= _MOST_PAIRWISE_VALUES:
+                outcome = replace(outcome, pairwise=trained.pairwise()[test.places].astype("f4"))
+        if keep >= Keep.CLASS_SCORES:
+            outcome = replace(outcome, class_scores=fit.class_scores[test.places])
+        return outcome
 
-    def _score(
-        self, name: str, final: Any, trained: Trained, model: Callable[[], Any], part: Part
-    ) -> Any:
+    def _score(self, name: str, fit: Fitted, part: Part) -> Any:
         scorer, truth = self._scorers[name], _safe_indexing(self._y, part.rows)
-        options = {"sample_weight": self._weights[name][part.rows]} if name in self._weights else {}
-        if trained.responses and isinstance(scorer, _PassthroughScorer):
-            scorer = _own_score(is_classifier(final))
-        method = _method_read(scorer, final)
-        if method not in trained.responses:
-            return scorer(model(), _safe_indexing(self._X, part.rows), truth, **options)
-        replay = _Replay(final, self._classes, method, trained.responses[method][part.places])
-        return scorer(replay, None, truth, **options)
-
-
-class _Replay:
-    """Stands in for a fitted estimator, one of whose methods has a known answer."""
-
-    def __init__(self, estimator: Any, classes: NDArray[Any], method: str, answer: Any) -> None:
-        def respond(X: None) -> Any:
-            return answer
-
-        respond.__name__ = method
-        setattr(self, method, respond)
-        self.classes_, self._tags = classes, get_tags(estimator)
-
-    def __sklearn_tags__(self) -> Any:
-        return self._tags
+        weights = self._weights[name][part.rows] if name in self._weights else None
+        responses = fit.trained.responses
+        if "predict" in responses and isinstance(scorer, _PassthroughScorer):
+            scorer = METRICS["accuracy" if is_classifier(fit.final) else "r2"]
+        if isinstance(scorer, Metric):
+            response = fit.class_scores[:, 1] if scorer.reads == "decisions" else fit.predictions
+            return scorer.score(np.asarray(truth), response[part.places], weights)
+        options = {} if weights is None else {"sample_weight": weights}
+        method = _method_read(scorer, fit.final)
+        if method not in responses:
+            return scorer(fit.model, _safe_indexing(self._X, part.rows), truth, **options)
+        answer = {method: responses[method][part.places]}
+        return scorer(Replay(answer, self.classes, get_tags(fit.final)), None, truth, **options)
 
 
 def _by_name(name: str, result: Any) -> dict[str, float]:
@@ -123,13 +148,7 @@ def _by_name(name: str, result: Any) -> dict[str, float]:
     return scores
 
 
-@cache
-def _own_score(classifies: bool) -> Any:
-    """What our estimators' `score` computes."""
-    return get_scorer("accuracy" if classifies else "r2")
-
-
-def _method_read(scorer: Scorer, estimator: Any) -> str:
+def _method_read(scorer: Scorer, estimator: BaseEstimator) -> str:
     """The one method of the estimator that the scorer calls. Empty if it might do anything."""
     if not isinstance(scorer, _Scorer):
         return ""

@@ -1,67 +1,20 @@
-"""The values that the user named for the model's options, checked."""
+"""The values that the user named for the model's options, and the models that those point to."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from widemargin.errors import InputError
-from widemargin.tuning.recipes import RECIPES, VIRTUAL
-from widemargin.tuning.result import Family
-from widemargin.tuning.setting import FAMILY_OPTIONS, SCALERS
+from widemargin.families import FAMILIES
+from widemargin.families.base import Family
+from widemargin.tuning.options import OPTIONS, Accepts, one_of
+from widemargin.tuning.setting import ClassWeights
+from widemargin.tuning.views import VIEWS
 
-_DEFAULT_KERNELS: tuple[Family, ...] = ("linear", "poly", "rbf")
-_KERNEL_OPTIONS = ("C", "gamma", "degree", "coef0", "epsilon")
-_LARGEST_COUNT = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class _Option:
-    """What an option accepts: some words, and some numbers."""
-
-    expected: str
-    words: tuple[str, ...] = ()
-    allows: Callable[[float], bool] = lambda number: False
-    counts: bool = False
-    """Whether a whole number is a count, and so an int."""
-
-    def parse(self, name: str, value: object) -> str | int | float:
-        text = str(value).strip().lower()
-        if text in self.words:
-            return text
-        try:
-            number = float(text)
-        except ValueError:
-            number = math.nan
-        if not (math.isfinite(number) and self.allows(number)):
-            raise InputError(f"{name} cannot be {str(value)!r}. Give {self.expected}.")
-        return int(number) if self.counts and number.is_integer() else number
-
-
-def _is_count(number: float) -> bool:
-    return number.is_integer() and 1 <= number <= _LARGEST_COUNT
-
-
-_OPTIONS = {
-    "kernel": _Option("linear, poly, rbf or sigmoid", (*_DEFAULT_KERNELS, "sigmoid")),
-    "C": _Option("a finite number above 0", allows=lambda C: C > 0),
-    "gamma": _Option("a number above 0, scale or auto", ("scale", "auto"), lambda gamma: gamma > 0),
-    "degree": _Option("a whole number from 1", allows=_is_count, counts=True),
-    "coef0": _Option("a finite number", allows=lambda coef0: True),
-    "epsilon": _Option("a finite number from 0", allows=lambda epsilon: epsilon >= 0),
-    "neighbors": _Option("a whole number from 1", allows=_is_count, counts=True),
-    "scale": _Option("range, standard, maxabs or none", tuple(SCALERS)),
-    "pca": _Option(
-        "a whole number of components, a share of the variance below 1, or none",
-        ("none",),
-        lambda pca: 0 < pca < 1 or _is_count(pca),
-        counts=True,
-    ),
-    "select": _Option("a whole number of features, or none", ("none",), _is_count, counts=True),
-    "class_weight": _Option("balanced or none", ("balanced", "none")),
-    "recipe": _Option(f"{', '.join(RECIPES)} or none", (*RECIPES, "none")),
-    "virtual": _Option(f"{', '.join(VIRTUAL)} or none", (*VIRTUAL, "none")),
-}
+_WEIGHTING = Accepts("balanced, none, or weights by class, such as yes=5", ("balanced", "none"))
+_WEIGHT = Accepts("each class a finite weight above 0", allows=lambda weight: weight > 0)
+# The words of these come from modules that the command line must not wait for.
+_CHECKS = {"family": one_of(*FAMILIES), "view": one_of(*VIEWS, "none"), "class_weight": _WEIGHTING}
 
 
 @dataclass(frozen=True)
@@ -72,16 +25,18 @@ class Choices:
 
     @classmethod
     def parse(cls, **given: object) -> "Choices":
-        """Check each option: None, one value or several, as numbers or as text."""
+        """Check each option of the model: None, one value or several, as numbers or as text."""
         values = {}
         for name, value in given.items():
-            if value is None:
+            if name not in OPTIONS or OPTIONS[name].group != "model" or value is None:
                 continue
-            items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-            parsed = tuple(dict.fromkeys(_OPTIONS[name].parse(name, item) for item in items))
-            if not parsed:
-                raise InputError(f"{name} is an empty list. Give {_OPTIONS[name].expected}.")
-            values[name] = parsed
+            is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+            items = list(value) if is_list else [value]  # type: ignore[call-overload]
+            if not items:
+                raise InputError(f"{name} is an empty list. Give a value, or leave it out.")
+            items, weights = _class_weights(items) if name == "class_weight" else (items, [])
+            check = OPTIONS[name].check or _CHECKS[name]
+            values[name] = tuple(dict.fromkeys([*(check(name, item) for item in items), *weights]))
         return cls(values)
 
     def optional(self, name: str) -> tuple[Any, ...]:
@@ -89,28 +44,58 @@ class Choices:
         return tuple(None if item == "none" else item for item in self.values.get(name, ["none"]))
 
     @property
-    def families(self) -> tuple[Family, ...]:
-        """All the default families, unless the named options point to some of them."""
-        named = {name for name in _KERNEL_OPTIONS if name in self.values}
-        knn: tuple[Family, ...] = ("knn",) if "neighbors" in self.values else ()
-        if "kernel" in self.values:
-            return self.values["kernel"] + knn
-        if named:
-            return tuple(k for k in _DEFAULT_KERNELS if named <= set(FAMILY_OPTIONS[k])) + knn
-        return knn or (*_DEFAULT_KERNELS, "knn")
+    def models(self) -> tuple[Family, ...]:
+        """All the default models, unless the named options point to some of them."""
+        return tuple(model for family in self._families() for model in self._models_of(family))
 
-    def families_behind(self, recipe: str | None) -> tuple[Family, ...]:
-        """An image recipe is tried with RBF alone, unless other families were asked for."""
-        asked = {"kernel", "neighbors"} & self.values.keys() or "rbf" not in self.families
-        return self.families if asked or recipe is None else ("rbf",)
+    def _families(self) -> list[type[Family]]:
+        if "family" in self.values:
+            return [FAMILIES[name] for name in self.values["family"]]
+        readers = (
+            [family for family in FAMILIES.values() if name in _options_of(family)]
+            for name in self.values
+        )
+        # An option points to the first family that reads it, unless one that reads it is wanted.
+        wanted: set[type[Family]] = set()
+        for families in sorted(filter(None, readers), key=len):
+            wanted |= set() if wanted.intersection(families) else {families[0]}
+        return [f for f in FAMILIES.values() if f in wanted or (f.is_default and not wanted)]
+
+    def _models_of(self, family: type[Family]) -> list[Family]:
+        if "kernel" in self.values and "kernel" in _options_of(family):
+            return [family(kernel) for kernel in self.values["kernel"]]
+        named = _options_of(family) & self.values.keys()
+        return [model for model in family.with_usual_kernels() if named <= set(model.parameters)]
+
+    def models_behind(self, recipe: str | None) -> tuple[Family, ...]:
+        """An image recipe is tried with `usual_model` alone, unless others were asked for."""
+        is_asked = {"family", "kernel"} & self.values.keys() or len(self._named_families()) > 1
+        return self.models if is_asked or recipe is None else (self.usual_model,)
+
+    @property
+    def usual_model(self) -> Family:
+        """The first whose kernel is a function of a distance, or else the first."""
+        return next((model for model in self.models if model.is_local), self.models[0])
+
+    def only_model(self) -> Family:
+        """What `train` is asked for."""
+        if len(names := self._named_families()) > 1:
+            raise InputError(
+                f"The options ask for {' and '.join(names)} models at once. Give one or the other."
+            )
+        return self.usual_model
+
+    def _named_families(self) -> list[str]:
+        return [f.name for f in self._families() if _options_of(f) & self.values.keys()]
 
     def require(self, *, regression: bool, images: bool) -> None:
         """Refuse options that belong to another kind of problem."""
-        if "epsilon" in self.values and not regression:
-            raise InputError(
-                "epsilon is for regression, but the labels are taken as classes. "
-                "Leave it out, or give --task regression."
-            )
+        for name in ("epsilon", "target"):
+            if not regression and self.optional(name) != (None,):
+                raise InputError(
+                    f"{name} is for regression, but the labels are taken as classes. "
+                    "Leave it out, or give --task regression."
+                )
         for name in ("class_weight", "virtual"):
             if regression and any(self.optional(name)):
                 raise InputError(f"{name} is for classes, but this is regression. Leave it out.")
@@ -118,13 +103,33 @@ class Choices:
             if not images and any(self.optional(name)):
                 raise InputError(f"{name} needs the images' shape. Give it, as --image 28x28.")
 
-    def cautions(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """Say which of the named options no chosen model reads."""
-        read = {name for family in self.families for name in FAMILY_OPTIONS[family]}
-        if self.families != ("knn",):
-            read |= {"class_weight", "virtual"}
+        read = {name for model in self.models for name in _read_by(model)}
+        readable = {n for f in FAMILIES.values() for m in f.with_each_kernel() for n in _read_by(m)}
+        labels = " or ".join(model.label for model in self.models)
         return [
-            f"{name} has no effect on {' or '.join(self.families)} models, and is left out."
-            for name in (*_KERNEL_OPTIONS, "class_weight", "virtual")
-            if name in self.values and name not in read
+            f"{name} has no effect on {labels} models, and is left out."
+            for name in OPTIONS
+            if name in self.values and name in readable - read
         ]
+
+
+def _read_by(model: Family) -> set[str]:
+    return {*model.identity, *model.parameters, *model.switches} - {"family"}
+
+
+def _options_of(family: type[Family]) -> set[str]:
+    """Those that point to it."""
+    return {n for m in family.with_each_kernel() for n in _read_by(m)} - set(family.switches)
+
+
+def _class_weights(items: list[Any]) -> tuple[list[Any], list[ClassWeights]]:
+    """Take out each mapping of classes to weights. The items such as `yes=5` make one more."""
+    texts = [item for item in items if isinstance(item, str) and "=" in item]
+    typed = dict(part.strip().rpartition("=")[::2] for text in texts for part in text.split(","))
+    mappings = [item for item in (*items, typed) if isinstance(item, Mapping) and item]
+    return [item for item in items if not isinstance(item, Mapping) and item not in texts], [
+        ClassWeights.of({name: float(_WEIGHT("class_weight", w)) for name, w in each.items()})
+        for each in mappings
+    ]

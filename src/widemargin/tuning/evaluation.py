@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
+from sklearn.pipeline import Pipeline
 
 from widemargin.engine.rows import Rows, is_sparse
+from widemargin.ensemble.steps import class_scores
 from widemargin.tuning.labels import label_text
 from widemargin.tuning.result import Curve, Evaluation, Mistake, Ranking, Residuals, Source
 from widemargin.validation.folds import Indices
@@ -28,9 +30,13 @@ class Answers:
     """The model's classes, then any that only the true labels have."""
     decisions: NDArray[np.float64] | None = None
     """With two classes, how far the model favours the second."""
+    probabilities: NDArray[np.float64] | None = None
+    weights: NDArray[np.float64] | None = None
 
     @classmethod
-    def of(cls, model: Any, X: Rows, truth: NDArray[Any], predicted: NDArray[Any]) -> "Answers":
+    def of(
+        cls, model: Pipeline, X: Rows, truth: NDArray[Any], predicted: NDArray[Any], metric: Metric
+    ) -> "Answers":
         if not hasattr(model, "classes_"):
             return cls(truth, predicted)
         decisions = class_scores(model, X)[:, 1] if len(model.classes_) == 2 else None
@@ -40,7 +46,8 @@ class Answers:
         )
         position = {name: code for code, name in enumerate(classes)}
         encode = np.vectorize(position.__getitem__, otypes=[np.intp])
-        return cls(encode(truth), encode(label_text(predicted)), classes, decisions)
+        probabilities = model.predict_proba(X) if metric.reads == "probabilities" else None
+        return cls(encode(truth), encode(label_text(predicted)), classes, decisions, probabilities)
 
     @property
     def wrong(self) -> Indices:
@@ -49,13 +56,17 @@ class Answers:
     def score(self, metric: Metric) -> float | None:
         """None where the metric is undefined on these rows."""
         response = self._response(metric)
-        return None if response is None else float(metric.score(self.truth, response))
+        score = np.nan if response is None else metric.score(self.truth, response, self.weights)
+        return None if np.isnan(score) else score
 
     def interval(self, metric: Metric, groups: Indices | None = None) -> Interval | None:
-        response = self._response(metric)
-        return (
-            None if response is None else confidence_interval(metric, self.truth, response, groups)
-        )
+        if (
+            (response := self._response(metric)) is None
+            or self.weights is not None
+            or self.score(metric) is None
+        ):
+            return None
+        return confidence_interval(metric, self.truth, response, groups)
 
     def regression_scores(self) -> dict[str, float | None]:
         return {name: self.score(metric) for name, metric in metrics_of("regression").items()}
@@ -65,30 +76,18 @@ class Answers:
         return self.decisions if np.unique(self.truth).tolist() == [0, 1] else None
 
     def _response(self, metric: Metric) -> NDArray[Any] | None:
-        if metric.name == "r2" and len(self.truth) < 2:
-            return None
+        if metric.reads == "probabilities":
+            return self.probabilities
         return self.ranked() if metric.reads == "decisions" else self.predicted
 
 
-def margins_of_mistakes(model: Any, X: Rows, answers: Answers) -> NDArray[np.float64]:
+def margins_of_mistakes(model: Pipeline, X: Rows, answers: Answers) -> NDArray[np.float64]:
     """For each wrong row, how far the predicted class leads the runner-up. 0 for the others."""
     margins = np.zeros(X.shape[0])
     if answers.classes and len(wrong := answers.wrong):
         ordered = np.sort(class_scores(model, X[wrong]), axis=1)
         margins[wrong] = ordered[:, -1] - ordered[:, -2]
     return margins
-
-
-def response_of(model: Any, X: Rows, metric: Metric) -> NDArray[np.float64] | None:
-    """What the metric reads of a classifier, if that is more than its predictions."""
-    return class_scores(model, X)[:, 1] if metric.reads == "decisions" else None
-
-
-def class_scores(model: Any, X: Rows) -> NDArray[np.float64]:
-    """One column for each class, larger where the model favours it."""
-    respond = getattr(model, "decision_function", None) or model.predict_proba
-    values: NDArray[np.float64] = respond(X)
-    return np.column_stack([-values, values]) if values.ndim == 1 else values
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +106,11 @@ class Evidence:
         return Mistake(int(self.rows[at]), label, predicted, features)
 
 
-def evaluate_classes(answers: Answers, margins: NDArray[Any], evidence: Evidence) -> Evaluation:
+def evaluate(
+    answers: Answers, margins: NDArray[Any], evidence: Evidence, metric: Metric
+) -> Evaluation | Residuals:
+    if not answers.classes:
+        return _residuals(answers, evidence)
     wrong, names, size = answers.wrong, answers.classes, len(answers.classes)
     worst = wrong[np.lexsort((evidence.rows[wrong], -margins[wrong]))][:_MISTAKES_KEPT]
     mistakes = tuple(
@@ -115,24 +118,26 @@ def evaluate_classes(answers: Answers, margins: NDArray[Any], evidence: Evidence
     )
     cells = np.bincount(answers.truth * size + answers.predicted, minlength=size * size)
     decisions = answers.ranked()
-    ranking = None if decisions is None else _ranking(answers.truth, decisions)
+    ranking = None if decisions is None else _ranking(answers.truth, decisions, metric.positive)
     return Evaluation(evidence.source, names, cells.reshape(size, size), mistakes, ranking)
 
 
-def _ranking(truth: Indices, decisions: NDArray[np.float64]) -> Ranking:
+def _ranking(truth: Indices, decisions: NDArray[np.float64], positive: int) -> Ranking:
     def curve(x: NDArray[np.float64], y: NDArray[np.float64], area: float) -> Curve:
         kept = np.unique(np.linspace(0, len(x) - 1, _CURVE_POINTS).round().astype(int))
         return Curve(tuple(x[kept].tolist()), tuple(y[kept].tolist()), float(area))
 
+    truth, decisions = truth == positive, decisions if positive else -decisions
     alarms, hits, _ = metrics.roc_curve(truth, decisions)
     precision, recall, _ = metrics.precision_recall_curve(truth, decisions)
     return Ranking(
         curve(alarms, hits, metrics.auc(alarms, hits)),
         curve(recall, precision, metrics.average_precision_score(truth, decisions)),
+        positive,
     )
 
 
-def evaluate_values(answers: Answers, evidence: Evidence) -> Residuals:
+def _residuals(answers: Answers, evidence: Evidence) -> Residuals:
     truth, predicted = answers.truth, answers.predicted
     worst = np.lexsort((evidence.rows, -np.abs(truth - predicted)))[:_MISTAKES_KEPT]
     # Enough digits to show the errors, however far from zero the labels lie.

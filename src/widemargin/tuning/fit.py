@@ -1,78 +1,156 @@
-"""Fit one setting to all of a problem's rows."""
+"""Fit a winner to a problem's rows."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import perf_counter
 
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.selector import FeatureSelector
-from widemargin.engine.watch import reporting
+from widemargin.engine.training import Trainer
+from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget
 from widemargin.errors import InputError
-from widemargin.preprocessing import RangeScaler
-from widemargin.search.connection import refitting_on
-from widemargin.svm.classifier import SVC
-from widemargin.svm.regressor import SVR
+from widemargin.families.base import Family
+from widemargin.search.connection import refit_trainer
+from widemargin.search.preprocessor import Preprocessor, same
+from widemargin.search.refit import refit
 from widemargin.tuning.cells import Title
-from widemargin.tuning.choices import Choices
+from widemargin.tuning.clock import Clock, OutOfTime, fit_work
+from widemargin.tuning.labels import Classes
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.resources import Resources
-from widemargin.tuning.result import Family
-from widemargin.tuning.setting import Setting, Step, assemble
+from widemargin.tuning.scheme import Scheme
+from widemargin.tuning.selection import Selection
+from widemargin.tuning.setting import SWITCHES, Setting
+from widemargin.tuning.winner import Winner
+from widemargin.validation.stacking import Stack
 
-_DEFAULTS: dict[str, Any] = {"C": 1.0, "gamma": "scale", "degree": 3, "coef0": 0.0}
-"""scikit-learn's."""
-
-
-def named_family(choices: Choices) -> Family:
-    """The one family that `train` is asked for: RBF, unless the options rule it out."""
-    families = choices.families
-    if "neighbors" in choices.values:
-        if len(families) > 1:
-            raise InputError(
-                "neighbors asks for k-NN, and kernel, C and the like for an SVM. "
-                "Give one or the other."
-            )
-        return "knn"
-    return "rbf" if "rbf" in families else families[0]
+# All empirical.
+_SHARE_OF_TIME = 0.85
+"""The rest is for the test rows and the report."""
+_GROWTH_POWER = 2.2
+"""A fit's time grows about as this power of its rows."""
+_MOST_GROWTH, _LEAST_GROWTH = 3, 1.2
 
 
-def named_setting(problem: Problem, family: Family) -> Setting:
+def named_setting(problem: Problem, model: Family) -> Setting:
     """The setting that the choices name, each by a single value, with defaults for the rest."""
     choices = problem.choices
-    values = dict(_DEFAULTS)
-    if unit := problem.target_unit:
-        values |= {"C": unit, "epsilon": unit / 8}
-    values |= {name: named[0] for name, named in choices.values.items()}
-    switches = (
-        "recipe",
-        "select",
-        "pca",
-        *(() if family == "knn" else ("class_weight", "virtual")),
-    )
-    switched = {name: choices.optional(name)[0] for name in switches}
-    return problem.setting(
-        family,
-        scale=problem.scales(switched["recipe"])[0],
-        **switched,
-        **{name: values[name] for name in problem.options(family)},
+    ignored = {"class_weight", "virtual"} - set(model.switches)
+    switches = {name: choices.optional(name)[0] for name in SWITCHES if name not in ignored}
+    switches["scale"] = problem.scales(switches["recipe"], switches["view"])[0]
+    setting = problem.setting(model, **switches)
+    defaults = model.defaults(setting.traits.target_unit)
+    return setting.with_values(
+        **{name: choices.values.get(name, [value])[0] for name, value in defaults.items()}
     )
 
 
-def fit_steps(
-    problem: Problem, steps: Sequence[Step], resources: Resources, progress: Callable[[float], None]
+def refit_in_time(
+    problem: Problem, selection: Selection, scheme: Scheme, clock: Clock
+) -> tuple[Pipeline, int]:
+    """The model, and the rows that it was fitted to: all, unless a time limit prevents that.
+
+    It then grows from the rows that it was scored on, while the next fit should end in time.
+    """
+    winner, n_rows = selection.winner, problem.X.shape[0]
+
+    def fit(part: Problem, until: float | None) -> tuple[Pipeline, int]:
+        size, resources = part.X.shape[0], scheme.resources
+        title = f"Refitting the best on {'all' if part is problem else f'{size:,}'} rows"
+        with clock.stage(title, fit_work(size, len(winner.settings)), until=until):
+            shared = selection.preprocessors if part is problem else {}
+            trainer = refit_trainer(resources.cluster, size)
+            fitter = Fitter(part, scheme.seed, resources.threads, trainer, shared)
+            return fitter.winner(winner, may_fit_folds=not clock.limit), size
+
+    start = perf_counter()
+    model, size = fit(winner.scored_on if clock.limit else problem, None)
+    with suppress(OutOfTime):
+        while size < n_rows:
+            spare = max(0.8 * clock.left(_SHARE_OF_TIME), 0) / (perf_counter() - start)
+            growth = min(spare ** (1 / _GROWTH_POWER), _MOST_GROWTH)
+            part = scheme.sample(problem, int(size * growth), saving=1)
+            if growth < min(_LEAST_GROWTH, n_rows / size) or part.X.shape[0] <= size:
+                break
+            start = perf_counter()
+            model, size = fit(part, _SHARE_OF_TIME)
+    return model, size
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    problem: Problem
+    seed: int
+    threads: int | None
+    trainer: Trainer | None = None
+    preprocessors: dict[str | None, Preprocessor] = field(default_factory=dict)
+    """By the transformation of the target."""
+
+    def setting(self, setting: Setting, *, probability: bool) -> Pipeline:
+        return _assembled(self.problem, [setting], [self._member(setting, probability)], None)
+
+    def winner(self, winner: Winner, *, may_fit_folds: bool) -> Pipeline:
+        """Its probabilities come from the search's folds. Folds of its own are the last resort."""
+        folds, settings = winner.out_of_fold, winner.settings
+        probability = may_fit_folds and not winner.stack and folds.pairwise is None
+        members = [self._member(setting, probability) for setting in settings]
+        if folds.pairwise is not None:
+            settings[0].model.calibrate(members[0][-1], folds.truth, folds.pairwise, self.seed)
+        return _assembled(self.problem, settings, members, winner.stack)
+
+    def _member(self, setting: Setting, probability: bool) -> Pipeline:
+        problem, target = self.problem, setting.target
+        classes = problem.labels if isinstance(problem.labels, Classes) else None
+        final = setting.final_estimator(classes.values.tolist() if classes else None)
+        if classes and probability:
+            setting.model.ask_for_probabilities(final, self.seed)
+        if target not in self.preprocessors:
+            y = problem.searched(target)
+            self.preprocessors[target] = Preprocessor(problem.X, y, problem.weights)
+        pipeline = setting.pipeline(self.seed, self.threads, final)
+        try:
+            return refit(
+                pipeline, self.preprocessors[target], classes.y if classes else None, self.trainer
+            )
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"The model cannot be fitted to {problem.source}: {error}") from error
+
+
+def _assembled(
+    problem: Problem, settings: Sequence[Setting], members: list[Pipeline], stack: Stack | None
 ) -> Pipeline:
-    model, X, y = assemble(steps, resources.threads), problem.X, problem.labels.y
-    try:
-        with reporting(progress), refitting_on(resources.cluster, len(y)):
-            if [step.kind for step in steps] in ([RangeScaler, SVC], [RangeScaler, SVR]):
-                model[1].fit(model[0].fit(X)._for_engine(X), y)
-                return model
-            return model.fit(X, y)
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"The model cannot be fitted to {problem.source}: {error}") from error
+    """The fitted steps that all members share come first, and are applied once."""
+    steps = [list(member) for member in members]
+    # The encoder alone reads no labels, so it alone can stand before a transformed target.
+    has_target = any(setting.target for setting in settings)
+    n_common = 0
+    for first, *others in zip(*(own[:-1] for own in steps), strict=False):
+        may_lead = isinstance(first, TableEncoder) or not has_target
+        if not (may_lead and all(same(first, other) for other in others)):
+            break
+        n_common += 1
+    common, steps = steps[0][:n_common], [own[n_common:] for own in steps]
+    finals = [make_pipeline(*own) if len(own) > 1 else own[0] for own in steps]
+    for at, setting in enumerate(settings):
+        if setting.target:
+            scale = problem.target_scale(setting.target)
+            wrapper = TransformedTarget(clone(finals[at]), scale.function, scale.origin)
+            finals[at] = wrapper._adopt(finals[at], problem.searched(setting.target))
+    final = finals[0] if stack is None else _blend(finals, stack, problem)
+    return make_pipeline(*common, final)
+
+
+def _blend(fitted: list[BaseEstimator], stack: Stack, problem: Problem) -> BaseEstimator:
+    members, weights, intercepts = clone(fitted), stack.weights.tolist(), stack.intercepts.tolist()
+    if problem.target_unit:
+        return BlendRegressor(members, weights, intercepts[0])._adopt(fitted)
+    offsets = None if stack.offsets is None else stack.offsets.tolist()
+    return BlendClassifier(members, weights, intercepts, offsets)._adopt(fitted)
 
 
 def selected_features(model: Pipeline, title: Title) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Checks everything about a job, so that bad input is refused before the work starts."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -18,41 +19,45 @@ from widemargin.tuning.cells import NewRows
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.features import check_features, stored
 from widemargin.tuning.labels import Classes, as_numbers, check_labels
-from widemargin.tuning.nested import OuterFold
+from widemargin.tuning.options import USUAL_FOLDS, checked
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.resources import Resources, require_room
-from widemargin.tuning.run import Job, TestSet
-from widemargin.tuning.scoreboard import Rules
-from widemargin.validation.folds import Folds, hold_out, plan_folds
-from widemargin.validation.metrics import choose_metric
-
-_MOST_REPEATS = 1000
+from widemargin.tuning.run import Job, OuterFold, TestSet
+from widemargin.tuning.scheme import Scheme
+from widemargin.tuning.tables import table_plan
+from widemargin.validation.folds import Folds, Split, given_splits, hold_out, plan_folds
+from widemargin.validation.metrics import Metric, choose_metric
+from widemargin.validation.scorers import scorer_metric
 
 
 @dataclass(frozen=True, kw_only=True)
 class Validation:
-    """How the user wants models to be judged."""
+    """How the user wants models to be judged, and for how long."""
 
-    metric: str | None = None
-    folds: int = 5
+    metric: str | Callable[..., float] | None = None
+    time: float | None = None
+    blend: bool = True
+    folds: int = USUAL_FOLDS
     repeats: int = 1
+    cv: object = None
     holdout: float | None = None
     nested: bool = False
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        wholes = {"folds": (2, 2**31 - 1), "repeats": (1, _MOST_REPEATS), "seed": (0, 2**32 - 1)}
-        for name, (low, high) in wholes.items():
-            value = getattr(self, name)
-            if not (isinstance(value, Integral) and low <= int(value) <= high):
-                raise InputError(
-                    f"{name} cannot be {value!r}. Give a whole number from {low} to {high:,}."
-                )
-        share = self.holdout
-        if share is not None and not (isinstance(share, Real) and 0 < float(share) < 1):
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Validation":
+        cv = given.get("cv")
+        if isinstance(cv, Integral):
+            given, cv = {**given, "folds": cv}, None
+        validation = cls(cv=cv, **checked("validation", given))
+        if validation.nested and validation.time:
             raise InputError(
-                f"holdout cannot be {share!r}. Give a fraction between 0 and 1, such as 0.2."
+                "A nested search cannot keep to a time limit. Leave out one of the two."
             )
+        has_own_folds = validation.folds is not USUAL_FOLDS or validation.repeats > 1
+        if cv is not None and (has_own_folds or validation.nested):
+            raise InputError("cv gives the splits, so leave out folds, repeats and nested.")
+        return validation
 
 
 def check_test_set(problem: Problem, X: Any, y: ArrayLike | None, source: str) -> TestSet:
@@ -81,60 +86,74 @@ def plan_job(
                 f"{scored.source} has labels, so it gives the test score. Leave out the holdout."
             )
         problem, scored = _set_aside(problem, validation.holdout, validation.seed)
-    rules, facts = _plan_rules(problem, validation, resources)
+    if not problem.models(None):
+        raise InputError("Nearest neighbours take no sample_weight. Leave out one of the two.")
+    scheme, facts = _plan_scheme(problem, validation, resources)
     labels = problem.labels
     if isinstance(labels, Classes):
-        facts += imbalance_cautions(labels, rules.metric.name)
-        problem = _with_weights_to_try(problem, labels, rules)
+        facts += imbalance_cautions(labels, scheme.metric.name)
+        problem = problem if scheme.plan else _with_weights_to_try(problem, labels, scheme.metric)
 
-    cautions = [*problem.choices.cautions(), *([" ".join(facts)] if facts else [])]
+    warnings = [*problem.choices.warnings(), *([" ".join(facts)] if facts else [])]
     if scored is not None and scored.y is not None:
-        cautions += overlap_cautions(problem.X, scored.X, scored.source)
+        warnings += overlap_cautions(problem.X, scored.X, scored.source)
         if isinstance(labels, Classes):
-            cautions += unseen_class_cautions(labels.names, scored.y, scored.source)
-    outer = _outer_folds(problem, rules, validation) if validation.nested else ()
-    return Job(problem, rules, test, scored, outer, tuple(cautions))
+            warnings += unseen_class_cautions(labels.names, scored.y, scored.source)
+    outer = _outer_folds(problem, scheme, validation) if validation.nested else ()
+    return Job(problem, scheme, test, scored, outer, validation.time, tuple(warnings))
 
 
-def _plan_rules(
+def _plan_scheme(
     problem: Problem, validation: Validation, resources: Resources
-) -> tuple[Rules, list[str]]:
+) -> tuple[Scheme, list[str]]:
     labels, groups, source = problem.labels, problem.groups, problem.source
-    metric = choose_metric(validation.metric, labels.task, labels.codes, source)
-    asked = Folds(
-        int(validation.folds), int(validation.seed), int(validation.repeats), metric.two_classes
-    )
-    folds, facts = plan_folds(asked, labels.codes, getattr(labels, "names", ()), groups, source)
-    problem.require_rows(min(len(train) for train, _ in folds.split(labels.codes, groups)))
-    return Rules(folds, metric, resources), facts
+    if callable(validation.metric):
+        metric = scorer_metric(validation.metric, getattr(labels, "values", None), labels.searched)
+    else:
+        metric = choose_metric(validation.metric, labels.task, labels.codes, source)
+    plan = None if problem.choices.values or problem.image else table_plan(problem)
+    if plan and validation.folds is not USUAL_FOLDS:
+        plan = replace(plan, folds=validation.folds, scored_folds=None)
+    count = int(plan.folds if plan else validation.folds)
+    needs_every_class = metric.two_classes or metric.reads == "decisions"
+    folds, facts = Folds(count, validation.seed, validation.repeats, needs_every_class), list[str]()
+    splits: list[Split] = []
+    if validation.cv is None:
+        folds, facts = plan_folds(folds, labels.codes, problem.traits().classes, groups, source)
+    else:
+        own = given_splits(validation.cv, labels.searched, groups)
+        splits = [(problem.rows[train], problem.rows[validate]) for train, validate in own]
+        folds = replace(folds, count=len(splits))
+    scheme = Scheme(folds, metric, resources, plan, bool(plan and validation.blend), splits)
+    problem.require_rows(min(len(train) for train, _ in scheme.splits(problem)))
+    return scheme, facts
 
 
 def _set_aside(problem: Problem, share: float, seed: int) -> tuple[Problem, TestSet]:
-    groups = problem.groups
-    train, held = hold_out(problem.labels.codes, groups, share, seed)
+    train, held = hold_out(problem.labels.codes, problem.groups, share, seed)
     if not len(held):
         raise InputError(
             f"A holdout of {share:g} is no row of {problem.source}. Give a larger fraction."
         )
-    X, y, groups = problem.X[held], problem.labels.y[held], None if groups is None else groups[held]
     rest = problem.part(train, f"{problem.source}, less the holdout,")
-    return rest, TestSet(X, y, "The holdout", rows=held, groups=groups)
+    return rest, TestSet.within(problem, held, "The holdout")
 
 
-def _with_weights_to_try(problem: Problem, classes: Classes, rules: Rules) -> Problem:
+def _with_weights_to_try(problem: Problem, classes: Classes, metric: Metric) -> Problem:
     """Weights usually help a metric that counts rare classes in full, so they are candidates."""
     values = problem.choices.values
-    if rules.metric.name == "accuracy" or "class_weight" in values or not is_imbalanced(classes):
-        return problem
-    if problem.choices.families == ("knn",):
+    can_weigh = any("class_weight" in model.switches for model in problem.choices.models)
+    may_help = metric.name != "accuracy" and metric.reads != "probabilities"
+    if "class_weight" in values or not (can_weigh and may_help and is_imbalanced(classes)):
         return problem
     return replace(problem, choices=Choices({**values, "class_weight": ("none", "balanced")}))
 
 
-def _outer_folds(problem: Problem, rules: Rules, validation: Validation) -> tuple[OuterFold, ...]:
-    inner = replace(validation, repeats=1)
-    source = f"{problem.source}, less an outer fold,"
+def _outer_folds(problem: Problem, scheme: Scheme, validation: Validation) -> tuple[OuterFold, ...]:
+    inner, source = replace(validation, repeats=1), f"{problem.source}, less an outer fold,"
     return tuple(
-        OuterFold(train, test, _plan_rules(problem.part(train, source), inner, rules.resources)[0])
-        for train, test in rules.folds.split(problem.labels.codes, problem.groups)
+        OuterFold(
+            train, test, _plan_scheme(problem.part(train, source), inner, scheme.resources)[0]
+        )
+        for train, test in scheme.folds.split(problem.labels.codes, problem.groups)
     )

@@ -7,12 +7,14 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.engine.rows import Rows, is_sparse
+from widemargin.ensemble.target import TargetScale
 from widemargin.errors import InputError
-from widemargin.search.stages import Indices
+from widemargin.families.base import Family
+from widemargin.io.phrases import listed
 from widemargin.tuning.cells import Title, is_complete, text_columns, training_notes
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.features import check_features, is_wide_and_empty, keeps_zeros, stored
@@ -25,8 +27,9 @@ from widemargin.tuning.labels import (
     interpret_labels,
     labels_of_part,
 )
-from widemargin.tuning.result import Family
-from widemargin.tuning.setting import FAMILY_OPTIONS, Setting
+from widemargin.tuning.setting import SWITCHES, ClassWeights, Setting
+from widemargin.tuning.traits import Traits
+from widemargin.validation.folds import Indices
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,6 +37,7 @@ class Problem:
     X: Rows
     labels: Labels
     groups: Indices | None
+    weights: NDArray[np.float64] | None
     rows: Indices
     """Where each row is in the user's data."""
     text: tuple[int, ...] | None
@@ -46,6 +50,10 @@ class Problem:
     source: str
     """What a message calls the data."""
     title: Title
+    came_sparse: bool
+    """Whether the rows came as a sparse matrix or as LIBSVM text, and so are no table."""
+    whole: "Problem | None" = None
+    """What a sample was drawn from."""
 
     @property
     def target_unit(self) -> float | None:
@@ -64,6 +72,11 @@ class Problem:
             return None
         return tuple(self.X.mean(axis=0, dtype=np.float64).tolist())
 
+    @property
+    def width(self) -> int:
+        """The number of features, once they are encoded."""
+        return len(self.encoder.get_feature_names_out()) if self.encoder else int(self.X.shape[1])
+
     def apparent_image(self) -> tuple[int, ...] | None:
         return self.image or (guess_image_shape(self.X) if self.text is None else None)
 
@@ -73,21 +86,38 @@ class Problem:
             X=self.X[rows],
             labels=labels_of_part(self.labels, rows, source),
             groups=None if self.groups is None else self.groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
             rows=self.rows[rows],
             source=source,
         )
 
-    def scales(self, recipe: str | None) -> tuple[str, ...]:
-        """The user's, or else the default. A recipe's columns share a scale, and keep it."""
-        return self.choices.values.get("scale", ("none" if recipe else self.default_scale,))
+    def scales(self, recipe: str | None, view: str | None = None) -> tuple[str | None, ...]:
+        """The user's, or else the default. A recipe's columns keep their scale, as a view's do."""
+        usual = None if view else "none" if recipe else self.default_scale
+        return self.choices.values.get("scale", (usual,))
 
-    def options(self, family: Family) -> list[str]:
-        return [name for name in FAMILY_OPTIONS[family] if name != "epsilon" or self.target_unit]
+    def models(self, recipe: str | None) -> list[Family]:
+        """Those to search behind an image recipe, or behind none."""
+        models = self.choices.models_behind(recipe)
+        return [model for model in models if model.takes_sample_weight or self.weights is None]
 
-    def setting(self, family: Family, **options: Any) -> Setting:
-        return Setting(
-            family=family, image=self.image, target_unit=self.target_unit, text=self.text, **options
-        )
+    def target_scale(self, target: str) -> TargetScale:
+        """A sample has that of the whole, so that a setting means the same on both."""
+        return TargetScale.suiting(target, (self.whole or self).labels.y)
+
+    def searched(self, target: str | None) -> NDArray[Any]:
+        """The labels that the candidates are fitted to."""
+        return self.target_scale(target).forward(self.labels.y) if target else self.labels.searched
+
+    def traits(self, target: str | None = None) -> Traits:
+        unit = Targets(self.searched(target)).unit if target else self.target_unit
+        return Traits(self.image, unit, self.text, getattr(self.labels, "names", ()))
+
+    def setting(self, model: Family, **options: Any) -> Setting:
+        """`options` are those of `widemargin train`."""
+        switches = {name: options.pop(name) for name in SWITCHES if name in options}
+        base = Setting(model=model, traits=self.traits(switches.get("target")), **switches)
+        return base.with_values(**options)
 
     def notes(self) -> Iterator[str]:
         """What was decided from the values."""
@@ -100,7 +130,7 @@ class Problem:
 
     def require_rows(self, n_rows: int) -> None:
         """Refuse named values that a fit on this many rows cannot honour."""
-        width = len(self.encoder.get_feature_names_out()) if self.encoder else self.X.shape[1]
+        width = self.width
         limits = {"neighbors": n_rows, "pca": min(n_rows, width), "select": width}
         for name, limit in limits.items():
             largest = max(value or 0 for value in self.choices.optional(name))
@@ -124,11 +154,13 @@ def pose_problem(
     task: str | None = None,
     image: tuple[int, ...] | None = None,
     groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     title: Title = numbered,
 ) -> Problem:
     X = check_features(X, source)
     labels = interpret_labels(check_labels(y, X.shape[0], source), task, source)
     choices.require(regression=isinstance(labels, Targets), images=image is not None)
+    _check_weighted_classes(choices, getattr(labels, "names", ()), source)
     text = None if is_complete(X) else text_columns(X)
     if image:
         _check_images(X, image, source, are_complete=text is None)
@@ -141,6 +173,7 @@ def pose_problem(
         X=stored(X, as_sparse=as_sparse, source=source),
         labels=labels,
         groups=None if groups is None else check_groups(groups, X.shape[0], source),
+        weights=None if sample_weight is None else _check_weights(sample_weight, X.shape[0]),
         rows=np.arange(X.shape[0]),
         text=text,
         choices=choices,
@@ -148,7 +181,29 @@ def pose_problem(
         image=image,
         source=source,
         title=title,
+        came_sparse=is_sparse(X),
     )
+
+
+def _check_weights(given: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+    weights = np.asarray(given)
+    is_sound = weights.shape == (n_rows,) and weights.dtype.kind in "biuf"
+    if not (is_sound and np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError(
+            f"sample_weight must have a finite number from 0 for each of the {n_rows:,} rows, and "
+            "they cannot all be zero."
+        )
+    return weights.astype(np.float64)
+
+
+def _check_weighted_classes(choices: Choices, classes: tuple[str, ...], source: str) -> None:
+    for weights in choices.optional("class_weight"):
+        for name, _ in weights.items if isinstance(weights, ClassWeights) else ():
+            if name not in classes:
+                raise InputError(
+                    f"class_weight names the class {name!r}, which {source} does not have. "
+                    f"Give one of {listed(classes, 10)}."
+                )
 
 
 def _check_images(X: Rows, shape: tuple[int, ...], source: str, *, are_complete: bool) -> None:

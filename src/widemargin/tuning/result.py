@@ -1,35 +1,34 @@
 """What a run of `tune` found, as plain data."""
 
-import math
-import sys
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
-Family = Literal["linear", "poly", "rbf", "sigmoid", "knn"]
+from widemargin.families import MODELS
+from widemargin.validation.metrics import metric_named
+
 Status = Literal["scored", "unconverged", "dropped", "failed"]
 Params = dict[str, str | int | float]
 Source = Literal["cross-validation", "test", "holdout"]
 
-ERROR_METRICS = ("rmse", "mae")
+ERROR_METRICS = ("rmse", "mae", "log_loss")
 """These are in the labels' unit, and smaller is better."""
 
 
 def merit(metric: str, score: float | None) -> float:
     """A score on a scale where larger is better, and 0.01 is about one percent."""
-    if score is None:
-        return -math.inf
-    return -math.log(score + sys.float_info.min) if metric in ERROR_METRICS else score
+    return metric_named(metric).merit(score)
 
 
 @dataclass(frozen=True)
 class Candidate:
     """One setting and its cross-validated scores."""
 
-    family: Family
+    family: str
+    """A key of `families.MODELS`, or "reference"."""
     params: Params
     """Keyed by the option names of `widemargin train`."""
     fold_scores: tuple[float, ...]
@@ -43,6 +42,10 @@ class Candidate:
     """Why the status is not "scored"."""
 
     @property
+    def title(self) -> str:
+        return MODELS[self.family].title if self.family in MODELS else "Linear model"
+
+    @property
     def score(self) -> float | None:
         return float(np.mean(self.fold_scores)) if self.fold_scores else None
 
@@ -50,6 +53,15 @@ class Candidate:
     def spread(self) -> float | None:
         """The standard deviation over folds."""
         return float(np.std(self.fold_scores)) if self.fold_scores else None
+
+
+@dataclass(frozen=True)
+class Member:
+    """One model of a blend."""
+
+    candidate: Candidate
+    weight: float
+    """Its share. Those of a blend sum to 1."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +85,13 @@ class Curve:
 
 @dataclass(frozen=True)
 class Ranking:
-    """How well the second of two classes is found, as the threshold moves."""
+    """How well one of two classes is found, as the threshold moves."""
 
     roc: Curve
     precision_recall: Curve
     """Its area is the average precision."""
+    positive: int = 1
+    """That class's position."""
 
 
 @dataclass(frozen=True)
@@ -110,8 +124,8 @@ class Residuals:
 class TuneResult:
     """The outcome of `tune`."""
 
-    model: Any
-    """The best candidate refitted on all rows, with its scaling."""
+    model: Pipeline
+    """The best candidate or blend, refitted on all rows, with its preprocessing."""
     candidates: tuple[Candidate, ...]
     """Every candidate, best first."""
     metric: str
@@ -139,6 +153,24 @@ class TuneResult:
     """The score of the whole search on each outer fold, if that was asked for."""
     selected_features: tuple[str, ...] = ()
     """Those that the model selects, best first."""
+    blend: tuple[Member, ...] = ()
+    """The members, heaviest first, if the model is a blend."""
+    blend_scores: tuple[float, ...] = ()
+    """The blend's score on each fold, with weights that were fitted without that fold."""
+    reference: Candidate | None = None
+    """A regularised linear model."""
+    warnings: tuple[str, ...] = ()
+    """Those of the notes that cast doubt on the scores."""
+
+    @property
+    def best(self) -> Candidate:
+        """The winner, or a blend's heaviest member."""
+        return self.blend[0].candidate if self.blend else self.candidates[0]
+
+    @property
+    def fold_scores(self) -> tuple[float, ...]:
+        """Those of the model."""
+        return self.blend_scores or self.best.fold_scores
 
     @property
     def task(self) -> str:
@@ -146,12 +178,12 @@ class TuneResult:
 
     @property
     def best_params(self) -> Params:
-        return self.candidates[0].params
+        return self.best.params
 
     @property
     def cv_score(self) -> float:
         """Optimistic, since the same folds chose the winner."""
-        return float(np.mean(self.candidates[0].fold_scores))
+        return float(np.mean(self.fold_scores))
 
     @property
     def nested_score(self) -> float | None:
@@ -162,19 +194,8 @@ class TuneResult:
         """The standard deviation over outer folds."""
         return float(np.std(self.nested_scores)) if self.nested_scores else None
 
-    def write_report(self, path: str | PathLike[str]) -> None:
-        """Write the result as one self-contained HTML file."""
-        from widemargin.report.tune import write_tune_report
-
-        write_tune_report(self, path)
-
     def __repr__(self) -> str:
         return (
             f"TuneResult(best_params={self.best_params}, metric={self.metric!r}, "
             f"cv_score={self.cv_score:.4g}, {len(self.candidates)} candidates)"
         )
-
-    def _repr_html_(self) -> str:
-        from widemargin.report.tune import render_tune_summary
-
-        return render_tune_summary(self)

@@ -5,31 +5,32 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
 from widemargin.engine.memory import room
 from widemargin.engine.rows import Rows, chunks, row_size
-from widemargin.engine.watch import reporting
-from widemargin.search.stages import Indices
+from widemargin.errors import InputError
+from widemargin.tuning.clock import Clock, ShowProgress
 from widemargin.tuning.evaluation import (
     Answers,
     Evidence,
-    evaluate_classes,
-    evaluate_values,
+    evaluate,
     margins_of_mistakes,
 )
-from widemargin.tuning.fit import fit_steps, selected_features
-from widemargin.tuning.labels import Targets
-from widemargin.tuning.nested import OuterFold, nested_scores
+from widemargin.tuning.fit import refit_in_time, selected_features
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Evaluation, Residuals, Status, TuneResult
-from widemargin.tuning.scoreboard import Rules, ShowProgress
+from widemargin.tuning.result_warnings import result_warnings
+from widemargin.tuning.scheme import Scheme
 from widemargin.tuning.script import python_lines
-from widemargin.tuning.search import Findings, search
+from widemargin.tuning.selection import Selection, select_model
+from widemargin.tuning.winner import Winner
+from widemargin.validation.folds import Indices
+from widemargin.validation.metrics import Metric
 
 _PREDICTED_VALUES = 2**24
 _FATES: dict[Status, str] = {
@@ -48,6 +49,28 @@ class TestSet:
     rows: Indices | None = None
     """For a holdout, where its rows are in the user's data."""
     groups: Indices | None = None
+    weights: NDArray[np.float64] | None = None
+
+    @classmethod
+    def within(cls, problem: Problem, rows: Indices, source: str) -> "TestSet":
+        groups = None if problem.groups is None else problem.groups[rows]
+        weights = None if problem.weights is None else problem.weights[rows]
+        return cls(problem.X[rows], problem.labels.y[rows], source, (), rows, groups, weights)
+
+    def answers(self, model: Pipeline, predicted: NDArray[Any] | None, metric: Metric) -> Answers:
+        predicted = _predict(model, self.X) if predicted is None else predicted
+        answers = Answers.of(model, self.X, np.asarray(self.y), predicted, metric)
+        return replace(answers, weights=self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class OuterFold:
+    """Of nested cross-validation, which scores the whole search on rows that it never saw."""
+
+    train: Indices
+    test: Indices
+    scheme: Scheme
+    """For the search within `train`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,123 +78,152 @@ class Job:
     """Work whose input has passed every check."""
 
     problem: Problem
-    rules: Rules
+    scheme: Scheme
     test: TestSet | None
     """The rows whose predictions the user wants."""
     scored: TestSet | None
     """The rows that give the test score: those same ones, or a holdout."""
     outer_folds: tuple[OuterFold, ...]
-    cautions: tuple[str, ...]
+    time_limit: float | None
+    warnings: tuple[str, ...]
     """What the user should hear before the work starts."""
 
-    def run(self, show: ShowProgress) -> tuple[TuneResult, NDArray[Any] | None]:
-        """Return the result, and the predictions for the test rows if there are any."""
-        result, predictions = self._choose(show), None
+    def run(
+        self, show: ShowProgress, start: float | None = None
+    ) -> tuple[TuneResult, NDArray[Any] | None]:
+        """Return the result, and the predictions for the test rows if there are any.
+
+        The time limit counts from `start`, a reading of `time.perf_counter`.
+        """
+        clock = Clock(show, self.time_limit, start)
+        clock.searches_to_come = len(self.outer_folds)
+        result, predictions = self._choose(clock), None
         if self.outer_folds:
             with timed(result.timings, "nested"):
-                scores = nested_scores(self.problem, self.outer_folds, show)
-            result = replace(result, nested_scores=scores)
-        if self.test is None and self.scored is None:
-            return result, None
-        with timed(result.timings, "test"), reporting(partial(show, "Predicting the test rows")):
-            if self.test is not None:
-                predictions = _predict(result.model, self.test.X)
-            if self.scored is not None:
-                known = predictions if self.scored is self.test else None
-                result = self._tested(result, self.scored, known)
-        return result, predictions
+                result = replace(result, nested_scores=tuple(self._nested_scores(clock)))
+        if self.test is not None or self.scored is not None:
+            with timed(result.timings, "test"), clock.stage("Predicting the test rows"):
+                if self.test is not None:
+                    predictions = _predict(result.model, self.test.X)
+                if self.scored is not None:
+                    known = predictions if self.scored is self.test else None
+                    result = self._tested(result, self.scored, known)
+        late = tuple(result_warnings(result, self.scheme.metric))
+        return replace(
+            result, notes=result.notes + late, warnings=self.warnings + late
+        ), predictions
 
-    def _choose(self, show: ShowProgress) -> TuneResult:
-        problem, rules = self.problem, self.rules
+    def _choose(self, clock: Clock) -> TuneResult:
+        problem, scheme = self.problem, self.scheme
         timings: dict[str, float] = {}
         with timed(timings, "search"):
-            findings = search(problem, rules, show)
-        # Probabilities cost no more than one further candidate, and change no prediction.
-        steps = findings.trials[0].setting.steps(rules.folds.seed, probability=True)
+            selection = select_model(problem, scheme, clock)
         with timed(timings, "refit"):
-            refitting = partial(show, "Refitting the best on all rows")
-            refitting(None)
-            model = fit_steps(problem, steps, rules.resources, refitting)
+            model, n_fitted = refit_in_time(problem, selection, scheme, clock)
+        winner = selection.winner
         return TuneResult(
             model=model,
-            candidates=tuple(trial.candidate for trial in findings.trials),
-            metric=rules.metric.name,
-            folds=rules.folds.count,
+            candidates=selection.candidates,
+            metric=scheme.metric.name,
+            folds=scheme.folds.count,
             n_samples=problem.X.shape[0],
             n_features=problem.X.shape[1],
-            baseline=rules.metric.baseline(problem.labels.searched),
-            evaluation=self._evaluate_folds(findings),
+            baseline=scheme.metric.baseline(problem.labels.searched, problem.weights),
+            evaluation=self._evaluate_folds(winner),
             test_score=None,
             timings=timings,
-            notes=(*self.cautions, *self._notes(findings)),
+            notes=(*self.warnings, *self._data_notes(), *self._search_notes(selection, n_fitted)),
             image_shape=problem.apparent_image(),
             command=None,
-            python=python_lines(steps),
-            repeats=rules.folds.repeats,
+            python=python_lines(model, weighted=problem.weights is not None),
+            repeats=scheme.folds.repeats,
             selected_features=selected_features(model, problem.title),
+            blend=winner.members,
+            blend_scores=winner.fold_scores if winner.members else (),
+            reference=selection.reference,
         )
+
+    def _nested_scores(self, clock: Clock) -> Iterator[float]:
+        for number, fold in enumerate(self.outer_folds, 1):
+            clock.prefix = f"Outer fold {number} of {len(self.outer_folds)}. "
+            clock.searches_to_come -= 1
+            part, metric = self.problem.part(fold.train, self.problem.source), fold.scheme.metric
+            selection = select_model(part, fold.scheme, clock, final=False)
+            model, _ = refit_in_time(part, selection, fold.scheme, clock)
+            test = TestSet.within(self.problem, fold.test, "An outer fold")
+            if (score := test.answers(model, None, metric).score(metric)) is None:
+                raise InputError(f"{metric.name} is undefined on an outer fold. Use fewer folds.")
+            yield score
+        clock.prefix = ""
 
     def _tested(
         self, result: TuneResult, test: TestSet, predicted: NDArray[Any] | None
     ) -> TuneResult:
-        model, metric, places = result.model, self.rules.metric, np.arange(test.X.shape[0])
-        predicted = _predict(model, test.X) if predicted is None else predicted
-        answers = Answers.of(model, test.X, np.asarray(test.y), predicted)
+        metric, places = self.scheme.metric, np.arange(test.X.shape[0])
+        answers = test.answers(result.model, predicted, metric)
         if test.rows is None:
             evidence = Evidence("test", test.X, places, places)
         else:
             evidence = Evidence("holdout", test.X, places, test.rows)
+        margins = margins_of_mistakes(result.model, test.X, answers)
         return replace(
             result,
-            evaluation=evaluate_classes(
-                answers, margins_of_mistakes(model, test.X, answers), evidence
-            )
-            if answers.classes
-            else evaluate_values(answers, evidence),
+            evaluation=evaluate(answers, margins, evidence, metric),
             test_score=answers.score(metric),
             test_interval=answers.interval(metric, test.groups),
         )
 
-    def _evaluate_folds(self, findings: Findings) -> Evaluation | Residuals:
-        """From the first repeat, in which each row is predicted once."""
-        problem, labels, count = self.problem, self.problem.labels, self.rules.folds.count
-        outcomes = findings.outcomes[:count]
-        places = np.concatenate([validate for _, validate in findings.splits[:count]])
+    def _evaluate_folds(self, winner: Winner) -> Evaluation | Residuals:
+        """From the first prediction of each row."""
+        folds, problem = winner.out_of_fold, winner.scored_on
+        first = folds.first_entries()
+        places, predicted = folds.rows[first], folds.predicted[first]
+        margins = np.zeros(len(first)) if folds.margins is None else folds.margins[first]
+        classes, decisions = problem.traits().classes, None
+        if len(classes) == 2 and folds.class_scores is not None:
+            decisions = np.diff(folds.class_scores[first])[:, 0]
+        elif len(classes) == 2 and margins.any():
+            decisions = np.where(predicted == 1, margins, -margins)
+        answers = Answers(folds.truth[first], predicted, classes, decisions)
         evidence = Evidence("cross-validation", problem.X, places, problem.rows[places])
-        predicted = np.concatenate([np.asarray(outcome.predictions) for outcome in outcomes])
-        if isinstance(labels, Targets):
-            return evaluate_values(Answers(labels.y[places], predicted), evidence)
-        margins = np.concatenate([np.asarray(outcome.margins) for outcome in outcomes])
-        can_rank = len(labels.names) == 2 and margins.any()
-        decisions = np.where(predicted == 1, margins, -margins) if can_rank else None
-        answers = Answers(labels.codes[places], predicted, labels.names, decisions)
-        return evaluate_classes(answers, margins, evidence)
+        return evaluate(answers, margins, evidence, self.scheme.metric)
 
-    def _notes(self, findings: Findings) -> Iterator[str]:
-        candidates = [trial.candidate for trial in findings.trials]
-        n_rows, groups = self.problem.X.shape[0], self.problem.groups
+    def _data_notes(self) -> Iterator[str]:
+        groups = self.problem.groups
         yield from self.problem.notes()
         yield from self.test.notes if self.test else ()
-        if groups is not None:
+        if groups is not None and not self.scheme.given_splits:
             yield f"The folds keep each of the {len(np.unique(groups)):,} groups whole."
         if self.scored and self.scored.rows is not None:
             yield (
                 f"The holdout has {len(self.scored.rows):,} rows. The model is chosen and fitted "
-                f"on the other {n_rows:,}."
+                f"on the other {self.problem.X.shape[0]:,}."
             )
-        if (fewest := min(candidate.n_rows for candidate in candidates)) < n_rows:
+
+    def _search_notes(self, selection: Selection, n_fitted: int) -> Iterator[str]:
+        candidates, n_rows = selection.candidates, self.problem.X.shape[0]
+        most, fewest = candidates[0].n_rows, min(candidate.n_rows for candidate in candidates)
+        if most < n_rows:
+            yield f"The model was chosen and scored on a sample of {most:,} of the {n_rows:,} rows."
+        elif fewest < n_rows:
             finalists = sum(candidate.n_rows == n_rows for candidate in candidates)
             yield (
                 f"The coarse stage ran on a sample of {fewest:,} rows, "
                 f"and {finalists} of the {len(candidates)} candidates went on to all {n_rows:,}."
             )
+        if (n_scored := len(selection.winner.fold_scores)) < self.scheme.folds.count:
+            yield f"The table is large, so the scores come from {n_scored} of its folds."
+        if selection.left_out:
+            yield f"The time limit cut the search short. Left out: {selection.left_out}."
+        if n_fitted < n_rows:
+            yield f"The time limit allowed a final fit to {n_fitted:,} of the {n_rows:,} rows."
         statuses = Counter(candidate.status for candidate in candidates)
         for status, fate in _FATES.items():
             if count := statuses[status]:
                 yield f"Candidates {fate}: {count} of {len(candidates)}."
 
 
-def _predict(model: Any, X: Rows) -> NDArray[Any]:
+def _predict(model: Pipeline, X: Rows) -> NDArray[Any]:
     """In parts, since scaling makes a wider copy of what it is given."""
     parts = chunks(X, min(_PREDICTED_VALUES, room() / 64) / (row_size(X) + 1) + 1000)
     return np.concatenate([model.predict(part) for part in parts])

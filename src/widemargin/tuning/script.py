@@ -1,13 +1,18 @@
-"""Python lines that fit a setting."""
+"""Python lines that fit a model."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from inspect import signature
+from itertools import accumulate
 from textwrap import indent
+
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from widemargin.engine.rows import is_sparse
 from widemargin.io.records import Dataset
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.setting import Step
 
 
 def reading_lines(path: str, options: Mapping[str, object], data: Dataset, problem: Problem) -> str:
@@ -24,34 +29,41 @@ def reading_lines(path: str, options: Mapping[str, object], data: Dataset, probl
     )
 
 
-def python_lines(steps: Sequence[Step]) -> str:
-    """A script that fits the steps to `X` and `y`, and leaves them in `model`."""
-    imports = defaultdict(list, {"sklearn.pipeline": ["make_pipeline"]})
-    for kind in _kinds(steps):
-        package, module, *_ = kind.__module__.split(".")
-        at_top = package == "widemargin" and module != "images"
-        imports[package if at_top else f"{package}.{module}"].append(kind.__name__)
+def python_lines(model: Pipeline, *, weighted: bool = False) -> str:
+    """A script that fits the same pipeline to `X` and `y`, and leaves it in `model`."""
+    imports: dict[str, set[str]] = defaultdict(set)
+    call = _expression(model, imports)
     lines = (f"from {home} import {', '.join(sorted(imports[home]))}\n" for home in sorted(imports))
-    return f"{''.join(lines)}\nmodel = {_pipeline(steps)}.fit(X, y)"
+    weights = f", {model.steps[-1][0]}__sample_weight=sample_weight" * weighted
+    return f"{''.join(lines)}\nmodel = {call}.fit(X, y{weights})"
 
 
-def _kinds(steps: Sequence[Step]) -> Iterator[type]:
-    for step in steps:
-        yield step.kind
-        yield from _kinds(step.inner)
+def _expression(value: object, imports: dict[str, set[str]]) -> str:
+    if isinstance(value, Pipeline):
+        imports["sklearn.pipeline"].add("make_pipeline")
+        return _spread("make_pipeline(", [_expression(step, imports) for step in value], ")")
+    if isinstance(value, list) and isinstance(value[0], BaseEstimator):
+        return _spread("[", [_expression(item, imports) for item in value], "]")
+    if not isinstance(value, BaseEstimator):
+        return repr(value)
+    kind = type(value)
+    imports[_home(kind)].add(kind.__name__)
+    arguments = [
+        f"{name}={_expression(given, imports)}"
+        for name, parameter in signature(kind).parameters.items()
+        if name != "n_jobs" and repr(given := getattr(value, name)) != repr(parameter.default)
+    ]
+    if any("\n" in argument for argument in arguments):
+        return _spread(f"{kind.__name__}(", arguments, ")")
+    return f"{kind.__name__}({', '.join(arguments)})"
 
 
-def _pipeline(steps: Sequence[Step]) -> str:
-    return _spread_call("make_pipeline", [_call(step) for step in steps])
+def _home(kind: type) -> str:
+    """The outermost package that has the class."""
+    homes = accumulate(kind.__module__.split("."), "{}.{}".format)
+    return next(home for home in homes if getattr(import_module(home), kind.__name__, None) is kind)
 
 
-def _call(step: Step) -> str:
-    arguments = [f"{name}={value!r}" for name, value in step.arguments.items()]
-    if step.inner:
-        return _spread_call(step.kind.__name__, [_pipeline(step.inner), *arguments])
-    return f"{step.kind.__name__}({', '.join(arguments)})"
-
-
-def _spread_call(name: str, arguments: Sequence[str]) -> str:
-    lines = "".join(f"{argument},\n" for argument in arguments)
-    return f"{name}(\n{indent(lines, '    ')})"
+def _spread(opening: str, items: Sequence[str], closing: str) -> str:
+    lines = "".join(f"{item},\n" for item in items)
+    return f"{opening}\n{indent(lines, '    ')}{closing}"

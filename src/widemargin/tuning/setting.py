@@ -1,160 +1,139 @@
 """One choice of preprocessing and model, and the pipeline that it stands for."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.selector import FeatureSelector
+from widemargin.families.base import Family
+from widemargin.families.ranges import Value
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
-from widemargin.neighbors.classifier import KNeighborsClassifier
-from widemargin.neighbors.regressor import KNeighborsRegressor
 from widemargin.preprocessing import RangeScaler
-from widemargin.svm.classifier import SVC
-from widemargin.svm.regressor import SVR
+from widemargin.tuning.labels import label_text
 from widemargin.tuning.recipes import RECIPES, VIRTUAL, recipe_named
-from widemargin.tuning.result import Family, Params
+from widemargin.tuning.result import Params
+from widemargin.tuning.traits import Traits
+from widemargin.tuning.views import VIEWS
 
-SCALERS = {"range": RangeScaler, "standard": StandardScaler, "maxabs": MaxAbsScaler, "none": None}
-
-FAMILY_OPTIONS: dict[Family, tuple[str, ...]] = {
-    "linear": ("C", "epsilon"),
-    "knn": ("neighbors",),
-    "poly": ("degree", "gamma", "coef0", "C", "epsilon"),
-    "rbf": ("gamma", "C", "epsilon"),
-    "sigmoid": ("gamma", "coef0", "C", "epsilon"),
-}
-"""The options that each family takes. The families are in order of simplicity."""
+_SCALERS = {"range": RangeScaler, "standard": StandardScaler, "maxabs": MaxAbsScaler}
+SWITCHES = ("class_weight", "recipe", "virtual", "view", "select", "scale", "pca", "target")
+"""The options of a setting that are no parameter of its model."""
 
 
 @dataclass(frozen=True)
-class Step:
-    """A step of a pipeline, as the call that makes it."""
+class ClassWeights:
+    """By the classes' names. Any other class has the weight 1."""
 
-    kind: type
-    arguments: dict[str, Any]
-    inner: Sequence["Step"] = ()
-    """The pipeline that is the call's first argument, if it wraps one."""
+    items: tuple[tuple[str, float], ...]
+
+    @classmethod
+    def of(cls, weights: Mapping[Any, float]) -> "ClassWeights":
+        return cls(tuple((label_text(np.array([c])).item(), w) for c, w in weights.items()))
+
+    def __str__(self) -> str:
+        return ",".join(f"{name}={weight:g}" for name, weight in self.items)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
-    """The options of `widemargin train`. Those that do not apply are None."""
+    """The options of `widemargin train`. Those that are off are None."""
 
-    family: Family
-    C: float | None = None
-    gamma: float | str | None = None
-    degree: int | None = None
-    coef0: float | None = None
-    epsilon: float | None = None
-    neighbors: int | None = None
-    class_weight: str | None = None
+    model: Family
+    values: tuple[tuple[str, Value], ...] = ()
+    """Those of the model's parameters, in the order of their names."""
+    class_weight: str | ClassWeights | None = None
     recipe: str | None = None
     virtual: str | None = None
+    view: str | None = None
     select: int | None = None
-    scale: str
+    scale: str | None = None
     pca: int | float | None = None
-    # The rest follow from the data.
-    image: tuple[int, ...] | None = None
-    target_unit: float | None = None
-    """The spread of the labels, in regression."""
-    text: tuple[int, ...] | None = None
-    """The columns of text, if the rows need encoding."""
+    target: str | None = None
+    traits: Traits = Traits()  # noqa: RUF009
+
+    def __getitem__(self, parameter: str) -> Any:
+        return dict(self.values)[parameter]
+
+    def with_values(self, **values: Value) -> "Setting":
+        return replace(self, values=tuple(sorted((dict(self.values) | values).items())))
 
     @property
     def params(self) -> Params:
-        params: Params = {} if self.family == "knn" else {"kernel": self.family}
-        params |= self._given(*(field.name for field in fields(self)[1:-3]))
-        if self.image and (self.recipe or self.virtual):
-            params["image"] = "x".join(map(str, self.image))
+        values = dict(sorted(self.values, key=lambda item: item[0] != self.model.path))
+        switches = {name: value for name in SWITCHES if (value := getattr(self, name)) is not None}
+        params: Params = self.model.identity | values | switches
+        if self.class_weight:
+            params["class_weight"] = str(self.class_weight)
+        if self.traits.image and (self.recipe or self.virtual):
+            params["image"] = "x".join(map(str, self.traits.image))
         return params
 
     @property
     def preprocessing(self) -> tuple[object, ...]:
         """Only settings that agree in this can share work."""
-        return self.recipe, self.virtual, self.select, self.scale, self.pca
+        return tuple(getattr(self, name) for name in SWITCHES if name != "class_weight")
 
     @property
     def complexity(self) -> tuple[float, ...]:
         """Sorts the simpler of two settings first: less preprocessing, then a smoother model."""
+        kind, *within = self.model.complexity(dict(self.values))
         return (
             [None, *VIRTUAL].index(self.virtual),
             [None, *RECIPES].index(self.recipe),
-            list(FAMILY_OPTIONS).index(self.family),
+            kind,
             self.select or float("inf"),
             self.pca or float("inf"),
             self.class_weight is not None,
-            -(self.neighbors or 0),
-            self.degree or 0,
-            # C first: equal scores lie along C * gamma = constant, out to absurd values of both.
-            self.C or 0,
-            self.gamma if isinstance(self.gamma, float) else 0,
-            -(self.epsilon or 0),
+            *within,
         )
 
-    def steps(self, seed: int, *, probability: bool = False) -> list[Step]:
-        recipe = recipe_named(self.recipe)
-        shape = {"image_shape": self.image}
-        steps = []
-        if self.text is not None:
-            steps.append(Step(TableEncoder, {"text_columns": self.text} if self.text else {}))
+    def transformers(self, seed: int) -> list[BaseEstimator]:
+        recipe, traits = recipe_named(self.recipe), self.traits
+        steps = VIEWS[self.view](traits, seed) if self.view else []
+        if traits.text is not None and not self.view:
+            steps.append(TableEncoder(traits.text))
+        if recipe.deskew is not None:
+            steps.append(Deskew(traits.image or (), **recipe.deskew))
         if recipe.gradients is not None:
-            steps.append(Step(GradientFeatures, shape | recipe.gradients))
+            steps.append(GradientFeatures(traits.image or (), **recipe.gradients))
         if self.select is not None:
-            task = {"regression": True} if self.target_unit else {}
-            steps.append(Step(FeatureSelector, {"k": self.select} | task))
-        if scaler := SCALERS[self.scale]:
-            steps.append(Step(scaler, {}))
+            steps.append(FeatureSelector(self.select, regression=bool(traits.target_unit)))
+        if self.scale == "range" and self.model.needs_non_negative:
+            steps.append(RangeScaler((0, 1), clip=True))
+        elif self.scale in _SCALERS:
+            steps.append(_SCALERS[self.scale]())
         if self.pca is not None:
-            steps.append(Step(PCA, {"n_components": self.pca, "random_state": seed}))
-        final = self._final_step()
-        if probability and final.kind is SVC:
-            seeded = {"probability": True, "random_state": seed}
-            final = replace(final, arguments=final.arguments | seeded)
-        steps.append(final)
+            steps.append(PCA(self.pca, random_state=seed))
+        return steps
+
+    def final_estimator(self, labels: Sequence[Any] | None = None) -> BaseEstimator:
+        """`labels` has the label that it will see for each class, if it will not see codes."""
+        values: dict[str, Any] = dict(self.values)
+        if isinstance(self.class_weight, ClassWeights):
+            seen = dict(zip(self.traits.classes, labels or range(2**31), strict=False))
+            values["class_weight"] = {seen[c]: w for c, w in self.class_weight.items if c in seen}
+        elif self.class_weight:
+            values["class_weight"] = self.class_weight
+        return self.model.estimator(values, self.traits.target_unit, behind_view=bool(self.view))
+
+    def pipeline(
+        self, seed: int, threads: int | None = None, final: BaseEstimator | None = None
+    ) -> Pipeline:
+        """For the transformed target, if the setting has one."""
+        steps = [*self.transformers(seed), self.final_estimator() if final is None else final]
+        for step in steps:
+            if "n_jobs" in step.get_params(deep=False):
+                step.set_params(n_jobs=threads)
         if self.virtual:
-            steps = [Step(VirtualSVC, shape | VIRTUAL[self.virtual], steps)]
-        # Outside the VirtualSVC, or it would set the copies straight again.
-        return steps if recipe.deskew is None else [Step(Deskew, shape | recipe.deskew), *steps]
-
-    def _final_step(self) -> Step:
-        if self.family == "knn":
-            kind = KNeighborsClassifier if self.target_unit is None else KNeighborsRegressor
-            return Step(kind, {"n_neighbors": self.neighbors})
-        given = self._given("C", "gamma", "degree", "coef0", "epsilon", "class_weight")
-        if self.target_unit is None:
-            return Step(SVC, {"kernel": self.family, **given})
-        # An SVR's KKT gap is in the labels' unit, so its tolerance must be too.
-        tol = float(f"{self.target_unit / 1000:.3g}")
-        return Step(SVR, {"kernel": self.family, **given, "tol": tol})
-
-    def _given(self, *names: str) -> Params:
-        return {name: value for name in names if (value := getattr(self, name)) is not None}
-
-
-def assemble(steps: Sequence[Step], threads: int | None = None, max_iter: int = -1) -> Pipeline:
-    """The pipeline, in which each step has those of the limits that it takes."""
-    limits = {"n_jobs": threads, "max_iter": max_iter}
-    estimators = []
-    for step in steps:
-        wrapped = [assemble(step.inner, threads, max_iter)] if step.inner else []
-        estimator = step.kind(*wrapped, **step.arguments)
-        taken = limits.keys() & estimator.get_params(deep=False).keys()
-        estimators.append(estimator.set_params(**{name: limits[name] for name in taken}))
-    return make_pipeline(*estimators)
-
-
-def fitted_steps(model: Any) -> Iterator[Any]:
-    """The estimators in a fitted model, in order. A wrapper comes before what it holds."""
-    if isinstance(model, Pipeline):
-        for _, step in model.steps:
-            if step not in (None, "passthrough"):
-                yield from fitted_steps(step)
-        return
-    yield model
-    if isinstance(model, VirtualSVC):
-        yield from fitted_steps(model.estimator_)
+            # Deskewing stays outside, or it would set the copies straight again.
+            outside = isinstance(steps[0], Deskew)
+            inner = make_pipeline(*steps[outside:])
+            steps[outside:] = [VirtualSVC(inner, self.traits.image or (), **VIRTUAL[self.virtual])]
+        return make_pipeline(*steps)

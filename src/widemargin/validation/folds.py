@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,12 +36,10 @@ class Folds:
         """Whether whole groups make folds that can all be fitted and scored."""
         if len(np.unique(groups)) < self.count or np.bincount(codes).max() < self.count:
             return False
-        n_classes = len(np.unique(codes))
-        return all(
-            len(np.unique(codes[train])) >= min(n_classes, 2)
-            and len(np.unique(codes[validate])) >= (n_classes if self.needs_every_class else 1)
-            and len(validate) >= (2 if n_classes == 1 else 1)
-            for train, validate in self.split(codes, groups)
+        splits = self.split(codes, groups)
+        has_spread = codes.any() or all(len(validate) >= 2 for _, validate in splits)
+        return bool(has_spread) and can_be_scored(
+            splits, codes, needs_every_class=self.needs_every_class
         )
 
     def _once(
@@ -62,6 +61,31 @@ class Folds:
             (np.union1d(rest[train], np.flatnonzero(alone)), rest[validate])
             for train, validate in StratifiedKFold(**options).split(rest, codes[rest])
         ]
+
+
+def given_splits(cv: Any, codes: Indices, groups: Indices | None) -> list[Split]:
+    """The splits of a scikit-learn splitter, or of a list of (train, validate) pairs."""
+    rows = np.arange(len(codes))
+    try:
+        pairs = cv.split(rows[:, None], codes, groups) if hasattr(cv, "get_n_splits") else cv
+        splits = [(rows[np.asarray(train)], rows[np.asarray(other)]) for train, other in pairs]
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"cv cannot split these {len(rows):,} rows: {str(error).rstrip('.')}. Give a "
+            "scikit-learn splitter, or a list of (train, validate) pairs of row numbers."
+        ) from error
+    if not splits or any(np.isin(validate, train).any() for train, validate in splits):
+        raise InputError("cv must give at least one split, and no row on both sides of one.")
+    return splits
+
+
+def can_be_scored(splits: Sequence[Split], codes: Indices, *, needs_every_class: bool) -> bool:
+    n_classes = len(np.unique(codes))
+    return all(
+        len(np.unique(codes[train])) >= min(n_classes, 2)
+        and len(np.unique(codes[validate])) >= (n_classes if needs_every_class else 1)
+        for train, validate in splits
+    )
 
 
 def plan_folds(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from widemargin.validation.folds import Indices
-from widemargin.validation.metrics import Interval, Metric
+from widemargin.validation.metrics import Interval, Metric, metrics_of
 from widemargin.validation.scores import Values
 
 _Z = 1.959963984540054
@@ -27,7 +27,7 @@ def confidence_interval(
     n_units = int(units.max()) + 1
     if n_units < 2:
         return None
-    is_share = metric.task == "classification" and not metric.is_loss
+    is_share = metric.name in metrics_of("classification") and not metric.is_loss
     if is_share and (score := metric.score(truth, response)) in (0, 1):
         # Every resample would agree, so the class with the least evidence sets the bound.
         fewest = min(len(np.unique(units[truth == code])) for code in np.unique(truth))
@@ -39,7 +39,7 @@ def confidence_interval(
         rows = np.arange(len(truth)).repeat(copies[units])
         if not metric.two_classes or np.ptp(truth[rows]) or not np.ptp(truth):
             scores.append(metric.score(truth[rows], response[rows]))
-    low, high = np.percentile(scores, [2.5, 97.5])
+    low, high = np.nanpercentile(scores, [2.5, 97.5])
     return float(low), float(high)
 
 

@@ -3,7 +3,8 @@
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from widemargin.validation import scores
 from widemargin.validation.scores import Values
 
 Task = Literal["classification", "regression"]
+Response = Literal["predictions", "decisions", "probabilities"]
 Interval = tuple[float, float]
 
 _ACRONYMS = {"auc": "AUC", "f1": "F1", "mae": "MAE", "r2": "R²", "rmse": "RMSE", "roc": "ROC"}
@@ -28,11 +30,13 @@ class Metric:
     score: Callable[..., float] = _undefined
     """Takes the true class codes or values, the model's response, and perhaps the rows' weights."""
     task: Task = "classification"
-    reads: Literal["predictions", "decisions", "probabilities"] = "predictions"
-    """The response. Decision values are those for the second of two classes."""
+    reads: Response = "predictions"
+    """Decision values are those for the second of two classes."""
     two_classes: bool = False
     is_loss: bool = False
     """Whether the scores are positive, and the smallest is best."""
+    positive: int = 1
+    """Of two classes, the one that is to be found."""
 
     def merit(self, score: float | None) -> float:
         """A score on a scale where larger is better, and 0.01 is about one percent."""
@@ -48,6 +52,12 @@ class Metric:
             sizes = np.bincount(truth, weights)
             guess = sizes / sizes.sum() if self.reads == "probabilities" else sizes.argmax()
         return self.score(truth, np.broadcast_to(guess, (len(truth), *guess.shape)), weights)
+
+    @property
+    def needs_thresholds(self) -> bool:
+        """Whether the most probable class may not be the best to predict."""
+        is_of_classes = self.task == "classification" and self.reads == "predictions"
+        return is_of_classes and self.name != "accuracy"
 
     @property
     def title(self) -> str:
@@ -90,6 +100,8 @@ METRICS = {
         Metric("f1_macro", scores.f1_macro),
         Metric("f1_weighted", scores.f1_weighted),
         Metric("roc_auc", scores.roc_auc, reads="decisions", two_classes=True),
+        Metric("average_precision", scores.average_precision, reads="decisions", two_classes=True),
+        Metric("log_loss", scores.log_loss, reads="probabilities", is_loss=True),
         Metric("r2", scores.r2, "regression"),
         Metric("rmse", scores.rmse, "regression", is_loss=True),
         Metric("mae", scores.mae, "regression", is_loss=True),
@@ -122,6 +134,9 @@ def choose_metric(name: str | None, task: str, codes: Values, source: str) -> Me
             f"{len(sizes)} classes, the smallest of {sizes.min()}. "
             "Use f1_macro or balanced_accuracy."
         )
+    if metric.score is scores.average_precision:
+        positive = scores.rarer_class(codes)
+        return replace(metric, score=partial(metric.score, positive=positive), positive=positive)
     return metric
 
 

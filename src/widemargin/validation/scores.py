@@ -42,8 +42,39 @@ def roc_auc(truth: Values, decisions: Values, weights: Values | None = None) -> 
     return float(positives @ (negatives.cumsum() - negatives / 2) / n_pairs) if n_pairs else np.nan
 
 
+def average_precision(
+    truth: Values, decisions: Values, weights: Values | None = None, positive: int | None = None
+) -> float:
+    """The mean over the positive rows of the precision at each one's decision value."""
+    if (rarer_class(truth) if positive is None else positive) == 0:
+        truth, decisions = 1 - truth, -decisions
+    negatives, positives = (counts[::-1] for counts in _by_decision(truth, decisions, weights))
+    claimed = np.cumsum(positives + negatives)
+    precision = positives.cumsum() / np.where(claimed > 0, claimed, 1)
+    return float(positives @ precision / positives.sum()) if positives.any() else np.nan
+
+
+def rarer_class(truth: Values) -> int:
+    """Of two. A tie goes to the second."""
+    return int(2 * np.count_nonzero(truth) <= len(truth))
+
+
+def log_loss(truth: Values, probabilities: Values, weights: Values | None = None) -> float:
+    """A class that has no column has the probability 0, which counts as the machine epsilon."""
+    is_known = truth < probabilities.shape[1]
+    own = probabilities[np.arange(len(truth)), truth * is_known] * is_known
+    return float(-np.average(np.log(own.clip(min=np.finfo(float).eps)), weights=weights))
+
+
+def softmax(scores: Values) -> NDArray[np.float64]:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
 def r2(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    """Constant labels score 1 if they are met exactly, and otherwise 0."""
+    """Constant labels score 1 if they are met exactly, and otherwise 0. One row has no score."""
+    if len(truth) < 2:
+        return np.nan
     error = mse(truth, predicted, weights)
     variance = mse(truth, np.average(truth, weights=weights), weights)
     return float(1 - error / variance if variance else error == 0)

@@ -1,10 +1,10 @@
 """`tune`: the main job as a Python function."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
-from numbers import Integral
 from os import PathLike
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,28 @@ from widemargin.engine.memory import limited_to, resident_bytes
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of
+from widemargin.tuning import result
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.image_shape import parse_image_shape
-from widemargin.tuning.memory import parse_bytes
+from widemargin.tuning.options import USUAL_FOLDS, checked
 from widemargin.tuning.plan import Validation, check_test_set, plan_job
 from widemargin.tuning.problem import numbered, pose_problem
 from widemargin.tuning.resources import Resources
-from widemargin.tuning.result import TuneResult
+
+
+class TuneResult(result.TuneResult):
+    """The outcome of `tune`, which can also present itself."""
+
+    def write_report(self, path: str | PathLike[str]) -> None:
+        """Write the result as one self-contained HTML file."""
+        from widemargin.report.tune import write_tune_report
+
+        write_tune_report(self, path)
+
+    def _repr_html_(self) -> str:
+        from widemargin.report.tune import render_tune_summary
+
+        return render_tune_summary(self)
 
 
 def tune(
@@ -29,23 +44,34 @@ def tune(
     *,
     test: tuple[Any, ArrayLike] | None = None,
     task: str | None = None,
-    folds: int = 5,
+    folds: int = USUAL_FOLDS,
     repeats: int = 1,
+    cv: Any = None,
     groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     holdout: float | None = None,
     nested: bool = False,
-    metric: str | None = None,
+    metric: str | Callable[..., float] | None = None,
+    time: float | str | None = None,
+    blend: bool = True,
+    family: str | Iterable[str] | None = None,
     kernel: str | Iterable[str] | None = None,
     C: float | Iterable[float] | None = None,
+    alpha: float | Iterable[float] | None = None,
     gamma: float | str | Iterable[float | str] | None = None,
     degree: int | Iterable[int] | None = None,
     coef0: float | Iterable[float] | None = None,
     epsilon: float | Iterable[float] | None = None,
     neighbors: int | Iterable[int] | None = None,
-    class_weight: str | Iterable[str | None] | None = None,
+    class_weight: str
+    | Mapping[Any, float]
+    | Iterable[str | Mapping[Any, float] | None]
+    | None = None,
     select: int | Iterable[int | None] | None = None,
     scale: str | Iterable[str] | None = None,
     pca: float | Iterable[float | None] | None = None,
+    view: str | Iterable[str | None] | None = None,
+    target: str | Iterable[str | None] | None = None,
     image: tuple[int, ...] | str | None = None,
     recipe: str | Iterable[str | None] | None = None,
     virtual: str | Iterable[str | None] | None = None,
@@ -57,8 +83,9 @@ def tune(
 ) -> TuneResult:
     """Choose a classifier or a regressor by cross-validation, and refit it on all rows.
 
-    With no options it tries linear, polynomial and RBF SVMs and k-NN over ranges that follow from
-    the data. Encoding, selection, scaling and PCA are fitted inside each fold.
+    With no options, a table gets a blend of kernel models with learnt column weights. Other data,
+    such as images and sparse rows, gets a search of SVMs and k-NN over ranges that follow from it.
+    Encoding, column weights, selection, scaling and PCA are fitted inside each fold.
 
     Parameters
     ----------
@@ -71,29 +98,45 @@ def tune(
     task : {"classification", "regression"}, optional
         The default is regression if y has more than 20 distinct values, not all of them whole.
     folds : int
-        The number of folds, stratified by class. There are fewer when a class has fewer rows.
+        The number of folds, stratified by class. There are fewer when a class has fewer rows,
+        and unless you name their number, for a large table.
     repeats : int
         How many times to shuffle the rows into folds.
+    cv : splitter or list of (train, validate) pairs, optional
+        Your own splits, in place of `folds` and `repeats`.
     groups : array of shape (n_samples,), optional
         Rows of one group, such as a patient's, stay on one side of every split.
+    sample_weight : array of shape (n_samples,), optional
+        Each row's weight in the fits and in the scores. k-NN takes none, and is left out.
     holdout : float, optional
         The fraction of the rows to set aside as the test set.
     nested : bool
         Whether to score the whole search by an outer cross-validation, as `nested_score`.
-    metric : str, optional
-        For classes "accuracy" (the default), "balanced_accuracy", "f1", "f1_macro", "f1_weighted"
-        or "roc_auc". For regression "r2" (the default), "rmse" or "mae".
-    kernel, C, gamma, degree, coef0, epsilon, neighbors : a value or a list, optional
+    metric : str or scorer, optional
+        For classes "accuracy" (the default), "balanced_accuracy", "f1", "f1_macro", "f1_weighted",
+        "roc_auc", "average_precision" or "log_loss". For regression "r2" (the default), "rmse" or
+        "mae". Or a scorer from scikit-learn's `make_scorer` or `get_scorer`.
+    time : float or str, optional
+        End within so many seconds, or a time such as "5m", with the best model so far.
+    blend : bool
+        Whether a table's model may be a blend, where that scores better than any one candidate.
+    family : {"svm", "ridge", "knn"} or a list, optional
+        The families to search.
+    kernel, C, alpha, gamma, degree, coef0, epsilon, neighbors : a value or a list, optional
         Each replaces that option's default range. Only the families that take the named
         options are tried.
-    class_weight : "balanced", optional
-        Weigh an SVM's classes inversely to their sizes.
+    class_weight : "balanced" or dict, optional
+        Weigh an SVM's classes inversely to their sizes, or by label, as {"yes": 5}.
     select : int or a list, optional
         The number of features to keep, by their F statistic against the labels.
     scale : {"range", "standard", "maxabs", "none"} or a list, optional
         The default is "range", or "maxabs" for wide data that is nearly all zeros.
     pca : int, float or a list, optional
         A number of components, or below 1 a share of the variance.
+    view : str or a list, optional
+        An encoding of a table with learnt column weights, in place of `scale`.
+    target : {"log", "sqrt", "none"} or a list, optional
+        The scale on which to fit a skewed label. Predictions are in the label's own unit.
     image : tuple of int or str, optional
         The shape of a row, as (28, 28) or "32x32x3". It adds the image recipes to the candidates.
     recipe : str or a list, optional
@@ -116,34 +159,17 @@ def tune(
     Returns
     -------
     TuneResult
-        With `model`, `best_params`, `cv_score`, `test_score`, `test_interval`, `nested_score`,
-        `candidates`, `notes` and `write_report`.
+        With `model`, `best_params`, `blend`, `cv_score`, `test_score`, `test_interval`,
+        `nested_score`, `reference`, `candidates`, `notes` and `write_report`.
     """
-    choices = Choices.parse(
-        kernel=kernel,
-        C=C,
-        gamma=gamma,
-        degree=degree,
-        coef0=coef0,
-        epsilon=epsilon,
-        neighbors=neighbors,
-        class_weight=class_weight,
-        select=select,
-        scale=scale,
-        pca=pca,
-        recipe=recipe,
-        virtual=virtual,
-    )
-    if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
-        raise InputError(f"threads cannot be {threads!r}. Give a whole number from 1.")
+    given, start = dict(locals()), perf_counter()
+    choices, validation = Choices.parse(**given), Validation.parse(given)
+    limits = checked("resources", given)
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test is not a pair. Give it as test=(X_test, y_test).")
-    limit = None if memory is None else resident_bytes() + parse_bytes(str(memory))
+    limit = None if memory is None else resident_bytes() + limits["memory"]
     record = None if checkpoint is None else Checkpoint(checkpoint)
-    resources = Resources(threads, record, cluster_of(client))
-    validation = Validation(
-        metric=metric, folds=folds, repeats=repeats, holdout=holdout, nested=nested, seed=seed
-    )
+    resources = Resources(limits.get("threads"), record, cluster_of(client))
     names = list(getattr(X, "columns", ()))
     problem = pose_problem(
         X,
@@ -153,6 +179,7 @@ def tune(
         task=task,
         image=parse_image_shape(image),
         groups=groups,
+        sample_weight=sample_weight,
         title=(lambda feature: str(names[feature])) if names else numbered,
     )
     test_set = None
@@ -160,16 +187,18 @@ def tune(
         test_set = check_test_set(problem, _in_order_of(X, test[0]), test[1], "The test data")
     with limited_to(limit):
         job = plan_job(problem, test_set, validation, resources)
-        for caution in job.cautions:
-            warnings.warn(caution, stacklevel=2)
+        for warning in job.warnings:
+            warnings.warn(warning, stacklevel=2)
         with record or nullcontext():
-            result, _ = job.run(lambda stage, fraction: None)
+            found, _ = job.run(lambda stage, fraction: None, start)
+    for warning in found.warnings[len(job.warnings) :]:
+        warnings.warn(warning, stacklevel=2)
     if record and record.remark:
         warnings.warn(record.remark, stacklevel=2)
     if names and all(isinstance(name, str) for name in names):
         # As if fitted to the frame itself, so that other columns are refused and never misread.
-        result.model[0].feature_names_in_ = np.array(names, object)
-    return result
+        found.model[0].feature_names_in_ = np.array(names, object)
+    return TuneResult(**vars(found))
 
 
 def _in_order_of(training: Any, test: Any) -> Any:

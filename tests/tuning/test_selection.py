@@ -4,18 +4,18 @@ from sklearn.datasets import make_blobs, make_moons
 
 from widemargin import tune
 from widemargin.errors import InputError
-from widemargin.tuning import scoreboard, search
+from widemargin.tuning import selection, trials
 
 
 @pytest.fixture
 def tight_budget(monkeypatch):
-    monkeypatch.setattr(scoreboard, "_SPARE_STEPS", 150)
-    monkeypatch.setattr(scoreboard, "_STEPS_PER_ROW", 0)
+    monkeypatch.setattr(trials, "_SPARE_STEPS", 150)
+    monkeypatch.setattr(trials, "_STEPS_PER_ROW", 0)
 
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(search, "_SAMPLE_ROWS", 60)
+    monkeypatch.setattr(selection, "_SAMPLE_ROWS", 60)
 
 
 def test_a_range_widens_until_its_best_is_inside():

@@ -1,0 +1,124 @@
+"""`tune` as scikit-learn estimators."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from widemargin.api import tune
+from widemargin.engine.resources import thread_count
+
+_PARAMETERS = """
+
+    Parameters
+    ----------
+    metric, time, blend, cv, family, kernel, class_weight
+        As those of `tune`.
+    options : dict, optional
+        Any other keywords of `tune`, such as {"C": [1, 10], "repeats": 3}.
+    n_jobs : int, optional
+        The number of threads. The default is every core that the process may use.
+    random_state : int, default=0
+        Seeds the folds.
+
+    Attributes
+    ----------
+    result_ : TuneResult
+        All that `tune` found.
+    best_estimator_ : Pipeline
+        The model, refitted on all rows.
+    best_params_ : dict
+    best_score_ : float
+        The cross-validated score. For a loss, such as "rmse", smaller is better.
+    """
+
+
+class _Tuned(BaseEstimator):
+    _task: ClassVar[str]
+
+    def __init__(
+        self,
+        *,
+        metric: str | Callable[..., float] | None = None,
+        time: float | str | None = None,
+        blend: bool = True,
+        cv: Any = None,
+        family: str | list[str] | None = None,
+        kernel: str | list[str] | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        options: Mapping[str, Any] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.metric, self.time, self.blend, self.cv = metric, time, blend, cv
+        self.family, self.kernel, self.class_weight = family, kernel, class_weight
+        self.options, self.n_jobs, self.random_state = options, n_jobs, random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Choose a model by cross-validation, and refit it. `groups` are never split."""
+        validate_data(self, X, y, skip_check_array=True)
+        given = self.get_params(deep=False)
+        n_jobs, seed, options = (given.pop(name) for name in ("n_jobs", "random_state", "options"))
+        given |= {"threads": n_jobs and thread_count(n_jobs), "seed": seed or 0, **(options or {})}
+        labels = self._labels(column_or_1d(y, warn=True))
+        self.result_ = tune(
+            X, labels, task=self._task, sample_weight=sample_weight, groups=groups, **given
+        )
+        self.best_estimator_, self.best_params_ = self.result_.model, self.result_.best_params
+        self.best_score_ = self.result_.cv_score
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The best model's predictions."""
+        return self._ask("predict", X)
+
+    def _labels(self, y: NDArray[Any]) -> NDArray[Any]:
+        return y
+
+    def _ask(self, method: str, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        return np.asarray(getattr(self.best_estimator_, method)(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _model_has(method: str) -> Callable[[_Tuned], bool]:
+    return lambda tuned: not hasattr(tuned, "result_") or hasattr(tuned.best_estimator_, method)
+
+
+class TunedClassifier(ClassifierMixin, _Tuned):
+    __doc__ = "Runs `tune` in `fit`, and classifies with the model that it finds." + _PARAMETERS
+    _task = "classification"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, in order."""
+        return np.asarray(self.best_estimator_.classes_)
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """One column for each class."""
+        return self._ask("predict_proba", X)
+
+    def _labels(self, y: NDArray[Any]) -> NDArray[Any]:
+        check_classification_targets(y)
+        return y
+
+
+class TunedRegressor(RegressorMixin, _Tuned):
+    __doc__ = "Runs `tune` in `fit`, and predicts with the model that it finds." + _PARAMETERS
+    _task = "regression"

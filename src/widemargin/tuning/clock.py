@@ -1,0 +1,70 @@
+"""The progress of a whole run, and the time that it has left.
+
+Work is counted in `fit_work`. The time of a unit is measured as the run goes on, and only
+`--time` lets it change a decision.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+from widemargin.engine.watch import reporting
+
+ShowProgress = Callable[[str, float | None], None]
+"""Takes a stage's name, and the finished fraction of the run."""
+
+# All empirical.
+_OVERHEAD_ROWS = 3000
+_HOPELESS = 5
+"""A stage is not started if it is expected to take this many times the time that is left."""
+
+
+def fit_work(n_rows: int, n_fits: float = 1) -> float:
+    return n_fits * n_rows * (n_rows + _OVERHEAD_ROWS)
+
+
+class OutOfTime(BaseException):
+    """Like KeyboardInterrupt, it must pass the handlers that let one candidate fail alone."""
+
+
+class Clock:
+    def __init__(self, show: ShowProgress, limit: float | None, start: float | None = None) -> None:
+        """`limit` is in seconds from `start`, a reading of `perf_counter`."""
+        self.limit = limit
+        self.prefix = ""
+        """Goes before each stage's name."""
+        self.searches_to_come = 0
+        self._show, self._start = show, perf_counter() if start is None else start
+        self._done = self._expected = self._shown = self._seconds_per_work = 0.0
+
+    def left(self, share: float = 1) -> float:
+        """The seconds until this share of the limit has passed."""
+        return share * self.limit - (perf_counter() - self._start) if self.limit else math.inf
+
+    def expect(self, work: float) -> None:
+        """Say how much work this search and its refit will take."""
+        self._expected = self._done + work * (1 + self.searches_to_come)
+
+    @contextmanager
+    def stage(self, title: str, work: float = 0, *, until: float | None = None) -> Iterator[None]:
+        """Raises OutOfTime once the share `until` of the limit has passed."""
+        start, seconds = perf_counter(), work * self._seconds_per_work
+        if until is not None and seconds > _HOPELESS * self.left(until):
+            raise OutOfTime
+        total = max(self._expected, 1.05 * (self._done + work), 1)
+
+        def report(fraction: float) -> None:
+            if until is not None and self.left(until) <= 0:
+                raise OutOfTime
+            # A long fit reports little until it ends, so the time that has passed counts too.
+            by_time = 0.9 * math.tanh((perf_counter() - start) / seconds) if seconds else 0
+            self._shown = max(self._shown, (self._done + work * max(fraction, by_time)) / total)
+            self._show(self.prefix + title, self._shown)
+
+        report(0)
+        with reporting(report):
+            yield
+        self._done += work
+        if work:
+            self._seconds_per_work = (perf_counter() - start) / work

@@ -1,0 +1,213 @@
+"""The options of `tune()` and of the commands `tune` and `train`: each is one row of a table.
+
+It imports nothing slow, because the command line reads it to build its flags.
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from widemargin.engine.kernels import KERNELS
+from widemargin.errors import InputError
+from widemargin.tuning.recipes import RECIPES, VIRTUAL
+
+Group = Literal["problem", "validation", "model", "reading", "resources"]
+
+_LARGEST_COUNT = 2**31 - 1
+_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
+_NUMBER = r"(\d+\.?\d*|\.\d+) *"
+
+
+class _Unnamed(int):
+    """A default that can be told from the same number when the user names it."""
+
+
+USUAL_FOLDS = _Unnamed(5)
+
+
+@dataclass(frozen=True)
+class Accepts:
+    """Some words, and some numbers."""
+
+    expected: str
+    words: tuple[str, ...] = ()
+    allows: Callable[[float], bool] = lambda number: False
+    counts: bool = False
+    """Whether a whole number is a count, and so an int."""
+
+    def __call__(self, name: str, value: object) -> str | int | float:
+        text = str(value).strip().lower()
+        if text in self.words:
+            return text
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not (math.isfinite(number) and self.allows(number)):
+            raise InputError(f"{name} cannot be {str(value)!r}. Give {self.expected}.")
+        return int(number) if self.counts and number.is_integer() else number
+
+
+def either(*words: str) -> str:
+    return f"{', '.join(words[:-1])} or {words[-1]}" if len(words) > 1 else words[0]
+
+
+def one_of(*words: str) -> Accepts:
+    return Accepts(either(*words), words)
+
+
+def _is_count(number: float) -> bool:
+    return number.is_integer() and 1 <= number <= _LARGEST_COUNT
+
+
+def _whole(low: int, high: int = _LARGEST_COUNT) -> Callable[[str, object], int]:
+    def check(name: str, value: object) -> int:
+        if not (isinstance(value, Integral) and low <= int(value) <= high):
+            raise InputError(
+                f"{name} cannot be {value!r}. Give a whole number from {low} to {high:,}."
+            )
+        return value if isinstance(value, int) else int(value)
+
+    return check
+
+
+def _fraction(name: str, value: object) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(
+            f"{name} cannot be {value!r}. Give a fraction between 0 and 1, such as 0.2."
+        )
+    return float(value)
+
+
+def parse_bytes(text: str) -> float:
+    size = re.fullmatch(rf"{_NUMBER}([kmgt])(?:i?b)?", text.strip().lower())
+    if size is None or float(size[1]) == 0:
+        raise InputError(f"{text!r} is not an amount of memory. Write it as 500MB or 2GB.")
+    return float(size[1]) * _BYTES[size[2]]
+
+
+def parse_seconds(text: str) -> float:
+    """Such as `90`, `5m`, `5 min` or `1h30m`. A bare number is in seconds."""
+    part = rf"{_NUMBER}(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?) *"
+    typed = text.strip().lower()
+    typed += "s" * bool(re.fullmatch(_NUMBER, typed))
+    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(part, typed))
+    if re.sub(part, "", typed) or not seconds:
+        raise InputError(f"{text!r} is not a length of time. Write it as 30s, 5m or 2h.")
+    return seconds
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    group: Group
+    metavar: str
+    help: str
+    check: Callable[[str, Any], Any] | None = None
+    """Takes its name and one value, and returns that value as the job wants it."""
+    type: Any = str
+    """On the command line. In the group "model", `tune` takes a list and `train` one value."""
+    default: object = None
+    unnamed: str = ""
+    """What `--help` says of the default. In the group "model", that of `train`."""
+    commands: tuple[str, ...] = ("tune", "train")
+
+    @property
+    def flag(self) -> str:
+        return f"--{'no-' * (self.default is True)}{self.name.replace('_', '-')}"
+
+
+def _validation(name: str, metavar: str, what: str, check: Any = None, **rest: Any) -> Option:
+    return Option(name, "validation", metavar, what, check, commands=("tune",), **rest)
+
+
+def _model(name: str, metavar: str, what: str, check: Accepts | None, unnamed: str = "") -> Option:
+    return Option(name, "model", metavar, what, check, unnamed=unnamed)
+
+
+_KERNELS = one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
+_SCALES = one_of("range", "standard", "maxabs", "none")
+_RECIPES, _VIRTUAL = one_of(*RECIPES, "none"), one_of(*VIRTUAL, "none")
+_TARGETS = one_of("log", "sqrt", "none")
+_POSITIVE = Accepts("a finite number above 0", allows=lambda number: number > 0)
+_COUNT = Accepts("a whole number from 1", allows=_is_count, counts=True)
+_GAMMA = Accepts("a number above 0, scale or auto", ("scale", "auto"), _POSITIVE.allows)
+_ANY = Accepts("a finite number", allows=lambda number: True)
+_FROM_ZERO = Accepts("a finite number from 0", allows=lambda number: number >= 0)
+_SELECT = Accepts("a whole number of features, or none", ("none",), _is_count, counts=True)
+_PCA = Accepts(
+    "a whole number of components, a share of the variance below 1, or none",
+    ("none",),
+    lambda number: 0 < number < 1 or _is_count(number),
+    counts=True,
+)
+
+# fmt: off
+_TABLE = (
+    Option("task", "problem", "NAME", "classification or regression.", unnamed="from the labels"),
+    _validation("metric", "NAME",
+                "accuracy, balanced_accuracy, f1, f1_macro, f1_weighted, roc_auc, "
+                "average_precision or log_loss. In regression r2, rmse or mae.",
+                unnamed="the first"),
+    _validation("time", "LENGTH", "End within this time, such as 30s or 5m, with the best so far.",
+                lambda name, value: parse_seconds(str(value))),
+    _validation("blend", "", "Keep a single model, even where a blend scores better.",
+                type=bool, default=True),
+    _validation("folds", "N", "The number of folds.", _whole(2), type=int,
+                unnamed="5, or fewer for a large table"),
+    _validation("repeats", "N", "Shuffle into folds this many times.", _whole(1, 1000),
+                type=int, default=1),
+    Option("groups", "reading", "COLUMN", "Rows that agree in this column are never split.",
+           commands=("tune",)),
+    _validation("holdout", "FRACTION", "Set rows aside for a test score.", _fraction, type=float),
+    _validation("nested", "", "Score the whole search by an outer cross-validation.",
+                type=bool, default=False),
+    _model("family", "NAME", "svm, ridge or knn.", None, "svm"),
+    _model("kernel", "NAME", f"{_KERNELS.expected}.", _KERNELS, "rbf"),
+    _model("C", "X", "An SVM's cost of a margin violation.", _POSITIVE,
+           "1, or in regression the labels' spread"),
+    _model("alpha", "X", "The penalty of kernel ridge.", _POSITIVE, "1"),
+    _model("gamma", "X", "A number, scale or auto.", _GAMMA, "scale"),
+    _model("degree", "N", "The polynomial's degree.", _COUNT, "3"),
+    _model("coef0", "X", "The constant of a kernel that has one.", _ANY, "0"),
+    _model("epsilon", "X", "The error that costs an SVR nothing.", _FROM_ZERO, "1/8 of the spread"),
+    _model("neighbors", "K", "The k of nearest neighbours.", _COUNT),
+    _model("class_weight", "NAME", "balanced, none, or weights by class, as yes=5,no=1.", None),
+    _model("select", "N", "The number of features to keep, or none.", _SELECT),
+    _model("scale", "NAME", f"{_SCALES.expected}.", _SCALES, "from the values"),
+    _model("pca", "N", "Components, a share of the variance, or none.", _PCA),
+    _model("view", "NAME", "For tables: an encoding with learnt column weights, or none.", None),
+    _model("target", "NAME", f"A scale for a skewed label: {_TARGETS.expected}.", _TARGETS),
+    Option("image", "problem", "HxW[xC]", "Rows are images of this shape, such as 28x28."),
+    _model("recipe", "NAME", f"For images: {_RECIPES.expected}.", _RECIPES),
+    _model("virtual", "NAME", f"Copies of the support vectors: {_VIRTUAL.expected}.", _VIRTUAL),
+    Option("picture_fit", "reading", "NAME",
+           "How a picture file is fitted to the training images: centre or resize.",
+           unnamed="centre if those are centred on a plain background"),
+    Option("label_column", "reading", "COLUMN", "The label's column, by name or position from 1."),
+    Option("ignore", "reading", "COLUMN", "A column to leave out. May be repeated.",
+           type=list[str]),
+    Option("encoding", "reading", "NAME", "The encoding of text files.", default="utf-8"),
+    Option("transpose", "reading", "", "Read each column as a sample.", type=bool, default=False),
+    Option("threads", "resources", "N", "Threads to use.", _whole(1), int, unnamed="every core"),
+    Option("memory", "resources", "SIZE", "Memory for the whole command, such as 2GB.",
+           lambda name, value: parse_bytes(str(value)), unnamed="a share of what is free"),
+    Option("scheduler", "resources", "ADDRESS", "Run on this Dask cluster."),
+    Option("seed", "validation", "N", "Seed of every shuffle.", _whole(0, 2**32 - 1), int, 0),
+)
+# fmt: on
+
+OPTIONS = {option.name: option for option in _TABLE}
+
+
+def checked(group: Group, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that were given for the options of one group. None is no value."""
+    return {
+        name: option.check(name, value) if option.check else value
+        for name, option in OPTIONS.items()
+        if option.group == group and (value := given.get(name)) is not None
+    }

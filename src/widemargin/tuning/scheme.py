@@ -1,0 +1,63 @@
+"""How every candidate of one job is scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin.tuning.problem import Problem
+from widemargin.tuning.resources import Resources
+from widemargin.tuning.tables import TablePlan
+from widemargin.validation.folds import Folds, Indices, Split, can_be_scored, stratified_sample
+from widemargin.validation.metrics import Metric
+
+_SAMPLE_ROWS_PER_CLASS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    folds: Folds
+    metric: Metric
+    resources: Resources
+    plan: TablePlan | None = None
+    blends: bool = False
+    given_splits: Sequence[Split] = ()
+    """The user's own, as rows of the user's data."""
+
+    @property
+    def seed(self) -> int:
+        return self.folds.seed
+
+    def splits(self, problem: Problem) -> list[Split]:
+        if self.given_splits:
+            return self._given_within(problem.rows)
+        splits = self.folds.split(problem.labels.codes, problem.groups)
+        return splits[: self.plan.scored_folds] if self.plan else splits
+
+    def sample(self, problem: Problem, size: int, *, saving: float = 1.5) -> Problem:
+        """About `size` rows, if the problem has `saving` times as many. Otherwise itself."""
+        codes = problem.labels.codes
+        at_least = max(_SAMPLE_ROWS_PER_CLASS, self.folds.count)
+        rows = stratified_sample(codes, size, at_least, self.seed)
+        is_worthwhile = len(codes) > saving * len(rows) and self.suits(problem, rows)
+        if not is_worthwhile:
+            return problem
+        return replace(problem.part(rows, problem.source), whole=problem.whole or problem)
+
+    def suits(self, problem: Problem, rows: Indices) -> bool:
+        """Whether these rows alone make folds that can all be fitted and scored."""
+        codes, strict = problem.labels.codes[rows], self.folds.needs_every_class
+        if self.given_splits:
+            splits = self._given_within(problem.rows[rows])
+            return can_be_scored(splits, codes, needs_every_class=strict)
+        return problem.groups is None or self.folds.suit(codes, problem.groups[rows])
+
+    def merit(self, fold_scores: Sequence[float]) -> float:
+        """Rounded, so that the order of a sum cannot break a tie."""
+        return round(self.metric.merit(float(np.mean(fold_scores)) if fold_scores else None), 12)
+
+    def _given_within(self, rows: Indices) -> list[Split]:
+        return [
+            (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, validate)))
+            for train, validate in self.given_splits
+        ]

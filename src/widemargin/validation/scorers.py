@@ -1,0 +1,81 @@
+"""scikit-learn's scorers, applied to responses that are already known."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from widemargin.errors import InputError
+from widemargin.validation.metrics import Metric, Response, Task
+from widemargin.validation.scores import Values
+
+_METHODS: dict[Response, str] = {
+    "predictions": "predict",
+    "decisions": "decision_function",
+    "probabilities": "predict_proba",
+}
+
+
+class Replay:
+    """Stands in for a fitted estimator, some of whose methods have a known answer."""
+
+    def __init__(self, answers: Mapping[str, Values], classes: Values | None, tags: object) -> None:
+        self.classes_, self._tags = classes, tags
+        for method, answer in answers.items():
+
+            def respond(X: object, answer: Values = answer) -> Values:
+                return answer
+
+            respond.__name__ = method
+            setattr(self, method, respond)
+
+    def __sklearn_tags__(self) -> object:
+        return self._tags
+
+
+def scorer_metric(scorer: Callable[..., Any], classes: Values | None, truth: Values) -> Metric:
+    """The scorer as a metric of the first response that is enough for it.
+
+    `classes` has the label of each code in `truth`, and is None in regression.
+    """
+    name = getattr(getattr(scorer, "_score_func", scorer), "__name__", "score")
+    trials: dict[Response, Values] = {"predictions": truth}
+    if classes is not None:
+        trials |= {"decisions": truth - 0.5} if len(classes) == 2 else {}
+        trials["probabilities"] = np.eye(len(classes))[truth]
+    errors = []
+    for reads, response in trials.items():
+        score = partial(_score, scorer, classes, reads)
+        try:
+            score(truth, response)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            errors.append(error)
+        else:
+            task: Task = "regression" if classes is None else "classification"
+            return Metric(f"{name}_scorer".removeprefix("_"), score, task, reads)
+    cause = next((each for each in errors if not isinstance(each, AttributeError)), errors[0])
+    raise InputError(
+        f"The scorer cannot be used: {str(cause).rstrip('.')}. Give one that reads only the labels "
+        "and one of predict, decision_function and predict_proba, as those of make_scorer do."
+    ) from cause
+
+
+def _score(
+    scorer: Callable[..., Any],
+    classes: Values | None,
+    reads: Response,
+    truth: Values,
+    response: Values,
+    weights: Values | None = None,
+) -> float:
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+    from sklearn.utils import get_tags
+
+    if classes is not None:
+        if truth.max() >= len(classes):  # A label that the training rows lack.
+            return np.nan
+        truth, response = classes[truth], classes[response] if reads == "predictions" else response
+    tags = get_tags(DummyRegressor() if classes is None else DummyClassifier())
+    options = {} if weights is None else {"sample_weight": weights}
+    return float(scorer(Replay({_METHODS[reads]: response}, classes, tags), None, truth, **options))

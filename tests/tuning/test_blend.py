@@ -1,0 +1,101 @@
+"""The mechanism behind a table's plan, on a small plan of its own."""
+
+import numpy as np
+import pytest
+from problems import blobs
+from sklearn.base import clone
+from sklearn.datasets import make_friedman1
+from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.pipeline import Pipeline
+
+from widemargin import TableEncoder, load_model, save_model, tune
+from widemargin.families import MODELS
+from widemargin.search.evaluator import Evaluator
+from widemargin.tuning import plan
+from widemargin.tuning.tables import TablePlan
+
+
+@pytest.fixture(autouse=True)
+def small_plan(monkeypatch):
+    options = {}
+
+    def table_plan(problem):
+        smooth = {"C": 3.0, "gamma": 2.0 if problem.target_unit else 4.0, "scale": "range"}
+        settings = [
+            problem.setting(MODELS["linear"], C=1.0, scale="range"),
+            problem.setting(MODELS["rbf"], **smooth),
+            problem.setting(MODELS["knn"], neighbors=3, scale="range"),
+        ]
+        if problem.target_unit:
+            settings.append(
+                problem.setting(MODELS["knn"], neighbors=9, scale="range", target="log")
+            )
+        return TablePlan(tuple(settings), **{"folds": 3} | options)
+
+    monkeypatch.setattr(plan, "table_plan", table_plan)
+    return options
+
+
+def values(n_rows=240, seed=0):
+    X, y = make_friedman1(n_rows, 5, noise=0.5, random_state=seed)
+    X[0, 0] = np.nan
+    return X, np.exp(y / 10)
+
+
+def classes(n_rows=300, seed=0):
+    X, y = values(n_rows, seed)
+    return X, np.array(["low", "mid", "top"])[np.digitize(y, [3.2, 5.5])]
+
+
+@pytest.mark.parametrize(("make", "metric"), [(values, "rmse"), (classes, "log_loss")])
+def test_a_blend_is_better_and_serves_as_any_model_does(make, metric, tmp_path):
+    (X, y), (X_test, y_test) = make(), make(500, seed=1)
+    result, single = (
+        tune(X, y, test=(X_test, y_test), metric=metric, blend=blend) for blend in (True, False)
+    )
+    weights = [member.weight for member in result.blend]
+    assert (len(weights) > 1, sum(weights), single.blend) == (True, pytest.approx(1), ())
+    assert weights == sorted(weights, reverse=True)
+    assert result.best_params == result.blend[0].candidate.params
+    assert result.cv_score < single.cv_score == result.candidates[0].score
+    assert result.test_score < 0.6 * result.baseline
+    assert (type(result.model), type(result.model[0])) == (Pipeline, TableEncoder)
+
+    method, peer = (
+        ("predict", root_mean_squared_error) if make is values else ("predict_proba", log_loss)
+    )
+    expected = getattr(result.model, method)(X_test)
+    assert result.test_score == pytest.approx(peer(y_test, expected))
+    save_model(result.model, tmp_path / "model.wm")
+    exec(result.python, scope := {"X": X, "y": y})
+    for twin in (load_model(tmp_path / "model.wm"), scope["model"], clone(result.model).fit(X, y)):
+        np.testing.assert_allclose(getattr(twin, method)(X_test), expected, atol=1e-6)
+
+
+def test_a_blend_resumes_without_a_fit(tmp_path, monkeypatch):
+    first = tune(*classes(), metric="log_loss", checkpoint=tmp_path / "run.db")
+    monkeypatch.setattr(Evaluator, "run", lambda *_, **__: pytest.fail("a fit was repeated"))
+    second = tune(*classes(), metric="log_loss", checkpoint=tmp_path / "run.db")
+    assert len(first.blend) > 1
+    assert second.fold_scores == first.fold_scores
+
+
+def test_a_rare_class_is_found_where_the_metric_counts_it():
+    X, y = blobs(600, n_classes=2, spread=2)
+    kept = (y == 0) | (np.arange(600) < 60)
+    with pytest.warns(UserWarning, match="imbalanced"):
+        model = tune(X[kept], y[kept], metric="balanced_accuracy").model
+    assert model.predict(X[~kept]).mean() > 0.6
+
+
+def test_a_plan_may_choose_on_one_fold_of_a_sample(small_plan):
+    small_plan.update(scored_folds=1, most_rows=150)
+    result = tune(*values(400))
+    assert (len(result.fold_scores), result.best.n_rows, result.n_samples) == (1, 150, 400)
+    assert "chosen and scored on a sample of 150" in " ".join(result.notes)
+    assert len(tune(*values(400), folds=5).fold_scores) == 5
+
+
+def test_named_options_search_without_a_blend():
+    result = tune(*classes(), neighbors=[1, 3])
+    assert (result.blend, result.folds, {c.family for c in result.candidates}) == ((), 5, {"knn"})
