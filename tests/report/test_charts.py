@@ -7,7 +7,7 @@ import pytest
 from report.made_up import candidate, ranked, tune_result
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from widemargin.report import charts, landscape
+from widemargin.report import charts, sensitivity
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -48,7 +48,7 @@ def test_any_values_give_a_small_picture_with_its_labels_inside(n_rows, unit, of
 def test_users_text_never_reaches_the_picture():
     text = r"$\nonsense{$ </svg> \x00"
     candidates = ranked(*(candidate("knn", 0.9, neighbors=k, weights=text) for k in (1, 3)))
-    chart = landscape.neighbor_curve(tune_result(candidates=candidates))
+    chart = sensitivity.neighbor_curve(tune_result(candidates=candidates))
     assert text in chart.legend[0][0].name
     drawn = "".join(ElementTree.fromstring(svg(chart)).itertext())
     assert ("Neighbours" in drawn, "nonsense" in drawn) == (True, False)

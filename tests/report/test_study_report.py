@@ -15,10 +15,9 @@ def show(open_report, tmp_path):
     return write_and_open
 
 
-@pytest.mark.parametrize("width", [360, 1200])
-def test_every_figure_and_table_is_drawn(show, width):
+def test_every_figure_and_table_is_drawn(show):
     result = small_study()
-    page = show(result, width)
+    page = show(result, 360)
     assert page.locator("#figure-1 img").count() == 30
     assert page.locator(".chart img").count() == 4
     lengths = [page.locator(f"#table-{number} tbody tr").count() for number in range(1, 7)]

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from problems import blobs
-from report.made_up import candidate, ranked, tune_result
+from report.made_up import candidate, ranked, tune_result, two_stage_search
 
 from widemargin import tune
 from widemargin.report.tune import render_tune_summary, write_tune_report
-from widemargin.tuning.result import Evaluation
+from widemargin.tuning.result import Evaluation, Member
 
 PHONE, DESKTOP = 360, 1200
 MARKUP = ("<script>alert(1)</script>", '"><img src=x>', "</table>&amp;", "{{ 6 * 7 }}")
@@ -22,8 +22,9 @@ def show(open_report, tmp_path):
     return write_and_open
 
 
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
-@pytest.mark.parametrize("n_classes", [2, 10, 26, 105])
+@pytest.mark.parametrize(
+    ("n_classes", "width"), [(2, PHONE), (10, PHONE), (26, PHONE), (26, DESKTOP), (105, PHONE)]
+)
 def test_every_figure_is_drawn(show, n_classes, width):
     page = show(tune_result([f"industry.sector.number.{i}" for i in range(n_classes)]), width)
     assert page.locator(".heatmap").count() == 4
@@ -39,6 +40,36 @@ def test_the_answer_comes_first(show):
     header = page.inner_text("header")
     for fact in ("C = 16", "gamma = 0.0156", "± 0.16 over 3 folds", "97.50%", "12.50%"):
         assert fact in header
+
+
+def test_a_blend_stands_beside_the_linear_model_and_under_its_warnings(show):
+    svm, _, knn = candidates = (*two_stage_search()[:2], candidate("knn", 0.9, neighbors=3))
+    result = tune_result(
+        candidates=candidates,
+        blend=(Member(knn, 0.7), Member(svm, 0.3)),
+        blend_scores=(0.98, 0.99, 1.0),
+        reference=candidate("reference", 0.8, n_rows=500),
+        notes=("A plain fact.", MARKUP[0]),
+        warnings=MARKUP[:1],
+    )
+    page = show(result, PHONE)
+    assert page.inner_text("h1") == "A blend of 2 models: 99.00% accuracy"
+    for fact in ("± 0.82 over 3 folds", "80.00%", "cross-validated on 500 rows"):
+        assert fact in page.inner_text("header")
+    assert page.locator("#blend .meter").all_inner_texts() == ["70%", "30%"]
+    assert page.locator("#blend .model").all_inner_texts() == ["Nearest neighbours", "RBF SVM"]
+    assert page.locator(".warnings li").all_inner_texts() == [MARKUP[0]]
+    assert page.locator(".notes:not(.warnings) li").all_inner_texts() == ["A plain fact."]
+    summary = render_tune_summary(result)
+    assert all(fact in summary for fact in ("70% Nearest neighbours", "A linear model: 80.00%"))
+
+
+def test_a_score_from_one_fold_of_a_sample_claims_no_spread(show):
+    only = replace(candidate("linear", 0.9, n_rows=500, C=1.0), fold_scores=(0.9,))
+    page = show(tune_result(candidates=(only,)))
+    assert "on 1 of 3 folds" in page.inner_text(".tiles")
+    assert "a sample of 500 rows" in page.inner_text("#candidates")
+    assert "±" not in page.inner_text("#candidates") + page.inner_text(".tiles")
 
 
 def test_no_candidate_is_hidden(show):

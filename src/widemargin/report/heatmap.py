@@ -1,18 +1,18 @@
-"""Lays out scores over C and one other setting as a shaded table."""
+"""Scores over two settings, as a shaded table."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from widemargin.report.notation import Metric, Value, setting
-from widemargin.tuning.result import merit
+from widemargin.report.notation import Value
+from widemargin.validation.metrics import Metric
 
 _RESOLUTION = 0.002
 """The smallest loss of score that the shading tells apart (empirical)."""
 
 
 @dataclass(frozen=True)
-class Reading:
+class Cell:
     """What became of one setting."""
 
     score: float | None
@@ -21,62 +21,28 @@ class Reading:
     chosen: bool = False
 
 
-@dataclass(frozen=True)
-class Cell:
-    reading: Reading
-    text: str
-    shade: float
-    """From 0 for the worst score to 1 for the best."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Heatmap:
     title: str
     subtitle: str
     row_name: str
-    """Empty when C is the only setting."""
-    columns: Sequence[str]
-    rows: Sequence[tuple[str, Sequence[Cell | None]]]
-    """A label and a cell for each column. None where that pair was not tried."""
+    """Empty when only the columns vary."""
+    column_name: str
+    cells: Mapping[tuple[Value, Value], Cell]
+    """By row and column. A pair that was not tried has none."""
+    metric: Metric
+    peers: Sequence[float]
+    """The scores that share its colour scale."""
 
+    def axis(self, number: int) -> list[Value]:
+        """The values of the rows (0) or of the columns (1), with numbers before names."""
+        values = {place[number] for place in self.cells}
+        return sorted(values, key=lambda value: (isinstance(value, str), value))
 
-def heatmap(
-    readings: Mapping[tuple[Value, Value], Reading],
-    *,
-    title: str,
-    subtitle: str,
-    row_name: str,
-    metric: Metric,
-    peers: Sequence[float],
-) -> Heatmap:
-    """Tabulate readings keyed by (row, C), shaded by their place among the scores in `peers`."""
-    merits = [merit(metric.key, score) for score in peers]
-    best, worst = max(merits, default=0.0), min(merits, default=0.0)
-
-    def cell(reading: Reading | None) -> Cell | None:
-        if reading is None:
-            return None
-        if reading.score is None:
-            return Cell(reading, reading.status, 0.0)
-        shade = _shade(merit(metric.key, reading.score), best, worst)
-        return Cell(reading, metric.figure(reading.score), shade)
-
-    rows = sorted({row for row, _ in readings}, key=_numbers_first)
-    columns = sorted({column for _, column in readings}, key=_numbers_first)
-    return Heatmap(
-        title,
-        subtitle,
-        row_name,
-        [setting(column) for column in columns],
-        [(setting(row), [cell(readings.get((row, column))) for column in columns]) for row in rows],
-    )
-
-
-def _shade(score: float, best: float, worst: float) -> float:
-    # Logarithmic in the loss, or one hopeless corner would leave all the good cells alike.
-    full_range = math.log1p(max(best - worst, 10 * _RESOLUTION) / _RESOLUTION)
-    return round(1 - math.log1p((best - score) / _RESOLUTION) / full_range, 2)
-
-
-def _numbers_first(value: Value) -> tuple[bool, Value]:
-    return isinstance(value, str), value
+    def shade(self, score: float) -> float:
+        """From 0 for the worst score to 1 for the best."""
+        merits = [self.metric.merit(peer) for peer in self.peers]
+        loss, span = max(merits) - self.metric.merit(score), max(merits) - min(merits)
+        # Logarithmic in the loss, or one hopeless corner would leave all the good cells alike.
+        full_range = math.log1p(max(span / _RESOLUTION, 10))
+        return round(1 - math.log1p(loss / _RESOLUTION) / full_range, 2)

@@ -3,7 +3,6 @@
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -21,11 +20,10 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(version=__version__, family_names=notation.FAMILY_NAMES)
+    environment.globals.update(version=__version__)
     environment.filters.update(
         counted=notation.counted,
         duration=notation.duration,
-        folds_text=notation.folds_text,
         scores_text=notation.scores_text,
         setting=notation.setting,
         settings=notation.settings,
@@ -33,7 +31,7 @@ def _environment() -> Environment:
     return environment
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 

@@ -1,22 +1,20 @@
 """The report of `widemargin study`: each published figure beside the one measured here."""
 
-from __future__ import annotations
-
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING
 
+from widemargin.families import MODELS
 from widemargin.report.charts import Chart, Series, line_chart, regions
-from widemargin.report.heatmap import Heatmap, Reading, heatmap
-from widemargin.report.notation import FAMILY_NAMES, Metric, setting
+from widemargin.report.heatmap import Cell, Heatmap
+from widemargin.report.notation import Value, setting
 from widemargin.report.page import render, write_page
 from widemargin.report.picture import pictures
+from widemargin.study.result import Row, Setting, StudyResult
+from widemargin.validation.metrics import METRICS
 
-if TYPE_CHECKING:
-    from widemargin.study.result import Row, Setting, StudyResult
-
-_ACCURACY = Metric("accuracy")
+_ACCURACY = METRICS["accuracy"]
 _DEPARTURE = 0.01
 """A gap that another draw of the rows does not explain on a well-fitted model."""
 _SWEPT_SETTING = {"linear": "", "poly": "degree", "rbf": "gamma", "sigmoid": "gamma"}
@@ -53,7 +51,7 @@ def write_study_report(result: StudyResult, path: str | PathLike[str], command: 
 
 def describe(model: Setting) -> str:
     given = {name: value for name, value in vars(model).items() if value is not None}
-    family = FAMILY_NAMES[given.pop("kernel", "knn")]
+    family = MODELS[given.pop("kernel", "knn")].title
     return ", ".join([family, *(f"{name} = {setting(value)}" for name, value in given.items())])
 
 
@@ -99,28 +97,21 @@ def _curve(
 def _heatmaps(rows: Sequence[Row]) -> list[Heatmap]:
     """One map for each kernel and coef0, all on one colour scale."""
     best = best_row(rows)
-    grids: dict[tuple[str, float | None], list[Row]] = {}
+    grids: dict[tuple[str, float | None], dict[tuple[Value, Value], Cell]] = defaultdict(dict)
     for row in rows:
-        model = row.entry.setting
-        grids.setdefault((model.kernel or "", model.coef0), []).append(row)
-
-    def reading(row: Row) -> Reading:
+        model, kernel = row.entry.setting, row.entry.setting.kernel or ""
         status = "failed" if row.error else "scored" if row.converged else "unconverged"
-        return Reading(row.accuracy, status, row.error, chosen=row is best)
-
+        place = getattr(model, _SWEPT_SETTING[kernel], ""), model.C or 1
+        grids[kernel, model.coef0][place] = Cell(row.accuracy, status, row.error, row is best)
     return [
-        heatmap(
-            {
-                (getattr(r.entry.setting, _SWEPT_SETTING[kernel], ""), r.entry.setting.C or 1): (
-                    reading(r)
-                )
-                for r in grid
-            },
-            title=FAMILY_NAMES[kernel],
+        Heatmap(
+            title=MODELS[kernel].title,
             subtitle=_ACCURACY.heading + ("" if coef0 is None else f", coef0 = {setting(coef0)}"),
             row_name=_SWEPT_SETTING[kernel],
+            column_name="C",
+            cells=cells,
             metric=_ACCURACY,
             peers=[row.accuracy for row in rows if row.accuracy is not None],
         )
-        for (kernel, coef0), grid in grids.items()
+        for (kernel, coef0), cells in grids.items()
     ]

@@ -1,52 +1,40 @@
 from report.made_up import SAMPLE_ROWS, candidate, ranked, tune_result
 
-from widemargin.report import landscape
-
-
-def cells(heatmap):
-    return {
-        (row, column): cell
-        for row, line in heatmap.rows
-        for column, cell in zip(heatmap.columns, line, strict=True)
-        if cell is not None
-    }
+from widemargin.report import sensitivity
 
 
 def test_sample_scores_have_maps_of_their_own():
     result = tune_result()
-    fine, coarse = (m for m in landscape.heatmaps(result) if m.title == "RBF SVM")
+    fine, coarse = (m for m in sensitivity.heatmaps(result) if m.title == "RBF SVM")
     assert fine.subtitle.startswith("all 20,000 rows")
     assert coarse.subtitle.startswith("a sample of 3,000 rows")
     for heatmap, n_rows in [(fine, result.n_samples), (coarse, SAMPLE_ROWS)]:
-        shown = {cell.reading.score for cell in cells(heatmap).values()} - {None}
+        shown = {cell.score for cell in heatmap.cells.values()} - {None}
         wanted = {c.score for c in result.candidates if (c.family, c.n_rows) == ("rbf", n_rows)}
         assert shown == wanted
-    assert cells(coarse)["0.00781", "8"].text == "finalist"
+    assert coarse.cells[2**-7, 8].status == "finalist"
 
 
 def test_a_ragged_grid_keeps_each_score_in_its_place():
-    fine = landscape.heatmaps(tune_result())[0]
-    assert (fine.row_name, fine.columns) == ("gamma", ["8", "16", "32"])
-    assert ("0.0312", "8") not in cells(fine)
-    assert [place for place, cell in cells(fine).items() if cell.reading.chosen] == [
-        ("0.0156", "16")
-    ]
-    by_score = sorted(cells(fine).values(), key=lambda cell: cell.reading.score)
-    shades = [cell.shade for cell in by_score]
+    fine = sensitivity.heatmaps(tune_result())[0]
+    assert (fine.row_name, fine.column_name, fine.axis(1)) == ("gamma", "C", [8, 16, 32])
+    assert (2**-5, 8) not in fine.cells
+    assert [place for place, cell in fine.cells.items() if cell.chosen] == [(2**-6, 16)]
+    shades = list(map(fine.shade, sorted(cell.score for cell in fine.cells.values())))
     assert shades == sorted(shades)
     assert 0 <= shades[0] < shades[-1] == 1
 
 
 def test_a_named_gamma_sorts_after_the_numbers():
     candidates = [candidate("rbf", 0.9, C=1.0, gamma=gamma) for gamma in ("scale", 10.0, 2.0)]
-    (heatmap,) = landscape.heatmaps(tune_result(candidates=ranked(*candidates)))
-    assert [label for label, _ in heatmap.rows] == ["2", "10", "scale"]
+    (heatmap,) = sensitivity.heatmaps(tune_result(candidates=ranked(*candidates)))
+    assert heatmap.axis(0) == [2, 10, "scale"]
 
 
 def test_settings_off_the_axes_split_the_maps():
     candidates = [candidate("linear", 0.9, C=C, pca=pca) for C in (1.0, 2.0) for pca in (5, 9)]
-    maps = landscape.heatmaps(tune_result(candidates=ranked(*candidates)))
-    assert [("pca = 5" in m.subtitle, len(cells(m))) for m in maps] == [(True, 2), (False, 2)]
+    maps = sensitivity.heatmaps(tune_result(candidates=ranked(*candidates)))
+    assert [("pca = 5" in m.subtitle, len(m.cells)) for m in maps] == [(True, 2), (False, 2)]
 
 
 def test_pca_curves_show_the_best_of_each_size_and_keep_samples_apart():
@@ -56,7 +44,7 @@ def test_pca_curves_show_the_best_of_each_size_and_keep_samples_apart():
         candidate("linear", 0.8, C=2.0, pca=20),
         candidate("linear", 0.7, SAMPLE_ROWS, C=1.0, pca=0.5),
     )
-    scores, _ = landscape.component_curves(tune_result(candidates=candidates))
+    scores, _ = sensitivity.component_curves(tune_result(candidates=candidates))
     [axes] = scores.figure.axes
     assert [tick.get_text() for tick in axes.get_xticklabels()] == ["50%", "20", "no PCA"]
     drawn = [bars.lines[0] for bars in axes.containers]

@@ -4,20 +4,19 @@ A score on a sample of the rows is not comparable with one on all of them, so th
 a heat map, a colour scale or a line.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from statistics import mean
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from widemargin.families import MODELS
+from widemargin.families.base import kernel_parameters
 from widemargin.report.charts import Chart, Series, line_chart
-from widemargin.report.heatmap import Heatmap, Reading, heatmap
-from widemargin.report.notation import FAMILY_NAMES, Metric, Value, counted, settings
-
-if TYPE_CHECKING:
-    from widemargin.tuning.result import Candidate, TuneResult
+from widemargin.report.heatmap import Cell, Heatmap
+from widemargin.report.notation import Value, counted, settings
+from widemargin.tuning.result import Candidate, TuneResult
+from widemargin.validation.metrics import Metric, metric_named
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -34,36 +33,42 @@ def grouped(
     return dict(groups)
 
 
+def chosen(result: TuneResult) -> list[Candidate]:
+    """The winner, or the members of the blend."""
+    return [member.candidate for member in result.blend] or [result.best]
+
+
 def heatmaps(result: TuneResult) -> list[Heatmap]:
-    """One map for each kernel, number of rows, and value of the settings that are not its axes."""
+    """One map for each kernel model, number of rows, and value of the settings off its axes."""
     maps = []
-    machines = (candidate for candidate in result.candidates if "C" in candidate.params)
+    machines = (candidate for candidate in result.candidates if MODELS[candidate.family].kernel)
     for (family, n_rows), members in grouped(machines, lambda c: (c.family, c.n_rows)).items():
         peers = [c.score for c in result.candidates if c.n_rows == n_rows and c.score is not None]
-        axis = _second_axis(members)
+        axes = _kernel_axis(members), MODELS[family].path
         later = (c for c in result.candidates if c.family == family and c.n_rows > n_rows)
-        finalists = _by_other_settings(later, "C", axis)
-        for others, grid in _by_other_settings(members, "C", axis).items():
-            if len(grid) > 1:
-                maps.append(
-                    heatmap(
-                        _readings(grid, finalists.get(others, []), axis, result.candidates[0]),
-                        title=FAMILY_NAMES[family],
-                        subtitle=", ".join([_rows_used(n_rows, result), *others]),
-                        row_name=axis,
-                        metric=Metric(result.metric),
-                        peers=peers,
-                    )
-                )
+        finalists = _by_other_settings(later, *axes)
+        maps += [
+            Heatmap(
+                title=grid[0].title,
+                subtitle=", ".join([_rows_used(n_rows, result), *others]),
+                row_name=axes[0],
+                column_name=axes[1],
+                cells=_cells(grid, finalists.get(others, []), axes, chosen(result)),
+                metric=metric_named(result.metric),
+                peers=peers,
+            )
+            for others, grid in _by_other_settings(members, *axes).items()
+            if len(grid) > 1
+        ]
     return maps
 
 
 def neighbor_curve(result: TuneResult) -> Chart | None:
-    scored = [c for c in result.candidates if c.family == "knn" and c.fold_scores]
+    scored = [c for c in result.candidates if "neighbors" in c.params and c.fold_scores]
     ks = {int(candidate.params["neighbors"]) for candidate in scored}
     if len(ks) < 2:
         return None
-    metric = Metric(result.metric)
+    metric = metric_named(result.metric)
     x_of = {k: math.log(k) if max(ks) > _MAX_K_ON_A_LINEAR_AXIS else k for k in ks}
     series = [
         _score_series(
@@ -85,7 +90,7 @@ def component_curves(result: TuneResult) -> list[Chart]:
     sizes = sorted({_pca_size(candidate) for candidate in scored})
     if len(sizes) < 2:
         return []
-    metric = Metric(result.metric)
+    metric = metric_named(result.metric)
     scores, times = [], []
     for n_rows, members in grouped(scored, lambda c: c.n_rows).items():
         at = grouped(members, lambda c: sizes.index(_pca_size(c)))
@@ -103,25 +108,28 @@ def component_curves(result: TuneResult) -> list[Chart]:
     ]
 
 
-def _readings(
-    grid: Sequence[Candidate], finalists: Sequence[Candidate], axis: str, best: Candidate
-) -> dict[tuple[Value, Value], Reading]:
-    """Keyed by (row, C). A finalist has no score on the sample, so it only marks its place."""
+def _cells(
+    grid: Sequence[Candidate],
+    finalists: Sequence[Candidate],
+    axes: tuple[str, str],
+    outlined: Sequence[Candidate],
+) -> dict[tuple[Value, Value], Cell]:
+    """A finalist has no score on the sample, so it only marks its place."""
 
     def place(candidate: Candidate) -> tuple[Value, Value]:
-        return candidate.params.get(axis, ""), candidate.params["C"]
+        return candidate.params.get(axes[0], ""), candidate.params.get(axes[1], "")
 
-    readings = {place(c): Reading(c.score, c.status, c.reason, chosen=c is best) for c in grid}
-    rows, columns = zip(*readings, strict=True)
+    cells = {place(c): Cell(c.score, c.status, c.reason, chosen=c in outlined) for c in grid}
+    rows, columns = zip(*cells, strict=True)
     for row, column in map(place, finalists):
         if row in rows and column in columns:
-            readings.setdefault((row, column), Reading(None, "finalist", "Tried on all rows."))
-    return readings
+            cells.setdefault((row, column), Cell(None, "finalist", "Tried on more rows."))
+    return cells
 
 
-def _second_axis(candidates: Sequence[Candidate]) -> str:
-    """Whichever kernel setting takes the most values. Empty when the kernel has none."""
-    names = [name for name in ("degree", "gamma", "coef0") if name in candidates[0].params]
+def _kernel_axis(candidates: Sequence[Candidate]) -> str:
+    """Whichever of the kernel's parameters takes the most values. Empty when it has none."""
+    names = kernel_parameters(MODELS[candidates[0].family].kernel)
     return max(names, key=lambda name: len({c.params.get(name) for c in candidates}), default="")
 
 
