@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -60,11 +60,10 @@ def study(
         digits = load_digits(data, seed)
         test = load_test_digits(data) if extended else None
         require_bytes(digits.X, threads, "The study", copies=16)
-        shared: dict[str, Any] = {"seed": seed, "n_jobs": threads}
-        result = run_study(digits, full=full, progress=show, **shared)
+        result = run_study(digits, full=full, seed=seed, n_jobs=threads, progress=show)
         if extended:
             start = time.perf_counter()
-            extension = extend_study(digits, test, progress=show, **shared)
+            extension = extend_study(digits, test, seed=seed, n_jobs=threads, progress=show)
             seconds = result.seconds | {"extension": time.perf_counter() - start}
             result = replace(result, extension=extension, seconds=seconds)
 

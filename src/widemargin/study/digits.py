@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +23,10 @@ _REMEDY = "Give --data a folder with MNIST's IDX files, or train.csv of Kaggle's
 class Digits:
     """Flattened images and their labels, in random order."""
 
-    X: NDArray[Any]
-    y: NDArray[Any]
+    X: NDArray[np.number]
+    y: NDArray[np.generic]
 
-    def __getitem__(self, rows: slice | NDArray[Any]) -> "Digits":
+    def __getitem__(self, rows: slice | NDArray[np.integer]) -> "Digits":
         return Digits(self.X[rows], self.y[rows])
 
     def hold_out(self) -> tuple["Digits", "Digits"]:

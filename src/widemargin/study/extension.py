@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 
@@ -37,7 +37,7 @@ def extend_study(
     """Every setting is fixed beforehand. Without test digits, the hold-out split stands in."""
     svm = partial(SVC, C=_C, n_jobs=n_jobs)
 
-    def run(name: str, train: Digits, scored: Digits, *steps: Any) -> Run:
+    def run(name: str, train: Digits, scored: Digits, *steps: BaseEstimator) -> Run:
         title = f"{name}, {len(train.y):,} rows"
         progress(title, 0.0)
         start = perf_counter()

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -21,8 +19,7 @@ from widemargin.study.digits import STUDY_ROWS, Digits
 from widemargin.study.quadrants import classify_quadrants
 from widemargin.study.result import Entry, Row, Setting, StudyResult
 from widemargin.svm.classifier import SVC
-
-Splits = Sequence[tuple[NDArray[Any], NDArray[Any]]]
+from widemargin.validation.folds import Split
 
 _SVM_FOLDS = 3
 _NEIGHBOR_FOLDS = 6
@@ -41,7 +38,7 @@ def run_study(
     digits = digits[:STUDY_ROWS]
     seconds: dict[str, float] = {}
 
-    def measure(stage: str, title: str, entries: Sequence[Entry], splits: Splits) -> list[Row]:
+    def measure(stage: str, title: str, entries: Sequence[Entry], splits: list[Split]) -> list[Row]:
         start = perf_counter()
         progress(title, 0.0)
         evaluator = Evaluator(digits.X, digits.y, splits, n_jobs=n_jobs)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +40,7 @@ class Row:
     """False when a fit stopped at the solver's step limit."""
     error: str = ""
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         given = {key: v for key, v in asdict(self.entry.setting).items() if v is not None}
         outcome = {"error": self.error} if self.error else {"converged": self.converged}
         return {**given, "accuracy": self.accuracy, **outcome}
@@ -108,7 +107,7 @@ class Extension:
         good = (run for run in others if run.errors <= most_errors and run.seconds < most_seconds)
         return min(good, key=lambda run: run.seconds, default=None)
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         tables = {
             name: [asdict(run) | {"accuracy": run.accuracy} for run in getattr(self, name)]
             for name in ("pca", "rows", "virtual")
@@ -128,7 +127,7 @@ class StudyResult:
     sweeps: tuple[Row, ...]
     """The grids that the study's text describes. Empty unless the full study was asked for."""
     quadrants: Quadrants
-    samples: NDArray[Any]
+    samples: NDArray[np.number]
     """Some of the images, shaped (count, height, width)."""
     n_train: int
     n_validation: int
@@ -137,7 +136,7 @@ class StudyResult:
     threads: int
     extension: Extension | None = None
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         """The content of results.json."""
         tables = ("holdout", "cross_validation", "neighbors", "sigmoid", "sweeps")
         return {

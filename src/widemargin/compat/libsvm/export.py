@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from widemargin.compat.libsvm.formats.ranges import RangeFile, write_ranges
 from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.parts import Parts, Ranges, UnexportableError
+from widemargin.engine.rows import Rows
 from widemargin.io.atomic import atomic_write
 from widemargin.io.phrases import listed
 
@@ -24,10 +24,10 @@ def write_libsvm(parts: Parts, first_index: int, model_path: Path, range_path: P
     if machine.kernel.kind == "precomputed":
         machine = replace(machine, support=machine.support + 1)
     else:
-        X: Any = csr_array(machine.support_vectors, dtype=np.float64).sorted_indices()
-        shifted: Any = (X.data, X.indices + first_index, X.indptr)
+        X: Rows = csr_array(machine.support_vectors, dtype=np.float64).sorted_indices()
+        arrays = X.data, X.indices + first_index, X.indptr
         shape = (X.shape[0], X.shape[1] + first_index)
-        machine = replace(machine, support_vectors=csr_array(shifted, shape))
+        machine = replace(machine, support_vectors=csr_array(arrays, shape))
     model = Model(parts.formulation, machine, _labels(parts.classes), parts.sigmoids)
     with atomic_write(model_path) as file:
         write_libsvm_model(model, file)
@@ -62,7 +62,7 @@ def _ranges(parts: Parts) -> Ranges | None:
     )
 
 
-def _labels(classes: NDArray[Any]) -> NDArray[np.int64]:
+def _labels(classes: NDArray[np.generic]) -> NDArray[np.int64]:
     if classes.dtype.kind not in "biuf" or not are_labels(classes.astype(np.float64)).all():
         raise UnexportableError(
             f"LIBSVM's labels are whole numbers up to {LARGEST_LABEL:,}, and its labels are "

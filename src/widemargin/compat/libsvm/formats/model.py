@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from widemargin.compat.libsvm.formats.text import (
@@ -82,7 +82,7 @@ def write_libsvm_model(model: Model, file: BinaryIO) -> None:
     file.writelines(format_rows(map(spelled, machine.dual_coef.T.tolist()), vectors))
 
 
-def _header_fields(model: Model) -> Iterator[tuple[str, Any]]:
+def _header_fields(model: Model) -> Iterator[tuple[str, ArrayLike]]:
     machine, kernel = model.machine, model.machine.kernel
     yield "svm_type", model.formulation
     yield "kernel_type", _KERNEL_NAMES[kernel.kind]
@@ -240,8 +240,8 @@ def _coefficients(source: Source, rows: SparseRows, count: int) -> NDArray[np.fl
     return coef
 
 
-def _serials(source: Source, vectors: csr_array) -> NDArray[Any]:
-    serials: NDArray[Any] = vectors[:, [0]].toarray()[:, 0]
+def _serials(source: Source, vectors: csr_array) -> NDArray[np.float64]:
+    serials: NDArray[np.float64] = vectors[:, [0]].toarray()[:, 0]
     if not (are_labels(serials) & (serials >= 1)).all():
         raise InputError(
             f"{source}: a support vector lacks its serial number, as in 0:12. {_TRAIN_AGAIN}"

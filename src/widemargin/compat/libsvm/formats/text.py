@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +40,7 @@ def finite_number(word: str) -> float | None:
     return value if NUMBER.fullmatch(word) and math.isfinite(value := float(word)) else None
 
 
-def are_labels(values: NDArray[Any]) -> NDArray[np.bool]:
+def are_labels(values: NDArray[np.float64]) -> NDArray[np.bool]:
     """Which numbers can name a class."""
     fits: NDArray[np.bool] = (values == np.trunc(values)) & (np.abs(values) <= LARGEST_LABEL)
     return fits
@@ -54,8 +53,8 @@ def spelled(values: Iterable[float]) -> str:
 
 def by_index(rows: SparseRows) -> csr_array:
     """The rows as CSR, in which column j is index j."""
-    parts: Any = (rows.values, rows.indices, rows.indptr)
-    return csr_array(parts, shape=(len(rows.labels), int(rows.indices.max(initial=0)) + 1))
+    shape = len(rows.labels), int(rows.indices.max(initial=0)) + 1
+    return csr_array((rows.values, rows.indices, rows.indptr), shape)
 
 
 def format_rows(heads: Iterable[str], X: csr_array, style: str = "%r") -> Iterator[bytes]:
