@@ -86,7 +86,8 @@ def predict(
 
 
 def _print_summary(summary: dict[str, Any], out: Path | None) -> None:
-    from widemargin.report.notation import Metric, counted, scores_text
+    from widemargin.report.notation import counted, scores_text
+    from widemargin.validation.metrics import metric_named
 
     # Without --out, standard output holds the CSV and nothing else.
     stream = sys.stdout if out else sys.stderr
@@ -95,9 +96,9 @@ def _print_summary(summary: dict[str, Any], out: Path | None) -> None:
         scores = {name: summary[name] for name in ("r2", "rmse", "mae")}
         print(f"{scores_text(scores)} on {rows}", file=stream)
     elif "score" in summary:
-        metric, errors = Metric(summary["metric"]), counted(summary["errors"], "error")
-        score = f"{metric.text(summary['score'])} {metric.name}"
-        interval = Metric("accuracy").interval(summary["accuracy_interval"])
+        metric, errors = metric_named(summary["metric"]), counted(summary["errors"], "error")
+        score = f"{metric.text(summary['score'])} {metric.title}"
+        interval = metric_named("accuracy").interval(summary["accuracy_interval"])
         print(f"{score}; {errors} in {rows}{interval}", file=stream)
     if out:
         print(f"Wrote {counted(summary['n_samples'], 'prediction')} to {printable(str(out))}")

@@ -8,19 +8,10 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from widemargin.families import MODELS
-from widemargin.validation.metrics import metric_named
 
 Status = Literal["scored", "unconverged", "dropped", "failed"]
 Params = dict[str, str | int | float]
 Source = Literal["cross-validation", "test", "holdout"]
-
-ERROR_METRICS = ("rmse", "mae", "log_loss")
-"""These are in the labels' unit, and smaller is better."""
-
-
-def merit(metric: str, score: float | None) -> float:
-    """A score on a scale where larger is better, and 0.01 is about one percent."""
-    return metric_named(metric).merit(score)
 
 
 @dataclass(frozen=True)
