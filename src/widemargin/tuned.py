@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from widemargin.api import tune
 from widemargin.engine.resources import thread_count
@@ -72,6 +72,7 @@ class _Tuned(BaseEstimator):
         n_jobs, seed, options = (given.pop(name) for name in ("n_jobs", "random_state", "options"))
         given |= {"threads": n_jobs and thread_count(n_jobs), "seed": seed or 0, **(options or {})}
         labels = self._labels(column_or_1d(y, warn=True))
+        check_array(labels, dtype=None, ensure_2d=False, ensure_min_samples=2, input_name="y")
         self.result_ = tune(
             X, labels, task=self._task, sample_weight=sample_weight, groups=groups, **given
         )

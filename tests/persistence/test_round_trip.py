@@ -9,7 +9,7 @@ from saved_models import MODELS, QUERIES, fitted
 from scipy import sparse
 from sklearn import svm
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
 from widemargin import SVC, GridSearchCV, KNeighborsClassifier, RangeScaler, load_model, save_model
 from widemargin.persistence.registry import CLASS_NAMES
@@ -106,3 +106,10 @@ def test_what_cannot_be_saved_is_named_and_harms_no_file(tmp_path, model, messag
 def test_an_unfitted_model_is_refused(tmp_path):
     with pytest.raises(ValueError, match="Call fit first"):
         save_model(make_pipeline(RangeScaler().fit(X), SVC()), tmp_path / "model.wm")
+
+
+def test_the_empty_columns_of_sparse_rows_take_no_room(round_trip, tmp_path):
+    rows = sparse.csr_array(([2.0, 3.0, 4.0], ([0, 0, 1], [0, 2**18, 1])))
+    model = make_pipeline(MaxAbsScaler(), SVC()).fit(rows, [0, 1])
+    np.testing.assert_array_equal(round_trip(model, rows)[0].scale_, model[0].scale_)
+    assert (tmp_path / "model.wm").stat().st_size < 20_000

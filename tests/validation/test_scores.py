@@ -50,3 +50,22 @@ def test_ranks_with_ties(rows):
     truth, decisions = rows[0] % 2, rows[1]
     expected = metrics.roc_auc_score(truth, decisions) if np.ptp(truth) else np.nan
     assert scores.roc_auc(truth, decisions) == pytest.approx(expected, nan_ok=True)
+
+
+@given(triples)
+def test_average_precision_with_ties(rows):
+    truth, decisions, weights = rows[0] % 2, rows[1], rows[2]
+    for positive, sign in [(1, 1), (0, -1)] if np.ptp(truth) else []:
+        expected = metrics.average_precision_score(
+            truth == positive, sign * decisions, sample_weight=weights
+        )
+        assert scores.average_precision(truth, decisions, weights, positive) == pytest.approx(
+            expected
+        )
+
+
+def test_log_loss_where_a_class_has_no_column():
+    probabilities = np.random.default_rng(0).dirichlet([1, 1, 1], 8)
+    truth = np.arange(8) % 4
+    expected = metrics.log_loss(truth, np.c_[probabilities, np.zeros(8)])
+    assert scores.log_loss(truth, probabilities) == pytest.approx(expected)

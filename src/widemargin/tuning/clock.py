@@ -16,8 +16,8 @@ ShowProgress = Callable[[str, float | None], None]
 
 # All empirical.
 _OVERHEAD_ROWS = 3000
-_HOPELESS = 5
-"""A stage is not started if it is expected to take this many times the time that is left."""
+_HOPELESS = 3
+"""A stage that dwarfs all before it is not started if it needs this many times the time left."""
 
 
 def fit_work(n_rows: int, n_fits: float = 1) -> float:
@@ -31,16 +31,17 @@ class OutOfTime(BaseException):
 class Clock:
     def __init__(self, show: ShowProgress, limit: float | None, start: float | None = None) -> None:
         """`limit` is in seconds from `start`, a reading of `perf_counter`."""
-        self.limit = limit
+        self.is_limited = limit is not None
         self.prefix = ""
         """Goes before each stage's name."""
         self.searches_to_come = 0
-        self._show, self._start = show, perf_counter() if start is None else start
-        self._done = self._expected = self._shown = self._seconds_per_work = 0.0
+        self._show, self._start = show, perf_counter()
+        self._budget = (limit or math.inf) - (0 if start is None else self._start - start)
+        self._done = self._expected = self._shown = self._seconds = 0.0
 
     def left(self, share: float = 1) -> float:
-        """The seconds until this share of the limit has passed."""
-        return share * self.limit - (perf_counter() - self._start) if self.limit else math.inf
+        """The seconds until this share has passed of the time that was left when it was made."""
+        return share * self._budget - (perf_counter() - self._start)
 
     def expect(self, work: float) -> None:
         """Say how much work this search and its refit will take."""
@@ -48,9 +49,9 @@ class Clock:
 
     @contextmanager
     def stage(self, title: str, work: float = 0, *, until: float | None = None) -> Iterator[None]:
-        """Raises OutOfTime once the share `until` of the limit has passed."""
-        start, seconds = perf_counter(), work * self._seconds_per_work
-        if until is not None and seconds > _HOPELESS * self.left(until):
+        """Raises OutOfTime once the share `until` of the time has passed."""
+        start, seconds = perf_counter(), work * self._seconds / (self._done or 1)
+        if until is not None and work > 10 * self._done and seconds > _HOPELESS * self.left(until):
             raise OutOfTime
         total = max(self._expected, 1.05 * (self._done + work), 1)
 
@@ -66,5 +67,4 @@ class Clock:
         with reporting(report):
             yield
         self._done += work
-        if work:
-            self._seconds_per_work = (perf_counter() - start) / work
+        self._seconds += perf_counter() - start if work else 0

@@ -39,7 +39,7 @@ class Answers:
     ) -> "Answers":
         if not hasattr(model, "classes_"):
             return cls(truth, predicted)
-        decisions = class_scores(model, X)[:, 1] if len(model.classes_) == 2 else None
+        decisions = np.diff(class_scores(model, X))[:, 0] if len(model.classes_) == 2 else None
         truth = label_text(truth)
         classes = tuple(
             dict.fromkeys([*label_text(model.classes_).tolist(), *np.unique(truth).tolist()])
@@ -82,7 +82,9 @@ class Answers:
 
 
 def margins_of_mistakes(model: Pipeline, X: Rows, answers: Answers) -> NDArray[np.float64]:
-    """For each wrong row, how far the predicted class leads the runner-up. 0 for the others."""
+    """For each wrong row, how far the predicted class leads the runner-up."""
+    if answers.decisions is not None:
+        return np.abs(answers.decisions)
     margins = np.zeros(X.shape[0])
     if answers.classes and len(wrong := answers.wrong):
         ordered = np.sort(class_scores(model, X[wrong]), axis=1)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from time import perf_counter
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -28,11 +29,12 @@ from widemargin.tuning.winner import Winner
 from widemargin.validation.stacking import Stack
 
 # All empirical.
-_SHARE_OF_TIME = 0.85
-"""The rest is for the test rows and the report."""
+_SHARE_OF_TIME = 0.92
+"""The rest is for the model file and the report."""
 _GROWTH_POWER = 2.2
 """A fit's time grows about as this power of its rows."""
-_MOST_GROWTH, _LEAST_GROWTH = 3, 1.2
+_GROWTHS = (1.25, 1.5, 2, 2.5, 3)
+_TIMED_ROWS = 200
 
 
 def named_setting(problem: Problem, model: Family) -> Setting:
@@ -49,7 +51,7 @@ def named_setting(problem: Problem, model: Family) -> Setting:
 
 
 def refit_in_time(
-    problem: Problem, selection: Selection, scheme: Scheme, clock: Clock
+    problem: Problem, selection: Selection, scheme: Scheme, clock: Clock, n_test_rows: int = 0
 ) -> tuple[Pipeline, int]:
     """The model, and the rows that it was fitted to: all, unless a time limit prevents that.
 
@@ -64,16 +66,21 @@ def refit_in_time(
             shared = selection.preprocessors if part is problem else {}
             trainer = refit_trainer(resources.cluster, size)
             fitter = Fitter(part, scheme.seed, resources.threads, trainer, shared)
-            return fitter.winner(winner, may_fit_folds=not clock.limit), size
+            return fitter.winner(winner, may_fit_folds=not clock.is_limited), size
 
     start = perf_counter()
-    model, size = fit(winner.scored_on if clock.limit else problem, None)
+    model, size = fit(winner.scored_on if clock.is_limited else problem, None)
     with suppress(OutOfTime):
         while size < n_rows:
-            spare = max(0.8 * clock.left(_SHARE_OF_TIME), 0) / (perf_counter() - start)
-            growth = min(spare ** (1 / _GROWTH_POWER), _MOST_GROWTH)
+            fitting, start = perf_counter() - start, perf_counter()
+            model.predict(problem.X[:_TIMED_ROWS])
+            # The test rows are predicted, and then scored.
+            predicting = (perf_counter() - start) * 2 * n_test_rows / min(_TIMED_ROWS, n_rows)
+            growths = np.minimum(_GROWTHS, n_rows / size)
+            needs = fitting * growths**_GROWTH_POWER + predicting * growths
+            growth = growths[needs < 0.8 * clock.left(_SHARE_OF_TIME)].max(initial=1)
             part = scheme.sample(problem, int(size * growth), saving=1)
-            if growth < min(_LEAST_GROWTH, n_rows / size) or part.X.shape[0] <= size:
+            if growth == 1 or part.X.shape[0] <= size:
                 break
             start = perf_counter()
             model, size = fit(part, _SHARE_OF_TIME)
@@ -150,6 +157,9 @@ def _blend(fitted: list[BaseEstimator], stack: Stack, problem: Problem) -> BaseE
     if problem.target_unit:
         return BlendRegressor(members, weights, intercepts[0])._adopt(fitted)
     offsets = None if stack.offsets is None else stack.offsets.tolist()
+    if getattr(fitted[0], "class_weight", None):
+        # Calibration undoes class weights, so they return as the costs of the decision.
+        offsets = np.log(fitted[0].class_weight_).tolist()
     return BlendClassifier(members, weights, intercepts, offsets)._adopt(fitted)
 
 

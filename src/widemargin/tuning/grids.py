@@ -38,6 +38,9 @@ class Grid:
     def coarse(self) -> list[Setting]:
         return self._product([axis.coarse for axis in self.axes.values()])
 
+    def middle(self) -> Setting:
+        return self._product([[a.coarse[len(a.coarse) // 2]] for a in self.axes.values()])[0]
+
     def around(self, setting: Setting, steps: Sequence[int], *, fine: bool) -> list[Setting]:
         """The settings that lie one of these steps away on every axis."""
         return self._product(

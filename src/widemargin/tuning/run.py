@@ -119,7 +119,8 @@ class Job:
         with timed(timings, "search"):
             selection = select_model(problem, scheme, clock)
         with timed(timings, "refit"):
-            model, n_fitted = refit_in_time(problem, selection, scheme, clock)
+            n_test_rows = sum(test.X.shape[0] for test in {self.test, self.scored} if test)
+            model, n_fitted = refit_in_time(problem, selection, scheme, clock, n_test_rows)
         winner = selection.winner
         return TuneResult(
             model=model,

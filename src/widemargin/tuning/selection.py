@@ -40,7 +40,7 @@ _MOST_ROUNDS = 8
 _IMAGE_FINALISTS = 3
 _MOST_ERRORS_FOR_COPIES = 1000
 """Each error stands for some ten support vectors, and copies of many more cost too much."""
-_SHARE_OF_TIME, _SHARE_OF_TIME_ON_A_SAMPLE = 0.65, 0.4
+_SHARE_OF_TIME, _SHARE_OF_TIME_ON_A_SAMPLE = 0.65, 0.45
 """When scoring stops. The refit has the rest, and needs more if it is to grow from a sample."""
 
 _EVERY_WAY = (-1, 0, 1)
@@ -68,8 +68,8 @@ def select_model(
     sample = scheme.sample(chosen_on, max(_SAMPLE_ROWS, *(3 * count for count in counts)))
     with ExitStack() as stack:
         coarse = trials = stack.enter_context(Trials(chosen_on, scheme, clock, may_win=True))
-        if sample is not chosen_on and (clock.limit or not plan):
-            coarse = stack.enter_context(Trials(sample, scheme, clock, may_win=bool(clock.limit)))
+        if sample is not chosen_on and (clock.is_limited or not plan):
+            coarse = stack.enter_context(Trials(sample, scheme, clock, may_win=clock.is_limited))
         if plan:
             grids = [Grid(setting) for setting in plan.settings]
         else:
@@ -78,12 +78,14 @@ def select_model(
                 plan_grids(problem, sample, n_train, scheme.seed, scheme.resources.threads)
             )
         clock.expect(_expected_work(coarse, trials, grids) + fit_work(problem.X.shape[0], 2))
-        reference = linear_reference(coarse if clock.limit else trials, clock) if final else None
         left_out = ""
         try:
-            _search(coarse, trials, grids, is_timed=bool(clock.limit))
+            _search(coarse, trials, grids, is_timed=clock.is_limited)
         except OutOfTime:
             left_out = _left_out(coarse, trials, grids)
+        reference = (
+            linear_reference(coarse if clock.is_limited else trials, clock) if final else None
+        )
 
     is_scored = any(trial.candidate.fold_scores for trial in trials.by_setting.values())
     deciding = trials if is_scored or not left_out else coarse
@@ -124,9 +126,11 @@ def _search(coarse: Trials, trials: Trials, grids: list[Grid], *, is_timed: bool
         grids = sorted(
             grids, key=lambda g: (not g.base.model.path_is_free, not g.base.model.is_local)
         )
-        settings = grids[0].coarse()
-        coarse.score("First candidate", [(grids[0], settings[(len(settings) - 1) // 2])])
+        middles = [(grid, grid.middle()) for grid in grids]
+        coarse.score("First candidates", middles[:1])
         coarse.until, trials.until = _SHARE_OF_TIME_ON_A_SAMPLE, _SHARE_OF_TIME
+        coarse.score("First candidates", middles)
+        grids.sort(key=lambda grid: coarse.best(grid).rank)
     if coarse is trials:
         _explore(trials, grids, least_gain=-np.inf)
         _climb(trials, "Fine search", _contenders(trials, grids), -np.inf, fine=True)

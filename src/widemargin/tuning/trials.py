@@ -79,7 +79,7 @@ class Trials(ExitStack):
         batches: dict[object, dict[Setting, Grid]] = defaultdict(dict)
         for setting, grid in new.items():
             # A batch that is cut short is lost, so against the clock they are smaller.
-            batches[setting.preprocessing, self._clock.limit and grid][setting] = grid
+            batches[setting.preprocessing, self._clock.is_limited and grid][setting] = grid
         for batch in batches.values():
             n_fits = sum(not setting.model.path_is_free for setting in batch) or 1
             with self._clock.stage(
