@@ -1,11 +1,13 @@
 import shutil
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from problems import blobs
 from saved_models import CLASSES, ROWS
+from sklearn import config_context
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
@@ -13,6 +15,7 @@ from widemargin import SVC, GridSearchCV, KNeighborsClassifier, RangeScaler, tun
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.evaluator import Evaluator
+from widemargin.search.outcome import Outcome
 
 X, Y = blobs(90, spread=2)
 GRID = {"C": [0.1, 1, 10], "gamma": [0.01, 1]}
@@ -57,6 +60,13 @@ def test_a_finished_search_is_read_back(path, fits, estimator, grid):
     assert scores(path, estimator, grid) == (expected := scores(None, estimator, grid))
     fits.clear()
     assert (scores(path, estimator, grid, n_jobs=1), fits) == (expected, [])
+
+
+def test_metadata_routing_changes_nothing(path, fits):
+    expected = scores(path)
+    fits.clear()
+    with config_context(enable_metadata_routing=True):
+        assert (scores(path), fits) == (expected, [])
 
 
 def test_a_wider_grid_fits_only_what_is_new(path, fits):
@@ -112,6 +122,59 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(path):
     with pytest.raises(InputError, match="is not a checkpoint"):
         scores(path)
     assert path.read_text() == "a,b\n1,2\n"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "facts = replace(facts, '0.', '1.')",
+        "facts = CAST(x'ff' AS TEXT)",
+        "facts = NULL",
+        "place = 7",
+        "predictions = 1.5",
+        "checksum = NULL",
+    ],
+)
+def test_a_damaged_record_is_computed_again(path, fits, damage):
+    expected = scores(path)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(f"UPDATE outcomes SET {damage} WHERE rowid = 2")
+    fits.clear()
+    assert scores(path) == expected
+    assert len(fits) == len(GRID["C"])
+    assert (scores(path), len(fits)) == (expected, len(GRID["C"]))
+
+
+def test_a_changed_byte_never_changes_a_result(path):
+    written = [Outcome({"score": 0.125 * n}, predictions=np.arange(n + 1)) for n in range(3)]
+    with Checkpoint(path) as checkpoint:
+        checkpoint.record("task", written)
+    sound, rng, fates = np.fromfile(path, np.uint8), np.random.default_rng(0), set()
+    for place in rng.choice(np.flatnonzero(sound), 150, replace=False):
+        damaged = sound.copy()
+        damaged[place] ^= 1 << rng.integers(8)
+        damaged.tofile(path)
+        try:
+            with Checkpoint(path) as checkpoint:
+                found = checkpoint.find("task", 3)
+        except InputError:
+            fates.add("refused")
+            continue
+        fates.add("missed" if found is None else "found")
+        assert found is None or repr(found) == repr(written)
+    assert fates == {"refused", "missed", "found"}
+
+
+def test_it_connects_as_python_3_15_requires(path, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda name, *, timeout: connect(name))
+    assert scores(path) == scores(None)
+
+
+def test_a_programming_error_is_not_blamed_on_the_file(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "connect", lambda: None)
+    with pytest.raises(TypeError):
+        scores(path)
 
 
 def test_a_frozen_file_of_version_1_is_read_whole(path, fits):

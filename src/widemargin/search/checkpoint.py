@@ -1,7 +1,8 @@
 """Finished results on disk, so that a search can go on where it stopped.
 
 The file is an SQLite database, whose transactions outlast a kill or a full disk. Each result is
-filed under a digest of all that it depends on, so other data or settings can never find it.
+filed under a digest of all that it depends on, so other data or settings can never find it. Each
+has a checksum too, and one that fails it is computed again.
 """
 
 import io
@@ -9,6 +10,8 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from hashlib import sha256
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -20,23 +23,27 @@ from widemargin.errors import InputError
 from widemargin.io.arrays import parse_npy
 from widemargin.search.outcome import Outcome
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"wmck")
 _FACTS = ("test_scores", "train_scores", "fit_time", "score_time", "converged")
 _ARRAYS = ("predictions", "margins", "pairwise", "class_scores")
 _PATIENCE_SECONDS = 60
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS outcomes (
-    task TEXT, place INTEGER, facts TEXT, predictions BLOB, margins BLOB, PRIMARY KEY (task, place)
-);
-CREATE TABLE IF NOT EXISTS by_class (
-    task TEXT, place INTEGER, pairwise BLOB, class_scores BLOB, PRIMARY KEY (task, place)
-);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+# As bytes, since damage may leave any type in a column, or text that is not UTF-8.
+_CONTENT = ", ".join(f"CAST({name} AS BLOB)" for name in ("task", "place", "facts", *_ARRAYS))
+_SEAL = f"UPDATE outcomes SET checksum = checksum({_CONTENT})"
+_MIGRATIONS = (
+    [
+        "CREATE TABLE outcomes (task TEXT, place INTEGER, facts TEXT, predictions BLOB, "
+        "margins BLOB, PRIMARY KEY (task, place))"
+    ],
+    [
+        "ALTER TABLE outcomes ADD pairwise BLOB",
+        "ALTER TABLE outcomes ADD class_scores BLOB",
+        "ALTER TABLE outcomes ADD checksum BLOB",
+        _SEAL,
+    ],
+)
+"""From an empty file to version 1, and from that to version 2."""
 
 
 class Checkpoint:
@@ -50,7 +57,8 @@ class Checkpoint:
 
     def __enter__(self) -> Self:
         with self._explained():
-            self._database = sqlite3.connect(self.path, 0 if self._exclusive else _PATIENCE_SECONDS)
+            timeout = 0 if self._exclusive else _PATIENCE_SECONDS
+            self._database = sqlite3.connect(self.path, timeout=timeout)
             try:
                 self._prepare()
             except BaseException:
@@ -69,13 +77,13 @@ class Checkpoint:
         return None
 
     def find(self, task: str, count: int) -> list[Outcome] | None:
-        query = (
-            f"SELECT facts, {', '.join(_ARRAYS)} FROM outcomes LEFT JOIN by_class "
-            "USING (task, place) WHERE task = ? ORDER BY place"
-        )
+        query = f"SELECT checksum IS checksum({_CONTENT}), {_CONTENT} FROM outcomes WHERE task = ?"
         with self._explained():
-            outcomes = [_outcome(*row) for row in self._database.execute(query, [task])]
-        if len(outcomes) != count:
+            rows = self._database.execute(query, [task]).fetchall()
+        sound = {(key, place): content for is_sound, key, place, *content in rows if is_sound}
+        try:
+            outcomes = [_outcome(*sound[task.encode(), b"%d" % place]) for place in range(count)]
+        except (KeyError, TypeError, ValueError):  # Missing, or damaged before it had a checksum.
             return None
         self.n_reused += count
         return outcomes
@@ -84,15 +92,10 @@ class Checkpoint:
         """A failure may come from the moment, such as a lack of memory, so it is tried again."""
         if any(outcome.error or outcome.score_error for outcome in outcomes):
             return
-        run = self._database.execute
-        with self._explained(), self._database:
-            for place, outcome in enumerate(outcomes):
-                facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
-                blobs = [_npy(getattr(outcome, name)) for name in _ARRAYS]
-                run(
-                    "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?)", (task, place, facts, *blobs[:2])
-                )
-                run("REPLACE INTO by_class VALUES (?, ?, ?, ?)", (task, place, *blobs[2:]))
+        rows = [(task, place, *_row(outcome)) for place, outcome in enumerate(outcomes)]
+        with self._explained(), self._database as database:
+            database.executemany("REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", rows)
+            database.execute(f"{_SEAL} WHERE task = ?", [task])
 
     def remove(self) -> None:
         self._database.close()
@@ -107,22 +110,31 @@ class Checkpoint:
             run(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
         )
         if owner != _APPLICATION_ID and run("SELECT 1 FROM sqlite_master").fetchone():
-            raise ValueError("it is another program's database")
+            raise sqlite3.DatabaseError("it is another program's database")
         if version > FORMAT_VERSION:
             raise InputError(f"{self.path}: is from a newer widemargin. Upgrade, or delete it.")
         # With a write-ahead log, a commit need not wait for the disk.
         run("PRAGMA journal_mode = WAL")
         run("PRAGMA synchronous = NORMAL")
-        self._database.executescript(_SCHEMA)
+        self._database.create_function("checksum", -1, _checksum)
+        # The version is read again under the write lock, in case another process has just migrated.
+        with self._database:
+            run("BEGIN IMMEDIATE")
+            [version] = run("PRAGMA user_version").fetchone()
+            for statement in chain.from_iterable(_MIGRATIONS[version:]):
+                run(statement)
+            run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            run(f"PRAGMA user_version = {FORMAT_VERSION}")
         self._had_results = run("SELECT 1 FROM outcomes").fetchone() is not None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except InputError:
+        except sqlite3.ProgrammingError:
             raise
-        except (sqlite3.Error, LookupError, TypeError, ValueError) as error:
+        # SQLite's message about a damaged schema may quote bytes that are not UTF-8.
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise InputError(f"{self.path}: {_explanation(error)}") from error
 
 
@@ -140,6 +152,15 @@ def _explanation(error: Exception) -> str:
     return f"is not a checkpoint, or is damaged ({error}). Delete it, or choose another place."
 
 
+def _checksum(*columns: bytes | None) -> bytes:
+    return sha256(b"".join(sha256(column or b"").digest() for column in columns)).digest()
+
+
+def _row(outcome: Outcome) -> list[str | bytes | None]:
+    facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
+    return [facts, *(_npy(getattr(outcome, name)) for name in _ARRAYS)]
+
+
 def _npy(array: NDArray[Any] | None) -> bytes | None:
     if array is None:
         return None
@@ -147,7 +168,7 @@ def _npy(array: NDArray[Any] | None) -> bytes | None:
     return file.getvalue()
 
 
-def _outcome(facts: str, *blobs: bytes | None) -> Outcome:
+def _outcome(facts: bytes, *blobs: bytes | None) -> Outcome:
     stored = json.loads(facts)
     stored |= {name: parse_npy(blob) for name, blob in zip(_ARRAYS, blobs, strict=True) if blob}
     return Outcome(

@@ -56,7 +56,8 @@ class _SharedSearch(BaseSearchCV):
         if is_dispatched and not self._can_evaluate(candidates, y, fit_params):
             raise ValueError(
                 "checkpoint and client need a flat y, rows of features and not a precomputed "
-                "matrix, and no fit parameter but groups and sample_weight. Leave them out."
+                "matrix, and no fit parameter but groups and sample_weight (under metadata "
+                "routing, only groups). Leave them out."
             )
         if not is_dispatched and not self._can_share(candidates, y, fit_params):
             generator.set_state(before_drawing)  # scikit-learn draws the settings again.
@@ -139,7 +140,8 @@ class _SharedSearch(BaseSearchCV):
             and not any(get_tags(candidate).input_tags.pairwise for candidate in candidates)
             and np.asarray(y).ndim == 1
             and fit_params.keys() <= {weight_name}
-            and not get_config()["enable_metadata_routing"]
+            # Routing may send the weights to other steps than the last.
+            and not (fit_params and get_config()["enable_metadata_routing"])
             and not getattr(self, "_skl_callbacks", None)
         )
 
