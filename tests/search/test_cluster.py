@@ -1,6 +1,7 @@
 """Searches on a scheduler with two worker processes, on loopback."""
 
 import os
+import pickle
 import socket
 from collections import Counter
 from functools import partial
@@ -42,7 +43,27 @@ def test_both_workers_work_and_the_result_is_the_local_one(client):
     assert (len(tasks), tasks.total()) == (2, 5 * 8)
 
 
-def test_a_worker_that_is_killed_halfway(client, tmp_path):
+def test_data_goes_in_pieces_and_is_taken_back(client, monkeypatch):
+    """Dask cannot send a plugin of 4 GiB."""
+    sizes, register = [], client.register_plugin
+    before = client.run(lambda dask_worker: set(dask_worker.plugins))
+
+    def measured(plugin, name):
+        sizes.append(len(pickle.dumps(plugin)))
+        return register(plugin, name)
+
+    monkeypatch.setattr(client, "register_plugin", measured)
+    monkeypatch.setattr(cluster, "_PIECE_BYTES", 10_000)
+    with cluster.Cluster(client).holding(X) as holding:
+        found = dict(holding.map(lambda rows, row, _: rows[row].tolist(), [0, 399]))
+    assert found == {0: X[0].tolist(), 1: X[399].tolist()}
+    assert max(sizes) < 11_000 < X.nbytes
+    assert client.run(lambda dask_worker: set(dask_worker.plugins)) == before
+
+
+def test_a_worker_that_is_killed_halfway(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_PIECE_BYTES", 20_000)
+
     def deadly(folder, estimator, X, y):
         if len(list(folder.iterdir())) >= 60 and not (folder / "killed").exists():
             (folder / "killed").touch()

@@ -2,13 +2,16 @@
 """Work on a Dask cluster. Dask does the scheduling and the retries."""
 
 import asyncio
+import pickle
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from threading import Lock
 from typing import Any, TypeVar
 from uuid import uuid4
 
+import cloudpickle
 import distributed
 
 from widemargin import __version__
@@ -23,6 +26,10 @@ T = TypeVar("T")
 _PATIENCE_SECONDS = 10
 # Of a worker's memory. Dask pauses a worker well before its limit, and the data needs room too.
 _STORE_SHARE = 0.3
+# Dask sends a plugin as one MessagePack string, which cannot reach 4 GiB.
+_PIECE_BYTES = 2**28
+
+_joining = Lock()
 
 
 class Cluster:
@@ -62,13 +69,18 @@ class Cluster:
 
         Scattered data would not do: Dask drops its spare copies, and it dies with its worker.
         """
-        name = f"widemargin-{uuid4().hex}"
-        self._client.register_plugin(_Keeper(payload), name=name)
-        try:
-            yield Holding(self._client, name)
-        finally:
-            if self._client.status == "running":
-                self._client.unregister_worker_plugin(name)
+        pickled, names = cloudpickle.dumps(payload), []
+        with ExitStack() as registered:
+            for start in range(0, len(pickled), _PIECE_BYTES):
+                names.append(name := f"widemargin-{uuid4().hex}")
+                self._client.register_plugin(_Piece(pickled[start : start + _PIECE_BYTES]), name)
+                registered.callback(self._forget, name)
+            del pickled
+            yield Holding(self._client, names)
+
+    def _forget(self, plugin: str) -> None:
+        if self._client.status == "running":
+            self._client.unregister_worker_plugin(plugin)
 
     def train(self, data: TrainingSet, paths: Sequence[Path]) -> list[list[Fit]]:
         """As the engine's `train`, with a task for each pair of classes."""
@@ -87,11 +99,12 @@ class Cluster:
 @dataclass(frozen=True)
 class Holding:
     client: Any
-    name: str
+    names: Sequence[str]
+    """Of the plugins that have the payload's pieces."""
 
     def map(self, function: Callable[..., T], jobs: Sequence[Any]) -> Iterator[tuple[int, T]]:
         """Each job's number and function(payload, job, cache_size), as they finish."""
-        calls = [_Call(self.name, __version__, function, job) for job in jobs]
+        calls = [_Call(self.names, __version__, function, job) for job in jobs]
         numbers = {future: n for n, future in enumerate(self.client.map(_run, calls, pure=False))}
         report = listener.get()
         try:
@@ -110,14 +123,15 @@ class Holding:
                 self.client.cancel(list(numbers))
 
 
-class _Keeper(distributed.WorkerPlugin):
-    def __init__(self, payload: Any) -> None:
-        self.payload = payload
+@dataclass(eq=False)
+class _Piece(distributed.WorkerPlugin):
+    content: bytes
+    payload: object = None
 
 
 @dataclass(eq=False)
 class _Call:
-    name: str
+    names: Sequence[str]
     version: str
     function: Callable[..., Any]
     job: Any
@@ -137,7 +151,18 @@ def _run(call: _Call) -> Any:
     _require_version(worker.address, __version__, call.version)
     limit = worker.memory_manager.memory_limit
     cache_size = _STORE_SHARE * limit / worker.state.nthreads / 2**20 if limit else "auto"
-    return call.function(worker.plugins[call.name].payload, call.job, cache_size)
+    payload = _joined([worker.plugins[name] for name in call.names])
+    return call.function(payload, call.job, cache_size)
+
+
+def _joined(pieces: Sequence[_Piece]) -> object:
+    """The first task to ask unpickles the payload, which then takes the place of its pieces."""
+    with _joining:
+        if pieces[0].content:
+            pieces[0].payload = pickle.loads(b"".join(piece.content for piece in pieces))
+            for piece in pieces:
+                piece.content = b""
+        return pieces[0].payload
 
 
 def _solve_pair(
