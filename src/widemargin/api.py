@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context, get_config
 
 from widemargin.engine.memory import limited_to, resident_bytes
+from widemargin.ensemble.steps import fitted_steps
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of
@@ -185,7 +187,7 @@ def tune(
     test_set = None
     if test is not None:
         test_set = check_test_set(problem, _in_order_of(X, test[0]), test[1], "The test data")
-    with limited_to(limit):
+    with limited_to(limit), config_context(transform_output="default"):
         job = plan_job(problem, test_set, validation, resources)
         for warning in job.warnings:
             warnings.warn(warning, stacklevel=2)
@@ -195,6 +197,11 @@ def tune(
         warnings.warn(warning, stacklevel=2)
     if record and record.remark:
         warnings.warn(record.remark, stacklevel=2)
+    if get_config()["transform_output"] != "default":
+        # Its steps were fitted to arrays, and must go on passing arrays to each other.
+        for step in fitted_steps(found.model):
+            if hasattr(step, "set_output"):
+                step.set_output(transform="default")
     if names and all(isinstance(name, str) for name in names):
         # As if fitted to the frame itself, so that other columns are refused and never misread.
         found.model[0].feature_names_in_ = np.array(names, object)
