@@ -155,8 +155,8 @@ def test_with_no_time_at_all_there_is_still_a_model():
     rows, labels = blobs(600, spread=1)
     result = tune(rows, labels, time=1, kernel="rbf", neighbors=[1, 3])
     notes = " ".join(result.notes)
-    assert len(result.candidates) == 1
-    assert "64 candidates of RBF SVM; 1 candidate of Nearest neighbours; scoring on all" in notes
+    assert len(result.candidates) == 2
+    assert "64 candidates of RBF SVM; scoring on all 600 rows" in notes
     assert f"a final fit to {result.best.n_rows} of the 600 rows" in notes
     assert result.model.score(rows, labels) > 0.9
 

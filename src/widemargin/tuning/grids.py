@@ -38,8 +38,11 @@ class Grid:
     def coarse(self) -> list[Setting]:
         return self._product([axis.coarse for axis in self.axes.values()])
 
-    def middle(self) -> Setting:
-        return self._product([[a.coarse[len(a.coarse) // 2]] for a in self.axes.values()])[0]
+    def middle(self) -> list[Setting]:
+        """The least that stands for the grid: one setting, or all if they cost no more."""
+        if self.base.model.path_is_free:
+            return self.coarse()
+        return self._product([[axis.coarse[len(axis.coarse) // 2]] for axis in self.axes.values()])
 
     def around(self, setting: Setting, steps: Sequence[int], *, fine: bool) -> list[Setting]:
         """The settings that lie one of these steps away on every axis."""

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -126,10 +127,10 @@ def _search(coarse: Trials, trials: Trials, grids: list[Grid], *, is_timed: bool
         grids = sorted(
             grids, key=lambda g: (not g.base.model.path_is_free, not g.base.model.is_local)
         )
-        middles = [(grid, grid.middle()) for grid in grids]
-        coarse.score("First candidates", middles[:1])
+        middles = [[(grid, setting) for setting in grid.middle()] for grid in grids]
+        coarse.score("First candidates", middles[0])
         coarse.until, trials.until = _SHARE_OF_TIME_ON_A_SAMPLE, _SHARE_OF_TIME
-        coarse.score("First candidates", middles)
+        coarse.score("First candidates", chain(*middles))
         grids.sort(key=lambda grid: coarse.best(grid).rank)
     if coarse is trials:
         _explore(trials, grids, least_gain=-np.inf)
