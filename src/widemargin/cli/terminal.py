@@ -1,10 +1,11 @@
 """Writing to the terminal, so that text from a user's file stays text."""
 
+import io
 import json
 import sys
 import unicodedata
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -26,6 +27,19 @@ def printable(text: str) -> str:
     )
 
 
+def escape_unencodable() -> None:
+    """Have standard output spell out what its encoding lacks, as standard error does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def stdout_as_file() -> TextIO:
+    """Standard output in UTF-8, for data that goes on to a file or a program."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    return sys.stdout
+
+
 def console(*, stderr: bool = False) -> "Console":
     """A Rich console that reads no markup in what it prints."""
     from rich.console import Console
@@ -38,5 +52,5 @@ def print_message(kind: str, text: str) -> None:
     print(f"{kind}: {printable(text)}", file=sys.stderr)
 
 
-def print_json(summary: Mapping[str, Any]) -> None:
+def print_json(summary: Mapping[str, object]) -> None:
     print(json.dumps(summary, allow_nan=False))

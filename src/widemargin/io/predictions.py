@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
@@ -41,23 +41,29 @@ def write_predictions(
     kaggle: bool = False,
     like: str | PathLike[str] | None = None,
     encoding: str = "utf-8",
-) -> None:
+    verbatim: bool = False,
+) -> list[str]:
     """Write CSV to a stream, or to a UTF-8 file that appears whole or not at all.
 
     The columns are the ids if any, `prediction`, and the probabilities if any. `kaggle` gives
     `ImageId,Label`. `like` names a sample submission, in `encoding`, whose columns to follow.
     Only that needs all the batches at once.
+
+    Unless `verbatim`, text that a spreadsheet would run is defused. Returns a warning if any was.
     """
     batches = [batches] if isinstance(batches, Predictions) else batches
     if like is None:
         tables = _own_columns(batches, kaggle=kaggle)
     else:
         tables = iter([_sample_columns(_joined(list(batches)), like, encoding)])
+    guard = _Guard()
+    texts = _csv(tables, str if verbatim else guard)
     if isinstance(destination, str | PathLike):
         with atomic_write(destination) as file:
-            file.writelines(text.encode() for text in _csv(tables))
+            file.writelines(text.encode() for text in texts)
     else:
-        destination.writelines(_csv(tables))
+        destination.writelines(texts)
+    return guard.warnings()
 
 
 def _joined(batches: Sequence[Predictions]) -> Predictions:
@@ -85,13 +91,32 @@ def _own_columns(batches: Iterable[Predictions], *, kaggle: bool) -> Iterator[Co
         done += count
 
 
-def _csv(tables: Iterable[Columns]) -> Iterator[str]:
+def _csv(tables: Iterable[Columns], written: Callable[[str], str]) -> Iterator[str]:
     for number, columns in enumerate(tables):
         header = [[name for name, _ in columns]] if number == 0 else []
         rows = chain(header, zip(*(cells for _, cells in columns), strict=True))
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+        csv.writer(text, lineterminator="\n").writerows(map(written, row) for row in rows)
         yield text.getvalue()
+
+
+class _Guard:
+    """Makes cells inert, and counts those that this changes."""
+
+    def __init__(self) -> None:
+        self._count, self._first = 0, ""
+
+    def __call__(self, cell: str) -> str:
+        if (inert := _inert(cell)) != cell:
+            self._count, self._first = self._count + 1, self._first or cell
+        return inert
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{counted(self._count, 'cell')} that a spreadsheet or a terminal could run "
+            f"{'was' if self._count == 1 else 'were'} changed: {quoted(self._first)} is written "
+            f"as {quoted(_inert(self._first))}. For a submission, use predict --verbatim."
+        ] * (self._count > 0)
 
 
 def _inert(cell: str) -> str:

@@ -50,8 +50,11 @@ class Source:
     def utf8(self) -> bytes:
         """The text in UTF-8, with "\\n" for every line end and no byte-order mark."""
         try:
-            encoding = webencodings.Encoding(self.encoding, codecs.lookup(self.encoding))
-            text: bytes = webencodings.decode(self.data, encoding, "strict")[0].encode()
+            named = webencodings.Encoding(self.encoding, codecs.lookup(self.encoding))
+            text, used = webencodings.decode(self.data, named, "strict")
+            # One copy of a large file is enough.
+            is_same = used is named and named.codec_info.name == "utf-8"
+            utf8: bytes = self.data if is_same else text.encode()
         except (AttributeError, LookupError, TypeError):
             raise InputError(
                 f"{self}: there is no text encoding named {self.encoding!r}. "
@@ -60,11 +63,12 @@ class Source:
         except ValueError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise self._not_text(line) from None
-        if (position := text.find(b"\0")) >= 0:
-            raise self._not_text(text.count(b"\n", 0, position) + 1)
-        if b"\r" in text:
-            return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        return self.data if text == self.data else text  # One copy of a large file is enough.
+        if b"\r" in utf8:
+            utf8 = utf8.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if (position := utf8.find(b"\0")) >= 0:
+            raise self._not_text(utf8.count(b"\n", 0, position) + 1)
+        self._check_lines(utf8)
+        return utf8
 
     @property
     def text(self) -> str:
@@ -75,15 +79,19 @@ class Source:
         text, start = self.utf8, 0
         while start < len(text):
             end = text.find(b"\n", start + size) + 1 or len(text)
-            last_line = max(start, text.rfind(b"\n", start, start + size) + 1)
-            if end - last_line > MAX_LINE:
-                line = text.count(b"\n", 0, last_line) + 1
+            yield text[start:end].decode()
+            start = end
+
+    def _check_lines(self, text: bytes) -> None:
+        start = 0
+        while len(text) - start > MAX_LINE:
+            if (end := text.rfind(b"\n", start, start + MAX_LINE + 1)) < 0:
+                line = text.count(b"\n", 0, start) + 1
                 raise InputError(
                     f"{self}, line {line}: is longer than the limit of {MAX_LINE // MIB} MiB. "
                     "Put each sample on a line of its own."
                 )
-            yield text[start:end].decode()
-            start = end
+            start = end + 1
 
     def _not_text(self, line: int) -> InputError:
         return InputError(

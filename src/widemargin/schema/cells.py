@@ -146,7 +146,7 @@ class Cells:
     @cached_property
     def is_empty(self) -> bool:
         if self.numbers is not None:
-            return bool(np.isnan(self.numbers).all())
+            return bool(np.isnan(self.numbers[:1]).all() and np.isnan(self.numbers).all())
         return self.declared is not Kind.VECTOR and not self.sample.counts.any()
 
     @cached_property

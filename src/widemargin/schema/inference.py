@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin.errors import InputError
-from widemargin.schema.arrow import Floats
+from widemargin.schema.arrow import Floats, matching
 from widemargin.schema.cells import Cells
 from widemargin.schema.dates import ORDERS
 from widemargin.schema.fields import Field, Kind, Overrides
@@ -59,11 +59,12 @@ def kind_of(cells: Cells) -> Kind:
     sample = cells.sample
     if all(not c.counts[~c.among([TRUE[0], FALSE[0]])].any() for c in (sample, cells)):
         return Kind.FLAG
-    numerals = sample.numerals
-    if _is_mostly(sample, numerals.values(numerals.decimal or ".", numerals.unit)):
-        return Kind.NUMBER
-    if _is_mostly(sample, sample.dates.seconds((*sample.dates.orders, *ORDERS)[0])):
-        return Kind.DATE
+    if sample.counts[matching(sample.distinct, r"\d")].sum() >= sample.counts.sum() / 2:
+        numerals, dates = sample.numerals, sample.dates
+        if _is_mostly(sample, numerals.values(numerals.decimal or ".", numerals.unit)):
+            return Kind.NUMBER
+        if _is_mostly(sample, dates.seconds((*dates.orders, *ORDERS)[0])):
+            return Kind.DATE
     n_filled, n_distinct = sample.counts.sum(), np.count_nonzero(sample.counts)
     if n_distinct < _FEW:
         return Kind.CATEGORY

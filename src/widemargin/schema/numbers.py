@@ -24,10 +24,12 @@ OTHER_MARK = {".": ",", ",": "."}
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR|Rs\.?"
+_LETTER = r"[A-Za-z$\x{80}-\x{10FFFF}]"
+"""Or a sign such as ° or €. The exact class of letters takes 20 ms to compile."""
 _AMOUNT = (
     rf"^(?P<outer>[-+\x{{2212}}(]?) ?(?P<prefix>{_CURRENCY}|) ?(?P<inner>[-+\x{{2212}}(]?)"
     r"(?P<digits>[.,]?\d(?:[\d., '\x{2019}]*\d)?\.?)(?P<exponent>(?:[eE][-+]?\d+)?)"
-    r" ?(?P<suffix>%|\p{Sc}|°|°?\pL[\pL/]{0,7}[23]?|)(?P<last>[-)]?)$"
+    rf" ?(?P<suffix>%|{_LETTER}(?:{_LETTER}|/){{0,7}}[23]?|)(?P<last>[-)]?)$"
 )
 _SPACES = r" '\x{2019}"
 _BARE_SHARE = 0.05

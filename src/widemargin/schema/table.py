@@ -75,7 +75,8 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """Numbers in the narrowest integer type that holds them all, or else as they are."""
     if values.size == 0 or values.dtype == np.uint8:
         return values
-    if values.dtype.kind == "f" and not np.array_equal(values, np.trunc(values)):
+    parts = (values[:1], values) if values.dtype.kind == "f" else ()
+    if not all(np.array_equal(part, np.trunc(part)) for part in parts):
         return values
     low, high = int(values.min()), int(values.max())
     for dtype in _INTEGER_TYPES:

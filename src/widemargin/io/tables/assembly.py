@@ -42,7 +42,9 @@ def _training_dataset(grid: Grid, request: Request) -> Dataset:
         groups = _groups(grid, at)
         notes.append(f"The groups are in {grid.title(at)}, which is no feature.")
     schema = table.schema
-    layout, ids = Layout(schema.n_features, schema), _ids(grid, schema.id_position)
+    layout = Layout(schema.n_features, schema)
+    # Training rows are not predicted, so their ids serve only to check those of a label file.
+    ids = _ids(grid, schema.id_position) if request.labels_elsewhere else None
     return Dataset(table.simplified(), y, layout, (*notes, *table_notes), ids, groups)
 
 

@@ -7,7 +7,7 @@ fault. It is too slow for the body of a table, which Arrow parses.
 import csv
 import io
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -90,14 +90,14 @@ class Sheet:
         return head
 
     def tail(self, after: Record) -> list[Record]:
-        """The last rows, as far back as a quoted cell that runs over lines."""
+        """The last rows, back to any cell that runs over lines. Their lines are not counted."""
         start = len(self.data)
         for _ in range(_TAIL_LINES):
             before = self.data.rfind(b"\n", 0, start - 1) + 1
             if before <= after.offset or self.data.count(self.quote.encode(), before, start) % 2:
                 break
             start = before
-        return list(self.records(Record(self.data.count(b"\n", 0, start) + 1, start, [])))
+        return list(self.records(Record(0, start, [])))
 
     def with_lone_quotes_as_text(self, width: int) -> Self:
         """A quote opens no cell if every line that leaves one open is a whole row as it stands."""
@@ -131,18 +131,17 @@ def joined(rows: Iterable[Sequence[str]], delimiter: str = ",") -> bytes:
 
 def sniff(source: Source) -> Sheet:
     """Find the delimiter and the quotes of a text file."""
-    head = next(blocks := source.blocks(), "")
-    deque(blocks, maxlen=0)  # Refuses a line that is too long.
+    head = "\n".join(next(source.blocks(), "").split("\n", _HEAD_ROWS)[:_HEAD_ROWS])
     quote = "'" if _has_single_quotes(head) else '"'
     head = re.sub(_quoted_cell(quote) + """|['"]""", "x", head)
-    lines = [re.sub(" +", " ", line.strip()) for line in head.split("\n", _HEAD_ROWS)[:_HEAD_ROWS]]
+    lines = [re.sub(" +", " ", line.strip()) for line in head.split("\n")]
     lines = [line for line in lines if line.strip(_DELIMITERS) and not line.startswith("#")]
 
     # Sniffer gives up at a title or a ragged row, so each pair of lines has a vote.
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     votes: Counter[str] = Counter()
-    for pair in list(pairwise(lines))[-30:]:
+    for pair in list(pairwise(lines))[-12:]:
         with suppress(csv.Error):
             votes[sniffer.sniff("\n".join(pair), _DELIMITERS).delimiter] += 1
     present = [mark for mark in _DELIMITERS if lines and mark in lines[-1]] or [","]

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from widemargin.errors import InputError
-from widemargin.io.limits import MIB
+from widemargin.io.limits import MAX_LINE, MIB
 from widemargin.io.phrases import counted, quoted
 from widemargin.io.records import Request
 from widemargin.io.tables.dialect import Record, Sheet, joined
@@ -121,7 +121,8 @@ def _footer(sheet: Sheet, body: Sequence[Record], width: int) -> list[Record]:
 
     tail = sheet.tail(after=body[0])
     rows = [[record.cells for record in records] for records in (tail, body)]
-    return tail[len(tail) - count_footer(rows[0], rows[1], width, is_new) :]
+    footer = tail[len(tail) - count_footer(rows[0], rows[1], width, is_new) :]
+    return [replace(each, line=sheet.data.count(b"\n", 0, each.offset) + 1) for each in footer]
 
 
 def _names(header: list[str], body: Sequence[Record], width: int) -> list[str]:
@@ -153,7 +154,7 @@ def _columns(sheet: Sheet, body: Sequence[Record], width: int) -> list[Cells]:
     """Parse from the first record of `body` to the end. Every row needs `width` cells."""
     span = max(width, mode(len(record.cells) for record in body))
     data, start, quote = sheet.data, body[0].offset, sheet.quote.encode()
-    if sheet.quote == '"' and data.count(quote, start) % 2:
+    if sheet.quote == '"' and quote in data and data.count(quote, start) % 2:
         for _ in sheet.records(body[0], strict=True):  # Finds a quote that is never closed.
             pass
 
@@ -168,22 +169,22 @@ def _columns(sheet: Sheet, body: Sequence[Record], width: int) -> list[Cells]:
     if quote not in data or data.find(f"{sheet.delimiter} {sheet.quote}".encode(), start) < 0:
         for attempt in attempts:
             with suppress(pa.ArrowInvalid):
-                return _without_blank_rows(_parse(sheet, start, attempt))
+                return _without_blank_rows(_parse(sheet, start, attempt, MIB))
     evened = Sheet(sheet.file, joined(_evened_rows(sheet, body[0], width, span)))
     try:
-        return _parse(evened, 0, [False] * span)
+        return _parse(evened, 0, [False] * span, 2 * MAX_LINE)
     except pa.ArrowInvalid as error:
         raise InputError(
             f"{sheet.file}: some rows are many times longer than the first. Remove them."
         ) from error
 
 
-def _parse(sheet: Sheet, start: int, is_byte: Sequence[bool]) -> list[Cells]:
+def _parse(sheet: Sheet, start: int, is_byte: Sequence[bool], block_size: int) -> list[Cells]:
     data = sheet.data
     types = {str(at): pa.uint8() if byte else pa.string() for at, byte in enumerate(is_byte)}
     # A block must hold a whole row, and each block costs a little for every column.
     first_row = data.find(b"\n", start) - start
-    block_size = min(max(16 * MIB, 2048 * len(types), 8 * first_row), 1024 * MIB)
+    block_size = min(max(block_size, 2048 * len(types), 8 * first_row), 1024 * MIB)
     table = pyarrow.csv.read_csv(
         pa.BufferReader(memoryview(data)[start:]),
         pyarrow.csv.ReadOptions(column_names=list(types), block_size=block_size),
