@@ -3,26 +3,30 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context, get_config
 
+from widemargin.columns.pipeline import remembering
 from widemargin.engine.memory import limited_to, resident_bytes
 from widemargin.ensemble.steps import fitted_steps
 from widemargin.errors import InputError
+from widemargin.schema.fields import Overrides
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of
 from widemargin.tuning import result
 from widemargin.tuning.choices import Choices
+from widemargin.tuning.features import training_rows
 from widemargin.tuning.image_shape import parse_image_shape
 from widemargin.tuning.options import USUAL_FOLDS, checked
 from widemargin.tuning.plan import Validation, check_test_set, plan_job
-from widemargin.tuning.problem import numbered, pose_problem
+from widemargin.tuning.problem import pose_problem
 from widemargin.tuning.resources import Resources
+from widemargin.tuning.task import implied_task
 
 
 class TuneResult(result.TuneResult):
@@ -46,6 +50,11 @@ def tune(
     *,
     test: tuple[Any, ArrayLike] | None = None,
     task: str | None = None,
+    categorical: Iterable[str | int] = (),
+    numeric: Iterable[str | int] = (),
+    text: Iterable[str | int] = (),
+    date: Iterable[str | int] = (),
+    missing: Iterable[str | float] = (),
     folds: int = USUAL_FOLDS,
     repeats: int = 1,
     cv: Any = None,
@@ -92,13 +101,18 @@ def tune(
     Parameters
     ----------
     X : array, data frame or sparse matrix of shape (n_samples, n_features)
-        Columns of text are one-hot encoded, and missing cells (NaN or None) are filled.
+        A pandas, Polars or Arrow table is read as a file is: each column's kind is inferred, ids
+        are left out, and missing cells are filled. The model matches later frames by name.
     y : array of shape (n_samples,)
-        The classes, as numbers or text, or the values to predict.
+        The classes, as numbers or text, or the values to predict. Rows without one are left out.
     test : (X, y), optional
         Rows to score the refitted model on. They play no part in the choice.
     task : {"classification", "regression"}, optional
-        The default is regression if y has more than 20 distinct values, not all of them whole.
+        The default is regression if y has more than 10 distinct numbers that are no class codes.
+    categorical, numeric, text, date : iterable of str or int
+        Columns, by name or by position from 1, to read as categories, numbers, free text or dates.
+    missing : iterable of str or float
+        Further marks for a missing cell, such as -999.
     folds : int
         The number of folds, stratified by class. There are fewer when a class has fewer rows,
         and unless you name their number, for a large table.
@@ -172,21 +186,23 @@ def tune(
     limit = None if memory is None else resident_bytes() + limits["memory"]
     record = None if checkpoint is None else Checkpoint(checkpoint)
     resources = Resources(limits.get("threads"), record, cluster_of(client))
-    names = list(getattr(X, "columns", ()))
+    overrides = Overrides.of(
+        categorical=categorical, numeric=numeric, text=text, date=date, missing=missing
+    )
     problem = pose_problem(
-        X,
+        training_rows(X, overrides, "The training data"),
         y,
         choices,
         "The training data",
         task=task,
+        task_hint=implied_task(given),
         image=parse_image_shape(image),
         groups=groups,
         sample_weight=sample_weight,
-        title=(lambda feature: str(names[feature])) if names else numbered,
     )
     test_set = None
     if test is not None:
-        test_set = check_test_set(problem, _in_order_of(X, test[0]), test[1], "The test data")
+        test_set = check_test_set(problem, test[0], test[1], "The test data")
     with limited_to(limit), config_context(transform_output="default"):
         job = plan_job(problem, test_set, validation, resources)
         for warning in job.warnings:
@@ -202,16 +218,5 @@ def tune(
         for step in fitted_steps(found.model):
             if hasattr(step, "set_output"):
                 step.set_output(transform="default")
-    if names and all(isinstance(name, str) for name in names):
-        # As if fitted to the frame itself, so that other columns are refused and never misread.
-        found.model[0].feature_names_in_ = np.array(names, object)
+    found = replace(found, model=remembering(found.model, problem.schema, problem.means))
     return TuneResult(**vars(found))
-
-
-def _in_order_of(training: Any, test: Any) -> Any:
-    """Match the columns of two data frames by name."""
-    if not (hasattr(training, "columns") and hasattr(test, "columns")):
-        return test
-    if missing := [name for name in training.columns if name not in test.columns]:
-        raise InputError(f"The test data lacks the training column {missing[0]!r}. Add it.")
-    return test[list(training.columns)]

@@ -59,7 +59,8 @@ def test_a_blend_is_better_and_serves_as_any_model_does(make, metric, tmp_path):
     assert result.best_params == result.blend[0].candidate.params
     assert result.cv_score < single.cv_score == result.candidates[0].score
     assert result.test_score < 0.6 * result.baseline
-    assert (type(result.model), type(result.model[0])) == (Pipeline, TableEncoder)
+    assert isinstance(result.model, Pipeline)
+    assert type(result.model[0]) is TableEncoder
 
     method, peer = (
         ("predict", root_mean_squared_error) if make is values else ("predict_proba", log_loss)

@@ -94,8 +94,6 @@ def test_the_task_overrules_the_labels():
     ("y", "options", "cause"),
     [
         (Y, {"task": "classification"}, "regression or an id column"),
-        (np.rint(1000 * Y), {}, "--task regression"),
-        (np.rint(3 * Y), {}, "--task regression or --task classification"),
         (Y, {"task": "ranking"}, "task cannot be"),
         (["a", "b"] * 50, {"task": "regression"}, "'a' in row 1"),
         (np.ones(100), {"task": "regression"}, "nothing to predict"),

@@ -13,7 +13,7 @@ import typer
 
 from widemargin import __version__
 from widemargin.cli import demo, export, inspect, libsvm, predict, study, train, tune
-from widemargin.cli.terminal import print_message
+from widemargin.cli.terminal import escape_unencodable, print_message
 from widemargin.errors import InputError
 
 BAD_INPUT = 2
@@ -55,6 +55,7 @@ def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Its context's `obj` is the command line."""
     args = libsvm.linked_arguments() if args is None else args
     typed = sys.argv[1:] if args is None else args
+    escape_unencodable()
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print_message("Warning", str(message))
         try:

@@ -39,6 +39,7 @@ def demo(
     from widemargin.io.pictures.layout import framed
     from widemargin.io.records import Layout
     from widemargin.tuning.choices import Choices
+    from widemargin.tuning.features import TrainingRows
     from widemargin.tuning.plan import Validation, check_test_set, plan_job
     from widemargin.tuning.problem import pose_problem
     from widemargin.tuning.resources import Resources
@@ -47,7 +48,7 @@ def demo(
         check_output_folder(out, OUTPUTS, inputs=())
     X, y = load_digits(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=seed)
-    problem = pose_problem(X, y, Choices.parse(), "The digits")
+    problem = pose_problem(TrainingRows(X), y, Choices.parse(), "The digits")
     test_set = check_test_set(problem, X_test, y_test, "The held-out digits")
     context.with_resource(limited_to(memory))
     job = plan_job(problem, test_set, Validation(seed=seed), Resources(threads, checkpoint_in(out)))

@@ -10,6 +10,7 @@ from widemargin.cli.terminal import print_json
 
 if TYPE_CHECKING:
     from widemargin.persistence import StoredModel
+    from widemargin.schema.fields import Schema
 
 _LONGEST_LIST = 56
 _TELLING_ARGUMENTS = (
@@ -26,11 +27,11 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
     from widemargin.cli.tables import print_facts
     from widemargin.persistence import read_model
 
-    contents = _contents(read_model(model))
+    contents = _contents(stored := read_model(model))
     if as_json:
         print_json(contents)
     else:
-        print_facts(_facts(contents))
+        print_facts(_facts(contents, stored.layout.schema))
 
 
 def _contents(stored: StoredModel) -> dict[str, Any]:
@@ -53,6 +54,7 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
         "n_features": stored.layout.n_features,
         "feature_names": stored.layout.feature_names,
         "label_column": stored.layout.label_name,
+        "schema": stored.layout.schema and _columns(stored.layout.schema),
         "written_by": stored.written_by,
         "training": stored.info,
     }
@@ -78,6 +80,15 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
     return contents
 
 
+def _columns(schema: Schema) -> list[dict[str, object]]:
+    return [
+        {key: value for key, value in vars(field).items() if value and (key, value) != ("size", 1)}
+        | {"name": schema.title(at)}
+        | ({"label": True} if at == schema.label else {})
+        for at, field in enumerate(schema.fields)
+    ]
+
+
 def _call(step: Any) -> str:
     """A step with the parameters that shape its answers, defaults included."""
     from widemargin.families import family_of
@@ -88,8 +99,9 @@ def _call(step: Any) -> str:
     return f"{type(step).__name__}({', '.join(shown)})"
 
 
-def _facts(contents: dict[str, Any]) -> dict[str, str]:
+def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
     from widemargin.report.notation import counted
+    from widemargin.schema.summary import describe
     from widemargin.validation.metrics import metric_named
 
     *preprocessing, final = contents["steps"]
@@ -102,6 +114,8 @@ def _facts(contents: dict[str, Any]) -> dict[str, str]:
         "Preprocessing": ", then ".join(preprocessing) or "none",
         "Features": _listed(contents["n_features"], contents["feature_names"] or ()),
     }
+    if schema and (schema.has_names or not schema.is_numeric):
+        facts |= {f"  {heading}": columns for heading, columns in describe(schema, 40).values()}
     if contents["label_column"] is not None:
         facts["Label column"] = contents["label_column"]
     if "classes" in contents:

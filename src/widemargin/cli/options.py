@@ -68,7 +68,7 @@ Threads = Annotated[int | None, _flag("threads", min=1)]
 Memory = Annotated[float | None, _flag("memory", parser=_bytes)]
 """In bytes."""
 Seed = Annotated[int, _flag("seed", min=0, max=2**32 - 1)]
-LabelColumn = Annotated[str | None, _flag("label_column")]
+LabelColumn = Annotated[list[str] | None, _flag("label_column")]
 Ignore = Annotated[list[str] | None, _flag("ignore")]
 Encoding = Annotated[str, _flag("encoding")]
 Transpose = Annotated[bool, _flag("transpose")]
@@ -79,8 +79,8 @@ TrainFile = Annotated[
     Path,
     typer.Argument(
         metavar="TRAIN",
-        help="Labelled rows: CSV, LIBSVM text, IDX or NumPy, compressed or not. Or a folder with a "
-        "subfolder of pictures for each class.",
+        help="Labelled rows: a table (CSV, .xlsx, Parquet, JSON Lines or ARFF), LIBSVM text, IDX "
+        "or NumPy, compressed or not. Or a folder with a subfolder of pictures for each class.",
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A .wm file from tune or train.")]

@@ -10,7 +10,7 @@ import typer
 from widemargin.cli import options
 from widemargin.cli.destination import check_output_file
 from widemargin.cli.progress import progress_bar
-from widemargin.cli.terminal import print_json, print_message, printable
+from widemargin.cli.terminal import print_json, print_message, printable, stdout_as_file
 from widemargin.errors import InputError
 
 
@@ -35,6 +35,10 @@ def predict(
         typer.Option("--like", metavar="SAMPLE", help="Follow a sample submission's columns."),
     ] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
+    verbatim: Annotated[
+        bool,
+        typer.Option("--verbatim", help="Write text as it is, even if a spreadsheet would run it."),
+    ] = False,
     label_column: options.LabelColumn = None,
     ignore: options.Ignore = None,
     test_labels: options.TestLabels = None,
@@ -45,7 +49,7 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Predict rows with a model, and score them if they have labels."""
-    from widemargin.cli.predict_run import Forecast, read_predictor
+    from widemargin.cli.predict_run import Predictor, read_predictor
     from widemargin.cli.reading import DataFile
     from widemargin.io.pictures.layout import refitted
     from widemargin.io.predictions import write_predictions
@@ -63,35 +67,41 @@ def predict(
     files = (
         DataFile(path, test_labels, label_column, ignore, encoding, transpose) for path in data
     )
-    forecast = Forecast(stored, str(data[0]) if len(data) == 1 else "The data", proba=proba)
+    predictor = Predictor(stored, str(data[0]) if len(data) == 1 else "The data", proba=proba)
+    warnings: list[str] = []
     # A bar would garble the rows that go to the same terminal.
     with progress_bar(hidden=not (out or as_json) and sys.stdout.isatty()) as show:
         parts = (part for file in files for part in file.batches(layout))
-        batches = forecast.predictions(parts, show)
+        batches = predictor.predictions(parts, show)
         if out or not as_json:
-            write_predictions(
-                batches, out or sys.stdout, kaggle=kaggle, like=like, encoding=encoding
+            warnings = write_predictions(
+                batches,
+                out or stdout_as_file(),
+                kaggle=kaggle,
+                like=like,
+                encoding=encoding,
+                verbatim=verbatim,
             )
         else:
             deque(batches, maxlen=0)
 
-    for note in forecast.new_rows.notes():
+    for note in predictor.notes():
         print_message("Note", note)
-    for caution in forecast.tally.warnings() if forecast.tally else ():
-        print_message("Warning", caution)
+    for warning in (*predictor.warnings(), *warnings):
+        print_message("Warning", warning)
     if as_json:
-        print_json(forecast.summary())
+        print_json(predictor.summary())
     else:
-        _print_summary(forecast.summary(), out)
+        _print_summary(predictor.summary(), predictor.n_scored, out)
 
 
-def _print_summary(summary: dict[str, Any], out: Path | None) -> None:
+def _print_summary(summary: dict[str, Any], n_scored: int, out: Path | None) -> None:
     from widemargin.report.notation import counted, scores_text
     from widemargin.validation.metrics import metric_named
 
     # Without --out, standard output holds the CSV and nothing else.
     stream = sys.stdout if out else sys.stderr
-    rows = counted(summary["n_samples"], "row")
+    rows = counted(n_scored, "row")
     if "rmse" in summary:
         scores = {name: summary[name] for name in ("r2", "rmse", "mae")}
         print(f"{scores_text(scores)} on {rows}", file=stream)

@@ -8,18 +8,18 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from widemargin.cli.progress import ShowProgress
-from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.pipeline import model_rows
 from widemargin.engine.rows import row_size
 from widemargin.ensemble.steps import fitted_steps
 from widemargin.errors import InputError
+from widemargin.io.phrases import counted
 from widemargin.io.predictions import Predictions
-from widemargin.io.records import Dataset, RowIds
+from widemargin.io.records import Dataset
 from widemargin.persistence import StoredModel, read_model
-from widemargin.tuning.cells import NewRows
-from widemargin.tuning.features import rows_for
+from widemargin.schema.summary import Novelties
+from widemargin.tuning.features import stored_for
 from widemargin.tuning.running_score import RunningScore
 
-# Each call to a model codes its support vectors anew, so small files are predicted together.
 _FEWEST_ROWS = 512
 _MOST_VALUES = 2**23
 
@@ -44,61 +44,64 @@ def read_predictor(path: Path, threads: int | None, *, proba: bool) -> StoredMod
         if hasattr(step, "n_jobs"):
             step.n_jobs = threads
     # The reader matches the columns by name, and hands on a bare array.
-    vars(steps[0]).pop("feature_names_in_", None)
+    if not hasattr(steps[0], "schema_"):
+        vars(steps[0]).pop("feature_names_in_", None)
     return stored
 
 
-class Forecast:
-    """Predicts rows as they come, and scores them if all have labels."""
+class Predictor:
+    """Predicts rows as they come, and scores those that have a label, if every file has labels."""
 
     def __init__(self, stored: StoredModel, source: str, *, proba: bool) -> None:
         self._model, self._source, self._proba = stored.model, source, proba
-        self._classes = getattr(stored.model, "classes_", None)
-        first, layout = next(fitted_steps(stored.model)), stored.layout
-        encoder = first if isinstance(first, TableEncoder) else None
-        self.new_rows = NewRows(encoder, layout.means, layout.feature_title)
-        metric = str(stored.info.get("metric"))
-        self.tally: RunningScore | None = RunningScore(stored.model, metric)
-        self._n_rows = 0
+        self._means = stored.layout.means
+        self._novelties = Novelties(stored.layout.schema)
+        self._score: RunningScore | None = RunningScore(
+            stored.model, str(stored.info.get("metric"))
+        )
+        self.n_rows = self._n_unlabelled = 0
 
     def predictions(self, parts: Iterable[Dataset], show: ShowProgress) -> Iterator[Predictions]:
         show("Reading", None)
-        for batch in _gathered(parts):
-            X = rows_for(self._model, [part.X for part in batch], self._source)
-            ids = RowIds.joined([part.ids for part in batch])
-            truths = [part.y for part in batch if part.y is not None]
-            self.tally = self.tally if len(truths) == len(batch) else None
-            truth = np.concatenate(truths) if self.tally else None
-            step = _FEWEST_ROWS + int(_MOST_VALUES / (row_size(X) + 1))
-            for first in range(0, X.shape[0], step):
-                rows = slice(first, first + step)
-                named = ids and RowIds(ids.name, ids.values[rows])
-                yield self._predict(X[rows], None if truth is None else truth[rows], named)
-                show(f"Predicted {self._n_rows:,} rows", None)
+        for part in parts:
+            step = _FEWEST_ROWS + int(_MOST_VALUES / (row_size(part.rows) + 1))
+            for first in range(0, part.rows.shape[0], step):
+                yield self._predict(part.take(slice(first, first + step)))
+                show(f"Predicted {self.n_rows:,} rows", None)
+
+    def notes(self) -> Iterator[str]:
+        yield from self._novelties.notes()
+        if self._score and self._n_unlabelled:
+            rows = counted(self._n_unlabelled, "row")
+            yield f"Predicted, but not scored for want of a label: {rows}."
+
+    def warnings(self) -> list[str]:
+        return [*self._novelties.warnings(), *(self._score.warnings() if self._score else ())]
+
+    @property
+    def n_scored(self) -> int:
+        return self.n_rows - self._n_unlabelled
 
     def summary(self) -> dict[str, Any]:
-        return {"n_samples": self._n_rows} | (self.tally.summary() if self.tally else {})
+        return {"n_samples": self.n_rows} | (self._score.summary() if self._score else {})
 
-    def _predict(self, X: Any, truth: Any, ids: RowIds | None) -> Predictions:
-        X = self.new_rows.prepare(X, self._source)
+    def _predict(self, batch: Dataset) -> Predictions:
+        self._novelties.add(batch.rows)
+        X = stored_for(self._model, model_rows(batch.rows, self._means), self._source)
         try:
             labels = self._model.predict(X)
             probabilities = self._model.predict_proba(X) if self._proba else None
         except ValueError as error:
-            raise InputError(f"{self._source} cannot be predicted: {error}") from error
-        if self.tally:
-            self.tally.add(X, truth, labels)
-        self._n_rows += len(labels)
-        return Predictions(labels, ids, probabilities, self._classes)
-
-
-def _gathered(parts: Iterable[Dataset]) -> Iterator[list[Dataset]]:
-    batch, n_rows = [], 0
-    for part in parts:
-        batch.append(part)
-        n_rows += part.X.shape[0]
-        if n_rows >= _FEWEST_ROWS:
-            yield batch
-            batch, n_rows = [], 0
-    if batch:
-        yield batch
+            cause = str(error).splitlines()[0]
+            if "NaN" in cause:
+                cause = "it has missing cells, and the model has no values for them. Fill them in."
+            raise InputError(f"{self._source} cannot be predicted: {cause}") from error
+        self.n_rows += len(labels)
+        if batch.y is None:
+            self._score = None
+        elif self._score:
+            known = np.flatnonzero(~np.ma.getmaskarray(batch.y))
+            self._n_unlabelled += len(labels) - len(known)
+            if len(known):
+                self._score.add(X[known], np.asarray(batch.y)[known], labels[known])
+        return Predictions(labels, batch.ids, probabilities, getattr(self._model, "classes_", None))

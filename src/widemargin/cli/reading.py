@@ -1,60 +1,93 @@
 """Read a command's data files, and say what was decided about them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
-from widemargin.engine.rows import is_sparse
+from widemargin.errors import InputError
 from widemargin.io.batches import text_batches
-from widemargin.io.dataset import read_dataset, read_like
+from widemargin.io.dataset import read_like, read_training
+from widemargin.io.formats import column_names
+from widemargin.io.phrases import listed
 from widemargin.io.pictures import holds_pictures
 from widemargin.io.pictures.layout import framed, parse_fit
 from widemargin.io.records import Dataset, Layout, Request
+from widemargin.io.source import open_source
 from widemargin.schema.fields import Overrides
 from widemargin.tuning.choices import Choices
+from widemargin.tuning.features import TrainingRows
 from widemargin.tuning.problem import Problem, pose_problem
+from widemargin.tuning.task import implied_task
+
+_LISTS = ("ignore", "categorical", "numeric", "text", "date", "missing")
 
 
 @dataclass(frozen=True)
 class DataFile:
+    """A file, and the options that say how to read it."""
+
     path: Path
     labels: Path | None = None
-    label_column: str | None = None
+    label_column: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
     encoding: str = "utf-8"
     transpose: bool = False
     image: tuple[int, ...] | None = None
     picture_fit: str | None = None
     groups: str | None = None
+    categorical: Sequence[str] | None = None
+    numeric: Sequence[str] | None = None
+    text: Sequence[str] | None = None
+    date: Sequence[str] | None = None
+    missing: Sequence[str] | None = None
+    test: Path | None = None
+    """The file that goes with this training file."""
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """The arguments of `read_dataset` that differ from its defaults."""
-        options: dict[str, Any] = {
+    def options(self, data: Dataset) -> dict[str, object]:
+        """The arguments with which `read_dataset` gives the same data, less its defaults."""
+        by_test = self.test and not self.labels and data.layout.label_name
+        options: dict[str, object] = {
             "labels": self.labels and str(self.labels),
-            "label_column": self.label_column,
-            "ignore": self.ignore or None,
-            "groups": self.groups,
-            "encoding": None if self.encoding == "utf-8" else self.encoding,
-            "transpose": self.transpose or None,
+            "label_column": self._request.columns.label or by_test,
+            **{name: getattr(self, name) for name in (*_LISTS, "groups", "transpose")},
+            "encoding": self.encoding != "utf-8" and self.encoding,
         }
         if self.path.is_dir():
             options |= {"image": self.image, "picture_fit": self.picture_fit}
-        return {name: value for name, value in options.items() if value is not None}
+        return {name: value for name, value in options.items() if value}
 
     @property
     def _request(self) -> Request:
-        columns = Overrides.of(label=self.label_column, ignore=self.ignore)
-        return Request(columns=columns, transpose=self.transpose)
+        labels = list(dict.fromkeys(self.label_column or ()))
+        if len(labels) > 1:
+            raise InputError(
+                f"--label-column is given more than once ({listed(labels)}), but "
+                "a model has one label. Train one for each, and --ignore the others."
+            )
+        lists = {name: getattr(self, name) for name in _LISTS}
+        columns = Overrides.of(next(iter(labels), None), self.groups, **lists)
+        return Request(columns=columns, transpose=self.transpose, test_names=self._test_names)
+
+    def _test_names(self) -> list[str] | None:
+        if not (self.test and self.test.is_file()) or holds_pictures(self.test):
+            return None
+        return column_names(
+            open_source(self.test, self.encoding), Request(transpose=self.transpose)
+        )
 
     def read(self, like: Layout | None = None) -> Dataset:
         with progress_bar() as show:
             show(f"Reading {self.path.name}", None)
             if like is None:
-                data = read_dataset(self.path, **self.options)
+                pictures = (self.image, self.picture_fit) if self.path.is_dir() else (None, None)
+                data = read_training(
+                    self.path, self._request, self.labels, self.encoding, *pictures
+                )
             else:
                 data = read_like(self.path, like, self._request, self.labels, self.encoding)
         self._tell(data.notes)
@@ -80,22 +113,23 @@ class DataFile:
         for note in notes:
             print_message("Note", f"{self.path.name}: {note}")
 
-    def pose(self, choices: Choices, task: str | None) -> tuple[Dataset, Problem]:
+    def pose(self, choices: Choices, given: Mapping[str, Any]) -> tuple[Dataset, Problem]:
         """Read training data. Its layout can then read pictures, if its rows are images."""
         parse_fit(self.picture_fit)
         data = self.read()
         image = data.layout.image_shape if self.path.is_dir() else self.image
         problem = pose_problem(
-            data.X,
+            TrainingRows(data.rows, data.layout.schema),
             data.y,
             choices,
             str(self.path),
-            task=task,
+            task=given["task"],
+            task_hint=implied_task(given),
             image=image,
             groups=data.groups,
-            title=data.layout.feature_title,
         )
         shape = image or data.layout.image_shape or problem.apparent_image()
-        shape = None if is_sparse(problem.X) else shape
-        layout = framed(data.layout, problem.X, shape, self.picture_fit)
+        layout = data.layout
+        if isinstance(problem.X, np.ndarray):
+            layout = framed(layout, problem.X, shape, self.picture_fit)
         return replace(data, layout=replace(layout, means=problem.means)), problem

@@ -49,7 +49,7 @@ def train(
     context.with_resource(limited_to(limits.get("memory")))
     cluster = context.with_resource(cluster_at(limits.get("scheduler")))
     file = DataFile(train, train_labels, image=shape, **checked("reading", flags))
-    data, problem = file.pose(choices, flags["task"])
+    data, problem = file.pose(choices, flags | {"probability": probability})
     if probability and problem.target_unit:
         raise InputError("--probability is for classes, but this is regression. Leave it out.")
     if probability and not kind.has_probabilities:
@@ -57,7 +57,7 @@ def train(
     n_samples, n_features = problem.X.shape
     problem.require_rows(n_samples)
     require_room(problem, threads)
-    for warning in choices.warnings():
+    for warning in problem.warnings():
         print_message("Warning", warning)
     for note in problem.notes():
         print_message("Note", note)

@@ -58,14 +58,14 @@ def tune(
     resources = Resources(limits.get("threads"), checkpoint_in(out), cluster)
     timings: dict[str, float] = {}
     with timed(timings, "read"):
-        file = DataFile(train, train_labels, image=shape, **checked("reading", given))
-        data, problem = file.pose(choices, given["task"])
+        file = DataFile(train, train_labels, image=shape, test=test, **checked("reading", given))
+        data, problem = file.pose(choices, given)
         test_set = test_ids = None
         if test:
             other = DataFile(test, test_labels, encoding=file.encoding, transpose=file.transpose)
             rows = other.read(like=data.layout)
-            test_set, test_ids = check_test_set(problem, rows.X, rows.y, str(test)), rows.ids
+            test_set, test_ids = check_test_set(problem, rows.rows, rows.y, str(test)), rows.ids
     job = plan_job(problem, test_set, validation, resources)
-    python = reading_lines(str(train), file.options, data, problem)
+    python = reading_lines(str(train), file.options(data), data, problem)
     origin = Origin(context.obj, python, data.layout, test_ids, data.notes, timings, start)
     run_and_present(job, origin, out, as_json=as_json)

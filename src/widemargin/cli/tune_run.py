@@ -96,5 +96,8 @@ def _write_folder(
     with atomic_write(out / RESULTS) as file:
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
     if predictions is not None:
-        write_predictions(Predictions(predictions, origin.test_ids), out / PREDICTIONS)
+        for warning in write_predictions(
+            Predictions(predictions, origin.test_ids), out / PREDICTIONS
+        ):
+            print_message("Warning", warning)
     write_tune_report(result, out / REPORT)

@@ -8,10 +8,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.state import State, checked
+
 Floats = NDArray[np.float64]
 
 _DAY = 86_400
 _YEAR_DAYS = 365.2425
+_FEWEST_MOMENTS = 28
+"""Empirical. With fewer than four for each weekday, a weekday only names some of the dates."""
 _MOST_PAIRED = 4
 """With more date columns than this, only neighbours are subtracted."""
 
@@ -26,31 +30,42 @@ class DateFeatures:
 
     spans: Floats
     """For each column, the first and last second in training."""
-    has_hours: NDArray[np.bool_]
+    cycles: NDArray[np.bool_]
+    """For each column, whether the day, the week and the year count."""
 
     @classmethod
     def fit(cls, columns: Sequence[Floats]) -> Self:
-        known = [column[~np.isnan(column)] for column in columns]
-        spans = [(each.min(), each.max()) if len(each) else (0, 0) for each in known]
-        has_hours = [len(each) > 0 and np.ptp(each % _DAY) > 0 for each in known]
-        return cls(np.array(spans, np.float64).reshape(-1, 2), np.array(has_hours, bool))
+        spans, cycles = np.zeros((len(columns), 2)), np.zeros((len(columns), 3), bool)
+        for at, column in enumerate(columns):
+            if len(moments := np.unique(column[~np.isnan(column)])):
+                spans[at] = moments[[0, -1]]
+                n_days, has_hours = np.ptp(moments) / _DAY, np.ptp(moments % _DAY) > 0
+                has_weeks = n_days >= 7 and len(moments) >= _FEWEST_MOMENTS
+                cycles[at] = has_hours, has_weeks, n_days >= 0.9 * _YEAR_DAYS
+        return cls(spans, cycles)
+
+    @classmethod
+    def restored(cls, state: State, n_columns: int) -> Self:
+        """From the `vars` of a fitted one."""
+        spans = checked(state, "spans", (n_columns, 2))
+        return cls(spans, checked(state, "cycles", (n_columns, 3), "b"))
 
     def transform(
         self, columns: Sequence[Floats], names: Sequence[str]
     ) -> Iterator[tuple[str, Floats]]:
         """Each feature with its name. It is NaN where its date is."""
-        for name, seconds, (first, last), has_hours in zip(
-            names, columns, self.spans, self.has_hours, strict=True
+        for name, seconds, (first, last), (has_hours, has_weeks, has_years) in zip(
+            names, columns, self.spans, self.cycles, strict=True
         ):
-            days, n_days = np.floor(seconds / _DAY), (last - first) / _DAY
+            days = np.floor(seconds / _DAY)
             yield f"{name}:trend", (seconds.clip(first, last) - first) / _DAY
             if has_hours:
                 yield from _circle(f"{name}:hour", seconds % _DAY / _DAY)
-            if n_days >= 7:
+            if has_weeks:
                 weekday = (days + 3) % 7  # 1970 began on a Thursday.
                 yield from _circle(f"{name}:weekday", weekday / 7)
                 yield f"{name}:weekend", weekday // 5
-            if n_days >= 330:
+            if has_years:
                 yield from _circle(f"{name}:season", days / _YEAR_DAYS)
         places = range(len(columns))
         for a, b in combinations(places, 2) if len(places) <= _MOST_PAIRED else pairwise(places):

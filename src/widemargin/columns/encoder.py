@@ -159,8 +159,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         else:
             self.schema_ = restored_schema(state["schema"])
             n_dates = sum(field.kind is Kind.DATE for field in self.schema_.features)
-            spans = checked(state["dates"], "spans", (n_dates, 2))
-            self._dates = DateFeatures(spans, checked(state["dates"], "has_hours", (n_dates,), "b"))
+            self._dates = DateFeatures.restored(state["dates"], n_dates)
         self.means_ = checked(state, "means", (None,))
         if self.schema_.n_features > len(self.means_) + len(self.schema_.fields):
             raise ValueError("its means do not match its columns")

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa  # type: ignore[import-untyped]
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
@@ -88,10 +88,8 @@ class TablePipeline(Pipeline):
         schema, first = self.schema_, self.steps[0][1]
         if schema is None or is_sparse(X):
             return X
-        is_plain = isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and schema.is_numeric
-        if is_plain and not any(field.missing for field in schema.features):
-            fits = X.ndim == 2 and X.shape[1] == schema.n_features
-            return filled(X, self.feature_means_) if fits and self.feature_means_ else X
+        if schema.takes_as_it_is(X):
+            return model_rows(X, self.feature_means_)
         table = apply_schema(X, schema)
         if table is not X:
             (novelties := Novelties(schema)).add(table)
@@ -103,14 +101,21 @@ class TablePipeline(Pipeline):
         return rows
 
 
+def remembering(
+    model: BaseEstimator, schema: Schema | None, means: tuple[float, ...] | None
+) -> BaseEstimator:
+    """A pipeline as a TablePipeline, where that adds anything. Any other model as it is."""
+    if schema is None or not isinstance(model, Pipeline):
+        return model
+    is_needless = hasattr(model[0], "schema_") and not schema.has_names
+    return model if is_needless else TablePipeline.of(model, schema, means)
+
+
 def model_rows(rows: Table | Rows, means: Sequence[float] | None) -> Table | Rows:
     """Rows as a model's first step takes them. It has `means` if it has no encoder."""
     if isinstance(rows, Table) and rows.schema.is_numeric:
         rows = np.asarray(rows)
-    return filled(rows, means) if means and isinstance(rows, np.ndarray) else rows
-
-
-def filled(X: NDArray[Any], means: Sequence[float] | None) -> NDArray[Any]:
-    if X.dtype.kind != "f" or not X.size or not np.isnan(X.min()):
-        return X
-    return np.where(np.isnan(X), np.array(means, X.dtype), X)
+    has_gaps = isinstance(rows, np.ndarray) and rows.size and np.isnan(rows.min())
+    return (
+        np.where(np.isnan(rows), np.array(means, rows.dtype), rows) if means and has_gaps else rows
+    )

@@ -17,6 +17,7 @@ from sklearn.utils import _safe_indexing, check_array
 from widemargin.engine.rows import DTYPES, Rows
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.watch import portion
+from widemargin.schema.table import Table
 from widemargin.validation.folds import Indices
 
 Steps = tuple[tuple[str, BaseEstimator], ...]
@@ -39,7 +40,8 @@ class Features:
         self.X = X
 
     def __getitem__(self, rows: Indices) -> Any:
-        return self.X[rows] if isinstance(self.X, ScaledBytes) else _safe_indexing(self.X, rows)
+        is_ours = isinstance(self.X, ScaledBytes | Table)
+        return self.X[rows] if is_ours else _safe_indexing(self.X, rows)
 
     @cached_property
     def rows(self) -> Rows:

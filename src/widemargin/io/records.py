@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from widemargin.io.phrases import counted
-from widemargin.schema.fields import Field, Overrides, Schema
+from widemargin.schema.fields import Overrides, Schema
 from widemargin.schema.table import Table
 
 if TYPE_CHECKING:
@@ -41,11 +41,6 @@ class Layout:
     means: tuple[float, ...] | None = None
     """Of each feature, to fill missing cells for a model that has no step to do so."""
 
-    @cached_property
-    def columns(self) -> Schema:
-        """The schema, or else that of a table of nameless numbers."""
-        return self.schema or Schema((Field(),) * self.n_features)
-
     @property
     def feature_names(self) -> tuple[str, ...] | None:
         return self.schema.feature_titles if self.schema and self.schema.has_names else None
@@ -53,10 +48,6 @@ class Layout:
     @property
     def label_name(self) -> str | None:
         return self.schema.label_name if self.schema else None
-
-    def feature_title(self, feature: int) -> str:
-        """A feature's name, or else its column in the training file."""
-        return self.schema.feature_titles[feature] if self.schema else f"column {feature + 1}"
 
 
 @dataclass(frozen=True)
@@ -103,7 +94,7 @@ class Dataset:
         return self.layout.feature_names
 
     def take(self, rows: slice | NDArray[np.intp]) -> Dataset:
-        ids = self.ids and RowIds(self.ids.name, tuple(np.array(self.ids.values, object)[rows]))
+        ids = self.ids and RowIds(self.ids.name, _taken(self.ids.values, rows))
         y, groups = (None if each is None else each[rows] for each in (self.y, self.groups))
         return replace(self, rows=self.rows[rows], y=y, ids=ids, groups=groups)
 
@@ -114,6 +105,10 @@ class Dataset:
         note = f"Left out for want of a label: {counted(int(self.y.mask.sum()), 'row')}."
         kept = self.take(np.flatnonzero(~self.y.mask))
         return replace(kept, y=self.y.compressed(), notes=(*self.notes, note))
+
+
+def _taken(values: Sequence[str], rows: slice | NDArray[np.intp]) -> Sequence[str]:
+    return values[rows] if isinstance(rows, slice) else tuple(values[row] for row in rows.tolist())
 
 
 @dataclass(frozen=True, kw_only=True)

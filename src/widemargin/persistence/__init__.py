@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from widemargin.columns.pipeline import TablePipeline
+from widemargin.columns.pipeline import remembering
 from widemargin.errors import InputError
 from widemargin.io.archive import Archive, damaged, read_archive, write_archive
 from widemargin.io.phrases import quoted
@@ -105,8 +105,7 @@ def read_model(path: str | PathLike[str]) -> StoredModel:
         if not is_fitted(model):
             raise ValueError("it holds no fitted model")
         layout = checked_layout(layout, model)
-        if isinstance(model, Pipeline) and layout.schema:
-            model = TablePipeline.of(model, layout.schema, layout.means)
+        model = remembering(model, layout.schema, layout.means)
         return StoredModel(model, layout, dict(info), archive.written_by)
     except UnknownClassError as error:
         raise InputError(

@@ -29,7 +29,7 @@ def to_numpy(array: Array) -> NDArray[Any]:
     """Numbers with NaN for a null, or truth values with False for one."""
     array = combined(array)
     if pa.types.is_boolean(array.type):
-        return np.nan_to_num(to_numpy(array.cast(pa.uint8()))).astype(bool)
+        return np.asarray(to_numpy(array.cast(pa.uint8())) == 1)
     if array.null_count == len(array):
         return np.full(len(array), np.nan)
     if not array.null_count:

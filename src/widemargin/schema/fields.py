@@ -6,6 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 ColumnRef = str | int
 """A column's name, or its position from 1."""
 
@@ -56,6 +58,11 @@ class Schema:
     label: int | None = None
     """The label's position, from 0."""
 
+    @classmethod
+    def of_numbers(cls, width: int) -> Self:
+        """That of a bare matrix."""
+        return cls((Field(),) * width)
+
     @cached_property
     def feature_positions(self) -> tuple[int, ...]:
         used = (at for at, field in enumerate(self.fields) if field.kind.is_used)
@@ -98,6 +105,16 @@ class Schema:
 
     def title(self, position: int) -> str:
         return self.fields[position].name or f"column {position + 1}"
+
+    def takes_as_it_is(self, X: object) -> bool:
+        """Whether X is a matrix of just the features, all of them plain numbers."""
+        if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"):
+            return False
+        return X.shape[1] == self.n_features and self._is_plain
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return self.is_numeric and not any(field.missing for field in self.features)
 
     def columns_of(self, kind: Kind) -> tuple[int, ...]:
         """Where the features of one kind are, among `n_features`."""

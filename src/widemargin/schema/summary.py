@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -70,14 +71,17 @@ def training_notes(table: Table) -> Iterator[str]:
 class Novelties:
     """Counts what later tables hold that the training table did not, a batch at a time."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema | None) -> None:
         self._schema, self._n_rows = schema, 0
         self._gaps, self._unknown = Counter[str](), Counter[str]()
         self._examples: dict[str, str] = {}
 
-    def add(self, table: Table) -> None:
-        self._n_rows += len(table)
-        schema = self._schema
+    def add(self, table: Table | Any) -> None:
+        """A matrix has only numbers, and no gap."""
+        self._n_rows += table.shape[0]
+        if not isinstance(table, Table):
+            return
+        schema = self._schema or table.schema
         for at, (field, column), n_gaps in zip(
             schema.feature_positions, table.items(), table.gap_counts(), strict=True
         ):

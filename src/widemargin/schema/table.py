@@ -39,8 +39,8 @@ class Table:
         return len(self), self.schema.n_features
 
     @property
-    def nbytes(self) -> int:
-        return sum(column.nbytes for column in self.columns)
+    def size(self) -> int:
+        return len(self) * self.schema.n_features
 
     def __len__(self) -> int:
         return len(self.columns[0])

@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 
 from widemargin.engine.rows import is_sparse
+from widemargin.schema.table import Table
 from widemargin.search.preprocessor import is_determined_by_parameters
 from widemargin.validation.metrics import METRICS, Metric
 
@@ -43,6 +44,8 @@ def _plain(value: Any, without: frozenset[str]) -> Any:
         case np.ndarray():
             cells = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
             return [value.shape, value.dtype.str, sha256(cells.data).hexdigest()]
+        case Table():
+            return plain(np.asarray(value))
         case _ if is_sparse(value):
             rows = value.tocsr()
             return plain([rows.shape, rows.data, rows.indices, rows.indptr])

@@ -104,7 +104,7 @@ class Evidence:
     """Where in the user's data it belongs."""
 
     def mistake(self, at: int, label: str, predicted: str) -> Mistake:
-        features = None if is_sparse(self.X) else self.X[self.places[at]].copy()
+        features = None if is_sparse(self.X) else np.array(self.X[self.places[[at]]])[0]
         return Mistake(int(self.rows[at]), label, predicted, features)
 
 

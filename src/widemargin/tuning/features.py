@@ -1,74 +1,89 @@
-"""The feature matrix: checked, and held dense or sparse as its values suggest."""
+"""The features: checked, and held as a table, dense or sparse as their values suggest."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, get_tags
 
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
-from widemargin.io.phrases import quoted
-from widemargin.schema.words import NUMBER
-from widemargin.tuning.cells import as_cells, categories_of, is_complete, text_columns
+from widemargin.schema.fields import Overrides, Schema
+from widemargin.schema.frames import TableLike, apply_schema, infer_table, is_frame
+from widemargin.schema.table import Table
+
+Title = Callable[[int], str]
+"""Names a feature, given its position."""
 
 # Empirical: text is far past both bounds, while images and one-hot tables are short of one.
 _WIDE = 1000
 _NEARLY_EMPTY = 0.05
-_STRAY_SHARE = 0.05
 _LARGEST_DENSE_COPY = 4 * 2**30
 
 
-def check_features(X: Any, source: str) -> Rows:
-    """Numbers, or objects if there is text. Dense rows may have NaN for a missing cell."""
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    X: Table | Rows
+    """A Table unless every cell is a finite number."""
+    schema: Schema | None = None
+    notes: tuple[str, ...] = ()
+
+
+def training_rows(X: TableLike, overrides: Overrides, source: str) -> TrainingRows:
+    """Read rows that were given in memory, by the rules for files."""
+    matrix = _complete_matrix(X, source)
+    if matrix is not None and not overrides.sets_kinds:
+        return TrainingRows(matrix)
+    if is_sparse(X):
+        raise InputError(f"{source} is a sparse matrix, so its columns cannot be given kinds.")
+    table, notes = infer_table(X, overrides, source)
+    return TrainingRows(table.simplified(), table.schema, tuple(notes))
+
+
+def later_rows(X: TableLike, schema: Schema | None, width: int, source: str) -> Table | Rows:
+    """Read rows to predict as the training rows were, which had `width` features."""
+    matrix = _complete_matrix(X, source)
+    if matrix is not None and matrix.shape[1] != width:
+        raise InputError(
+            f"{source} has {matrix.shape[1]:,} features, but the training data has {width:,}. "
+            "Give both the same columns."
+        )
+    if matrix is not None and (not schema or is_sparse(matrix) or schema.takes_as_it_is(matrix)):
+        return matrix
+    return apply_schema(X, schema or Schema.of_numbers(width), source).simplified()
+
+
+def _complete_matrix(X: TableLike, source: str) -> Rows | None:
+    """None for a frame, and for an array that has text or gaps."""
+    if isinstance(X, Table) or is_frame(X):
+        return None
+    cells = X if is_sparse(X) else np.array(X, object) if isinstance(X, list | tuple) else X
     try:
-        X = _as_array(X)
+        matrix = check_array(cells, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     except (TypeError, ValueError) as error:
         cause = str(error).splitlines()[0].rstrip(".:")
         raise InputError(
             f"{source} is not a table of numbers and text: {cause}. Give one row for each sample."
         ) from error
-    if not is_complete(X) and len(faults := _unusable_cells(X)):
-        row, column = faults[0]
-        raise InputError(
-            f"{source} has {X[row, column]} in row {row + 1}, column {column + 1}. "
-            "Replace it with a finite number, or remove the row."
-        )
-    return X.view(np.uint8) if X.dtype == bool and not is_sparse(X) else X
-
-
-def _unusable_cells(X: Rows) -> Any:
-    if not is_sparse(X):
-        return np.argwhere((np.inf == X) | (-np.inf == X))
-    cells = sparse.coo_array(X)
-    return np.column_stack(cells.coords)[~np.isfinite(cells.data)]
-
-
-def _as_array(X: Any) -> Rows:
-    try:
-        return check_array(X, accept_sparse="csr", ensure_all_finite=False)
-    except (TypeError, ValueError):
-        cells = check_array(as_cells(X), dtype=object, ensure_all_finite=False, copy=True)
-    text = text_columns(cells)
-    for at in range(cells.shape[1]):
-        cells[:, at] = _checked_text(cells[:, at], at) if at in text else cells[:, at].astype(float)
-    return cells if text else cells.astype(float)
-
-
-def _checked_text(cells: NDArray[Any], at: int) -> NDArray[Any]:
-    """As in a file, a column of numbers with a stray word is an error and no category."""
-    names = categories_of(cells)
-    words = [name for name in names if name and not NUMBER.fullmatch(name)]
-    if 0 < len(words) < _STRAY_SHARE * len(names) < len(names) - names.count("") - len(words):
-        raise ValueError(f"column {at + 1} holds numbers, but also {quoted(words[0])}")
-    return np.array([name or np.nan for name in names], object)
+    if is_sparse(matrix):
+        if not np.isfinite(matrix.data).all():
+            entries = sparse.coo_array(matrix)
+            row, column = np.column_stack(entries.coords)[~np.isfinite(entries.data)][0]
+            raise InputError(
+                f"{source} has {matrix[row, column]} in row {row + 1}, column {column + 1}. "
+                "Replace it with a finite number, or remove the row."
+            )
+        return matrix
+    if matrix.dtype.kind in "biuf" and np.isfinite([matrix.min(), matrix.max()]).all():
+        return matrix.view(np.uint8) if matrix.dtype == bool else matrix
+    return None
 
 
 def is_wide_and_empty(X: Rows) -> bool:
     n_rows, n_features = X.shape
-    if n_features <= _WIDE:
+    if n_features <= _WIDE or isinstance(X, Table):
         return False
     filled = np.count_nonzero(X.data if is_sparse(X) else X)
     return bool(filled < _NEARLY_EMPTY * n_rows * n_features)
@@ -93,11 +108,8 @@ def stored(X: Rows, *, as_sparse: bool, source: str) -> Rows:
     return X.toarray()
 
 
-def rows_for(model: Any, parts: Sequence[Rows], source: str) -> Rows:
-    """Stack new rows in a form that a fitted model, perhaps a pipeline, can take."""
+def stored_for(model: BaseEstimator, X: Table | Rows, source: str) -> Table | Rows:
+    """New rows, dense or sparse as a fitted model can take them."""
     first = model[0] if hasattr(model, "steps") else model
-    as_sparse = get_tags(first).input_tags.sparse and all(map(is_wide_and_empty, parts))
-    blocks = [stored(part, as_sparse=as_sparse, source=source) for part in parts]
-    if len(blocks) == 1:
-        return blocks[0]
-    return sparse.vstack(blocks, format="csr") if as_sparse else np.concatenate(blocks)
+    as_sparse = is_wide_and_empty(X) and get_tags(first).input_tags.sparse
+    return stored(X, as_sparse=as_sparse, source=source)

@@ -18,8 +18,8 @@ from widemargin.families.base import Family
 from widemargin.search.connection import refit_trainer
 from widemargin.search.preprocessor import Preprocessor, same
 from widemargin.search.refit import refit
-from widemargin.tuning.cells import Title
 from widemargin.tuning.clock import Clock, OutOfTime, fit_work
+from widemargin.tuning.features import Title
 from widemargin.tuning.labels import Classes
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.scheme import Scheme

@@ -1,5 +1,6 @@
 """Labels: checked, and taken as classes or as a quantity to predict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,8 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from widemargin.errors import InputError
 from widemargin.io.limits import MAX_CLASSES
 from widemargin.io.phrases import quoted
-from widemargin.schema.words import NUMBER
-from widemargin.tuning.cells import categories_of
+from widemargin.schema.cells import Cells
+from widemargin.schema.fields import Kind, Overrides
+from widemargin.schema.frames import infer_table
+from widemargin.schema.inference import kind_of
+from widemargin.schema.words import NUMBER, respellings
+from widemargin.tuning.task import is_quantity
 
 # With this few rows or classes, labels that seldom repeat may still be classes.
 _FEW = 20
@@ -27,6 +32,8 @@ class Classes:
     """The distinct labels, sorted, in the form that the model predicts."""
     codes: NDArray[np.intp]
     """For each row, its position in `values`."""
+    inferred: bool = False
+    """Whether the values chose the task, and not the user."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -86,7 +93,10 @@ def label_text(labels: NDArray[Any]) -> NDArray[np.str_]:
     return np.array(names, dtype=str)[codes]
 
 
-def check_labels(y: ArrayLike | None, n_rows: int, source: str) -> NDArray[Any]:
+def check_labels(
+    y: ArrayLike | None, n_rows: int, source: str
+) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The labels, and the rows that they belong to: those in which the label is not missing."""
     if y is None:
         raise InputError(f"{source} has no labels. Name the column or the file that holds them.")
     labels = np.asarray(y)
@@ -96,16 +106,37 @@ def check_labels(y: ArrayLike | None, n_rows: int, source: str) -> NDArray[Any]:
             "Give one label for each row."
         )
     labels = labels.ravel()
-    if labels.dtype == object:
+    if isinstance(y, np.ma.MaskedArray):
+        missing = np.ma.getmaskarray(y).ravel()
+    elif labels.dtype == object:
         missing = np.array([not isinstance(label, str) and _is_void(label) for label in labels])
-        labels = np.array(labels.tolist())
     else:
-        missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else np.zeros(n_rows, bool)
-    if missing.any():
-        raise InputError(
-            f"{source} has no label in row {missing.argmax() + 1}. Fill it in, or remove the row."
-        )
-    return labels
+        missing = np.isnan(labels) if labels.dtype.kind == "f" else np.zeros(n_rows, bool)
+    rows = np.flatnonzero(~missing)
+    labels = np.array(labels[rows].tolist()) if labels.dtype == object else labels[rows]
+    if not len(rows):
+        raise InputError(f"{source} has no label in any row. Check which column is the label.")
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        row = rows[np.isinf(labels).argmax()]
+        raise InputError(f"{source} has an infinite label in row {row + 1}. Correct it.")
+    return _as_amounts(labels, source), rows
+
+
+def _as_amounts(labels: NDArray[Any], source: str) -> NDArray[Any]:
+    """Text such as "$1,200" as numbers, as in a file. Other labels stay as they are."""
+    if labels.dtype.kind != "U" or len(set(labels[:1000])) <= _FEW:
+        return labels
+    cells = Cells.from_values(labels)
+    if cells.numbers is not None or kind_of(cells) is not Kind.NUMBER:
+        return labels
+    return infer_table(labels[:, None], Overrides(), f"{source}'s labels")[0].columns[0]
+
+
+def respelled(labels: NDArray[Any], classes: Sequence[str]) -> NDArray[np.str_]:
+    """Test labels as text, with "TRUE" or "cat." written as the model's class is."""
+    distinct, codes = np.unique(label_text(labels), return_inverse=True)
+    known = respellings(distinct.tolist(), classes)
+    return np.array([known.get(name, name) for name in distinct.tolist()], str)[codes]
 
 
 def check_groups(groups: ArrayLike, n_rows: int, source: str) -> NDArray[np.intp]:
@@ -116,7 +147,7 @@ def check_groups(groups: ArrayLike, n_rows: int, source: str) -> NDArray[np.intp
             f"{source} has {n_rows:,} rows, but its groups have the shape {given.shape}. "
             "Give one group for each row."
         )
-    names = categories_of(given)
+    names = Cells.from_values(given).texts.to_pylist()
     if "" in names:
         raise InputError(
             f"{source} has no group in row {names.index('') + 1}. Fill it in, or remove the row."
@@ -136,7 +167,7 @@ def labels_of_part(labels: Labels, rows: NDArray[np.intp], source: str) -> Label
 
 def _is_void(label: Any) -> bool:
     try:
-        return not np.isfinite(label)
+        return bool(np.isnan(label))
     except TypeError:
         return True
 
@@ -151,18 +182,41 @@ def as_numbers(labels: NDArray[Any], source: str) -> NDArray[np.float64]:
     return labels.astype(np.float64)
 
 
-def interpret_labels(labels: NDArray[Any], task: str | None, source: str) -> Labels:
-    """Without a task, only plainly continuous labels mean regression: many, and not all whole."""
+def interpret_labels(
+    labels: NDArray[Any], task: str | None, source: str, hint: str | None = None
+) -> Labels:
+    """Without a task, the values choose. The `hint` of other options settles whole numbers."""
     if task not in (None, Classes.task, Targets.task):
         raise InputError(f"task cannot be {task!r}. Give {Classes.task} or {Targets.task}.")
     fractional = labels.dtype.kind == "f" and bool(np.any(labels % 1))
-    if task == Targets.task or (task is None and fractional and len(np.unique(labels)) > _FEW):
-        return _find_targets(as_numbers(labels, source), task is None, source)
+    inferred = task is None and labels.dtype.kind in "iuf"
+    if inferred and hint and (not fractional or len(np.unique(labels)) <= _FEW):
+        task, inferred = hint, False
+    elif inferred and is_quantity(labels) and not _numbers_the_rows(labels):
+        task = Targets.task
+    if task == Targets.task:
+        return _find_targets(as_numbers(labels, source), inferred, source)
     # scikit-learn takes fractions for a regression target, so as classes they become text.
-    classes = Classes(*np.unique(label_text(labels) if fractional else labels, return_inverse=True))
-    _refuse_lone_labels(classes, task is None and labels.dtype.kind in "iuf", source)
+    values, codes = np.unique(label_text(labels) if fractional else labels, return_inverse=True)
+    classes = Classes(values, codes, inferred)
+    _refuse_lone_labels(classes, source)
     _check_class_count(classes, source)
     return classes
+
+
+def task_notes(labels: Labels) -> list[str]:
+    """What was chosen from the values, where the other task was possible."""
+    n_levels = len(np.unique(labels.searched))
+    if not labels.inferred or n_levels <= 2:
+        return []
+    found = f"The labels are {n_levels:,} different numbers"
+    if isinstance(labels, Targets):
+        return [f"{found}, so this is regression. If they are classes, give --task classification."]
+    return [f"{found}, and are taken as classes. For a quantity, give --task regression."]
+
+
+def _numbers_the_rows(labels: NDArray[Any]) -> bool:
+    return bool(len(labels) > _FEW and np.all(np.diff(np.sort(labels)) == 1))
 
 
 def _find_targets(y: NDArray[np.float64], inferred: bool, source: str) -> Targets:
@@ -192,17 +246,11 @@ def _check_class_count(classes: Classes, source: str) -> None:
         )
 
 
-def _refuse_lone_labels(classes: Classes, may_be_targets: bool, source: str) -> None:
+def _refuse_lone_labels(classes: Classes, source: str) -> None:
     n_rows, n_classes = len(classes.codes), len(classes.values)
-    found = f"{source} has {n_classes:,} different labels in {n_rows:,} rows"
-    n_alone = np.sum(classes.sizes == 1)
-    if n_rows > _FEW and n_alone > n_rows / 2:
+    if n_rows > _FEW and np.sum(classes.sizes == 1) > n_rows / 2:
         raise InputError(
-            f"{found}. This looks like regression or an id column. Take the labels from a column "
-            "of classes, or give --task regression to predict them as a quantity."
-        )
-    if may_be_targets and n_classes > _FEW and n_alone > n_classes / 4:
-        raise InputError(
-            f"{found}, and {n_alone:,} of them occur once. They may be a quantity or classes. "
-            "Give --task regression or --task classification."
+            f"{source} has {n_classes:,} different labels in {n_rows:,} rows. This looks like "
+            "regression or an id column. Take the labels from a column of classes, or give "
+            "--task regression to predict them as a quantity."
         )

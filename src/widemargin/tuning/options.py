@@ -129,6 +129,10 @@ def _model(name: str, metavar: str, what: str, check: Accepts | None, unnamed: s
     return Option(name, "model", metavar, what, check, unnamed=unnamed)
 
 
+def _columns(name: str, metavar: str, what: str) -> Option:
+    return Option(name, "reading", metavar, f"{what} May be repeated.", type=list[str])
+
+
 _KERNELS = one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
 _SCALES = one_of("range", "standard", "maxabs", "none")
 _RECIPES, _VIRTUAL = one_of(*RECIPES, "none"), one_of(*VIRTUAL, "none")
@@ -188,9 +192,15 @@ _TABLE = (
     Option("picture_fit", "reading", "NAME",
            "How a picture file is fitted to the training images: centre or resize.",
            unnamed="centre if those are centred on a plain background"),
-    Option("label_column", "reading", "COLUMN", "The label's column, by name or position from 1."),
+    Option("label_column", "reading", "COLUMN", "The label's column, by name or position from 1.",
+           type=list[str]),
     Option("ignore", "reading", "COLUMN", "A column to leave out. May be repeated.",
            type=list[str]),
+    _columns("categorical", "COLUMN", "A column to read as categories, even if it has numbers."),
+    _columns("numeric", "COLUMN", "A column to read as numbers. Its words become gaps."),
+    _columns("text", "COLUMN", "A column to read as free text."),
+    _columns("date", "COLUMN", "A column to read as dates. COLUMN:mdy or :dmy gives their order."),
+    _columns("missing", "CODE", "A further mark for a missing cell, such as -999."),
     Option("encoding", "reading", "NAME", "The encoding of text files.", default="utf-8"),
     Option("transpose", "reading", "", "Read each column as a sample.", type=bool, default=False),
     Option("threads", "resources", "N", "Threads to use.", _whole(1), int, unnamed="every core"),

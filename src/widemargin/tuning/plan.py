@@ -1,5 +1,6 @@
 """Checks everything about a job, so that bad input is refused before the work starts."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -7,18 +8,20 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from widemargin.columns.pipeline import model_rows
 from widemargin.engine.rows import is_sparse
 from widemargin.errors import InputError
-from widemargin.tuning.cautions import (
-    imbalance_cautions,
-    is_imbalanced,
-    overlap_cautions,
-    unseen_class_cautions,
-)
-from widemargin.tuning.cells import NewRows
+from widemargin.schema.frames import TableLike
+from widemargin.schema.summary import Novelties
 from widemargin.tuning.choices import Choices
-from widemargin.tuning.features import check_features, stored
-from widemargin.tuning.labels import Classes, as_numbers, check_labels
+from widemargin.tuning.diagnostics import (
+    imbalance_warnings,
+    is_imbalanced,
+    overlap_warnings,
+    unseen_class_warnings,
+)
+from widemargin.tuning.features import later_rows, stored
+from widemargin.tuning.labels import Classes, as_numbers, check_labels, label_text, respelled
 from widemargin.tuning.options import USUAL_FOLDS, checked
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.resources import Resources, require_room
@@ -60,26 +63,27 @@ class Validation:
         return validation
 
 
-def check_test_set(problem: Problem, X: Any, y: ArrayLike | None, source: str) -> TestSet:
-    X = check_features(X, source)
-    if X.shape[1] != problem.X.shape[1]:
-        raise InputError(
-            f"{source} has {X.shape[1]:,} features, but the training data has "
-            f"{problem.X.shape[1]:,}. Give both the same columns."
-        )
-    new = NewRows(problem.encoder, problem.means, problem.title)
-    X = stored(new.prepare(X, source), as_sparse=is_sparse(problem.X), source=source)
-    labels = None if y is None else check_labels(y, X.shape[0], source)
-    if labels is not None and problem.target_unit:
-        labels = as_numbers(labels, source)
-    return TestSet(X, labels, source, tuple(f"{source}: {note}" for note in new.notes()))
+def check_test_set(problem: Problem, X: TableLike, y: ArrayLike | None, source: str) -> TestSet:
+    novelties = Novelties(problem.schema)
+    novelties.add(X := later_rows(X, problem.schema, problem.X.shape[1], source))
+    X = stored(model_rows(X, problem.means), as_sparse=is_sparse(problem.X), source=source)
+    labels = rows = None
+    if y is not None:
+        labels, rows = check_labels(y, X.shape[0], source)
+        classes = problem.traits().classes
+        labels = respelled(labels, classes) if classes else as_numbers(labels, source)
+    notes, warnings = (
+        tuple(f"{source}: {text}" for text in texts)
+        for texts in (novelties.notes(), novelties.warnings())
+    )
+    return TestSet(X, labels, source, notes, warnings, rows)
 
 
 def plan_job(
     problem: Problem, test: TestSet | None, validation: Validation, resources: Resources
 ) -> Job:
     require_room(problem, resources.threads)
-    scored = test if test is not None and test.y is not None else None
+    scored = test and test.labelled()
     if validation.holdout is not None:
         if scored is not None:
             raise InputError(
@@ -91,14 +95,17 @@ def plan_job(
     scheme, facts = _plan_scheme(problem, validation, resources)
     labels = problem.labels
     if isinstance(labels, Classes):
-        facts += imbalance_cautions(labels, scheme.metric.name)
+        facts += imbalance_warnings(labels, scheme.metric.name)
         problem = problem if scheme.plan else _with_weights_to_try(problem, labels, scheme.metric)
 
-    warnings = [*problem.choices.warnings(), *([" ".join(facts)] if facts else [])]
+    warnings = [*problem.warnings(), *([" ".join(facts)] if facts else [])]
+    warnings += test.warnings if test else ()
     if scored is not None and scored.y is not None:
-        warnings += overlap_cautions(problem.X, scored.X, scored.source)
+        warnings += overlap_warnings(problem.X, scored.X, scored.source)
         if isinstance(labels, Classes):
-            warnings += unseen_class_cautions(labels.names, scored.y, scored.source)
+            warnings += unseen_class_warnings(
+                labels.names, Counter(label_text(scored.y).tolist()), scored.source
+            )
     outer = _outer_folds(problem, scheme, validation) if validation.nested else ()
     return Job(problem, scheme, test, scored, outer, validation.time, tuple(warnings))
 
@@ -120,6 +127,8 @@ def _plan_scheme(
     splits: list[Split] = []
     if validation.cv is None:
         folds, facts = plan_folds(folds, labels.codes, problem.traits().classes, groups, source)
+    elif problem.n_unlabelled:
+        raise InputError("cv counts every row, but some have no label. Remove those first.")
     else:
         own = given_splits(validation.cv, labels.searched, groups)
         splits = [(problem.rows[train], problem.rows[validate]) for train, validate in own]

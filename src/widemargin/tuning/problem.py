@@ -14,10 +14,11 @@ from widemargin.engine.rows import Rows, is_sparse
 from widemargin.ensemble.target import TargetScale
 from widemargin.errors import InputError
 from widemargin.families.base import Family
-from widemargin.io.phrases import listed
-from widemargin.tuning.cells import Title, is_complete, text_columns, training_notes
+from widemargin.io.phrases import counted, listed
+from widemargin.schema.fields import Kind, Schema
+from widemargin.schema.table import Table
 from widemargin.tuning.choices import Choices
-from widemargin.tuning.features import check_features, is_wide_and_empty, keeps_zeros, stored
+from widemargin.tuning.features import TrainingRows, is_wide_and_empty, keeps_zeros, stored
 from widemargin.tuning.image_shape import guess_image_shape
 from widemargin.tuning.labels import (
     Labels,
@@ -26,6 +27,7 @@ from widemargin.tuning.labels import (
     check_labels,
     interpret_labels,
     labels_of_part,
+    task_notes,
 )
 from widemargin.tuning.setting import SWITCHES, ClassWeights, Setting
 from widemargin.tuning.traits import Traits
@@ -34,14 +36,15 @@ from widemargin.validation.folds import Indices
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
-    X: Rows
+    X: Table | Rows
+    """A Table if it needs encoding: some cell is missing, or is no number."""
+    schema: Schema | None
+    """None for a bare matrix."""
     labels: Labels
     groups: Indices | None
     weights: NDArray[np.float64] | None
     rows: Indices
     """Where each row is in the user's data."""
-    text: tuple[int, ...] | None
-    """The columns of text. None if X needs no encoding, for it has no missing cells either."""
     choices: Choices
     default_scale: str
     """The one that suits the values."""
@@ -49,7 +52,9 @@ class Problem:
     """The shape of a row, if the user gave it."""
     source: str
     """What a message calls the data."""
-    title: Title
+    reading_notes: tuple[str, ...]
+    n_unlabelled: int
+    """The user's rows that were left out for want of a label."""
     came_sparse: bool
     """Whether the rows came as a sparse matrix or as LIBSVM text, and so are no table."""
     whole: "Problem | None" = None
@@ -60,6 +65,14 @@ class Problem:
         """None unless this is regression."""
         return self.labels.unit if isinstance(self.labels, Targets) else None
 
+    @property
+    def text(self) -> tuple[int, ...] | None:
+        """The columns of categories. None if X needs no encoding."""
+        return self.X.schema.columns_of(Kind.CATEGORY) if isinstance(self.X, Table) else None
+
+    def title(self, feature: int) -> str:
+        return self.schema.feature_titles[feature] if self.schema else f"column {feature + 1}"
+
     @cached_property
     def encoder(self) -> TableEncoder | None:
         """Fitted to all rows, for checks and messages. Each fold fits its own."""
@@ -68,7 +81,7 @@ class Problem:
     @cached_property
     def means(self) -> tuple[float, ...] | None:
         """What fills the missing cells of new rows, if the model will have no encoder."""
-        if self.text is not None or is_sparse(self.X):
+        if isinstance(self.X, Table) or is_sparse(self.X):
             return None
         return tuple(self.X.mean(axis=0, dtype=np.float64).tolist())
 
@@ -121,12 +134,14 @@ class Problem:
 
     def notes(self) -> Iterator[str]:
         """What was decided from the values."""
-        if isinstance(self.labels, Targets) and self.labels.inferred:
-            yield "The labels are continuous, so this is regression."
+        yield from self.reading_notes
+        yield from task_notes(self.labels)
         if is_sparse(self.X):
             yield "The data is wide and nearly all zeros, so it stays sparse."
-        if self.encoder:
-            yield from training_notes(self.encoder, self.X, self.title)
+
+    def warnings(self) -> list[str]:
+        unlabelled = f"Left out for want of a label: {counted(self.n_unlabelled, 'row')}."
+        return [*self.choices.warnings(), *[unlabelled] * bool(self.n_unlabelled)]
 
     def require_rows(self, n_rows: int) -> None:
         """Refuse named values that a fit on this many rows cannot honour."""
@@ -141,30 +156,27 @@ class Problem:
                 )
 
 
-def numbered(feature: int) -> str:
-    return f"column {feature + 1}"
-
-
 def pose_problem(
-    X: Any,
+    features: TrainingRows,
     y: ArrayLike | None,
     choices: Choices,
     source: str,
     *,
     task: str | None = None,
+    task_hint: str | None = None,
     image: tuple[int, ...] | None = None,
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
-    title: Title = numbered,
 ) -> Problem:
-    X = check_features(X, source)
-    labels = interpret_labels(check_labels(y, X.shape[0], source), task, source)
+    n_given = features.X.shape[0]
+    values, rows = check_labels(y, n_given, source)
+    X = features.X if len(rows) == n_given else features.X[rows]
+    labels = interpret_labels(values, task, source, task_hint)
     choices.require(regression=isinstance(labels, Targets), images=image is not None)
     _check_weighted_classes(choices, getattr(labels, "names", ()), source)
-    text = None if is_complete(X) else text_columns(X)
     if image:
-        _check_images(X, image, source, are_complete=text is None)
-    wide_and_empty = not image and text is None and is_wide_and_empty(X)
+        _check_images(X, image, source, are_complete=not isinstance(X, Table))
+    wide_and_empty = not image and is_wide_and_empty(X)
     scale = "maxabs" if wide_and_empty else "range"
     as_sparse = wide_and_empty and keeps_zeros(
         choices.values.get("scale", [scale]), choices.optional("pca")
@@ -172,15 +184,16 @@ def pose_problem(
     return Problem(
         X=stored(X, as_sparse=as_sparse, source=source),
         labels=labels,
-        groups=None if groups is None else check_groups(groups, X.shape[0], source),
-        weights=None if sample_weight is None else _check_weights(sample_weight, X.shape[0]),
-        rows=np.arange(X.shape[0]),
-        text=text,
+        groups=None if groups is None else check_groups(groups, n_given, source)[rows],
+        weights=None if sample_weight is None else _check_weights(sample_weight, n_given)[rows],
+        rows=rows,
+        schema=features.schema,
         choices=choices,
         default_scale=scale,
         image=image,
         source=source,
-        title=title,
+        reading_notes=features.notes,
+        n_unlabelled=n_given - len(rows),
         came_sparse=is_sparse(X),
     )
 

@@ -46,16 +46,25 @@ class TestSet:
     y: NDArray[Any] | None
     source: str
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     rows: Indices | None = None
-    """For a holdout, where its rows are in the user's data."""
+    """For each label, where its row is in the user's data."""
     groups: Indices | None = None
     weights: NDArray[np.float64] | None = None
+    is_holdout: bool = False
 
     @classmethod
     def within(cls, problem: Problem, rows: Indices, source: str) -> "TestSet":
         groups = None if problem.groups is None else problem.groups[rows]
         weights = None if problem.weights is None else problem.weights[rows]
-        return cls(problem.X[rows], problem.labels.y[rows], source, (), rows, groups, weights)
+        X, y = problem.X[rows], problem.labels.y[rows]
+        return cls(X, y, source, (), (), problem.rows[rows], groups, weights, is_holdout=True)
+
+    def labelled(self) -> "TestSet | None":
+        """The rows that can be scored."""
+        if self.y is None:
+            return None
+        return self if len(self.y) == self.X.shape[0] else replace(self, X=self.X[self.rows])
 
     def answers(self, model: Pipeline, predicted: NDArray[Any] | None, metric: Metric) -> Answers:
         predicted = _predict(model, self.X) if predicted is None else predicted
@@ -162,10 +171,8 @@ class Job:
     ) -> TuneResult:
         metric, places = self.scheme.metric, np.arange(test.X.shape[0])
         answers = test.answers(result.model, predicted, metric)
-        if test.rows is None:
-            evidence = Evidence("test", test.X, places, places)
-        else:
-            evidence = Evidence("holdout", test.X, places, test.rows)
+        rows = places if test.rows is None else test.rows
+        evidence = Evidence("holdout" if test.is_holdout else "test", test.X, places, rows)
         margins = margins_of_mistakes(result.model, test.X, answers)
         return replace(
             result,
@@ -195,9 +202,9 @@ class Job:
         yield from self.test.notes if self.test else ()
         if groups is not None and not self.scheme.given_splits:
             yield f"The folds keep each of the {len(np.unique(groups)):,} groups whole."
-        if self.scored and self.scored.rows is not None:
+        if self.scored and self.scored.is_holdout:
             yield (
-                f"The holdout has {len(self.scored.rows):,} rows. The model is chosen and fitted "
+                f"The holdout has {self.scored.X.shape[0]:,} rows. The model is chosen and fitted "
                 f"on the other {self.problem.X.shape[0]:,}."
             )
 

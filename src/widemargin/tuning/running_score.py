@@ -1,15 +1,15 @@
 """Scores a model's predictions of a labelled file, a batch at a time."""
 
+from collections import Counter
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from widemargin.engine.rows import Rows
 from widemargin.ensemble.steps import class_scores
-from widemargin.tuning.cautions import unseen_class_cautions
-from widemargin.tuning.labels import as_numbers, label_text
+from widemargin.tuning.diagnostics import unseen_class_warnings
+from widemargin.tuning.labels import as_numbers, label_text, respelled
 from widemargin.validation.running import RunningClassScore, RunningValueScore
 
 
@@ -22,6 +22,7 @@ class RunningScore:
         self._score = (
             RunningClassScore(self._classes, metric) if self._classes else RunningValueScore(metric)
         )
+        self._counts = Counter[str]()
         self.summary = self._score.summary
 
     def add(self, X: Rows, truth: NDArray[Any], predicted: NDArray[Any]) -> None:
@@ -33,11 +34,8 @@ class RunningScore:
             response = class_scores(self._model, X)[:, 1]
         elif self._score.metric.reads == "probabilities":
             response = self._model.predict_proba(X)
-        self._score.add(label_text(truth), label_text(predicted), response)
+        self._counts.update((names := respelled(truth, self._classes)).tolist())
+        self._score.add(names, label_text(predicted), response)
 
     def warnings(self) -> list[str]:
-        if isinstance(self._score, RunningValueScore):
-            return []
-        return unseen_class_cautions(
-            self._classes, np.array([*self._score.true_labels]), "The data"
-        )
+        return unseen_class_warnings(self._classes, self._counts, "The data")

@@ -18,7 +18,7 @@ from widemargin.tuning.problem import Problem
 def reading_lines(path: str, options: Mapping[str, object], data: Dataset, problem: Problem) -> str:
     """A script that reads a file into `X` and `y`, in the form that `problem` has them."""
     arguments = "".join(f", {name}={value!r}" for name, value in options.items())
-    densified = is_sparse(data.X) and not is_sparse(problem.X)
+    densified = is_sparse(data.rows) and not is_sparse(problem.X)
     as_text = problem.labels.y.dtype.kind == "U"
     converted = data.y is not None and (data.y.dtype.kind == "U") != as_text
     conversion = f".astype({'str' if as_text else 'float'})"

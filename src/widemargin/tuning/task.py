@@ -1,7 +1,11 @@
 """Whether numbers are classes or a quantity, where the user has not said."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
+
+from widemargin.validation.metrics import METRICS
 
 # All empirical.
 _FEW_LEVELS = 10
@@ -11,6 +15,15 @@ _SMALLEST_CLASS = 3
 _OLDEST_AGE = 120
 _SMOOTH = 0.4
 """The correlation between the counts of neighbouring levels."""
+
+
+def implied_task(options: Mapping[str, object]) -> str | None:
+    """The task that a metric or another option belongs to."""
+    if metric := METRICS.get(str(options.get("metric"))):
+        return metric.task
+    if any(options.get(name) is not None for name in ("epsilon", "target")):
+        return "regression"
+    return "classification" if options.get("class_weight") or options.get("probability") else None
 
 
 def is_quantity(labels: NDArray[np.number]) -> bool:

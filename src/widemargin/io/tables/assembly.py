@@ -49,7 +49,7 @@ def _training_dataset(grid: Grid, request: Request) -> Dataset:
 
 
 def _later_dataset(grid: Grid, request: Request, like: Layout) -> Dataset:
-    schema = like.columns
+    schema = like.schema or Schema.of_numbers(like.n_features)
     match = match_columns(grid, schema, request.columns)
     table = read_table(grid, schema, match.features)
     y, notes = None, list[str]()

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import mode
+from statistics import multimode
 
 from widemargin.schema.matching import LABEL_NAMES
 from widemargin.schema.words import NUMBER, NUMBER_GAPS, name_key
@@ -52,7 +52,8 @@ def filled_width(row: Row) -> int:
 
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest filled width in the lower half of the rows, where the titles are not."""
-    return mode(sorted(map(filled_width, rows[len(rows) // 2 :]), reverse=True))
+    widths = [filled_width(row) for row in rows]
+    return max(multimode(widths[len(rows) // 2 :]), key=lambda width: (widths.count(width), width))
 
 
 def is_title(row: Row, width: int) -> bool:
