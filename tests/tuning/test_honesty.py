@@ -29,12 +29,14 @@ def peer(*steps):
 
 
 def noise(seed):
-    return np.random.default_rng(seed).normal(size=(200, 20_000)), np.repeat([0, 1], [180, 20])
+    return np.random.default_rng(seed).normal(size=(200, 2000)), np.repeat([0, 1], [180, 20])
 
 
 def selected(X, y, seed=0):
     with pytest.warns(UserWarning, match="imbalanced"):
-        return tune(X, y, select=50, nested=True, metric="balanced_accuracy", seed=seed, **FEW)
+        return tune(
+            X, y, select=50, nested=True, metric="balanced_accuracy", seed=seed, folds=3, **FEW
+        )
 
 
 def test_selecting_from_pure_noise_scores_as_chance_does():

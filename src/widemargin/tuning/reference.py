@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from time import perf_counter
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
 from sklearn.pipeline import make_pipeline
@@ -17,26 +18,20 @@ from widemargin.validation.stacking import cross_fit_stack
 
 # All empirical. It is only a reference, so it must cost far less than the search.
 _ALPHAS = np.logspace(-1, 5, 7)
-_MOST_WORK, _MOST_VALUES, _FEWEST_ROWS = 1e9, 4e6, 1500
-_WIDEST_FACTORISED = 1000
+_MOST_VALUES, _FEWEST_ROWS = 750_000, 1500
+_WIDEST_TUNED = 200
 _SHRINKAGE = 0.02
 _SHARE_OF_TIME = 0.75
 
 
 def linear_reference(trials: Trials, clock: Clock) -> Candidate | None:
-    """Ridge, or for several classes shrunken discriminant analysis. None if it cannot be scored."""
+    """None if it cannot be scored."""
     problem, scheme, start = trials.problem, trials.scheme, perf_counter()
-    width, is_regression = problem.width, bool(problem.target_unit)
-    n_outputs = max(len(problem.traits().classes), 1)
-    if is_sparse(problem.X) or min(width, problem.X.shape[0]) > _WIDEST_FACTORISED:
-        final = (Ridge if is_regression else RidgeClassifier)(solver="lsqr", tol=1e-2)
-    elif n_outputs > 2:  # Least squares lets a class hide between two others.
-        final = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE)
-    else:
-        final = (RidgeCV if is_regression else RidgeClassifierCV)(_ALPHAS)
     scale = "maxabs" if is_sparse(problem.X) else "standard"
     steps = problem.setting(problem.models(None)[0], scale=scale).transformers(scheme.seed)
-    size = max(min(_MOST_WORK / width**2, _MOST_VALUES / (width + 10 * n_outputs)), _FEWEST_ROWS)
+    n_classes = len(problem.traits().classes)
+    final = _linear_model(problem.width, n_classes, sparse=is_sparse(problem.X))
+    size = max(_MOST_VALUES / (problem.width + n_classes), _FEWEST_ROWS)
     sample = scheme.sample(problem, int(size))
     own = nullcontext(trials) if sample is problem else Trials(sample, scheme, clock, may_win=False)
     metric = scheme.metric
@@ -55,3 +50,16 @@ def linear_reference(trials: Trials, clock: Clock) -> Candidate | None:
         return None
     seconds = perf_counter() - start
     return Candidate("reference", {"scale": scale}, scores, sample.X.shape[0], seconds)
+
+
+def _linear_model(width: int, n_classes: int, *, sparse: bool) -> BaseEstimator:
+    ridge, tuned_ridge = (RidgeClassifier, RidgeClassifierCV) if n_classes else (Ridge, RidgeCV)
+    if sparse and n_classes > 2:  # One factorisation serves all classes, but has no intercept.
+        return ridge(solver="cholesky", fit_intercept=False)
+    if sparse:
+        return ridge(solver="lsqr", tol=1e-2)
+    if width > _WIDEST_TUNED:
+        return ridge(alpha=width / 2, solver="cholesky")
+    if n_classes > 2:  # In few dimensions, least squares lets a class hide between two others.
+        return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE)
+    return tuned_ridge(_ALPHAS)
