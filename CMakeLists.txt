@@ -15,26 +15,38 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(WARNINGS -Wall -Wextra -Wno-psabi $<$<BOOL:${WIDEMARGIN_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
-file(GLOB ENGINE CONFIGURE_DEPENDS cpp/base/*.cpp cpp/gram/*.cpp cpp/neighbors/*.cpp cpp/svm/*.cpp)
-add_library(engine STATIC ${ENGINE} cpp/simd/dispatch.cpp cpp/simd/portable.cpp)
+file(GLOB ENGINE CONFIGURE_DEPENDS cpp/base/*.cpp cpp/gram/*.cpp cpp/kernels/*.cpp
+     cpp/neighbors/*.cpp cpp/svm/*.cpp)
+list(FILTER ENGINE EXCLUDE REGEX "compiled.cpp$")
+set(ENGINE_OPTIONS ${WARNINGS} -ffp-contract=fast -fno-math-errno)
+add_library(engine STATIC ${ENGINE} cpp/simd/dispatch.cpp)
 target_include_directories(engine PUBLIC cpp)
-target_compile_options(engine PRIVATE ${WARNINGS} -ffp-contract=fast -fno-math-errno)
+target_compile_options(engine PRIVATE ${ENGINE_OPTIONS})
 target_link_libraries(engine PUBLIC Threads::Threads)
+# Reading the standard headers takes longer than compiling most of our files.
+target_precompile_headers(engine PRIVATE <algorithm> <chrono> <cmath> <condition_variable>
+                          <functional> <map> <memory> <mutex> <span> <thread> <variant> <vector>)
 
-# Only an instruction set's own file gets its flags. The choice among them is made at run time.
-function(add_instruction_set name)
-  target_sources(engine PRIVATE cpp/simd/${name}.cpp)
-  set_source_files_properties(cpp/simd/${name}.cpp PROPERTIES COMPILE_OPTIONS "${ARGN}")
+# Only an instruction set's own files get its flags. The choice among them is made at run time.
+function(add_instruction_set name vector_bytes)
+  cmake_parse_arguments(PARSE_ARGV 2 SET KERNELS "" FLAGS)
+  add_library(${name} OBJECT cpp/simd/${name}.cpp $<$<BOOL:${SET_KERNELS}>:cpp/kernels/compiled.cpp>)
+  target_include_directories(${name} PRIVATE cpp)
+  target_compile_definitions(${name} PRIVATE WIDEMARGIN_VECTOR_BYTES=${vector_bytes})
+  target_compile_options(${name} PRIVATE ${ENGINE_OPTIONS} ${SET_FLAGS})
+  target_sources(engine PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
+add_instruction_set(portable 16 KERNELS)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(engine PRIVATE WIDEMARGIN_X86)
-  add_instruction_set(avx2 -mavx2 -mfma -mbmi)
-  add_instruction_set(avx512 -mfma -mbmi -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
-                      -mavx512vpopcntdq)
+  set(AVX512 -mfma -mbmi -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  add_instruction_set(avx2 32 KERNELS FLAGS -mavx2 -mfma -mbmi)
+  add_instruction_set(avx512 64 KERNELS FLAGS ${AVX512})
+  add_instruction_set(avx512_vnni 64 FLAGS ${AVX512} -mavx512vnni -mavx512vpopcntdq)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_compile_definitions(engine PRIVATE WIDEMARGIN_ARM)
-  add_instruction_set(neon -march=armv8.2-a+dotprod)
+  add_instruction_set(neon 16 FLAGS -march=armv8.2-a+dotprod)
 endif()
 
 if(WIDEMARGIN_PYTHON)

@@ -68,8 +68,8 @@ double measure(int levels, double tolerance) {
   std::vector<double> values(Size{kRows} * kWidth);
   for (double& value : values) value = random() % levels;
   const Rows rows(Matrix{Dense<double>{values.data()}, kRows, kWidth});
-  Team team(1, [](double) {});
-  const CodedSpace space(rows, choose_encoding(rows, tolerance, team), team);
+  ThreadPool pool(1, [](double) {});
+  const CodedSpace space(rows, choose_encoding(rows, tolerance, pool), pool);
   std::vector<Index> all(kRows);
   std::iota(all.begin(), all.end(), 0);
   const auto panel = space.pack(all);

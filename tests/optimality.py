@@ -6,10 +6,12 @@ that can rise. The KKT gap is the largest such excess. The intercept must lie be
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.base import is_classifier, is_regressor
 
 # A coefficient this close to a bound, as a share of the bound, is at it.
@@ -29,22 +31,34 @@ def kernel_function(model, X):
     if callable(model.kernel):
         return model.kernel
     X = floats(X)
-    gamma = {"auto": 1 / X.shape[1], "scale": 1 / (X.shape[1] * (X.var() or 1))}.get(
-        model.gamma, model.gamma
-    )
-    centre = X.mean(axis=0)
+    width, gamma = X.shape[1], model.gamma
+    if isinstance(gamma, str):
+        spread = X.std() if model.kernel in ("laplacian", "chi2") else X.var()
+        gamma = 1 / (width * ((spread or 1) if gamma == "scale" else 1))
+    return partial(kernel_values, model.kernel, gamma=gamma, coef0=model.coef0, degree=model.degree)
 
-    def rbf(A, B):
-        A, B = A - centre, B - centre
-        squares = (A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - 2 * A @ B.T
-        return np.exp(-gamma * squares.clip(min=0))
 
-    return {
-        "linear": lambda A, B: A @ B.T,
-        "poly": lambda A, B: (gamma * A @ B.T + model.coef0) ** model.degree,
-        "rbf": rbf,
-        "sigmoid": lambda A, B: np.tanh(gamma * A @ B.T + model.coef0),
-    }[model.kernel]
+def kernel_values(name, A, B, gamma=1.0, coef0=0.0, degree=3):
+    """Each kernel by its definition."""
+    weights = np.broadcast_to(np.asarray(gamma, float), A.shape[1])
+    if name in ("rbf", "matern"):
+        squares = cdist(A, B, "sqeuclidean", w=weights)
+        r = np.sqrt(3 * squares)
+        return np.exp(-squares) if name == "rbf" else (1 + r) * np.exp(-r)
+    if name == "laplacian":
+        return np.exp(-cdist(A, B, "cityblock", w=weights))
+    if name == "chi2":
+        used = A.any(axis=0) | B.any(axis=0)
+        A, B, weights = A[:, used], B[:, used], weights[used]
+        sums = [((a - B) ** 2 / (a + B + 1e-300)) @ weights for a in A]
+        return np.exp(-np.reshape(sums, (len(A), len(B))))
+    dot = A @ B.T
+    if name == "tanimoto":
+        union = (A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - dot
+        return np.divide(dot, union, out=np.ones_like(dot), where=union > 0)
+    if name == "sigmoid":
+        return np.tanh(gamma * dot + coef0)
+    return {"linear": lambda: dot, "poly": lambda: (gamma * dot + coef0) ** degree}[name]()
 
 
 def functions(model, y):
@@ -175,9 +189,13 @@ def kkt_errors(model, X, y=None, sample_weight=None):
 
 
 def assert_exact(model, X, y=None, sample_weight=None):
-    """Fail unless `model` solves its problem on X and y within twice its tolerance."""
-    gap, violation = kkt_errors(model, X, y, sample_weight).max(axis=0)
-    assert gap <= 2 * model.tol, f"the KKT gap is {gap / model.tol:.3g} times tol"
+    """Fail unless `model` solves its problem on X and y within its tolerance, and says so truly."""
+    found = kkt_errors(model, X, y, sample_weight)
+    gap, violation = found.max(axis=0)
+    # This check rounds too, and it takes nu-SVR's two groups as one.
+    slack = model.tol if has_nu(model) and is_regressor(model) else 1e-4 * model.tol + 1e-12
+    assert gap <= model.tol + slack, f"the KKT gap is {gap / model.tol:.3g} times tol"
+    assert (found[:, 0] <= model.kkt_gap_ + slack).all(), "kkt_gap_ is below the float64 gap"
     assert violation <= 2 * model.tol, f"the intercept is off by {violation / model.tol:.3g} tol"
     assert model.fit_status_ == 0
     assert model.kkt_gap_.max() <= model.tol

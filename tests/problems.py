@@ -9,9 +9,11 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.datasets import load_svmlight_file
 
 from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from widemargin.engine.kernel import KINDS
 
 MACHINES = [SVC, NuSVC, SVR, NuSVR, OneClassSVM]
-KERNELS = ["linear", "poly", "rbf", "sigmoid"]
+KERNELS = [name for name in KINDS if name != "precomputed"]
+SIGNED_KERNELS = [name for name in KERNELS if name != "chi2"]
 
 
 def blobs(height=150, width=6, n_classes=3, seed=0, spread=1.0):
@@ -19,6 +21,11 @@ def blobs(height=150, width=6, n_classes=3, seed=0, spread=1.0):
     rng = np.random.default_rng(seed)
     y = rng.permutation(height) % n_classes
     return rng.normal(size=(n_classes, width))[y] + spread * rng.normal(size=(height, width)), y
+
+
+def suited_to(kernel, X):
+    """The chi-squared kernel takes no negative values."""
+    return abs(X) if kernel == "chi2" else X
 
 
 def targets_for(model, X, classes):

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <vector>
 
+#include "base/expects.hpp"
 #include "base/types.hpp"
 
 namespace widemargin {
@@ -24,19 +26,23 @@ std::span<const T> piece_of(std::span<const T> values, Index piece, Index size) 
   return values.subspan(first, std::min<Size>(size, std::ssize(values) - first));
 }
 
+// first, first + 1, ..., end - 1
+inline std::vector<Index> numbers(Index first, Index end) {
+  std::vector<Index> all(end - first);
+  std::iota(all.begin(), all.end(), first);
+  return all;
+}
+
 // Uninitialised memory on a cache line, and on huge pages when it is large.
 class Memory {
  public:
   Memory() = default;
   explicit Memory(Size bytes);
-  void* get() const { return block_.get(); }
+  void* get() const { return start_; }
 
  private:
-  struct Release {
-    std::size_t alignment;
-    void operator()(void* block) const;
-  };
-  std::unique_ptr<void, Release> block_{nullptr, Release{0}};
+  std::unique_ptr<std::byte[]> block_;
+  void* start_ = nullptr;
 };
 
 // An uninitialised array for the vector routines.
@@ -47,11 +53,12 @@ class Buffer {
   explicit Buffer(Size size) { reserve(size); }
   Buffer(Size size, T value) : Buffer(size) { std::fill_n(data(), size, value); }
 
-  // Makes room for `size` values. Growing discards the contents.
+  // Makes room for `size` values. Growing discards the contents, and a failure changes nothing.
   void reserve(Size size) {
     if (size <= capacity_) return;
-    capacity_ = std::max(size, capacity_ + capacity_ / 2);
-    memory_ = Memory(capacity_ * static_cast<Size>(sizeof(T)));
+    const Size capacity = std::max(size, capacity_ + capacity_ / 2);
+    memory_ = Memory(capacity * static_cast<Size>(sizeof(T)));
+    capacity_ = capacity;
   }
 
   T* data() const { return static_cast<T*>(memory_.get()); }

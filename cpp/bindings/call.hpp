@@ -2,25 +2,26 @@
 
 #include <nanobind/nanobind.h>
 
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 
 namespace widemargin::bindings {
 
 namespace nb = nanobind;
 
-// Runs work(team) without the GIL. Ctrl-C stops it, as does an exception from `progress`.
+// Runs work(pool) without the GIL. Ctrl-C stops it, as does an exception from `progress`.
 template <class Work>
 auto call(int threads, nb::handle progress, Work work) {
   const nb::gil_scoped_release released;
-  Team team(threads, [progress](double fraction) {
+  ThreadPool pool(threads, [progress](double fraction) {
     const nb::gil_scoped_acquire acquired;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (!progress.is_none()) progress(fraction);
   });
-  return work(team);
+  return work(pool);
 }
 
-void bind_matrix(nb::module_& module);
+void bind_gram(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_neighbors(nb::module_& module);
 void bind_svm(nb::module_& module);
 

@@ -9,7 +9,17 @@ NB_MODULE(_core, module) {
   module.def("instruction_sets", simd::available);
   module.def("instruction_set", [] { return simd::routines().name; });
   module.def("select_instruction_set", simd::select);
-  bindings::bind_matrix(module);
+  nanobind::register_exception_translator([](const std::exception_ptr& error, void*) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      PyErr_SetString(PyExc_MemoryError,
+                      "There is not enough memory for this job. Use fewer rows or threads, lower "
+                      "cache_size, or free some memory.");
+    }
+  });
+  bindings::bind_gram(module);
+  bindings::bind_kernels(module);
   bindings::bind_neighbors(module);
   bindings::bind_svm(module);
 }

@@ -10,38 +10,41 @@ namespace {
 
 using namespace nb::literals;
 
-Search checked(const Matrix& references, const Matrix& queries, Metric metric) {
-  require(references.is_like(queries), "the queries are unlike the references");
-  return {references, queries, metric};
+Lookup checked(Gram& references, const Matrix& queries, Quantity distance) {
+  require(references.rows().is_like(queries), "the queries are unlike the references");
+  require(distance == Quantity::sqeuclidean || distance == Quantity::manhattan ||
+              (distance == Quantity::chebyshev && !queries.sparse()),
+          "this is no distance for these rows");
+  return {references, queries, distance};
 }
 
-std::pair<Out<double>, Out<std::int64_t>> nearest(const Matrix& references, const Matrix& queries,
-                                                  Index k, Metric metric, int threads,
+std::pair<Out<double>, Out<std::int64_t>> nearest(Gram& references, const Matrix& queries, Index k,
+                                                  Quantity distance, int threads,
                                                   nb::handle progress) {
-  const Search search = checked(references, queries, metric);
-  require(0 < k && k <= references.height, "k is out of range");
+  const Lookup lookup = checked(references, queries, distance);
+  require(0 < k && k <= references.rows().height, "k is out of range");
   const std::size_t height = queries.height, width = k;
   std::vector<std::int64_t> rows(height * width);
   std::vector<double> distances(height * width);
   call(threads, progress,
-       [&](Team& team) { find_nearest(search, {k, rows.data(), distances.data()}, team); });
+       [&](ThreadPool& pool) { find_nearest(lookup, {k, rows.data(), distances.data()}, pool); });
   return {to_numpy(std::move(distances), {height, width}),
           to_numpy(std::move(rows), {height, width})};
 }
 
-std::tuple<Out<std::int64_t>, Out<double>, Out<std::int64_t>> within(const Matrix& references,
+std::tuple<Out<std::int64_t>, Out<double>, Out<std::int64_t>> within(Gram& references,
                                                                      const Matrix& queries,
-                                                                     double radius, Metric metric,
-                                                                     int threads,
+                                                                     double radius,
+                                                                     Quantity distance, int threads,
                                                                      nb::handle progress) {
-  const Search search = checked(references, queries, metric);
+  const Lookup lookup = checked(references, queries, distance);
   std::vector<std::int64_t> starts{0}, rows;
   std::vector<double> distances;
-  call(threads, progress, [&](Team& team) {
-    for (std::vector<Neighbor>& found : find_within(search, radius, team)) {
-      for (const auto [row, distance] : std::exchange(found, {})) {
-        rows.push_back(row);
-        distances.push_back(distance);
+  call(threads, progress, [&](ThreadPool& pool) {
+    for (std::vector<Neighbor>& found : find_within(lookup, radius, pool)) {
+      for (const auto neighbor : std::exchange(found, {})) {
+        rows.push_back(neighbor.row);
+        distances.push_back(neighbor.distance);
       }
       starts.push_back(std::ssize(rows));
     }
@@ -52,12 +55,9 @@ std::tuple<Out<std::int64_t>, Out<double>, Out<std::int64_t>> within(const Matri
 }  // namespace
 
 void bind_neighbors(nb::module_& module) {
-  nb::enum_<Metric>(module, "Metric")
-      .value("euclidean", Metric::euclidean)
-      .value("manhattan", Metric::manhattan);
-  module.def("nearest", nearest, "references"_a, "queries"_a, "k"_a, "metric"_a, "threads"_a,
+  module.def("nearest", nearest, "references"_a, "queries"_a, "k"_a, "distance"_a, "threads"_a,
              "progress"_a.none());
-  module.def("within", within, "references"_a, "queries"_a, "radius"_a, "metric"_a, "threads"_a,
+  module.def("within", within, "references"_a, "queries"_a, "radius"_a, "distance"_a, "threads"_a,
              "progress"_a.none());
 }
 

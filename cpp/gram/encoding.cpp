@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
 
 #include "base/buffer.hpp"
-#include "gram/coded_space.hpp"
 #include "simd/dispatch.hpp"
 
 namespace widemargin {
@@ -22,15 +20,16 @@ constexpr double kSparseCycles = 3;
 
 // Runs `body(state, row)` over all widened rows, with a copy of `start` for each of a few slices.
 template <class State, class Body>
-std::vector<State> over_slices(const Rows& rows, const State& start, Team& team, Body body) {
-  const Index slices = std::clamp<Size>(Size{rows.height()} * rows.width() >> 18, 1, 32);
-  const Index size = ceil_div(rows.height(), slices);
+std::vector<State> over_slices(const Matrix& rows, const State& start, ThreadPool& pool,
+                               Body body) {
+  const Index slices = std::clamp<Size>(Size{rows.height} * rows.width >> 18, 1, 32);
+  const Index size = ceil_div(rows.height, slices);
   std::vector<State> states(slices, start);
-  team.for_each(slices, [&](Index slice) {
-    const Buffer<double> values(rows.width());
-    const Index end = std::min<Size>(Size{slice + 1} * size, rows.height());
+  pool.for_each(slices, [&](Index slice) {
+    const Buffer<double> values(rows.width);
+    const Index end = std::min<Size>(Size{slice + 1} * size, rows.height);
     for (Index row = slice * size; row < end; ++row) {
-      if (row % 1024 == 0) team.check();
+      if (row % 1024 == 0) pool.check();
       rows.widen(row, values.data());
       body(states[slice], values.data());
     }
@@ -50,39 +49,42 @@ struct Survey : Ranges {
   std::vector<double> centre;     // the lowest value if most are there, else the mean
   double spread = 0;              // the mean squared distance from the centre
 
-  Survey(const Rows& rows, Team& team) {
-    const Index width = rows.width();
+  // The origin of the chi-squared distance cannot move from zero.
+  Survey(const Matrix& rows, bool from_zero, ThreadPool& pool) {
+    const Index width = rows.width;
     Ranges& all = *this;
     all = {std::vector(width, kInfinity), std::vector(width, -kInfinity), std::vector(width, 0.0)};
     const auto extend = [&](Ranges& part, const double* row) {
       simd::routines().columns.extend(row, width, part.low.data(), part.high.data(),
                                       part.sum.data());
     };
-    for (const Ranges& part : over_slices(rows, all, team, extend)) {
+    for (const Ranges& part : over_slices(rows, all, pool, extend)) {
       for (Index c = 0; c < width; ++c) {
         low[c] = std::min(low[c], part.low[c]);
         high[c] = std::max(high[c], part.high[c]);
         sum[c] += part.sum[c];
       }
     }
+    if (from_zero) low.assign(width, 0);
     for (Index c = 0; c < width; ++c) {
       if (high[c] > low[c]) varying.push_back(c);
     }
     sample(rows);
+    if (from_zero) centre = low;
   }
 
   double range(Index column) const { return high[column] - low[column]; }
 
  private:
-  void sample(const Rows& rows) {
-    const Index width = rows.width(), count = std::min(rows.height(), kSampleRows);
+  void sample(const Matrix& rows) {
+    const Index width = rows.width, count = std::min(rows.height, kSampleRows);
     std::vector<double> values(width), squares(width);
     density.assign(width, 0);
     least_gap.assign(width, kInfinity);
     for (Index k = 0; k < count; ++k) {
-      rows.widen(Size{k} * rows.height() / count, values.data());
+      rows.widen(Size{k} * rows.height / count, values.data());
       for (Index c = 0; c < width; ++c) {
-        const double gap = values[c] - low[c], deviation = values[c] - sum[c] / rows.height();
+        const double gap = values[c] - low[c], deviation = values[c] - sum[c] / rows.height;
         density[c] += (gap > 0) / static_cast<double>(count);
         least_gap[c] = std::min(least_gap[c], gap > 0 ? gap : kInfinity);
         squares[c] += deviation * deviation / count;
@@ -90,7 +92,7 @@ struct Survey : Ranges {
     }
     centre = low;
     for (const Index c : varying) {
-      const double mean = sum[c] / rows.height();
+      const double mean = sum[c] / rows.height;
       if (density[c] > 0.5) centre[c] = mean;
       spread += squares[c] + (mean - centre[c]) * (mean - centre[c]);
     }
@@ -98,7 +100,7 @@ struct Survey : Ranges {
 };
 
 void estimate_cost(Encoding& encoding, const Survey& survey) {
-  const simd::Product& product = product_for(encoding.format);
+  const simd::Product& product = encoding.product();
   encoding.cost = ceil_div(length(encoding.core), product.features_per_word) *
                   static_cast<double>(product.cycles_per_word);
   for (const Index c : encoding.remainder) {
@@ -129,9 +131,12 @@ std::optional<double> common_step(const Survey& survey) {
 }
 
 // Puts the columns that lie on a lattice of `step` in the core, and the others in the remainder.
-Encoding on_lattice(const Survey& survey, double step, const std::vector<double>& misfit,
-                    double own_rounding, double allowed_rounding) {
-  Encoding encoding;
+Encoding on_lattice(Encoding encoding, const Survey& survey, double step,
+                    const std::vector<double>& misfit) {
+  // Scaling in float32 rounds each value a few times.
+  constexpr double kRounding = 0x1p-21;
+  // Between two levels, the chi-squared distance is the Manhattan distance.
+  const double most_levels = encoding.quantity == Quantity::chi2 ? 1 : kTopLevel;
   encoding.origin = survey.low;
   encoding.step = step;
   double top = 0, total = 0;
@@ -139,89 +144,100 @@ Encoding on_lattice(const Survey& survey, double step, const std::vector<double>
     const double levels = std::round(survey.range(c) / step);
     // A far-off column has coarse rounding, which must not pass for a fit to the lattice.
     const double size = std::max(std::abs(survey.low[c]), std::abs(survey.high[c]));
-    const double ceiling = 0x1p-19 * survey.range(c);
-    if (levels > kTopLevel || misfit[c] > std::min(allowed_rounding * size, ceiling) ||
-        total + levels * levels > std::numeric_limits<std::int32_t>::max()) {
+    if (!(levels <= most_levels) || misfit[c] > kRounding * std::min(size, 4 * survey.range(c)) ||
+        total + levels * levels > kMostSquaredLevels) {
       encoding.remainder.push_back(c);
       continue;
     }
     encoding.core.push_back(c);
     top = std::max(top, levels);
     total += levels * levels;
-    encoding.displacement += std::pow(misfit[c] + 0x1p-51 * survey.range(c), 2);
-    encoding.is_precise &= misfit[c] <= own_rounding * size;
   }
-  encoding.displacement = std::sqrt(encoding.displacement);
   encoding.format = top <= 1 ? Format::bits : top <= 127 ? Format::small : Format::bytes;
   estimate_cost(encoding, survey);
   return encoding;
 }
 
-std::optional<Encoding> as_integers(const Rows& rows, const Survey& survey, double tolerance,
-                                    double cost_to_beat, Team& team) {
+std::optional<Encoding> as_integers(const Encoding& blank, const Matrix& rows, const Survey& survey,
+                                    double cost_to_beat, ThreadPool& pool) {
+  if (!blank.weights.empty() || blank.quantity == Quantity::chebyshev) return std::nullopt;
   const std::optional<double> step = common_step(survey);
   if (!step) return std::nullopt;
-  // Scaling rounds each value a few times.
-  constexpr double kSingle = 0x1p-21, kDouble = 0x1p-49;
-  const double own = rows.has_float32() ? kSingle : kDouble;
-  const double allowed = tolerance > 0 ? kSingle : own;
-
-  std::vector<double> misfit(rows.width(), 0.0);
-  if (on_lattice(survey, *step, misfit, own, allowed).cost >= cost_to_beat) return std::nullopt;
-  const auto measure = [&](std::vector<double>& worst, const double* row) {
-    simd::routines().columns.misfit(row, rows.width(), survey.low.data(), *step, worst.data());
-  };
-  for (const auto& part : over_slices(rows, misfit, team, measure)) {
-    for (const Index c : survey.varying) misfit[c] = std::max(misfit[c], part[c]);
+  std::vector<double> misfit(rows.width, 0.0);
+  if (on_lattice(blank, survey, *step, misfit).cost >= cost_to_beat) return std::nullopt;
+  if (*step != 1 || !std::holds_alternative<Dense<std::uint8_t>>(rows.storage)) {
+    const auto measure = [&](std::vector<double>& worst, const double* row) {
+      simd::routines().columns.misfit(row, rows.width, survey.low.data(), *step, worst.data());
+    };
+    for (const auto& part : over_slices(rows, misfit, pool, measure)) {
+      for (const Index c : survey.varying) misfit[c] = std::max(misfit[c], part[c]);
+    }
   }
-  return on_lattice(survey, *step, misfit, own, allowed);
+  Encoding encoding = on_lattice(blank, survey, *step, misfit);
+  return encoding.cost < cost_to_beat ? std::optional(std::move(encoding)) : std::nullopt;
 }
 
-Encoding as_reals(const Survey& survey, double tolerance) {
-  // The squares of a row must be normal float32 numbers, with room to sum them.
-  const bool fits = survey.spread > 1e-20 && std::ranges::all_of(survey.varying, [&](Index c) {
-                      return survey.range(c) < 1e14;
-                    });
-  Encoding encoding;
-  encoding.core = survey.varying;
-  if (fits && kFloatDotError * survey.spread <= tolerance) {
-    encoding.format = Format::floats;
-    encoding.origin = survey.centre;
-    encoding.is_precise = false;
-  } else {
-    encoding.origin.assign(survey.low.size(), 0);
-  }
+Encoding as_floats(Encoding encoding, const Survey& survey) {
+  encoding.format = Format::floats;
+  encoding.origin = survey.centre;
+  // A largest difference has no part that could be added afterwards.
+  const bool takes_all = encoding.quantity == Quantity::chebyshev;
+  encoding.core = takes_all ? numbers(0, length(survey.low)) : survey.varying;
   estimate_cost(encoding, survey);
   return encoding;
 }
 
-// Sparse rows too wide to write out in full are all remainder.
-std::optional<Encoding> as_sparse(const Rows& rows) {
-  if (!rows.is_sparse() || rows.width() <= 512) return std::nullopt;
-  std::vector<Index> counts(rows.width());
-  Size entries = 0;
-  for (Index row = 0; row < rows.height(); ++row) {
-    for (const Index c : rows.entries(row).columns) ++counts[c], ++entries;
-  }
-  if (Size{rows.width()} * rows.height() <= 16 * entries) return std::nullopt;
-  Encoding encoding;
+// The squares of a row must be normal float32 numbers, with room to sum them.
+bool fits_float32(const Survey& survey, std::span<const double> weights) {
+  const auto fits = [&](Index c) {
+    return survey.range(c) * (weights.empty() ? 1 : 1 + weights[c]) < 1e14;
+  };
+  return survey.spread > 1e-20 && std::ranges::all_of(survey.varying, fits);
+}
+
+Encoding as_sparse(Encoding encoding, const Matrix& rows) {
+  const Sparse& sparse = *rows.sparse();
+  std::vector<Index> counts(rows.width);
+  for (const Index c : std::span(sparse.columns, sparse.starts[rows.height])) ++counts[c];
   encoding.cost = kSparseCycles;
-  for (Index c = 0; c < rows.width(); ++c) {
+  for (Index c = 0; c < rows.width; ++c) {
     if (counts[c] == 0) continue;
     encoding.remainder.push_back(c);
-    encoding.cost += kSparseCycles * std::pow(counts[c] / static_cast<double>(rows.height()), 2);
+    encoding.cost += kSparseCycles * std::pow(counts[c] / static_cast<double>(rows.height), 2);
   }
   return encoding;
 }
 
 }  // namespace
 
-Encoding choose_encoding(const Rows& rows, double tolerance, Team& team) {
-  if (auto sparse = as_sparse(rows)) return *std::move(sparse);
-  const Survey survey(rows, team);
-  Encoding reals = as_reals(survey, tolerance);
-  auto integers = as_integers(rows, survey, tolerance, reals.cost, team);
-  return integers && integers->cost < reals.cost ? *std::move(integers) : std::move(reals);
+const simd::Product& Encoding::product() const {
+  const simd::Routines& set = simd::routines();
+  if (format == Format::floats) return set.floats[static_cast<int>(quantity)];
+  if (format == Format::bits) return set.integers.bits;
+  if (quantity == Quantity::manhattan) return set.integers.minima;
+  return format == Format::small ? set.integers.small : set.integers.bytes;
+}
+
+bool is_wide_and_sparse(const Matrix& rows) {
+  return rows.sparse() && rows.width > 512 &&
+         Size{rows.width} * rows.height > 16 * rows.sparse()->starts[rows.height];
+}
+
+std::optional<Encoding> choose_encoding(const Matrix& rows, Quantity distance,
+                                        std::span<const double> weights, ThreadPool& pool) {
+  EXPECTS(distance != Quantity::dot && distance != Quantity::given);
+  Encoding blank;
+  blank.quantity = distance;
+  blank.weights = weights;
+  if (is_wide_and_sparse(rows) && distance != Quantity::chebyshev) return as_sparse(blank, rows);
+  const Survey survey(rows, distance == Quantity::chi2, pool);
+  Encoding floats = as_floats(blank, survey);
+  const bool fits = fits_float32(survey, weights);
+  // Float64 costs about four times as much.
+  if (auto integers = as_integers(blank, rows, survey, floats.cost * (fits ? 1 : 4), pool)) {
+    return integers;
+  }
+  return fits ? std::optional(std::move(floats)) : std::nullopt;
 }
 
 }  // namespace widemargin

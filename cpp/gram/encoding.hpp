@@ -1,39 +1,47 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <vector>
 
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 #include "gram/matrix.hpp"
+#include "simd/routines.hpp"
 
 namespace widemargin {
 
-// How a set of rows is written for the distance routines.
+// How the rows of a matrix are written for the fast routines of one distance.
 //
-// Distances ignore a shift, so each column is measured from an origin of its own. The columns of
-// the core go through one vector routine. Those of the remainder are mostly at their origin, and
-// go through a sparse product. Constant columns are in neither.
+// Each column is measured from an origin of its own. The columns of the core go through one vector
+// routine. Those of the remainder are mostly at their origin, and go through an inverted index in
+// float64. The others are constant: only a query can leave their origin.
 struct Encoding {
-  enum class Format { bits, small, bytes, floats, doubles };
+  enum class Format { bits, small, bytes, floats };
 
-  Format format = Format::doubles;
-  std::vector<Index> core;
-  std::vector<Index> remainder;
-  std::vector<double> origin;  // empty when sparse rows are taken as they are
+  Quantity quantity = Quantity::sqeuclidean;
+  Format format = Format::bits;
+  std::vector<Index> core, remainder;
+  std::vector<double> origin;       // empty when sparse rows are taken as they are
+  std::span<const double> weights;  // empty, or one for each column
 
   // In the integer formats, a core value is origin + step * level.
   double step = 1;
-  // No row lies further than this from the point that its levels describe.
-  double displacement = 0;
-  // Whether float64 distances from it are as good as the input's own precision allows.
-  bool is_precise = true;
-  // The estimated cycles for one distance.
+  // The estimated cycles for one value.
   double cost = 0;
 
-  bool is_integer() const { return format < Format::floats; }
+  bool is_integer() const { return format != Format::floats; }
+  int top_level() const { return format == Format::bits ? 1 : format == Format::small ? 127 : 255; }
+  const simd::Product& product() const;
 };
 
-// The cheapest encoding whose squared distances are typically within `tolerance`.
-// A tolerance of 0 asks for a precise one.
-Encoding choose_encoding(const Rows& rows, double tolerance, Team& team);
+// No row's squared levels sum to more, so that twice a product of two rows fits an integer.
+inline constexpr double kMostSquaredLevels = 1 << 30;
+
+// Whether these are sparse rows too wide to write out in full.
+bool is_wide_and_sparse(const Matrix& rows);
+
+// The cheapest encoding, or none where float32 cannot hold the values and no lattice serves.
+std::optional<Encoding> choose_encoding(const Matrix& rows, Quantity distance,
+                                        std::span<const double> weights, ThreadPool& pool);
 
 }  // namespace widemargin

@@ -26,6 +26,12 @@ struct Sparse {
   const double* values;
 };
 
+// One sparse row.
+struct Entries {
+  std::span<const Index> columns;
+  std::span<const double> values;
+};
+
 // A view of the caller's rows, in the caller's type.
 struct Matrix {
   std::variant<Dense<std::uint8_t>, Dense<float>, Dense<double>, ScaledBytes, Sparse> storage;
@@ -36,57 +42,29 @@ struct Matrix {
   bool is_like(const Matrix& other) const {
     return width > 0 && width == other.width && !sparse() == !other.sparse();
   }
+  bool is_float32() const { return std::holds_alternative<Dense<float>>(storage); }
 
   // Writes all `width` values of a row.
   void widen(Index row, double* out) const;
+  // The stored entries of a sparse row.
+  Entries entries(Index row) const;
   double squared_norm(Index row) const;
 };
 
-enum class Metric { euclidean, manhattan };
+// The quantity between two sparse rows. `weights` is empty, or has one for each column.
+double measure(Quantity quantity, const Entries& a, const Entries& b,
+               std::span<const double> weights = {});
 
 // One row, ready to be measured against the rows of a matrix of its own kind, dense or sparse.
-// These float64 differences define the distances that all faster routines stand in for.
+// These float64 sums define the neighbours that all faster routines only filter.
 class Point {
  public:
   Point(const Matrix& matrix, Index row);
-  // The sum of the squared differences, or for Manhattan of the absolute ones.
-  double measure(Metric metric, const Matrix& matrix, Index row) const;
+  double measure(Quantity quantity, const Matrix& matrix, Index row) const;
 
  private:
   std::vector<double> values_;
   std::span<const Index> columns_;
-};
-
-// The rows of one matrix, followed by those of another of the same width and kind.
-class Rows {
- public:
-  explicit Rows(const Matrix& first, const Matrix& second = {}) : parts_{first, second} {}
-
-  Index height() const { return parts_[0].height + parts_[1].height; }
-  Index width() const { return parts_[0].width; }
-  bool is_sparse() const { return parts_[0].sparse() != nullptr; }
-  bool has_float32() const;
-
-  struct Place {
-    const Matrix& matrix;
-    Index row;
-  };
-  Place operator[](Index row) const {
-    const Index split = parts_[0].height;
-    return row < split ? Place{parts_[0], row} : Place{parts_[1], row - split};
-  }
-
-  void widen(Index row, double* out) const { (*this)[row].matrix.widen((*this)[row].row, out); }
-
-  struct Entries {
-    std::span<const Index> columns;
-    std::span<const double> values;
-  };
-  // The stored entries of a sparse row.
-  Entries entries(Index row) const;
-
- private:
-  Matrix parts_[2];
 };
 
 }  // namespace widemargin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <new>
 #include <vector>
 
 #include "base/buffer.hpp"
@@ -12,10 +13,12 @@ namespace widemargin {
 class PagePool {
  public:
   static constexpr Size kPageValues = 16384;
+  // A page is charged for the index of its rows too: up to 24 bytes for each 64 values.
+  static constexpr Size kPageCost = kPageValues * sizeof(float) + 24 * kPageValues / kPadding;
 
-  explicit PagePool(Size budget_bytes) : unmade_(budget_bytes / (kPageValues * sizeof(float))) {}
+  explicit PagePool(Size budget_bytes) : unmade_(budget_bytes / kPageCost) {}
 
-  // Null when the budget is spent.
+  // Null when the budget, or the memory itself, is spent.
   float* take() {
     const std::lock_guard lock(mutex_);
     if (free_.empty()) grow();
@@ -34,8 +37,16 @@ class PagePool {
   void grow() {
     const Size pages = std::min(unmade_, next_slab_);
     if (pages == 0) return;
-    float* const slab = slabs_.emplace_back(pages * kPageValues).data();
+    try {
+      free_.reserve(made_ + pages);  // So that giving back cannot fail.
+      slabs_.emplace_back(pages * kPageValues);
+    } catch (const std::bad_alloc&) {
+      unmade_ = 0;
+      return;
+    }
+    float* const slab = slabs_.back().data();
     for (Size page = pages; page-- > 0;) free_.push_back(slab + page * kPageValues);
+    made_ += pages;
     unmade_ -= pages;
     next_slab_ = std::min<Size>(4 * next_slab_, 1024);
   }
@@ -43,7 +54,7 @@ class PagePool {
   std::mutex mutex_;
   std::vector<Buffer<float>> slabs_;
   std::vector<float*> free_;
-  Size unmade_;
+  Size made_ = 0, unmade_;
   Size next_slab_ = 16;
 };
 

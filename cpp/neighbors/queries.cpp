@@ -1,6 +1,5 @@
 #include "neighbors/queries.hpp"
 
-#include "neighbors/few.hpp"
 #include "neighbors/shortlist.hpp"
 #include "neighbors/sweep.hpp"
 
@@ -24,8 +23,39 @@ class Ball {
  private:
   const Query& query_;
   const double radius_;
-  const float limit_ = query_.doubt_limit(radius_ * radius_);
+  const float limit_ = query_.filter_limit(query_.measure_at(radius_));
 };
+
+// Dense references so few that every distance is computed, in the Gram's exact coding. That rounds
+// differently from a `Point`, so the choice follows from the references alone.
+constexpr Index kFewReferences = 64;
+
+bool has_few_references(const Lookup& lookup) {
+  const Matrix& references = lookup.references.rows();
+  return !references.sparse() && references.height <= kFewReferences;
+}
+
+// Calls visit(query, its distance to each reference).
+template <class Visit>
+void measure_few(const Lookup& lookup, ThreadPool& pool, Visit visit) {
+  const Coding& coding = lookup.references.exact(lookup.distance, pool);
+  const std::vector<Index> references = numbers(0, lookup.references.rows().height);
+  const Index size = padded(1 + (1 << 14) / (lookup.queries.width + kFewReferences));
+  pool.for_ranges(lookup.queries.height, size, [&](Index first, Index end) {
+    const Block<double> values(length(references), end - first);
+    coding.pack({lookup.queries, numbers(first, end)})->measure(references, values.rows());
+    double distances[kFewReferences];
+    for (Index query = first; query < end; ++query) {
+      for (const Index row : references) distances[row] = values[row][query - first];
+      const std::span some(distances, references.size());
+      if (lookup.distance == Quantity::sqeuclidean) {
+        for (double& value : some) value = std::sqrt(value);
+      }
+      visit(query, some);
+    }
+    pool.advance(static_cast<double>(end - first) / lookup.queries.height);
+  });
+}
 
 // By insertion, which suits a short list.
 void write_nearest(std::span<const double> distances, Index query, const Neighbors& out) {
@@ -46,10 +76,11 @@ void write_nearest(std::span<const double> distances, Index query, const Neighbo
 
 }  // namespace
 
-void find_nearest(const Search& search, const Neighbors& out, Team& team) {
-  if (FewReferences::suits(search)) {
+void find_nearest(const Lookup& lookup, const Neighbors& out, ThreadPool& pool) {
+  EXPECTS(0 < out.k && out.k <= lookup.references.rows().height);
+  if (has_few_references(lookup)) {
     const auto write = [&](Index query, auto distances) { write_nearest(distances, query, out); };
-    return FewReferences(search.references).measure(search.queries, team, write);
+    return measure_few(lookup, pool, write);
   }
   const auto write = [&](const Query& query, Shortlist& list) {
     Size place = Size{query.number} * out.k;
@@ -58,24 +89,24 @@ void find_nearest(const Search& search, const Neighbors& out, Team& team) {
       out.distances[place++] = query.distance(candidate.measure);
     }
   };
-  sweep(search, team, [&](const Query& query) { return Shortlist(query, out.k); }, write);
+  sweep(lookup, pool, [&](const Query& query) { return Shortlist(query, out.k); }, write);
 }
 
-std::vector<std::vector<Neighbor>> find_within(const Search& search, double radius, Team& team) {
-  std::vector<std::vector<Neighbor>> found(search.queries.height);
-  if (FewReferences::suits(search)) {
-    FewReferences(search.references)
-        .measure(search.queries, team, [&](Index query, auto distances) {
-          for (Index row = 0; row < length(distances); ++row) {
-            if (distances[row] <= radius) found[query].push_back({row, distances[row]});
-          }
-        });
+std::vector<std::vector<Neighbor>> find_within(const Lookup& lookup, double radius,
+                                               ThreadPool& pool) {
+  std::vector<std::vector<Neighbor>> found(lookup.queries.height);
+  if (has_few_references(lookup)) {
+    measure_few(lookup, pool, [&](Index query, auto distances) {
+      for (Index row = 0; row < length(distances); ++row) {
+        if (distances[row] <= radius) found[query].push_back({row, distances[row]});
+      }
+    });
     return found;
   }
   const auto keep = [&](const Query& query, Ball& ball) {
     found[query.number] = std::move(ball.members);
   };
-  sweep(search, team, [&](const Query& query) { return Ball(query, radius); }, keep);
+  sweep(lookup, pool, [&](const Query& query) { return Ball(query, radius); }, keep);
   return found;
 }
 

@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "base/team.hpp"
-#include "gram/matrix.hpp"
+#include "gram/gram.hpp"
 
 namespace widemargin {
 
-struct Search {
-  Matrix references, queries;
-  Metric metric;
+struct Lookup {
+  Gram& references;
+  Matrix queries;
+  Quantity distance;  // squared Euclidean, Manhattan or Chebyshev
 };
 
 // For each query, `k` references from the nearest on.
@@ -20,7 +20,7 @@ struct Neighbors {
   double* distances;
 };
 
-void find_nearest(const Search& search, const Neighbors& out, Team& team);
+void find_nearest(const Lookup& lookup, const Neighbors& out, ThreadPool& pool);
 
 struct Neighbor {
   Index row;
@@ -28,6 +28,7 @@ struct Neighbor {
 };
 
 // For each query, the references no further than `radius`, in their own order.
-std::vector<std::vector<Neighbor>> find_within(const Search& search, double radius, Team& team);
+std::vector<std::vector<Neighbor>> find_within(const Lookup& lookup, double radius,
+                                               ThreadPool& pool);
 
 }  // namespace widemargin

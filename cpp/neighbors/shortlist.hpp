@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -54,7 +55,7 @@ class Shortlist {
   void prune() {
     const auto kth = candidates_.begin() + (k_ - 1);
     std::ranges::nth_element(candidates_, kth, {}, &Candidate::computed);
-    limit_ = std::min(limit_, query_.doubt_limit(kth->computed));
+    limit_ = std::min(limit_, query_.filter_limit(kth->computed));
     const auto is_far = [&](const Candidate& candidate) { return candidate.computed > limit_; };
     candidates_.erase(std::remove_if(kth + 1, candidates_.end(), is_far), candidates_.end());
   }

@@ -2,141 +2,155 @@
 //
 // Fast float32 distances only filter: a reference is passed over when a proven error bound shows
 // that it is too far, and the others are measured in float64. Each query has a collector:
-//   limit()                no reference with a greater computed squared distance is wanted
+//   limit()                no reference with a greater computed value is wanted
 //   offer(row, computed)   takes one that passed the filter
 //   accept(row, measure)   takes one that has been measured, where there is no filter
 #pragma once
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <optional>
 
-#include "gram/coded_space.hpp"
+#include "base/buffer.hpp"
 #include "neighbors/queries.hpp"
 #include "simd/dispatch.hpp"
 
 namespace widemargin {
 
+// A measure is a value of the base quantity: for the Euclidean distance, its square.
 class Query {
  public:
-  // `space` holds the references and then the queries. It is null where there is no filter.
-  Query(const Search& search, const CodedSpace* space, Index row)
-      : number(row), search_(search), space_(space) {}
+  // `error` bounds that of the filter, if this query has one.
+  Query(const Lookup& lookup, Index row, std::optional<Error> error)
+      : number(row), lookup_(lookup), error_(error) {}
 
   double measure(Index reference) const {
-    if (!point_) point_.emplace(search_.queries, number);
-    return point_->measure(search_.metric, search_.references, reference);
+    if (!point_) point_.emplace(lookup_.queries, number);
+    return point_->measure(lookup_.distance, lookup_.references.rows(), reference);
   }
 
-  double distance(double measure) const {
-    return search_.metric == Metric::euclidean ? std::sqrt(measure) : measure;
-  }
+  double distance(double measure) const { return is_squared() ? std::sqrt(measure) : measure; }
+  double measure_at(double distance) const { return is_squared() ? distance * distance : distance; }
 
-  float doubt_limit(double computed) const {
+  bool has_filter() const { return error_.has_value(); }
+
+  // If the filter computes this for some reference, or this is its true measure, then no reference
+  // that is truly as near has a computed value above the result.
+  float filter_limit(double computed) const {
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    if (!space_) return kInfinity;
-    const double limit = space_->doubt_limit(search_.references.height + number, computed);
+    if (!error_) return kInfinity;
+    const auto [absolute, relative, shift] = *error_;
+    const double root =
+        std::sqrt((std::max(computed, 0.0) + absolute) / (1 - relative)) + 2 * shift;
+    const double limit = root * root * (1 + relative) + absolute;
     return limit < 1e38 ? std::nextafter(static_cast<float>(limit), kInfinity) : kInfinity;
   }
 
   const Index number;
 
  private:
-  const Search& search_;
-  const CodedSpace* const space_;
+  bool is_squared() const { return lookup_.distance == Quantity::sqeuclidean; }
+
+  const Lookup& lookup_;
+  const std::optional<Error> error_;
   mutable std::optional<Point> point_;
 };
 
-// Calls pass(first, collectors) for each block of queries.
-template <class Open, class Close, class Pass>
-void for_blocks(const Search& search, const CodedSpace* space, Index size, Team& team, Open open,
-                Close close, Pass pass) {
-  const Index height = search.queries.height;
-  team.for_each(ceil_div(height, size), [&](Index piece) {
-    const Index first = piece * size, count = std::min(size, height - first);
-    std::vector<Query> queries;
-    std::vector<std::invoke_result_t<Open, Query>> collectors;
-    queries.reserve(count);
-    collectors.reserve(count);
-    for (Index i = 0; i < count; ++i) {
-      collectors.push_back(open(queries.emplace_back(search, space, first + i)));
-    }
-    pass(queries, collectors);
-    for (Index i = 0; i < count; ++i) close(queries[i], collectors[i]);
-    team.advance(static_cast<double>(count) / height);
-  });
-}
+// The references in their fast coding.
+class Filter {
+ public:
+  Filter(const Lookup& lookup, ThreadPool& pool)
+      : coding_(lookup.references.fast(lookup.distance, pool)),
+        references_(numbers(0, lookup.references.rows().height)) {
+    for (const Index row : references_) radius_ = std::max(radius_, coding_.extent(row).radius);
+  }
 
-template <class Open, class Close>
-void measure_all(const Search& search, Team& team, Open open, Close close) {
-  // A run of references stays in the cache while a block of queries is measured against it.
-  const Index height = search.references.height, run = 1 + (1 << 14) / search.references.width;
-  const Index size = std::clamp(search.queries.height / 16, 1, 64);
-  for_blocks(search, nullptr, size, team, open, close, [&](auto& queries, auto& collectors) {
-    for (Index first = 0; first < height; first += run) {
-      team.check();
-      for (Index i = 0; i < length(queries); ++i) {
-        for (Index row = first; row < std::min(height, first + run); ++row) {
-          collectors[i].accept(row, queries[i].measure(row));
+  std::unique_ptr<Panel> pack(const Queries& queries) const { return coding_.pack(queries); }
+
+  // None where a float32 sum could overflow, or the bound is of no use.
+  std::optional<Error> error(const Extent& query) const {
+    const Error error = coding_.error(query, kRoundoff<float>, Case::worst);
+    const bool is_safe = query.radius + radius_ < 1e15 && error.relative < 0.5;
+    return is_safe ? std::optional(error) : std::nullopt;
+  }
+
+  template <class Collector>
+  void pass(const Panel& panel, std::span<const Query> queries, std::span<Collector> collectors,
+            ThreadPool& pool) const {
+    constexpr float kClosed = -std::numeric_limits<float>::infinity();
+    const Index width = length(queries);
+    const Block<float> values(kBatchRows, width);
+    const Buffer<float> limits(padded(width), kClosed);
+    const Buffer<Index> near(padded(width) + 1);
+    for (Index j = 0; j < width; ++j) {
+      if (queries[j].has_filter()) limits[j] = collectors[j].limit();
+    }
+    const auto below_each = simd::arithmetic<float>().below_each;
+    for (Index top = 0; top < length(references_); top += kBatchRows) {
+      const auto batch = piece_of<Index>(references_, top / kBatchRows, kBatchRows);
+      pool.check();
+      panel.measure(batch, values.rows());
+      for (Index r = 0; r < length(batch); ++r) {
+        for (const Index j :
+             std::span(near.data(), below_each(values[r], width, limits.data(), near.data()))) {
+          collectors[j].offer(batch[r], values[r][j]);
+          limits[j] = collectors[j].limit();
         }
       }
     }
-  });
-}
+  }
 
-template <class Open, class Close>
-void filter(const Search& search, const CodedSpace& space, Team& team, Open open, Close close) {
-  // A panel stays in the cache while a block of queries passes over it.
-  constexpr Index kPanelRows = 512, kMostBatches = 8;
-  const Index height = search.references.height;
-  std::vector<Index> numbers(height + search.queries.height);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  const auto references = std::span<const Index>(numbers).first(height);
-  std::vector<std::unique_ptr<Panel>> panels(ceil_div(height, kPanelRows));
-  team.for_each(length(panels),
-                [&](Index p) { panels[p] = space.pack(piece_of(references, p, kPanelRows)); });
+ private:
+  const Coding& coding_;
+  const std::vector<Index> references_;
+  double radius_ = 0;
+};
 
-  const Index size =
-      kBatchRows * std::clamp(search.queries.height / (16 * kBatchRows), 1, kMostBatches);
-  for_blocks(search, &space, size, team, open, close, [&](auto& queries, auto& collectors) {
-    const std::span<const Index> block(&numbers[height + queries[0].number], queries.size());
-    const Block<float> distances(kBatchRows, kPanelRows);
-    Index near[kPanelRows];
-    for (Index p = 0; p < length(panels); ++p) {
-      team.check();
-      const auto columns = piece_of(references, p, kPanelRows);
-      for (Index top = 0; top < length(block); top += kBatchRows) {
-        const auto batch = piece_of(block, top / kBatchRows, kBatchRows);
-        panels[p]->distances(batch, distances.rows());
-        for (Index r = 0; r < length(batch); ++r) {
-          auto& collector = collectors[top + r];
-          const Index count = simd::arithmetic<float>().below(distances[r], length(columns),
-                                                              collector.limit(), near);
-          for (const Index j : std::span(near, count)) collector.offer(columns[j], distances[r][j]);
-        }
+// Measures every reference, for the queries that have no filter.
+template <class Collector>
+void measure_all(const Matrix& references, std::span<const Query> queries,
+                 std::span<Collector> collectors, ThreadPool& pool) {
+  // A run of references stays in the cache while the queries are measured against it.
+  const Index run = 1 + (1 << 14) / references.width;
+  if (std::ranges::all_of(queries, &Query::has_filter)) return;
+  for (Index first = 0; first < references.height; first += run) {
+    pool.check();
+    for (Index j = 0; j < length(queries); ++j) {
+      if (queries[j].has_filter()) continue;
+      for (Index row = first; row < std::min(references.height, first + run); ++row) {
+        collectors[j].accept(row, queries[j].measure(row));
       }
     }
-  });
+  }
 }
 
 // open(query) makes a query's collector, and close(query, collector) takes its result.
 template <class Open, class Close>
-void sweep(const Search& search, Team& team, Open open, Close close) {
-  // With fewer queries or references than these, a filter costs more than it saves. Empirical.
-  constexpr Index kFewQueries = 8, kFewReferences = 48;
-  const auto& [references, queries, metric] = search;
-  if (metric == Metric::euclidean && queries.height >= kFewQueries &&
-      references.height >= kFewReferences) {
-    const Rows rows(references, queries);
-    const double any_error = std::numeric_limits<double>::infinity();
-    const CodedSpace space(rows, choose_encoding(rows, any_error, team), team);
-    // The bound holds only where no float32 sum overflows.
-    bool is_safe = true;
-    for (Index row = 0; row < rows.height(); ++row) is_safe &= space.reach(row) < 1e30;
-    if (is_safe) return filter(search, space, team, open, close);
-  }
-  measure_all(search, team, open, close);
+void sweep(const Lookup& lookup, ThreadPool& pool, Open open, Close close) {
+  using Collector = std::invoke_result_t<Open, Query>;
+  // With fewer queries than these, a filter costs more than it saves. Empirical.
+  constexpr Index kFewQueries = 8;
+  const Index height = lookup.queries.height;
+  std::optional<Filter> filter;
+  if (height >= kFewQueries) filter.emplace(lookup, pool);
+
+  // A panel of queries stays in the cache while the references pass over it.
+  const Index size = filter ? kPadding * std::clamp(height / (16 * kPadding), 1, 6) : 1;
+  pool.for_ranges(height, size, [&](Index first, Index end) {
+    const auto panel = filter ? filter->pack({lookup.queries, numbers(first, end)}) : nullptr;
+    std::vector<Query> queries;
+    std::vector<Collector> collectors;
+    queries.reserve(end - first);
+    collectors.reserve(end - first);
+    for (Index row = first; row < end; ++row) {
+      const auto error = filter ? filter->error(panel->extent(row - first)) : std::nullopt;
+      collectors.push_back(open(queries.emplace_back(lookup, row, error)));
+    }
+    if (filter) filter->pass<Collector>(*panel, queries, collectors, pool);
+    measure_all<Collector>(lookup.references.rows(), queries, collectors, pool);
+    for (Index j = 0; j < end - first; ++j) close(queries[j], collectors[j]);
+    pool.advance(static_cast<double>(end - first) / height);
+  });
 }
 
 }  // namespace widemargin

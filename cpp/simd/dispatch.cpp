@@ -17,11 +17,16 @@ std::vector<Routines> detect() {
       __builtin_cpu_supports("bmi")) {
     sets.push_back(kAvx2);
   }
-  if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl")) {
     sets.push_back(kAvx512);
-    // The first processors with VNNI have no vector bit count.
-    if (!__builtin_cpu_supports("avx512vpopcntdq")) sets.back().bits = kAvx512.bytes;
+    if (__builtin_cpu_supports("avx512vnni")) {
+      Routines& vnni = sets.emplace_back(kAvx512);
+      vnni.name = "avx512";
+      vnni.integers = kAvx512Vnni;
+      // The first processors with VNNI have no vector bit count.
+      if (!__builtin_cpu_supports("avx512vpopcntdq")) vnni.integers.bits = kAvx512.integers.bits;
+    }
   }
 #elif defined(WIDEMARGIN_ARM) && defined(__linux__)
   if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) sets.push_back(kNeon);

@@ -1,7 +1,6 @@
 // NEON with the dot-product extension: 32 registers of 16 bytes.
 #include <arm_neon.h>
 
-#define WIDEMARGIN_VECTOR_BYTES 16
 #include "simd/body/table.hpp"
 
 namespace widemargin::simd {
@@ -31,6 +30,6 @@ struct Bytes : Integers {
 
 }  // namespace
 
-constinit const Routines kNeon = table<Bits, Bytes, Bytes, Floats<5>, Doubles<5>>("neon");
+constinit const Routines kNeon = table<Shape{5, 4}>("neon", integer_products<Bits, Bytes, Bytes>());
 
 }  // namespace widemargin::simd

@@ -1,5 +1,4 @@
 // Plain C++ vectors, for any processor.
-#define WIDEMARGIN_VECTOR_BYTES 16
 #include "simd/body/table.hpp"
 
 namespace widemargin::simd {
@@ -31,6 +30,7 @@ struct Bytes : Integers {
 
 }  // namespace
 
-constinit const Routines kPortable = table<Bits, Bytes, Bytes, Floats<2>, Doubles<2>>("portable");
+constinit const Routines kPortable =
+    table<Shape{2, 4}>("portable", integer_products<Bits, Bytes, Bytes>());
 
 }  // namespace widemargin::simd

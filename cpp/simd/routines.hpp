@@ -8,65 +8,49 @@
 
 namespace widemargin::simd {
 
-// Rows as words, each of which holds one or more features.
-struct CodedRows {
-  const void* words;             // `width` for each row
-  const std::uint64_t* nonzero;  // one bit for each word of each row
-  const void* terms;             // one word for each row: its own part of a squared distance
-  const double* extras;          // added to each row's distances after scaling
-  Index width;
-  double scale;
-};
-
-// Rows transposed in strips of `Product::strip`, so that a vector holds one word of many rows.
-template <class Real>
-struct Strips {
-  const void* words;
-  const void* terms;
-  const Real* extras;
+// A few rows as words, each of which holds one or more features.
+struct Batch {
+  const void* const* words;
+  const std::uint64_t* const* nonzero;  // one bit for each word; only for overlaps
+  const void* terms;                    // one word for each row; only for overlaps
   Index size;
 };
 
-// out[r][j] = the squared distance from rows[r] to row j of the strips. No value depends on which
-// others are computed with it.
-template <class Real>
-using Distances = void(const CodedRows& coded, const Index* rows, Index count,
-                       const Strips<Real>& strips, Real* const* out);
+// Rows transposed in strips of `Product::strip`, so that a vector holds one word of many rows.
+struct Strips {
+  const void* words;
+  const void* terms;      // one word for each row; only for overlaps
+  const double* weights;  // one for each word; only in float64
+  double scale;
+  Index width;  // in words
+  Index size;
+};
 
+// out[r][j] = the quantity between row r of the batch and row j of the strips, for j up to the
+// padded size. No value depends on which others are computed with it.
+template <class Real>
+using Measure = void(const Batch&, const Strips&, Real* const* out);
+
+// An overlap gives scale * (term + term - 2 * the sum over words), and skips words that are zero.
+// Every other product sums the quantity's own terms.
 struct Product {
   int features_per_word;
-  int word_bytes;
   int strip;
-  bool signed_strips;     // the strips hold each byte less 128
-  float cycles_per_word;  // for one distance: empirical, and used only to choose among routines
-  Distances<float>* to_float;
-  Distances<double>* to_double;
+  bool signed_strips;          // the strips hold each byte less 128
+  float cycles_per_word;       // for one value: empirical, and used only to choose among routines
+  Measure<float>* to_float;    // null for float64 words
+  Measure<double>* to_double;  // null for float32 words
+  // The same for strips of at most `few` rows, which are all that it writes.
+  Measure<double>* to_few_doubles;
+  int few;
 };
 
-// Each kernel as a function of the squared distance d and of x.y = (|x|^2 + |y|^2 - d) / 2.
-enum class KernelKind {
-  linear,       // -d / 2: the terms in |x|^2 and |y|^2 are left to the intercept
-  polynomial,   // (gamma x.y + coef0)^degree
-  rbf,          // exp(-gamma d)
-  sigmoid,      // tanh(gamma x.y + coef0)
-  precomputed,  // the value as given
-};
-
-struct Kernel {
-  KernelKind kind;
-  double gamma;
-  double coef0;
-  int degree;
-};
-
-// Squared distances, with half the squared norm of the point behind each row and column.
-template <class Real>
-struct DistanceBlock {
-  Real* const* rows;
-  const double* row_halves;
-  const Real* column_halves;
-  Index height;
-  Index width;
+// Overlaps of whole numbers, which are exact.
+struct IntegerProducts {
+  Product bits;    // products of levels 0 and 1
+  Product small;   // products of levels to 127
+  Product bytes;   // products of levels to 255
+  Product minima;  // the lesser of two levels to 255
 };
 
 // What a step of SMO reads. A barrier is 0 where a variable can move that way, else infinity.
@@ -86,21 +70,32 @@ struct Extremes {
   double gap;    // from there to the greatest among those that can fall
 };
 
+// A row's sparse columns against those of a panel: own + owns[j] + factor * overlaps[j].
+struct SparseTerms {
+  double own;
+  const double* owns;
+  double factor;
+  double* overlaps;
+  Index size;
+};
+
+// A sum below this share of own + owns[j] has lost too many digits.
+inline constexpr double kCancelled = 0x1p-12;
+
 template <class Real>
 struct Arithmetic {
-  // Turns distances into kernel values in place.
-  void (*apply)(const Kernel&, const DistanceBlock<Real>&);
-  // sums[j] += sum over r of weights[r] K(r, j)
-  void (*accumulate)(const Kernel&, const DistanceBlock<Real>&, const double* weights,
-                     double* sums);
   // sums += weight * values
   void (*add_scaled)(double weight, const Real* values, double* sums, Index size);
+  // out += the terms. It clears their overlaps.
+  void (*add_sparse)(const SparseTerms&, Real* out);
   // gradient += step * (rising - falling), and the extremes of the result.
   Extremes (*advance)(const Gradient<Real>&, Real step, const Real* rising, const Real* falling);
   // The variable whose fall, against the rise of variable i, lowers the objective most.
   Index (*partner)(const Gradient<Real>&, Index i, const Real* row, const Real* diagonal);
   // Writes the positions of the values that are at most `limit`, and returns their number.
   Index (*below)(const Real* values, Index size, Real limit, Index* positions);
+  // The same, with a limit for each value.
+  Index (*below_each)(const Real* values, Index size, const Real* limits, Index* positions);
   Real (*minimum)(const Real* values, Index size);
 };
 
@@ -108,12 +103,13 @@ struct Arithmetic {
 template <class T>
 struct Reader {
   void (*widen)(const T* row, Index size, double* out);
-  // Of the differences from a point.
-  double (*sum_of_squares)(const T* row, const double* point, Index size);
-  double (*sum_of_magnitudes)(const T* row, const double* point, Index size);
+  // Each quantity between a row and a point.
+  double (*measure[kComputedQuantities])(const T* row, const double* point, Index size);
 };
 
-inline constexpr Index kPointStrip = 32;
+struct LevelSums {
+  std::uint64_t levels, squares;
+};
 
 // Passes over one widened row. Sizes need no padding.
 struct Columns {
@@ -123,24 +119,31 @@ struct Columns {
   void (*extend)(const double* row, Index size, double* low, double* high, double* sum);
   // worst = max(worst, the distance from row - origin to a multiple of step)
   void (*misfit)(const double* row, Index size, const double* origin, double step, double* worst);
-  void (*quantise)(const double* row, Index size, const double* origin, double step,
-                   std::uint8_t* levels);
+  void (*subtract)(const double* row, Index size, const double* origin, double* out);
+  // Writes the nearest level from 0 to `top`, and leaves each offset's excess over it.
+  LevelSums (*quantise)(double* offsets, Index size, double step, double top, std::uint8_t* levels);
+  // One bit for each of up to 64 words.
+  std::uint64_t (*nonzero)(const std::uint32_t* words, Index size);
+  // Writes the positions of the sums that have cancelled, and returns their number.
+  Index (*cancelled)(const SparseTerms&, Index* positions);
   double (*dot)(const double* a, const double* b, Index size);
-  // The squared distances from a point to `kPointStrip` others, which are stored transposed.
-  void (*measure_strip)(const double* strip, const double* point, Index size, double* out);
   // y += weight * x
   void (*axpy)(double weight, const double* x, double* y, Index size);
   // (x, y) = (c x + s y, c y - s x)
   void (*rotate)(double c, double s, double* x, double* y, Index size);
+  // The sum of weights[k] * sign(value - values[k]), over a padded size.
+  float (*signed_sum)(float value, const float* values, const float* weights, Index size);
 };
 
 struct Routines {
   const char* name;
-  Product bits;     // levels 0 and 1
-  Product small;    // levels to 127
-  Product bytes;    // levels to 255
-  Product floats;   // |x|^2 + |y|^2 - 2 x.y in float32
-  Product doubles;  // the sum of squared differences in float64
+  int vector_bytes;
+  IntegerProducts integers;
+  // By quantity. The dot product and the squared distance are one overlap.
+  Product floats[kComputedQuantities];
+  Product doubles[kComputedQuantities];
+  // The squared distance, where weights would cost a third operation.
+  Product unweighted_squares;
   Arithmetic<float> float32;
   Arithmetic<double> float64;
   Reader<std::uint8_t> read_uint8;
@@ -150,5 +153,6 @@ struct Routines {
 };
 
 extern const Routines kPortable, kAvx2, kAvx512, kNeon;
+extern const IntegerProducts kAvx512Vnni;
 
 }  // namespace widemargin::simd

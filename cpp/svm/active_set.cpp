@@ -26,16 +26,16 @@ class ActiveSet {
     if (scale_ == 0) scale_ = 1;
   }
 
-  Descent run(double tolerance, std::int64_t most_steps, Team& team) {
+  Descent run(double tolerance, std::int64_t most_steps, ThreadPool& pool) {
     for (Index i = 0; i < count_; ++i) {
       if (variables_[i].is_free() && !enter(i, /*only_if_independent=*/true)) return {};
-      if (i % 16 == 0) team.check();
+      if (i % 16 == 0) pool.check();
     }
     Descent descent;
     while (descent.steps < most_steps) {
       do {
         descent.steps += 1 + length(basis_) / 16;
-        team.check();
+        pool.check();
       } while (!basis_.empty() && !newton_step());
       const bool has_descended = apply_moves();
       descent.steps += length(basis_) / 4;
@@ -188,8 +188,8 @@ class ActiveSet {
 }  // namespace
 
 Descent active_set(const Subproblem<double>& problem, double tolerance, std::int64_t most_steps,
-                   Team& team) {
-  return ActiveSet(problem).run(tolerance, most_steps, team);
+                   ThreadPool& pool) {
+  return ActiveSet(problem).run(tolerance, most_steps, pool);
 }
 
 }  // namespace widemargin

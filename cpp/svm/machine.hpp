@@ -1,9 +1,8 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
-#include "base/types.hpp"
+#include "kernels/expansion.hpp"
 
 namespace widemargin {
 
@@ -22,16 +21,7 @@ inline std::vector<Pair> pairs_of(Index class_count) {
   return pairs;
 }
 
-// Decision functions over shared support vectors: f_p(x) = sum of coef(s, p) K(s, x) + intercept_p.
-// The coefficients are compressed sparse rows, one for each support vector.
-struct MachineView {
-  std::span<const Index> support;  // rows
-  std::span<const std::int64_t> starts;
-  std::span<const Index> pairs;
-  std::span<const double> coef;
-  std::span<const double> intercepts;
-};
-
+// The decision functions of all pairs, laid out as `Coefficients`.
 struct Machine {
   std::vector<Index> support;
   std::vector<std::int64_t> starts;
@@ -39,7 +29,7 @@ struct Machine {
   std::vector<double> coef;
   std::vector<double> intercepts;
 
-  MachineView view() const { return {support, starts, pairs, coef, intercepts}; }
+  Coefficients view() const { return {support, starts, pairs, coef, intercepts}; }
 };
 
 }  // namespace widemargin

@@ -13,7 +13,7 @@
 namespace widemargin {
 
 struct TrainingSet {
-  Matrix rows;
+  Gram& gram;
   std::span<const Index> classes;   // -1 for a row that no fit uses
   Index class_count;                // 1 for regression and novelty detection
   std::span<const double> targets;  // for regression
@@ -27,6 +27,8 @@ struct Path {
   double nu, epsilon;
   double tolerance;
   std::int64_t most_steps;          // for each pair and C; negative for the default
+  bool certifies;                   // see `Stopping`
+  bool is_convex;                   // whether the kernel is positive definite
   std::span<const double> weights;  // for each row: 0 leaves it out
   std::span<const Index> held_out;  // distinct rows to predict
   bool votes;                       // whether their classes are wanted
@@ -50,7 +52,16 @@ using PairVisitor = std::function<void(Index, PairFit, std::span<const double>)>
 // A row and its coefficient, in rising order of rows.
 using Start = std::vector<std::pair<Index, double>>;
 
-void solve_path(const TrainingSet& data, const Path& path, const Start& start, const Pair& pair,
-                const KernelMatrix& matrix, Team& team, const PairVisitor& visit);
+// A pair's kernel matrix. The true kernel exceeds it by offset(i) + offset(j).
+struct PairMatrix {
+  Pair pair;
+  KernelMatrix& values;
+  std::span<const double> squared_norms;  // empty but for the centred linear kernel
+
+  double offset(Index row) const { return squared_norms.empty() ? 0 : squared_norms[row] / 2; }
+};
+
+void solve_path(const TrainingSet& data, const Path& path, const Start& start,
+                const PairMatrix& matrix, ThreadPool& pool, const PairVisitor& visit);
 
 }  // namespace widemargin

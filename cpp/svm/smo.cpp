@@ -8,7 +8,7 @@
 namespace widemargin {
 
 template <class Real>
-Descent smo(const Subproblem<Real>& problem, const Goal& goal, Team& team) {
+Descent smo(const Subproblem<Real>& problem, const Goal& goal, ThreadPool& pool) {
   constexpr Real kBlocked = std::numeric_limits<Real>::infinity();
   const simd::Arithmetic<Real>& arithmetic = simd::arithmetic<Real>();
   const auto& [variables, groups, kernel, gradient] = problem;
@@ -41,7 +41,7 @@ Descent smo(const Subproblem<Real>& problem, const Goal& goal, Team& team) {
     }
     if (worst.gap <= (steps < goal.spare_steps ? goal.final_gap : goal.gap)) return {steps, true};
     if (steps >= goal.most_steps || worst.lowest >= count) return {steps, worst.gap <= goal.gap};
-    if (steps % 4096 == 4095) team.check();
+    if (steps % 4096 == 4095) pool.check();
 
     i = worst.lowest;
     j = arithmetic.partner(view(variables[i].group), i, kernel[i], diagonal.data());
@@ -61,7 +61,7 @@ Descent smo(const Subproblem<Real>& problem, const Goal& goal, Team& team) {
   }
 }
 
-template Descent smo(const Subproblem<float>&, const Goal&, Team&);
-template Descent smo(const Subproblem<double>&, const Goal&, Team&);
+template Descent smo(const Subproblem<float>&, const Goal&, ThreadPool&);
+template Descent smo(const Subproblem<double>&, const Goal&, ThreadPool&);
 
 }  // namespace widemargin

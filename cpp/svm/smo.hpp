@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/buffer.hpp"
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 #include "svm/dual.hpp"
 
 namespace widemargin {
@@ -38,6 +38,6 @@ struct Goal {
 };
 
 template <class Real>
-Descent smo(const Subproblem<Real>& problem, const Goal& goal, Team& team);
+Descent smo(const Subproblem<Real>& problem, const Goal& goal, ThreadPool& pool);
 
 }  // namespace widemargin

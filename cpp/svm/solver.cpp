@@ -19,50 +19,125 @@ constexpr double kSpareShare = 0.25;
 constexpr double kActiveSetCost = 0.125;
 // After so many float64 gradients for one C, all the rest is done in float64.
 constexpr int kMostRefinements = 2;
+// After so many certificates that are too wide, float64 itself cannot reach the tolerance.
+constexpr int kMostCertificates = 3;
+// A proven error up to this is simply added to the gap.
+constexpr double kLoosestCertificate = 5e-4;
 // SMO steps for each variable of a working set, after which a round ends regardless.
 constexpr std::int64_t kPatience = 16;
 
 }  // namespace
 
-Solver::Solver(const KernelMatrix& matrix, Dual dual, Team& team)
+Solver::Solver(KernelMatrix& matrix, Dual dual, const Stopping& stopping, ThreadPool& pool)
     : matrix_(matrix),
-      team_(team),
+      stopping_(stopping),
+      pool_(pool),
       dual_(std::move(dual)),
-      expansion_(matrix.rows().size()),
-      standing_(dual_),
+      gradient_(matrix, stopping.tolerance),
+      kkt_(dual_),
       submatrix_(matrix, matrix),
       is_precise_(!matrix.scale().fits_float32()) {
-  is_precise_ ? recompute<double>() : recompute<float>();
+  EXPECTS(!dual_.variables.empty() && stopping.tolerance > 0);
+  is_precise_ ? gradient_.recompute<double>(dual_) : gradient_.recompute<float>(dual_);
 }
 
-Solution Solver::solve(const Stopping& stopping) {
+Solution Solver::solve() {
+  const double tolerance = stopping_.tolerance;
   steps_ = 0;
-  int refinements = 0;
+  int refinements = 0, certificates = 0;
+  double target = tolerance;
   for (bool is_stuck = false;;) {
-    standing_.measure(dual_, expansion_, team_);
-    const double gap = standing_.gap();
+    if (is_precise_ && gradient_.outgrows_lattice(dual_)) gradient_.recompute<double>(dual_);
+    measure();
+    const double gap = kkt_.gap();
     // Each end of the gap may be off by the drift, and the true gap must stay within twice `tol`.
-    const bool has_drifted = !(drift() <= std::max(gap, stopping.tolerance) / 2);
+    const bool has_drifted = !(gradient_.drift() <= std::max(gap, tolerance) / 2);
     if (!is_precise_ && (has_drifted || is_stuck || is_stiff_)) {
       is_precise_ = is_stuck || is_stiff_ || ++refinements > kMostRefinements;
       is_stuck = false;
-      recompute<double>();
+      gradient_.recompute<double>(dual_);
       continue;
     }
     if (std::isnan(gap) || gap == std::numeric_limits<double>::infinity()) {
       return {Status::overflow, gap, steps_, {}};
     }
-    if (gap <= stopping.tolerance) return {Status::converged, std::max(gap, 0.0), steps_, levels()};
-    if (is_stuck || steps_ >= stopping.most_steps) {
-      return {Status::unconverged, gap, steps_, levels()};
+    // A certificate adds the rounding to the gap, so the gap must leave room for it.
+    if (stopping_.certifies && gap <= target) {
+      const double room = gradient_.drift() + 2 * gradient_.float64_error(dual_);
+      target = std::min(target, std::max(tolerance - room, tolerance / 2));
     }
+    const bool is_spent = is_stuck || steps_ >= stopping_.most_steps;
+    if (gap <= target || is_spent) {
+      snap_to_bounds();
+      const double bound =
+          stopping_.certifies ? certify() : std::max(gap + 2 * gradient_.error(), 0.0);
+      const bool has_converged = (stopping_.certifies ? bound : gap) <= tolerance;
+      if (has_converged || is_spent || ++certificates == kMostCertificates) {
+        return {has_converged ? Status::converged : Status::unconverged, bound, steps_, levels()};
+      }
+      target /= 2;
+      gradient_.recompute<double>(dual_);
+      continue;
+    }
+    const double final_gap = std::min(tolerance / 2, 0.9 * target);
     const double spare_steps = gap < 1 ? kSpareShare * length(dual_.variables) : 0;
-    const Goal goal{.gap = std::max(kRoundShare * gap, stopping.tolerance / 2),
-                    .most_steps = stopping.most_steps - steps_,
-                    .final_gap = stopping.tolerance / 2,
+    const Goal goal{.gap = std::max(kRoundShare * gap, final_gap),
+                    .most_steps = stopping_.most_steps - steps_,
+                    .final_gap = final_gap,
                     .spare_steps = static_cast<std::int64_t>(spare_steps)};
     is_stuck = !(is_precise_ ? round<double>(goal) : round<float>(goal));
   }
+}
+
+// An upper bound on the float64 gap. A variable whose gradient is further than its proven error
+// from the lowest or the highest cannot be beyond them, so only the others are computed again.
+double Solver::certify() {
+  const double error = gradient_.error();
+  if (2 * error <= std::min(stopping_.tolerance - kkt_.gap(), kLoosestCertificate)) {
+    return std::max(kkt_.gap() + 2 * error, 0.0);
+  }
+  const std::array before{kkt_.bracket(0), kkt_.bracket(1)};
+  std::vector<Index> near;
+  for (const Variable& variable : dual_.variables) {
+    const auto [lowest, highest] = before[variable.group];
+    const double g = gradient_.of(variable);
+    const bool is_near = (variable.can_rise() && !(g - error > lowest)) ||
+                         (variable.can_fall() && !(g + error < highest));
+    if (is_near && (near.empty() || near.back() != variable.position))
+      near.push_back(variable.position);
+  }
+  gradient_.outgrows_lattice(dual_);
+  gradient_.refresh(dual_, near);
+  measure();
+  if (std::isnan(kkt_.gap())) return std::numeric_limits<double>::infinity();
+
+  const double rounding = gradient_.float64_error(dual_);
+  double bound = 0;
+  for (Index group = 0; group < dual_.groups; ++group) {
+    const auto [lowest, highest] = kkt_.bracket(group);
+    bound = std::max(bound, std::max(before[group].highest, highest + rounding) -
+                                std::min(before[group].lowest, lowest - rounding));
+  }
+  return bound;
+}
+
+// Rounding in the sum of the variables can leave one a hair short of its bound, where it would pass
+// for free and pin the intercept. It moves only if no gradient can tell.
+void Solver::snap_to_bounds() {
+  double total = 0;
+  for (const Variable& variable : dual_.variables) total += std::abs(variable.value);
+  const double hair =
+      std::min(0x1p-44 * total, 0x1p-8 * stopping_.tolerance / matrix_.scale().magnitude);
+  std::vector<Variable> changes;
+  for (Variable& variable : dual_.variables) {
+    const double up = variable.upper - variable.value, down = variable.value - variable.lower;
+    if (!variable.is_free() || std::min(up, down) > hair) continue;
+    changes.emplace_back(variable).value = up < down ? up : -down;
+    variable.move(changes.back().value);
+  }
+  if (changes.empty()) return;
+  is_precise_ ? gradient_.add<double>(changes) : gradient_.add<float>(changes);
+  measure();
 }
 
 // Returns whether any variable moved.
@@ -70,14 +145,13 @@ template <class Real>
 bool Solver::round(const Goal& goal) {
   Submatrix<Real>& kernel = std::get<Submatrix<Real>>(submatrix_);
   const std::span<const Index> chosen =
-      kernel.arrange(dual_, working_set_.choose(dual_, standing_, team_));
+      kernel.arrange(dual_, working_set_.choose(dual_, kkt_, pool_));
   const Index size = length(chosen);
   std::vector<Variable> variables(size);
   const Buffer<Real> gradient(padded(size), 0);
   for (Index i = 0; i < size; ++i) {
     variables[i] = dual_.variables[chosen[i]];
-    gradient[i] =
-        static_cast<Real>(gradient_of(variables[i]) - standing_.middle(variables[i].group));
+    gradient[i] = static_cast<Real>(gradient_.of(variables[i]) - kkt_.middle(variables[i].group));
   }
 
   descend<Real>(
@@ -91,7 +165,7 @@ bool Solver::round(const Goal& goal) {
     variable.value = variables[i].value;
   }
   std::ranges::sort(changes, {}, [](const Variable& v) { return std::pair{v.position, v.upper}; });
-  add_to_expansion<Real>(changes);
+  gradient_.add<Real>(changes);
   return !changes.empty();
 }
 
@@ -99,16 +173,16 @@ template <class Real>
 void Solver::descend(const Subproblem<Real>& problem, const Goal& goal) {
   const Index size = length(problem.variables);
   const std::int64_t patience = is_stiff_ ? 2 * size : kPatience * size + 1024;
-  const Descent first = smo(problem, goal.within(patience), team_);
+  const Descent first = smo(problem, goal.within(patience), pool_);
   steps_ += first.steps;
   if (first.converged || first.steps < patience || dual_.groups > 1) return;
 
   if constexpr (std::is_same_v<Real, double>) {
     if (is_stiff_) {
       std::int64_t left = goal.most_steps - first.steps;
-      const std::int64_t taken = active_set(problem, goal.gap, left, team_).steps;
+      const std::int64_t taken = active_set(problem, goal.gap, left, pool_).steps;
       left = std::min(left - taken, kPatience * size);
-      steps_ += taken + smo(problem, goal.within(left), team_).steps;
+      steps_ += taken + smo(problem, goal.within(left), pool_).steps;
     }
   }
   // Turn to the active-set method once SMO has spent about what that would cost.
@@ -116,52 +190,24 @@ void Solver::descend(const Subproblem<Real>& problem, const Goal& goal) {
   is_stiff_ |= static_cast<double>(steps_) * size > kActiveSetCost * free * free * free;
 }
 
-template <class Real>
-void Solver::add_to_expansion(std::span<const Variable> changes) {
-  std::vector<Index> positions;
-  std::vector<double> weights;
-  for (const Variable& change : changes) {
-    if (change.value == 0) continue;
-    if (positions.empty() || positions.back() != change.position) {
-      positions.push_back(change.position);
-      weights.push_back(0);
-    }
-    weights.back() += change.value;
-    if constexpr (std::is_same_v<Real, float>) squared_moves_ += change.value * change.value;
-  }
-  if (!positions.empty()) matrix_.accumulate<Real>(positions, weights, expansion_);
-}
-
-template <class Real>
-void Solver::recompute() {
-  std::ranges::fill(expansion_, 0);
-  squared_moves_ = 0;
-  add_to_expansion<Real>(dual_.variables);
-}
-
-// Rounding errors add like a random walk. The worst row lies a few deviations out.
-double Solver::drift() const {
-  constexpr double kDeviations = 4;
-  return kDeviations * matrix_.scale().error * std::sqrt(squared_moves_);
-}
-
 std::array<double, kMostGroups> Solver::levels() const {
   std::array<double, kMostGroups> sums{}, counts{};
   for (const Variable& variable : dual_.variables) {
     if (!variable.is_free()) continue;
-    sums[variable.group] += gradient_of(variable);
+    sums[variable.group] += gradient_.of(variable);
     ++counts[variable.group];
   }
   for (Index group = 0; group < kMostGroups; ++group) {
-    sums[group] = counts[group] > 0 ? sums[group] / counts[group] : standing_.middle(group);
+    sums[group] = counts[group] > 0 ? sums[group] / counts[group] : kkt_.middle(group);
   }
   return sums;
 }
 
 void Solver::widen(Dual wider, double ratio) {
+  EXPECTS(ratio >= 1 && wider.variables.size() == dual_.variables.size());
   double quadratic = 0, linear = 0;
   for (const Variable& variable : dual_.variables) {
-    quadratic += variable.value * expansion_[variable.position] / 2;
+    quadratic += variable.value * expansion()[variable.position] / 2;
     linear += variable.value * variable.linear;
   }
   const bool scales = ratio * (ratio * quadratic + linear) < quadratic + linear;
@@ -174,9 +220,7 @@ void Solver::widen(Dual wider, double ratio) {
                                     : std::clamp(last.value * ratio, next.lower, next.upper);
   }
   dual_ = std::move(wider);
-  if (!scales) return;
-  for (double& value : expansion_) value *= ratio;
-  squared_moves_ *= ratio * ratio;
+  if (scales) gradient_.scale(ratio);
 }
 
 }  // namespace widemargin

@@ -3,8 +3,8 @@
 // Each round chooses a working set, solves for it by SMO with its own small kernel matrix, and
 // then updates every gradient by one block product (Joachims, 1999; Wen et al., JMLR 19, 2018).
 //
-// Kernel values are float32 and sums are float64. The solver estimates how far their rounding has
-// carried the gradient. When that nears the gap, it recomputes the gradient in float64.
+// Kernel values are float32 until their rounding nears the gap. Float32 only leads the way: the gap
+// that is reported comes from float64 gradients, for every variable that could decide it.
 #pragma once
 
 #include <array>
@@ -12,9 +12,9 @@
 #include <tuple>
 #include <vector>
 
-#include "gram/kernel_matrix.hpp"
+#include "svm/gradient.hpp"
+#include "svm/kkt.hpp"
 #include "svm/smo.hpp"
-#include "svm/standing.hpp"
 #include "svm/submatrix.hpp"
 #include "svm/working_set.hpp"
 
@@ -25,11 +25,14 @@ enum class Status { converged, unconverged, overflow };
 struct Stopping {
   double tolerance;
   std::int64_t most_steps;
+  // Without a certificate, a fit stops on an estimate of its rounding, and its gap is a loose
+  // bound.
+  bool certifies;
 };
 
 struct Solution {
   Status status;
-  double gap;
+  double gap;  // at least the float64 gap
   std::int64_t steps;
   // The gradient that each group's free variables share.
   std::array<double, kMostGroups> levels;
@@ -38,9 +41,9 @@ struct Solution {
 class Solver {
  public:
   // The dual's values must be feasible.
-  Solver(const KernelMatrix& matrix, Dual dual, Team& team);
+  Solver(KernelMatrix& matrix, Dual dual, const Stopping& stopping, ThreadPool& pool);
 
-  Solution solve(const Stopping& stopping);
+  Solution solve();
 
   // Multiplies every bound by a ratio of at least 1, and starts from the better of the last
   // solution and that solution times the ratio. The sum of the variables must be zero.
@@ -48,33 +51,28 @@ class Solver {
 
   const Dual& dual() const { return dual_; }
   // Kb at every position, whether or not it has a variable.
-  std::span<const double> expansion() const { return expansion_; }
+  std::span<const double> expansion() const { return gradient_.expansion(); }
 
  private:
-  template <class Real>
-  void recompute();
-  template <class Real>
-  void add_to_expansion(std::span<const Variable> changes);
-  double gradient_of(const Variable& variable) const {
-    return expansion_[variable.position] + variable.linear;
-  }
-  double drift() const;
+  void measure() { kkt_.measure(dual_, expansion(), pool_); }
   template <class Real>
   bool round(const Goal& goal);
   template <class Real>
   void descend(const Subproblem<Real>& problem, const Goal& goal);
+  void snap_to_bounds();
+  double certify();
   std::array<double, kMostGroups> levels() const;
 
-  const KernelMatrix& matrix_;
-  Team& team_;
+  KernelMatrix& matrix_;
+  const Stopping stopping_;
+  ThreadPool& pool_;
   Dual dual_;
-  std::vector<double> expansion_;
-  Standing standing_;
+  Gradient gradient_;
+  KktState kkt_;
   WorkingSet working_set_;
   std::tuple<Submatrix<float>, Submatrix<double>> submatrix_;
 
   std::int64_t steps_ = 0;
-  double squared_moves_ = 0;  // over all float32 updates of the expansion
   bool is_precise_;
   bool is_stiff_ = false;  // SMO has proved slow on this problem
 };

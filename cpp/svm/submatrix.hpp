@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "gram/kernel_matrix.hpp"
+#include "kernels/kernel_matrix.hpp"
 #include "svm/working_set.hpp"
 
 namespace widemargin {

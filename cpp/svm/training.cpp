@@ -11,10 +11,53 @@ namespace {
 
 constexpr double kSolvingShare = 0.95;  // of the progress bar
 
-std::vector<Kernel> kernels_of(std::span<const Path> paths) {
-  std::vector<Kernel> kernels;
-  for (const Path& path : paths) kernels.push_back(path.kernel);
+// A path's kernel in each form that its fits need.
+struct PathKernel {
+  GramKernel solved;                      // the solver's
+  CodedKernel cached;                     // the source of its float32 values
+  GramKernel applied;                     // the true one
+  std::span<const double> squared_norms;  // see `PairMatrix`
+};
+
+// The linear kernel is solved in its centred form. Other kernels on the dot product share the
+// cached squared distances, if another path needs those and they come from exact integer sums.
+std::vector<PathKernel> prepare(Gram& gram, std::span<const Path> paths, ThreadPool& pool) {
+  const bool has_distances = std::ranges::any_of(paths, [](const Path& path) {
+    return path.kernel.is_linear() || path.kernel.quantity() == Quantity::sqeuclidean;
+  });
+  std::vector<PathKernel> kernels;
+  for (const Path& path : paths) {
+    const GramKernel direct = GramKernel::of(gram, path.kernel, pool);
+    PathKernel& kernel = kernels.emplace_back(PathKernel{direct, direct.fast, direct, {}});
+    if (path.kernel.is_linear()) {
+      kernel.solved = GramKernel::centred_linear(gram, path.kernel, pool);
+      kernel.cached = kernel.solved.fast;
+      kernel.squared_norms = gram.squared_norms(pool);
+    } else if (has_distances && path.kernel.quantity() == Quantity::dot && direct.has_lattice()) {
+      kernel.cached = {path.kernel, gram.fast(Quantity::sqeuclidean, pool),
+                       gram.squared_norms(pool)};
+    }
+  }
   return kernels;
+}
+
+// The solver's dot products suit its training rows, and a held-out row far beyond them may lose all
+// its digits there. Returns the places of such rows among those held out.
+std::vector<Index> find_outliers(const Matrix& rows, const Path& path) {
+  constexpr double kFar = 16;
+  const Index first = std::ranges::max_element(path.weights) - path.weights.begin();
+  if (path.kernel.quantity() != Quantity::dot || path.held_out.empty()) return {};
+  const Point centre(rows, first);
+  const auto distance = [&](Index row) { return centre.measure(Quantity::sqeuclidean, rows, row); };
+  double spread = 0;
+  for (Index row = 0; row < rows.height; ++row) {
+    if (path.weights[row] > 0) spread = std::max(spread, distance(row));
+  }
+  std::vector<Index> places;
+  for (Index i = 0; i < length(path.held_out); ++i) {
+    if (!(distance(path.held_out[i]) <= kFar * spread)) places.push_back(i);
+  }
+  return places;
 }
 
 // Lists the support vectors by class and then by row, each with its coefficient in every pair.
@@ -48,25 +91,27 @@ Machine assemble(const TrainingSet& data, std::span<const PairFit> pairs) {
 
 class Training {
  public:
-  Training(const TrainingSet& data, std::span<const Path> paths, Size budget_bytes, Team& team)
+  Training(const TrainingSet& data, std::span<const Path> paths, Size budget_bytes,
+           ThreadPool& pool)
       : data_(data),
         paths_(paths),
-        team_(team),
+        pool_(pool),
         pairs_(pairs_of(data.class_count)),
-        geometry_(Rows(data.rows), kernels_of(paths), team),
-        store_(geometry_, data.classes, data.class_count, budget_bytes),
+        kernels_(prepare(data.gram, paths, pool)),
+        cache_(data.classes, data.class_count, budget_bytes),
         paths_left_(pairs_.size()),
         pairs_left_(data.class_count) {
     for (const Path& path : paths) {
+      EXPECTS(path.weights.size() == data.classes.size() && std::ranges::is_sorted(path.costs));
       (path.follows ? followers_ : leaders_).push_back(length(first_fit_));
       first_fit_.push_back(length(fits_));
       std::vector<Index>& places = held_out_places_.emplace_back();
       if (!path.held_out.empty()) places.assign(data.classes.size(), -1);
       for (Index i = 0; i < length(path.held_out); ++i) places[path.held_out[i]] = i;
       for (Index c = 0; c < length(path.costs); ++c) {
-        fits_.emplace_back().duels.assign(path.held_out.size() * data.class_count,
-                                          std::numeric_limits<double>::infinity());
-        drafts_.push_back({&path, std::vector<PairFit>(pairs_.size())});
+        fits_.emplace_back().decisions.assign(path.held_out.size() * data.class_count,
+                                              std::numeric_limits<double>::infinity());
+        drafts_.push_back({length(first_fit_) - 1, std::vector<PairFit>(pairs_.size())});
       }
     }
     for (auto& left : paths_left_) left = length(paths);
@@ -74,48 +119,52 @@ class Training {
   }
 
   std::vector<Fit> run() && {
+    pool_.for_each(length(paths_),
+                   [&](Index p) { outliers_[p] = find_outliers(data_.gram.rows(), paths_[p]); });
     // Pair by pair, so that few of the blocks between two classes are alive at once.
-    team_.for_each(length(pairs_) * length(leaders_), [&](Index job) {
+    pool_.for_each(length(pairs_) * length(leaders_), [&](Index job) {
       const Index pair = job / length(leaders_), path = leaders_[job % length(leaders_)];
       solve(path, pair);
       if (path == 0)
-        team_.for_each(length(followers_), [&](Index f) { solve(followers_[f], pair); });
+        pool_.for_each(length(followers_), [&](Index f) { solve(followers_[f], pair); });
     });
-    team_.for_each(length(fits_), [&](Index f) {
+    pool_.for_each(length(fits_), [&](Index f) {
       finish(std::move(drafts_[f]), fits_[f]);
-      team_.advance((1 - kSolvingShare) / length(fits_));
+      pool_.advance((1 - kSolvingShare) / length(fits_));
     });
     return std::move(fits_);
   }
 
  private:
   struct Draft {
-    const Path* path;
+    Index path;
     std::vector<PairFit> pairs;
   };
 
   void solve(Index path, Index pair_number) {
     const Pair pair = pairs_[pair_number];
     const Index classes[] = {pair.first, pair.second};
-    const KernelMatrix matrix(store_, paths_[path].kernel,
-                              std::span(classes).first(pair.first == pair.second ? 1 : 2),
-                              paths_[path].weights, team_);
+    const PathKernel& kernel = kernels_[path];
+    KernelMatrix matrix(cache_, kernel.solved, kernel.cached,
+                        std::span(classes).first(pair.first == pair.second ? 1 : 2),
+                        paths_[path].weights, pool_);
     const std::vector<Index>& places = held_out_places_[path];
     const auto keep = [&](Index cost, PairFit fit, std::span<const double> values) {
       drafts_[first_fit_[path] + cost].pairs[pair_number] = std::move(fit);
       if (places.empty()) return;
-      double* const duels = fits_[first_fit_[path] + cost].duels.data();
+      double* const decisions = fits_[first_fit_[path] + cost].decisions.data();
       for (Index position = 0; position < length(values); ++position) {
         const Index row = matrix.rows()[position];
         if (row < 0 || places[row] < 0) continue;
         const bool is_first = data_.classes[row] == pair.first;
-        duels[Size{places[row]} * data_.class_count + classes[is_first]] =
+        decisions[Size{places[row]} * data_.class_count + classes[is_first]] =
             is_first ? values[position] : -values[position];
       }
     };
-    solve_path(data_, paths_[path], start_of(paths_[path], pair_number), pair, matrix, team_, keep);
+    solve_path(data_, paths_[path], start_of(paths_[path], pair_number),
+               {pair, matrix, kernel.squared_norms}, pool_, keep);
     if (--paths_left_[pair_number] == 0) release(pair);
-    team_.advance(kSolvingShare / length(pairs_) / length(paths_));
+    pool_.advance(kSolvingShare / length(pairs_) / length(paths_));
   }
 
   Start start_of(const Path& path, Index pair) const {
@@ -133,9 +182,9 @@ class Training {
   }
 
   void release(const Pair& pair) {
-    store_.release(pair.first, pair.second);
+    cache_.release(pair.first, pair.second);
     for (const Index c : {pair.first, pair.second}) {
-      if (--pairs_left_[c] == 0) store_.release(c, c);
+      if (--pairs_left_[c] == 0) cache_.release(c, c);
     }
   }
 
@@ -147,55 +196,72 @@ class Training {
       fit.seconds += pair.seconds;
     }
     Machine& machine = fit.machine = assemble(data_, draft.pairs);
-    if (draft.path->votes && fit.status != Status::overflow) vote(*draft.path, fit);
-
+    const Path& path = paths_[draft.path];
+    const PathKernel& kernel = kernels_[draft.path];
     // From the solver's kernel to the true one.
-    for (Index s = 0; s < length(machine.support); ++s) {
-      const double offset = geometry_.offset(draft.path->kernel, machine.support[s]);
+    for (Index s = 0; s < length(machine.support) && !kernel.squared_norms.empty(); ++s) {
       for (auto k = machine.starts[s]; k < machine.starts[s + 1]; ++k) {
-        machine.intercepts[machine.pairs[k]] -= machine.coef[k] * offset;
+        machine.intercepts[machine.pairs[k]] -=
+            machine.coef[k] * kernel.squared_norms[machine.support[s]] / 2;
       }
     }
+    if (path.held_out.empty() || fit.status == Status::overflow) return;
+    const Expansion expansion(data_.gram, kernel.applied, machine.view());
+    redo_outliers(path, outliers_[draft.path], expansion, fit);
+    if (path.votes) count_votes(path, expansion, fit);
   }
 
-  // A row whose own class wins all of its duels is settled. Only the others need every pair.
-  void vote(const Path& path, Fit& fit) {
+  void redo_outliers(const Path& path, std::span<const Index> places, const Expansion& expansion,
+                     Fit& fit) {
+    std::vector<Index> rows;
+    for (const Index i : places) rows.push_back(path.held_out[i]);
+    expansion.evaluate({data_.gram.rows(), rows}, pool_, /*progress=*/0, [&](Index k, auto values) {
+      const Index own = data_.classes[rows[k]];
+      double* const decisions = &fit.decisions[Size{places[k]} * data_.class_count];
+      for (Index p = 0; p < length(pairs_); ++p) {
+        if (pairs_[p].second == own) decisions[pairs_[p].first] = -values[p];
+        if (pairs_[p].first == own) decisions[pairs_[p].second] = values[p];
+      }
+    });
+  }
+
+  // A row whose own class wins all of its pairs is settled. Only the others need every pair.
+  void count_votes(const Path& path, const Expansion& expansion, Fit& fit) {
     const Index class_count = data_.class_count;
     std::vector<Index> places, rows;
     for (Index i = 0; i < length(path.held_out); ++i) {
       const Index own = data_.classes[path.held_out[i]];
-      const auto duels = piece_of<double>(fit.duels, i, class_count);
-      const double margin = std::ranges::min(duels);
-      fit.verdicts.push_back(margin < 0 ? Verdict{1 - own, -margin} : Verdict{own, margin});
-      // A row far outside the training rows can overflow float32. Its own class's place is
-      // infinite.
-      const bool is_sound = std::ranges::count_if(duels, [](double value) {
-                              return std::isfinite(value);
-                            }) == class_count - 1;
+      const auto decisions = piece_of<double>(fit.decisions, i, class_count);
+      const double margin = std::ranges::min(decisions);
+      fit.votes.push_back(margin < 0 ? Vote{1 - own, -margin} : Vote{own, margin});
+      // The place of its own class is infinite. Any other such value has overflowed.
+      const auto is_finite = [](double value) { return std::isfinite(value); };
+      const bool is_sound = std::ranges::count_if(decisions, is_finite) == class_count - 1;
       if (is_sound && (margin > 0 || (margin < 0 && class_count == 2))) continue;
       places.push_back(i);
       rows.push_back(path.held_out[i]);
     }
-    std::vector<Verdict> verdicts(rows.size());
-    Predictor(geometry_, path.kernel, fit.machine.view(), team_)
-        .vote(rows, class_count, verdicts, /*progress=*/0);
+    std::vector<Vote> votes(rows.size());
+    vote(expansion, class_count, {data_.gram.rows(), rows}, Case::typical, votes, pool_,
+         /*progress=*/0);
     for (Index k = 0; k < length(rows); ++k) {
-      fit.verdicts[places[k]] = verdicts[k];
-      if (std::isnan(verdicts[k].margin)) fit.status = Status::overflow;
+      fit.votes[places[k]] = votes[k];
+      if (std::isnan(votes[k].margin)) fit.status = Status::overflow;
     }
   }
 
   const TrainingSet& data_;
   const std::span<const Path> paths_;
-  Team& team_;
+  ThreadPool& pool_;
   const std::vector<Pair> pairs_;
-  Geometry geometry_;
-  Store store_;
+  const std::vector<PathKernel> kernels_;
+  BlockCache cache_;
 
   std::vector<std::atomic<Index>> paths_left_, pairs_left_;  // for each pair, and each class
   std::vector<Index> leaders_, followers_;           // paths, by whether they wait for the first
   std::vector<Index> first_fit_;                     // for each path
   std::vector<std::vector<Index>> held_out_places_;  // for each path and row, or -1
+  std::vector<std::vector<Index>> outliers_{paths_.size()};  // for each path
   std::vector<Draft> drafts_;
   std::vector<Fit> fits_;
 };
@@ -203,8 +269,8 @@ class Training {
 }  // namespace
 
 std::vector<Fit> train(const TrainingSet& data, std::span<const Path> paths, Size budget_bytes,
-                       Team& team) {
-  return Training(data, paths, budget_bytes, team).run();
+                       ThreadPool& pool) {
+  return Training(data, paths, budget_bytes, pool).run();
 }
 
 }  // namespace widemargin

@@ -25,7 +25,7 @@ double likely_limit(std::span<const double> keys, Index count) {
   std::vector<double> sample;
   for (Index v = 0; v < length(keys); v += kSampleStride) sample.push_back(keys[v]);
   const Index rank = 3 * count / (2 * kSampleStride) + 3;
-  if (rank >= length(sample)) return Standing::kBlocked;
+  if (rank >= length(sample)) return KktState::kBlocked;
   std::partial_sort(sample.begin(), sample.begin() + rank + 1, sample.end());
   return sample[rank];
 }
@@ -55,7 +55,7 @@ Index WorkingSet::capacity(const Dual& dual) {
   return std::min(length(dual.variables), kMostKept + kMostEntering);
 }
 
-std::span<const Index> WorkingSet::choose(const Dual& dual, Standing& standing, Team& team) {
+std::span<const Index> WorkingSet::choose(const Dual& dual, KktState& kkt, ThreadPool& pool) {
   const Index count = length(dual.variables);
   if (count <= kWholeProblem) {
     sorted_.resize(count);
@@ -63,10 +63,10 @@ std::span<const Index> WorkingSet::choose(const Dual& dual, Standing& standing, 
     return sorted_;
   }
 
-  const Index free = standing.free_count(), support = standing.support_count();
+  const Index free = kkt.free_count(), support = kkt.support_count();
   // When the free variables cannot all stay, every one that does is a row to pay for again.
   keep_free(dual, free <= kMostKept ? free : kMostEntering);
-  add_violators(dual, standing, std::clamp(support, kFewestEntering, kMostEntering), team);
+  add_violators(dual, kkt, std::clamp(support, kFewestEntering, kMostEntering), pool);
   sorted_ = by_age_;
   std::ranges::sort(sorted_);
   return sorted_;
@@ -83,16 +83,16 @@ void WorkingSet::keep_free(const Dual& dual, Index most) {
   }
 }
 
-void WorkingSet::add_violators(const Dual& dual, Standing& standing, Index most, Team& team) {
+void WorkingSet::add_violators(const Dual& dual, KktState& kkt, Index most, ThreadPool& pool) {
   const Index sides = 2 * dual.groups;
   std::vector<Index> worst[2 * kMostGroups];
   const auto find = [&](Index side) {
-    const std::span<double> keys = standing.keys(side / 2, side % 2);
-    for (const Index v : by_age_) keys[v] = Standing::kBlocked;
+    const std::span<double> keys = kkt.keys(side / 2, side % 2);
+    for (const Index v : by_age_) keys[v] = KktState::kBlocked;
     worst[side] = lowest(keys, most / sides);
   };
   if (length(dual.variables) >= kWorthSharing) {
-    team.for_each(sides, find);
+    pool.for_each(sides, find);
   } else {
     for (Index side = 0; side < sides; ++side) find(side);
   }

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "svm/standing.hpp"
+#include "svm/kkt.hpp"
 
 namespace widemargin {
 
@@ -15,12 +15,12 @@ class WorkingSet {
   static Index capacity(const Dual& dual);
 
   // Returns the chosen variables in rising order. The worst pair of each group is among them.
-  // It spends the standing's keys.
-  std::span<const Index> choose(const Dual& dual, Standing& standing, Team& team);
+  // It spends the keys of `kkt`.
+  std::span<const Index> choose(const Dual& dual, KktState& kkt, ThreadPool& pool);
 
  private:
   void keep_free(const Dual& dual, Index most);
-  void add_violators(const Dual& dual, Standing& standing, Index most, Team& team);
+  void add_violators(const Dual& dual, KktState& kkt, Index most, ThreadPool& pool);
   void add(Index variable);
 
   std::vector<Index> by_age_, sorted_;

@@ -21,30 +21,62 @@ class Matrix:
     def scaled(values: NDArray[np.uint8], terms: _Floats) -> Matrix: ...
     @staticmethod
     def sparse(starts: _Longs, columns: _Indices, values: _Floats, width: int) -> Matrix: ...
-    def encoding(self) -> tuple[str, int]: ...
+    def encoding(self, distance: Quantity = ...) -> tuple[str, int]: ...
 
-class Metric(Enum):
-    euclidean = 0
-    manhattan = 1
+class Quantity(Enum):
+    dot = 0
+    sqeuclidean = 1
+    manhattan = 2
+    chi2 = 3
+    chebyshev = 4
+    given = 5
+
+class Gram: ...
+
+class HostGram(Gram):
+    nbytes: int
+    def __init__(self, rows: Matrix, weights: _Floats | None) -> None: ...
+    @staticmethod
+    def codings() -> int: ...
+
+class PrecomputedGram(Gram):
+    def __init__(self, values: Matrix) -> None: ...
 
 def nearest(
-    references: Matrix, queries: Matrix, k: int, metric: Metric, threads: int, progress: _Progress
+    references: Gram, queries: Matrix, k: int, distance: Quantity, threads: int, progress: _Progress
 ) -> tuple[_Floats, _Longs]: ...
 def within(
-    references: Matrix,
+    references: Gram,
     queries: Matrix,
     radius: float,
-    metric: Metric,
+    distance: Quantity,
     threads: int,
     progress: _Progress,
 ) -> tuple[_Longs, _Floats, _Longs]: ...
 
-class KernelKind(Enum):
-    linear = 0
-    poly = 1
-    rbf = 2
-    sigmoid = 3
-    precomputed = 4
+class Kernel:
+    quantity: Quantity
+    def __init__(self, name: str, gamma: float, coef0: float, degree: int) -> None: ...
+
+def kernel_matrix(
+    gram: Gram, kernel: Kernel, columns: Matrix | None, out: NDArray[np.floating], threads: int
+) -> None: ...
+def manhattan_gradient(
+    x: NDArray[np.float32], weights: NDArray[np.float32], threads: int
+) -> NDArray[np.float32]: ...
+
+class Expansion:
+    def __init__(
+        self,
+        gram: Gram,
+        kernel: Kernel,
+        starts: NDArray[np.integer],
+        functions: NDArray[np.integer],
+        coef: _Floats,
+        intercepts: _Floats,
+        threads: int,
+    ) -> None: ...
+    def evaluate(self, queries: Matrix, threads: int, progress: _Progress) -> _Floats: ...
 
 class Formulation(Enum):
     c_svc = 0
@@ -58,9 +90,6 @@ class Status(Enum):
     unconverged = 1
     overflow = 2
 
-class Kernel:
-    def __init__(self, kind: KernelKind, gamma: float, coef0: float, degree: int) -> None: ...
-
 class Path:
     def __init__(
         self,
@@ -71,6 +100,8 @@ class Path:
         epsilon: float,
         tolerance: float,
         most_steps: int,
+        certifies: bool,
+        is_convex: bool,
         weights: _Floats,
         held_out: _Indices,
         votes: bool,
@@ -88,11 +119,11 @@ class Fit:
     intercepts: _Floats
     gaps: _Floats
     steps: _Longs
-    duels: _Floats
-    verdicts: tuple[_Indices, _Floats]
+    decisions: _Floats
+    votes: tuple[_Indices, _Floats]
 
 def train(
-    rows: Matrix,
+    gram: Gram,
     classes: _Indices,
     class_count: int,
     targets: _Floats,
@@ -101,19 +132,6 @@ def train(
     threads: int,
     progress: _Progress,
 ) -> list[Fit]: ...
-
-class Functions:
-    def __init__(
-        self,
-        kernel: Kernel,
-        support_vectors: Matrix,
-        class_count: int,
-        starts: _Longs,
-        pairs: _Indices,
-        coef: _Floats,
-        intercepts: _Floats,
-    ) -> None: ...
-    def decide(self, queries: Matrix, threads: int, progress: _Progress) -> _Floats: ...
-    def vote(
-        self, queries: Matrix, threads: int, progress: _Progress
-    ) -> tuple[_Indices, _Floats]: ...
+def vote(
+    expansion: Expansion, class_count: int, queries: Matrix, threads: int, progress: _Progress
+) -> tuple[_Indices, _Floats]: ...

@@ -18,14 +18,16 @@ _NARROW = 16
 class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Scale each column so that its training values span a range.
 
-    New values outside the training range are not clipped. A column that is constant in training
-    becomes 0, whatever it holds later: this is where `MinMaxScaler` differs. Sparse rows stay
-    sparse if the scaling keeps their zeros at zero, and are made dense otherwise.
+    A column that is constant in training becomes 0, whatever it holds later: this is where
+    `MinMaxScaler` differs. Sparse rows stay sparse if the scaling keeps their zeros at zero, and
+    are made dense otherwise.
 
     Parameters
     ----------
     feature_range : tuple (low, high), default=(-1, 1)
         Where each column's least and greatest training values go.
+    clip : bool, default=False
+        Whether new values are held within the range too.
 
     Attributes
     ----------
@@ -33,10 +35,12 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Each column's least and greatest training value.
     """
 
-    _parameter_constraints: ClassVar = {"feature_range": [tuple, list]}
+    _parameter_constraints: ClassVar = {"feature_range": [tuple, list], "clip": ["boolean"]}
+    clip = False
 
-    def __init__(self, feature_range: tuple[float, float] = (-1, 1)) -> None:
+    def __init__(self, feature_range: tuple[float, float] = (-1, 1), *, clip: bool = False) -> None:
         self.feature_range = feature_range
+        self.clip = clip
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find each column's range."""
@@ -59,7 +63,12 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Scale the rows. The result is float32 for float32 input, and float64 for any other."""
         check_is_fitted(self)
         rows = validate_data(self, X, accept_sparse="csr", dtype=DTYPES, reset=False)
-        return _map_columns(rows, self._terms())
+        result = _map_columns(rows, self._terms())
+        if self.clip:
+            values = result.data if is_sparse(result) else result
+            varies = (self.data_min_ < self.data_max_)[result.indices if is_sparse(result) else ...]
+            np.clip(values, *self._bounds(), out=values, where=varies)
+        return result
 
     def inverse_transform(self, X: ArrayLike) -> Rows:
         """Undo the scaling. A constant column gets its training value back."""
@@ -74,7 +83,8 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _for_engine(self, X: Any) -> Rows:
         """`transform`, for an estimator of ours: it can scale bytes as it reads them."""
-        if isinstance(X, np.ndarray) and X.dtype == np.uint8 and X.shape[1] > _NARROW:
+        is_bytes = isinstance(X, np.ndarray) and X.dtype == np.uint8
+        if is_bytes and X.shape[1] > _NARROW and not self.clip:
             return ScaledBytes(np.ascontiguousarray(X), self._terms())
         return self.transform(X)
 

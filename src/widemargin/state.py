@@ -11,6 +11,13 @@ from widemargin.engine.rows import is_sparse
 State = Mapping[str, Any]
 
 
+def keep_parameters(estimator: object, parameters: Mapping[str, object]) -> None:
+    """Store a constructor's `locals()`."""
+    for name, value in parameters.items():
+        if name != "self":
+            setattr(estimator, name, value)
+
+
 def input_state(estimator: Any) -> dict[str, Any]:
     """What a fitted estimator knows of its input's columns."""
     return {

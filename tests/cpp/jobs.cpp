@@ -80,10 +80,10 @@ void check_training_and_prediction() {
   const std::vector<Path> paths(2, path);
   const TrainingSet data{table.matrix(), classes, kClasses, {}};
 
-  Team alone(1, ignore), team(3, ignore);
+  ThreadPool alone(1, ignore), pool(3, ignore);
   const Fit fit = train(data, {&path, 1}, Size{1} << 26, alone).back();
   for (const Size budget : {1 << 17, 1 << 26}) {
-    expect(train(data, paths, budget, team).back().machine.coef == fit.machine.coef,
+    expect(train(data, paths, budget, pool).back().machine.coef == fit.machine.coef,
            "neither threads nor memory change a fit");
   }
   const std::vector<double> expected = decisions(table, fit.machine);
@@ -91,12 +91,12 @@ void check_training_and_prediction() {
 
   std::vector<Path> following(3, path);
   following[1].follows = following[2].follows = true;
-  const std::vector<Fit> fits = train(data, following, Size{1} << 26, team);
+  const std::vector<Fit> fits = train(data, following, Size{1} << 26, pool);
   expect(fits[2].steps < fits[0].steps, "a path that follows its twin starts at the optimum");
   expect_optimal(fits[5].machine, decisions(table, fits[5].machine), kClasses, path.costs.back());
 
-  Geometry geometry(Rows(table.matrix()), {&kKernel, 1}, team);
-  const Predictor predictor(geometry, kKernel, fit.machine.view(), team);
+  Geometry geometry(Rows(table.matrix()), {&kKernel, 1}, pool);
+  const Predictor predictor(geometry, kKernel, fit.machine.view(), pool);
   std::vector<double> values(expected.size());
   std::vector<Verdict> verdicts(kHeight);
   predictor.decide(rows, values.data(), 0.5);
@@ -115,9 +115,9 @@ void check_nearest() {
   const Table references = pixels(1500, 2), queries = pixels(130, 2);
   std::vector<std::int64_t> rows(queries.height * k);
   std::vector<double> distances(rows.size());
-  Team team(3, ignore);
+  ThreadPool pool(3, ignore);
   find_nearest({references.matrix(), queries.matrix(), Metric::euclidean},
-               {k, rows.data(), distances.data()}, team);
+               {k, rows.data(), distances.data()}, pool);
   for (Index query = 0; query < queries.height; ++query) {
     std::vector<double> squares;
     for (Index row = 0; row < references.height; ++row) {
@@ -133,13 +133,13 @@ void check_nearest() {
 }
 
 void check_team() {
-  Team team(4, ignore);
+  ThreadPool pool(4, ignore);
   std::atomic<int> sum = 0;
-  team.for_each(20, [&](Index i) { team.for_each(i, [&](Index) { ++sum; }); });
+  pool.for_each(20, [&](Index i) { pool.for_each(i, [&](Index) { ++sum; }); });
   expect(sum == 190, "nested loops run each piece once");
   try {
-    team.for_each(20, [&](Index i) {
-      team.for_each(20, [&](Index j) {
+    pool.for_each(20, [&](Index i) {
+      pool.for_each(20, [&](Index j) {
         if (i == 7 && j == 7) throw std::domain_error("stop");
       });
     });
@@ -153,7 +153,7 @@ const Test kTests[] = {
     {"one class pair", check_training_and_prediction<2, 700>},
     {"many class pairs", check_training_and_prediction<4, 300>},
     {"nearest neighbours", check_nearest},
-    {"the team", check_team},
+    {"the pool", check_team},
 };
 
 }  // namespace

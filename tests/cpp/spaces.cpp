@@ -36,8 +36,8 @@ void check_shape(Format format, int top, Index others, Index height, Index width
   for (Index c = 0; c < table.width; ++c) {
     (c < others ? encoding.remainder : encoding.core).push_back(c);
   }
-  Team team(1, [](double) {});
-  const CodedSpace space(Rows(table.matrix()), encoding, team);
+  ThreadPool pool(1, [](double) {});
+  const CodedSpace space(Rows(table.matrix()), encoding, pool);
   const double reach = 4.0 * table.width;
   expect_distances<float>(space, table, reach * (format == Format::floats ? 2e-6 : 4e-7));
   if (format != Format::floats) expect_distances<double>(space, table, reach * 1e-14);

@@ -6,9 +6,8 @@ import sys
 
 import numpy as np
 import pytest
-from optimality import decision_values, fit_exactly, floats
-from problems import ENCODINGS, KERNELS, blobs
-from scipy.spatial.distance import cdist
+from optimality import decision_values, fit_exactly, floats, kernel_values
+from problems import ENCODINGS, KERNELS, blobs, suited_to
 
 from widemargin import SVC, SVR, _core, show_config
 from widemargin.engine.kernel import Kernel
@@ -38,7 +37,7 @@ def rows_and_queries(encoding, shape):
         ("remainder", "bytes", 200),
         ("floats", "floats", 200),
         ("doubles", "doubles", 200),
-        ("sparse", "doubles", 0),
+        ("sparse", "sparse", 0),
     ],
 )
 def test_the_rows_of_these_tests_reach_every_encoding(encoding, chosen, core):
@@ -49,21 +48,22 @@ def test_the_rows_of_these_tests_reach_every_encoding(encoding, chosen, core):
 
 
 @every_encoding
-def test_kernel_sums(instruction_set, encoding):
-    for shape in SHAPES:
-        vectors, queries = rows_and_queries(encoding, shape)
-        squares = cdist(floats(queries), floats(vectors), "sqeuclidean")
-        gamma = 1 / (squares.mean() or 1)
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "tanimoto"])
+def test_kernel_sums(instruction_set, encoding, kernel):
+    for shape in SHAPES if kernel == "rbf" else SHAPES[::3]:
+        vectors, queries = (suited_to(kernel, X) for X in rows_and_queries(encoding, shape))
+        spread = floats(queries).std() or 1
+        gamma = 1 / (shape[1] * spread ** (2 if kernel == "rbf" else 1))
         coef = np.random.default_rng(0).normal(size=(1, shape[0]))
         machine = Machine(
-            Kernel("rbf", gamma),
+            Kernel(kernel, gamma),
             np.arange(shape[0], dtype=np.int32),
             vectors,
             np.array([shape[0], 0], np.int32),
             coef,
             np.array([0.25]),
         )
-        expected = np.exp(-gamma * squares) @ coef.T + 0.25
+        expected = kernel_values(kernel, floats(queries), floats(vectors), gamma) @ coef.T + 0.25
         # Float32 pixels may move to their lattice, which is within their own rounding.
         tolerance = 1e-6 if vectors.dtype == np.float32 else 1e-12
         np.testing.assert_allclose(machine.decide(queries), expected, 0, tolerance, err_msg=shape)
@@ -74,11 +74,12 @@ def test_kernel_sums(instruction_set, encoding):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_fits_agree_with_the_portable_ones(instruction_set, encoding, kernel):
     for shape in [(63, 65), (130, 17)]:
-        X, queries = rows_and_queries(encoding, shape)
+        X, queries = (suited_to(kernel, X) for X in rows_and_queries(encoding, shape))
         y = np.arange(shape[0]) % 2
         size = (floats(X) ** 2).sum(axis=1).mean()
         cost = 4 / size if kernel == "linear" else 4
-        model = fit_exactly(SVC(kernel=kernel, gamma=0.5 / size, C=cost, tol=1e-4), X, y)
+        gamma = "scale" if kernel in ("laplacian", "chi2") else 0.5 / size
+        model = fit_exactly(SVC(kernel=kernel, gamma=gamma, C=cost, tol=1e-4), X, y)
         found = model.decision_function(queries)
         np.testing.assert_allclose(-found, decision_values(model, X, y, queries)[:, 0], atol=1e-5)
         if kernel != "sigmoid":
@@ -118,7 +119,7 @@ def test_an_unknown_instruction_set_is_refused():
     ("name", "output"), [("portable", "chosen portable"), ("mmx", "WIDEMARGIN_ISA is 'mmx'")]
 )
 def test_the_environment_forces_an_instruction_set(name, output):
-    code = "from widemargin.engine import _core; print('chosen', _core.instruction_set())"
+    code = "from widemargin import SVC, _core; print('chosen', _core.instruction_set())"
     run = subprocess.run(
         [sys.executable, "-c", code],
         env=os.environ | {"WIDEMARGIN_ISA": name},

@@ -60,14 +60,15 @@ def test_fit(interrupted, noise, model, n_jobs):
 
 
 @pytest.mark.parametrize(
-    ("method", "native"), [("predict", "vote"), ("decision_function", "decide")]
+    ("method", "native"),
+    [("predict", (_core, "vote")), ("decision_function", (_core.Expansion, "evaluate"))],
 )
 def test_prediction(interrupted, noise, method, native, n_jobs):
     X, y = noise
     model = SVC(n_jobs=n_jobs).fit(X[:3000], y[:3000])
     apply = getattr(model, method)
     before = apply(X[:50])
-    with interrupted(_core.Functions, native):
+    with interrupted(*native):
         apply(np.tile(X.astype(np.float32), (4, 1)))
     np.testing.assert_array_equal(apply(X[:50]), before)
 

@@ -33,7 +33,7 @@ def test_a_limit_on_an_enclosing_cgroup_bounds_the_budget(
     (tmp_path / "cgroup").write_text(f"1:cpu:/\n{membership}\n")
     monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    assert memory.store_bytes("auto") == pytest.approx(200 * MB, rel=0.1)
+    assert memory.cache_bytes("auto") == pytest.approx(200 * MB, rel=0.1)
 
 
 def test_a_limit_on_address_space_bounds_the_budget():
@@ -41,7 +41,7 @@ def test_a_limit_on_address_space_bounds_the_budget():
     before = process.rlimit(psutil.RLIMIT_AS)
     process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 400 * MB, before[1]))
     try:
-        budget = memory.store_bytes("auto")
+        budget = memory.cache_bytes("auto")
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
     assert budget == pytest.approx(200 * MB, rel=0.1)

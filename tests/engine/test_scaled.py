@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from problems import KERNELS
 
 from widemargin import tune
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "laplacian"])
 def test_a_tune_of_bytes_is_that_of_the_same_values_as_floats(kernel):
     rng = np.random.default_rng(0)
     y = np.arange(240) % 3

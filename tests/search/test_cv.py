@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from conformance import assert_conforms
-from optimality import assert_exact
+from optimality import kkt_errors
 from problems import blobs
 from sklearn import model_selection
 from sklearn.decomposition import PCA
@@ -52,7 +52,9 @@ def test_every_fit_along_a_path_is_exact(machine):
     train = np.random.default_rng(0).permutation(200)
 
     def check(model, rows, labels):
-        assert_exact(model, X[train], y[train])
+        found = kkt_errors(model, X[train], y[train])
+        assert found.max() <= 2 * model.tol
+        assert (found[:, 0] <= model.kkt_gap_).all()
         return len(model.support_)
 
     grid = {"C": np.logspace(-2, 3, 8), "kernel": ["linear", "poly", "rbf", "sigmoid"]}

@@ -5,13 +5,22 @@ import pickle
 import numpy as np
 import pytest
 from optimality import decision_values, floats, kernel_function
-from problems import KERNELS, MACHINES, blobs, mnist, outputs, targets_for
+from problems import (
+    KERNELS,
+    MACHINES,
+    SIGNED_KERNELS,
+    blobs,
+    mnist,
+    outputs,
+    suited_to,
+    targets_for,
+)
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import is_classifier
 
 from widemargin import SVC, OneClassSVM, RangeScaler
-from widemargin.engine import machine as engine_machine
+from widemargin.engine import expansion
 
 every_machine = pytest.mark.parametrize("machine", MACHINES)
 
@@ -28,6 +37,7 @@ def fitted(model, X, classes):
 @pytest.mark.parametrize("store", [np.asarray, np.float32, sparse.csr_array])
 def test_values_follow_the_formula(machine, kernel, store):
     X, classes = blobs(260, 9, n_classes=4, spread=1.5)
+    X = suited_to(kernel, X)
     X, queries = store(X[:160]), store(X[160:] * 1.5)
     model, y = fitted(machine(kernel=kernel, coef0=-0.5, gamma=0.05), X, classes[:160])
     expected = decision_values(model, X, y, queries)
@@ -72,7 +82,7 @@ def votes(values, n_classes):
     return (np.where(values > 0, first, second)[..., None] == np.arange(n_classes)).sum(axis=1)
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", SIGNED_KERNELS)
 def test_the_vote_on_mnist_is_that_of_float64(data_dir, kernel):
     X, y = (part[:2000] for part in mnist(data_dir))
     X = RangeScaler().fit(X[:500]).transform(X)
@@ -81,7 +91,7 @@ def test_the_vote_on_mnist_is_that_of_float64(data_dir, kernel):
     np.testing.assert_array_equal(model.predict(X[500:]), counts.argmax(axis=1))
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", SIGNED_KERNELS)
 def test_the_vote_is_right_beside_the_boundary(kernel):
     X, y = blobs(200, 30, n_classes=2, spread=3)
     model = SVC(kernel=kernel).fit(X, y)
@@ -111,10 +121,10 @@ def test_queries_in_chunks(monkeypatch, kernel):
     X, y = blobs(1000)
     model = SVC(kernel=kernel).fit(X[:60], y[:60])
     labels, values = model.predict(X), model.decision_function(X)
-    monkeypatch.setattr(engine_machine, "_CHUNK_VALUES", 999)
-    monkeypatch.setattr(engine_machine, "_PRODUCT_VALUES", 999)
+    monkeypatch.setattr(expansion, "_CHUNK_VALUES", 999)
+    monkeypatch.setattr(expansion, "_PRODUCT_VALUES", 999)
     np.testing.assert_array_equal(model.predict(X), labels)
-    np.testing.assert_allclose(model.decision_function(X), values, atol=1e-12)
+    np.testing.assert_array_equal(model.decision_function(X), values)
 
 
 @every_machine

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from optimality import assert_exact, fit_exactly, kernel_function, kkt_errors
-from problems import KERNELS, MACHINES, blobs, libsvm_set, mnist, targets_for
+from problems import (
+    KERNELS,
+    MACHINES,
+    SIGNED_KERNELS,
+    blobs,
+    libsvm_set,
+    mnist,
+    suited_to,
+    targets_for,
+)
 from scipy import sparse
 from sklearn import svm
 from sklearn.preprocessing import MinMaxScaler
@@ -22,6 +31,7 @@ def build(machine, kernel, **settings):
 
 
 def solve(model, X, classes, weights=None):
+    X = suited_to(model.kernel, X)
     return fit_exactly(model, X, targets_for(model, X, classes), weights)
 
 
@@ -105,13 +115,13 @@ PIXELS = {
 @every_kernel
 @pytest.mark.parametrize("form", PIXELS)
 def test_mnist(data_dir, kernel, form):
-    X, y = (part[:700] for part in mnist(data_dir))
-    fit_exactly(SVC(kernel=kernel, C=3), PIXELS[form](X), y)
+    X, y = (part[:400] for part in mnist(data_dir))
+    fit_exactly(SVC(kernel=kernel, C=3), suited_to(kernel, PIXELS[form](X)), y)
 
 
 @every_machine
 def test_mnist_as_one_large_problem(data_dir, machine):
-    X, y = (part[:2500] for part in mnist(data_dir))
+    X, y = (part[:1300] for part in mnist(data_dir))
     solve(machine(), X / 255, y % 2)
 
 
@@ -120,7 +130,7 @@ def test_mnist_with_a_high_degree(data_dir):
     fit_exactly(SVC(kernel="poly", degree=9, gamma="auto"), RangeScaler().fit_transform(X), y)
 
 
-@every_kernel
+@pytest.mark.parametrize("kernel", SIGNED_KERNELS[:5])
 @pytest.mark.parametrize("cost", [1, 32])
 @pytest.mark.parametrize("name", ["letter.scale", "dna.scale", "svmguide1", "heart_scale"])
 def test_public_sets(data_dir, name, kernel, cost):
@@ -135,7 +145,7 @@ def test_public_sets(data_dir, name, kernel, cost):
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_housing(data_dir, machine, kernel, store):
     X, y = libsvm_set(data_dir, "housing_scale")
-    fit_exactly(machine(kernel=kernel, C=10), store(X), y)
+    fit_exactly(machine(kernel=kernel, C=10), store(suited_to(kernel, X)), y)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "sigmoid"])

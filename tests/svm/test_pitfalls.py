@@ -1,14 +1,20 @@
 """Inputs on which other SVM tools have hung, crashed or answered wrongly."""
 
+import subprocess
+import sys
 import warnings
 
 import numpy as np
 import pytest
 from optimality import assert_exact, fit_exactly
 from problems import MACHINES, blobs, outputs, targets_for
+from scipy import sparse
+from sklearn import model_selection
+from sklearn.datasets import load_wine
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import minmax_scale
 
-from widemargin import SVC, NuSVC
+from widemargin import SVC, GridSearchCV, NuSVC
 
 
 def column(*values):
@@ -136,3 +142,57 @@ def test_a_weight_acts_as_repeated_rows(machine):
 def test_bad_input_is_named(model, y, weights, message):
     with pytest.raises(ValueError, match=message):
         model.fit(column(0, 1, 2, 3), y, weights)
+
+
+@pytest.mark.parametrize("kernel", ["poly", "sigmoid", "linear"])
+@pytest.mark.parametrize("store", [np.asarray, np.sign])
+def test_a_huge_value_in_a_column_that_was_zero(kernel, store):
+    X = store(np.c_[np.random.default_rng(0).normal(size=(200, 40)), np.zeros(200)])
+    y, queries = X[:, 0] + X[:, 1] > 0, X + 999_999_999 * (np.arange(41) == 40)
+    model = SVC(kernel=kernel, gamma=0.03).fit(X, y)
+    np.testing.assert_array_equal(model.predict(queries), model.predict(X))
+    np.testing.assert_allclose(model.decision_function(queries), model.decision_function(X))
+
+    split = [(np.arange(200), np.arange(200, 400))]
+    search = GridSearchCV(model, {"kernel": ["rbf", kernel]}, cv=split, refit=False)
+    scores = search.fit(np.vstack([X, queries]), np.tile(y, 2)).cv_results_["mean_test_score"]
+    assert scores[1] == model.score(X, y)
+
+
+def test_timestamps_beside_flags():
+    rng = np.random.default_rng(0)
+    X = 1.0 * (rng.random((400, 201)) < 0.3)
+    y = X[:, :20].sum(axis=1) > 6
+    X[:, -1] = np.where(rng.random(400) < 0.3, 1.7e9 + rng.integers(5, size=400), 0)
+    fit_exactly(SVC(gamma=0.01, C=10), X, y)
+
+
+def test_balanced_weights_give_a_search_the_intercepts_of_separate_fits():
+    X, y = load_wine(return_X_y=True)
+    grid = {"C": [0.01, 0.1, 1], "gamma": [0.001, 0.01, 0.1]}
+    shared, separate = (
+        search(SVC(class_weight="balanced", tol=1e-9), grid).fit(minmax_scale(X), y)
+        for search in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    np.testing.assert_allclose(
+        *(each.cv_results_["mean_test_score"] for each in (shared, separate))
+    )
+
+
+def test_repeated_entries_in_a_sparse_row_are_summed():
+    words = (np.random.default_rng(0).zipf(1.5, 3000) % 50).astype(np.int32)
+    raw = sparse.csr_matrix((np.ones(3000), words, np.arange(101) * 30), (100, 50))
+    summed, y = sparse.csr_matrix(raw.toarray()), np.arange(100) % 2
+    np.testing.assert_array_equal(*(SVC().fit(X, y).decision_function(X) for X in (raw, summed)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
+def test_many_classes_stay_within_the_cache():
+    code = """
+import numpy as np, resource, widemargin
+X, model = np.random.default_rng(0).normal(size=(800, 16)), widemargin.SVC(cache_size=5, n_jobs=1)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+model.fit(X, np.arange(800) % 200)
+print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) >> 10)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) < 25

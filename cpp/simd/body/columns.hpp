@@ -1,7 +1,7 @@
 // Passes along one row. Those without a sum are left to the compiler to vectorise.
 #pragma once
 
-#include "simd/body/vectors.hpp"
+#include "simd/body/terms.hpp"
 
 namespace widemargin::simd {
 namespace {
@@ -11,50 +11,50 @@ void widen(const T* __restrict row, Index size, double* __restrict out) {
   for (Index j = 0; j < size; ++j) out[j] = row[j];
 }
 
-// The sum of term(a[j], b[j]), in an order that depends on the size alone.
-template <class T, class Term>
-double sum_of(const T* a, const double* b, Index size, Term term) {
+// The order of the terms depends on the size alone.
+template <Quantity kQuantity, class T>
+double measure(const T* a, const double* b, Index size) {
   constexpr int kStep = kLanes<double>;
+  const auto join = [](auto x, auto y) { return combine<kQuantity>(x, y); };
+  const auto terms = [=](Index j) {
+    return term<kQuantity, double>(load_as<double>(a + j), load(b + j));
+  };
   Vector<double> even{}, odd{};
   Index j = 0;
   for (; j + 2 * kStep <= size; j += 2 * kStep) {
-    even += term(load_as<double>(a + j), load(b + j));
-    odd += term(load_as<double>(a + j + kStep), load(b + j + kStep));
+    even = join(even, terms(j));
+    odd = join(odd, terms(j + kStep));
   }
-  double sum = total<double>(even + odd);
-  for (; j < size; ++j) sum += term(static_cast<double>(a[j]), b[j]);
+  double sum = fold<double>(join(even, odd), join);
+  for (; j < size; ++j) sum = join(sum, term<kQuantity, double, double>(a[j], b[j]));
   return sum;
 }
 
-template <class T>
-double sum_of_squares(const T* row, const double* point, Index size) {
-  return sum_of(row, point, size, [](auto a, auto b) { return (a - b) * (a - b); });
-}
-
-template <class T>
-double sum_of_magnitudes(const T* row, const double* point, Index size) {
-  return sum_of(row, point, size, [](auto a, auto b) { return max(a - b, b - a); });
-}
-
-double dot(const double* a, const double* b, Index size) {
-  return sum_of(a, b, size, [](auto x, auto y) { return x * y; });
-}
-
-void measure_strip(const double* strip, const double* point, Index size, double* out) {
-  constexpr int kVectors = kPointStrip / kLanes<double>;
-  Vector<double> sums[kVectors] = {};
-  for (Index j = 0; j < size; ++j, strip += kPointStrip) {
-#pragma GCC unroll 16
-    for (int v = 0; v < kVectors; ++v) {
-      const Vector<double> difference = load(strip + v * kLanes<double>) - point[j];
-      sums[v] += difference * difference;
-    }
+float signed_sum(float value, const float* values, const float* weights, Index size) {
+  Vector<float> above{}, below{};
+  for (Index k = 0; k < size; k += kLanes<float>) {
+    above += load(values + k) < value ? load(weights + k) : Vector<float>{};
+    below += load(values + k) > value ? load(weights + k) : Vector<float>{};
   }
-  __builtin_memcpy(out, sums, sizeof sums);
+  return total<float>(above - below);
 }
 
-void axpy(double weight, const double* __restrict x, double* __restrict y, Index size) {
-  for (Index j = 0; j < size; ++j) y[j] += weight * x[j];
+template <class Real>
+void add_scaled(double weight, const Real* __restrict values, double* __restrict sums, Index size) {
+  for (Index j = 0; j < size; ++j) sums[j] += weight * values[j];
+}
+
+template <class Real>
+void add_sparse(const SparseTerms& terms, Real* __restrict out) {
+  const auto [own, owns, factor, overlaps, size] = terms;
+  for (Index j = 0; j < size; ++j)
+    out[j] += static_cast<Real>(own + owns[j] + factor * overlaps[j]);
+  for (Index j = 0; j < size; ++j) overlaps[j] = 0;
+}
+
+void subtract(const double* __restrict row, Index size, const double* __restrict origin,
+              double* __restrict out) {
+  for (Index j = 0; j < size; ++j) out[j] = row[j] - origin[j];
 }
 
 void rotate(double c, double s, double* __restrict x, double* __restrict y, Index size) {
@@ -92,12 +92,33 @@ void misfit(const double* __restrict row, Index size, const double* __restrict o
   }
 }
 
-void quantise(const double* __restrict row, Index size, const double* __restrict origin,
-              double step, std::uint8_t* __restrict levels) {
+LevelSums quantise(double* __restrict offsets, Index size, double step, double top,
+                   std::uint8_t* __restrict levels) {
   const double per_step = 1 / step;
   for (Index j = 0; j < size; ++j) {
-    levels[j] = bit_cast<std::uint64_t>((row[j] - origin[j]) * per_step + kRounder) & 0xff;
+    const double rounded = min(max(offsets[j] * per_step, 0.0), top) + kRounder;
+    levels[j] = bit_cast<std::uint64_t>(rounded) & 0xff;
+    offsets[j] -= (rounded - kRounder) * step;
   }
+  LevelSums total{};
+  // So many squares fit in 32 bits.
+  constexpr Index kRun = 1 << 16;
+  for (Index first = 0; first < size; first += kRun) {
+    std::uint32_t sum = 0, squares = 0;
+    for (Index j = first; j < min(first + kRun, size); ++j) {
+      sum += levels[j];
+      squares += levels[j] * levels[j];
+    }
+    total.levels += sum;
+    total.squares += squares;
+  }
+  return total;
+}
+
+std::uint64_t nonzero(const std::uint32_t* words, Index size) {
+  std::uint64_t mask = 0;
+  for (Size bit = 0; bit < size; ++bit) mask |= std::uint64_t{words[bit] != 0} << bit;
+  return mask;
 }
 
 }  // namespace

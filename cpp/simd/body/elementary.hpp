@@ -1,4 +1,4 @@
-// Vector exp2 and tanh.
+// Vector exp2, tanh, square roots and powers.
 //
 // exp2 splits x into a whole number n and |r| <= 1/2, sums Taylor's series for 2^r, and adds n to
 // the exponent. The series is cut below a tenth of a unit in the last place. With rounding, exp2
@@ -68,6 +68,19 @@ Vector<Real> tanh(Vector<Real> x) {
   const Vector<Real> m = power * excess + (power - 1);
   const Vector<Real> negative = m / (m + 2);
   return x < 0 ? negative : -negative;
+}
+
+template <class Real>
+Vector<Real> sqrt(Vector<Real> x) {
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes<Real>; ++lane) {
+    if constexpr (sizeof(Real) == 4) {
+      x[lane] = __builtin_sqrtf(x[lane]);
+    } else {
+      x[lane] = __builtin_sqrt(x[lane]);
+    }
+  }
+  return x;
 }
 
 // Raises each of several vectors, so that one walk over the exponent's bits serves them all.

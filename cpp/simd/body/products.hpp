@@ -1,141 +1,164 @@
-// Blocks of squared distances: a tile of rows against a strip, with every sum in a register.
+// Blocks of one quantity: a tile of rows against a strip, with every sum in a register.
 //
-// A format says how two words multiply:
-//   Word               what a lane holds
-//   kFeatures          the features in a word
-//   kRows, kVectors    the shape of a tile: its rows, and the vectors across a strip
-//   kCycles            the cost of one step
-//   step(sum, a, b)    adds the product of row word `a` and strip words `b`
+// A format says how two words combine:
+//   Word, Value           what a lane holds, and what its sum stands for
+//   kIsOverlap            see `Product`
+//   kFeatures             the features in a word
+//   kRows, kVectors       the shape of a tile: its rows, and the vectors across a strip
+//   kCycles               the cost of one step
+//   step(sum, a, b)       takes in row word `a` and strip words `b`, and a weight if kIsWeighted
 #pragma once
 
-#include "simd/body/vectors.hpp"
+#include "simd/body/terms.hpp"
 
 namespace widemargin::simd {
 namespace {
 
-// Integer sums wrap, and are right whenever the squared distance itself fits in 31 bits.
+// Integer sums wrap, and are right whenever the result itself fits in 31 bits and a sign.
 struct Integers {
   using Word = std::uint32_t;
   using Words = Vector<Word>;
   using Value = std::int32_t;
   static constexpr int kVectors = 4;
-  static constexpr bool kIsDot = true;
+  static constexpr bool kIsOverlap = true, kIsWeighted = false, kSignedStrips = false;
+};
+
+// |a - b| = a + b - 2 min(a, b). A product with ones sums the levels in a word.
+template <class Format>
+struct Minima : Format {
+  using Words = Integers::Words;
   static constexpr bool kSignedStrips = false;
-};
-
-template <int kTileRows, int kStripVectors = 4>
-struct Floats {
-  using Word = float;
-  using Value = float;
-  static constexpr bool kIsDot = true, kSignedStrips = false;
-  static constexpr int kFeatures = 1, kRows = kTileRows, kVectors = kStripVectors;
-  static constexpr float kCycles = 0.5;
-  static Vector<Word> step(Vector<Word> sum, Vector<Word> a, Vector<Word> b) { return sum + a * b; }
-};
-
-template <int kTileRows, int kStripVectors = 4>
-struct Doubles {
-  using Word = double;
-  using Value = double;
-  static constexpr bool kIsDot = false, kSignedStrips = false;
-  static constexpr int kFeatures = 1, kRows = kTileRows, kVectors = kStripVectors;
-  static constexpr float kCycles = 1;
-  static Vector<Word> step(Vector<Word> sum, Vector<Word> a, Vector<Word> b) {
-    return sum + (a - b) * (a - b);
+  static constexpr float kCycles = Format::kCycles + 0.5f;
+  static Words step(Words sum, Words a, Words b) {
+    using Levels = Vector<std::uint8_t>;
+    constexpr std::uint32_t kOnes = Format::kFeatures == 4 ? 0x01010101 : 0x00010001;
+    const auto least = bit_cast<Words>(min(bit_cast<Levels>(a), bit_cast<Levels>(b)));
+    return Format::step(sum, least, splat(kOnes));
   }
 };
 
-// out = scale * values + (extra + extras)
-template <class Real, class Value>
-void store_scaled(Vector<Value> values, Real scale, Real extra, const Real* extras, Real* out) {
-  using Wide = Vector<Real, kLanes<Value>>;
-  Wide result;
-  __builtin_memcpy(&result, extras, sizeof result);
-  result = __builtin_convertvector(values, Wide) * scale + (result + extra);
-  __builtin_memcpy(out, &result, sizeof result);
-}
+// The tile that fills a processor's registers with floating-point sums.
+struct Shape {
+  int rows, vectors;
+};
 
-// Some rows, with all that their sweep along the strips reads.
-template <class Format, class Real>
+template <class Real, Quantity kQuantity, Shape kShape, bool kWeighted = false>
+struct Reals {
+  using Word = Real;
+  using Value = Real;
+  using Words = Vector<Real>;
+  static constexpr bool kIsOverlap = sizeof(Real) == 4 && kQuantity == Quantity::dot;
+  static constexpr bool kIsWeighted = kWeighted, kSignedStrips = false;
+  // A term that takes more than one operation needs spare registers.
+  static constexpr bool kIsOneOperation = kQuantity == Quantity::dot && !kWeighted;
+  static constexpr int kFeatures = 1, kVectors = kShape.vectors;
+  static constexpr int kRows = kShape.rows - (kShape.rows > 2 && !kIsOneOperation);
+  static constexpr float kCycles = kQuantity == Quantity::chi2 ? 6 : kIsOneOperation ? 0.5f : 1.25f;
+
+  static Words step(Words sum, Words a, Words b) {
+    return combine<kQuantity>(sum, term<kQuantity, Real>(a, b));
+  }
+  static Words step(Words sum, Words a, Words b, Words weight) {
+    return combine<kQuantity>(sum, weight * term<kQuantity, Real>(a, b));
+  }
+};
+
+// Some rows of a batch, with all that their sweep along the strips reads.
+template <class Format, class Real, int kVectors>
 class Tile {
  public:
   using Word = typename Format::Word;
-  static constexpr int kRows = Format::kRows, kStrip = Format::kVectors * kLanes<Word>;
+  static constexpr int kRows = kVectors == 1 ? 6 : Format::kRows;
+  static constexpr int kStrip = Format::kVectors * kLanes<Word>;
 
   // A short tile repeats its last row.
-  Tile(const CodedRows& coded, const Index* rows, Index count, Real* const* out)
-      : width_(coded.width), scale_(static_cast<Real>(coded.scale)) {
+  Tile(const Batch& batch, Index top, Real* const* out) {
     for (int r = 0; r < kRows; ++r) {
-      const Size row = rows[min(r, count - 1)];
-      words_[r] = static_cast<const Word*>(coded.words) + row * width_;
-      nonzero_[r] = coded.nonzero + row * ((width_ + 63) / 64);
-      terms_[r] = static_cast<const Word*>(coded.terms)[row];
-      extras_[r] = static_cast<Real>(coded.extras[row]);
-      out_[r] = out[min(r, count - 1)];
+      const Index row = min(top + r, batch.size - 1);
+      words_[r] = static_cast<const Word*>(batch.words[row]);
+      out_[r] = out[row];
+      if constexpr (Format::kIsOverlap) {
+        nonzero_[r] = batch.nonzero[row];
+        terms_[r] = static_cast<const Word*>(batch.terms)[row];
+      }
     }
   }
 
-  [[gnu::always_inline]] void measure(const Strips<Real>& strips, Size first) const {
-    const Word* const strip = static_cast<const Word*>(strips.words) + first * width_;
-    Vector<Word> sums[kRows][Format::kVectors] = {};
-    for (Size chunk = 0; 64 * chunk < width_; ++chunk) {
-      // A word that is zero in every row of the tile adds nothing to a dot product.
-      std::uint64_t live = 0;
+  [[gnu::always_inline]] void measure(const Strips& strips, Size first) const {
+    const Word* const strip = static_cast<const Word*>(strips.words) + first * strips.width;
+    Sums sums = {};
+    if constexpr (Format::kIsOverlap) {
+      for (Size chunk = 0; 64 * chunk < strips.width; ++chunk) {
+        std::uint64_t live = 0;
 #pragma GCC unroll 8
-      for (int r = 0; r < kRows; ++r) live |= nonzero_[r][chunk];
-      for (; live != 0; live &= live - 1) {
-        const Size word = 64 * chunk + __builtin_ctzll(live);
-        const Word* const column = strip + word * kStrip;
-#pragma GCC unroll 8
-        for (int r = 0; r < kRows; ++r) {
-          const Vector<Word> a = splat(words_[r][word]);
-#pragma GCC unroll 4
-          for (int v = 0; v < Format::kVectors; ++v) {
-            sums[r][v] = Format::step(sums[r][v], a, load(column + v * kLanes<Word>));
-          }
+        for (int r = 0; r < kRows; ++r) live |= nonzero_[r][chunk];
+        for (; live != 0; live &= live - 1) {
+          add(sums, strips, strip, 64 * chunk + __builtin_ctzll(live));
         }
       }
+    } else {
+      for (Size word = 0; word < strips.width; ++word) add(sums, strips, strip, word);
     }
-
-    const Word* const terms = static_cast<const Word*>(strips.terms) + first;
-#pragma GCC unroll 8
-    for (int r = 0; r < kRows; ++r) {
-#pragma GCC unroll 4
-      for (int v = 0; v < Format::kVectors; ++v) {
-        const int j = v * kLanes<Word>;
-        Vector<Word> squares = sums[r][v];
-        if constexpr (Format::kIsDot) squares = (terms_[r] + load(terms + j)) - (squares + squares);
-        store_scaled<Real, Value>(bit_cast<Vector<Value>>(squares), scale_, extras_[r],
-                                  strips.extras + first + j, out_[r] + first + j);
-      }
-    }
+    write(sums, strips, first);
   }
 
  private:
-  using Value = typename Format::Value;
+  using Sums = Vector<Word>[kRows][kVectors];
 
-  const Size width_;
-  const Real scale_;
+  [[gnu::always_inline]] void add(Sums& sums, [[maybe_unused]] const Strips& strips,
+                                  const Word* strip, Size word) const {
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+      const Vector<Word> a = splat(words_[r][word]);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        const Vector<Word> b = load(strip + word * kStrip + v * kLanes<Word>);
+        if constexpr (Format::kIsWeighted) {
+          sums[r][v] = Format::step(sums[r][v], a, b, splat(strips.weights[word]));
+        } else {
+          sums[r][v] = Format::step(sums[r][v], a, b);
+        }
+      }
+    }
+  }
+
+  [[gnu::always_inline]] void write(const Sums& sums, const Strips& strips, Size first) const {
+    using Wide = Vector<Real, kLanes<Word>>;
+    const Real scale = static_cast<Real>(strips.scale);
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        const Size j = first + v * kLanes<Word>;
+        Vector<Word> sum = sums[r][v];
+        if constexpr (Format::kIsOverlap) {
+          sum = (terms_[r] + load(static_cast<const Word*>(strips.terms) + j)) - (sum + sum);
+        }
+        Wide values = __builtin_convertvector(bit_cast<Vector<typename Format::Value>>(sum), Wide);
+        if constexpr (Format::kIsOverlap) values *= scale;
+        __builtin_memcpy(out_[r] + j, &values, sizeof values);
+      }
+    }
+  }
+
   const Word* words_[kRows];
   const std::uint64_t* nonzero_[kRows];
   Word terms_[kRows];
-  Real extras_[kRows];
   Real* out_[kRows];
 };
 
 template <class Format, class Real>
-void distances(const CodedRows& coded, const Index* rows, Index count,
-               const Strips<Real>& any_strips, Real* const* out) {
-  using Rows = Tile<Format, Real>;
+void measure_block(const Batch& batch, const Strips& any_strips, Real* const* out) {
+  using Rows = Tile<Format, Real, Format::kVectors>;
   // A band of strips stays in the second-level cache while every tile passes over it.
   constexpr Size kBandBytes = 160 << 10;
-  const Strips<Real> strips = any_strips;  // A copy, which the stores cannot alias.
-  const Size strip_bytes = sizeof(typename Format::Word) * Rows::kStrip * (coded.width + 1);
+  const Strips strips = any_strips;  // A copy, which the stores cannot alias.
+  const Size strip_bytes = sizeof(typename Format::Word) * Rows::kStrip * (strips.width + 1);
   const Size band = Rows::kStrip * max<Size>(kBandBytes / strip_bytes, 1);
   const Size end = (strips.size + kPadding - 1) / kPadding * kPadding;
   for (Size left = 0; left < end; left += band) {
-    for (Index top = 0; top < count; top += Format::kRows) {
-      const Rows tile(coded, rows + top, count - top, out + top);
+    for (Index top = 0; top < batch.size; top += Rows::kRows) {
+      const Rows tile(batch, top, out);
       for (Size first = left; first < min(left + band, end); first += Rows::kStrip) {
         tile.measure(strips, first);
       }
@@ -144,15 +167,33 @@ void distances(const CodedRows& coded, const Index* rows, Index count,
 }
 
 template <class Format>
+void measure_few(const Batch& batch, const Strips& strips, double* const* out) {
+  using Rows = Tile<Format, double, 1>;
+  for (Index top = 0; top < batch.size; top += Rows::kRows)
+    Rows(batch, top, out).measure(strips, 0);
+}
+
+template <class Format>
 constexpr Product product() {
   using Word = typename Format::Word;
-  return {.features_per_word = Format::kFeatures,
-          .word_bytes = sizeof(Word),
-          .strip = Format::kVectors * kLanes<Word>,
-          .signed_strips = Format::kSignedStrips,
-          .cycles_per_word = Format::kCycles / kLanes<Word>,
-          .to_float = distances<Format, float>,
-          .to_double = distances<Format, double>};
+  constexpr bool kIsInteger = Word{1} / 2 == 0;
+  Product made{};
+  made.features_per_word = Format::kFeatures;
+  made.strip = Format::kVectors * kLanes<Word>;
+  made.signed_strips = Format::kSignedStrips;
+  made.cycles_per_word = Format::kCycles / kLanes<Word>;
+  if constexpr (sizeof(Word) == 4) made.to_float = measure_block<Format, float>;
+  if constexpr (kIsInteger || sizeof(Word) == 8) {
+    made.to_double = measure_block<Format, double>;
+    made.to_few_doubles = measure_few<Format>;
+    made.few = kLanes<Word>;
+  }
+  return made;
+}
+
+template <class Bits, class Small, class Bytes>
+constexpr IntegerProducts integer_products() {
+  return {product<Bits>(), product<Small>(), product<Bytes>(), product<Minima<Small>>()};
 }
 
 }  // namespace

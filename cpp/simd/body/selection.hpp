@@ -67,21 +67,39 @@ Real minimum(const Real* values, Index size) {
   return least<Real>(lowest);
 }
 
-template <class Real>
-Index below(const Real* values, Index size, Real limit, Index* positions) {
+// Writes the positions at which excess(j), a vector from j on, is at most 0.
+template <class Real, class Excess>
+Index find(Index size, Index* positions, Excess excess) {
   Index count = 0;
   for (Index first = 0; first < size; first += kPadding) {
-    Vector<Real> lowest = load(values + first);
-    for (Index j = kLanes<Real>; j < kPadding; j += kLanes<Real>) {
-      lowest = min(lowest, load(values + first + j));
-    }
-    if (least<Real>(lowest) > limit) continue;
-    for (Index j = first; j < min(first + kPadding, size); ++j) {
-      positions[count] = j;
-      count += values[j] <= limit;
+    Real values[kPadding];
+    Vector<Real> lowest = splat(kInfinity<Real>);
+    for (Index j = 0; j < kPadding; j += kLanes<Real>) lowest = min(excess(first + j), lowest);
+    if (least<Real>(lowest) > 0) continue;
+    for (Index j = 0; j < kPadding; j += kLanes<Real>) store(values + j, excess(first + j));
+    for (Index j = 0; j < min(kPadding, size - first); ++j) {
+      positions[count] = first + j;
+      count += values[j] <= 0;
     }
   }
   return count;
+}
+
+template <class Real>
+Index below(const Real* values, Index size, Real limit, Index* positions) {
+  return find<Real>(size, positions, [=](Index j) { return load(values + j) - limit; });
+}
+
+template <class Real>
+Index below_each(const Real* values, Index size, const Real* limits, Index* positions) {
+  return find<Real>(size, positions, [=](Index j) { return load(values + j) - load(limits + j); });
+}
+
+Index cancelled(const SparseTerms& terms, Index* positions) {
+  return find<double>(terms.size, positions, [terms](Index j) {
+    const Vector<double> owns = terms.own + load(terms.owns + j);
+    return owns * (1 - kCancelled) + terms.factor * load(terms.overlaps + j);
+  });
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
-// Fills the table from an instruction set's formats.
+// Fills the table from an instruction set's integer formats and its tile.
 #pragma once
 
 #include "simd/body/columns.hpp"
-#include "simd/body/kernels.hpp"
 #include "simd/body/products.hpp"
 #include "simd/body/selection.hpp"
 
@@ -10,27 +9,39 @@ namespace widemargin::simd {
 namespace {
 
 template <class Real>
-constexpr Arithmetic<Real> kArithmetic{apply<Real>,   accumulate<Real>, add_scaled<Real>,
-                                       advance<Real>, partner<Real>,    below<Real>,
+constexpr Arithmetic<Real> kArithmetic{add_scaled<Real>, add_sparse<Real>, advance<Real>,
+                                       partner<Real>,    below<Real>,      below_each<Real>,
                                        minimum<Real>};
 
 template <class T>
-constexpr Reader<T> kReader{widen<T>, sum_of_squares<T>, sum_of_magnitudes<T>};
+constexpr Reader<T> kReader{
+    widen<T>,
+    {measure<Quantity::dot, T>, measure<Quantity::sqeuclidean, T>, measure<Quantity::manhattan, T>,
+     measure<Quantity::chi2, T>, measure<Quantity::chebyshev, T>}};
 
-template <class Bits, class Small, class Bytes, class Singles, class Differences>
-constexpr Routines table(const char* name) {
-  return {.name = name,
-          .bits = product<Bits>(),
-          .small = product<Small>(),
-          .bytes = product<Bytes>(),
-          .floats = product<Singles>(),
-          .doubles = product<Differences>(),
-          .float32 = kArithmetic<float>,
-          .float64 = kArithmetic<double>,
-          .read_uint8 = kReader<std::uint8_t>,
-          .read_float32 = kReader<float>,
-          .read_float64 = kReader<double>,
-          .columns = {scale, extend, misfit, quantise, dot, measure_strip, axpy, rotate}};
+template <Shape kShape>
+constexpr Routines table(const char* name, const IntegerProducts& integers) {
+  using enum Quantity;
+  return {
+      .name = name,
+      .vector_bytes = WIDEMARGIN_VECTOR_BYTES,
+      .integers = integers,
+      .floats = {product<Reals<float, dot, kShape>>(), product<Reals<float, dot, kShape>>(),
+                 product<Reals<float, manhattan, kShape>>(), product<Reals<float, chi2, kShape>>(),
+                 product<Reals<float, chebyshev, kShape>>()},
+      .doubles = {product<Reals<double, dot, kShape>>(),
+                  product<Reals<double, sqeuclidean, kShape, true>>(),
+                  product<Reals<double, manhattan, kShape, true>>(),
+                  product<Reals<double, chi2, kShape, true>>(),
+                  product<Reals<double, chebyshev, kShape>>()},
+      .unweighted_squares = product<Reals<double, sqeuclidean, kShape>>(),
+      .float32 = kArithmetic<float>,
+      .float64 = kArithmetic<double>,
+      .read_uint8 = kReader<std::uint8_t>,
+      .read_float32 = kReader<float>,
+      .read_float64 = kReader<double>,
+      .columns = {scale, extend, misfit, subtract, quantise, nonzero, cancelled,
+                  measure<dot, double>, add_scaled<double>, rotate, signed_sum}};
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Vectors of WIDEMARGIN_VECTOR_BYTES, through the extensions of GCC and Clang.
+// Vectors of WIDEMARGIN_VECTOR_BYTES, which the build defines, through the extensions of GCC and
+// Clang.
 //
 // Every file in this folder is compiled once for each instruction set. All of it has internal
 // linkage and none of it uses the standard library, so no copy can stand in for another.
@@ -63,6 +64,16 @@ V min(V a, V b) {
 template <class V>
 V max(V a, V b) {
   return a > b ? a : b;
+}
+
+template <class T>
+T magnitude(T value) {
+  return max(value, -value);
+}
+
+template <class T>
+Vector<T> magnitude(Vector<T> value) {
+  return bit_cast<Vector<T>>(bit_cast<Mask<T>>(value) & ~bit_cast<Mask<T>>(splat(-T{})));
 }
 
 // Folds the lanes of a vector by halves.

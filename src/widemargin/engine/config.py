@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 
 from widemargin import __version__, _core
-from widemargin.engine.memory import store_bytes
+from widemargin.engine.memory import cache_bytes
 from widemargin.engine.resources import thread_count
 
 
@@ -16,7 +16,7 @@ def show_config() -> None:
         **{name: version(name) for name in ("numpy", "scipy", "scikit-learn")},
         "instruction set": f"{_core.instruction_set()} (of {', '.join(_core.instruction_sets())})",
         "threads": thread_count(None),
-        "cache_size": f"{store_bytes('auto') / 2**20:,.0f} MB",
+        "cache_size": f"{cache_bytes('auto') / 2**20:,.0f} MB",
     }
     for name, value in facts.items():
         print(f"{name:<16}{value}")

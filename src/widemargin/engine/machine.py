@@ -1,25 +1,15 @@
 """A fitted SVM as plain data, in LIBSVM's layout."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from widemargin import _core
+from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Rows, as_matrix, chunks, dense, row_size, stored_like
-from widemargin.engine.watch import listener
-
-# The values in a chunk of queries: enough to repay coding the support vectors again, or few enough
-# to stay in the cache while they are widened for one product.
-_CHUNK_VALUES = 2**25
-_PRODUCT_VALUES = 2**18
-_MOST_WEIGHTS = 2**24
+from widemargin.engine.rows import Rows
 
 
 def class_pairs(n_classes: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -56,7 +46,7 @@ class Machine:
     """For each pair. LIBSVM's rho is its negative."""
 
     @cached_property
-    def pair_coef(self) -> Any:
+    def pair_coef(self) -> sparse.csr_array:
         """The coefficients as sparse rows, [support vector][pair]."""
         n_classes = len(self.n_support)
         first, second = class_pairs(n_classes)
@@ -76,69 +66,19 @@ class Machine:
 
     def decide(self, X: Rows, n_jobs: int | None = None) -> NDArray[np.float64]:
         """The decision values, as [row][pair]."""
-        return np.concatenate(list(self._decisions(X, n_jobs)))
+        return np.concatenate(list(self._expansion.values(self._columns(X), n_jobs)))
 
-    def vote(self, X: Rows, n_jobs: int | None = None) -> NDArray[Any]:
+    def vote(self, X: Rows, n_jobs: int | None = None) -> NDArray[np.integer]:
         """The class that wins most pairs for each row. A tie goes to the lower class."""
-        if self._is_product:
-            votes = (count_votes(part, len(self.n_support)) for part in self._decisions(X, n_jobs))
-            return np.concatenate([part.argmax(axis=1) for part in votes])
-        functions, winners = self._functions(), []
-        for queries, threads in self._batches(X, n_jobs):
-            classes, margins = functions.vote(queries, threads, listener.get())
-            self._finite(margins)
-            winners.append(classes)
-        return np.concatenate(winners)
+        expansion, n_classes = self._expansion, len(self.n_support)
+        if not expansion.is_product:
+            return np.concatenate(list(expansion.winners(X, n_classes, n_jobs)))
+        parts = expansion.values(self._columns(X), n_jobs)
+        return np.concatenate([count_votes(part, n_classes).argmax(axis=1) for part in parts])
 
-    def _decisions(self, X: Rows, n_jobs: int | None) -> Iterator[NDArray[np.float64]]:
-        if self._is_product:
-            for part in chunks(X, _PRODUCT_VALUES / (row_size(X) + len(self.intercept))):
-                yield self._finite(self._product(part) + self.intercept)
-            return
-        functions = self._functions()
-        for queries, threads in self._batches(X, n_jobs):
-            yield self._finite(functions.decide(queries, threads, listener.get()))
+    def _columns(self, X: Rows) -> Rows:
+        return X[:, self.support] if self.kernel.definition.quantity == "given" else X
 
     @cached_property
-    def _is_product(self) -> bool:
-        """Whether the decision values are one plain matrix product away."""
-        if self.kernel.kind == "precomputed" or len(self.support) == 0:
-            return True
-        n_weights = len(self.intercept) * self.support_vectors.shape[1]
-        return self.kernel.kind == "linear" and n_weights <= _MOST_WEIGHTS
-
-    def _product(self, X: Rows) -> Any:
-        if len(self.support) == 0:
-            return np.zeros((X.shape[0], len(self.intercept)))
-        if self.kernel.kind == "precomputed":
-            return X[:, self.support] @ self.pair_coef
-        return X @ self._weights
-
-    @cached_property
-    def _weights(self) -> NDArray[np.float64]:
-        return np.ascontiguousarray(dense(self.linear_weights().T))
-
-    def _functions(self) -> _core.Functions:
-        # The core's own linear kernel is the solver's, which lacks the terms in |x|^2.
-        kernel = Kernel("poly") if self.kernel.kind == "linear" else self.kernel
-        coef = self.pair_coef
-        return _core.Functions(
-            kernel.native(),
-            as_matrix(self.support_vectors),
-            len(self.n_support),
-            coef.indptr,
-            coef.indices,
-            coef.data,
-            self.intercept,
-        )
-
-    def _batches(self, X: Rows, n_jobs: int | None) -> Iterator[tuple[_core.Matrix, int]]:
-        vectors = self.support_vectors
-        threads = thread_count(n_jobs, X.shape[0] * len(self.support) * (row_size(vectors) + 16))
-        for part in chunks(X, max(_CHUNK_VALUES / (row_size(vectors) + 16), len(self.support))):
-            yield as_matrix(stored_like(part, vectors)), threads
-
-    def _finite(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        if not np.isfinite(values).all():
-            raise self.kernel.overflow()
-        return values
+    def _expansion(self) -> Expansion:
+        return Expansion(self.kernel, self.support_vectors, self.pair_coef, self.intercept)

@@ -21,7 +21,7 @@ _limit: ContextVar[float | None] = ContextVar("limit", default=None)
 
 @contextmanager
 def limited_to(size: float | None) -> Iterator[None]:
-    """Size every store in this block so that the whole process stays within so many bytes."""
+    """Size every cache in this block so that the whole process stays within so many bytes."""
     token = _limit.set(size)
     try:
         yield
@@ -35,8 +35,8 @@ def room() -> float:
     return float("inf") if limit is None else max(limit - resident_bytes(), 0)
 
 
-def store_bytes(cache_size: float | str, need: float = 2.0**60, beside: float = 0) -> int:
-    """The budget of a store that could use `need` bytes, while other work takes `beside`.
+def cache_bytes(cache_size: float | str, need: float = 2.0**60, beside: float = 0) -> int:
+    """The budget of a cache that could use `need` bytes, while other work takes `beside`.
 
     `cache_size` is in MB, or "auto".
     """
@@ -52,7 +52,7 @@ def store_bytes(cache_size: float | str, need: float = 2.0**60, beside: float = 
 
 
 def working_bytes(X: Rows, threads: int) -> float:
-    """About what the engine takes beside its store: two coded copies of X, and the solvers."""
+    """About what the engine takes beside its cache: two coded copies of X, and the solvers."""
     is_bytes = isinstance(X, ScaledBytes) or X.dtype == np.uint8
     coded = X.size * (32 if is_sparse(X) else 4 if is_bytes else 8)
     height = X.shape[0]

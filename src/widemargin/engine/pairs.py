@@ -9,6 +9,13 @@ from widemargin.engine.machine import class_pairs
 from widemargin.engine.training import Fit, Path, Solution, TrainingSet, train
 
 
+def can_be_split(data: TrainingSet, paths: Sequence[Path]) -> bool:
+    return data.n_classes > 2 and not any(
+        path.votes or path.start or path.settings.kernel.definition.quantity == "given"
+        for path in paths
+    )
+
+
 def solve_pair(
     data: TrainingSet, paths: Sequence[Path], first: int, second: int, cache_size: float | str
 ) -> list[list[Solution]]:
@@ -39,12 +46,12 @@ def join_pairs(data: TrainingSet, path: Path, parts: Sequence[Solution]) -> Fit:
     starts = np.flatnonzero(np.diff(rows[order], prepend=-1, append=-1))
 
     own = data.classes[path.held_out]
-    duels = np.full((len(own), data.n_classes), np.inf)
+    decisions = np.full((len(own), data.n_classes), np.inf)
     for first, second, part in zip(*class_pairs(data.n_classes), parts, strict=True):
         held = np.flatnonzero(np.isin(own, (first, second)))
         is_first = own[held] == first
-        values = part.duels.reshape(-1, 2)
-        duels[held, np.where(is_first, second, first)] = np.where(is_first, *values.T[::-1])
+        values = part.decisions.reshape(-1, 2)
+        decisions[held, np.where(is_first, second, first)] = np.where(is_first, *values.T[::-1])
 
     whole = Solution(
         status=max((part.status for part in parts), key=lambda status: status.value),
@@ -56,6 +63,6 @@ def join_pairs(data: TrainingSet, path: Path, parts: Sequence[Solution]) -> Fit:
         starts=starts if len(rows) else np.zeros(1, np.int64),
         pairs=pairs[order],
         coef=np.concatenate([part.coef for part in parts])[order],
-        duels=duels,
+        decisions=decisions,
     )
     return Fit(data, path.settings.kernel, whole)

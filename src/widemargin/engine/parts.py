@@ -26,6 +26,8 @@ class Ranges:
     """Rising."""
     minima: Floats
     maxima: Floats
+    clips: bool = False
+    """Whether values are then held between the two."""
 
 
 @dataclass(frozen=True, eq=False)

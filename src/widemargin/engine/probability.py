@@ -4,16 +4,13 @@ Classes take a sigmoid on each pair's value, then pairwise coupling. Regression 
 and novelty detection takes bins.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.engine.machine import class_pairs
-from widemargin.engine.training import Fit, Path, TrainingSet, train
 
-_FOLDS = 5
 # These two are LIBSVM's, so that its models give the same probabilities here.
 LEAST_PROBABILITY = 1e-7
 _COUPLING_TOLERANCE = 0.005
@@ -78,101 +75,8 @@ class DensityMarks:
         return np.column_stack([normal, 1 - normal])
 
 
-def stratified_folds(
-    classes: NDArray[np.intp], rows: NDArray[np.intp], seed: int, count: int = _FOLDS
-) -> list[NDArray[np.intp]]:
-    """Shuffle some rows, and deal each class's out among the folds."""
-    rows = np.random.default_rng(seed).permutation(rows)
-    rows = rows[np.argsort(classes[rows], kind="stable")]
-    return [rows[fold::count] for fold in range(count)]
-
-
-def holding_out(path: Path, rows: NDArray[np.intp], *, votes: bool = False) -> Path:
-    """A copy of `path` that is measured on these rows instead of trained on them."""
-    weights = path.weights.copy()
-    weights[rows] = 0
-    return replace(path, weights=weights, held_out=rows, votes=votes)
-
-
-def train_with_folds(
-    data: TrainingSet, path: Path, seed: int, n_jobs: int | None, cache_size: float | str
-) -> tuple[Fit, list[tuple[Path, Fit]]]:
-    """The fit of a path with one C, and those of its inner folds, as `calibrate` takes them."""
-    parts = stratified_folds(data.classes, np.flatnonzero(path.weights > 0), seed)
-    folds = [replace(holding_out(path, rows), follows=True) for rows in parts]
-    whole = replace(path, held_out=np.arange(len(data.classes)))
-    fit, *fits = (fit for [fit] in train(data, [whole, *folds], n_jobs, cache_size))
-    fit.check()
-    return fit, list(zip(folds, fits, strict=True))
-
-
-def calibrate(data: TrainingSet, whole: Fit, folds: Sequence[tuple[Path, Fit]]) -> Sigmoids:
-    """Fit each pair's sigmoid to cross-validated values. `whole` must have held out every row.
-
-    A class with fewer rows than there are folds cannot be cross-validated. Its pairs use the
-    values of the whole fit.
-    """
-    rows = np.concatenate([path.held_out for path, _ in folds])
-    duels = np.concatenate([fit.duels() for _, fit in folds])
-    own = data.classes[rows][:, None]
-    is_small = np.bincount(own[:, 0], minlength=data.n_classes) < len(folds)
-    duels = np.where(is_small | is_small[own] | ~np.isfinite(duels), whole.duels()[rows], duels)
-
-    first, second = class_pairs(data.n_classes)
-    numbers = np.zeros((data.n_classes, data.n_classes), np.intp)
-    numbers[first, second] = numbers[second, first] = np.arange(len(first))
-    other = np.arange(data.n_classes)
-    is_duel, is_first = own != other, (own < other)[own != other]
-    values = np.where(is_first, duels[is_duel], -duels[is_duel])
-    return _fit_sigmoids(values, is_first, numbers[own, other][is_duel], len(first))
-
-
 def _falling_sigmoid(z: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, z))
-
-
-def _fit_sigmoids(
-    values: Floats, is_first: NDArray[np.bool], pairs: NDArray[np.intp], n_pairs: int
-) -> Sigmoids:
-    """Platt's smoothed likelihood, by damped Newton steps in all pairs at once.
-
-    The method is from Lin, Lin and Weng, Machine Learning 68, 2007.
-    """
-
-    def sums(terms: Floats | NDArray[np.bool]) -> Floats:
-        return np.bincount(pairs, terms, n_pairs).astype(np.float64, copy=False)
-
-    def loss(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-        z = a[pairs] * values + b[pairs]
-        softplus = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
-        return sums(softplus - (1 - targets) * z), np.exp(-softplus)
-
-    n_first, n_second = sums(is_first), sums(~is_first)
-    targets = np.where(is_first, 1 - 1 / (n_first + 2)[pairs], 1 / (n_second + 2)[pairs])
-    a, b = np.zeros(n_pairs), np.log((n_second + 1) / (n_first + 1))
-    current, p = loss(a, b)
-    is_open = np.ones(n_pairs, bool)
-    for _ in range(100):
-        slope_a, slope_b = sums((targets - p) * values), sums(targets - p)
-        is_open &= np.maximum(np.abs(slope_a), np.abs(slope_b)) >= 1e-5
-        if not is_open.any():
-            break
-        spread = p * (1 - p)
-        aa, ab, bb = sums(spread * values**2) + 1e-12, sums(spread * values), sums(spread) + 1e-12
-        scale = is_open / np.maximum(aa * bb - ab**2, 1e-12 * aa * bb)
-        step_a, step_b = (
-            scale * (ab * slope_b - bb * slope_a),
-            scale * (ab * slope_a - aa * slope_b),
-        )
-        for _ in range(34):
-            trial, p = loss(a + step_a, b + step_b)
-            is_long = trial > current + 1e-4 * (slope_a * step_a + slope_b * step_b)
-            if not is_long.any():
-                break
-            step_a, step_b = step_a / (1 + is_long), step_b / (1 + is_long)
-        is_open &= trial < current
-        a, b, current = a + step_a, b + step_b, trial
-    return Sigmoids(a, b)
 
 
 def _couple(pairwise: Floats, n_classes: int) -> Floats:

@@ -1,10 +1,21 @@
-"""The threads that a call may use. Their number never changes its result."""
+"""The instruction set and the threads that a call may use. Threads never change a result."""
 
 import os
+
+from widemargin import _core
+from widemargin.errors import InputError
 
 # Starting a thread costs about as much as this many multiply-adds. Empirical.
 _SMALL_WORK = 2e7
 _MOST_THREADS = 1024
+
+if _forced := os.environ.get("WIDEMARGIN_ISA"):
+    if _forced not in _core.instruction_sets():
+        raise InputError(
+            f"WIDEMARGIN_ISA is {_forced!r}, which this processor or build cannot run. "
+            f"Unset it, or give one of {', '.join(_core.instruction_sets())}."
+        )
+    _core.select_instruction_set(_forced)
 
 
 def thread_count(n_jobs: int | None, work: float = float("inf")) -> int:

@@ -29,16 +29,28 @@ def written_out(X: Rows) -> Rows:
     return np.asarray(X) if isinstance(X, ScaledBytes) else X
 
 
+def canonical(X: Rows) -> Rows:
+    """Sparse rows with each column at most once in a row, and in order."""
+    X = X.tocsr()
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def lowest(X: Rows) -> float:
+    if isinstance(X, ScaledBytes):
+        return float(np.asarray(ScaledBytes(X.values.min(axis=0)[None], X.terms)).min())
+    return float((canonical(X).data if is_sparse(X) else X).min(initial=0))
+
+
 def as_matrix(X: Rows) -> _core.Matrix:
     if isinstance(X, ScaledBytes):
         return _core.Matrix.scaled(np.ascontiguousarray(X.values), X.terms)
     if not is_sparse(X):
         dtype = np.dtype(X.dtype if X.dtype in DTYPES else np.float64)
         return _core.Matrix.dense(np.require(X, dtype, ["C_CONTIGUOUS", "ALIGNED"]))
-    X = X.tocsr()
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
+    X = canonical(X)
     return _core.Matrix.sparse(
         np.ascontiguousarray(X.indptr, np.int64),
         np.ascontiguousarray(X.indices[: X.nnz], np.int32),
@@ -72,6 +84,7 @@ def chunks(X: Rows, size: float) -> Iterator[Rows]:
 
 def variance(X: Rows) -> float:
     """The variance of all of X's values, in float64, without widening X as a whole."""
+    X = canonical(X) if is_sparse(X) else X
 
     def blocks() -> Iterator[Any]:
         rows = X.data[:, None] if is_sparse(X) else X

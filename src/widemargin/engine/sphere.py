@@ -32,9 +32,9 @@ class _SphereIndex:
         return distances, np.take_along_axis(rows, np.lexsort((rows, distances)), 1)
 
     def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
-        reach = self._chord(radius) + _CHORD_SLACK
+        chord = self._chord(radius) + _CHORD_SLACK
         found = Neighborhoods.joined(
-            self._chords.within(self._points(part, are_queries=True), reach, n_jobs)
+            self._chords.within(self._points(part, are_queries=True), chord, n_jobs)
             for part in chunks(queries, self._chunk_size)
         )
         distances = self._distances(found.distances)

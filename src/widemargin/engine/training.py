@@ -1,32 +1,37 @@
-"""Fits machines to one set of rows. All the fits of one call share their dot products."""
+"""Fits machines to one set of rows. All the fits of one call share one cache."""
 
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
+from itertools import groupby, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from widemargin import _core
+from widemargin.engine.gram import Gram, as_gram
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine, class_pairs
-from widemargin.engine.memory import store_bytes, working_bytes
+from widemargin.engine.memory import cache_bytes, working_bytes
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Rows, as_matrix, row_size, written_out
 from widemargin.engine.watch import listener
 
 
-@dataclass(frozen=True, eq=False)
 class TrainingSet:
-    X: Rows
-    """With a precomputed kernel, its square float64 matrix."""
-    classes: NDArray[Any]
-    """Each row's class, from 0. All are 0 in regression and novelty detection."""
-    n_classes: int = 1
-    targets: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
-    """For regression."""
+    def __init__(
+        self,
+        X: Rows | Gram,
+        classes: NDArray[np.intp],
+        n_classes: int = 1,
+        targets: NDArray[np.float64] | None = None,
+    ) -> None:
+        self.gram = as_gram(X)
+        self.X = self.gram.X
+        """With a precomputed kernel, its square float64 matrix."""
+        self.classes, self.n_classes = classes, n_classes
+        """Each row's class, from 0. All are 0 in regression and novelty detection."""
+        self.targets = np.empty(0) if targets is None else targets
+        """For regression."""
 
     def result_bytes(self, path: "Path") -> int:
         """The most that a path's fits hold: a coefficient or a value for each row and class."""
@@ -56,7 +61,7 @@ class Path:
     """The values of C, rising."""
     weights: NDArray[np.float64]
     """Each row's factor on C. 0 leaves a row out."""
-    held_out: NDArray[Any] = field(default_factory=lambda: np.empty(0, np.int32))
+    held_out: NDArray[np.integer] = field(default_factory=lambda: np.empty(0, np.int32))
     """Distinct rows to measure each fit on."""
     votes: bool = False
     """Whether their classes are wanted too."""
@@ -64,6 +69,9 @@ class Path:
     """An earlier fit to the same rows and classes, to start from."""
     follows: bool = False
     """Whether to start from the first fit of the same call instead."""
+    certifies: bool = True
+    """Whether each gap is checked in float64. A fit that is only scored can do without: it stops
+    on an estimate of its rounding, and its gaps are loose bounds."""
 
     def native(self) -> _core.Path:
         settings = self.settings
@@ -75,6 +83,8 @@ class Path:
             settings.epsilon,
             settings.tolerance,
             min(settings.most_steps, 2**62),
+            self.certifies,
+            settings.kernel.definition.is_positive_definite,
             self.weights,
             self.held_out.astype(np.int32),
             self.votes,
@@ -85,7 +95,7 @@ class Path:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A copy of the core's result that can pass between processes. It has no verdicts."""
+    """A copy of the core's result that can pass between processes. It has no votes."""
 
     status: _core.Status
     gaps: NDArray[np.float64]
@@ -97,7 +107,7 @@ class Solution:
     """Where each support vector's entries begin in `pairs` and `coef`."""
     pairs: NDArray[np.int32]
     coef: NDArray[np.float64]
-    duels: NDArray[np.float64]
+    decisions: NDArray[np.float64]
 
 
 class Fit:
@@ -123,17 +133,17 @@ class Fit:
                 "two classes leave no margin at this nu: raise nu, or use C-SVC."
             )
 
-    def duels(self) -> NDArray[np.float64]:
+    def pairwise_decisions(self) -> NDArray[np.float64]:
         """For each held-out row, the decision values of its own class against each class.
 
         They are positive where its own is favoured. With one class, they are the machine's values.
         """
-        return self.native.duels.reshape(-1, self._data.n_classes)
+        return self.native.decisions.reshape(-1, self._data.n_classes)
 
-    def verdicts(self) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    def votes(self) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """For each held-out row, the winning class and the worst of its decision values."""
         assert isinstance(self.native, _core.Fit), "a path that votes is never split"
-        return self.native.verdicts
+        return self.native.votes
 
     def machine(self) -> Machine:
         self.check()
@@ -150,7 +160,7 @@ class Fit:
             support=support,
             support_vectors=(
                 np.empty((0, 0))
-                if self._kernel.kind == "precomputed"
+                if self._kernel.definition.quantity == "given"
                 else written_out(data.X[support])
             ),
             n_support=np.bincount(classes, minlength=data.n_classes).astype(np.int32),
@@ -159,10 +169,8 @@ class Fit:
         )
 
 
-Trainer = Callable[[TrainingSet, Sequence[Path]], list[list[Fit]]]
-
-delegate: ContextVar[Trainer | None] = ContextVar("delegate", default=None)
-"""Takes over the fits that can be split by class pairs."""
+Trainer = Callable[[TrainingSet, Sequence[Path], int | None, float | str], list[list[Fit]]]
+"""`train`, or what takes its place to spread the work over a cluster."""
 
 
 def train(
@@ -172,25 +180,34 @@ def train(
     cache_size: float | str = "auto",
 ) -> list[list[Fit]]:
     """The fits, as [path][C]."""
-    if (elsewhere := delegate.get()) and data.n_classes > 2 and all(map(_can_be_split, paths)):
-        return elsewhere(data, paths)
+    # Other column weights give other distances, which share nothing.
+    groups = groupby(paths, lambda path: path.settings.kernel.weights)
+    return [fits for _, some in groups for fits in _train(data, list(some), n_jobs, cache_size)]
+
+
+def _train(
+    data: TrainingSet, paths: Sequence[Path], n_jobs: int | None, cache_size: float | str
+) -> list[list[Fit]]:
     n_rows = data.X.shape[0]
     is_used = np.zeros(n_rows, bool)
     for path in paths:
         is_used |= path.weights > 0
         is_used[path.held_out] = True
+    by_quantity = {path.settings.kernel.definition.quantity: path.settings.kernel for path in paths}
+    # Each kernel checks the rows, and all get the same Gram.
+    *_, gram = map(data.gram.under, by_quantity.values())
     # Each class is padded, and each pair of classes starts a page of its own.
-    full_store = 4.0 * (n_rows + 256 * data.n_classes) ** 2
+    full_cache = 4.5 * len(by_quantity) * (n_rows + 256 * data.n_classes) ** 2
     threads = thread_count(n_jobs, len(paths) * n_rows**2 * (row_size(data.X) + 16))
     # Twice the usual, for rows that need a wider routine than their type suggests.
     beside = 2 * working_bytes(data.X, threads) + sum(map(data.result_bytes, paths))
     fits = _core.train(
-        as_matrix(data.X),
+        gram,
         np.where(is_used, data.classes, -1).astype(np.int32),
         data.n_classes,
         data.targets,
         [path.native() for path in paths],
-        store_bytes(cache_size, full_store, beside),
+        cache_bytes(cache_size, full_cache, beside),
         threads,
         listener.get(),
     )
@@ -199,10 +216,6 @@ def train(
         [Fit(data, path.settings.kernel, fit) for fit in islice(remaining, len(path.costs))]
         for path in paths
     ]
-
-
-def _can_be_split(path: Path) -> bool:
-    return not path.votes and path.start is None and path.settings.kernel.kind != "precomputed"
 
 
 def check_nu(nu: float, data: TrainingSet, weights: NDArray[np.float64]) -> None:

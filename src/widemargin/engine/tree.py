@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.engine.nearest import ScanIndex
 from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, stacked
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Rows, chunks, dense, is_sparse
@@ -16,7 +17,7 @@ _QUERY_WORK = 4000
 _CHUNK_NEIGHBORS = 2**17
 _CHUNK_QUERIES = 2**14
 # The tree rounds in its own way, so it looks this much further than a radius.
-_REACH = 1 + 1e-9
+_SLACK = 1 + 1e-9
 
 
 def fastest(scan: Index, p: float) -> Index:
@@ -28,10 +29,11 @@ def fastest(scan: Index, p: float) -> Index:
     height, width = scan.references.shape
     if is_sparse(scan.references) or width > _WIDEST:
         return scan
-    # A tree visits a number of rows that is exponential in the width. Only the Euclidean scan has
-    # a fast filter, and takes up to 64 rows in one step. Empirical.
-    is_faster = width <= 6 or height >= (64 if p == 2 else 8) * 2.3**width
-    is_faster &= p != 2 or height > 64
+    # A tree visits a number of rows that is exponential in the width. The core's scan has a fast
+    # filter, and takes up to 64 rows in one step. Empirical.
+    is_native = isinstance(scan, ScanIndex)
+    is_faster = width <= 6 or height >= (64 if is_native else 8) * 2.3**width
+    is_faster &= not is_native or height > 64
     return TreeIndex(scan, p) if is_faster else scan
 
 
@@ -72,7 +74,7 @@ class TreeIndex:
 
     def _pair_up(self, queries: Rows, radius: float) -> Neighborhoods:
         pairs = _plant(queries).sparse_distance_matrix(
-            self._tree, radius * _REACH, self._p, output_type="ndarray"
+            self._tree, radius * _SLACK, self._p, output_type="ndarray"
         )
         order = np.argsort(pairs["i"] * self.references.shape[0] + pairs["j"])
         starts = pairs["i"][order].searchsorted(np.arange(len(queries) + 1))

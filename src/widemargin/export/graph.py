@@ -1,11 +1,11 @@
 """An ONNX graph, built one operator at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import helper, numpy_helper
 
 from widemargin import __version__
@@ -19,7 +19,9 @@ Value = str
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "") -> None:
+        """The names in a graph that lies inside another need a prefix."""
+        self._prefix = prefix
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
@@ -37,9 +39,29 @@ class Graph:
     def apply(self, operator: str, *inputs: Value | ArrayLike, **attributes: Any) -> Value:
         """Add an operator. An input that is not a tensor's name becomes a constant."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        result = f"{operator}_{len(self._nodes)}"
+        result = f"{self._prefix}{operator}_{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [result], **attributes))
         return result
+
+    def sum_over_columns(
+        self, term: Callable[["Graph", Value, Value], Value], x: Value, vectors: NDArray[np.float64]
+    ) -> Value:
+        """The sum of term(x_j, z_j), as [row][vector].
+
+        It takes one column at a time, since all the terms at once could fill the memory.
+        """
+        body = Graph(f"{self._prefix}scan_{len(self._nodes)}_")
+        total, row, column = (body._prefix + name for name in ("total", "x", "z"))
+        result = body.apply("Add", total, term(body, row, column))
+        *inputs, output = (
+            helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, None)
+            for name in (total, row, column, result)
+        )
+        step = helper.make_graph(body._nodes, "column", inputs, [output], body._constants)
+        shape = self.apply("Concat", self.apply("Shape", x, end=1), [len(vectors)], axis=0)
+        zeros = self.apply("Expand", 0.0, shape)
+        columns = self.apply("Unsqueeze", self.apply("Transpose", x), [2])
+        return self.apply("Scan", zeros, columns, vectors.T, body=step, num_scan_inputs=2)
 
     def as_float64(self, value: Value) -> Value:
         return self.apply("Cast", value, to=onnx.TensorProto.DOUBLE)
@@ -57,7 +79,7 @@ class Graph:
         return bytes(model.SerializeToString())
 
     def _constant(self, values: ArrayLike) -> Value:
-        name = f"constant_{len(self._constants)}"
+        name = f"{self._prefix}constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(values), name))
         return name
 

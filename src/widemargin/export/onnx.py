@@ -14,6 +14,7 @@ from widemargin.engine.parts import Parts, Projection, Ranges, UnexportableError
 from widemargin.engine.probability import LEAST_PROBABILITY, Sigmoids
 from widemargin.engine.rows import dense
 from widemargin.export.graph import Graph, Value
+from widemargin.export.kernels import kernel_values
 from widemargin.io.atomic import atomic_write
 from widemargin.io.records import Layout
 
@@ -72,7 +73,12 @@ def _scaled(graph: Graph, x: Value, ranges: Ranges, width: int) -> Value:
     origin[ranges.columns] = ranges.minima
     factor[ranges.columns] = (ranges.upper - ranges.lower) / (ranges.maxima - ranges.minima)
     base[ranges.columns] = ranges.lower
-    return graph.apply("Add", graph.apply("Mul", graph.apply("Sub", x, origin), factor), base)
+    x = graph.apply("Add", graph.apply("Mul", graph.apply("Sub", x, origin), factor), base)
+    if not ranges.clips:
+        return x
+    low, high = np.zeros((2, width))
+    low[ranges.columns], high[ranges.columns] = ranges.lower, ranges.upper
+    return graph.apply("Min", graph.apply("Max", x, low), high)
 
 
 def _decisions(graph: Graph, x: Value, machine: Machine, width: int) -> Value:
@@ -82,27 +88,8 @@ def _decisions(graph: Graph, x: Value, machine: Machine, width: int) -> Value:
     elif machine.kernel.kind == "linear":
         terms, weights = x, dense(machine.linear_weights()).T
     else:
-        terms, weights = _kernel(graph, x, machine), dense(machine.pair_coef)
+        terms, weights = kernel_values(graph, x, machine), dense(machine.pair_coef)
     return graph.apply("Add", graph.apply("MatMul", terms, weights), machine.intercept)
-
-
-def _kernel(graph: Graph, x: Value, machine: Machine) -> Value:
-    """The kernel's values, as [row][support vector]."""
-    apply, kernel = graph.apply, machine.kernel
-    if kernel.kind == "precomputed":
-        return apply("Gather", x, machine.support, axis=1)
-    vectors, gamma = dense(machine.support_vectors).astype(np.float64), float(kernel.gamma)
-    if kernel.kind == "rbf":
-        # Centred, so that |x|^2 - 2 x.v + |v|^2 does not cancel far from the origin.
-        centre = vectors.mean(axis=0)
-        x, vectors = apply("Sub", x, centre), vectors - centre
-        norms = apply("Add", apply("ReduceSumSquare", x, [1]), np.vecdot(vectors, vectors))
-        distances = apply("Sub", norms, apply("MatMul", x, 2 * vectors.T))
-        return apply("Exp", apply("Mul", apply("Max", distances, 0.0), -gamma))
-    argument = apply("Add", apply("MatMul", x, gamma * vectors.T), float(kernel.coef0))
-    if kernel.kind == "poly":
-        return apply("Pow", argument, float(kernel.degree))
-    return apply("Tanh", argument)
 
 
 def _classify(graph: Graph, values: Value, parts: Parts) -> None:

@@ -17,7 +17,8 @@ def take_apart(model: Any) -> Parts:
     *steps, svm = _flattened(model)
     if not isinstance(svm, SupportVectorMachine):
         raise UnexportableError(
-            f"it holds a {type(svm).__name__}, and only SVMs can be exported. Train with --kernel."
+            f"it holds a {type(svm).__name__}, and only SVMs can be exported. "
+            "Train or tune with --kernel."
         )
     classes = getattr(svm, "classes_", np.empty(0, np.int64))
     if getattr(svm, "break_ties", False) and len(classes) > 2:
@@ -51,12 +52,13 @@ def _plain(step: Any) -> Ranges | Projection:
     if isinstance(step, RangeScaler):
         columns = np.flatnonzero(step.data_min_ < step.data_max_)
         lower, upper = map(float, step.feature_range)
-        return Ranges(lower, upper, columns, step.data_min_[columns], step.data_max_[columns])
+        ends = step.data_min_[columns], step.data_max_[columns]
+        return Ranges(lower, upper, columns, *ends, clips=step.clip)
     if isinstance(step, StandardScaler | MaxAbsScaler) and not getattr(step, "clip", False):
         zeros = np.zeros(step.n_features_in_)
         centre = zeros + (step.mean_ if getattr(step, "with_mean", False) else 0)
-        reach = zeros + (1 if step.scale_ is None else step.scale_)
-        return Ranges(-1, 1, np.arange(len(zeros)), centre - reach, centre + reach)
+        unit = zeros + (1 if step.scale_ is None else step.scale_)
+        return Ranges(-1, 1, np.arange(len(zeros)), centre - unit, centre + unit)
     if isinstance(step, PCA):
         deviations = np.sqrt(step.explained_variance_) if step.whiten else np.ones(1)
         axes = step.components_.T / deviations.clip(min=np.finfo(deviations.dtype).eps)

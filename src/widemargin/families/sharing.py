@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing, check_array
 
+from widemargin.engine.gram import Gram
 from widemargin.engine.rows import DTYPES, Rows
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.watch import portion
@@ -46,6 +47,10 @@ class Features:
     @cached_property
     def rows(self) -> Rows:
         return self.X if isinstance(self.X, ScaledBytes) else as_rows(self.X)
+
+    @cached_property
+    def gram(self) -> Gram:
+        return Gram(self.rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,8 @@ from sklearn.utils.validation import validate_data
 from widemargin.engine.kernels import KERNELS
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.memory import room
-from widemargin.engine.probability import _fit_sigmoids
 from widemargin.engine.rows import Rows, chunks, variance
-from widemargin.engine.training import Fit, Path, Settings, Trainer, TrainingSet, delegate, train
+from widemargin.engine.training import Fit, Path, Settings, Trainer, TrainingSet, train
 from widemargin.engine.watch import portion
 from widemargin.families.base import Family, Values, by_class, kernel_parameters
 from widemargin.families.ranges import Axis, Extent, Value, kernel_ranges, powers
@@ -24,6 +23,7 @@ from widemargin.families.sharing import Fold, Limits, Result, Stage, Trained, fi
 from widemargin.svm.base import Floats, checked_weights
 from widemargin.svm.classifier import SVC, NuSVC
 from widemargin.svm.regressor import SVR, NuSVR
+from widemargin.validation.platt import fit_sigmoids
 
 # The fits of one call into the engine are all held until it ends.
 _BATCH_BYTES = 2**29
@@ -104,7 +104,7 @@ class SVMFamily(Family):
         cls, stage: Stage, estimators: Sequence[BaseEstimator], limits: Limits
     ) -> Iterator[Result]:
         labeller = copy(estimators[0])
-        data = labeller._training_set(stage.rows, stage.y)
+        data = labeller._training_set(stage.features.gram, stage.y)
         classes = getattr(labeller, "classes_", None)
         plans: list[_Plan] = []
         for fold in stage.folds:
@@ -126,11 +126,7 @@ class SVMFamily(Family):
     def refit(
         cls, estimator: BaseEstimator, stage: Stage, y: NDArray[Any], trainer: Trainer | None
     ) -> None:
-        token = delegate.set(trainer)
-        try:
-            estimator.fit(stage.rows, y, stage.sample_weight)
-        finally:
-            delegate.reset(token)
+        estimator._fit(stage.features.gram, y, stage.sample_weight, trainer or train)
 
     @classmethod
     def ask_for_probabilities(cls, estimator: BaseEstimator, seed: int) -> None:
@@ -141,14 +137,7 @@ class SVMFamily(Family):
         cls, estimator: BaseEstimator, classes: NDArray[np.intp], pairwise: NDArray[Any], seed: int
     ) -> None:
         cls.ask_for_probabilities(estimator, seed)
-        n_classes = len(estimator.classes_)
-        first, second = class_pairs(n_classes)
-        numbers = np.zeros((n_classes, n_classes), np.intp)
-        numbers[first, second] = numbers[second, first] = np.arange(len(first))
-        rows, other = np.nonzero(np.isfinite(pairwise) & (classes[:, None] != np.arange(n_classes)))
-        is_first, pairs = classes[rows] < other, numbers[classes[rows], other]
-        values = np.where(is_first, 1.0, -1.0) * pairwise[rows, other]
-        estimator._sigmoids = _fit_sigmoids(values, is_first, pairs, len(first))
+        estimator._sigmoids = fit_sigmoids(classes, pairwise, len(estimator.classes_))
 
     @classmethod
     def class_scores(cls, estimator: BaseEstimator, X: Rows) -> Floats:
@@ -178,7 +167,8 @@ class _Plan:
     """By C."""
 
     def path(self, votes: bool) -> Path:
-        return Path(self.settings, sorted(self.positions), self.weights, self.fold.scored, votes)
+        costs = sorted(self.positions)
+        return Path(self.settings, costs, self.weights, self.fold.scored, votes, certifies=False)
 
 
 def _plan_fold(
@@ -238,13 +228,15 @@ def _read(
         return error
     build = partial(_build, estimator, stage, fold, fit)
     if classes is None:
-        return Trained(build, fit.seconds, {"predict": fit.duels()[:, 0]}, converged=fit.converged)
-    winners, margins = fit.verdicts()
+        return Trained(
+            build, fit.seconds, {"predict": fit.pairwise_decisions()[:, 0]}, converged=fit.converged
+        )
+    winners, margins = fit.votes()
     # The engine's vote gives a tie to the first class.
     responses = {} if estimator.break_ties else {"predict": classes[winners]}
     if len(classes) == 2:
         responses["decision_function"] = np.where(winners == 1, margins, -margins)
-    return Trained(build, fit.seconds, responses, margins, fit.duels, fit.converged)
+    return Trained(build, fit.seconds, responses, margins, fit.pairwise_decisions, fit.converged)
 
 
 def _build(candidate: BaseEstimator, stage: Stage, fold: Fold, fit: Fit) -> BaseEstimator:

@@ -9,7 +9,7 @@ import numpy as np
 
 from widemargin.engine.nearest import METRICS, ScanIndex
 from widemargin.engine.neighborhoods import Index
-from widemargin.engine.rows import Rows, written_out
+from widemargin.engine.rows import Rows, is_sparse, written_out
 from widemargin.engine.sphere import CosineIndex, HaversineIndex
 from widemargin.engine.tree import fastest
 
@@ -49,7 +49,8 @@ class Metric:
 
     def index(self, references: Rows) -> Index:
         name, parameters = self._plainest()
-        if name in METRICS and not parameters:
+        is_native = isinstance(name, str) and name in METRICS and not parameters
+        if is_native and not (name == "chebyshev" and is_sparse(references)):
             return fastest(ScanIndex(references, name), _POWERS[name])
         references = written_out(references)
         if isinstance(name, str) and name in _ANGLES and not parameters:
@@ -60,8 +61,6 @@ class Metric:
         if name == "precomputed":
             return PrecomputedIndex(references)
         index = PairwiseIndex(references, name, parameters)
-        if name == "chebyshev" and not parameters:
-            return fastest(index, inf)
         if name == "minkowski" and parameters.keys() == {"p"} and parameters["p"] >= 1:
             return fastest(index, parameters["p"])
         return index

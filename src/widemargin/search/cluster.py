@@ -16,8 +16,8 @@ import distributed
 
 from widemargin import __version__
 from widemargin.engine.machine import class_pairs
-from widemargin.engine.pairs import join_pairs, solve_pair
-from widemargin.engine.training import Fit, Path, Solution, TrainingSet
+from widemargin.engine.pairs import can_be_split, join_pairs, solve_pair
+from widemargin.engine.training import Fit, Path, Solution, TrainingSet, train
 from widemargin.engine.watch import listener
 from widemargin.errors import InputError
 
@@ -82,8 +82,12 @@ class Cluster:
         if self._client.status == "running":
             self._client.unregister_worker_plugin(plugin)
 
-    def train(self, data: TrainingSet, paths: Sequence[Path]) -> list[list[Fit]]:
+    def train(
+        self, data: TrainingSet, paths: Sequence[Path], n_jobs: int | None, cache_size: float | str
+    ) -> list[list[Fit]]:
         """As the engine's `train`, with a task for each pair of classes."""
+        if not can_be_split(data, paths):
+            return train(data, paths, n_jobs, cache_size)
         pairs = list(zip(*class_pairs(data.n_classes), strict=True))
         with self.holding((data, paths)) as holding:
             found = dict(holding.map(_solve_pair, pairs))

@@ -13,15 +13,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_array, validate_data
 
+from widemargin.engine.gram import Gram
 from widemargin.engine.kernel import KINDS, Kernel
+from widemargin.engine.kernels import KERNELS
 from widemargin.engine.machine import Machine
 from widemargin.engine.rows import DTYPES, Rows, dense, variance
 from widemargin.engine.scaled import ScaledBytes
-from widemargin.engine.training import Fit, Path, Settings, TrainingSet, train
+from widemargin.engine.training import Fit, Path, Settings, Trainer, TrainingSet, train
 from widemargin.engine.watch import shown
 from widemargin.svm.fitted import FittedMachine
 
 Floats = NDArray[np.float64]
+Gamma = float | str | ArrayLike
 
 C_CONSTRAINT = {"C": [Interval(Real, 0, None, closed="right")]}
 NU_CONSTRAINT = {"nu": [Interval(Real, 0, 1, closed="right")]}
@@ -34,7 +37,11 @@ class SupportVectorMachine(FittedMachine):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "kernel": [StrOptions(set(KINDS)), callable],
         "degree": [Interval(Integral, 0, 2**31, closed="left")],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
+        "gamma": [
+            StrOptions({"scale", "auto"}),
+            Interval(Real, 0, None, closed="left"),
+            "array-like",
+        ],
         "coef0": [Interval(Real, None, None, closed="neither")],
         "tol": [Interval(Real, 0, None, closed="neither")],
         "shrinking": ["boolean"],
@@ -46,7 +53,7 @@ class SupportVectorMachine(FittedMachine):
     }
 
     degree: int
-    gamma: float | str
+    gamma: Gamma
     coef0: float
     tol: float
     cache_size: float | str
@@ -54,12 +61,6 @@ class SupportVectorMachine(FittedMachine):
     max_iter: int
     n_jobs: int | None
     warm_start: bool
-
-    def _keep(self, parameters: dict[str, Any]) -> None:
-        """Store a constructor's `locals()`."""
-        for name, value in parameters.items():
-            if name != "self":
-                setattr(self, name, value)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
@@ -72,10 +73,22 @@ class SupportVectorMachine(FittedMachine):
         sample_weight : array of shape (n_samples,), optional
             Each row's factor on C. A row whose weight is not positive is left out.
         """
+        return self._fit(X, y, sample_weight)
+
+    def _fit(
+        self,
+        X: ArrayLike | Gram,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        trainer: Trainer = train,
+    ) -> Self:
+        """A Gram in place of X spares the coding of its rows."""
         self._validate_params()
         # A fit that fails or is interrupted leaves no mixture of two models.
         last = self.__dict__.pop("_machine", None)
-        data = self._training_set(*self._training_input(X, y))
+        given = X.X if isinstance(X, Gram) else X
+        rows, labels = self._training_input(given, y)
+        data = self._training_set(X if rows is given else rows, labels)
         weights = self._row_weights(data, checked_weights(sample_weight, data.X))
         path = Path(
             self._settings(data.X.shape[1], partial(variance, data.X)),
@@ -84,13 +97,13 @@ class SupportVectorMachine(FittedMachine):
             start=last if self.warm_start and _can_start(last, data) else None,
         )
         with shown("Fitting") if self.verbose else nullcontext():
-            fit = self._train(data, path)
+            fit = self._train(data, path, trainer)
         self._adopt(fit, fit.machine(), data.X.shape)
         if callable(self.kernel):
             # The features are X's own, if it has any, and not the columns of its kernel matrix.
-            self._training_rows = validate_data(self, X, skip_check_array=True)
+            self._training_rows = validate_data(self, given, skip_check_array=True)
         if not fit.converged:
-            warnings.warn(self._unconverged_message(), ConvergenceWarning, stacklevel=2)
+            warnings.warn(self._unconverged_message(), ConvergenceWarning, stacklevel=3)
         return self
 
     def _training_input(self, X: ArrayLike, y: ArrayLike | None) -> tuple[Rows, Any]:
@@ -124,12 +137,11 @@ class SupportVectorMachine(FittedMachine):
         """`variance` gives that of the training values, which only gamma="scale" needs."""
         kind = "precomputed" if callable(self.kernel) else self.kernel
         kernel = Kernel(kind)
-        if kind not in ("linear", "precomputed"):
-            if self.gamma == "scale":
-                gamma = 1 / (width * spread) if (spread := variance()) else 1.0
-            else:
-                gamma = 1 / width if self.gamma == "auto" else float(self.gamma)
-            kernel = Kernel(kind, gamma, float(self.coef0), int(self.degree))
+        if "gamma" in kernel.definition.parameters:
+            gamma = self.gamma
+            if isinstance(gamma, str):
+                gamma = _named_gamma(gamma, kernel.definition.quantity, width, variance)
+            kernel = Kernel.of(kind, gamma, self.coef0, self.degree, width)
         return Settings(
             self._formulation,
             kernel,
@@ -147,12 +159,13 @@ class SupportVectorMachine(FittedMachine):
     def _is_table(self) -> bool:
         return callable(self.kernel) or self.kernel == "precomputed"
 
-    def _train(self, data: TrainingSet, path: Path) -> Fit:
-        [[fit]] = train(data, [path], self.n_jobs, self.cache_size)
+    def _train(self, data: TrainingSet, path: Path, trainer: Trainer) -> Fit:
+        [[fit]] = trainer(data, [path], self.n_jobs, self.cache_size)
         return fit
 
     def _unconverged_message(self) -> str:
-        limit = f"max_iter={self.max_iter}" if self.max_iter >= 0 else "at its own limit"
+        is_spent = 0 <= self.max_iter <= self._steps.max()
+        limit = f"max_iter={self.max_iter}" if is_spent else "at its own limit, or that of float64"
         return (
             f"Solver terminated early ({limit}), with a KKT gap of {self.kkt_gap_.max():.3g} "
             f"against tol={self.tol}. Consider scaling the features, or a smaller C."
@@ -174,6 +187,8 @@ class SupportVectorMachine(FittedMachine):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
+        definition = KERNELS.get(self.kernel) if isinstance(self.kernel, str) else None
+        tags.input_tags.positive_only = bool(definition and definition.needs_non_negative)
         return tags
 
 
@@ -185,6 +200,15 @@ def checked_weights(sample_weight: ArrayLike | None, X: Rows) -> Floats:
     if not weights.any():
         raise ValueError("Invalid input - all samples have zero or negative weights.")
     return weights
+
+
+def _named_gamma(name: str, quantity: str, width: int, variance: Callable[[], float]) -> float:
+    """With "scale", the features' unit does not matter. A sum of first powers has the unit of
+    their standard deviation, and a sum of products that of their variance."""
+    if name == "auto":
+        return 1 / width
+    spread = variance() ** (0.5 if quantity in ("manhattan", "chi2") else 1)
+    return 1 / (width * spread) if spread else 1.0
 
 
 def _can_start(last: Machine | None, data: TrainingSet) -> bool:

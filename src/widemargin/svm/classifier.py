@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from widemargin.engine.training import TrainingSet, check_nu
-from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats
+from widemargin.state import keep_parameters
+from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats, Gamma
 from widemargin.svm.voting import VotingMachine
 
 
@@ -18,12 +19,20 @@ class SVC(VotingMachine):
     ----------
     C : float, default=1.0
         The cost of a margin violation. It may be infinite if the classes are separable.
-    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
-        x.y, (gamma x.y + coef0)^degree, exp(-gamma |x - y|^2) or tanh(gamma x.y + coef0).
-        A callable takes two sets of rows and returns their kernel matrix.
+    kernel : str or callable, default="rbf"
+        - "linear": x.z
+        - "poly": (gamma x.z + coef0)^degree
+        - "rbf": exp(-sum of gamma (x - z)^2)
+        - "sigmoid": tanh(gamma x.z + coef0)
+        - "laplacian": exp(-sum of gamma |x - z|)
+        - "matern": (1 + r) exp(-r), where r^2 = 3 * sum of gamma (x - z)^2
+        - "tanimoto": x.z / (x.x + z.z - x.z)
+        - "chi2": exp(-sum of gamma (x - z)^2 / (x + z)), for values that are not negative
+        - "precomputed", or a callable that takes two sets of rows and returns their kernel matrix
     degree : int, default=3
-    gamma : {"scale", "auto"} or float, default="scale"
-        "scale" is 1 / (n_features * X.var()), and "auto" is 1 / n_features.
+    gamma : {"scale", "auto"}, float or array of shape (n_features,), default="scale"
+        "auto" is 1 / n_features. "scale" is 1 / (n_features * X.var()), or with X.std() for the
+        Laplacian and chi-squared kernels. Inside a sum, gamma may be one weight for each column.
     coef0 : float, default=0.0
     shrinking : bool, default=True
         Has no effect: the solver always works on a small set of variables.
@@ -52,9 +61,9 @@ class SVC(VotingMachine):
     Attributes
     ----------
     kkt_gap_ : ndarray of shape (n_pairs,)
-        The KKT gap that each class pair reached.
+        For each class pair, a bound on the KKT gap that float64 arithmetic gives.
     fit_status_ : int
-        1 if a pair stopped at the step limit, and otherwise 0.
+        1 if a pair stopped short of `tol`, and otherwise 0.
     """
 
     _formulation = "c_svc"
@@ -68,7 +77,7 @@ class SVC(VotingMachine):
         C: float = 1.0,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: Gamma = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
         probability: bool = False,
@@ -83,7 +92,7 @@ class SVC(VotingMachine):
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
 
 class NuSVC(VotingMachine):
@@ -113,7 +122,7 @@ class NuSVC(VotingMachine):
         nu: float = 0.5,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: Gamma = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
         probability: bool = False,
@@ -128,7 +137,7 @@ class NuSVC(VotingMachine):
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def _row_weights(self, data: TrainingSet, sample_weight: Floats) -> Floats:
         super()._row_weights(data, sample_weight)  # For its checks, and for `class_weight_`.

@@ -1,7 +1,6 @@
 """A fitted SVM's attributes, as scikit-learn lays them out, and its state in a model file."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
@@ -89,7 +88,7 @@ class FittedMachine(BaseEstimator):
     def _fitted_state(self) -> dict[str, Any]:
         machine = self._machine
         return input_state(self) | {
-            "kernel": asdict(machine.kernel),
+            "kernel": machine.kernel.state(),
             "support": machine.support,
             "support_vectors": machine.support_vectors,
             "n_support": machine.n_support,
@@ -114,9 +113,7 @@ class FittedMachine(BaseEstimator):
 
 
 def _checked_machine(state: State, n_classes: int, shape: tuple[int, int]) -> Machine:
-    kernel = Kernel(**state["kernel"])
-    kernel = replace(kernel, gamma=float(kernel.gamma), coef0=float(kernel.coef0))
-    kernel.native()
+    kernel = Kernel.restored(state["kernel"], shape[1])
     support = checked(state, "support", (None,), "i")
     n_support = checked(state, "n_support", (n_classes,), "i")
     is_table = kernel.kind == "precomputed"

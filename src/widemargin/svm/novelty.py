@@ -9,7 +9,8 @@ from sklearn.base import OutlierMixin
 
 from widemargin.engine.rows import Rows
 from widemargin.engine.training import TrainingSet
-from widemargin.svm.base import NU_CONSTRAINT, Floats, SupportVectorMachine
+from widemargin.state import keep_parameters
+from widemargin.svm.base import NU_CONSTRAINT, Floats, Gamma, SupportVectorMachine
 
 
 class OneClassSVM(OutlierMixin, SupportVectorMachine):
@@ -35,7 +36,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):
         *,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: Gamma = "scale",
         coef0: float = 0.0,
         tol: float = 1e-3,
         nu: float = 0.5,
@@ -46,7 +47,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. `y` is ignored."""

@@ -12,7 +12,8 @@ from sklearn.utils._param_validation import Interval
 
 from widemargin.engine.rows import Rows
 from widemargin.engine.training import TrainingSet
-from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats, SupportVectorMachine
+from widemargin.state import keep_parameters
+from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats, Gamma, SupportVectorMachine
 
 
 class _Regressor(RegressorMixin, SupportVectorMachine):
@@ -52,7 +53,7 @@ class SVR(_Regressor):
         *,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: Gamma = "scale",
         coef0: float = 0.0,
         tol: float = 1e-3,
         C: float = 1.0,
@@ -64,7 +65,7 @@ class SVR(_Regressor):
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
 
 class NuSVR(_Regressor):
@@ -95,7 +96,7 @@ class NuSVR(_Regressor):
         C: float = 1.0,
         kernel: str | Callable[[Any, Any], Any] = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: Gamma = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
         tol: float = 1e-3,
@@ -105,4 +106,4 @@ class NuSVR(_Regressor):
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())

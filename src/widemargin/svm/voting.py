@@ -14,12 +14,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.machine import class_pairs, count_votes
-from widemargin.engine.probability import Sigmoids, calibrate, train_with_folds
+from widemargin.engine.probability import Sigmoids
 from widemargin.engine.rows import Rows
-from widemargin.engine.training import Fit, Path, TrainingSet
+from widemargin.engine.training import Fit, Path, Trainer, TrainingSet
 from widemargin.io.limits import MAX_CLASSES
 from widemargin.state import State, checked, checked_classes
 from widemargin.svm.base import Floats, SupportVectorMachine
+from widemargin.validation.platt import calibrate, train_with_folds
 
 
 def _has_probabilities(estimator: "VotingMachine") -> bool:
@@ -52,7 +53,7 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(self.classes_) > 2:
-            winners: NDArray[np.intp] = self.decision_function(X).argmax(axis=1)
+            winners: NDArray[np.integer] = self.decision_function(X).argmax(axis=1)
         else:
             winners = machine.vote(self._queries(X), self.n_jobs)
         return self.classes_[winners]
@@ -134,12 +135,12 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
             )
         return weights
 
-    def _train(self, data: TrainingSet, path: Path) -> Fit:
+    def _train(self, data: TrainingSet, path: Path, trainer: Trainer) -> Fit:
         if not self._wants_probabilities:
             self._sigmoids = None
-            return super()._train(data, path)
+            return super()._train(data, path, trainer)
         seed = check_random_state(self.random_state).randint(2**31)
-        fit, folds = train_with_folds(data, path, seed, self.n_jobs, self.cache_size)
+        fit, folds = train_with_folds(data, path, seed, self.n_jobs, self.cache_size, trainer)
         self._sigmoids = calibrate(data, fit, folds)
         return fit
 

@@ -54,7 +54,7 @@ def _ranges(parts: Parts) -> Ranges | None:
     match parts.steps:
         case []:
             return None
-        case [Ranges() as ranges] if parts.machine.kernel.kind != "precomputed":
+        case [Ranges(clips=False) as ranges] if parts.machine.kernel.kind != "precomputed":
             return ranges
     raise UnexportableError(
         "LIBSVM's files hold one scaler of features and no PCA. "

@@ -13,14 +13,9 @@ from widemargin.compat.libsvm.formats.model import (
     classless_machine,
 )
 from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converged
-from widemargin.engine.probability import (
-    DensityMarks,
-    LaplaceNoise,
-    Sigmoids,
-    calibrate,
-    train_with_folds,
-)
+from widemargin.engine.probability import DensityMarks, LaplaceNoise, Sigmoids
 from widemargin.engine.training import Fit, Path, train
+from widemargin.validation.platt import calibrate, train_with_folds
 
 
 def fit_model(problem: Problem) -> tuple[Model, Fit | None]:
@@ -48,7 +43,9 @@ def _solve(problem: Problem, path: Path) -> tuple[Fit, Calibration | None]:
         fit, folds = train_with_folds(data, path, SEED, None, options.cache_size)
         if options.formulation in CLASSIFIERS:
             return fit, calibrate(data, fit, folds)
-        errors = [data.targets[fold.held_out] - part.duels()[:, 0] for fold, part in folds]
+        errors = [
+            data.targets[fold.held_out] - part.pairwise_decisions()[:, 0] for fold, part in folds
+        ]
         return fit, LaplaceNoise.of(np.concatenate(errors))
 
     whole = replace(path, held_out=np.arange(len(data.classes)))
@@ -56,7 +53,7 @@ def _solve(problem: Problem, path: Path) -> tuple[Fit, Calibration | None]:
     fit.check()
     if not options.probability:
         return fit, None
-    if (marks := DensityMarks.of(fit.duels()[:, 0])) is None:
+    if (marks := DensityMarks.of(fit.pairwise_decisions()[:, 0])) is None:
         warnings.warn(
             "The model has no probabilities: they need five training rows on each side of the "
             "boundary. Give more rows, or a -n nearer 0.5.",

@@ -90,7 +90,7 @@ def _solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
                 yield f"C = {cost:f}"
             case "nu_svr":
                 # The best tube leaves a share nu of the rows outside.
-                errors = np.abs(problem.data.targets - fit.duels()[:, 0])
+                errors = np.abs(problem.data.targets - fit.pairwise_decisions()[:, 0])
                 yield f"epsilon = {np.quantile(errors, 1 - options.nu, method='inverted_cdf'):f}"
         n_bounded = np.count_nonzero(sizes >= cost * problem.weights[solution.rows] * (1 - 1e-9))
         yield f"obj = {objective:f}, rho = {0.0 - solution.intercept:f}"
@@ -98,7 +98,7 @@ def _solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
 
 
 def _solutions(problem: Problem, fit: Fit) -> Iterator[_Solution]:
-    machine, duels, classes = fit.machine(), fit.duels(), problem.data.classes
+    machine, decisions, classes = fit.machine(), fit.pairwise_decisions(), problem.data.classes
     by_pair, sizes = machine.pair_coef.tocsc(), np.bincount(classes)
     weights = np.empty(len(sizes))
     weights[classes] = problem.weights
@@ -108,7 +108,7 @@ def _solutions(problem: Problem, fit: Fit) -> Iterator[_Solution]:
         yield _Solution(
             rows,
             by_pair.data[span],
-            np.where(classes[rows] == first, duels[rows, second], -duels[rows, first]),
+            np.where(classes[rows] == first, decisions[rows, second], -decisions[rows, first]),
             machine.intercept[pair],
             sizes[first] + sizes[second] * (first != second),
             weights[first] == weights[second],

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from widemargin.compat.libsvm.prediction import Scores, answers
 from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converged
-from widemargin.engine.probability import (
+from widemargin.engine.training import Fit, Path, Settings, train
+from widemargin.engine.watch import portion
+from widemargin.validation.folds import dealt_folds
+from widemargin.validation.platt import (
     calibrate,
     holding_out,
     train_with_folds,
 )
-from widemargin.engine.training import Fit, Path, Settings, train
-from widemargin.engine.watch import portion
-from widemargin.validation.folds import dealt_folds
 
 # Bounds the fits times the rows in one call, and so the memory that its results take.
 _BATCH_CELLS = 2**23
@@ -110,8 +110,8 @@ def _predicted(problem: Problem, fit: Fit) -> Outcome:
         return overflow
     warn_unless_converged(fit)
     if len(problem.labels):
-        return problem.labels[fit.verdicts()[0]].astype(np.float64)
-    return answers(problem.options.formulation, fit.duels()[:, 0])
+        return problem.labels[fit.votes()[0]].astype(np.float64)
+    return answers(problem.options.formulation, fit.pairwise_decisions()[:, 0])
 
 
 def _likeliest(problem: Problem, path: Path, cost: float) -> Outcome:

@@ -5,7 +5,16 @@ from importlib import import_module
 
 from widemargin.engine.kernels.definition import KernelDefinition
 
-_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+_NAMES = (
+    "linear",
+    "poly",
+    "rbf",
+    "sigmoid",
+    "laplacian",
+    "matern",
+    "tanimoto",
+    "precomputed",
+)
 
 KERNELS: dict[str, KernelDefinition] = {
     name: import_module(f"{__name__}.{name}").DEFINITION for name in _NAMES

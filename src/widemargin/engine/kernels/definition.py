@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from numpy.typing import ArrayLike
+if TYPE_CHECKING:  # The commands' help lists the kernels, and should not wait for NumPy.
+    from numpy.typing import ArrayLike
 
 Quantity = Literal["dot", "sqeuclidean", "manhattan", "chi2", "given"]
 """The sum over columns that a kernel is a function of: of x z, (x - z)^2, |x - z| or
@@ -15,7 +16,7 @@ Tensor = str
 
 
 class Operator(Protocol):
-    def __call__(self, operator: str, *inputs: Tensor | ArrayLike) -> Tensor:
+    def __call__(self, operator: str, *inputs: "Tensor | ArrayLike") -> Tensor:
         """Add an ONNX operator to the graph. An input that is no tensor becomes a constant."""
 
 
@@ -53,3 +54,11 @@ class KernelDefinition:
     @property
     def needs_non_negative(self) -> bool:
         return self.quantity == "chi2"
+
+
+def identity(op: Operator, operands: Operands) -> Tensor:
+    return operands.base
+
+
+def exponential(op: Operator, operands: Operands) -> Tensor:
+    return op("Exp", op("Mul", operands.base, -operands.gamma))

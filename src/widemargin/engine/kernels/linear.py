@@ -1,10 +1,5 @@
 """The linear kernel: x.z"""
 
-from widemargin.engine.kernels.definition import KernelDefinition, Operands, Operator, Tensor
+from widemargin.engine.kernels.definition import KernelDefinition, identity
 
-
-def _onnx(op: Operator, operands: Operands) -> Tensor:
-    return operands.base
-
-
-DEFINITION = KernelDefinition(name="linear", title="Linear", quantity="dot", onnx=_onnx)
+DEFINITION = KernelDefinition(name="linear", title="Linear", quantity="dot", onnx=identity)

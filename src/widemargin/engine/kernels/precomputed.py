@@ -1,10 +1,7 @@
 """A kernel matrix that the caller computed."""
 
-from widemargin.engine.kernels.definition import KernelDefinition, Operands, Operator, Tensor
+from widemargin.engine.kernels.definition import KernelDefinition, identity
 
-
-def _onnx(op: Operator, operands: Operands) -> Tensor:
-    return operands.base
-
-
-DEFINITION = KernelDefinition(name="precomputed", title="Precomputed", quantity="given", onnx=_onnx)
+DEFINITION = KernelDefinition(
+    name="precomputed", title="Precomputed", quantity="given", onnx=identity
+)

@@ -1,0 +1,90 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "bindings/arrays.hpp"
+#include "bindings/call.hpp"
+#include "bindings/expansion.hpp"
+#include "kernels/dense.hpp"
+
+namespace widemargin::bindings {
+namespace {
+
+using namespace nb::literals;
+
+template <class T>
+using Writable = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+Kernel make_kernel(const std::string& name, double gamma, double coef0, int degree) {
+  require(degree >= 0, "a kernel's degree is negative");
+  require(gamma >= 0, "a kernel's gamma is negative");
+  return {name, {gamma, coef0, degree}};
+}
+
+template <class Real>
+void kernel_matrix(Gram& gram, const Kernel& kernel, const std::optional<Matrix>& columns,
+                   const Writable<Real>& out, int threads) {
+  const Matrix &rows = gram.rows(), &others = columns ? *columns : rows;
+  require(rows.is_like(others) && std::cmp_equal(out.shape(0), rows.height) &&
+              std::cmp_equal(out.shape(1), others.height),
+          "a kernel matrix does not fit its rows");
+  call(threads, nb::none(), [&](ThreadPool& pool) {
+    write_kernel_matrix(gram, kernel, columns ? &others : nullptr, out.data(), pool);
+  });
+}
+
+Out<float> gradient(const In<float, 2>& x, const In<float, 2>& weights, int threads) {
+  const std::size_t height = x.shape(0), width = x.shape(1);
+  require(weights.shape(0) == height && weights.shape(1) == height && width < 1 << 28,
+          "the weights do not fit the rows");
+  std::vector<float> out(height * width);
+  call(threads, nb::none(), [&](ThreadPool& pool) {
+    manhattan_gradient(x.data(), height, width, weights.data(), out.data(), pool);
+  });
+  return to_numpy(std::move(out), {height, width});
+}
+
+Out<double> evaluate(const OwnedExpansion& owned, const Matrix& queries, int threads,
+                     nb::handle progress) {
+  const std::vector<Index> rows = owned.checked_rows(queries);
+  const std::size_t size = owned.expansion.size();
+  std::vector<double> out(rows.size() * size);
+  call(threads, progress, [&](ThreadPool& pool) {
+    owned.expansion.evaluate({queries, rows}, pool, /*progress=*/1, [&](Index i, auto values) {
+      std::ranges::copy(values, &out[i * size]);
+    });
+  });
+  return to_numpy(std::move(out), {rows.size(), size});
+}
+
+void make_expansion(OwnedExpansion* self, Gram& gram, const Kernel& kernel,
+                    const In<std::int64_t>& starts, const In<Index>& functions,
+                    const In<double>& coef, const In<double>& intercepts, int threads) {
+  require(length(starts) == gram.rows().height + 1 && are_starts(view(starts), coef.size()) &&
+              functions.size() == coef.size() && intercepts.size() > 0 &&
+              all_within(view(functions), 0, length(intercepts)),
+          "an expansion has inconsistent indices");
+  const GramKernel coded = call(
+      threads, nb::none(), [&](ThreadPool& pool) { return GramKernel::of(gram, kernel, pool); });
+  new (self) OwnedExpansion{
+      gram, numbers(0, gram.rows().height), starts, functions, coef, intercepts, coded};
+}
+
+}  // namespace
+
+void bind_kernels(nb::module_& module) {
+  nb::class_<Kernel>(module, "Kernel")
+      .def(nb::new_(&make_kernel), "name"_a, "gamma"_a, "coef0"_a, "degree"_a)
+      .def_prop_ro("quantity", &Kernel::quantity);
+  const auto out = "out"_a.noconvert();
+  module.def("kernel_matrix", kernel_matrix<float>, "gram"_a, "kernel"_a, "columns"_a.none(), out,
+             "threads"_a);
+  module.def("kernel_matrix", kernel_matrix<double>, "gram"_a, "kernel"_a, "columns"_a.none(), out,
+             "threads"_a);
+  module.def("manhattan_gradient", gradient, "x"_a, "weights"_a, "threads"_a);
+  nb::class_<OwnedExpansion>(module, "Expansion")
+      .def("__init__", make_expansion, "gram"_a, "kernel"_a, "starts"_a, "functions"_a, "coef"_a,
+           "intercepts"_a, "threads"_a, nb::keep_alive<1, 2>())
+      .def("evaluate", evaluate, "queries"_a, "threads"_a, "progress"_a.none());
+}
+
+}  // namespace widemargin::bindings

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "gram/cached_rows.hpp"
+#include "gram/gram.hpp"
+
+namespace widemargin {
+
+// The float32 values of a Gram that solvers have asked for, under one memory budget. A value
+// serves every kernel on its quantity, every C and every fold.
+//
+// The rows of each class are cut into blocks. What is cached is one row's values against one
+// block, so a row's values against its own class serve all of that class's pairs. Rows that are
+// not cached are computed again, to the same bits.
+class BlockCache {
+ public:
+  // Up to about a thousand rows of one class, as columns of the matrix.
+  class Columns {
+   public:
+    explicit Columns(std::span<const Index> members) : rows(members) {}
+    const std::span<const Index> rows;
+
+   private:
+    friend BlockCache;
+
+    // The values of the rows of one class.
+    struct Segment {
+      Segment(PagePool& pool, Index width) : rows(pool, width) {}
+      std::mutex mutex;
+      CachedRows rows;
+      std::atomic<int> readers = 0;
+    };
+
+    struct Coded {
+      std::once_flag packed;
+      std::unique_ptr<Panel> panel;
+      std::map<Index, Segment> by_class;
+    };
+
+    std::mutex mutex_;
+    std::map<const Coding*, Coded> by_coding_;
+  };
+
+  // `classes` gives each row's class, or -1 for a row to leave out.
+  BlockCache(std::span<const Index> classes, Index class_count, Size budget_bytes);
+
+  std::deque<Columns>& blocks(Index of_class) { return blocks_[of_class]; }
+  Index class_of(Index row) const { return classes_[row]; }
+  // False when values are cheaper to compute than to keep.
+  static bool keeps(const Coding& coding);
+
+  // Calls read(values), where values[r] runs from rows[r] to the block. The rows are distinct and
+  // of one class. Only float32 values are kept.
+  template <class Real>
+  void read(const Coding& coding, Columns& block, std::span<const Index> rows,
+            const std::function<void(Real* const*)>& read);
+  static constexpr Index kMostRows = 2 * kBatchRows;
+
+  // Calls read(r, the values from rows[r] to the block, or null if they are not cached).
+  template <class Read>
+  void peek(const Coding& coding, Columns& block, std::span<const Index> rows, Read read);
+
+  // Frees the values between two classes, which nobody may be reading.
+  void release(Index a, Index b);
+
+ private:
+  const Panel& panel(const Coding& coding, Columns& block);
+  Columns::Segment& segment(const Coding& coding, Columns& block, Index of_class);
+
+  const std::span<const Index> classes_;
+  PagePool pages_;
+  std::vector<std::vector<Index>> members_;
+  std::vector<std::deque<Columns>> blocks_;
+};
+
+template <class Read>
+void BlockCache::peek(const Coding& coding, Columns& block, std::span<const Index> rows,
+                      Read read) {
+  std::vector<Index> done;
+  for (const Index row : rows) {
+    const Index of_class = classes_[row];
+    if (std::ranges::find(done, of_class) != done.end()) continue;
+    done.push_back(of_class);
+    Columns::Segment& kept = segment(coding, block, of_class);
+    const std::lock_guard lock(kept.mutex);
+    for (Index r = 0; r < length(rows); ++r) {
+      if (classes_[rows[r]] == of_class) read(r, kept.rows.find(rows[r]));
+    }
+  }
+}
+
+}  // namespace widemargin

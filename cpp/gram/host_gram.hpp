@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "gram/gram.hpp"
+
+namespace widemargin {
+
+class PackedRows;
+
+// A Gram in main memory. It views the caller's matrix, and codes it when first asked.
+class HostGram final : public Gram {
+ public:
+  // `weights` is empty, or has one for each column. They apply to the three summed distances.
+  explicit HostGram(const Matrix& rows, std::vector<double> weights = {});
+
+  const Matrix& rows() const override { return rows_; }
+  const Coding& fast(Quantity quantity, ThreadPool& pool) override;
+  const Coding& exact(Quantity quantity, ThreadPool& pool) override;
+  std::span<const double> squared_norms(ThreadPool& pool) override;
+
+  // The memory that its coded rows take.
+  Size bytes() const { return bytes_; }
+  // How often any Gram of this process has coded its rows.
+  static Size codings() { return codings_; }
+
+ private:
+  std::shared_ptr<const PackedRows> packed(Quantity quantity, ThreadPool& pool);
+
+  const Matrix rows_;
+  const std::vector<double> weights_;
+  const bool is_wide_and_sparse_;
+
+  std::recursive_mutex mutex_;
+  std::map<Quantity, std::shared_ptr<const PackedRows>> packed_;
+  std::map<Quantity, std::unique_ptr<Coding>> fast_, exact_;
+  std::vector<double> squared_norms_;
+  std::atomic<Size> bytes_ = 0;
+  static inline std::atomic<Size> codings_ = 0;
+};
+
+}  // namespace widemargin

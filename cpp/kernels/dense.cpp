@@ -1,0 +1,97 @@
+#include "kernels/dense.hpp"
+
+#include <algorithm>
+
+#include "simd/dispatch.hpp"
+
+namespace widemargin {
+namespace {
+
+constexpr Index kColumns = 2 * kPadding;
+
+// Whether the fast coding serves between these rows and those of the Gram.
+template <class Real>
+bool is_good(const CodedKernel& fast, const RowBounds& some, const RowBounds& all) {
+  const KernelScale scale = fast.scale<Real>(some, all, Case::typical);
+  if (std::is_same_v<Real, double>) return scale.error() < 1e-14 * scale.magnitude;
+  return scale.fits_float32() && scale.error() < 1e-5 * scale.magnitude;
+}
+
+// The columns of the output from `left` on. In a symmetric matrix, they are computed down to the
+// diagonal and mirrored.
+template <class Real>
+struct Stripe {
+  Real* out;
+  Size stride;
+  Index left, right;
+  bool is_symmetric;
+
+  template <class Work>
+  void write(const KernelPanel<Work>& panel, std::span<const Index> all, ThreadPool& pool) const {
+    const Index width = right - left;
+    const Block<Work> values(kBatchRows, width);
+    const auto above = is_symmetric ? all.first(right) : all;
+    for (Index top = 0; top < length(above); top += kBatchRows) {
+      const auto batch = piece_of(above, top / kBatchRows, kBatchRows);
+      pool.check();
+      panel.values(batch, values.rows());
+      for (Index r = 0; r < length(batch); ++r) {
+        std::copy_n(values[r], width, out + (top + r) * stride + left);
+      }
+      const Index mirrored = is_symmetric ? std::min(length(batch), left - top) : 0;
+      for (Index j = 0; j < width; ++j) {
+        for (Index r = 0; r < mirrored; ++r) {
+          out[(left + j) * stride + top + r] = static_cast<Real>(values[r][j]);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace
+
+template <class Real>
+void write_kernel_matrix(Gram& gram, const Kernel& kernel, const Matrix* columns, Real* out,
+                         ThreadPool& pool) {
+  const GramKernel coded = GramKernel::of(gram, kernel, pool);
+  const Matrix& others = columns ? *columns : gram.rows();
+  const std::vector<Index> rows = numbers(0, gram.rows().height);
+  RowBounds bounds;
+  for (const Index row : rows) bounds.cover(coded.fast.bounds(row));
+  const bool may_be_fast = std::is_same_v<Real, float> || coded.has_lattice();
+
+  pool.for_ranges(others.height, kColumns, [&](Index left, Index right) {
+    const Stripe<Real> stripe{out, others.height, left, right, !columns};
+    const std::vector<Index> some = numbers(left, right);
+    if (may_be_fast) {
+      const KernelPanel<Real> panel(coded.fast, Queries{others, some});
+      RowBounds own;
+      for (Index j = 0; j < length(some); ++j) own.cover(panel.bounds(j));
+      if (is_good<Real>(coded.fast, own, bounds)) return stripe.write(panel, rows, pool);
+    }
+    stripe.write(KernelPanel<double>(coded.exact, Queries{others, some}), rows, pool);
+  });
+}
+
+template void write_kernel_matrix(Gram&, const Kernel&, const Matrix*, float*, ThreadPool&);
+template void write_kernel_matrix(Gram&, const Kernel&, const Matrix*, double*, ThreadPool&);
+
+void manhattan_gradient(const float* x, Index height, Index width, const float* weights, float* out,
+                        ThreadPool& pool) {
+  const Block<float> columns(width, height);
+  for (Index c = 0; c < width; ++c) {
+    for (Size i = 0; i < padded(height); ++i) columns[c][i] = i < height ? x[i * width + c] : 0;
+  }
+  const auto signed_sum = simd::routines().columns.signed_sum;
+  pool.for_ranges(height, kPadding, [&](Index first, Index end) {
+    const Buffer<float> row(padded(height), 0);
+    for (Size i = first; i < end; ++i) {
+      std::copy_n(weights + i * height, height, row.data());
+      for (Index c = 0; c < width; ++c) {
+        out[i * width + c] = signed_sum(columns[c][i], columns[c], row.data(), padded(height));
+      }
+    }
+  });
+}
+
+}  // namespace widemargin

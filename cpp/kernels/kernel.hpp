@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+
+#include "kernels/routines.hpp"
+
+namespace widemargin {
+
+// A kernel with its parameters, and its routines for the instruction set that is selected.
+class Kernel {
+ public:
+  // Throws std::invalid_argument for an unknown name.
+  Kernel(std::string_view name, const kernels::Parameters& parameters);
+
+  Quantity quantity() const { return routines_->quantity; }
+  bool is_linear() const { return routines_->name == std::string_view("linear"); }
+
+  kernels::Sensitivity sensitivity(const kernels::Range& range) const {
+    return routines_->sensitivity(parameters_, range);
+  }
+
+  template <class Real>
+  void apply(const kernels::BaseBlock<Real>& block) const {
+    evaluators<Real>().apply(parameters_, block);
+  }
+
+  template <class Real>
+  void accumulate(const kernels::BaseBlock<Real>& block, const double* weights,
+                  double* sums) const {
+    evaluators<Real>().accumulate(parameters_, block, weights, sums);
+  }
+
+ private:
+  template <class Real>
+  const kernels::Evaluators<Real>& evaluators() const {
+    if constexpr (std::is_same_v<Real, float>) {
+      return routines_->float32;
+    } else {
+      return routines_->float64;
+    }
+  }
+
+  const kernels::Routines* routines_;
+  kernels::Parameters parameters_;
+};
+
+}  // namespace widemargin

@@ -1,0 +1,14 @@
+// The kernels. A new one is a file here and one in engine/kernels, each with a line that lists it.
+#pragma once
+
+#include "kernels/laplacian.hpp"
+#include "kernels/linear.hpp"
+#include "kernels/matern.hpp"
+#include "kernels/poly.hpp"
+#include "kernels/precomputed.hpp"
+#include "kernels/rbf.hpp"
+#include "kernels/sigmoid.hpp"
+#include "kernels/tanimoto.hpp"
+
+#define WIDEMARGIN_KERNELS \
+  Linear, Poly, Rbf, Sigmoid, Precomputed, Laplacian, Matern, Tanimoto

@@ -1,0 +1,99 @@
+#include "svm/gradient.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace widemargin {
+namespace {
+
+// Rounding errors add like a random walk. The worst row lies a few deviations out.
+constexpr double kDeviations = 4;
+
+// The variables' values, summed at each position.
+struct Terms {
+  std::vector<Index> positions;
+  std::vector<double> weights;
+  double sizes = 0, squares = 0;
+
+  explicit Terms(std::span<const Variable> variables) {
+    for (const Variable& variable : variables) {
+      if (variable.value == 0) continue;
+      if (positions.empty() || positions.back() != variable.position) {
+        positions.push_back(variable.position);
+        weights.push_back(0);
+      }
+      weights.back() += variable.value;
+      sizes += std::abs(variable.value);
+      squares += variable.value * variable.value;
+    }
+  }
+};
+
+}  // namespace
+
+// The error of the terms themselves, and of adding each group of them to a float64 sum.
+template <class Real>
+double Gradient::error_of(double moved, Index terms) const {
+  const double sums = (terms / kernels::kGroup + 2) * kRoundoff<double> * matrix_.scale().magnitude;
+  return moved == 0 ? 0 : moved * matrix_.worst_error<Real>() + std::max(moved, moved_) * sums;
+}
+
+double Gradient::drift() const {
+  return squared_moves_ == 0 ? 0
+                             : kDeviations * matrix_.scale().error() * std::sqrt(squared_moves_);
+}
+
+double Gradient::float64_error(const Dual& dual) const {
+  const Terms terms(dual.variables);
+  const double proven = error_of<double>(terms.sizes, length(terms.positions));
+  const double useful = tolerance_ / 8;
+  if (proven <= useful || !matrix_.is_exact()) return proven;
+  double squares = 0;
+  for (Index k = 0; k < length(terms.positions); ++k) {
+    squares += std::pow(terms.weights[k] * matrix_.float64_error(terms.positions[k]), 2);
+  }
+  return std::min(proven, std::max(useful, std::sqrt(squares)));
+}
+
+bool Gradient::outgrows_lattice(const Dual& dual) {
+  if (matrix_.is_exact() || float64_error(dual) <= tolerance_ / 4) return false;
+  matrix_.make_exact();
+  return true;
+}
+
+template <class Real>
+void Gradient::recompute(const Dual& dual) {
+  if (std::is_same_v<Real, double>) outgrows_lattice(dual);
+  std::ranges::fill(expansion_, 0);
+  error_ = moved_ = squared_moves_ = 0;
+  add<Real>(dual.variables);
+}
+
+void Gradient::refresh(const Dual& dual, std::span<const Index> positions) {
+  const Terms terms(dual.variables);
+  matrix_.evaluate(terms.positions, terms.weights, positions, expansion_);
+}
+
+template <class Real>
+void Gradient::add(std::span<const Variable> changes) {
+  const Terms terms(changes);
+  if (terms.positions.empty()) return;
+  matrix_.accumulate<Real>(terms.positions, terms.weights, expansion_);
+  moved_ += terms.sizes;
+  error_ += error_of<Real>(terms.sizes, length(terms.positions));
+  if (std::is_same_v<Real, float>) squared_moves_ += terms.squares;
+}
+
+void Gradient::scale(double ratio) {
+  for (double& value : expansion_) value *= ratio;
+  moved_ *= ratio;
+  error_ = error_ * ratio + 2 * kRoundoff<double> * moved_ * matrix_.scale().magnitude;
+  squared_moves_ *= ratio * ratio;
+}
+
+template void Gradient::recompute<float>(const Dual&);
+template void Gradient::recompute<double>(const Dual&);
+template void Gradient::add<float>(std::span<const Variable>);
+template void Gradient::add<double>(std::span<const Variable>);
+
+}  // namespace widemargin

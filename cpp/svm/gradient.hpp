@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/kernel_matrix.hpp"
+#include "svm/dual.hpp"
+
+namespace widemargin {
+
+// The dual's gradient Kb + p, kept up to date as b moves, with the error that rounding leaves in
+// it.
+class Gradient {
+ public:
+  Gradient(KernelMatrix& matrix, double tolerance)
+      : matrix_(matrix), tolerance_(tolerance), expansion_(matrix.rows().size()) {}
+
+  double of(const Variable& variable) const {
+    return expansion_[variable.position] + variable.linear;
+  }
+  // Kb, by position.
+  std::span<const double> expansion() const { return expansion_; }
+
+  // A proven bound on the error of every variable's gradient.
+  double error() const { return error_; }
+  // An estimate of the part of it that float32 has caused.
+  double drift() const;
+  // The error of a gradient that is computed afresh in float64. Where the proven bound on float64's
+  // own rounding is too wide to be of use, this is an estimate.
+  double float64_error(const Dual& dual) const;
+
+  template <class Real>
+  void recompute(const Dual& dual);
+  // Recomputes some positions in float64.
+  void refresh(const Dual& dual, std::span<const Index> positions);
+  // Each change is a variable with its move as its value, in rising order of position.
+  template <class Real>
+  void add(std::span<const Variable> changes);
+  void scale(double ratio);
+  // Leaves a lattice for exact values if it is too coarse for this dual. Returns whether it did.
+  bool outgrows_lattice(const Dual& dual);
+
+ private:
+  template <class Real>
+  double error_of(double moved, Index terms) const;
+
+  KernelMatrix& matrix_;
+  const double tolerance_;
+  std::vector<double> expansion_;
+  double error_ = 0;
+  double moved_ = 0;          // the sum of all moves' sizes, which bounds that of b
+  double squared_moves_ = 0;  // of those that were added in float32
+};
+
+}  // namespace widemargin

@@ -1,0 +1,102 @@
+"""Weighted sums of kernel values: what every fitted kernel machine predicts with."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from widemargin import _core
+from widemargin.engine.gram import Gram, as_gram
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.resources import thread_count
+from widemargin.engine.rows import Rows, chunks, dense, is_sparse, row_size
+from widemargin.engine.watch import listener
+
+Floats = NDArray[np.float64]
+
+# The values in a chunk of queries: few enough to convert at once, or to stay in the cache while
+# they are widened for one product.
+_CHUNK_VALUES = 2**25
+_PRODUCT_VALUES = 2**18
+_MOST_WEIGHTS = 2**24
+
+
+class Expansion:
+    """f_p(x) = the sum over s of coef[s, p] K(vectors[s], x), plus intercept[p].
+
+    The vectors are coded once. What a row gets depends on no other row of its batch. With a
+    precomputed kernel, a query is its kernel values against the vectors.
+    """
+
+    def __init__(
+        self, kernel: Kernel, vectors: Rows | Gram, coef: sparse.csr_array, intercept: Floats
+    ) -> None:
+        self._kernel, self._gram = kernel, as_gram(vectors)
+        self._coef, self._intercept = coef, intercept
+        self._coded: _core.Expansion | None = None
+
+    @property
+    def is_product(self) -> bool:
+        """Whether the values are one plain matrix product away."""
+        if self._kernel.definition.quantity == "given" or self._coef.shape[0] == 0:
+            return True
+        n_weights = len(self._intercept) * self._gram.X.shape[1]
+        return self._kernel.kind == "linear" and n_weights <= _MOST_WEIGHTS
+
+    def values(self, X: Rows, n_jobs: int | None) -> Iterator[Floats]:
+        """Chunks of [row][function], in float64."""
+        if self.is_product:
+            for part in chunks(X, _PRODUCT_VALUES / (row_size(X) + len(self._intercept))):
+                yield self._finite(self._product(part) + self._intercept)
+            return
+        for native, queries, threads in self._batches(X, n_jobs):
+            yield self._finite(native.evaluate(queries, threads, listener.get()))
+
+    def winners(self, X: Rows, n_classes: int, n_jobs: int | None) -> Iterator[NDArray[np.int32]]:
+        """Chunks of votes among the functions of all class pairs, unless `is_product`."""
+        for native, queries, threads in self._batches(X, n_jobs):
+            classes, margins = _core.vote(native, n_classes, queries, threads, listener.get())
+            self._finite(margins)
+            yield classes
+
+    def _product(self, X: Rows) -> Floats:
+        if self._coef.shape[0] == 0:
+            return np.zeros((X.shape[0], len(self._intercept)))
+        if self._kernel.kind != "linear":
+            return np.asarray(X @ self._coef)
+        if is_sparse(X):
+            return np.asarray(X @ self._weights_by_column)
+        # A matrix product would round a row by its place in the batch.
+        return np.asarray(np.vecdot(np.asarray(X, np.float64)[:, None], self._weights))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.ascontiguousarray(dense(self._coef.T @ self._gram.X), np.float64)
+
+    @cached_property
+    def _weights_by_column(self) -> Floats:
+        return np.ascontiguousarray(self._weights.T)
+
+    def _batches(
+        self, X: Rows, n_jobs: int | None
+    ) -> Iterator[tuple[_core.Expansion, _core.Matrix, int]]:
+        self._kernel.check(X)
+        gram, coef = self._gram, self._coef
+        size = row_size(gram.X) + 16
+        threads = thread_count(n_jobs, X.shape[0] * coef.shape[0] * size)
+        if self._coded is None:
+            arrays = coef.indptr, coef.indices, coef.data, self._intercept
+            kernel = self._kernel
+            self._coded = _core.Expansion(gram.under(kernel), kernel.native(), *arrays, threads)
+        for part in chunks(X, _CHUNK_VALUES / size):
+            yield self._coded, gram.queries(part), threads
+
+    def _finite(self, values: Floats) -> Floats:
+        if not np.isfinite(values).all():
+            raise self._kernel.overflow()
+        return values
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_coded": None}
