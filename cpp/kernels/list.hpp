@@ -1,6 +1,7 @@
 // The kernels. A new one is a file here and one in engine/kernels, each with a line that lists it.
 #pragma once
 
+#include "kernels/chi2.hpp"
 #include "kernels/laplacian.hpp"
 #include "kernels/linear.hpp"
 #include "kernels/matern.hpp"
@@ -11,4 +12,4 @@
 #include "kernels/tanimoto.hpp"
 
 #define WIDEMARGIN_KERNELS \
-  Linear, Poly, Rbf, Sigmoid, Precomputed, Laplacian, Matern, Tanimoto
+  Linear, Poly, Rbf, Sigmoid, Precomputed, Laplacian, Matern, Tanimoto, Chi2

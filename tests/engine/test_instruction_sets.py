@@ -48,7 +48,7 @@ def test_the_rows_of_these_tests_reach_every_encoding(encoding, chosen, core):
 
 
 @every_encoding
-@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "tanimoto"])
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "tanimoto", "chi2"])
 def test_kernel_sums(instruction_set, encoding, kernel):
     for shape in SHAPES if kernel == "rbf" else SHAPES[::3]:
         vectors, queries = (suited_to(kernel, X) for X in rows_and_queries(encoding, shape))

@@ -21,6 +21,7 @@ from widemargin import (
     NuSVR,
     OneClassSVM,
     RangeScaler,
+    load_model,
     save_model,
 )
 from widemargin.export import onnx as onnx_export
@@ -67,6 +68,21 @@ def test_a_scaled_multiclass_model(ours, scaler, kernel):
     assert_array_equal(found["label"], expected)
     assert_allclose(found["scores"], model.decision_function(new), atol=1e-9)
     assert_array_equal(through_libsvm(ours, model, new), expected)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "gamma"),
+    [(kernel, 0.3) for kernel in ("laplacian", "matern", "tanimoto", "chi2")]
+    + [(kernel, np.linspace(0, 1, 14)) for kernel in ("rbf", "laplacian", "matern", "chi2")],
+)
+def test_kernels_that_libsvm_lacks(ours, kernel, gamma):
+    X, y, new = halves(load_wine)
+    svm = SVC(kernel=kernel, C=10, gamma=gamma, decision_function_shape="ovo")
+    model = make_pipeline(RangeScaler((0, 1), clip=True), svm).fit(X, y)
+    found = through_onnx(ours, model, new)
+    assert_array_equal(found["label"], model.predict(new))
+    assert_allclose(found["scores"], model.decision_function(new), atol=1e-9)
+    assert_array_equal(load_model("model.wm").decision_function(new), model.decision_function(new))
 
 
 @pytest.mark.parametrize("svm", [SVR(C=100), NuSVR(C=100, kernel="linear"), SVR(epsilon=1e4)])

@@ -13,6 +13,7 @@ _NAMES = (
     "laplacian",
     "matern",
     "tanimoto",
+    "chi2",
     "precomputed",
 )
 
