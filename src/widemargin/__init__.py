@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from widemargin.neighbors.unsupervised import NearestNeighbors
     from widemargin.persistence import load_model, save_model
     from widemargin.preprocessing import RangeScaler
+    from widemargin.ridge.classifier import KernelRidgeClassifier
+    from widemargin.ridge.regressor import KernelRidge
     from widemargin.search.cv import GridSearchCV, RandomizedSearchCV
     from widemargin.svm.classifier import SVC, NuSVC
     from widemargin.svm.novelty import OneClassSVM
@@ -33,6 +35,8 @@ __all__ = [
     "GridSearchCV",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
+    "KernelRidge",
+    "KernelRidgeClassifier",
     "NearestNeighbors",
     "NuSVC",
     "NuSVR",
@@ -56,6 +60,8 @@ _HOMES = {
     "GridSearchCV": "search.cv",
     "KNeighborsClassifier": "neighbors.classifier",
     "KNeighborsRegressor": "neighbors.regressor",
+    "KernelRidge": "ridge.regressor",
+    "KernelRidgeClassifier": "ridge.classifier",
     "NearestNeighbors": "neighbors.unsupervised",
     "NuSVC": "svm.classifier",
     "NuSVR": "svm.regressor",

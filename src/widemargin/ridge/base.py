@@ -1,0 +1,197 @@
+"""What the ridge regressor and classifier share: their parameters, fitting and saved state."""
+
+import warnings
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from widemargin.engine.expansion import Expansion
+from widemargin.engine.gram import Gram
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.kernels import KERNELS
+from widemargin.engine.rows import DTYPES, Rows, dense, written_out
+from widemargin.ridge.solver import Options, Solution, solve
+from widemargin.state import State, checked, checked_rows, input_state, restore_input
+
+Floats = NDArray[np.float64]
+
+_GIVEN = Kernel("precomputed")
+
+
+class RidgeMachine(BaseEstimator):
+    """A subclass says how labels become columns of targets."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "alpha": [Interval(Real, 0, None, closed="left"), "array-like"],
+        "kernel": [StrOptions({*KERNELS, *kernel_metrics()}), callable],
+        "gamma": [Interval(Real, 0, None, closed="left"), "array-like", None],
+        "degree": [Interval(Real, 0, 2**31, closed="left")],
+        "coef0": [Interval(Real, None, None, closed="neither")],
+        "kernel_params": [dict, None],
+        "fit_intercept": ["boolean"],
+        "leave_one_out": ["boolean"],
+        "tol": [Interval(Real, 0, None, closed="neither")],
+        "cache_size": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
+        "n_jobs": [None, Integral],
+    }
+
+    alpha: ArrayLike
+    kernel: str | Callable[..., float]
+    gamma: ArrayLike | None
+    degree: float
+    coef0: float
+    kernel_params: dict[str, Any] | None
+    fit_intercept: bool
+    leave_one_out: bool
+    tol: float
+    cache_size: float | str
+    n_jobs: int | None
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            With a precomputed kernel, the kernel matrix of the training rows.
+        y : array of shape (n_samples,), or for regression (n_samples, n_targets)
+        sample_weight : float or array of shape (n_samples,), optional
+            Each row's factor on its squared error.
+        """
+        self._validate_params()
+        for name in ("_expansion", "leave_one_out_"):
+            self.__dict__.pop(name, None)
+        X, y = self._training_input(written_out(X), y)
+        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"A precomputed kernel matrix must be square, and this is {X.shape}.")
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        targets, weights = self._targets(y, weights)
+        columns = targets.reshape(len(targets), -1)
+        kernel = self._kernel = self._engine_kernel()
+        self.X_fit_ = X
+
+        kept = np.flatnonzero(weights > 0)
+        rows = self._engine_rows(X)
+        if len(kept) == 0:
+            raise ValueError("Every row's weight is zero.")
+        if len(kept) < len(weights):
+            rows = rows[np.ix_(kept, kept)] if kernel == _GIVEN else rows[kept]
+        found = self._solve(Gram(rows), kernel, columns[kept], weights[kept])
+        coef = np.zeros(columns.shape)
+        coef[kept] = found.coef
+        self._adopt(coef.reshape(targets.shape), found.intercept, found.residual)
+
+        if found.left_out is not None:
+            self.leave_one_out_ = self._decide(X) if len(kept) < len(weights) else targets.copy()
+            self.leave_one_out_[kept] = found.left_out.reshape(-1, *targets.shape[1:])
+        if not self.residual_ <= self.tol:
+            message = (
+                f"The ridge system keeps a residual of {self.residual_:.3g}, against "
+                f"tol={self.tol}. Consider a larger alpha, or scaling the features."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
+        raise NotImplementedError
+
+    def _targets(self, y: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
+        """The values to fit, and each row's weight."""
+        raise NotImplementedError
+
+    def _solve(self, gram: Gram, kernel: Kernel, targets: Floats, weights: Floats) -> Solution:
+        """The targets that have the same alpha share a factorisation."""
+        alphas = np.asarray(self.alpha, np.float64).ravel()
+        if (
+            len(alphas) not in (1, targets.shape[1])
+            or not ((alphas >= 0) & (alphas < np.inf)).all()
+        ):
+            raise ValueError(
+                f"alpha is {self.alpha}. Give a finite number of at least 0, "
+                f"or one for each of the {targets.shape[1]} targets."
+            )
+        alphas = np.broadcast_to(alphas, targets.shape[1])
+        options = Options(
+            self.fit_intercept, self.leave_one_out, self.tol, self.cache_size, self.n_jobs
+        )
+        parts = [
+            solve(gram, kernel, targets[:, alphas == alpha], alpha / weights, options)
+            for alpha in np.unique(alphas)
+        ]
+        return Solution.joined(parts, np.argsort(alphas, kind="stable").argsort())
+
+    def _engine_kernel(self) -> Kernel:
+        """scikit-learn computes the kernels that only it has, and the engine takes their matrix."""
+        name = "poly" if self.kernel == "polynomial" else self.kernel
+        if callable(name) or name not in KERNELS or (name == "poly" and self.degree % 1):
+            return _GIVEN
+        if "gamma" not in KERNELS[name].parameters:
+            return Kernel(name)
+        width = self.n_features_in_
+        usual = 1.0 if KERNELS[name].quantity == "chi2" else 1 / width
+        gamma = usual if self.gamma is None else self.gamma
+        return Kernel.of(name, gamma, self.coef0, int(self.degree), width)
+
+    def _engine_rows(self, X: Rows) -> Rows:
+        if self._kernel != _GIVEN:
+            return X
+        named = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+        parameters = self.kernel_params or {} if callable(self.kernel) else named
+        values = pairwise_kernels(X, self.X_fit_, self.kernel, filter_params=True, **parameters)
+        return np.ascontiguousarray(dense(values), np.float64)
+
+    def _adopt(self, coef: Floats, intercept: Floats, residual: Floats) -> None:
+        self.dual_coef_, self.residual_ = coef, float(residual.max())
+        self.intercept_ = intercept if coef.ndim == 2 else float(intercept[0])
+        columns = sparse.csr_array(coef.reshape(len(coef), -1))
+        self._expansion = Expansion(self._kernel, self.X_fit_, columns, intercept)
+
+    def _decide(self, X: Rows) -> Floats:
+        parts = self._expansion.values(self._engine_rows(X), self.n_jobs)
+        return np.concatenate(list(parts)).reshape(-1, *self.dual_coef_.shape[1:])
+
+    def _queries(self, X: ArrayLike) -> Rows:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, **self._input_options())
+
+    def _input_options(self) -> dict[str, Any]:
+        return {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
+
+    def _fitted_state(self) -> dict[str, Any]:
+        return input_state(self) | {
+            "rows": self.X_fit_,
+            "dual_coef": self.dual_coef_,
+            "intercept": np.atleast_1d(self.intercept_),
+            "residual": np.array([self.residual_]),
+        }
+
+    def _restore(self, state: State) -> None:
+        self._validate_params()
+        width = restore_input(self, state)
+        height = width if self.kernel == "precomputed" else None
+        self.X_fit_ = checked_rows(state, "rows", (height, width))
+        self._kernel = self._engine_kernel()
+        intercept = checked(state, "intercept", (None,)).astype(np.float64)
+        shape = (self.X_fit_.shape[0], len(intercept))[: max(np.ndim(state["dual_coef"]), 1)]
+        coef = checked(state, "dual_coef", shape).astype(np.float64)
+        if coef.size != self.X_fit_.shape[0] * len(intercept) or coef.size == 0:
+            raise ValueError("its coefficients do not fit its intercepts")
+        self._adopt(coef, intercept, checked(state, "residual", (1,)))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_expansion")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags

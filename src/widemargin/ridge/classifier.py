@@ -1,0 +1,98 @@
+"""Classification by kernel ridge regression on the classes' signs."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import compute_class_weight
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from widemargin.engine.rows import Rows
+from widemargin.io.limits import MAX_CLASSES
+from widemargin.ridge.base import Floats, RidgeMachine
+from widemargin.state import State, checked_classes, keep_parameters
+
+
+class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
+    """`KernelRidge` on targets of 1 for a row's own class and -1 for each other.
+
+    All classes share one factorisation, so a hundred cost little more than two.
+
+    Parameters
+    ----------
+    kernel : str or callable, default="rbf"
+    fit_intercept : bool, default=True
+    class_weight : dict or "balanced", optional
+        Each class's factor on its rows' squared errors.
+
+    Notes
+    -----
+    The other parameters and the attributes are those of `KernelRidge`. `leave_one_out_` holds
+    values of the decision function.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **RidgeMachine._parameter_constraints,
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+    }
+
+    class_weight: dict[Any, float] | str | None
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1,
+        *,
+        kernel: str | Callable[..., float] = "rbf",
+        gamma: ArrayLike | None = None,
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        leave_one_out: bool = False,
+        tol: float = 1e-6,
+        cache_size: float | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """A column for each class. With two classes, one value, positive for the second."""
+        return self._decide(self._queries(X))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the highest value."""
+        values = self.decision_function(X)
+        winners = values.argmax(axis=1) if values.ndim == 2 else (values > 0).astype(np.intp)
+        return self.classes_[winners]
+
+    def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
+        X, labels = validate_data(self, X, y, **self._input_options())
+        check_classification_targets(labels)
+        return X, labels
+
+    def _targets(self, y: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
+        classes, codes = np.unique(y, return_inverse=True)
+        if not 2 <= len(classes) <= MAX_CLASSES:
+            found = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
+            raise ValueError(f"y has {found}, and needs from 2 to {MAX_CLASSES:,}.")
+        self.classes_: NDArray[Any] = classes
+        factors = compute_class_weight(
+            self.class_weight, classes=classes, y=y, sample_weight=weights
+        )
+        signs = np.where(codes[:, None] == np.arange(len(classes)), 1.0, -1.0)
+        return signs[:, 1] if len(classes) == 2 else signs, weights * factors[codes]
+
+    def _fitted_state(self) -> dict[str, Any]:
+        return super()._fitted_state() | {"classes": self.classes_}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.classes_ = checked_classes(state)
+        n_classes = len(self.classes_)
+        if self.dual_coef_.shape[1:] != (() if n_classes == 2 else (n_classes,)):
+            raise ValueError("its coefficients do not fit its classes")

@@ -1,0 +1,73 @@
+"""The ridge system with its matrix written out and factorised."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+from widemargin.ridge.conjugate_gradients import Floats, conjugate_gradients
+
+# A float32 factor takes half the time, and a few float64 steps remove its error. That pays for so
+# many rows, with so many for each target, and a penalty of this share of the matrix's norm.
+# All three are empirical.
+_FEWEST_ROWS = 600
+_ROWS_PER_TARGET = 100
+_LEAST_PENALTY = 1e-6
+_PRECISION = 1e-11
+_MOST_STEPS = 25
+
+
+class FactorisedSystem:
+    """K + diag(penalties), by Cholesky's method. It takes the kernel matrix over."""
+
+    def __init__(self, values: Floats, penalties: Floats, n_targets: int | None) -> None:
+        """`n_targets` is None if `inverse_diagonal` will be needed."""
+        self._matrix = values
+        norm = values.trace()
+        values.flat[:: len(values) + 1] += penalties
+        self._factor = None
+        is_large = len(values) >= max(_FEWEST_ROWS, _ROWS_PER_TARGET * (n_targets or np.inf))
+        if is_large and penalties.min() >= _LEAST_PENALTY * norm and 1e-9 < norm < 1e20:
+            # Without the constant, products of tiny entries are subnormal, and very slow.
+            self._factor = _cholesky(np.add(values, 1e-9 * norm / len(values), dtype=np.float32))
+        if self._factor is None:
+            self._factor = _cholesky(values.copy())
+
+    def product(self, columns: Floats) -> Floats:
+        return self._matrix @ columns
+
+    def solve(self, targets: Floats) -> Floats:
+        if self._factor is None:
+            warnings.warn(
+                "The kernel matrix plus alpha is not positive definite, so this is a "
+                "least-squares solution. Raise alpha, or use another kernel.",
+                stacklevel=5,
+            )
+            return np.asarray(linalg.lstsq(self._matrix, targets, check_finite=False)[0])
+        if self._factor.dtype == np.float64:
+            return self._substitute(targets)
+        return conjugate_gradients(self.product, self._substitute, targets, _PRECISION, _MOST_STEPS)
+
+    def inverse_diagonal(self) -> Floats:
+        if self._factor is None:
+            return np.asarray(linalg.pinvh(self._matrix).diagonal())
+        inverse, _ = linalg.lapack.dtrtri(self._factor, lower=True)
+        return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
+
+    def _substitute(self, columns: Floats) -> Floats:
+        assert self._factor is not None
+        # Scaled, so that float32 holds them.
+        peaks = np.abs(columns).max(axis=0, initial=np.finfo(float).tiny)
+        scaled = (columns / peaks).astype(self._factor.dtype)
+        return np.asarray(
+            peaks * linalg.cho_solve((self._factor, True), scaled, check_finite=False)
+        )
+
+
+def _cholesky(matrix: NDArray[np.floating]) -> NDArray[np.floating] | None:
+    """The lower factor, in place. The transpose is the same matrix, in the order LAPACK reads."""
+    try:
+        return linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    except linalg.LinAlgError:
+        return None

@@ -1,0 +1,132 @@
+"""The ridge system for more rows than a factorisation pays for, or than its matrix has room for.
+
+Conjugate gradients run on float32 blocks of the kernel matrix, as many of them kept as the budget
+allows. Their answer is then corrected against its float64 residual, which is computed afresh.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from widemargin.engine.expansion import Expansion
+from widemargin.engine.gram import Gram, kernel_matrix
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.watch import portion
+from widemargin.ridge.conjugate_gradients import Floats, conjugate_gradients
+
+# All empirical.
+_BLOCK_ROWS = 2048
+_MOST_LANDMARKS = 1024
+_MOST_FEATURES = 2**26
+_MOST_STEPS = 300
+_MOST_CORRECTIONS = 8
+_FLOAT32_PRECISION = 1e-5
+# Below this share of the matrix's norm, a penalty would be lost in float32's rounding.
+_LEAST_PENALTY = 1e-7
+
+
+class IterativeSystem:
+    """K + diag(penalties)."""
+
+    def __init__(
+        self,
+        gram: Gram,
+        kernel: Kernel,
+        penalties: Floats,
+        tolerance: float,
+        budget: int,
+        n_jobs: int | None,
+    ) -> None:
+        self._gram, self._kernel, self._penalties = gram, kernel, penalties[:, None]
+        self._tolerance, self._n_jobs = tolerance, n_jobs
+        self._inverse = _Nystroem(gram, kernel, penalties, n_jobs)
+        is_robust = penalties.min() >= _LEAST_PENALTY * self._inverse.norm
+        self._dtype: type[np.floating] = np.float32 if is_robust else np.float64
+        self._room = budget - self._inverse.nbytes
+        starts = range(0, len(penalties), _BLOCK_ROWS)
+        self._spans = [slice(first, first + _BLOCK_ROWS) for first in starts]
+        self._parts = [Gram(gram.X[span]) for span in self._spans]
+        self._blocks: dict[tuple[int, int], NDArray[np.floating]] = {}
+        self._last: tuple[Floats, Floats] | None = None
+
+    def product(self, columns: Floats) -> Floats:
+        """In float64. The last is remembered, since a solution's is asked for again."""
+        if self._last is None or self._last[0] is not columns:
+            zeros = np.zeros(columns.shape[1])
+            sums = Expansion(self._kernel, self._gram, sparse.csr_array(columns), zeros)
+            values = np.concatenate(list(sums.values(self._gram.X, self._n_jobs)))
+            self._last = columns, values + self._penalties * columns
+        return self._last[1]
+
+    def solve(self, targets: Floats) -> Floats:
+        norms = np.linalg.norm(targets, axis=0).clip(min=np.finfo(float).tiny)
+        solution, residual, error = np.zeros_like(targets), targets, 1.0
+        for number in range(_MOST_CORRECTIONS):
+            goal = max(self._tolerance / error / 2, _FLOAT32_PRECISION)
+            with portion(1 - 0.5**number, 0.5 ** (number + 1)):
+                step = conjugate_gradients(self._rough, self._inverse, residual, goal, _MOST_STEPS)
+                better = solution + step
+                residual = targets - self.product(better)
+            last, error = error, (np.linalg.norm(residual, axis=0) / norms).max()
+            solution = better if error < last else solution
+            if not self._tolerance < error < 0.9 * last:
+                break
+        return solution
+
+    def _rough(self, columns: Floats) -> Floats:
+        peaks = np.abs(columns).max(axis=0, initial=np.finfo(float).tiny)
+        scaled, sums = (columns / peaks).astype(self._dtype), np.zeros_like(columns)
+        for i, j in combinations_with_replacement(range(len(self._spans)), 2):
+            block, rows, others = self._block(i, j), self._spans[i], self._spans[j]
+            sums[rows] += block @ scaled[others]
+            if i != j:
+                sums[others] += block.T @ scaled[rows]
+        return np.asarray(sums * peaks + self._penalties * columns)
+
+    def _block(self, i: int, j: int) -> NDArray[np.floating]:
+        if (block := self._blocks.get((i, j))) is None:
+            others = None if i == j else self._parts[j].X
+            block = kernel_matrix(self._kernel, self._parts[i], others, self._dtype, self._n_jobs)
+            if block.nbytes <= self._room:
+                self._blocks[i, j] = block
+                self._room -= block.nbytes
+        return block
+
+
+class _Nystroem:
+    """The inverse of F F' + D, where F F' is the kernel's projection on some landmark rows.
+
+    D is the penalties plus the least eigenvalue of F F', which stands for all those left out
+    (Frangella, Tropp and Udell, SIMAX 44, 2023).
+    """
+
+    def __init__(self, gram: Gram, kernel: Kernel, penalties: Floats, n_jobs: int | None) -> None:
+        height = len(penalties)
+        rank = min(_MOST_LANDMARKS, max(_MOST_FEATURES // height, 16), height)
+        landmarks = gram.X[np.sort(np.random.default_rng(0).choice(height, rank, replace=False))]
+        eigenvalues, axes = linalg.eigh(kernel_matrix(kernel, landmarks, n_jobs=n_jobs))
+        is_kept = eigenvalues > 1e-6 * np.abs(eigenvalues).max()
+        projection = (axes[:, is_kept] / np.sqrt(eigenvalues[is_kept])).astype(np.float32)
+        features = kernel_matrix(kernel, gram, landmarks, np.float32, n_jobs)
+        for first in range(0, height, _BLOCK_ROWS):
+            part = features[first : first + _BLOCK_ROWS]
+            part[:, : projection.shape[1]] = part @ projection
+        self._features = features[:, : projection.shape[1]]
+
+        spectrum = eigenvalues[is_kept] * height / rank
+        self.norm, self.nbytes = spectrum.max(initial=0), features.nbytes
+        # The last term keeps the inverse positive definite under float32's rounding.
+        floor = spectrum.min(initial=self.norm) / (height / rank) + 1e-5 * self.norm
+        self._scales = 1 / np.sqrt(penalties + floor + np.finfo(float).tiny)[:, None]
+        self._features *= self._scales
+        inner = (self._features.T @ self._features).astype(np.float64)
+        self._inner = linalg.inv(inner + np.eye(len(inner)))
+
+    def __call__(self, columns: Floats) -> Floats:
+        scaled = self._scales * columns
+        peaks = np.abs(scaled).max(axis=0, initial=np.finfo(float).tiny)
+        weights = self._inner @ (self._features.T @ (scaled / peaks).astype(np.float32))
+        explained = self._features @ weights.astype(np.float32)
+        return np.asarray(self._scales * (scaled - peaks * explained))
