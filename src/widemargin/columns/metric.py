@@ -1,0 +1,197 @@
+"""Column weights and warps, learnt from labelled rows."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
+
+from widemargin.columns.embedding import GEOMETRIES, Embedding
+from widemargin.columns.learning import learn
+from widemargin.columns.losses import (
+    LeaveOneOutLogLoss,
+    LeaveOneOutSquares,
+    Loss,
+    MarginalLikelihood,
+)
+from widemargin.columns.warps import Bins, Floats
+from widemargin.state import State, checked, input_state, restore_input
+
+# All empirical.
+_N_BINS = 16
+_FEWEST_STEPS, _MOST_STEPS = 32, 100
+_MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 30_000, 2**22, 2_000
+"""Of the sample from which batches are drawn."""
+_BLOCK_CELLS = 2**18
+
+
+class MetricLearner(TransformerMixin, BaseEstimator):
+    """Rescale the columns so that distance between rows predicts the label.
+
+    Each column passes through an increasing, piecewise-linear function, which is steep where the
+    column matters and nearly level where it does not. The functions minimise the error of kernel
+    ridge regression on rows that it has not seen, under a prior that weighs all columns alike.
+
+    The input needs no scaling, and constant columns are dropped. Follow it with `KernelRidge` or an
+    SVM of the same kernel at `gamma=1`, or with nearest neighbours: by Manhattan distance after
+    "laplacian", and by Euclidean after "matern".
+
+    Parameters
+    ----------
+    kernel : {"laplacian", "matern"}, default="laplacian"
+        "laplacian" suits columns that act by thresholds. "matern" suits smooth functions, and also
+        learns to mix the columns, if there are at most 200.
+    regression : bool, default=False
+        Whether the labels are a quantity.
+    flexibility : float, default=1.0
+        How far the functions may depart from equal weights. Lower suits noisier labels.
+    n_steps : int, default=None
+        The number of gradient steps, each on 384 rows. None is from 32 to 100, by the rows' number.
+    random_state : int, RandomState or None, default=0
+        Draws the batches.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty of kernel ridge regression that was learnt with the functions.
+    columns_ : ndarray of shape (n_outputs,)
+        The positions of the columns that are kept.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's standard deviation after its function, as a share of the sum.
+    """
+
+    _parameter_constraints: ClassVar = {
+        "kernel": [StrOptions(set(GEOMETRIES))],
+        "regression": ["boolean"],
+        "flexibility": [Interval(Real, 0, 2, closed="right")],
+        "n_steps": [Interval(Integral, 0, None, closed="left"), None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        kernel: str = "laplacian",
+        *,
+        regression: bool = False,
+        flexibility: float = 1.0,
+        n_steps: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.regression = regression
+        self.flexibility = flexibility
+        self.n_steps = n_steps
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the functions."""
+        self._validate_params()
+        table, labels = validate_data(self, X, y, y_numeric=self.regression)
+        random, geometry = check_random_state(self.random_state), GEOMETRIES[self.kernel]
+        sample = _sample(*table.shape, random)
+        table = table[sample].astype(np.float64)
+        varies = table.min(axis=0) < table.max(axis=0)
+        self.columns_ = np.flatnonzero(varies) if varies.any() else np.arange(1)
+        table = table[:, self.columns_]
+        targets, frequencies, loss = self._objective(labels[sample])
+
+        # Small products gain nothing from threads, and would round differently with their number.
+        with threadpool_limits(1, "blas"):
+            self._bins = Bins.at_quantiles(table, frequencies, _N_BINS)
+            rows = self._bins.locate(table, np.float32)
+            embedding = Embedding(self._bins, rows, geometry, self.flexibility)
+            self.alpha_ = learn(
+                embedding,
+                geometry,
+                loss,
+                rows,
+                targets,
+                frequencies=frequencies,
+                n_steps=_default_steps(len(table)) if self.n_steps is None else self.n_steps,
+                random=random,
+            )
+            self._rises, self._mixing = embedding.rises(), embedding.mixing()
+        spreads = rows.warp(self._rises).std(axis=0)
+        self.feature_importances_ = np.zeros(self.n_features_in_)
+        self.feature_importances_[self.columns_] = spreads / (spreads.sum() or 1)
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The rows in the learnt metric."""
+        check_is_fitted(self)
+        table = validate_data(self, X, reset=False)
+        points = np.empty((len(table), len(self.columns_)))
+        size = 1 + _BLOCK_CELLS // len(self.columns_)
+        for start in range(0, len(table), size):
+            warped = self._bins.locate(table[start : start + size, self.columns_]).warp(self._rises)
+            # Unlike a BLAS product, einsum rounds a row the same way whatever rows come with it.
+            points[start : start + size] = (
+                warped if self._mixing is None else np.einsum("ij,jk", warped, self._mixing)
+            )
+        return points
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """The names of the columns that are kept."""
+        check_is_fitted(self)
+        return np.asarray(_check_feature_names_in(self, input_features)[self.columns_])
+
+    def _objective(self, labels: NDArray[Any]) -> tuple[NDArray[Any], Floats, Loss]:
+        """The targets, how often each row is drawn, and the loss."""
+        if self.regression:
+            values = labels / (float(np.abs(labels).max()) or 1.0)
+            values = ((values - values.mean()) / (values.std() or 1)).astype(np.float32)
+            # The likelihood has the less noisy gradient, but trusts the kernel to describe the data.
+            loss = MarginalLikelihood() if self.kernel == "matern" else LeaveOneOutSquares()
+            return values, np.ones(len(values)), loss
+        _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        # A class's share of a batch goes as the root of its size, so that rare ones are seen.
+        return codes, counts[codes] ** -0.5, LeaveOneOutLogLoss(counts / len(codes))
+
+    def _fitted_state(self) -> State:
+        return input_state(self) | {
+            "alpha": self.alpha_,
+            "columns": self.columns_,
+            "importances": self.feature_importances_,
+            "centres": self._bins.centres,
+            "spreads": self._bins.spreads,
+            "edges": self._bins.edges,
+            "rises": self._rises,
+            "mixing": self._mixing,
+        }
+
+    def _restore(self, state: State) -> None:
+        width = restore_input(self, state)
+        self.alpha_ = float(state["alpha"])
+        self.feature_importances_ = checked(state, "importances", (width,))
+        self.columns_ = checked(state, "columns", (None,), "i")
+        kept = len(self.columns_)
+        centres, spreads = (checked(state, key, (kept,)) for key in ("centres", "spreads"))
+        self._rises = checked(state, "rises", (kept, None))
+        self._bins = Bins(
+            centres, spreads, checked(state, "edges", (kept, self._rises.shape[1] + 1))
+        )
+        self._mixing = None if state["mixing"] is None else checked(state, "mixing", (kept, kept))
+        if not (self._rises.size and 0 <= self.columns_.min() <= self.columns_.max() < width):
+            raise ValueError("it keeps columns that it does not have")
+        if spreads.min() <= 0:
+            raise ValueError("its columns' spreads are not positive")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _sample(n_rows: int, n_columns: int, random: np.random.RandomState) -> NDArray[np.intp]:
+    size = np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS)
+    return np.arange(n_rows) if n_rows <= size else np.sort(random.permutation(n_rows)[:size])
+
+
+def _default_steps(n_rows: int) -> int:
+    """Enough to draw each row about four times."""
+    return int(np.clip(n_rows // 100, _FEWEST_STEPS, _MOST_STEPS))

@@ -1,0 +1,121 @@
+"""Increasing, piecewise-linear functions of single columns.
+
+A column is cut into bins at its quantiles, and a warp is given by how far it rises over each bin.
+Where it is steep, a kernel tells nearby values apart, as a tree does at a split.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+
+# All empirical.
+_LINEAR_RANGE = 3.0
+"""Beyond this many standard deviations from the median, a tail is drawn in logarithmically."""
+_OUTLIERS = 0.005
+"""The share at each end that has no say in the standard deviation."""
+_REACH = 1.0
+"""A warp goes on for this many of its outer bins past the training rows, and is then level."""
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedRows:
+    """Where each cell lies among its column's bins."""
+
+    bins: NDArray[np.intp]
+    """Counted through all columns' bins."""
+    fractions: Floats
+    """From 0 at the bin's lower edge to 1 at its upper."""
+
+    def __len__(self) -> int:
+        return len(self.bins)
+
+    def __getitem__(self, rows: Any) -> "BinnedRows":
+        return BinnedRows(self.bins[rows], self.fractions[rows])
+
+    def warp(self, rises: Floats) -> Floats:
+        """The rows, given each column's rise over each of its bins."""
+        starts = np.cumsum(rises, axis=1) - rises
+        return starts.take(self.bins) + self.fractions * rises.take(self.bins)
+
+    def rise_gradient(self, gradient: Floats, shape: tuple[int, ...]) -> Floats:
+        """A loss's gradient in `warp`'s argument, of this shape, from that in its result."""
+        whole, part = (
+            np.bincount(self.bins.ravel(), terms.ravel(), shape[0] * shape[1]).reshape(shape)
+            for terms in (gradient, gradient * self.fractions)
+        )
+        above = whole.sum(axis=1, keepdims=True) - np.cumsum(whole, axis=1)
+        return np.asarray(above + part)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    centres: Floats
+    spreads: Floats
+    edges: Floats
+    """[column][edge], after `_compressed`. A column with fewer bins repeats its last edge."""
+
+    @classmethod
+    def at_quantiles(cls, X: Floats, weights: Floats, n_bins: int) -> Self:
+        """Bins that hold about equal weights of rows."""
+        centres = np.quantile(X, 0.5, axis=0, method="lower")
+        spreads = np.array([_spread(column) for column in X.T])
+        columns = _compressed(X, centres, spreads).T
+        return cls(centres, spreads, np.array([_edges(x, weights, n_bins) for x in columns]))
+
+    @property
+    def widths(self) -> Floats:
+        return np.diff(self.edges)
+
+    def locate(self, X: Floats, dtype: type[np.floating[Any]] = np.float64) -> BinnedRows:
+        values, widths = _compressed(X, self.centres, self.spreads), self.widths
+        n_columns, n_bins = widths.shape
+        inner_edges = np.where(widths[:, 1:] > 0, self.edges[:, 1:-1], np.inf)
+        counts = np.zeros(X.shape, np.uint8)
+        for edges in inner_edges.T:
+            counts += values > edges
+        bins = counts + n_bins * np.arange(n_columns)
+        fractions = (values - self.edges[:, :-1].take(bins)) / np.where(widths, widths, 1).take(
+            bins
+        )
+        return BinnedRows(bins, np.clip(fractions, -_REACH, 1 + _REACH).astype(dtype))
+
+    def rank_rises(self, rows: BinnedRows) -> Floats:
+        """The warp that takes each edge to the share of rows below it, with ties halved."""
+        shape = self.widths.shape
+        shares = (np.clip(rows.fractions, 0, 1), np.ones(rows.bins.shape))
+        upper, counts = (
+            np.bincount(rows.bins.ravel(), share.ravel(), shape[0] * shape[1]).reshape(shape)
+            for share in shares
+        )
+        # Each row is shared between its bin's edges. A bin rises by half of what its edges hold.
+        at_edges = np.pad(counts - upper, ((0, 0), (0, 1))) + np.pad(upper, ((0, 0), (1, 0)))
+        return np.where(self.widths > 0, at_edges[:, 1:] + at_edges[:, :-1], 0) / (2 * len(rows))
+
+
+def _spread(column: Floats) -> float:
+    trimmed = np.clip(column, *np.quantile(column, [_OUTLIERS, 1 - _OUTLIERS], method="nearest"))
+    values = trimmed if trimmed.min() < trimmed.max() else column
+    size = np.abs(values).max() or 1.0  # Keeps the squares finite.
+    return float(np.std(values / size) * size) or 1.0
+
+
+def _compressed(X: Floats, centres: Floats, spreads: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        standard = np.nan_to_num((X - centres) / spreads)
+    return np.asarray(_LINEAR_RANGE * np.arcsinh(standard / _LINEAR_RANGE))
+
+
+def _edges(column: Floats, weights: Floats, n_bins: int) -> Floats:
+    values, codes = np.unique(column, return_inverse=True)
+    if len(values) > n_bins + 1:
+        masses = np.bincount(codes, weights)
+        # A value that most rows share, as 0 often is, must not use up the edges.
+        for _ in range(2):
+            masses = np.minimum(masses, masses.sum() / n_bins)
+        inner = np.searchsorted(np.cumsum(masses) / masses.sum(), np.arange(1, n_bins) / n_bins)
+        values = values[np.unique(np.r_[0, inner, len(values) - 1])]
+    return np.pad(values, (0, n_bins + 1 - len(values)), mode="edge")

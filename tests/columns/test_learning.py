@@ -1,0 +1,96 @@
+"""The gradients, against differences of losses that refit without each row in turn."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax
+
+from widemargin.columns import learning
+from widemargin.columns.descent import Parameter
+from widemargin.columns.embedding import GEOMETRIES, Embedding
+from widemargin.columns.losses import LeaveOneOutLogLoss, LeaveOneOutSquares, MarginalLikelihood
+from widemargin.columns.warps import Bins
+
+N = 24
+RANDOM = np.random.default_rng(0)
+X = np.column_stack([RANDOM.normal(size=(N, 2)), np.eye(3)[np.arange(N) % 3], np.arange(N) % 4])
+VALUES = (X[:, 0] + RANDOM.normal(size=N)).astype(np.float32)
+CLASSES = np.digitize(VALUES, [-0.5, 0.8])
+SHARES = np.bincount(CLASSES) / N
+
+
+def kernel_values(kernel, points):
+    if kernel == "laplacian":
+        return np.exp(-cdist(points, points, "cityblock"))
+    radii = np.sqrt(3) * cdist(points, points)
+    return (1 + radii) * np.exp(-radii)
+
+
+def left_out(system, targets):
+    others = ~np.eye(N, dtype=bool)
+    return np.array(
+        [
+            system[row, rest] @ np.linalg.solve(system[rest][:, rest], targets[rest])
+            for row, rest in enumerate(others)
+        ]
+    )
+
+
+def loss_value(loss, system):
+    if isinstance(loss, MarginalLikelihood):
+        fit = VALUES @ np.linalg.solve(system, VALUES)
+        return N / 2 * np.log(fit) + np.linalg.slogdet(system)[1] / 2
+    if isinstance(loss, LeaveOneOutSquares):
+        return N / 2 * np.log(np.sum((left_out(system, VALUES) - VALUES) ** 2))
+    log_sharpness, intercepts = (parameter.value for parameter in loss.parameters)
+    predictions = left_out(system, np.eye(3)[CLASSES] - SHARES) + SHARES
+    logits = np.exp(log_sharpness) * predictions + intercepts
+    return -log_softmax(logits, axis=1)[np.arange(N), CLASSES].sum()
+
+
+@pytest.mark.parametrize("kernel", GEOMETRIES)
+@pytest.mark.parametrize(
+    ("loss", "y"),
+    [
+        (MarginalLikelihood(), VALUES),
+        (LeaveOneOutSquares(), VALUES),
+        (LeaveOneOutLogLoss(SHARES), CLASSES),
+    ],
+    ids=["likelihood", "squares", "log loss"],
+)
+def test_every_gradient_is_the_slope_of_its_loss(kernel, loss, y):
+    random, geometry = np.random.default_rng(1), GEOMETRIES[kernel]
+    bins = Bins.at_quantiles(X, np.ones(N), 5)
+    rows = bins.locate(X, np.float32)
+    embedding, log_alpha = Embedding(bins, rows, geometry, 1.0), Parameter(np.array([-1.0]))
+    for parameter in embedding.parameters:
+        parameter.value = parameter.value + random.normal(0, 0.2, parameter.value.shape)
+    learning.set_gradients(embedding, log_alpha, geometry, loss, rows, y)
+
+    def value():
+        points, _ = embedding.embed(bins.locate(X))
+        penalty = learning._LEAST_ALPHA + np.exp(log_alpha.value)
+        return loss_value(loss, kernel_values(kernel, points) + 1 + penalty * np.eye(N))
+
+    for parameter in (*embedding.parameters, *loss.parameters, log_alpha):
+        start, direction = parameter.value, random.normal(size=parameter.value.shape)
+        ends = []
+        for step in (1e-5, -1e-5, 0):
+            parameter.value = start + step * direction
+            ends.append(value())
+        slope = (ends[0] - ends[1]) / 2e-5
+        assert abs(slope) > 1e-3
+        assert np.sum(parameter.gradient * direction) == pytest.approx(slope, rel=5e-3, abs=2e-4)
+
+
+def test_descent_finds_the_mode_of_the_posterior():
+    parameter = Parameter(np.zeros(2), prior=0.5)
+    for step in range(300):
+        parameter.gradient = parameter.value - [1, -3]
+        parameter.descend(0.1 * (1 - step / 300), n_batches=4)
+    assert parameter.value == pytest.approx([0.5, -1.5], abs=1e-3)
+
+
+def test_a_matrix_short_of_positive_definite_is_still_inverted():
+    system = np.array([[1, 2], [2, 1]], np.float32)
+    assert learning._inverse(system) @ system == pytest.approx(np.eye(2), abs=1e-6)
