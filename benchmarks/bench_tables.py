@@ -4,8 +4,8 @@
 
 A NAME is a table, or one of the groups `small`, `large` and `noise`. A table is two files,
 NAME.train.csv.gz and NAME.test.csv.gz, whose label is `target`. The loss on the test file is
-1 - ROC AUC for two classes, log loss for more, and RMSE for values. Each contender runs in a process
-of its own, whose whole processor time counts: for `tune`, that includes writing its report.
+1 - ROC AUC for two classes, log loss for more, and RMSE for values. Each contender runs in its own
+process, whose whole processor time counts: for `tune`, that includes writing its report.
 The exit status is 1 if a target is missed.
 """
 

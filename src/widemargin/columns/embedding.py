@@ -135,7 +135,7 @@ class Embedding:
 
 
 def _indicator_groups(rows: BinnedRows, is_two_valued: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Numbers the columns. Neighbours that are never high together are one category's indicators."""
+    """Numbers the columns. Neighbours that are never high together make up one category."""
     starts = np.ones(len(is_two_valued), bool)
     taken = None
     for column, may_join in enumerate(is_two_valued):

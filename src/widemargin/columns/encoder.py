@@ -17,7 +17,6 @@ from widemargin.schema.table import Column, Table
 from widemargin.state import State, checked, input_state, restore_input
 
 _FEW_CATEGORIES = 32
-_MOST_CATEGORIES = 256
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -47,12 +46,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """
 
     _parameter_constraints: ClassVar = {"text_columns": [tuple, list]}
+    _most_categories: ClassVar = 256
 
     def __init__(self, text_columns: Sequence[int] = ()) -> None:
         self.text_columns = text_columns
 
     def fit(self, X: TableLike, y: None = None) -> Self:
         """Find the kinds, the means and the categories."""
+        self._fit(X)
+        return self
+
+    def transform(self, X: TableLike) -> Floats:
+        """The rows as finite numbers, in float64."""
+        check_is_fitted(self)
+        cells = X if is_frame(X) else self._checked(X, reset=False)
+        return np.hstack(self._blocks(apply_schema(cells, self.schema_)))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """A number keeps its name, a category is as `colour=red`, and a date as `sold:trend`."""
+        check_is_fitted(self)
+        return np.array(self._names(input_features), object)
+
+    def _fit(self, X: TableLike) -> Table:
         self._validate_params()
         X = self._checked(X, reset=True)
         self._check_positions()
@@ -63,25 +78,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         numbers = self._numbers(table)
         known = np.maximum(np.sum(~np.isnan(numbers), axis=0), 1)
         self.means_ = np.nansum(numbers / known, axis=0)
-        self.categories_ = [_kept(*pair) for pair in self._categorical(table)]
-        return self
+        self.categories_ = [
+            _kept(*pair, self._most_categories) for pair in self._categorical(table)
+        ]
+        return table
 
-    def transform(self, X: TableLike) -> Floats:
-        """The rows as finite numbers, in float64."""
-        check_is_fitted(self)
-        table = apply_schema(X if is_frame(X) else self._checked(X, reset=False), self.schema_)
+    def _blocks(self, table: Table) -> list[NDArray[Any]]:
         numbers = self._numbers(table)
         blocks = [np.where(np.isnan(numbers), self.means_, numbers)]
         pairs = zip(self._categorical(table), self.categories_, strict=True)
         for (field, codes), categories in pairs:
-            outputs = {category: output for output, category in enumerate(categories)}
-            places = np.array([outputs.get(level, -1) for level in (*field.levels, "")])
-            blocks.append(places[codes, None] == np.arange(len(categories)))
-        return np.hstack(blocks)
+            blocks.append(places(field, codes, categories)[:, None] == np.arange(len(categories)))
+        return blocks
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
-        """A number keeps its name, a category is as `colour=red`, and a date as `sold:trend`."""
-        check_is_fitted(self)
+    def _names(self, input_features: ArrayLike | None) -> list[str]:
         schema, titles = self.schema_, self._titles(input_features)
         kinds = [field.kind for field in schema.features for _ in range(field.size)]
         names = [title for title, kind in zip(titles, kinds, strict=True) if kind.is_numeric]
@@ -89,7 +99,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         names += [name for name, _ in self._dates.transform([np.empty(0)] * len(dates), dates)]
         pairs = zip(self._category_columns(), self.categories_, strict=True)
         names += [f"{titles[at]}={category}" for at, categories in pairs for category in categories]
-        return np.array(names, object)
+        return names
 
     def _titles(self, input_features: ArrayLike | None) -> Sequence[str]:
         if input_features is None:
@@ -163,7 +173,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.means_ = checked(state, "means", (None,))
         if self.schema_.n_features > len(self.means_) + len(self.schema_.fields):
             raise ValueError("its means do not match its columns")
-        if len(self.get_feature_names_out()) != len(self.means_) + sum(map(len, self.categories_)):
+        if len(self._names(None)) != len(self.means_) + sum(map(len, self.categories_)):
             raise ValueError("its means do not match its columns")
 
     def _adopt_positions(self) -> None:
@@ -189,10 +199,16 @@ def _of_kind(table: Table, kind: Kind) -> Iterator[tuple[Field, Column]]:
     return ((field, column) for field, column in table.items() if field.kind is kind)
 
 
-def _kept(field: Field, codes: Column) -> list[str]:
+def places(field: Field, codes: Column, categories: Sequence[str]) -> NDArray[np.intp]:
+    """Each row's position among `categories`, or -1. A gap's category is the empty one."""
+    positions = {category: at for at, category in enumerate(categories)}
+    return np.array([positions.get(level, -1) for level in (*field.levels, "")]).take(codes)
+
+
+def _kept(field: Field, codes: Column, most: int) -> list[str]:
     sizes = np.bincount(codes + 1, minlength=len(field.levels) + 1).tolist()
     counts = {name: size for name, size in zip(("", *field.levels), sizes, strict=True) if size}
     if len(counts) <= _FEW_CATEGORIES:
         return sorted(counts)
-    commonest = sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_CATEGORIES]
+    commonest = sorted(counts, key=lambda name: (-counts[name], name))[:most]
     return sorted(name for name in commonest if counts[name] > 1)

@@ -2,7 +2,7 @@
 
 With A = K + alpha I, its inverse P and the dual coefficients a = P Y, the prediction for row i from
 all the others is Y_i - a_i / P_ii (Rasmussen and Williams, Gaussian Processes for Machine Learning,
-section 5.4). Each loss is a negative log likelihood, summed over the rows, so that it can be weighed
+section 5.4). Each loss is a negative log likelihood, summed over the rows, so that it can be set
 against a prior. Each gives its gradient in A, a symmetric matrix.
 """
 
@@ -48,8 +48,8 @@ class LeaveOneOutSquares:
 class LeaveOneOutLogLoss:
     """The log loss of softmax(sharpness * prediction + intercept), fitted to one-hot classes.
 
-    Squared error, and the marginal likelihood with it, would spend the metric on rows whose class is
-    already plain. This spends it at the boundaries, however rare a class is.
+    Squared error, and the marginal likelihood with it, would spend the metric on rows whose class
+    is already plain. This spends it at the boundaries, however rare a class is.
     """
 
     def __init__(self, class_shares: Floats) -> None:

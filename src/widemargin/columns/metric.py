@@ -145,7 +145,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):
         if self.regression:
             values = labels / (float(np.abs(labels).max()) or 1.0)
             values = ((values - values.mean()) / (values.std() or 1)).astype(np.float32)
-            # The likelihood has the less noisy gradient, but trusts the kernel to describe the data.
+            # The likelihood has the less noisy gradient, but trusts the kernel to fit the data.
             loss = MarginalLikelihood() if self.kernel == "matern" else LeaveOneOutSquares()
             return values, np.ones(len(values)), loss
         _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)

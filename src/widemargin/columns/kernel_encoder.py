@@ -1,0 +1,117 @@
+"""Labelled tables to numbers whose distances suit a kernel."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.validation import validate_data
+
+from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.level_means import LevelMeans, centred_targets, cross_fitted
+from widemargin.columns.warps import Floats
+from widemargin.schema.fields import Field
+from widemargin.schema.frames import TableLike
+from widemargin.schema.table import Column, Table
+from widemargin.state import State, checked
+
+
+class KernelEncoder(TableEncoder):
+    """`TableEncoder`'s outputs, and then what they lose: the gaps, and the rarer categories.
+
+    A number that has gaps in training gets an indicator of them. A column of more than 32
+    categories keeps an indicator for the commonest 32 only. It gains each category's frequency and
+    its mean label, which `fit_transform` takes from other rows than the one that it encodes.
+
+    Parameters
+    ----------
+    text_columns : tuple of int, default=()
+        As for `TableEncoder`.
+    regression : bool, default=False
+        Whether the labels are a quantity.
+    random_state : int, RandomState or None, default=0
+        Deals the folds of `fit_transform`.
+    """
+
+    _parameter_constraints: ClassVar = TableEncoder._parameter_constraints | {
+        "regression": ["boolean"],
+        "random_state": ["random_state"],
+    }
+    _most_categories: ClassVar = 32
+
+    def __init__(
+        self,
+        text_columns: Sequence[int] = (),
+        *,
+        regression: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        super().__init__(text_columns)
+        self.regression = regression
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
+        """Find the kinds, the gaps, the categories and their mean labels."""
+        self._fit_labelled(X, y)
+        return self
+
+    def fit_transform(self, X: TableLike, y: ArrayLike | None = None) -> Floats:
+        """Fit, and encode the same rows so that none of them holds its own label."""
+        table, targets = self._fit_labelled(X, y)
+        order = check_random_state(self.random_state).permutation(len(table))
+        means = [cross_fitted(*pair, targets, order) for pair in self._many_levelled(table)]
+        return np.hstack([*self._unlabelled_blocks(table), *means])
+
+    def _fit_labelled(self, X: TableLike, y: ArrayLike | None) -> tuple[Table, Floats]:
+        labels = validate_data(self, y=y, y_numeric=self.regression)
+        table = self._fit(X)
+        check_consistent_length(table, labels)
+        targets = centred_targets(labels, regression=self.regression)
+        self._gapped = np.flatnonzero(np.isnan(self._numbers(table)).any(axis=0))
+        counts = [len(np.unique(codes)) for _, codes in self._categorical(table)]
+        self._many = np.flatnonzero(np.greater(counts, self._most_categories))
+        self._means = [LevelMeans.fit(*pair, targets) for pair in self._many_levelled(table)]
+        return table, targets
+
+    def _many_levelled(self, table: Table) -> list[tuple[Field, Column]]:
+        categorical = self._categorical(table)
+        return [categorical[at] for at in self._many]
+
+    def _unlabelled_blocks(self, table: Table) -> list[NDArray[Any]]:
+        return [*super()._blocks(table), np.isnan(self._numbers(table)[:, self._gapped])]
+
+    def _blocks(self, table: Table) -> list[NDArray[Any]]:
+        pairs = zip(self._means, self._many_levelled(table), strict=True)
+        return self._unlabelled_blocks(table) + [means.transform(*pair) for means, pair in pairs]
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """The further outputs are named as `age:missing`, `town:frequency` and `town:mean1`."""
+        names = list(super().get_feature_names_out(input_features))
+        names += [f"{names[at]}:missing" for at in self._gapped]
+        titles, columns = self._titles(input_features), self._category_columns()
+        for at, means in zip(self._many, self._means, strict=True):
+            parts = ["frequency", *(f"mean{k}" for k in range(1, means.values.shape[1]))]
+            names += [f"{titles[columns[at]]}:{part}" for part in parts]
+        return np.array(names, object)
+
+    def _fitted_state(self) -> State:
+        own = {"gapped": self._gapped, "many": self._many, "levels": list(map(vars, self._means))}
+        return {**super()._fitted_state(), **own}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._means = [
+            LevelMeans([*map(str, s["levels"])], checked(s, "values", (len(s["levels"]), None)))
+            for s in state["levels"]
+        ]
+        self._gapped = checked(state, "gapped", (None,), "i")
+        self._many = checked(state, "many", (len(self._means),), "i")
+        for positions, among in ((self._gapped, self.means_), (self._many, self.categories_)):
+            if not np.isin(positions, np.arange(len(among))).all():
+                raise ValueError("it encodes columns that it does not have")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
