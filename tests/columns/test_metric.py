@@ -29,10 +29,10 @@ def test_the_columns_that_decide_the_label_weigh_most(kernel, regression):
 
 def test_a_warp_is_steepest_at_a_threshold():
     X = np.random.default_rng(0).uniform(size=(250, 2))
-    learner = MetricLearner().fit(X, X[:, 0] > 0.8)
+    learner = MetricLearner(regression=True).fit(X, 1.0 * (X[:, 0] > 0.8))
     grid = np.linspace(0, 1, 101)
     slopes = np.diff(learner.transform(np.column_stack([grid, grid]))[:, 0])
-    assert slopes.min() > 0
+    assert 0 < slopes.min() < slopes.max() / 10
     assert grid[slopes.argmax()] == pytest.approx(0.8, abs=0.07)
 
 

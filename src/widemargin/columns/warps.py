@@ -15,6 +15,8 @@ Floats = NDArray[np.floating[Any]]
 # All empirical.
 _LINEAR_RANGE = 3.0
 """Beyond this many standard deviations from the median, a tail is drawn in logarithmically."""
+_FARTHEST = 1000.0
+"""In standard deviations. Values beyond it, such as codes for a gap, are all alike."""
 _OUTLIERS = 0.005
 """The share at each end that has no say in the standard deviation."""
 _REACH = 1.0
@@ -105,7 +107,7 @@ def _spread(column: Floats) -> float:
 
 def _compressed(X: Floats, centres: Floats, spreads: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        standard = np.nan_to_num((X - centres) / spreads)
+        standard = np.clip((X - centres) / spreads, -_FARTHEST, _FARTHEST)
     return np.asarray(_LINEAR_RANGE * np.arcsinh(standard / _LINEAR_RANGE))
 
 
