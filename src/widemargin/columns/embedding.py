@@ -73,7 +73,7 @@ def _matern(points: Floats) -> tuple[Floats, Pullback]:
 
 GEOMETRIES = {
     "laplacian": Geometry(_laplacian, power=1, rank_share=0.5, bend_prior=0.6, mixes=False),
-    "matern": Geometry(_matern, power=2, rank_share=0.0, bend_prior=0.4, mixes=True),
+    "matern": Geometry(_matern, power=2, rank_share=0.35, bend_prior=0.4, mixes=True),
 }
 
 
