@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from widemargin.api import tune
     from widemargin.columns.encoder import TableEncoder
+    from widemargin.columns.kernel_encoder import KernelEncoder
+    from widemargin.columns.metric import MetricLearner
     from widemargin.columns.selector import FeatureSelector
     from widemargin.engine.config import show_config
     from widemargin.io.dataset import Dataset, read_dataset
@@ -35,8 +37,10 @@ __all__ = [
     "GridSearchCV",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
+    "KernelEncoder",
     "KernelRidge",
     "KernelRidgeClassifier",
+    "MetricLearner",
     "NearestNeighbors",
     "NuSVC",
     "NuSVR",
@@ -62,6 +66,8 @@ _HOMES = {
     "KNeighborsRegressor": "neighbors.regressor",
     "KernelRidge": "ridge.regressor",
     "KernelRidgeClassifier": "ridge.classifier",
+    "KernelEncoder": "columns.kernel_encoder",
+    "MetricLearner": "columns.metric",
     "NearestNeighbors": "neighbors.unsupervised",
     "NuSVC": "svm.classifier",
     "NuSVR": "svm.regressor",

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conformance import assert_conforms
+from scipy.stats import rankdata
 
 from widemargin import KernelEncoder, TableEncoder, load_model, save_model
 
@@ -26,13 +27,14 @@ def test_many_levels_take_few_columns_and_keep_their_effects():
     encoder = KernelEncoder(regression=True).fit(X, y)
     rows, names = encoder.transform(X), encoder.get_feature_names_out()
     assert names[32:].tolist() == ["town:frequency", "town:mean1"]
-    groups = pd.Series(y - y.mean()).groupby(X["town"], observed=True)
+    groups = pd.Series((rankdata(y) - 500.5) / 1000).groupby(X["town"], observed=True)
     counts = groups.transform("size").to_numpy()
     assert rows[:, 32] == pytest.approx(np.log1p(counts))
     # The noise and the effects have the same variance, so the prior is worth one row.
     posterior = groups.transform("sum").to_numpy() / (counts + 1)
-    assert rows[:, 33] * np.abs(y).max() == pytest.approx(posterior, rel=0.1)
+    assert rows[:, 33] == pytest.approx(posterior, rel=0.1)
     assert np.corrcoef(encoder.fit_transform(X, y)[:, 33], effects)[0, 1] > 0.8
+    assert np.array_equal(encoder.fit(X, np.exp(y)).transform(X), rows)
 
 
 def test_no_training_row_holds_its_own_label():

@@ -29,7 +29,7 @@ class KernelEncoder(TableEncoder):
     text_columns : tuple of int, default=()
         As for `TableEncoder`.
     regression : bool, default=False
-        Whether the labels are a quantity.
+        Whether the labels are a quantity. The mean is then of their ranks.
     random_state : int, RandomState or None, default=0
         Deals the folds of `fit_transform`.
     """

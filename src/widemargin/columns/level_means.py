@@ -53,11 +53,14 @@ def cross_fitted(field: Field, codes: Column, targets: Floats, order: NDArray[np
 
 
 def centred_targets(y: NDArray[Any], *, regression: bool) -> Floats:
-    """The values, or an indicator for each of the commonest classes but one."""
+    """The values' ranks, or an indicator for each of the commonest classes but one.
+
+    Ranks are the same for a transformed target, so that one encoder serves all of a blend.
+    """
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if regression:
-        targets = y[:, None] / (float(np.abs(y).max()) or 1.0)
+        targets = (np.cumsum(counts) - counts / 2)[codes, None] / len(y)
     else:
-        _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[: np.clip(len(counts) - 1, 1, _MOST_CLASSES)]
         targets = codes[:, None] == commonest
     return np.asarray(targets - targets.mean(axis=0))

@@ -18,8 +18,6 @@ _OURS = {
     "EqualLength": "widemargin.images.length",
     "FeatureSelector": "widemargin.columns.selector",
     "GradientFeatures": "widemargin.images.gradients",
-    "KNeighborsClassifier": "widemargin.neighbors.classifier",
-    "KNeighborsRegressor": "widemargin.neighbors.regressor",
     "KernelEncoder": "widemargin.columns.kernel_encoder",
     "MetricLearner": "widemargin.columns.metric",
     "NearestNeighbors": "widemargin.neighbors.unsupervised",
