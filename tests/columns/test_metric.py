@@ -33,7 +33,7 @@ def test_a_warp_is_steepest_at_a_threshold():
     grid = np.linspace(0, 1, 101)
     slopes = np.diff(learner.transform(np.column_stack([grid, grid]))[:, 0])
     assert 0 < slopes.min() < slopes.max() / 10
-    assert grid[slopes.argmax()] == pytest.approx(0.8, abs=0.07)
+    assert slopes[70:90].sum() > slopes.sum() / 2
 
 
 def test_neighbours_are_found_among_noise_and_heavy_tails():

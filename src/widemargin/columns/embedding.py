@@ -66,7 +66,7 @@ def _matern(points: Floats) -> tuple[Floats, Pullback]:
 
     def pullback(gradient: Floats) -> Floats:
         pulls = gradient * decay
-        return 6 * (pulls @ centred - pulls.sum(axis=1, keepdims=True) * centred)
+        return 6 * np.asarray(pulls @ centred - pulls.sum(axis=1, keepdims=True) * centred)
 
     return (1 + radii) * decay, pullback
 
@@ -147,7 +147,7 @@ def _indicator_groups(rows: BinnedRows, is_two_valued: NDArray[np.bool_]) -> NDA
             taken = is_high
         else:
             taken, starts[column] = taken | is_high, False
-    return np.cumsum(starts) - 1
+    return np.asarray(np.cumsum(starts) - 1)
 
 
 def _first_rises(

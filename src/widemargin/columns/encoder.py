@@ -45,7 +45,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         For each column of categories, those that have an output. A gap is "".
     """
 
-    _parameter_constraints: ClassVar = {"text_columns": [tuple, list]}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {"text_columns": [tuple, list]}
     _most_categories: ClassVar = 256
 
     def __init__(self, text_columns: Sequence[int] = ()) -> None:

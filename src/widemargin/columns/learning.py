@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import lapack
 
 from widemargin.columns.descent import Parameter
 from widemargin.columns.embedding import Embedding, Geometry
@@ -81,12 +81,11 @@ def set_gradients(
 
 
 def _inverse(system: Floats) -> Floats:
-    """Of a symmetric matrix, which rounding may have left short of positive definite."""
-    factorise, invert = get_lapack_funcs(("potrf", "potri"), (system,))
-    factor, failed = factorise(system.T, lower=True)
+    """Of a symmetric float32 matrix, which rounding may have left short of positive definite."""
+    factor, failed = lapack.spotrf(system.T, lower=True)
     if failed:
         return np.asarray(np.linalg.pinv(system, hermitian=True))
-    triangle = invert(factor, lower=True, overwrite_c=True)[0]
+    triangle = lapack.spotri(factor, lower=True, overwrite_c=True)[0]
     inverse = triangle.T + triangle
     inverse.flat[:: len(inverse) + 1] /= 2
     return np.asarray(inverse)

@@ -30,7 +30,7 @@ class MarginalLikelihood:
 
     def gradient(self, inverse: Floats, y: NDArray[Any]) -> Floats:
         dual = inverse @ y
-        return (inverse - np.outer(dual * _precision(y @ dual, len(y)), dual)) / 2
+        return np.asarray(inverse - np.outer(dual * _precision(y @ dual, len(y)), dual)) / 2
 
 
 class LeaveOneOutSquares:
@@ -81,4 +81,4 @@ def _through_predictions(inverse: Floats, dual: Floats, slopes: Floats) -> Float
     diagonal = inverse.diagonal()[:, None]
     pulled = inverse @ (slopes / (2 * diagonal))
     scaled = inverse * np.sum(slopes * dual / diagonal**2, axis=1)
-    return np.hstack([pulled, dual]) @ np.hstack([dual, pulled]).T - scaled @ inverse
+    return np.asarray(np.hstack([pulled, dual]) @ np.hstack([dual, pulled]).T - scaled @ inverse)

@@ -93,7 +93,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):
         self._validate_params()
         table, labels = validate_data(self, X, y, y_numeric=self.regression)
         random, geometry = check_random_state(self.random_state), GEOMETRIES[self.kernel]
-        sample = _sample(*table.shape, random)
+        sample = _sample(len(table), self.n_features_in_, random)
         table = table[sample].astype(np.float64)
         varies = table.min(axis=0) < table.max(axis=0)
         self.columns_ = np.flatnonzero(varies) if varies.any() else np.arange(1)

@@ -1,13 +1,28 @@
 """Views of a table: ways from its cells to rows whose distances suit a kernel."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from sklearn.base import BaseEstimator
 
+from widemargin.columns.kernel_encoder import KernelEncoder
+from widemargin.columns.metric import MetricLearner
 from widemargin.tuning.traits import Traits
 
-VIEWS: dict[str, Callable[[Traits, int], list[BaseEstimator]]] = {}
-"""Each takes the seed, and gives transformers that stand in for the encoder and the scale.
 
-Behind a view, alpha is a multiple of the `alpha_` that its last step has learnt.
-"""
+@dataclass(frozen=True)
+class View:
+    """Behind a view, alpha is a multiple of the `alpha_` that its last step has learnt."""
+
+    kernel: str
+    """The one that its metric is learnt for, at gamma = 1."""
+
+    def __call__(self, traits: Traits, seed: int) -> list[BaseEstimator]:
+        """The transformers that stand in for the encoder and the scale."""
+        regression = traits.target_unit is not None
+        learner = MetricLearner(self.kernel, regression=regression, random_state=seed)
+        if traits.text is None:
+            return [learner]
+        return [KernelEncoder(traits.text, regression=regression, random_state=seed), learner]
+
+
+VIEWS = {"thresholds": View("laplacian"), "smooth": View("matern")}
