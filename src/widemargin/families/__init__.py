@@ -4,9 +4,12 @@ from sklearn.base import BaseEstimator
 
 from widemargin.families.base import Family
 from widemargin.families.knn import KNNFamily
+from widemargin.families.ridge import RidgeFamily
 from widemargin.families.svm import SVMFamily
 
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in (SVMFamily, KNNFamily)}
+FAMILIES: dict[str, type[Family]] = {
+    family.name: family for family in (SVMFamily, KNNFamily, RidgeFamily)
+}
 
 MODELS: dict[str, Family] = {
     model.label: model for family in FAMILIES.values() for model in family.with_each_kernel()

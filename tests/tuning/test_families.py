@@ -1,0 +1,69 @@
+"""What follows from a family's or a kernel's own declaration."""
+
+import numpy as np
+import pytest
+from problems import blobs
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.datasets import load_digits, make_friedman1
+from sklearn.model_selection import GridSearchCV as Separate
+from sklearn.model_selection import KFold, cross_val_score
+
+from widemargin import GridSearchCV, KernelRidge, KernelRidgeClassifier, tune
+from widemargin.engine.gram import codings
+from widemargin.families import MODELS, ridge
+from widemargin.tuning import choices
+from widemargin.tuning.views import VIEWS
+
+X, Y = make_friedman1(120, 5, random_state=0)
+FOLDS = KFold(3, shuffle=True, random_state=0)
+
+
+@pytest.mark.parametrize("label", MODELS)
+def test_every_model_finds_its_own_ranges(label):
+    model = MODELS[label]
+    rows, labels = blobs(60, spread=1)
+    quick = {name: 2 for name in ("degree", "alpha") if name in model.parameters}
+    result = tune(rows, labels, folds=2, family=model.name, kernel=model.kernel, **quick)
+    assert {candidate.family for candidate in result.candidates} == {label}
+    assert result.cv_score > 0.85
+    assert result.model.predict_proba(rows - 99).sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", [KernelRidge, KernelRidgeClassifier])
+@pytest.mark.parametrize("most_rows", [6000, 0], ids=["one matrix", "apart"])
+def test_a_ridge_search_scores_as_separate_fits_do(kind, most_rows, monkeypatch):
+
+    monkeypatch.setattr(ridge, "MOST_FACTORISED_ROWS", most_rows)
+    y = Y if kind is KernelRidge else np.digitize(Y, [12, 17])
+    grid = {"alpha": [0.01, 1], "kernel": ["laplacian", "poly"], "gamma": [0.1, 1]}
+    ours, theirs = (
+        search(kind(), grid, cv=FOLDS).fit(X, y, sample_weight=1 + X[:, 0]).cv_results_
+        for search in (GridSearchCV, Separate)
+    )
+    np.testing.assert_allclose(ours["mean_test_score"], theirs["mean_test_score"], atol=1e-5)
+
+
+class Penalised(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.alpha_ = len(X) / 1000
+        return self
+
+    def transform(self, X):
+        return X
+
+
+def test_behind_a_view_alpha_multiplies_the_learnt_one(monkeypatch):
+    monkeypatch.setitem(VIEWS, view := "thresholds", lambda traits, seed: [Penalised()])
+    monkeypatch.setitem(choices._CHECKS, "view", lambda name, value: value)
+    result = tune(X, Y, cv=FOLDS, view=view, kernel="rbf", alpha=3, gamma=0.5)
+    peer = KernelRidge(3 * 0.08, kernel="rbf", gamma=0.5, fit_intercept=True)
+    assert result.fold_scores == pytest.approx(cross_val_score(peer, X, Y, cv=FOLDS))
+    assert result.model[-1].alpha == pytest.approx(3 * 0.12)
+
+
+def test_a_tune_codes_each_distinct_matrix_once():
+    pixels, digits = (each[:300] for each in load_digits(return_X_y=True))
+    pixels[::7], pixels[1::7] = pixels.max(axis=0), 0  # Every fold has the same ranges.
+    before = codings()
+    tune(pixels, digits, kernel=["linear", "poly", "rbf"], folds=3)
+    assert codings() - before == 1
