@@ -10,6 +10,8 @@ from sklearn.datasets import load_digits
 
 import widemargin
 import widemargin.images
+from widemargin.compat.libsvm import problem
+from widemargin.io import limits
 
 ROOT = Path(__file__).parents[1]
 
@@ -65,3 +67,21 @@ def test_an_example(script, tmp_path, monkeypatch, capsys):
 def test_the_reference_has_every_public_name():
     listed = re.findall(r"^::: .*\.(\w+)", (ROOT / "docs" / "api.md").read_text(), re.M)
     assert sorted(listed) == sorted([*widemargin.__all__, *widemargin.images.__all__])
+
+
+@pytest.mark.parametrize(
+    ("page", "words", "limit"),
+    [
+        ("files.md", "| LIBSVM feature index | {:,} ", limits.MAX_INDEX),
+        ("files.md", "| Columns of a table | {:,} |", limits.MAX_COLUMNS),
+        ("files.md", "| Classes | {:,} |", limits.MAX_CLASSES),
+        ("files.md", "| A line of text | {} MiB |", limits.MAX_LINE // limits.MIB),
+        ("files.md", "| Decompressed size | {} MiB ", limits.unpacked_limit(0) // limits.MIB),
+        ("files.md", "up to {} GiB |", limits.unpacked_limit(2**60) // 2**30),
+        ("migrating.md", "| An index above {:,} |", limits.MAX_INDEX),
+        ("migrating.md", "| More than {:,} classes |", limits.MAX_CLASSES),
+        ("migrating.md", "| More than {:,} classes |", problem._MOST_CLASSES),
+    ],
+)
+def test_a_documented_limit_is_the_codes(page, words, limit):
+    assert words.format(limit) in (ROOT / "docs" / page).read_text()

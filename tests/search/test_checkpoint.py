@@ -177,9 +177,10 @@ def test_a_programming_error_is_not_blamed_on_the_file(path, monkeypatch):
         scores(path)
 
 
-def test_a_frozen_file_of_version_1_is_read_whole(path, fits):
-    """Never write that file again."""
-    shutil.copy(Path(__file__).with_name("checkpoint-1.db"), path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_frozen_file_is_read_whole(path, fits, version):
+    """Never write those files again."""
+    shutil.copy(Path(__file__).with_name(f"checkpoint-{version}.db"), path)
     found = scores(path, grid={"C": [1, 10]}, rows=(ROWS, CLASSES))
     assert fits == []
     assert found == scores(None, grid={"C": [1, 10]}, rows=(ROWS, CLASSES))

@@ -19,8 +19,8 @@ from widemargin.io.phrases import listed
 
 def write_libsvm(parts: Parts, first_index: int, model_path: Path, range_path: Path) -> None:
     """Write the model, and the range file if it has a scaler. Feature 0 gets `first_index`."""
+    _check_kernel(parts.machine.kernel)
     machine, ranges = parts.machine, _ranges(parts)
-    _check_kernel(machine.kernel)
     if machine.kernel.kind == "precomputed":
         machine = replace(machine, support=machine.support + 1)
     else:
@@ -54,7 +54,11 @@ def _ranges(parts: Parts) -> Ranges | None:
     match parts.steps:
         case []:
             return None
-        case [Ranges(clips=False) as ranges] if parts.machine.kernel.kind != "precomputed":
+        case [Ranges(clips=True)]:
+            raise UnexportableError(
+                "its scaler has clip=True, and svm-scale never clips. Use --format onnx."
+            )
+        case [Ranges() as ranges] if parts.machine.kernel.kind != "precomputed":
             return ranges
     raise UnexportableError(
         "LIBSVM's files hold one scaler of features and no PCA. "
