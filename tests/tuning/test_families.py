@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from problems import blobs
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import load_digits, make_friedman1
 from sklearn.model_selection import GridSearchCV as Separate
@@ -21,11 +22,10 @@ FOLDS = KFold(3, shuffle=True, random_state=0)
 @pytest.mark.parametrize("label", MODELS)
 def test_every_model_finds_its_own_ranges(label):
     model = MODELS[label]
-    rows, labels = blobs(60, spread=1)
-    quick = {name: 2 for name in ("degree", "alpha") if name in model.parameters}
-    result = tune(rows, labels, folds=2, family=model.name, kernel=model.kernel, **quick)
+    rows, labels = blobs(60, n_classes=2, spread=1)
+    result = tune(rows, labels, folds=2, family=model.name, kernel=model.kernel, metric="roc_auc")
     assert {candidate.family for candidate in result.candidates} == {label}
-    assert result.cv_score > 0.85
+    assert result.cv_score > 0.95
     assert result.model.predict_proba(rows - 99).sum(axis=1) == pytest.approx(1)
 
 
@@ -65,5 +65,7 @@ def test_a_tune_codes_each_distinct_matrix_once():
     pixels, digits = (each[:300] for each in load_digits(return_X_y=True))
     pixels[::7], pixels[1::7] = pixels.max(axis=0), 0  # Every fold has the same ranges.
     before = codings()
-    tune(pixels, digits, kernel=["linear", "poly", "rbf"], folds=3)
-    assert codings() - before == 1
+    result = tune(sparse.csr_array(pixels), digits, folds=3)
+    assert len(result.candidates) > 50
+    # All the SVMs and the refit share one, and k-NN has each fold's training rows.
+    assert codings() - before == 1 + 3

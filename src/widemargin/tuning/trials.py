@@ -193,7 +193,8 @@ class Trials(ExitStack):
             scores = tuple(outcome.test_scores.get(metric.name, np.nan) for outcome in outcomes)
             if outcomes[0].predictions is not None:
                 out_of_fold = self.gathered(outcomes, setting.target)
-            if out_of_fold and is_stacked:
+            # Calibrating one model leaves the rows in the same order.
+            if out_of_fold and is_stacked and metric.reads != "decisions":
                 scores = cross_fit_stack([out_of_fold], metric).fold_scores(metric)
             if not np.isfinite(scores).all():
                 status, reason, scores = "failed", "The metric is undefined on a fold.", ()
