@@ -43,6 +43,7 @@ def train(
     from widemargin.tuning.resources import require_room
 
     choices, limits = Choices.parse(**flags), checked("resources", flags)
+    choices = choices.behind(choices.optional("view")[0])
     kind, shape = choices.only_model(), parse_image_shape(flags["image"])
     threads, seed = limits.get("threads"), checked("validation", flags)["seed"]
     check_output_file(out, inputs=(train, train_labels))

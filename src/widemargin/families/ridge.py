@@ -28,6 +28,9 @@ from widemargin.ridge.classifier import KernelRidgeClassifier
 from widemargin.ridge.regressor import KernelRidge
 from widemargin.ridge.solver import MOST_FACTORISED_ROWS
 
+# The noise in a table's labels is far larger, and conjugate gradients end far sooner.
+_TABLE_TOLERANCE = 1e-3
+
 
 class _TimesLearnt(float):
     """An alpha that is still to be multiplied by the `alpha_` of the step before."""
@@ -85,7 +88,7 @@ class RidgeFamily(Family):
     ) -> BaseEstimator:
         given = dict(values)
         if behind_view:
-            given["alpha"] = _TimesLearnt(given["alpha"])
+            given |= {"alpha": _TimesLearnt(given["alpha"]), "tol": _TABLE_TOLERANCE}
         if isinstance(given.get("gamma"), str):
             given["gamma"] = _Scale() if given["gamma"] == "scale" else None
         kind = KernelRidge if target_unit else KernelRidgeClassifier

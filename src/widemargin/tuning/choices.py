@@ -67,6 +67,13 @@ class Choices:
         named = _options_of(family) & self.values.keys()
         return [model for model in family.with_usual_kernels() if named <= set(model.parameters)]
 
+    def behind(self, view: str | None) -> "Choices":
+        """A view's metric is learnt for one kernel at gamma = 1, so those are the defaults."""
+        is_pointed = "family" in self.values or self._named_families()
+        if view is None or (is_pointed and not any(model.kernel for model in self.models)):
+            return self
+        return Choices({"kernel": (VIEWS[view].kernel,), "gamma": (1.0,), **self.values})
+
     def models_behind(self, recipe: str | None) -> tuple[Family, ...]:
         """An image recipe is tried with `usual_model` alone, unless others were asked for."""
         is_asked = {"family", "kernel"} & self.values.keys() or len(self._named_families()) > 1

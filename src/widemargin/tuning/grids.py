@@ -59,10 +59,11 @@ def plan_grids(
     problem: Problem, sample: Problem, n_train: int, seed: int, threads: int | None
 ) -> Iterator[Grid]:
     """Measure the sample under each preprocessing. No fold trains on fewer than `n_train` rows."""
-    choices, is_small = problem.choices, problem.X.shape[0] <= _FEW_ROWS
+    is_small = problem.X.shape[0] <= _FEW_ROWS
     for switches in _preprocessings(problem):
+        choices = problem.choices.behind(switches["view"])
         extents: dict[bool, Extent] = {}
-        for model in problem.models(switches["recipe"]):
+        for model in problem.models(switches["recipe"], switches["view"]):
             base = problem.setting(model, **switches)
             if model.needs_non_negative not in extents:
                 X = _preprocessed(sample, base, seed, threads)

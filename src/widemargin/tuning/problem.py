@@ -109,9 +109,9 @@ class Problem:
         usual = None if view else "none" if recipe else self.default_scale
         return self.choices.values.get("scale", (usual,))
 
-    def models(self, recipe: str | None) -> list[Family]:
-        """Those to search behind an image recipe, or behind none."""
-        models = self.choices.models_behind(recipe)
+    def models(self, recipe: str | None, view: str | None = None) -> list[Family]:
+        """Those to search behind an image recipe or a table's view, or behind neither."""
+        models = self.choices.behind(view).models_behind(recipe)
         return [model for model in models if model.takes_sample_weight or self.weights is None]
 
     def target_scale(self, target: str) -> TargetScale:
