@@ -71,11 +71,12 @@ def test_labels_are_kept_and_near_misses_reported(save, cells, expected, note):
     ],
 )
 def test_an_id_is_left_out_and_carried(save, header, first, is_id):
-    dataset = read_dataset(save(table(header, lambda i: f"{first(i)},{i % 7 + 9},{i % 2}")))
+    dataset = read_dataset(path := save(table(header, lambda i: f"{first(i)},{i % 7 + 9},{i % 2}")))
     assert dataset.X.shape == (30, 1 if is_id else 2)
     assert any("is an id" in note for note in dataset.notes) == is_id
     if is_id:
-        assert dataset.ids.values == tuple(str(first(i)) for i in range(30))
+        ids = read_like(path, dataset.layout).ids
+        assert ids.values == tuple(str(first(i)) for i in range(30))
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from widemargin.errors import InputError
-from widemargin.io.dataset import read_dataset
+from widemargin.io.dataset import read_dataset, read_like
 from widemargin.io.formats import read_source
 from widemargin.io.records import Request
 from widemargin.io.source import Source
@@ -112,7 +112,8 @@ def test_public_tables_without_a_header(data_dir):
     dataset = read_dataset(cancer)
     expected = pd.read_csv(cancer, header=None, na_values="?").to_numpy()
     np.testing.assert_array_equal(dataset.X, expected[:, 1:-1])
-    assert (np.isnan(dataset.X).sum(), dataset.ids.values[0]) == (16, "1000025")
+    assert np.isnan(dataset.X).sum() == 16
+    assert read_like(cancer, dataset.layout).ids.values[0] == "1000025"
 
 
 @given(arrays(float, (5, 3), elements=st.floats(allow_nan=False, allow_infinity=False)))
@@ -193,9 +194,10 @@ def test_a_truncated_binary_table_is_named(save, form):
 
 def test_parquet_types(save):
     frame = pd.DataFrame({"on": [True, False], "n": [3, 300], "y": pd.Categorical(["a", "b"])})
-    dataset = read_dataset(save(frame.set_axis(["p", "q"]).to_parquet()))
+    dataset = read_dataset(path := save(frame.set_axis(["p", "q"]).to_parquet()))
     assert (dataset.X.tolist(), dataset.X.dtype) == ([[1, 3], [0, 300]], np.uint16)
-    assert (dataset.y.tolist(), dataset.ids.values) == (["a", "b"], ("p", "q"))
+    assert dataset.y.tolist() == ["a", "b"]
+    assert read_like(path, dataset.layout).ids.values == ("p", "q")
     gappy = read_dataset(save(frame.assign(n=[1, None]).to_parquet()))
     np.testing.assert_array_equal(gappy.X, [[1, 1], [0, np.nan]])
 

@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any
 
 from numpy.typing import NDArray
-from sklearn.pipeline import Pipeline
 
 from widemargin.columns.pipeline import remembering
 from widemargin.errors import InputError

@@ -49,15 +49,16 @@ class Dates:
     @cached_property
     def orders(self) -> tuple[str, ...]:
         """Those under which most cells are dates. It is empty if the order makes no difference."""
-        valid = {
-            order: self._counts[~np.isnan(self.seconds(order))].sum() for order in (*ORDERS, "hms")
-        }
-        best = [order for order, count in valid.items() if count == max(valid.values())]
-        if len(best) == len(valid):
+        found = {order: self.seconds(order) for order in (*ORDERS, "hms")}
+        if all(np.array_equal(each, found["dmy"], equal_nan=True) for each in found.values()):
             return ()
+        valid = {order: self._counts[~np.isnan(each)].sum() for order, each in found.items()}
+        best = [order for order, count in valid.items() if count == max(valid.values())]
         # Nobody writes the month first between dots, and few put a short year first.
         if matching(self._texts, r"^\d\d?\.").any():
             return (best[0],)
+        if np.array_equal(found["dmy"], found["mdy"], equal_nan=True) and "dmy" in best:
+            return ()
         return tuple(order for order in best if order in ORDERS[:2]) or (best[0],)
 
     def seconds(self, order: str) -> Floats:
@@ -93,10 +94,15 @@ class Dates:
         texts = pc.replace_substring_regex(texts, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
         return groups(texts, f"^(?:{_DAY}(?:t|,? |$))?(?:{_CLOCK})?$")
 
-    def _days(self, order: str) -> Floats:
+    @cached_property
+    def _numbers(self) -> dict[str, Floats]:
+        """The three parts of each day, and the first two as months' names."""
         parts = self._parts
-        a, b, c = (_whole(parts[name]) for name in "abc")
-        named_a, named_b = (_month(parts[name]) for name in "ab")
+        named = {f"named_{name}": _month(parts[name]) for name in "ab"}
+        return {name: _whole(parts[name]) for name in "abc"} | named
+
+    def _days(self, order: str) -> Floats:
+        parts, (a, b, c, named_a, named_b) = self._parts, self._numbers.values()
         # A long year in front, or a month's name, settles the order of its own cell.
         year_first = (a >= 1000) | ((order == "ymd") & (c < 100))
         month_first = ~year_first & ((named_a > 0) | ((order == "mdy") & np.isnan(named_b)))

@@ -9,8 +9,8 @@ from widemargin.validation.metrics import METRICS
 
 # All empirical.
 _FEW_LEVELS = 10
-_EVEN_SHARE = 0.35
-"""Of the mean count, for the rarest tenth of the levels."""
+_EVEN = 2.5
+"""How far the counts of equally filled levels may lie from their mean, as a factor."""
 _SMALLEST_CLASS = 3
 _OLDEST_AGE = 120
 _SMOOTH = 0.4
@@ -41,7 +41,8 @@ def is_quantity(labels: NDArray[np.number]) -> bool:
         return False
     is_dense = np.ptp(levels) < 1.25 * len(levels)
     is_numbered = is_dense and levels[0] in (0, 1)
-    if np.quantile(counts, 0.1) >= _EVEN_SHARE * counts.mean() and not _is_smooth(counts):
+    low, high = np.quantile(counts, [0.1, 0.95]) / counts.mean()
+    if low >= 1 / _EVEN and high <= _EVEN and not _is_smooth(counts):
         return bool(is_dense and not is_numbered and levels[-1] <= _OLDEST_AGE)
     return not is_numbered or _is_smooth(counts)
 

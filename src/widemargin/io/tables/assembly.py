@@ -1,5 +1,6 @@
 """A grid to a dataset: the features under their schema, the labels, the ids and the groups."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from widemargin.errors import InputError
 from widemargin.io.records import Dataset, Layout, Request, RowIds
 from widemargin.io.tables.labels import given_label, last_as_label, read_labels
 from widemargin.schema.arrow import among
-from widemargin.schema.fields import Field, Kind, Schema
+from widemargin.schema.fields import ColumnRef, Field, Kind, Overrides, Schema
 from widemargin.schema.grid import Grid
 from widemargin.schema.inference import infer_fields
 from widemargin.schema.matching import match_columns, spelling_notes
@@ -20,11 +21,29 @@ from widemargin.schema.words import tidied
 
 
 def table_dataset(grid: Grid, request: Request) -> Dataset:
+    request = replace(request, columns=_with_lists_split(request.columns, grid))
     if request.labels_only:
         return _label_dataset(grid, request)
     if request.like:
         return _later_dataset(grid, request, request.like)
     return _training_dataset(grid, request)
+
+
+def _with_lists_split(columns: Overrides, grid: Grid) -> Overrides:
+    """Let "a,b" stand for two columns, unless one has that name."""
+
+    def split(refs: Sequence[ColumnRef]) -> tuple[ColumnRef, ...]:
+        lists = (str(ref).split(",") if grid.find(ref) is None else [ref] for ref in refs)
+        return tuple(ref for each in lists for ref in each)
+
+    return replace(
+        columns,
+        ignore=split(columns.ignore),
+        categorical=split(columns.categorical),
+        numeric=split(columns.numeric),
+        text=split(columns.text),
+        date=split(columns.date),
+    )
 
 
 def _training_dataset(grid: Grid, request: Request) -> Dataset:

@@ -1,7 +1,7 @@
 """Delimited text: its delimiter and quotes, and its rows one by one.
 
-Python's csv module sniffs the delimiter, reads the first and last rows, and finds the line of a
-fault. It is too slow for the body of a table, which Arrow parses.
+Python's csv module reads the first and last rows, and finds the line of a fault. It is too slow
+for the body of a table, which Arrow parses.
 """
 
 import csv
@@ -9,7 +9,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import Self
@@ -137,13 +136,12 @@ def sniff(source: Source) -> Sheet:
     lines = [re.sub(" +", " ", line.strip()) for line in head.split("\n")]
     lines = [line for line in lines if line.strip(_DELIMITERS) and not line.startswith("#")]
 
-    # Sniffer gives up at a title or a ragged row, so each pair of lines has a vote.
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    votes: Counter[str] = Counter()
-    for pair in list(pairwise(lines))[-12:]:
-        with suppress(csv.Error):
-            votes[sniffer.sniff("\n".join(pair), _DELIMITERS).delimiter] += 1
+    # csv.Sniffer gives up at a title or a ragged row. Here each pair of lines has a vote.
+    counts = [{mark: line.count(mark) for mark in _DELIMITERS} for line in lines[-30:]]
+    votes = Counter(
+        next((mark for mark in _DELIMITERS if above[mark] == below[mark] > 0), None)
+        for above, below in pairwise(counts)
+    )
     present = [mark for mark in _DELIMITERS if lines and mark in lines[-1]] or [","]
     delimiter = max(_DELIMITERS, key=lambda mark: (votes[mark], mark == present[0]))
     if delimiter == "\t" and sum(map(_has_spaces_between_numbers, lines)) > len(lines) / 4:

@@ -1,0 +1,186 @@
+"""Each kind of column, in the ways that people write it."""
+
+from datetime import UTC, datetime, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from widemargin.errors import InputError
+from widemargin.schema.fields import Kind, Overrides
+from widemargin.schema.frames import apply_schema, infer_table
+
+NAN = np.nan
+
+
+def read(cells, **overrides):
+    """The field and the column of some cells, beside a column of plain numbers."""
+    frame = pd.DataFrame({"n": np.arange(len(cells)) % 3, "c": cells})
+    table, _ = infer_table(frame, Overrides.of(**overrides))
+    return table.schema.fields[1], table.columns[-1]
+
+
+def read_later(training, later):
+    schema = infer_table(pd.DataFrame({"c": training}), Overrides())[0].schema
+    return apply_schema(pd.DataFrame({"c": later}), schema)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["0", "12%", "7.5 %"], [0, 12, 7.5]),
+        (["$5", "($7.50)", "-$1", "$-2", "$(3)", "4"], [5, -7.5, -1, -2, -3, 4]),
+        (["1.234,5 €", "12 €", "0,5\xa0€"], [1234.5, 12, 0.5]),
+        (["R$ 1.000,50", "R$ 3"], [1000.5, 3]),
+        (["USD 5", "USD 1,200"], [5, 1200]),
+        (["3.5 kg", "12kg", "-1 kg"], [3.5, 12, -1]),
+        (["20 °C", "-3.5 °C"], [20, -3.5]),
+        (["50 m²", "7 m²"], [50, 7]),
+        (["\u22123.5", "2.5-", "\uff11\uff12"], [-3.5, -2.5, 12]),
+        (["1'234.5", "12,34,567", "1e3"], [1234.5, 1234567, 1000]),
+        (["1", "<NA>", "#DIV/0!", "#VALUE!", "--", "2"], [1, NAN, NAN, NAN, NAN, 2]),
+        (["True", "FALSE", "true", ""], [1, 0, 1, NAN]),
+        ([1, "2.5", None], [1, 2.5, NAN]),
+        (pd.to_timedelta(["90s", None]), [90, NAN]),
+    ],
+)
+def test_numbers(cells, numbers):
+    np.testing.assert_array_equal(read(cells)[1], numbers)
+
+
+@given(
+    st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=6),
+    st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]),
+    st.sampled_from(["{}", "${}", "{} €", "{}%", "{} km/h"]),
+)
+@settings(max_examples=30)
+def test_any_amount_in_any_style(cents, marks, unit):
+    cells = [f"{n / 100:,.2f}".translate(str.maketrans(",.", marks)) for n in cents]
+    assert read([unit.format(cell) for cell in cells])[1].tolist() == [n / 100 for n in cents]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d %H:%M:%S",
+        "%Y/%m/%d %H:%M:%S.250",
+        "%d.%m.%Y %H.%M.%S",
+        "%d.%m.%y, %H:%M:%S",
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d-%b-%y %H:%M:%S",
+        "%B %d, %Y %H:%M:%S",
+        "%a, %d %b %Y %H:%M:%S GMT",
+    ],
+)
+def test_dates_agree_with_the_standard_library(form):
+    seconds = np.random.default_rng(0).integers(0, 3 * 10**9, 50).tolist()
+    field, column = read([datetime.fromtimestamp(s, UTC).strftime(form) for s in seconds] + ["NA"])
+    assert field.kind is Kind.DATE
+    np.testing.assert_array_equal(column, [*seconds, NAN])
+
+
+def test_zones_give_the_same_instant():
+    instant = datetime(2024, 3, 1, 12, tzinfo=UTC)
+    zones = [timezone(timedelta(minutes=minutes)) for minutes in (0, 330, -240)]
+    cells = [instant.astimezone(zone).isoformat() for zone in zones]
+    typed = pd.Series([instant]).dt.tz_convert("Asia/Tokyo")
+    for column in (cells, [*cells, "2024-03-01T12:00Z", "2024-03-01 12:00"], typed):
+        assert set(read(column)[1]) == {instant.timestamp()}
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["18.00.00", "09.30.15"], [64_800, 34_215]),
+        (["6:30 pm", "12:05 AM"], [66_600, 300]),
+        (["1970-02", "1970-01"], [31 * 86_400, 0]),
+    ],
+)
+def test_times_and_months(cells, seconds):
+    assert read(cells)[1].tolist() == seconds
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["1", "2", "1a", "2a"] * 8, Kind.CATEGORY),
+        (["1Story", "2Story", "1.5Fin", "SLvl"] * 8, Kind.CATEGORY),
+        (["1.2.3", "2.0.1", "10.4.7"] * 8, Kind.CATEGORY),
+        (["18-24", "25-34", "65+"] * 8, Kind.CATEGORY),
+        (["10.0.0.1", "192.168.1.20"] * 8, Kind.CATEGORY),
+        (["yes", "no"] * 8, Kind.CATEGORY),
+        (pd.Categorical([10, 20] * 8), Kind.CATEGORY),
+        ([f"u{i}@example.org" for i in range(30)], Kind.ID),
+        ([f"it was seen on day {i}" for i in range(30)], Kind.TEXT),
+        ([f"我的卡还没有到{chr(0x4E00 + i)}" for i in range(30)], Kind.TEXT),
+        ([[i, 1.5] for i in range(5)], Kind.VECTOR),
+        ([[1.0], [1.0, 2.0]], Kind.IGNORED),
+        ([{"a": 1}, {"a": 2}], Kind.IGNORED),
+        (["", "NA"], Kind.IGNORED),
+    ],
+)
+def test_kinds(cells, kind):
+    assert read(cells)[0].kind is kind
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*(f"${i}" for i in range(30)), "Free"], "row 31.*'Free' is not a finite number in \\$"),
+        ([*(f"{i} kg" for i in range(30)), "5 g"], "row 31.*'5 g'"),
+        (["1,5", "2,25", "3.5"], "row 3.*'3.5'"),
+        ([*(f"2023-02-{i + 1:02}" for i in range(29))], "row 29.*'2023-02-29' is not a date"),
+    ],
+)
+def test_a_stray_cell_is_named(cells, message):
+    with pytest.raises(InputError, match=message):
+        read(cells)
+
+
+def test_the_user_overrules():
+    assert read([3, 1, 3], categorical="c")[0].levels == ("1", "3")
+    np.testing.assert_array_equal(read(["low", "?!", "x", "2"], numeric=2)[1], [NAN, NAN, NAN, 2])
+    np.testing.assert_array_equal(read([-200.0, 2], missing=-200)[1], [NAN, 2])
+    assert read(["unknown", "red"], missing="unknown")[1].tolist() == [-1, 0]
+    assert read(["a", "b"], text="c")[1].tolist() == ["a", "b"]
+    assert read([19700102], date="c")[1].tolist() == [86_400]
+    assert read(["01/02/1970"], date="c:mdy")[1].tolist() == [86_400]
+    with pytest.raises(InputError, match="two kinds"):
+        read(["a"], text="c", date="c")
+
+
+def test_an_order_that_nothing_shows_is_reported():
+    _, notes = infer_table(pd.DataFrame({"c": ["01/02/2024", "03/02/2024"]}), Overrides())
+    assert any("--date 1:mdy" in note for note in notes)
+
+
+def test_training_settles_a_later_date_and_its_own_evidence_comes_first():
+    assert read_later(["12/31/1970"], ["01/02/1970"]).columns[0].tolist() == [86_400]
+    assert read_later(["12/31/1970"], ["13/01/1970"]).columns[0].tolist() == [12 * 86_400]
+    with pytest.raises(InputError, match="day or the month first"):
+        read_later(["1970-12-31"], ["01/02/1970"])
+
+
+def test_a_later_category_is_matched_across_spellings():
+    later = read_later(["Red", "007", "TRUE"], ["red.", 7, True, "mauve", None])
+    assert np.asarray(later)[:4, 0].tolist() == ["Red", "007", "TRUE", "mauve"]
+    assert later.gap_counts() == [1]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "code", "is_noted"),
+    [
+        (4, 9, -200, True),
+        (600, 2000, -200, True),
+        (0, 80, 999, True),
+        (-9, 5, -9, False),
+        (0, 99, 99, False),
+    ],
+)
+def test_a_missing_value_code_is_pointed_out(low, high, code, is_noted):
+    values = np.r_[np.linspace(low, high, 40).round(1), [code] * 5]
+    _, notes = infer_table(pd.DataFrame({"c": values}), Overrides())
+    assert any(f"--missing {code}" in note for note in notes) == is_noted
