@@ -163,8 +163,8 @@ def _fit_fold(
         with portion(done / len(paths), 1 / len(paths)):
             start = perf_counter()
             try:
-                values = kernel_matrix(kernel, gram, n_jobs=limits.n_jobs)
-                scored = kernel_matrix(kernel, gram, queries, n_jobs=limits.n_jobs).T
+                values = kernel_matrix(kernel, gram, None, np.float64, limits.n_jobs)
+                scored = kernel_matrix(kernel, gram, queries, np.float64, limits.n_jobs).T
                 if not np.isfinite(values.sum()):
                     raise kernel.overflow()
                 results = [
