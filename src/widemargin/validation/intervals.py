@@ -6,12 +6,12 @@ import numpy as np
 
 from widemargin.validation.folds import Indices
 from widemargin.validation.metrics import Interval, Metric, metrics_of
-from widemargin.validation.scores import Values
+from widemargin.validation.scores import Values, ranks
 
 _Z = 1.959963984540054
 """The normal distribution has 95% of its mass within this many standard deviations."""
 # Many rows have a narrow interval, whose ends need fewer resamples to be as precise.
-_MOST_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 1000, 100, 5_000_000
+_MOST_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 1000, 100, 2_000_000
 
 
 def confidence_interval(
@@ -33,6 +33,8 @@ def confidence_interval(
         fewest = min(len(np.unique(units[truth == code])) for code in np.unique(truth))
         return wilson_interval(int(score) * fewest, fewest)
 
+    if is_share and metric.reads == "decisions":
+        response = ranks(response)
     generator, scores = np.random.default_rng(0), []
     for _ in range(min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)):
         copies = np.bincount(generator.integers(n_units, size=n_units), minlength=n_units)

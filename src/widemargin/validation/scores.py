@@ -46,9 +46,9 @@ def average_precision(
     truth: Values, decisions: Values, weights: Values | None = None, positive: int | None = None
 ) -> float:
     """The mean over the positive rows of the precision at each one's decision value."""
-    if (rarer_class(truth) if positive is None else positive) == 0:
-        truth, decisions = 1 - truth, -decisions
-    negatives, positives = (counts[::-1] for counts in _by_decision(truth, decisions, weights))
+    firsts, seconds = _by_decision(truth, decisions, weights)
+    is_second = (rarer_class(truth) if positive is None else positive) == 1
+    negatives, positives = (firsts[::-1], seconds[::-1]) if is_second else (seconds, firsts)
     claimed = np.cumsum(positives + negatives)
     precision = positives.cumsum() / np.where(claimed > 0, claimed, 1)
     return float(positives @ precision / positives.sum()) if positives.any() else np.nan
@@ -92,9 +92,14 @@ def mae(truth: Values, predicted: Values, weights: Values | None = None) -> floa
     return float(np.average(np.abs(truth - predicted), weights=weights))
 
 
+def ranks(decisions: Values) -> NDArray[np.uint32]:
+    """These give the same ROC AUC and average precision, which then need no sorting."""
+    return np.unique(decisions, return_inverse=True)[1].astype(np.uint32)
+
+
 def _by_decision(truth: Values, decisions: Values, weights: Values | None) -> tuple[Values, Values]:
     """The negative and the positive rows at each distinct decision value, from the lowest."""
-    levels = np.unique(decisions, return_inverse=True)[1]
+    levels = decisions if decisions.dtype == np.uint32 else ranks(decisions)
     weights = np.ones(len(truth)) if weights is None else weights
     return np.bincount(levels, weights * (truth != 1)), np.bincount(levels, weights * (truth == 1))
 
