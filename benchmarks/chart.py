@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from race import Standing
+from race import Outcome
 from timing import Run
 
 
-def draw(standings: Sequence[Standing], path: Path) -> None:
-    ordered = sorted(standings, key=Standing.ratio)
+def draw(outcomes: Sequence[Outcome], path: Path) -> None:
+    ordered = sorted(outcomes, key=Outcome.ratio)
     names, ratios = [s.name for s in ordered], [s.ratio() for s in ordered]
     figure = Figure(figsize=(7, 0.28 * len(ordered) + 0.9), layout="constrained")
     axes = figure.subplots()

@@ -18,7 +18,7 @@ _REPEAT_SECONDS = 25
 
 
 @dataclass(frozen=True)
-class Standing:
+class Outcome:
     """One line of the table."""
 
     name: str
@@ -44,14 +44,14 @@ class Standing:
         return min(theirs) / max(ours), max(theirs) / min(ours)
 
 
-def race(workload: Workload, *, repeats: int, all_peers: bool, avx2: bool) -> Iterator[Standing]:
+def race(workload: Workload, *, repeats: int, all_peers: bool, avx2: bool) -> Iterator[Outcome]:
     makers, data = MAKERS[workload.kind], workload.load()
     libraries = [OURS, *workload.rivals]
     if all_peers:
         # The wrapper around LIBSVM takes only C and gamma.
         usable = [name for name in makers if name != "LIBSVM" or "gamma" in workload.settings]
         libraries = [OURS, *(name for name in usable if OURS not in name)]
-    if avx2 and _core.instruction_set() == "avx512" and data.X.shape[1] == 784:
+    if avx2 and _core.instruction_set().startswith("avx512") and data.X.shape[1] == 784:
         libraries.append("widemargin (AVX2)")
 
     runs: dict[str, list[Run]] = defaultdict(list)
@@ -71,4 +71,4 @@ def race(workload: Workload, *, repeats: int, all_peers: bool, avx2: bool) -> It
             for library, done in runs.items()
         }
         name = workload.name if part == "both" else f"{workload.name} {part}"
-        yield Standing(name, target, seconds, {lib: done[0] for lib, done in runs.items() if done})
+        yield Outcome(name, target, seconds, {lib: done[0] for lib, done in runs.items() if done})

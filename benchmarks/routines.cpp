@@ -2,10 +2,10 @@
 #include <chrono>
 #include <cstdio>
 #include <map>
-#include <numeric>
 #include <random>
 
-#include "gram/coded_space.hpp"
+#include "base/buffer.hpp"
+#include "gram/host_gram.hpp"
 #include "simd/dispatch.hpp"
 
 using namespace widemargin;
@@ -50,56 +50,64 @@ std::map<std::string, double> peaks([[maybe_unused]] const std::string& set) {
         {"doubles",
          PEAK(4, "vsubpd %%ymm14,%%ymm15,%%ymm12; vfmadd231pd %%ymm12,%%ymm12,%%ymm\\n")}};
   }
-  if (set == "avx512") {
-    const double bytes = PEAK(64, "vpdpbusd %%zmm14,%%zmm15,%%zmm\\n");
-    return {{"small", bytes},
-            {"bytes", bytes},
-            {"floats", PEAK(16, "vfmadd231ps %%zmm14,%%zmm15,%%zmm\\n")},
-            {"doubles",
-             PEAK(8, "vsubpd %%zmm14,%%zmm15,%%zmm12; vfmadd231pd %%zmm12,%%zmm12,%%zmm\\n")}};
+  if (set.starts_with("avx512")) {
+    std::map<std::string, double> found{
+        {"floats", PEAK(16, "vfmadd231ps %%zmm14,%%zmm15,%%zmm\\n")},
+        {"doubles",
+         PEAK(8, "vsubpd %%zmm14,%%zmm15,%%zmm12; vfmadd231pd %%zmm12,%%zmm12,%%zmm\\n")}};
+    if (set == "avx512")
+      found["small"] = found["bytes"] = PEAK(64, "vpdpbusd %%zmm14,%%zmm15,%%zmm\\n");
+    return found;
   }
 #endif
   return {};
 }
 
-// The nanoseconds for one distance between rows of `levels` random levels.
-double measure(int levels, double tolerance) {
+struct Routine {
+  const char* name;
+  Quantity quantity;
+  int levels;
+  bool is_exact = false;
+};
+
+// The nanoseconds for one distance between rows of random levels.
+double time_one(const Routine& routine) {
   std::mt19937 random(0);
   std::vector<double> values(Size{kRows} * kWidth);
-  for (double& value : values) value = random() % levels;
-  const Rows rows(Matrix{Dense<double>{values.data()}, kRows, kWidth});
+  for (double& value : values) value = random() % routine.levels;
+  HostGram gram({Dense<double>{values.data()}, kRows, kWidth});
   ThreadPool pool(1, [](double) {});
-  const CodedSpace space(rows, choose_encoding(rows, tolerance, pool), pool);
-  std::vector<Index> all(kRows);
-  std::iota(all.begin(), all.end(), 0);
-  const auto panel = space.pack(all);
+  const Coding& coding =
+      routine.is_exact ? gram.exact(routine.quantity, pool) : gram.fast(routine.quantity, pool);
+  const auto panel = coding.pack(numbers(0, kRows));
   const Block<float> out(kBatchRows, kRows);
-  const auto batch = std::span<const Index>(all).first(kBatchRows);
-  return nanoseconds([&] { panel->distances(batch, out.rows()); }) / (kBatchRows * kRows);
+  const std::vector<Index> batch = numbers(0, kBatchRows);
+  return nanoseconds([&] { panel->measure(batch, out.rows()); }) / (kBatchRows * kRows);
 }
 
 }  // namespace
 
 int main() {
-  struct Case {
-    const char* name;
-    int levels;
-    double tolerance;
-  };
-  constexpr Case kCases[] = {{"bits", 2, 0},
-                             {"small", 128, 0},
-                             {"bytes", 256, 0},
-                             {"floats", 1 << 20, 1e30},
-                             {"doubles", 1 << 20, 0}};
+  using enum Quantity;
+  constexpr Routine kRoutines[] = {{"bits", sqeuclidean, 2},
+                                   {"small", sqeuclidean, 128},
+                                   {"bytes", sqeuclidean, 256},
+                                   {"floats", sqeuclidean, 1 << 20},
+                                   {"doubles", sqeuclidean, 1 << 20, true},
+                                   {"L1 bytes", manhattan, 256},
+                                   {"L1 floats", manhattan, 1 << 20},
+                                   {"chi-squared floats", chi2, 1 << 20}};
   std::printf("| Instruction set | Routine | ns for one distance | Share of the peak |\n");
   std::printf("|---|---|---|---|\n");
   for (const std::string& set : simd::available()) {
     simd::select(set);
     const auto limits = peaks(set);
-    for (const auto& [name, levels, tolerance] : kCases) {
-      const double time = measure(levels, tolerance);
-      std::printf("| %s | %s | %.2f | ", set.c_str(), name, time);
-      if (limits.contains(name)) std::printf("%.0f%% ", 100 * kWidth / time / limits.at(name));
+    for (const Routine& routine : kRoutines) {
+      const double time = time_one(routine);
+      std::printf("| %s | %s | %.2f | ", set.c_str(), routine.name, time);
+      if (const auto peak = limits.find(routine.name); peak != limits.end()) {
+        std::printf("%.0f%% ", 100 * kWidth / time / peak->second);
+      }
       std::printf("|\n");
     }
   }

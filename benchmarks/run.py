@@ -7,7 +7,7 @@ from pathlib import Path
 from chart import draw
 from claims import CLAIMS, print_claims
 from contenders import OURS
-from race import Standing, race
+from race import Outcome, race
 from tables import describe_machine, print_header, print_row
 from workloads import EVERYDAY, HEADLINE
 
@@ -33,42 +33,42 @@ def main() -> None:
     describe_machine()
     for group, workloads in [("headline", HEADLINE), ("everyday", EVERYDAY)]:
         repeats = 3 if group == "headline" and not options.quick else 1
-        standings = print_standings(
-            standing
+        outcomes = print_outcomes(
+            outcome
             for workload in workloads
             if is_wanted(workload.name, group, workload.is_quick)
-            for standing in race(
+            for outcome in race(
                 workload, repeats=repeats, all_peers=options.all_peers, avx2=repeats > 1
             )
         )
         if options.chart and group == "headline":
-            draw(standings, options.chart)
+            draw(outcomes, options.chart)
 
     print_claims([measure for measure in CLAIMS if is_wanted(measure.__name__, "claims")])
 
 
-def print_standings(standings: Iterable[Standing]) -> list[Standing]:
-    printed: list[Standing] = []
-    for standing in standings:
+def print_outcomes(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    printed: list[Outcome] = []
+    for outcome in outcomes:
         if not printed:
             print_header(_COLUMNS)
-        print_row(cells(standing))
-        printed.append(standing)
+        print_row(cells(outcome))
+        printed.append(outcome)
     return printed
 
 
-def cells(standing: Standing) -> list[str]:
-    peer, avx2 = standing.peer, "widemargin (AVX2)"
-    runs = [standing.first_runs.get(library) for library in (OURS, peer)]
-    bound = "" if standing.seconds[peer] else "over "
+def cells(outcome: Outcome) -> list[str]:
+    peer, avx2 = outcome.peer, "widemargin (AVX2)"
+    runs = [outcome.first_runs.get(library) for library in (OURS, peer)]
+    bound = "" if outcome.seconds[peer] else "over "
     return [
-        standing.name,
-        f"{standing.time(OURS):.3g}",
-        f"{bound}{standing.time(peer):.3g} ({peer})",
-        f"{bound}{standing.ratio():.3g}",
-        "{:.3g} to {:.3g}".format(*standing.spread()),
-        f"{standing.target:g}{' MISSED' * (standing.ratio() < standing.target)}",
-        f"{bound}{standing.ratio(avx2):.3g}" if avx2 in standing.seconds else "",
+        outcome.name,
+        f"{outcome.time(OURS):.3g}",
+        f"{bound}{outcome.time(peer):.3g} ({peer})",
+        f"{bound}{outcome.ratio():.3g}",
+        "{:.3g} to {:.3g}".format(*outcome.spread()),
+        f"{outcome.target:g}{' MISSED' * (outcome.ratio() < outcome.target)}",
+        f"{bound}{outcome.ratio(avx2):.3g}" if avx2 in outcome.seconds else "",
         " / ".join(f"{run.megabytes:,.0f}" for run in runs if run),
         " / ".join(f"{100 * run.score:.2f}" for run in runs if run),
         " / ".join(f"{run.gap:.2g}" for run in runs if run and run.gap is not None),

@@ -63,7 +63,8 @@ class BlockCache {
             const std::function<void(Real* const*)>& read);
   static constexpr Index kMostRows = 2 * kBatchRows;
 
-  // Calls read(r, the values from rows[r] to the block, or null if they are not cached).
+  // Calls read(r, values, later). The values run from rows[r] to the block, or are null if they are
+  // not cached. `later` are values that a later call will get, for it to prefetch.
   template <class Read>
   void peek(const Coding& coding, Columns& block, std::span<const Index> rows, Read read);
 
@@ -83,15 +84,22 @@ class BlockCache {
 template <class Read>
 void BlockCache::peek(const Coding& coding, Columns& block, std::span<const Index> rows,
                       Read read) {
+  constexpr Index kAhead = 3;
   std::vector<Index> done;
+  thread_local std::vector<std::pair<Index, const float*>> found;
   for (const Index row : rows) {
     const Index of_class = classes_[row];
     if (std::ranges::find(done, of_class) != done.end()) continue;
     done.push_back(of_class);
     Columns::Segment& kept = segment(coding, block, of_class);
     const std::lock_guard lock(kept.mutex);
+    found.clear();
     for (Index r = 0; r < length(rows); ++r) {
-      if (classes_[rows[r]] == of_class) read(r, kept.rows.find(rows[r]));
+      if (classes_[rows[r]] == of_class) found.emplace_back(r, kept.rows.find(rows[r]));
+    }
+    for (Index k = 0; k < length(found); ++k) {
+      const float* const later = found[std::min(k + kAhead, length(found) - 1)].second;
+      read(found[k].first, found[k].second, later ? later : found[k].second);
     }
   }
 }

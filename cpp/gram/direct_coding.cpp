@@ -17,6 +17,8 @@ class DirectCoding::DirectPanel final : public Panel {
     const Buffer<double> scratch(matrix_.width);
     const auto row = [&](Index j) { return read(matrix_, rows_[j], scratch.data()); };
     words_ = transpose<double>(coding.product_, length(rows_), matrix_.width, row, std::identity{});
+    if (coding.squared_norms_.empty()) return;
+    for (const Index j : rows_) norms_.push_back(matrix_.squared_norm(j));
   }
 
   void measure(std::span<const Index> all, double* const* out) const override {
@@ -34,6 +36,12 @@ class DirectCoding::DirectPanel final : public Panel {
         words[r] = read(coding_.rows_, rows[r], is_wide ? nullptr : &scratch[Size{r} * width]);
       }
       measure_doubles(coding_.product_, {words, nullptr, nullptr, length(rows)}, strips, out + top);
+      for (Index r = 0; r < length(rows) && !norms_.empty(); ++r) {
+        const double own = coding_.squared_norms_[rows[r]];
+        double* const values = out[top + r];
+        for (Index j = 0; j < length(norms_); ++j) values[j] = (own + norms_[j]) - 2 * values[j];
+        std::fill(values + norms_.size(), values + padded(length(norms_)), 0);
+      }
     }
   }
 
@@ -67,6 +75,7 @@ class DirectCoding::DirectPanel final : public Panel {
   const Matrix matrix_;
   const std::vector<Index> rows_;
   Buffer<double> words_;
+  std::vector<double> norms_;
 };
 
 DirectCoding::DirectCoding(const Matrix& rows, Quantity quantity, std::span<const double> weights)
@@ -83,6 +92,14 @@ DirectCoding::DirectCoding(const Matrix& rows, Quantity quantity, std::span<cons
   heaviest_ = std::ranges::max(weights_);
 }
 
+DirectCoding::DirectCoding(const Matrix& rows, std::span<const double> squared_norms)
+    : rows_(rows),
+      quantity_(Quantity::sqeuclidean),
+      product_(simd::routines().doubles[static_cast<int>(Quantity::dot)]),
+      squared_norms_(squared_norms),
+      greatest_norm_(std::ranges::max(squared_norms)),
+      origin_(rows, 0) {}
+
 std::unique_ptr<Panel> DirectCoding::pack(const Queries& queries) const {
   return std::make_unique<DirectPanel>(*this, queries);
 }
@@ -96,8 +113,11 @@ Extent DirectCoding::extent_of(const Matrix& matrix, Index row) const {
 }
 
 Error DirectCoding::error(const Extent&, double roundoff, Case which) const {
-  const double operations = which == Case::worst ? 1.01 * rows_.width + 8 : 1;
-  return {.absolute = underflow(roundoff), .relative = roundoff + operations * kRoundoff<double>};
+  const double sum = (which == Case::worst ? 1.01 * rows_.width + 8 : 1) * kRoundoff<double>;
+  if (squared_norms_.empty()) return {.absolute = underflow(roundoff), .relative = roundoff + sum};
+  // The error is within 2 (x.x + z.z) times that of a sum, and z.z is at most 2 x.x + 2 d.
+  return {.absolute = underflow(roundoff) + 6 * sum * greatest_norm_,
+          .relative = roundoff + 4 * sum};
 }
 
 }  // namespace widemargin

@@ -12,6 +12,9 @@ class DirectCoding final : public Coding {
  public:
   // `weights` is empty, or has one for each column.
   DirectCoding(const Matrix& rows, Quantity quantity, std::span<const double> weights);
+  // The squared distance expanded as x.x + z.z - 2 x.z, which takes half the operations. Its error
+  // grows with the norms.
+  DirectCoding(const Matrix& rows, std::span<const double> squared_norms);
 
   std::unique_ptr<Panel> pack(std::span<const Index> rows) const override {
     return pack({rows_, rows});
@@ -33,7 +36,9 @@ class DirectCoding final : public Coding {
   const Quantity quantity_;
   const simd::Product& product_;
   std::vector<double> weights_;
-  double heaviest_;
+  double heaviest_ = 1;
+  std::span<const double> squared_norms_;  // empty unless it is expanded
+  double greatest_norm_ = 0;
   const Point origin_;  // the first row
 };
 

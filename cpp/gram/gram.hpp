@@ -82,6 +82,8 @@ class Gram {
   virtual const Matrix& rows() const = 0;
   // The cheapest coding, which may be the exact one.
   virtual const Coding& fast(Quantity quantity, ThreadPool& pool) = 0;
+  // The cheapest coding that `has_float64`.
+  virtual const Coding& precise(Quantity quantity, ThreadPool& pool) = 0;
   // Float64 arithmetic on the values as they were given.
   virtual const Coding& exact(Quantity quantity, ThreadPool& pool) = 0;
   // x.x for each row.

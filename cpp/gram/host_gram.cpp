@@ -22,6 +22,18 @@ const Coding& HostGram::fast(Quantity quantity, ThreadPool& pool) {
   return *coding;
 }
 
+const Coding& HostGram::precise(Quantity quantity, ThreadPool& pool) {
+  // Narrower rows would not repay the pass over the norms. Empirical.
+  constexpr Index kWide = 32;
+  if (const Coding& coding = fast(quantity, pool); coding.has_float64()) return coding;
+  if (quantity != Quantity::sqeuclidean || !weights_.empty() || rows_.width < kWide) {
+    return exact(quantity, pool);
+  }
+  const std::lock_guard lock(mutex_);
+  if (!expanded_) expanded_ = std::make_unique<DirectCoding>(rows_, squared_norms(pool));
+  return *expanded_;
+}
+
 const Coding& HostGram::exact(Quantity quantity, ThreadPool& pool) {
   // Such rows are all remainder, which is measured in float64.
   if (is_wide_and_sparse_ && quantity != Quantity::chebyshev) return fast(quantity, pool);

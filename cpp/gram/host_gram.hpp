@@ -19,6 +19,7 @@ class HostGram final : public Gram {
 
   const Matrix& rows() const override { return rows_; }
   const Coding& fast(Quantity quantity, ThreadPool& pool) override;
+  const Coding& precise(Quantity quantity, ThreadPool& pool) override;
   const Coding& exact(Quantity quantity, ThreadPool& pool) override;
   std::span<const double> squared_norms(ThreadPool& pool) override;
 
@@ -37,6 +38,7 @@ class HostGram final : public Gram {
   std::recursive_mutex mutex_;
   std::map<Quantity, std::shared_ptr<const PackedRows>> packed_;
   std::map<Quantity, std::unique_ptr<Coding>> fast_, exact_;
+  std::unique_ptr<Coding> expanded_;
   std::vector<double> squared_norms_;
   std::atomic<Size> bytes_ = 0;
   static inline std::atomic<Size> codings_ = 0;

@@ -18,6 +18,9 @@ class PrecomputedGram final : public Gram, private Coding {
 
   const Matrix& rows() const override { return values_; }
   const Coding& fast(Quantity quantity, ThreadPool& pool) override { return exact(quantity, pool); }
+  const Coding& precise(Quantity quantity, ThreadPool& pool) override {
+    return exact(quantity, pool);
+  }
   const Coding& exact(Quantity quantity, ThreadPool&) override {
     EXPECTS(quantity == Quantity::given);
     return *this;

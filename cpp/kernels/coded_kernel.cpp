@@ -17,10 +17,10 @@ void RowBounds::cover(const RowBounds& other) {
   least_squared_norm = std::min(least_squared_norm, other.least_squared_norm);
 }
 
-KernelScale CodedKernel::scale(const RowBounds& some, const RowBounds& others, double roundoff,
-                               Case which) const {
+KernelScale CodedKernel::scale(const RowBounds& some, const RowBounds& others, double base_roundoff,
+                               double roundoff, Case which) const {
   const bool is_worst = which == Case::worst;
-  Error error = coding_->error(some.extent, roundoff, which);
+  Error error = coding_->error(some.extent, base_roundoff, which);
   double size = some.extent.radius + others.extent.radius + error.shift;
   if (coding_->quantity() == Quantity::sqeuclidean) size *= size;
   if (is_on_dot()) {
@@ -48,17 +48,25 @@ KernelScale CodedKernel::scale(const RowBounds& some, const RowBounds& others, d
   return {size, magnitude, fixed + moved, 0};
 }
 
+namespace {
+
+GramKernel over(Gram& gram, const Kernel& kernel, Quantity quantity, std::span<const double> norms,
+                ThreadPool& pool) {
+  return {{kernel, gram.fast(quantity, pool), norms},
+          {kernel, gram.precise(quantity, pool), norms},
+          {kernel, gram.exact(quantity, pool), norms}};
+}
+
+}  // namespace
+
 GramKernel GramKernel::of(Gram& gram, const Kernel& kernel, ThreadPool& pool) {
-  const Quantity quantity = kernel.quantity();
-  const auto norms =
-      quantity == Quantity::dot ? gram.squared_norms(pool) : std::span<const double>();
-  return {{kernel, gram.fast(quantity, pool), norms}, {kernel, gram.exact(quantity, pool), norms}};
+  if (kernel.quantity() != Quantity::dot) return over(gram, kernel, kernel.quantity(), {}, pool);
+  return over(gram, kernel, Quantity::dot, gram.squared_norms(pool), pool);
 }
 
 GramKernel GramKernel::centred_linear(Gram& gram, const Kernel& kernel, ThreadPool& pool) {
   EXPECTS(kernel.is_linear());
-  return {{kernel, gram.fast(Quantity::sqeuclidean, pool), {}},
-          {kernel, gram.exact(Quantity::sqeuclidean, pool), {}}};
+  return over(gram, kernel, Quantity::sqeuclidean, {}, pool);
 }
 
 }  // namespace widemargin

@@ -48,10 +48,11 @@ class CodedKernel {
   const Coding& coding() const { return *coding_; }
 
   RowBounds bounds(Index row) const { return {coding_->extent(row), norm(row)}; }
-  // Between the rows within `some` and those of the Gram within `others`.
-  template <class Real>
+  // Between the rows within `some` and those of the Gram within `others`, for a function in
+  // `Real` of values in `Base`.
+  template <class Real, class Base = Real>
   KernelScale scale(const RowBounds& some, const RowBounds& others, Case which) const {
-    return scale(some, others, kRoundoff<Real>, which);
+    return scale(some, others, kRoundoff<Base>, kRoundoff<Real>, which);
   }
 
   // What `apply` and `accumulate` need to know of their columns, padded. -1 is no row.
@@ -86,7 +87,8 @@ class CodedKernel {
   bool is_on_dot() const { return kernel_.quantity() == Quantity::dot; }
   bool holds_distances() const { return coding_->quantity() != kernel_.quantity(); }
   double norm(Index row) const { return norms_.empty() || row < 0 ? 0 : norms_[row]; }
-  KernelScale scale(const RowBounds& some, const RowBounds& others, double roundoff, Case) const;
+  KernelScale scale(const RowBounds& some, const RowBounds& others, double base_roundoff,
+                    double roundoff, Case) const;
 
   template <class Real, class Norm>
   std::vector<Real> gather(std::span<const Index> rows, Norm of_row) const {
@@ -101,18 +103,15 @@ class CodedKernel {
   std::span<const double> norms_;
 };
 
-// A kernel over each of a Gram's two codings.
+// A kernel over each of a Gram's codings.
 struct GramKernel {
-  CodedKernel fast, exact;
+  CodedKernel fast, precise, exact;
 
   static GramKernel of(Gram& gram, const Kernel& kernel, ThreadPool& pool);
   // The linear kernel less x.x / 2 + z.z / 2, which is -|x - z|^2 / 2 wherever the rows lie.
   static GramKernel centred_linear(Gram& gram, const Kernel& kernel, ThreadPool& pool);
 
-  // Whether the fast coding gives float64 values of its own.
-  bool has_lattice() const {
-    return &fast.coding() != &exact.coding() && fast.coding().has_float64();
-  }
+  bool is_precise_exact() const { return &precise.coding() == &exact.coding(); }
 };
 
 // Some rows as the columns of a kernel matrix.
@@ -136,13 +135,6 @@ class KernelPanel {
   void values(std::span<const Index> rows, Real* const* out) const {
     panel_->measure(rows, out);
     kernel_.apply(rows, out, norms_.data(), width_);
-  }
-
-  // sums[j] += the sum over r of weights[r] K(rows[r], j), for up to the rows of `scratch`.
-  void accumulate(std::span<const Index> rows, const double* weights, const Block<Real>& scratch,
-                  double* sums) const {
-    panel_->measure(rows, scratch.rows());
-    kernel_.accumulate(rows, scratch.rows(), norms_.data(), width_, weights, sums);
   }
 
  private:

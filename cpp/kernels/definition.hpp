@@ -44,9 +44,7 @@ struct Identity {
 struct Exponential {
   template <class Real, int kCount>
   static void apply(Vector<Real> (&values)[kCount], const Operands<Real>& operands) {
-    for (Vector<Real>& d : values) {
-      d = simd::exp2<Real>(simd::max(d, Vector<Real>{}) * operands.gamma(-simd::kLog2E));
-    }
+    for (Vector<Real>& d : values) d = simd::exp2<Real>(d * operands.gamma(-simd::kLog2E));
   }
 
   // t exp(-t) is at most 1 / e.

@@ -9,10 +9,10 @@ namespace {
 
 constexpr Index kColumns = 2 * kPadding;
 
-// Whether the fast coding serves between these rows and those of the Gram.
+// Whether a coding serves between these rows and those of the Gram.
 template <class Real>
-bool is_good(const CodedKernel& fast, const RowBounds& some, const RowBounds& all) {
-  const KernelScale scale = fast.scale<Real>(some, all, Case::typical);
+bool is_good(const CodedKernel& kernel, const RowBounds& some, const RowBounds& all) {
+  const KernelScale scale = kernel.scale<Real>(some, all, Case::typical);
   if (std::is_same_v<Real, double>) return scale.error() < 1e-14 * scale.magnitude;
   return scale.fits_float32() && scale.error() < 1e-5 * scale.magnitude;
 }
@@ -58,16 +58,16 @@ void write_kernel_matrix(Gram& gram, const Kernel& kernel, const Matrix* columns
   const std::vector<Index> rows = numbers(0, gram.rows().height);
   RowBounds bounds;
   for (const Index row : rows) bounds.cover(coded.fast.bounds(row));
-  const bool may_be_fast = std::is_same_v<Real, float> || coded.has_lattice();
+  const CodedKernel& cheap = std::is_same_v<Real, float> ? coded.fast : coded.precise;
 
   pool.for_ranges(others.height, kColumns, [&](Index left, Index right) {
     const Stripe<Real> stripe{out, others.height, left, right, !columns};
     const std::vector<Index> some = numbers(left, right);
-    if (may_be_fast) {
-      const KernelPanel<Real> panel(coded.fast, Queries{others, some});
+    if (std::is_same_v<Real, float> || !coded.is_precise_exact()) {
+      const KernelPanel<Real> panel(cheap, Queries{others, some});
       RowBounds own;
       for (Index j = 0; j < length(some); ++j) own.cover(panel.bounds(j));
-      if (is_good<Real>(coded.fast, own, bounds)) return stripe.write(panel, rows, pool);
+      if (is_good<Real>(cheap, own, bounds)) return stripe.write(panel, rows, pool);
     }
     stripe.write(KernelPanel<double>(coded.exact, Queries{others, some}), rows, pool);
   });

@@ -25,8 +25,8 @@ Expansion::Expansion(Gram& gram, const GramKernel& kernel, const Coefficients& c
   }
   for (double& norm : norms_) norm = std::sqrt(norm);
 
-  // A lattice serves where it is proven to be about as precise as the input's own type: in each
-  // kernel value, and to a thousand times that in their sum.
+  // The precise coding serves where it is proven to be about as good as the input's own type: in
+  // each kernel value, and to a thousand times that in their sum.
   const double precision = gram.rows().is_float32() ? 2e-6 : 1e-10;
   const double magnitude = kernel.exact.scale<double>(bounds_, bounds_, Case::worst).magnitude;
   tolerance_ = precision * std::min(magnitude, 1e3 / std::ranges::max(totals_));
@@ -92,16 +92,16 @@ void Expansion::evaluate(const Queries& queries, ThreadPool& pool, double progre
                          const Visit& visit) const {
   using Columns = KernelPanel<double>;
   const auto is_precise = [&](const RowBounds& query) {
-    return kernel_.fast.scale<double>(query, bounds_, Case::worst).error() <= tolerance_;
+    return kernel_.precise.scale<double>(query, bounds_, Case::worst).error() <= tolerance_;
   };
   const auto take = [&](Index i, const Columns&, Index, std::span<const double> values) {
     visit(i, values);
     return true;
   };
   std::vector<Index> left = numbers(0, length(queries.rows));
-  if (kernel_.has_lattice() && is_precise({})) {
+  if (!kernel_.is_precise_exact() && is_precise({})) {
     const auto admit = [&](const Columns& panel, Index j) { return is_precise(panel.bounds(j)); };
-    left = sweep<double>(kernel_.fast, queries, left, pool, progress, admit, take);
+    left = sweep<double>(kernel_.precise, queries, left, pool, progress, admit, take);
   }
   sweep<double>(kernel_.exact, queries, left, pool, progress, [](auto&&...) { return true; }, take);
 }

@@ -50,7 +50,7 @@ class Expansion {
   std::vector<double> totals_,
       norms_;                  // for each function: the L1 and L2 norms of its coefficients
   std::vector<double> peaks_;  // for each support vector: its largest coefficient
-  double tolerance_;           // for the error of a float64 kernel value from a lattice
+  double tolerance_;           // for the error of a float64 kernel value from the precise coding
 };
 
 }  // namespace widemargin

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "simd/dispatch.hpp"
+
 namespace widemargin {
 namespace {
 
@@ -50,20 +52,30 @@ KernelMatrix::KernelMatrix(BlockCache& cache, const GramKernel& kernel, const Co
   const bool is_coarse = !(scale_.error() <= kCoarsest * scale_.magnitude);
   if (is_coarse) scale_ = estimate(kernel.exact);
   use<float>(is_coarse ? kernel.exact : cached);
-  use<double>(kernel.has_lattice() ? kernel.fast : kernel.exact);
+  use<double>(kernel.precise);
+}
+
+template <class Real, class Base>
+double KernelMatrix::worst_error(const CodedKernel& kernel) const {
+  const KernelScale scale = kernel.scale<Real, Base>(bounds_, bounds_, Case::worst);
+  return scale.error() + (kernels::kGroup + 2) * kRoundoff<Real> * scale.magnitude;
 }
 
 template <class Real>
 void KernelMatrix::use(const CodedKernel& kernel) {
-  const KernelScale scale = kernel.scale<Real>(bounds_, bounds_, Case::worst);
-  const double in_groups = (kernels::kGroup + 2) * kRoundoff<Real> * scale.magnitude;
   std::get<Source<Real>>(sources_) = {&kernel, kernel.norms<Real>(rows_),
-                                      scale.error() + in_groups};
+                                      worst_error<Real>(kernel)};
 }
 
-double KernelMatrix::float64_error(Index position) const {
-  const RowBounds row = kernel_.fast.bounds(rows_[position]);
-  return source<double>().kernel->scale<double>(row, bounds_, Case::typical).error();
+KernelMatrix::Check KernelMatrix::check_within(double error) const {
+  const CodedKernel* const cached = source<float>().kernel;
+  if (prefers_cached() && cached->coding().has_float64() && scale_.fits_float32()) {
+    const Check check{cached, true, worst_error<double, float>(*cached)};
+    if (check.error <= error) return check;
+  }
+  const Check precise{&kernel_.precise, false, worst_error<double>(kernel_.precise)};
+  return precise.error <= error ? precise
+                                : Check{&kernel_.exact, false, worst_error<double>(kernel_.exact)};
 }
 
 // Whether a value costs more to compute than to pick out of the cache.
@@ -112,48 +124,140 @@ void KernelMatrix::accumulate(std::span<const Index> positions, std::span<const 
   });
 }
 
-void KernelMatrix::evaluate(std::span<const Index> positions, std::span<const double> weights,
-                            std::span<const Index> targets, std::span<double> sums) const {
-  constexpr Index kColumns = 2 * kPadding;
-  const std::vector<Index> rows = rows_at(positions);
-  pool_.for_ranges(length(targets), kColumns, [&](Index left, Index right) {
-    const auto some = targets.subspan(left, right - left);
-    const KernelPanel<double> panel(*source<double>().kernel, rows_at(some));
-    const Block<double> scratch(std::min(kBatchRows, length(rows)), length(some));
-    double totals[kColumns] = {};
-    for (Index top = 0; top < length(rows); top += kBatchRows) {
-      pool_.check();
-      panel.accumulate(piece_of<Index>(rows, top / kBatchRows, kBatchRows), &weights[top], scratch,
-                       totals);
-    }
-    for (Index j = 0; j < length(some); ++j) sums[some[j]] = totals[j];
-  });
-}
+// Base values against a few rising positions: from the cache if it has them and that is asked for,
+// and otherwise computed, to the same bits.
+class KernelMatrix::Columns {
+ public:
+  Columns(const KernelMatrix& matrix, const CodedKernel& kernel, std::span<const Index> positions,
+          bool reads_cache)
+      : matrix_(matrix),
+        coding_(kernel.coding()),
+        positions_(positions),
+        reads_cache_(reads_cache) {}
 
-// Copies the base values from `rows` to the rising `positions` where the cache has them, and
-// returns the numbers of the rows that it lacks.
-std::vector<Index> KernelMatrix::copy_cached(std::span<const Index> rows,
-                                             std::span<const Index> positions,
-                                             float* const* out) const {
-  std::vector<std::uint8_t> is_missing(rows.size());
-  for (Index left = 0, right = 0; left < length(positions); left = right) {
-    const Part& part = std::ranges::upper_bound(parts_, positions[left], {}, &Part::offset)[-1];
-    const Index end = part.offset + length(part.block->rows);
-    while (right < length(positions) && positions[right] < end) ++right;
-    cache_.peek(source<float>().kernel->coding(), *part.block, rows,
-                [&](Index r, const float* values) {
-                  is_missing[r] |= !values;
-                  if (is_missing[r]) return;
-                  for (Index j = left; j < right; ++j)
-                    out[r][j] = values[positions[j] - part.offset];
-                });
+  template <class Real>
+  void measure(std::span<const Index> rows, Real* const* out) {
+    if (!reads_cache_) return panel().measure(rows, out);
+    const std::vector<std::uint8_t> is_missing = copy_cached(rows, out);
+    std::vector<Index> missing;
+    std::vector<Real*> targets;
+    for (Index r = 0; r < length(rows); ++r) {
+      std::fill(out[r] + positions_.size(), out[r] + padded(length(positions_)), 0);
+      if (is_missing[r]) missing.push_back(rows[r]), targets.push_back(out[r]);
+    }
+    if (missing.empty()) return;
+    if constexpr (std::is_same_v<Real, float>) {
+      panel().measure(missing, targets.data());
+    } else {
+      const Block<float> values(length(missing), length(positions_));
+      panel().measure(missing, values.rows());
+      for (Index r = 0; r < length(missing); ++r)
+        std::copy_n(values[r], positions_.size(), targets[r]);
+    }
   }
-  std::vector<Index> missing;
-  for (Index r = 0; r < length(rows); ++r) {
-    if (is_missing[r]) missing.push_back(r);
-    std::fill(out[r] + positions.size(), out[r] + padded(length(positions)), 0.0f);
+
+ private:
+  const Panel& panel() {
+    if (!panel_) panel_ = coding_.pack(matrix_.rows_at(positions_));
+    return *panel_;
   }
-  return missing;
+
+  // Returns whether each row lacks any.
+  template <class Real>
+  std::vector<std::uint8_t> copy_cached(std::span<const Index> rows, Real* const* out) const {
+    std::vector<std::uint8_t> is_missing(rows.size());
+    const Index* const positions = positions_.data();
+    for (Index left = 0, right = 0; left < length(positions_); left = right) {
+      const Part part =
+          std::ranges::upper_bound(matrix_.parts_, positions[left], {}, &Part::offset)[-1];
+      const Index end = part.offset + length(part.block->rows);
+      while (right < length(positions_) && positions[right] < end) ++right;
+      matrix_.cache_.peek(
+          coding_, *part.block, rows, [&](Index r, const float* values, const float* later) {
+            is_missing[r] |= !values;
+            if (is_missing[r]) return;
+            Real* const row = out[r];
+            for (Index j = left, offset = part.offset, last = right; j < last; ++j) {
+              __builtin_prefetch(later + (positions[j] - offset));
+              row[j] = values[positions[j] - offset];
+            }
+          });
+    }
+    return is_missing;
+  }
+
+  const KernelMatrix& matrix_;
+  const Coding& coding_;
+  const std::span<const Index> positions_;
+  const bool reads_cache_;
+  std::unique_ptr<Panel> panel_;
+};
+
+// Most targets have a weight themselves. Among those, each value serves both its row and its
+// column.
+void KernelMatrix::evaluate(const Check& check, std::span<const Index> positions,
+                            std::span<const double> weights, std::span<const Index> targets,
+                            std::span<double> sums) const {
+  constexpr Index kColumns = 2 * kPadding, kPiecesAtOnce = 32;
+  std::vector<Index> shared, others, rows;
+  std::ranges::set_intersection(targets, positions, std::back_inserter(shared));
+  std::ranges::set_difference(targets, positions, std::back_inserter(others));
+  std::vector<double> factors;
+  for (const bool is_shared : {true, false}) {
+    for (Index k = 0; k < length(positions); ++k) {
+      if (std::ranges::binary_search(shared, positions[k]) != is_shared) continue;
+      rows.push_back(rows_[positions[k]]);
+      factors.push_back(weights[k]);
+    }
+  }
+
+  // Some columns against rows `first` to `end`. `across` takes each row's sum over these columns.
+  const simd::Columns& vector = simd::routines().columns;
+  const auto add = [&](Columns& columns, std::span<const Index> some, Index first, Index end,
+                       double* across, const double* column_factors) {
+    const std::vector<double> norms = check.kernel->norms<double>(rows_at(some));
+    const Block<double> values(std::min(kBatchRows, end - first), length(some));
+    double totals[kColumns] = {};
+    for (Index top = first; top < end; top += kBatchRows) {
+      const auto batch = std::span(rows).subspan(top, std::min(kBatchRows, end - top));
+      pool_.check();
+      columns.measure<double>(batch, values.rows());
+      if (!across) {
+        check.kernel->accumulate<double>(batch, values.rows(), norms.data(), length(some),
+                                         &factors[top], totals);
+        continue;
+      }
+      check.kernel->apply<double>(batch, values.rows(), norms.data(), length(some));
+      for (Index r = 0; r < length(batch); ++r) {
+        vector.axpy(factors[top + r], values[r], totals, length(some));
+        across[top + r] = vector.dot(values[r], column_factors, length(some));
+      }
+    }
+    for (Index j = 0; j < length(some); ++j) sums[some[j]] += totals[j];
+  };
+
+  for (const Index target : targets) sums[target] = 0;
+  pool_.for_each(ceil_div(length(others), kColumns), [&](Index piece) {
+    const auto some = piece_of<Index>(others, piece, kColumns);
+    Columns columns(*this, *check.kernel, some, check.reads_cache);
+    add(columns, some, 0, length(rows), nullptr, nullptr);
+  });
+  const Index pieces = ceil_div(length(shared), kColumns);
+  for (Index done = 0; done < pieces; done += kPiecesAtOnce) {
+    std::vector<std::vector<double>> across(std::min(kPiecesAtOnce, pieces - done));
+    pool_.for_each(length(across), [&](Index k) {
+      const auto some = piece_of<Index>(shared, done + k, kColumns);
+      const Index left = (done + k) * kColumns, right = left + length(some);
+      Columns columns(*this, *check.kernel, some, check.reads_cache);
+      across[k].resize(left);
+      if (left > 0) add(columns, some, 0, left, across[k].data(), &factors[left]);
+      add(columns, some, left, right, nullptr, nullptr);
+      add(columns, some, length(shared), length(rows), nullptr, nullptr);
+    });
+    for (const std::vector<double>& part : across) {
+      for (Index r = 0; r < length(part); ++r) sums[shared[r]] += part[r];
+    }
+  }
 }
 
 template <class Real>
@@ -179,17 +283,9 @@ void KernelMatrix::border(std::span<const Index> positions, Index known,
     std::vector<Real*> targets(above.size());
     for (Index r = 0; r < length(above); ++r) targets[r] = out[r] + left;
 
-    std::vector<Index> missing = numbers(0, length(above));
-    if constexpr (std::is_same_v<Real, float>) {
-      if (prefers_cached()) {
-        missing = copy_cached(above, positions.subspan(left, width), targets.data());
-      }
-    }
-    if (!missing.empty()) {
-      std::vector<Real*> missing_targets;
-      for (Index& r : missing) missing_targets.push_back(targets[r]), r = rows[r];
-      kernel.coding().pack(columns)->measure(missing, missing_targets.data());
-    }
+    const bool reads_cache = std::is_same_v<Real, float> && prefers_cached();
+    Columns(*this, kernel, positions.subspan(left, width), reads_cache)
+        .measure(above, targets.data());
 
     const std::vector<Real> norms = kernel.norms<Real>(columns);
     for (Index top = 0; top < length(above); top += kMirrorRows) {

@@ -29,10 +29,15 @@ class KernelMatrix {
   double worst_error() const {
     return std::get<Source<Real>>(sources_).worst_error;
   }
-  // The typical error of the float64 values of one position.
-  double float64_error(Index position) const;
+  // The typical error of a float64 value: anywhere, or in the row of one position.
+  double typical_float64_error() const {
+    return typical_float64_error(*source<double>().kernel, bounds_);
+  }
+  double typical_exact_error(Index position) const {
+    return typical_float64_error(kernel_.exact, kernel_.fast.bounds(rows_[position]));
+  }
 
-  // Float64 values come from a lattice, if there is one, until that proves too coarse.
+  // Float64 values come from the precise coding, until that proves too coarse.
   bool is_exact() const { return &source<double>().kernel->coding() == &kernel_.exact.coding(); }
   void make_exact() { use<double>(kernel_.exact); }
 
@@ -46,9 +51,19 @@ class KernelMatrix {
   void accumulate(std::span<const Index> positions, std::span<const double> weights,
                   std::span<double> sums) const;
 
-  // The same in float64, but in place of what `sums` held, and only at the `targets`.
-  void evaluate(std::span<const Index> positions, std::span<const double> weights,
-                std::span<const Index> targets, std::span<double> sums) const;
+  // A way to float64 values, with a proven bound on the error of each term of a sum.
+  struct Check {
+    const CodedKernel* kernel;
+    bool reads_cache;  // base values that were summed exactly, and then rounded to float32
+    double error;
+  };
+  // The cheapest within `error`, or else the exact one.
+  Check check_within(double error) const;
+
+  // As `accumulate`, but in place of what `sums` held, and only at the rising `targets`.
+  void evaluate(const Check& check, std::span<const Index> positions,
+                std::span<const double> weights, std::span<const Index> targets,
+                std::span<double> sums) const;
 
  private:
   struct Part {
@@ -73,8 +88,13 @@ class KernelMatrix {
   std::vector<Index> rows_at(std::span<const Index> positions) const;
   template <class Real, class Visit>
   void for_batches(const Part& part, std::span<const Index> rows, Visit visit) const;
-  std::vector<Index> copy_cached(std::span<const Index> rows, std::span<const Index> positions,
-                                 float* const* out) const;
+  template <class Real, class Base = Real>
+  double worst_error(const CodedKernel& kernel) const;
+  double typical_float64_error(const CodedKernel& kernel, const RowBounds& some) const {
+    return kernel.scale<double>(some, bounds_, Case::typical).error();
+  }
+
+  class Columns;
 
   BlockCache& cache_;
   const GramKernel& kernel_;

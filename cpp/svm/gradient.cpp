@@ -8,6 +8,8 @@ namespace {
 
 // Rounding errors add like a random walk. The worst row lies a few deviations out.
 constexpr double kDeviations = 4;
+// The share of the tolerance that the error at each end of a certified gap may take.
+constexpr double kCheckShare = 0.2;
 
 // The variables' values, summed at each position.
 struct Terms {
@@ -31,11 +33,10 @@ struct Terms {
 
 }  // namespace
 
-// The error of the terms themselves, and of adding each group of them to a float64 sum.
-template <class Real>
-double Gradient::error_of(double moved, Index terms) const {
-  const double sums = (terms / kernels::kGroup + 2) * kRoundoff<double> * matrix_.scale().magnitude;
-  return moved == 0 ? 0 : moved * matrix_.worst_error<Real>() + std::max(moved, moved_) * sums;
+// The error of the terms themselves, and of adding each to a float64 sum.
+double Gradient::error_of(double moved, Index terms, double of_each) const {
+  const double sums = (terms + 2.0) * kRoundoff<double> * matrix_.scale().magnitude;
+  return moved == 0 ? 0 : moved * of_each + std::max(moved, moved_) * sums;
 }
 
 double Gradient::drift() const {
@@ -43,27 +44,31 @@ double Gradient::drift() const {
                              : kDeviations * matrix_.scale().error() * std::sqrt(squared_moves_);
 }
 
-double Gradient::float64_error(const Dual& dual) const {
+double Gradient::refreshed_error(const Dual& dual) const {
   const Terms terms(dual.variables);
-  const double proven = error_of<double>(terms.sizes, length(terms.positions));
-  const double useful = tolerance_ / 8;
-  if (proven <= useful || !matrix_.is_exact()) return proven;
+  const KernelMatrix::Check check = matrix_.check_within(kCheckShare * tolerance_ / terms.sizes);
+  const double proven = error_of(terms.sizes, length(terms.positions), check.error);
+  const double useful = kCheckShare * tolerance_;
+  if (proven <= useful) return proven;
   double squares = 0;
   for (Index k = 0; k < length(terms.positions); ++k) {
-    squares += std::pow(terms.weights[k] * matrix_.float64_error(terms.positions[k]), 2);
+    squares += std::pow(terms.weights[k] * matrix_.typical_exact_error(terms.positions[k]), 2);
   }
   return std::min(proven, std::max(useful, std::sqrt(squares)));
 }
 
-bool Gradient::outgrows_lattice(const Dual& dual) {
-  if (matrix_.is_exact() || float64_error(dual) <= tolerance_ / 4) return false;
+bool Gradient::outgrows_coding(const Dual& dual) {
+  if (matrix_.is_exact()) return false;
+  const double spread = std::sqrt(Terms(dual.variables).squares);
+  if (kDeviations * matrix_.typical_float64_error() * spread <= kCheckShare * tolerance_)
+    return false;
   matrix_.make_exact();
   return true;
 }
 
 template <class Real>
 void Gradient::recompute(const Dual& dual) {
-  if (std::is_same_v<Real, double>) outgrows_lattice(dual);
+  if (std::is_same_v<Real, double>) outgrows_coding(dual);
   std::ranges::fill(expansion_, 0);
   error_ = moved_ = squared_moves_ = 0;
   add<Real>(dual.variables);
@@ -71,7 +76,8 @@ void Gradient::recompute(const Dual& dual) {
 
 void Gradient::refresh(const Dual& dual, std::span<const Index> positions) {
   const Terms terms(dual.variables);
-  matrix_.evaluate(terms.positions, terms.weights, positions, expansion_);
+  matrix_.evaluate(matrix_.check_within(kCheckShare * tolerance_ / terms.sizes), terms.positions,
+                   terms.weights, positions, expansion_);
 }
 
 template <class Real>
@@ -80,7 +86,7 @@ void Gradient::add(std::span<const Variable> changes) {
   if (terms.positions.empty()) return;
   matrix_.accumulate<Real>(terms.positions, terms.weights, expansion_);
   moved_ += terms.sizes;
-  error_ += error_of<Real>(terms.sizes, length(terms.positions));
+  error_ += error_of(terms.sizes, length(terms.positions), matrix_.worst_error<Real>());
   if (std::is_same_v<Real, float>) squared_moves_ += terms.squares;
 }
 

@@ -25,9 +25,9 @@ class Gradient {
   double error() const { return error_; }
   // An estimate of the part of it that float32 has caused.
   double drift() const;
-  // The error of a gradient that is computed afresh in float64. Where the proven bound on float64's
-  // own rounding is too wide to be of use, this is an estimate.
-  double float64_error(const Dual& dual) const;
+  // The error of a gradient that `refresh` has computed. Where even the proven bound on float64's
+  // own rounding is too wide to be of use, this is an estimate of that rounding.
+  double refreshed_error(const Dual& dual) const;
 
   template <class Real>
   void recompute(const Dual& dual);
@@ -37,12 +37,12 @@ class Gradient {
   template <class Real>
   void add(std::span<const Variable> changes);
   void scale(double ratio);
-  // Leaves a lattice for exact values if it is too coarse for this dual. Returns whether it did.
-  bool outgrows_lattice(const Dual& dual);
+  // Leaves the precise coding for the exact one if it is too coarse for this dual. Returns whether
+  // it did.
+  bool outgrows_coding(const Dual& dual);
 
  private:
-  template <class Real>
-  double error_of(double moved, Index terms) const;
+  double error_of(double moved, Index terms, double of_each) const;
 
   KernelMatrix& matrix_;
   const double tolerance_;

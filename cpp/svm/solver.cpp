@@ -47,7 +47,7 @@ Solution Solver::solve() {
   int refinements = 0, certificates = 0;
   double target = tolerance;
   for (bool is_stuck = false;;) {
-    if (is_precise_ && gradient_.outgrows_lattice(dual_)) gradient_.recompute<double>(dual_);
+    if (is_precise_ && gradient_.outgrows_coding(dual_)) gradient_.recompute<double>(dual_);
     measure();
     const double gap = kkt_.gap();
     // Each end of the gap may be off by the drift, and the true gap must stay within twice `tol`.
@@ -63,7 +63,7 @@ Solution Solver::solve() {
     }
     // A certificate adds the rounding to the gap, so the gap must leave room for it.
     if (stopping_.certifies && gap <= target) {
-      const double room = gradient_.drift() + 2 * gradient_.float64_error(dual_);
+      const double room = gradient_.drift() + 2 * gradient_.refreshed_error(dual_);
       target = std::min(target, std::max(tolerance - room, tolerance / 2));
     }
     const bool is_spent = is_stuck || steps_ >= stopping_.most_steps;
@@ -106,12 +106,11 @@ double Solver::certify() {
     if (is_near && (near.empty() || near.back() != variable.position))
       near.push_back(variable.position);
   }
-  gradient_.outgrows_lattice(dual_);
   gradient_.refresh(dual_, near);
   measure();
   if (std::isnan(kkt_.gap())) return std::numeric_limits<double>::infinity();
 
-  const double rounding = gradient_.float64_error(dual_);
+  const double rounding = gradient_.refreshed_error(dual_);
   double bound = 0;
   for (Index group = 0; group < dual_.groups; ++group) {
     const auto [lowest, highest] = kkt_.bracket(group);

@@ -20,7 +20,7 @@ struct PathKernel {
 };
 
 // The linear kernel is solved in its centred form. Other kernels on the dot product share the
-// cached squared distances, if another path needs those and they come from exact integer sums.
+// cached squared distances, if another path needs those and they come from integer or float64 sums.
 std::vector<PathKernel> prepare(Gram& gram, std::span<const Path> paths, ThreadPool& pool) {
   const bool has_distances = std::ranges::any_of(paths, [](const Path& path) {
     return path.kernel.is_linear() || path.kernel.quantity() == Quantity::sqeuclidean;
@@ -33,7 +33,8 @@ std::vector<PathKernel> prepare(Gram& gram, std::span<const Path> paths, ThreadP
       kernel.solved = GramKernel::centred_linear(gram, path.kernel, pool);
       kernel.cached = kernel.solved.fast;
       kernel.squared_norms = gram.squared_norms(pool);
-    } else if (has_distances && path.kernel.quantity() == Quantity::dot && direct.has_lattice()) {
+    } else if (has_distances && path.kernel.quantity() == Quantity::dot &&
+               direct.fast.coding().has_float64()) {
       kernel.cached = {path.kernel, gram.fast(Quantity::sqeuclidean, pool),
                        gram.squared_norms(pool)};
     }

@@ -5,8 +5,11 @@ set(CMAKE_CXX_STANDARD 20)
 set(WIDEMARGIN_PYTHON OFF CACHE BOOL "Build the Python module")
 add_subdirectory(../.. widemargin)
 
-add_executable(engine_test main.cpp routines.cpp spaces.cpp jobs.cpp)
+add_executable(engine_test main.cpp routines.cpp codings.cpp jobs.cpp)
 target_compile_options(engine_test PRIVATE -Wall -Wextra)
+if(CMAKE_CXX_FLAGS MATCHES "sanitize")
+  target_compile_definitions(engine_test PRIVATE WIDEMARGIN_SANITIZED)
+endif()
 target_link_libraries(engine_test PRIVATE engine)
 
 enable_testing()

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <limits>
 
+#include "gram/host_gram.hpp"
 #include "neighbors/queries.hpp"
 #include "svm/training.hpp"
 #include "testing.hpp"
@@ -10,14 +11,14 @@
 namespace widemargin::testing {
 namespace {
 
-constexpr Kernel kKernel{KernelKind::rbf, 2e-5, 0, 1};
+constexpr double kGamma = 5e-6;
 constexpr double kTolerance = 1e-3, kInfinity = std::numeric_limits<double>::infinity();
 
 void ignore(double) {}
 
 // Bytes whose means depend on the row's class, which is its number modulo `class_count`.
 Table pixels(Index height, Index class_count) {
-  return {height, 12, [&](Index row, Index column) {
+  return {height, 48, [&](Index row, Index column) {
             return std::floor(uniform(0, 200)) + 55 * (column % class_count == row % class_count);
           }};
 }
@@ -28,8 +29,8 @@ std::vector<double> decisions(const Table& table, const Machine& machine) {
   for (Index row = 0; row < table.height; ++row) {
     std::vector<double> sums = machine.intercepts;
     for (Index s = 0; s < length(machine.support); ++s) {
-      const double distance = table.squared_distance(row, table, machine.support[s]);
-      const double value = std::exp(-kKernel.gamma * distance);
+      const double distance = table.measure(Quantity::sqeuclidean, row, table, machine.support[s]);
+      const double value = std::exp(-kGamma * distance);
       for (auto e = machine.starts[s]; e < machine.starts[s + 1]; ++e) {
         sums[machine.pairs[e]] += machine.coef[e] * value;
       }
@@ -64,21 +65,26 @@ void expect_optimal(const Machine& machine, std::span<const double> values, Inde
 template <Index kClasses, Index kHeight>
 void check_training_and_prediction() {
   const Table table = pixels(kHeight, kClasses);
-  const std::vector<Index> rows = numbers_below(kHeight);
+  const std::vector<Index> rows = numbers(0, kHeight);
   std::vector<Index> classes;
   for (const Index row : rows) classes.push_back(row % kClasses);
   const std::vector<double> weights(kHeight, 1);
-  Path path{};
-  path.kernel = kKernel;
-  path.formulation = Formulation::c_svc;
-  path.costs = {0.5, 4};
-  path.tolerance = kTolerance;
-  path.most_steps = -1;
-  path.weights = weights;
-  path.held_out = rows;
-  path.votes = true;
+  const Path path{.kernel = {"rbf", {kGamma, 0, 1}},
+                  .formulation = Formulation::c_svc,
+                  .costs = {0.5, 4},
+                  .nu = 0,
+                  .epsilon = 0,
+                  .tolerance = kTolerance,
+                  .most_steps = -1,
+                  .certifies = true,
+                  .is_convex = true,
+                  .weights = weights,
+                  .held_out = rows,
+                  .votes = true,
+                  .start = {}};
   const std::vector<Path> paths(2, path);
-  const TrainingSet data{table.matrix(), classes, kClasses, {}};
+  HostGram gram(table.matrix());
+  const TrainingSet data{gram, classes, kClasses, {}};
 
   ThreadPool alone(1, ignore), pool(3, ignore);
   const Fit fit = train(data, {&path, 1}, Size{1} << 26, alone).back();
@@ -95,18 +101,19 @@ void check_training_and_prediction() {
   expect(fits[2].steps < fits[0].steps, "a path that follows its twin starts at the optimum");
   expect_optimal(fits[5].machine, decisions(table, fits[5].machine), kClasses, path.costs.back());
 
-  Geometry geometry(Rows(table.matrix()), {&kKernel, 1}, pool);
-  const Predictor predictor(geometry, kKernel, fit.machine.view(), pool);
+  const Expansion expansion(gram, GramKernel::of(gram, path.kernel, pool), fit.machine.view());
   std::vector<double> values(expected.size());
-  std::vector<Verdict> verdicts(kHeight);
-  predictor.decide(rows, values.data(), 0.5);
-  predictor.vote(rows, kClasses, verdicts, 0.5);
+  std::vector<Vote> winners(kHeight);
+  expansion.evaluate({gram.rows(), rows}, pool, 0.5, [&](Index i, std::span<const double> found) {
+    std::ranges::copy(found, &values[i * found.size()]);
+  });
+  vote(expansion, kClasses, {gram.rows(), rows}, Case::worst, winners, pool, 0.5);
   for (Index i = 0; i < length(values); ++i) expect_near(values[i], expected[i], 1e-10, "a value");
   const double* value = expected.data();
   for (const Index row : rows) {
     Index votes[kClasses] = {};
     for (const Pair pair : pairs_of(kClasses)) ++votes[*value++ > 0 ? pair.first : pair.second];
-    expect(verdicts[row].winner == std::ranges::max_element(votes) - votes, "most votes win");
+    expect(winners[row].winner == std::ranges::max_element(votes) - votes, "most votes win");
   }
 }
 
@@ -116,12 +123,13 @@ void check_nearest() {
   std::vector<std::int64_t> rows(queries.height * k);
   std::vector<double> distances(rows.size());
   ThreadPool pool(3, ignore);
-  find_nearest({references.matrix(), queries.matrix(), Metric::euclidean},
-               {k, rows.data(), distances.data()}, pool);
+  HostGram gram(references.matrix());
+  find_nearest({gram, queries.matrix(), Quantity::sqeuclidean}, {k, rows.data(), distances.data()},
+               pool);
   for (Index query = 0; query < queries.height; ++query) {
     std::vector<double> squares;
     for (Index row = 0; row < references.height; ++row) {
-      squares.push_back(queries.squared_distance(query, references, row));
+      squares.push_back(queries.measure(Quantity::sqeuclidean, query, references, row));
     }
     for (Index at = query * k; at < (query + 1) * k; ++at) {
       const auto best = std::ranges::min_element(squares);
@@ -132,7 +140,7 @@ void check_nearest() {
   }
 }
 
-void check_team() {
+void check_thread_pool() {
   ThreadPool pool(4, ignore);
   std::atomic<int> sum = 0;
   pool.for_each(20, [&](Index i) { pool.for_each(i, [&](Index) { ++sum; }); });
@@ -150,10 +158,10 @@ void check_team() {
 }
 
 const Test kTests[] = {
-    {"one class pair", check_training_and_prediction<2, 700>},
-    {"many class pairs", check_training_and_prediction<4, 300>},
+    {"one class pair", check_training_and_prediction<2, 500>},
+    {"many class pairs", check_training_and_prediction<4, 200>},
     {"nearest neighbours", check_nearest},
-    {"the pool", check_team},
+    {"the thread pool", check_thread_pool},
 };
 
 }  // namespace

@@ -1,13 +1,12 @@
 // The vector routines against scalar arithmetic.
 #include <limits>
 
+#include "kernels/kernel.hpp"
 #include "simd/dispatch.hpp"
 #include "testing.hpp"
 
 namespace widemargin::testing {
 namespace {
-
-using simd::KernelKind;
 
 template <class Real>
 constexpr double kUnit = std::numeric_limits<Real>::epsilon();
@@ -19,14 +18,11 @@ std::vector<Real> draw(Index size, double low, double high) {
   return values;
 }
 
-// The kernel's values where both norms are 0, so that x.y is exactly -distance / 2.
 template <class Real>
-std::vector<Real> apply(const simd::Kernel& kernel, std::vector<Real> distances) {
-  const std::vector<Real> halves(distances.size());
-  const double half = 0;
-  Real* const row = distances.data();
-  simd::arithmetic<Real>().apply(kernel, {&row, &half, halves.data(), 1, length(distances)});
-  return distances;
+std::vector<Real> apply(const Kernel& kernel, std::vector<Real> values) {
+  Real* const row = values.data();
+  kernel.apply<Real>({&row, nullptr, nullptr, 1, length(values), /*holds_distances=*/false});
+  return values;
 }
 
 template <class Real>
@@ -34,9 +30,9 @@ void check_elementary_functions() {
   for (const double reach : {1e-6, 1.0, 59.0}) {
     // With gamma = ln 2, the RBF kernel is 2^-distance.
     const auto x = draw<Real>(1024, 0, reach);
-    const auto powers = apply<Real>({KernelKind::rbf, std::log(2.0), 0, 1}, x);
+    const auto powers = apply<Real>({"rbf", {std::log(2.0), 0, 1}}, x);
     const auto z = draw<Real>(1024, -reach, reach);
-    const auto tangents = apply<Real>({KernelKind::sigmoid, -2, 0, 1}, z);
+    const auto tangents = apply<Real>({"sigmoid", {1, 0, 1}}, z);
     for (Index j = 0; j < 1024; ++j) {
       const double power = std::exp2(-double{x[j]});
       expect_near(powers[j], power, 2 * kUnit<Real> * power, "exp2");
@@ -44,29 +40,30 @@ void check_elementary_functions() {
     }
   }
   const std::vector<Real> far(kPadding, 1e30);
-  expect_near(apply<Real>({KernelKind::rbf, 1, 0, 1}, far)[0], 0, 1e-18, "exp2 far below 0");
-  expect_near(apply<Real>({KernelKind::sigmoid, 1, 0, 1}, far)[0], -1, 0, "tanh far below 0");
+  expect_near(apply<Real>({"rbf", {1, 0, 1}}, far)[0], 0, 1e-18, "exp2 far below 0");
+  expect_near(apply<Real>({"sigmoid", {1, 0, 1}}, far)[0], 1, 0, "tanh far above 0");
+  expect_near(apply<Real>({"matern", {1, 0, 1}}, far)[0], 0, 1e-16, "a far Matern value");
 }
 
 template <class Real>
 void check_polynomials_and_their_sums() {
   for (const int degree : {0, 1, 2, 3, 6, 9}) {
     const Index height = 1 + 2 * degree, width = 2 * kPadding;
-    const simd::Kernel kernel{KernelKind::polynomial, 0.5, 0.25, degree};
-    const auto row_halves = draw<double>(height, 0, 1), weights = draw<double>(height, -1, 1);
-    const auto column_halves = draw<Real>(width, 0, 1);
+    const Kernel kernel("poly", {0.5, 0.25, degree});
+    const auto row_norms = draw<double>(height, 0, 2), weights = draw<double>(height, -1, 1);
+    const auto column_norms = draw<Real>(width, 0, 2);
     const Block<Real> distances(height, width);
     std::vector<double> sums(width, 1), expected = sums;
     for (Index r = 0; r < height; ++r) {
       for (Index j = 0; j < width; ++j) {
         distances[r][j] = static_cast<Real>(uniform(1, 4));
-        const double dot = row_halves[r] + column_halves[j] - distances[r][j] / 2.0;
+        const double dot = (row_norms[r] + column_norms[j] - distances[r][j]) / 2;
         expected[j] += weights[r] * std::pow(0.5 * dot + 0.25, degree);
       }
     }
-    simd::arithmetic<Real>().accumulate(
-        kernel, {distances.rows(), row_halves.data(), column_halves.data(), height, width},
-        weights.data(), sums.data());
+    kernel.accumulate<Real>({distances.rows(), row_norms.data(), column_norms.data(), height, width,
+                             /*holds_distances=*/true},
+                            weights.data(), sums.data());
     for (Index j = 0; j < width; ++j) expect_near(sums[j], expected[j], 32 * kUnit<Real>, "a sum");
   }
 }
@@ -92,20 +89,41 @@ void check_reader() {
     std::vector<double> wide(size);
     const simd::Reader<T>& reader = simd::reader<T>();
     reader.widen(row.data(), size, wide.data());
+    const auto measure = [&](Quantity quantity) {
+      return reader.measure[static_cast<int>(quantity)];
+    };
     double squares = 0, magnitudes = 0;
     for (Index j = 0; j < size; ++j) {
       expect(wide[j] == row[j], "widening keeps each value");
       squares += std::pow(row[j] - point[j], 2);
       magnitudes += std::abs(row[j] - point[j]);
     }
-    expect_near(reader.sum_of_squares(row.data(), point.data(), size), squares, 1e-14 * squares,
-                "a sum of squares");
-    expect_near(reader.sum_of_magnitudes(row.data(), point.data(), size), magnitudes,
+    expect_near(measure(Quantity::sqeuclidean)(row.data(), point.data(), size), squares,
+                1e-14 * squares, "a sum of squares");
+    expect_near(measure(Quantity::manhattan)(row.data(), point.data(), size), magnitudes,
                 1e-14 * magnitudes, "a sum of magnitudes");
   }
 }
 
+// A sanitizer ends the process instead.
+[[maybe_unused]] void check_a_failed_allocation() {
+  Buffer<double> buffer(8, 1.5);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    bool has_failed = false;
+    try {
+      buffer.reserve(Size{1} << 59);
+    } catch (const std::bad_alloc&) {
+      has_failed = true;
+    }
+    expect(has_failed && buffer[7] == 1.5,
+           "a buffer that cannot grow says so, and stays as it was");
+  }
+}
+
 const Test kTests[] = {
+#if !defined(WIDEMARGIN_SANITIZED)
+    {"a failed allocation", check_a_failed_allocation},
+#endif
     {"float32 exp2 and tanh", check_elementary_functions<float>},
     {"float64 exp2 and tanh", check_elementary_functions<double>},
     {"float32 polynomials", check_polynomials_and_their_sums<float>},

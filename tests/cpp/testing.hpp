@@ -33,11 +33,16 @@ struct Table {
 
   Matrix matrix() const { return {Dense<double>{values.data()}, height, width}; }
 
-  double squared_distance(Index row, const Table& others, Index other) const {
+  // By the definition.
+  double measure(Quantity quantity, Index row, const Table& others, Index other) const {
     double sum = 0;
     for (Index c = 0; c < width; ++c) {
-      const double difference = values[row * width + c] - others.values[other * width + c];
-      sum += difference * difference;
+      const double x = values[row * width + c], z = others.values[other * width + c];
+      if (quantity == Quantity::dot) sum += x * z;
+      if (quantity == Quantity::sqeuclidean) sum += (x - z) * (x - z);
+      if (quantity == Quantity::manhattan) sum += std::abs(x - z);
+      if (quantity == Quantity::chi2 && x != z) sum += (x - z) * (x - z) / (x + z);
+      if (quantity == Quantity::chebyshev) sum = std::max(sum, std::abs(x - z));
     }
     return sum;
   }
@@ -45,11 +50,5 @@ struct Table {
   Index height, width;
   std::vector<double> values;
 };
-
-inline std::vector<Index> numbers_below(Index count) {
-  std::vector<Index> numbers;
-  for (Index i = 0; i < count; ++i) numbers.push_back(i);
-  return numbers;
-}
 
 }  // namespace widemargin::testing

@@ -1,6 +1,6 @@
 // Vector exp2, tanh, square roots and powers.
 //
-// exp2 splits x into a whole number n and |r| <= 1/2, sums Taylor's series for 2^r, and adds n to
+// exp2 splits x into a whole number n and |r| <= 1/2, sums a power series for 2^r, and adds n to
 // the exponent. The series is cut below a tenth of a unit in the last place. With rounding, exp2
 // is within 2 units, and tanh within 3 units of 1 (a unit is 2^-23 or 2^-52).
 #pragma once
@@ -15,7 +15,7 @@ constexpr double kLn2 = 0.693147180559945309417, kLog2E = 1 / kLn2;
 template <class Real>
 struct Exp2Series {
   static constexpr bool kSingle = sizeof(Real) == 4;
-  static constexpr int kDegree = kSingle ? 7 : 13;
+  static constexpr int kDegree = kSingle ? 6 : 13;
   static constexpr int kMantissaBits = kSingle ? 23 : 52;
   // Smaller results are raised to this power of 2: it changes no sum, and keeps every product
   // with a coefficient clear of the slow subnormal numbers.
@@ -29,6 +29,11 @@ struct Exp2Series {
       coefficients[k] = static_cast<Real>(term);
       term *= kLn2 / (k + 1);
     }
+    // A minimax fit of the higher terms spares float32 a seventh.
+    constexpr double kFitted[] = {0.240226475, 0.0555036225, 0.00961852631, 0.00133901617,
+                                  0.000153211546};
+    for (int k = 2; kSingle && k <= kDegree; ++k)
+      coefficients[k] = static_cast<Real>(kFitted[k - 2]);
   }
 };
 
