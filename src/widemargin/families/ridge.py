@@ -194,4 +194,4 @@ def _fit_to_matrix(
         }
         if len(model.classes_) == len(np.unique(stage.y)):
             responses["decision_function"] = found
-    return responses, model.residual_ <= model.tol
+    return responses, model._has_converged

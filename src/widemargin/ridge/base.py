@@ -19,6 +19,7 @@ from widemargin.engine.gram import Gram
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
 from widemargin.engine.rows import DTYPES, Rows, dense, written_out
+from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import Options, Solution, solve
 from widemargin.state import State, checked, checked_rows, input_state, restore_input
 
@@ -39,7 +40,7 @@ class RidgeMachine(BaseEstimator):
         "kernel_params": [dict, None],
         "fit_intercept": ["boolean"],
         "leave_one_out": ["boolean"],
-        "tol": [Interval(Real, 0, None, closed="neither")],
+        "tol": [Interval(Real, 0, None, closed="neither"), None],
         "cache_size": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
         "n_jobs": [None, Integral],
     }
@@ -52,7 +53,7 @@ class RidgeMachine(BaseEstimator):
     kernel_params: dict[str, Any] | None
     fit_intercept: bool
     leave_one_out: bool
-    tol: float
+    tol: float | None
     cache_size: float | str
     n_jobs: int | None
 
@@ -93,13 +94,21 @@ class RidgeMachine(BaseEstimator):
         if found.left_out is not None:
             self.leave_one_out_ = self._decide(X) if len(kept) < len(weights) else targets.copy()
             self.leave_one_out_[kept] = found.left_out.reshape(-1, *targets.shape[1:])
-        if not self.residual_ <= self.tol:
+        if not self._has_converged:
             message = (
                 f"The ridge system keeps a residual of {self.residual_:.3g}, against "
-                f"tol={self.tol}. Consider a larger alpha, or scaling the features."
+                f"tol={self._tolerance}. Consider a larger alpha, or scaling the features."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    @property
+    def _tolerance(self) -> float:
+        return self.tol or IterativeSystem.usual_tolerance
+
+    @property
+    def _has_converged(self) -> bool:
+        return self.residual_ <= self._tolerance
 
     def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
         raise NotImplementedError

@@ -54,7 +54,7 @@ class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
         fit_intercept: bool = True,
         class_weight: dict[Any, float] | str | None = None,
         leave_one_out: bool = False,
-        tol: float = 1e-6,
+        tol: float | None = None,
         cache_size: float | str = "auto",
         n_jobs: int | None = None,
     ) -> None:

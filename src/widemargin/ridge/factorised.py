@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from widemargin.ridge.conjugate_gradients import Floats, conjugate_gradients
+from widemargin.ridge.conjugate_gradients import Floats
 
 # A float32 factor takes half the time, and a few float64 steps remove its error. That pays for so
 # many rows, with so many for each target, and a penalty of this share of the matrix's norm.
@@ -14,12 +14,12 @@ from widemargin.ridge.conjugate_gradients import Floats, conjugate_gradients
 _FEWEST_ROWS = 600
 _ROWS_PER_TARGET = 100
 _LEAST_PENALTY = 1e-6
-_PRECISION = 1e-11
-_MOST_STEPS = 25
 
 
 class FactorisedSystem:
     """K + diag(penalties), by Cholesky's method. It takes the kernel matrix over."""
+
+    usual_tolerance = 1e-11
 
     def __init__(self, values: Floats, penalties: Floats, n_targets: int | None) -> None:
         """`n_targets` is None if `inverse_diagonal` will be needed."""
@@ -33,36 +33,32 @@ class FactorisedSystem:
             self._factor = _cholesky(np.add(values, 1e-9 * norm / len(values), dtype=np.float32))
         if self._factor is None:
             self._factor = _cholesky(values.copy())
-
-    def product(self, columns: Floats) -> Floats:
-        return self._matrix @ columns
-
-    def solve(self, targets: Floats) -> Floats:
         if self._factor is None:
             warnings.warn(
                 "The kernel matrix plus alpha is not positive definite, so this is a "
                 "least-squares solution. Raise alpha, or use another kernel.",
-                stacklevel=5,
+                stacklevel=7,
             )
+
+    def product(self, columns: Floats) -> Floats:
+        return self._matrix @ columns
+
+    def estimate(self, targets: Floats, precision: float) -> Floats:
+        """As good as the factor, whatever the precision that is asked for."""
+        if self._factor is None:
             return np.asarray(linalg.lstsq(self._matrix, targets, check_finite=False)[0])
-        if self._factor.dtype == np.float64:
-            return self._substitute(targets)
-        return conjugate_gradients(self.product, self._substitute, targets, _PRECISION, _MOST_STEPS)
+        # Scaled, so that float32 holds them.
+        peaks = np.abs(targets).max(axis=0, initial=np.finfo(float).tiny)
+        scaled = (targets / peaks).astype(self._factor.dtype)
+        return np.asarray(
+            peaks * linalg.cho_solve((self._factor, True), scaled, check_finite=False)
+        )
 
     def inverse_diagonal(self) -> Floats:
         if self._factor is None:
             return np.asarray(linalg.pinvh(self._matrix).diagonal())
         inverse, _ = linalg.lapack.dtrtri(self._factor, lower=True)
         return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
-
-    def _substitute(self, columns: Floats) -> Floats:
-        assert self._factor is not None
-        # Scaled, so that float32 holds them.
-        peaks = np.abs(columns).max(axis=0, initial=np.finfo(float).tiny)
-        scaled = (columns / peaks).astype(self._factor.dtype)
-        return np.asarray(
-            peaks * linalg.cho_solve((self._factor, True), scaled, check_finite=False)
-        )
 
 
 def _cholesky(matrix: NDArray[np.floating]) -> NDArray[np.floating] | None:

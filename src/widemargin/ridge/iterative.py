@@ -1,7 +1,7 @@
 """The ridge system for more rows than a factorisation pays for, or than its matrix has room for.
 
 Conjugate gradients run on float32 blocks of the kernel matrix, as many of them kept as the budget
-allows. Their answer is then corrected against its float64 residual, which is computed afresh.
+allows. Its `product` is float64, and computed afresh.
 """
 
 from itertools import combinations_with_replacement
@@ -13,7 +13,6 @@ from scipy import linalg, sparse
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.watch import portion
 from widemargin.ridge.conjugate_gradients import Floats, conjugate_gradients
 
 # All empirical.
@@ -21,7 +20,6 @@ _BLOCK_ROWS = 2048
 _MOST_LANDMARKS = 1024
 _MOST_FEATURES = 2**26
 _MOST_STEPS = 300
-_MOST_CORRECTIONS = 8
 _FLOAT32_PRECISION = 1e-5
 # Below this share of the matrix's norm, a penalty would be lost in float32's rounding.
 _LEAST_PENALTY = 1e-7
@@ -30,17 +28,18 @@ _LEAST_PENALTY = 1e-7
 class IterativeSystem:
     """K + diag(penalties)."""
 
+    usual_tolerance = 1e-6
+
     def __init__(
         self,
         gram: Gram,
         kernel: Kernel,
         penalties: Floats,
-        tolerance: float,
         budget: int,
         n_jobs: int | None,
     ) -> None:
         self._gram, self._kernel, self._penalties = gram, kernel, penalties[:, None]
-        self._tolerance, self._n_jobs = tolerance, n_jobs
+        self._n_jobs = n_jobs
         self._inverse = _Nystroem(gram, kernel, penalties, n_jobs)
         is_robust = penalties.min() >= _LEAST_PENALTY * self._inverse.norm
         self._dtype: type[np.floating] = np.float32 if is_robust else np.float64
@@ -49,31 +48,16 @@ class IterativeSystem:
         self._spans = [slice(first, first + _BLOCK_ROWS) for first in starts]
         self._parts = [Gram(gram.X[span]) for span in self._spans]
         self._blocks: dict[tuple[int, int], NDArray[np.floating]] = {}
-        self._last: tuple[Floats, Floats] | None = None
 
     def product(self, columns: Floats) -> Floats:
-        """In float64. The last is remembered, since a solution's is asked for again."""
-        if self._last is None or self._last[0] is not columns:
-            zeros = np.zeros(columns.shape[1])
-            sums = Expansion(self._kernel, self._gram, sparse.csr_array(columns), zeros)
-            values = np.concatenate(list(sums.values(self._gram.X, self._n_jobs)))
-            self._last = columns, values + self._penalties * columns
-        return self._last[1]
+        zeros = np.zeros(columns.shape[1])
+        sums = Expansion(self._kernel, self._gram, sparse.csr_array(columns), zeros)
+        values = np.concatenate(list(sums.values(self._gram.X, self._n_jobs)))
+        return values + self._penalties * columns
 
-    def solve(self, targets: Floats) -> Floats:
-        norms = np.linalg.norm(targets, axis=0).clip(min=np.finfo(float).tiny)
-        solution, residual, error = np.zeros_like(targets), targets, 1.0
-        for number in range(_MOST_CORRECTIONS):
-            goal = max(self._tolerance / error / 2, _FLOAT32_PRECISION)
-            with portion(1 - 0.5**number, 0.5 ** (number + 1)):
-                step = conjugate_gradients(self._rough, self._inverse, residual, goal, _MOST_STEPS)
-                better = solution + step
-                residual = targets - self.product(better)
-            last, error = error, (np.linalg.norm(residual, axis=0) / norms).max()
-            solution = better if error < last else solution
-            if not self._tolerance < error < 0.9 * last:
-                break
-        return solution
+    def estimate(self, targets: Floats, precision: float) -> Floats:
+        goal = max(precision, _FLOAT32_PRECISION)
+        return conjugate_gradients(self._rough, self._inverse, targets, goal, _MOST_STEPS)
 
     def _rough(self, columns: Floats) -> Floats:
         peaks = np.abs(columns).max(axis=0, initial=np.finfo(float).tiny)

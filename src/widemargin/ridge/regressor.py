@@ -38,8 +38,9 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
         Whether to add a constant, which has no penalty.
     leave_one_out : bool, default=False
         Whether to set `leave_one_out_`. That needs the factorisation, whatever the size.
-    tol : float, default=1e-6
-        The largest `residual_` that passes without a warning.
+    tol : float, optional
+        The `residual_` at which to stop. A fit that cannot get there warns. The default is 1e-6,
+        and a factorisation then goes on to float64's own precision.
     cache_size : float or "auto", default="auto"
         The most megabytes of kernel values to keep. "auto" is half of the free memory.
     n_jobs : int, optional
@@ -65,7 +66,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
         kernel_params: dict[str, Any] | None = None,
         fit_intercept: bool = False,
         leave_one_out: bool = False,
-        tol: float = 1e-6,
+        tol: float | None = None,
         cache_size: float | str = "auto",
         n_jobs: int | None = None,
     ) -> None:

@@ -17,19 +17,23 @@ from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.memory import cache_bytes
 from widemargin.engine.resources import thread_count
+from widemargin.engine.watch import portion
 from widemargin.ridge.conjugate_gradients import Floats
 from widemargin.ridge.factorised import FactorisedSystem
 from widemargin.ridge.iterative import IterativeSystem
 
 # Up to here a factorisation is the faster. Empirical.
 MOST_FACTORISED_ROWS = 6000
+# With fewer rows, more threads mostly wait for each other. Empirical.
+_FEWEST_SHARED_ROWS = 4000
+_MOST_CORRECTIONS = 20
 
 
 @dataclass(frozen=True)
 class Options:
     fit_intercept: bool
     leave_one_out: bool
-    tolerance: float
+    tolerance: float | None
     cache_size: float | str
     n_jobs: int | None
 
@@ -66,17 +70,15 @@ def solve(
     if options.fit_intercept:
         sides = np.column_stack([sides, np.ones(height)])
 
-    with _blas().limit(limits=thread_count(options.n_jobs, height**3), user_api="blas"):
+    threads = thread_count(options.n_jobs) if height >= _FEWEST_SHARED_ROWS else 1
+    with _blas().limit(limits=threads, user_api="blas"):
         system = _system(gram, kernel, penalties, sides.shape[1], options)
-        solved = system.solve(sides)
-        errors = sides - system.product(solved)
+        solved, residual = _refine(system, sides, options.tolerance or system.usual_tolerance)
         diagonal = None
         if options.leave_one_out and isinstance(system, FactorisedSystem):
             diagonal = system.inverse_diagonal()
     if not np.isfinite(solved).all():
         raise kernel.overflow()
-    norms = np.linalg.norm(sides, axis=0).clip(min=np.finfo(float).tiny)
-    residual = np.linalg.norm(errors, axis=0) / norms
 
     coef, intercept = solved, centre
     if options.fit_intercept:
@@ -90,6 +92,28 @@ def solve(
     return Solution(coef, intercept, residual, left_out)
 
 
+def _refine(
+    system: FactorisedSystem | IterativeSystem, sides: Floats, tolerance: float
+) -> tuple[Floats, Floats]:
+    """Correct a solution against its float64 residual, for as long as that helps.
+
+    Returns it with each column's residual, as a share of that column's right-hand side.
+    """
+    norms = np.linalg.norm(sides, axis=0).clip(min=np.finfo(float).tiny)
+    solution, errors, shares = np.zeros_like(sides), sides, np.ones_like(norms)
+    for number in range(_MOST_CORRECTIONS):
+        last = shares.max()
+        with portion(1 - 0.5**number, 0.5 ** (number + 1)):
+            trial = solution + system.estimate(errors, tolerance / last / 2)
+            errors = sides - system.product(trial)
+        found = np.linalg.norm(errors, axis=0) / norms
+        if number == 0 or found.max() < last:
+            solution, shares = trial, found
+        if not tolerance < found.max() < last / 2:
+            break
+    return solution, shares
+
+
 def _system(
     gram: Gram, kernel: Kernel, penalties: Floats, n_targets: int, options: Options
 ) -> FactorisedSystem | IterativeSystem:
@@ -101,7 +125,7 @@ def _system(
     # Conjugate gradients need a positive definite matrix.
     can_iterate = kernel.definition.is_positive_definite and penalties.min() > 0 and not is_given
     if can_iterate and not (is_small or options.leave_one_out):
-        return IterativeSystem(gram, kernel, penalties, options.tolerance, budget, options.n_jobs)
+        return IterativeSystem(gram, kernel, penalties, budget, options.n_jobs)
     values = gram.X.copy() if is_given else kernel_matrix(kernel, gram, n_jobs=options.n_jobs)
     if not np.isfinite(values.sum()):
         raise kernel.overflow()
