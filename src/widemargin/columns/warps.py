@@ -63,8 +63,8 @@ class Bins:
     @classmethod
     def at_quantiles(cls, X: Floats, weights: Floats, n_bins: int) -> Self:
         """Bins that hold about equal weights of rows."""
-        centres = np.quantile(X, 0.5, axis=0, method="lower")
-        spreads = np.array([_spread(column) for column in X.T])
+        ordered = np.sort(X, axis=0)
+        centres, spreads = ordered[len(X) // 2].copy(), _spreads(ordered)
         columns = _compressed(X, centres, spreads).T
         return cls(centres, spreads, np.array([_edges(x, weights, n_bins) for x in columns]))
 
@@ -98,11 +98,14 @@ class Bins:
         return np.where(self.widths > 0, at_edges[:, 1:] + at_edges[:, :-1], 0) / (2 * len(rows))
 
 
-def _spread(column: Floats) -> float:
-    trimmed = np.clip(column, *np.quantile(column, [_OUTLIERS, 1 - _OUTLIERS], method="nearest"))
-    values = trimmed if trimmed.min() < trimmed.max() else column
-    size = np.abs(values).max() or 1.0  # Keeps the squares finite.
-    return float(np.std(values / size) * size) or 1.0
+def _spreads(ordered: Floats) -> Floats:
+    """Of sorted columns."""
+    cut = round(_OUTLIERS * len(ordered))
+    low, high = ordered[cut], ordered[-1 - cut]
+    values = np.where(low < high, np.clip(ordered, low, high), ordered)
+    sizes = np.abs(values).max(axis=0, initial=np.finfo(float).tiny)  # Keep the squares finite.
+    spreads = np.std(values / sizes, axis=0) * sizes
+    return np.where(spreads > 0, spreads, 1)
 
 
 def _compressed(X: Floats, centres: Floats, spreads: Floats) -> Floats:
@@ -112,12 +115,12 @@ def _compressed(X: Floats, centres: Floats, spreads: Floats) -> Floats:
 
 
 def _edges(column: Floats, weights: Floats, n_bins: int) -> Floats:
-    values, codes = np.unique(column, return_inverse=True)
+    values = np.unique(column)
     if len(values) > n_bins + 1:
-        masses = np.bincount(codes, weights)
+        masses = np.bincount(np.searchsorted(values, column), weights)
         # A value that most rows share, as 0 often is, must not use up the edges.
         for _ in range(2):
             masses = np.minimum(masses, masses.sum() / n_bins)
         inner = np.searchsorted(np.cumsum(masses) / masses.sum(), np.arange(1, n_bins) / n_bins)
         values = values[np.unique(np.r_[0, inner, len(values) - 1])]
-    return np.pad(values, (0, n_bins + 1 - len(values)), mode="edge")
+    return values.take(np.arange(n_bins + 1), mode="clip")

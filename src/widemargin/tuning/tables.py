@@ -1,9 +1,25 @@
 """The default plan for a table: a short list of settings, whose best few are blended."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from widemargin.families import MODELS
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.setting import Setting
+from widemargin.tuning.views import VIEWS
+
+# All empirical.
+_FEWEST_ROWS = 50
+_MOST_COLUMNS = 4096
+_MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 256, 4_000_000
+"""Numbers past both are mostly pixels or embeddings, whose columns are alike already."""
+_MOST_ROWS_IN_FIVE_FOLDS = 400
+_MOST_SCORED_ROWS = 4000
+_MOST_RIDGE_ROWS = 50_000
+"""Ridge passes over the kernel matrix dozens of times. An SVM needs a part of it, a few times."""
+_SKEWED = 1.0
 
 
 @dataclass(frozen=True)
@@ -22,4 +38,52 @@ class TablePlan:
 
 def table_plan(problem: Problem) -> TablePlan | None:
     """None where the search over ranges serves better."""
-    return None
+    if not _is_table(problem):
+        return None
+    n_rows = problem.X.shape[0]
+    settings = _ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem)
+    folds = 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 3
+    return TablePlan(tuple(settings), folds, most_rows=_MOST_SCORED_ROWS)
+
+
+def _is_table(problem: Problem) -> bool:
+    n_rows, n_columns = problem.X.shape
+    if problem.came_sparse or n_rows < _FEWEST_ROWS or n_columns > _MOST_COLUMNS:
+        return False
+    is_bulky = n_columns > _MOST_PLAIN_COLUMNS and n_rows * n_columns > _MOST_PLAIN_CELLS
+    is_plain = problem.text is None
+    return not (
+        is_plain and (is_bulky or problem.default_scale == "maxabs" or problem.apparent_image())
+    )
+
+
+def _ridges(problem: Problem) -> Iterator[Setting]:
+    def ridge(view: str, alpha: float, target: str | None = None) -> Setting:
+        model = MODELS[f"{VIEWS[view].kernel}-ridge"]
+        return problem.setting(model, view=view, target=target, alpha=alpha, gamma=1.0)
+
+    if not problem.target_unit:
+        # Batches hold more of a rare class than the table does, so the learnt alpha can be too low.
+        yield from (ridge("thresholds", 1.0), ridge("thresholds", 4.0), ridge("smooth", 2.0))
+        return
+    yield from (ridge("thresholds", 1.0), ridge("smooth", 1.0))
+    if target := _unskewing(problem):
+        yield ridge("thresholds", 1.0, target)
+
+
+def _svms(problem: Problem) -> Iterator[Setting]:
+    unit = problem.target_unit
+    tube = {"epsilon": unit / 8} if unit else {}
+    for name, view in VIEWS.items():
+        for cost in (1.0, 4.0, 16.0):
+            values = {"C": cost * (unit or 1), "gamma": 1.0, **tube}
+            yield problem.setting(MODELS[view.kernel], view=name, **values)
+
+
+def _unskewing(problem: Problem) -> str | None:
+    """The transformation that draws in the target's long upper tail, if it has one."""
+    y = problem.labels.y
+    deviations = (y - y.mean()) / np.ptp(y)
+    if np.mean(deviations**3) < _SKEWED * deviations.std() ** 3:
+        return None
+    return "log" if y.min() > 0 else "sqrt"
