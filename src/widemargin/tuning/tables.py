@@ -19,6 +19,7 @@ _MOST_ROWS_IN_FIVE_FOLDS = 400
 _MOST_SCORED_ROWS = 4000
 _MOST_RIDGE_ROWS = 50_000
 """Ridge passes over the kernel matrix dozens of times. An SVM needs a part of it, a few times."""
+_MOST_ALPHA = 3
 _SKEWED = 1.0
 
 
@@ -63,12 +64,18 @@ def _ridges(problem: Problem) -> Iterator[Setting]:
         return problem.setting(model, view=view, target=target, alpha=alpha, gamma=1.0)
 
     if not problem.target_unit:
-        # Batches hold more of a rare class than the table does, so the learnt alpha can be too low.
-        yield from (ridge("thresholds", 1.0), ridge("thresholds", 4.0), ridge("smooth", 2.0))
+        alpha = _alpha_for_classes(problem)
+        yield from (ridge("thresholds", alpha), ridge("smooth", alpha))
         return
     yield from (ridge("thresholds", 1.0), ridge("smooth", 1.0))
     if target := _unskewing(problem):
         yield ridge("thresholds", 1.0, target)
+
+
+def _alpha_for_classes(problem: Problem) -> float:
+    """The learnt alpha is too low for a rare class, since batches held more than its share."""
+    counts = np.bincount(problem.labels.codes)
+    return float(min(round(np.sqrt(counts.max() / counts[counts > 0].min())), _MOST_ALPHA))
 
 
 def _svms(problem: Problem) -> Iterator[Setting]:
