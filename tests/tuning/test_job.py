@@ -24,7 +24,7 @@ def moons():
 
 @pytest.fixture(scope="module")
 def iris_result():
-    return tune(*load_iris(return_X_y=True))
+    return tune(*load_iris(return_X_y=True), family=["svm", "knn"])
 
 
 def peer(**params):
@@ -35,7 +35,7 @@ def folds(seed=0):
     return StratifiedKFold(5, shuffle=True, random_state=seed)
 
 
-def test_the_default_scores_four_families_and_ranks_them(iris_result):
+def test_the_search_scores_four_families_and_ranks_them(iris_result):
     scored = [c for c in iris_result.candidates if c.status == "scored"]
     assert {c.family for c in scored} == {"linear", "poly", "rbf", "knn"}
     assert iris_result.cv_score == pytest.approx(max(c.score for c in scored))

@@ -19,7 +19,7 @@ PEER = make_pipeline(StandardScaler(), svm.SVR(C=30, gamma=0.1, epsilon=0.4))
 
 @pytest.fixture(scope="module")
 def result():
-    return tune(X, Y)
+    return tune(X, Y, family=["svm", "knn"])
 
 
 def test_continuous_labels_choose_regression_and_every_family(result):

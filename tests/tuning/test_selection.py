@@ -67,7 +67,7 @@ def test_a_failing_candidate_is_marked_and_the_others_finish():
 
 @pytest.mark.usefixtures("small_sample")
 def test_large_data_is_ranked_on_a_sample_and_decided_on_all_rows():
-    result = tune(*make_moons(200, noise=0.2, random_state=0))
+    result = tune(*make_moons(200, noise=0.2, random_state=0), family=["svm", "knn"])
     sizes = [c.n_rows for c in result.candidates if c.fold_scores]
     assert sizes == sorted(sizes, reverse=True)
     assert set(sizes) == {200, 60}
