@@ -11,6 +11,7 @@ nav:
   - tutorial.md
   - Guides:
       - tuning.md
+      - tables.md
       - validation.md
       - images.md
       - scaling.md

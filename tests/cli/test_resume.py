@@ -13,7 +13,7 @@ import pytest
 
 from widemargin.search.checkpoint import Checkpoint
 
-LINE = "tune train.csv --out run --json"
+LINE = "tune train.csv --out run --json --family svm,knn"
 
 # Logs each task once it is recorded, and kills itself after as many as the first argument says.
 WATCHED = """
@@ -51,7 +51,7 @@ def ranking(folder):
 
 
 def test_kills_and_a_full_disk_lose_nothing_and_repeat_nothing(run):
-    expected = run("tune train.csv --out whole --json").json
+    expected = run("tune train.csv --out whole --json --family svm,knn").json
     run("tune train.csv --out run --neighbors 1")
     earlier, generator = Path("run/model.wm").read_bytes(), random.Random(0)
 

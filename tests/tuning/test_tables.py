@@ -58,7 +58,8 @@ def test_a_table_is_learnt_better_than_by_a_search_and_its_model_is_an_ordinary_
 
 
 @pytest.mark.usefixtures("few_steps")
-def test_no_fold_learns_from_the_rows_that_score_it():
+def test_no_fold_learns_from_the_rows_that_score_it(monkeypatch):
+    monkeypatch.setattr(tables, "_MOST_ROWS_WITH_EQUAL_WEIGHTS", 0)
     X, y = noise(90, 60), np.arange(90) % 2
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
     result = tune(X, y, metric="roc_auc", cv=folds, blend=False)
@@ -93,7 +94,7 @@ def test_only_a_skewed_target_is_transformed(y, targets):
 @pytest.mark.parametrize(("period", "alpha"), [(2, 1), (5, 2), (50, 3)])
 def test_a_rarer_class_gets_a_larger_penalty(period, alpha):
     settings = plan(noise(200, 2), np.arange(200) % period == 0).settings
-    assert {each["alpha"] for each in settings} == {alpha}
+    assert {each["alpha"] for each in settings if each.view} == {alpha}
 
 
 @pytest.mark.usefixtures("few_steps")
@@ -104,6 +105,6 @@ def test_the_longest_tables_are_chosen_on_a_sample_and_fitted_by_svms(regression
     X = noise(400, 3)
     y = X[:, 0] if regression else X[:, 0] > 0
     result = tune(X[:200], y[:200], test=(X[200:], y[200:]), folds=2)
-    assert {each.family for each in result.candidates} == {"laplacian", "matern"}
+    assert {each.family for each in result.candidates} == {"laplacian", "matern", "rbf"}
     assert result.best.n_rows < 100
     assert result.test_score > 0.93

@@ -16,6 +16,8 @@ _MOST_COLUMNS = 4096
 _MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 256, 4_000_000
 """Numbers past both are mostly pixels or embeddings, whose columns are alike already."""
 _MOST_ROWS_IN_FIVE_FOLDS = 400
+_MOST_ROWS_WITH_EQUAL_WEIGHTS = 1500
+"""So few rows may not repay the noise in learnt weights."""
 _MOST_SCORED_ROWS = 4000
 _MOST_RIDGE_ROWS = 50_000
 """Ridge passes over the kernel matrix dozens of times. An SVM needs a part of it, a few times."""
@@ -42,7 +44,9 @@ def table_plan(problem: Problem) -> TablePlan | None:
     if not _is_table(problem):
         return None
     n_rows = problem.X.shape[0]
-    settings = _ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem)
+    settings = list(_ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem))
+    if n_rows <= _MOST_ROWS_WITH_EQUAL_WEIGHTS:
+        settings.append(_svm(problem, "rbf", 1.0, gamma="scale", scale="standard"))
     folds = 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 3
     return TablePlan(tuple(settings), folds, most_rows=_MOST_SCORED_ROWS)
 
@@ -79,12 +83,15 @@ def _alpha_for_classes(problem: Problem) -> float:
 
 
 def _svms(problem: Problem) -> Iterator[Setting]:
-    unit = problem.target_unit
-    tube = {"epsilon": unit / 8} if unit else {}
     for name, view in VIEWS.items():
         for cost in (1.0, 4.0, 16.0):
-            values = {"C": cost * (unit or 1), "gamma": 1.0, **tube}
-            yield problem.setting(MODELS[view.kernel], view=name, **values)
+            yield _svm(problem, view.kernel, cost, gamma=1.0, view=name)
+
+
+def _svm(problem: Problem, kernel: str, cost: float, **options: str | float) -> Setting:
+    unit = problem.target_unit
+    values = {"C": cost * unit, "epsilon": unit / 8} if unit else {"C": cost}
+    return problem.setting(MODELS[kernel], **values, **options)
 
 
 def _unskewing(problem: Problem) -> str | None:
