@@ -17,7 +17,10 @@ from sklearn.pipeline import make_pipeline
 import widemargin
 from widemargin import SVC, GridSearchCV, RangeScaler, load_model, tune
 from widemargin.errors import InputError
+from widemargin.families import MODELS
 from widemargin.search import cluster
+from widemargin.tuning import plan
+from widemargin.tuning.tables import TablePlan
 
 X, Y = blobs(400, 10, n_classes=4, spread=2.5)
 GRID = {"svc__C": [0.1, 1, 10], "svc__gamma": np.logspace(-2, 1, 8)}
@@ -81,6 +84,20 @@ def test_tune_gives_the_local_ranking(client):
     assert [(c.params, c.fold_scores) for c in there.candidates] == [
         (c.params, c.fold_scores) for c in here.candidates
     ]
+
+
+def test_a_table_gets_the_local_blend(client, monkeypatch):
+    def small_plan(problem):
+        ridge = problem.setting(MODELS["laplacian-ridge"], alpha=1.0, gamma=8.0, scale="range")
+        linear = problem.setting(MODELS["linear"], C=1.0, scale="range")
+        return TablePlan((ridge, linear), folds=3)
+
+    monkeypatch.setattr(plan, "table_plan", small_plan)
+    values = X[:, 0] + 5 * np.sin(X[:, 1])
+    there, here = (tune(X[:, :3], values, client=c) for c in (client, None))
+    assert len(there.blend) == 2
+    assert there.fold_scores == pytest.approx(here.fold_scores)
+    np.testing.assert_allclose(there.model.predict(X[:, :3]), here.model.predict(X[:, :3]), 1e-6)
 
 
 def test_a_fit_that_is_split_by_class_pairs(client, ours):

@@ -133,7 +133,7 @@ def _assembled(
 ) -> Pipeline:
     """The fitted steps that all members share come first, and are applied once."""
     steps = [list(member) for member in members]
-    # The encoder alone reads no labels, so it alone can stand before a transformed target.
+    # An encoder reads no more than the labels' ranks, so it can stand before their transformation.
     has_target = any(setting.target for setting in settings)
     n_common = 0
     for first, *others in zip(*(own[:-1] for own in steps), strict=False):
