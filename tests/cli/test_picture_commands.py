@@ -42,7 +42,8 @@ def test_folders_train_and_test(run, tint):
     scope = {}
     exec(json.loads(Path("run/results.json").read_text())["python"], scope)
     model = load_model("run/model.wm")
-    np.testing.assert_array_equal(*(m.predict_proba(scope["X"]) for m in (scope["model"], model)))
+    found, expected = (each.decision_function(scope["X"]) for each in (scope["model"], model))
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_image_sets_the_size_that_a_folder_is_read_at(run):

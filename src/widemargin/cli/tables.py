@@ -167,7 +167,7 @@ def _mix_ups(names: list[str], evaluation: Evaluation) -> Table:
 def _answer(result: TuneResult) -> dict[str, str | Text]:
     metric, evaluation = metric_named(result.metric), result.evaluation
     guess = "mean" if isinstance(evaluation, Residuals) else "largest class"
-    optimism = ", optimistic as the best of many" * (len(result.candidates) > 1)
+    optimism = ", optimistic as the best of many" * (len(result.candidates) > _TOP_CANDIDATES)
     facts: dict[str, str | Text] = {
         "Best": Text(describe(result.best.title, result.best_params), "bold")
     }
