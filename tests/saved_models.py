@@ -28,6 +28,7 @@ MODELS = {
     "nearest-neighbors": wm.NearestNeighbors(n_neighbors=2, p=1),
     "range-scaler": wm.RangeScaler((0, 2)),
     "table": make_pipeline(wm.TableEncoder((0, 2)), wm.FeatureSelector(20), wm.SVC()),
+    "text": make_pipeline(wm.TextEncoder((0, 1)), wm.SVC()),
     "learnt-metric": make_pipeline(wm.KernelEncoder(), wm.MetricLearner(n_steps=2), wm.SVC()),
     "standard-pca": make_pipeline(StandardScaler(), PCA(3, whiten=True), wm.SVC()),
     "max-abs": make_pipeline(MaxAbsScaler(), "passthrough", wm.SVR()),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from widemargin.columns.kernel_encoder import KernelEncoder
     from widemargin.columns.metric import MetricLearner
     from widemargin.columns.selector import FeatureSelector
+    from widemargin.columns.text import TextEncoder
     from widemargin.engine.config import show_config
     from widemargin.io.dataset import Dataset, read_dataset
     from widemargin.neighbors.classifier import KNeighborsClassifier
@@ -48,6 +49,7 @@ __all__ = [
     "RandomizedSearchCV",
     "RangeScaler",
     "TableEncoder",
+    "TextEncoder",
     "TunedClassifier",
     "TunedRegressor",
     "load_model",
@@ -77,6 +79,7 @@ _HOMES = {
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
     "TableEncoder": "columns.encoder",
+    "TextEncoder": "columns.text",
     "TunedClassifier": "tuned",
     "TunedRegressor": "tuned",
     "load_model": "persistence",

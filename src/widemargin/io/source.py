@@ -66,7 +66,7 @@ class Source:
         if b"\r" in utf8:
             utf8 = utf8.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if (position := utf8.find(b"\0")) >= 0:
-            raise self._not_text(utf8.count(b"\n", 0, position) + 1)
+            raise self._not_text(utf8.count(b"\n", 0, position) + 1, "has a NUL character, so ")
         self._check_lines(utf8)
         return utf8
 
@@ -93,11 +93,11 @@ class Source:
                 )
             start = end + 1
 
-    def _not_text(self, line: int) -> InputError:
+    def _not_text(self, line: int, cause: str = "") -> InputError:
         return InputError(
-            f"{self}, line {line}: is not {self.encoding} text. If the file is text, name its "
-            "encoding with --encoding, such as cp1252 or utf-16. Otherwise save it as CSV, "
-            ".xlsx, Parquet, LIBSVM text, IDX or NumPy."
+            f"{self}, line {line}: {cause}is not {self.encoding} text. If the file is text, "
+            "name its encoding with --encoding, such as cp1252 or utf-16. Otherwise save it as "
+            "CSV, .xlsx, Parquet, LIBSVM text, IDX or NumPy."
         )
 
 

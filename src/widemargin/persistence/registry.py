@@ -24,6 +24,7 @@ _OURS = {
     "OneClassSVM": "widemargin.svm.novelty",
     "RangeScaler": "widemargin.preprocessing",
     "TableEncoder": "widemargin.columns.encoder",
+    "TextEncoder": "widemargin.columns.text",
     "TransformedTarget": "widemargin.ensemble.target",
     "VirtualSVC": "widemargin.images.virtual",
 } | {kind.__name__: kind.__module__ for family in FAMILIES.values() for kind in family.estimators}

@@ -17,6 +17,8 @@ TEXT_GAPS = frozenset(
 NUMBER_GAPS = frozenset({*map(str.lower, TEXT_GAPS), "-", "--", ".", "nat", "\\n"})
 """What marks one among numbers or dates, in any letter case."""
 
+_TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
 TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 """Only the first of each makes a column a flag. A later table may use the others."""
 
@@ -61,6 +63,7 @@ def _grouped(texts: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hasha
 def _value_key(value: str) -> Hashable:
     """Equal for "Cat." and "cat", for "007" and "7.0", and for "TRUE", "yes" and "1"."""
     key = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
+    key = key.translate(_TYPED_MARKS)
     if key in TRUE[::2] or key in FALSE[::2]:
         return int(key in TRUE)
     try:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.text import TextEncoder
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.ensemble.target import TargetScale
 from widemargin.errors import InputError
@@ -74,9 +75,9 @@ class Problem:
         return self.schema.feature_titles[feature] if self.schema else f"column {feature + 1}"
 
     @cached_property
-    def encoder(self) -> TableEncoder | None:
+    def encoder(self) -> TableEncoder | TextEncoder | None:
         """Fitted to all rows, for checks and messages. Each fold fits its own."""
-        return None if self.text is None else TableEncoder(self.text).fit(self.X)
+        return None if self.text is None else self.traits().encoder().fit(self.X)
 
     @cached_property
     def means(self) -> tuple[float, ...] | None:
@@ -124,7 +125,8 @@ class Problem:
 
     def traits(self, target: str | None = None) -> Traits:
         unit = Targets(self.searched(target)).unit if target else self.target_unit
-        return Traits(self.image, unit, self.text, getattr(self.labels, "names", ()))
+        classes, free_text = getattr(self.labels, "names", ()), _free_text(self.X)
+        return Traits(self.image, unit, self.text, classes, free_text, _is_all_text(self.X))
 
     def setting(self, model: Family, **options: Any) -> Setting:
         """`options` are those of `widemargin train`."""
@@ -136,6 +138,8 @@ class Problem:
         """What was decided from the values."""
         yield from self.reading_notes
         yield from task_notes(self.labels)
+        if _free_text(self.X) and not _is_all_text(self.X) and self.choices.values:
+            yield "With named settings, only --view text reads the free text."
         if is_sparse(self.X):
             yield "The data is wide and nearly all zeros, so it stays sparse."
 
@@ -177,7 +181,7 @@ def pose_problem(
     if image:
         _check_images(X, image, source, are_complete=not isinstance(X, Table))
     wide_and_empty = not image and is_wide_and_empty(X)
-    scale = "maxabs" if wide_and_empty else "range"
+    scale = "maxabs" if wide_and_empty else "none" if _is_all_text(X) else "range"
     as_sparse = wide_and_empty and keeps_zeros(
         choices.values.get("scale", [scale]), choices.optional("pca")
     )
@@ -196,6 +200,14 @@ def pose_problem(
         n_unlabelled=n_given - len(rows),
         came_sparse=is_sparse(X),
     )
+
+
+def _free_text(X: Table | Rows) -> tuple[int, ...]:
+    return X.schema.columns_of(Kind.TEXT) if isinstance(X, Table) else ()
+
+
+def _is_all_text(X: Table | Rows) -> bool:
+    return bool(len(_free_text(X)) == X.shape[1])
 
 
 def _check_weights(given: ArrayLike, n_rows: int) -> NDArray[np.float64]:

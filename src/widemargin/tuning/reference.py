@@ -27,10 +27,11 @@ _SHARE_OF_TIME = 0.75
 def linear_reference(trials: Trials, clock: Clock) -> Candidate | None:
     """None if it cannot be scored."""
     problem, scheme, start = trials.problem, trials.scheme, perf_counter()
-    scale = "maxabs" if is_sparse(problem.X) else "standard"
+    is_text = problem.traits().is_all_text
+    scale = "none" if is_text else "maxabs" if is_sparse(problem.X) else "standard"
     steps = problem.setting(problem.models(None)[0], scale=scale).transformers(scheme.seed)
     n_classes = len(problem.traits().classes)
-    final = _linear_model(problem.width, n_classes, sparse=is_sparse(problem.X))
+    final = _linear_model(problem.width, n_classes, sparse=scale != "standard")
     size = max(_MOST_VALUES / (problem.width + n_classes), _FEWEST_ROWS)
     sample = scheme.sample(problem, int(size))
     own = nullcontext(trials) if sample is problem else Trials(sample, scheme, clock, may_win=False)

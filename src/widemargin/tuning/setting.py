@@ -10,7 +10,6 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
-from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.selector import FeatureSelector
 from widemargin.families.base import Family
 from widemargin.families.ranges import Value
@@ -98,7 +97,7 @@ class Setting:
         recipe, traits = recipe_named(self.recipe), self.traits
         steps = VIEWS[self.view](traits, seed) if self.view else []
         if traits.text is not None and not self.view:
-            steps.append(TableEncoder(traits.text))
+            steps.append(traits.encoder())
         if recipe.deskew is not None:
             steps.append(Deskew(traits.image or (), **recipe.deskew))
         if recipe.gradients is not None:

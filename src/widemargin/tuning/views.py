@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator
 
 from widemargin.columns.kernel_encoder import KernelEncoder
 from widemargin.columns.metric import MetricLearner
+from widemargin.columns.text import TextEncoder
 from widemargin.tuning.traits import Traits
 
 
@@ -25,4 +26,11 @@ class View:
         return [KernelEncoder(traits.text, regression=regression, random_state=seed), learner]
 
 
-VIEWS = {"thresholds": View("laplacian"), "smooth": View("matern")}
+class TextView(View):
+    """The free text alone. It learns no alpha."""
+
+    def __call__(self, traits: Traits, seed: int) -> list[BaseEstimator]:
+        return [TextEncoder(traits.free_text)]
+
+
+VIEWS = {"thresholds": View("laplacian"), "smooth": View("matern"), "text": TextView("rbf")}

@@ -15,7 +15,8 @@ from widemargin.io.source import Source
 if TYPE_CHECKING:
     from widemargin.schema.grid import Grid
 
-_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_START = re.compile(rb'(?:\s|(?:#|//|```).*+)*+(\[\s*)?\{\s*"')
+"""A remark above the rows does not hide the format, so that the message can name it."""
 
 
 def matches(source: Source) -> bool:
