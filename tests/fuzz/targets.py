@@ -27,11 +27,15 @@ from widemargin.io.batches import text_batches
 from widemargin.io.dataset import read_dataset, read_like
 from widemargin.io.predictions import Predictions, write_predictions
 from widemargin.io.records import Request
+from widemargin.schema.fields import Overrides
+from widemargin.schema.frames import apply_schema, infer_table
 
 TABLE = b'id,a,b,kind,label\n1,1.5,2,red,"x y"\n2,3,?,blue,z\n3,5,6,red,z\n'
+DRESSED = b"a;b;kind;label\n1.234,5 %;31.01.2024;TRUE;$1\n-2 %;01.02.2024 18:00;false;$2\n"
 ROWS = b"+1 1:0.5 3:2\n-1 2:-1 # remark\n"
 # A zip's checksums would turn nearly every change away, so its members are joined by this instead.
 SEAM = b"\n--\n"
+_SPARSE_MEMBERS = ("format", "shape", "data", "indices", "indptr")
 
 
 def _saved(content, path):
@@ -58,7 +62,32 @@ def table(path):
         read_dataset(path, transpose=True)
     with suppress(InputError):
         write_predictions(Predictions(np.array(["z", "x", "z"])), io.StringIO(), like=path)
-    _as_data(path, TABLE)
+    _as_data(path, TABLE, DRESSED)
+
+
+def records(path):
+    """JSON Lines and ARFF."""
+    _as_data(path, TABLE, DRESSED)
+
+
+def cells(path):
+    """The lines of the input as one column, under each kind and in a later table."""
+    column = path.read_bytes().decode(errors="replace").split("\n")
+    rows = np.array([[cell, "1"] for cell in column], object)
+    for option in ("categorical", "numeric", "text", "date"):
+        with suppress(InputError):
+            table, _ = infer_table(rows, Overrides.of(**{option: 1}))
+            np.asarray(apply_schema(rows[::-1], table.schema))
+    assert len(np.asarray(infer_table(rows, Overrides())[0])) == len(column)
+
+
+def sparse_matrix(path):
+    members = zip(_SPARSE_MEMBERS, path.read_bytes().split(SEAM), strict=False)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, member in members:
+            archive.writestr(f"{name}.npy", member)
+    X = read_dataset(path).X
+    assert X.shape[0] > 0
 
 
 def libsvm_text(path):
@@ -111,7 +140,7 @@ def _npy(array):
 
 
 def _model_seeds():
-    paths = sorted((Path(__file__).parents[1] / "persistence" / "version-1").glob("*.wm"))
+    paths = sorted((Path(__file__).parents[1] / "persistence").glob("version-*/*.wm"))
     yield paths[0].read_bytes()
     for path in paths:
         with zipfile.ZipFile(path) as archive:
@@ -139,6 +168,23 @@ SEEDS = {
         b"# a b\n1 2\n3 4\n",
         b"Row,Label\n1,z\n2,z\n3,z\n",
         gzip.compress(TABLE, mtime=0),
+        DRESSED,
+        b'a\tb\ty\n1\t"x\t0\n2\t\ty\t1\n3\tz\t\nTotal\t\t1\n(3 rows)\n',
+        "'a','y'\n1,'é'\n2,'x'\n".encode("utf-16"),
+    ],
+    records: [
+        b'{"a": 1.5, "b": [1, 2], "kind": true, "label": "x"}\n{"a": null, "label": "z"}\n',
+        b'[{"a": "$1", "b": {"c": 1}, "label": 1}, {"a": 2, "label": 0}]',
+        b"% x\n@relation r\n@attribute 'a' real\n@attribute y {p,q}\n@data\n1,'p'\n?,q\n",
+    ],
+    cells: [
+        b"1,234.5\n($7)\nNA\n-3e2",
+        "1.234,5 kg\n\u22122 kg".encode(),
+        b"2024-02-29T18:30:00.5+05:30\n2024-03\n20240301",
+        b"Fri, Mar 1st, 2024 6:30 pm\n13/01/24\n18.00.00",
+    ],
+    sparse_matrix: [
+        SEAM.join(map(_npy, map(np.array, (b"csr", [2, 3], [1.5, 2.0], [2, 0], [0, 1, 2]))))
     ],
     libsvm_text: [ROWS, b"2.5 0:1 7:1e-3\n1\n"],
     arrays: [

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
+from statistics import mode
 from typing import Self
 
 from widemargin.errors import InputError
@@ -98,11 +99,13 @@ class Sheet:
             start = before
         return list(self.records(Record(0, start, [])))
 
-    def with_lone_quotes_as_text(self, width: int) -> Self:
+    def with_lone_quotes_as_text(self) -> Self:
         """A quote opens no cell if every line that leaves one open is a whole row as it stands."""
         delimiter, lone = self.delimiter.encode(), {}
         if self.quote != '"' or b'"' not in self.data or self.delimiter == " ":
             return self
+        first_lines = islice(filter(bytes.strip, io.BytesIO(self.data)), _HEAD_ROWS)
+        width = 1 + mode(re.sub(rb'"[^"]*"', b"", line).count(delimiter) for line in first_lines)
         for number, line in enumerate(io.BytesIO(self.data)):
             if line.count(b'"') % 2:
                 if line.count(delimiter) != width - 1 or re.search(rb'"[\d.]+$', line):

@@ -32,12 +32,11 @@ _BYTES = frozenset(map(str, range(256)))
 
 
 def text_grid(sheet: Sheet, request: Request) -> Grid:
+    sheet = sheet.with_lone_quotes_as_text()
     head = sheet.head()
-    width = usual_width([record.cells for record in head])
-    if (mended := sheet.with_lone_quotes_as_text(width)) is not sheet:
-        sheet, head = mended, mended.head()
     if not request.transpose:
         return _grid(sheet, head, request)
+    width = usual_width([record.cells for record in head])
     start = next((at for at, row in enumerate(head) if not is_title(row.cells, width)), 0)
     grid = _transposed(sheet.file, _columns(sheet, head[start:], width), None, request)
     notes = (*_skipped_notes(sheet, head[:start], "above"), *grid.notes)
