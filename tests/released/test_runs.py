@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from widemargin import load_model
+
 ARCHIVE = Path(__file__).parent / "0.1.0" / "runs.zip"
 
 
@@ -39,6 +41,12 @@ def test_its_model_predicts_the_same(ours, released):
     found, expected = pd.read_csv("again.csv"), pd.read_csv("run/predictions.csv")
     pd.testing.assert_frame_equal(found, expected, atol=1e-4)
     assert released["command"] in " ".join(ours("inspect run/model.wm").out.split())
+
+
+def test_its_model_matches_a_frame_by_name(released):
+    frame, expected = pd.read_csv("test.csv"), pd.read_csv("run/predictions.csv").prediction
+    found = load_model("run/model.wm").predict(frame[frame.columns[::-1]])
+    pd.testing.assert_series_equal(pd.Series(found, name="prediction"), expected, atol=1e-4)
 
 
 def test_its_command_resumes_from_its_checkpoint_and_writes_the_same_keys(ours, released):

@@ -63,7 +63,7 @@ class Predictor:
 
     def predictions(self, parts: Iterable[Dataset], show: ShowProgress) -> Iterator[Predictions]:
         show("Reading", None)
-        for part in parts:
+        for part in _read_ahead(parts):
             step = _FEWEST_ROWS + int(_MOST_VALUES / (row_size(part.rows) + 1))
             for first in range(0, part.rows.shape[0], step):
                 yield self._predict(part.take(slice(first, first + step)))
@@ -105,3 +105,14 @@ class Predictor:
             if len(known):
                 self._score.add(X[known], np.asarray(batch.y)[known], labels[known])
         return Predictions(labels, batch.ids, probabilities, getattr(self._model, "classes_", None))
+
+
+def _read_ahead(parts: Iterable[Dataset]) -> Iterator[Dataset]:
+    """So that a fault among a few small files is found before any row is written."""
+    waiting, n_rows = [], 0
+    for part in parts:
+        waiting.append(part)
+        if (n_rows := n_rows + part.rows.shape[0]) >= _FEWEST_ROWS:
+            yield from waiting
+            waiting.clear()
+    yield from waiting

@@ -28,7 +28,6 @@ from widemargin.tuning.resources import Resources, require_room
 from widemargin.tuning.run import Job, OuterFold, TestSet
 from widemargin.tuning.scheme import Scheme
 from widemargin.tuning.tables import table_plan
-from widemargin.tuning.text import with_text
 from widemargin.validation.folds import Folds, Split, given_splits, hold_out, plan_folds
 from widemargin.validation.metrics import Metric, choose_metric
 from widemargin.validation.scorers import scorer_metric
@@ -119,9 +118,7 @@ def _plan_scheme(
         metric = scorer_metric(validation.metric, getattr(labels, "values", None), labels.searched)
     else:
         metric = choose_metric(validation.metric, labels.task, labels.codes, source)
-    plan = (
-        None if problem.choices.values or problem.image else with_text(table_plan(problem), problem)
-    )
+    plan = None if problem.choices.values or problem.image else table_plan(problem)
     if plan and validation.folds is not USUAL_FOLDS:
         plan = replace(plan, folds=validation.folds, scored_folds=None)
     count = int(plan.folds if plan else validation.folds)

@@ -21,6 +21,7 @@ _MOST_ROWS_WITH_EQUAL_WEIGHTS = 1500
 _MOST_SCORED_ROWS = 4000
 _MOST_RIDGE_ROWS = 50_000
 """Ridge passes over the kernel matrix dozens of times. An SVM needs a part of it, a few times."""
+_MOST_TEXT_RIDGE_ROWS = 20_000
 _MOST_ALPHA = 3
 _SKEWED = 1.0
 
@@ -41,12 +42,16 @@ class TablePlan:
 
 def table_plan(problem: Problem) -> TablePlan | None:
     """None where the search over ranges serves better."""
-    if not _is_table(problem):
+    traits, n_rows = problem.traits(), problem.X.shape[0]
+    if not (traits.free_text or _is_table(problem)):
         return None
-    n_rows = problem.X.shape[0]
-    settings = list(_ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem))
-    if n_rows <= _MOST_ROWS_WITH_EQUAL_WEIGHTS:
-        settings.append(_svm(problem, "rbf", 1.0, gamma="scale", scale="standard"))
+    settings = []
+    if not traits.is_all_text:
+        settings += _ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem)
+        if n_rows <= _MOST_ROWS_WITH_EQUAL_WEIGHTS:
+            settings.append(_svm(problem, "rbf", 1.0, gamma="scale", scale="standard"))
+    if traits.free_text:
+        settings += _text_models(problem)
     folds = 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 3
     return TablePlan(tuple(settings), folds, most_rows=_MOST_SCORED_ROWS)
 
@@ -83,9 +88,17 @@ def _alpha_for_classes(problem: Problem) -> float:
 
 
 def _svms(problem: Problem) -> Iterator[Setting]:
-    for name, view in VIEWS.items():
+    for view in ("thresholds", "smooth"):
         for cost in (1.0, 4.0, 16.0):
-            yield _svm(problem, view.kernel, cost, gamma=1.0, view=name)
+            yield _svm(problem, VIEWS[view].kernel, cost, gamma=1.0, view=view)
+
+
+def _text_models(problem: Problem) -> list[Setting]:
+    """They see the free text alone, and the blend weighs them against the other columns' models."""
+    if problem.X.shape[0] > _MOST_TEXT_RIDGE_ROWS:
+        return [_svm(problem, "rbf", 4.0, gamma=1.0, view="text")]
+    ridge = MODELS["rbf-ridge"]
+    return [problem.setting(ridge, view="text", alpha=alpha, gamma=1.0) for alpha in (0.05, 0.5)]
 
 
 def _svm(problem: Problem, kernel: str, cost: float, **options: str | float) -> Setting:
