@@ -59,6 +59,7 @@ def tune(
     repeats: int = 1,
     cv: Any = None,
     groups: ArrayLike | None = None,
+    order: str | int | ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     holdout: float | None = None,
     nested: bool = False,
@@ -122,6 +123,9 @@ def tune(
         Your own splits, in place of `folds` and `repeats`.
     groups : array of shape (n_samples,), optional
         Rows of one group, such as a patient's, stay on one side of every split.
+    order : str, int or array of shape (n_samples,), optional
+        A column of dates or numbers, by name or by position from 1, or such a value for each row.
+        Each fold then validates on rows that come after all those that it trains on.
     sample_weight : array of shape (n_samples,), optional
         Each row's weight in the fits and in the scores. k-NN takes none, and is left out.
     holdout : float, optional
@@ -198,6 +202,7 @@ def tune(
         task_hint=implied_task(given),
         image=parse_image_shape(image),
         groups=groups,
+        order=order,
         sample_weight=sample_weight,
     )
     test_set = None

@@ -127,6 +127,7 @@ class DataFile:
             task_hint=implied_task(given),
             image=image,
             groups=data.groups,
+            order=given.get("order"),
         )
         shape = image or data.layout.image_shape or problem.apparent_image()
         layout = data.layout

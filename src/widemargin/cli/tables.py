@@ -167,7 +167,9 @@ def _mix_ups(names: list[str], evaluation: Evaluation) -> Table:
 def _answer(result: TuneResult) -> dict[str, str | Text]:
     metric, evaluation = metric_named(result.metric), result.evaluation
     guess = "mean" if isinstance(evaluation, Residuals) else "largest class"
-    optimism = ", optimistic as the best of many" * (len(result.candidates) > _TOP_CANDIDATES)
+    # A table's few candidates gain less by the choice than they lose by a fold's fewer rows.
+    is_searched = len(result.candidates) > 1 and "view" not in result.best_params
+    optimism = ", optimistic as the best of many" * is_searched
     facts: dict[str, str | Text] = {
         "Best": Text(describe(result.best.title, result.best_params), "bold")
     }

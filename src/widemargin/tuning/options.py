@@ -167,6 +167,8 @@ _TABLE = (
                 type=int, default=1),
     Option("groups", "reading", "COLUMN", "Rows that agree in this column are never split.",
            commands=("tune",)),
+    Option("order", "problem", "COLUMN", "Validate on later rows only, by this date or number.",
+           commands=("tune",)),
     _validation("holdout", "FRACTION", "Set rows aside for a test score.", _fraction, type=float),
     _validation("nested", "", "Score the whole search by an outer cross-validation.",
                 type=bool, default=False),

@@ -23,12 +23,21 @@ from widemargin.tuning.diagnostics import (
 from widemargin.tuning.features import later_rows, stored
 from widemargin.tuning.labels import Classes, as_numbers, check_labels, label_text, respelled
 from widemargin.tuning.options import USUAL_FOLDS, checked
+from widemargin.tuning.order import later_test_warnings
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.resources import Resources, require_room
 from widemargin.tuning.run import Job, OuterFold, TestSet
 from widemargin.tuning.scheme import Scheme
 from widemargin.tuning.tables import table_plan
-from widemargin.validation.folds import Folds, Split, given_splits, hold_out, plan_folds
+from widemargin.validation.folds import (
+    Folds,
+    Split,
+    given_splits,
+    hold_out,
+    ordered_splits,
+    plan_folds,
+    plan_ordered_folds,
+)
 from widemargin.validation.metrics import Metric, choose_metric
 from widemargin.validation.scorers import scorer_metric
 
@@ -83,6 +92,9 @@ def plan_job(
     problem: Problem, test: TestSet | None, validation: Validation, resources: Resources
 ) -> Job:
     require_room(problem, resources.threads)
+    has_own_splits = validation.cv is not None or problem.groups is not None
+    if problem.order is not None and (has_own_splits or validation.repeats > 1):
+        raise InputError("The order decides the folds, so leave out groups, repeats and cv.")
     scored = test and test.labelled()
     if validation.holdout is not None:
         if scored is not None:
@@ -100,6 +112,8 @@ def plan_job(
 
     warnings = [*problem.warnings(), *([" ".join(facts)] if facts else [])]
     warnings += test.warnings if test else ()
+    if test and problem.order is None and validation.cv is None:
+        warnings += later_test_warnings(problem.X, test.X, test.source)
     if scored is not None and scored.y is not None:
         warnings += overlap_warnings(problem.X, scored.X, scored.source)
         if isinstance(labels, Classes):
@@ -125,7 +139,9 @@ def _plan_scheme(
     needs_every_class = metric.two_classes or metric.reads == "decisions"
     folds, facts = Folds(count, validation.seed, validation.repeats, needs_every_class), list[str]()
     splits: list[Split] = []
-    if validation.cv is None:
+    if problem.order is not None:
+        folds, facts = plan_ordered_folds(folds, labels.codes, problem.order, source)
+    elif validation.cv is None:
         folds, facts = plan_folds(folds, labels.codes, problem.traits().classes, groups, source)
     elif problem.n_unlabelled:
         raise InputError("cv counts every row, but some have no label. Remove those first.")
@@ -139,7 +155,12 @@ def _plan_scheme(
 
 
 def _set_aside(problem: Problem, share: float, seed: int) -> tuple[Problem, TestSet]:
-    train, held = hold_out(problem.labels.codes, problem.groups, share, seed)
+    if problem.order is None:
+        train, held = hold_out(problem.labels.codes, problem.groups, share, seed)
+    else:
+        [(train, held)] = ordered_splits(problem.order, 1, share) or [
+            (problem.rows, problem.rows[:0])
+        ]
     if not len(held):
         raise InputError(
             f"A holdout of {share:g} is no row of {problem.source}. Give a larger fraction."
@@ -164,5 +185,5 @@ def _outer_folds(problem: Problem, scheme: Scheme, validation: Validation) -> tu
         OuterFold(
             train, test, _plan_scheme(problem.part(train, source), inner, scheme.resources)[0]
         )
-        for train, test in scheme.folds.split(problem.labels.codes, problem.groups)
+        for train, test in scheme.all_splits(problem)
     )

@@ -30,6 +30,7 @@ from widemargin.tuning.labels import (
     labels_of_part,
     task_notes,
 )
+from widemargin.tuning.order import check_order
 from widemargin.tuning.setting import SWITCHES, ClassWeights, Setting
 from widemargin.tuning.traits import Traits
 from widemargin.validation.folds import Indices
@@ -43,6 +44,8 @@ class Problem:
     """None for a bare matrix."""
     labels: Labels
     groups: Indices | None
+    order: Indices | None
+    """Each row's rank in time, if it is to be validated on later rows only."""
     weights: NDArray[np.float64] | None
     rows: Indices
     """Where each row is in the user's data."""
@@ -100,6 +103,7 @@ class Problem:
             X=self.X[rows],
             labels=labels_of_part(self.labels, rows, source),
             groups=None if self.groups is None else self.groups[rows],
+            order=None if self.order is None else self.order[rows],
             weights=None if self.weights is None else self.weights[rows],
             rows=self.rows[rows],
             source=source,
@@ -170,6 +174,7 @@ def pose_problem(
     task_hint: str | None = None,
     image: tuple[int, ...] | None = None,
     groups: ArrayLike | None = None,
+    order: str | int | ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Problem:
     n_given = features.X.shape[0]
@@ -189,6 +194,9 @@ def pose_problem(
         X=stored(X, as_sparse=as_sparse, source=source),
         labels=labels,
         groups=None if groups is None else check_groups(groups, n_given, source)[rows],
+        order=None
+        if order is None
+        else check_order(order, features.X, features.schema, source)[rows],
         weights=None if sample_weight is None else _check_weights(sample_weight, n_given)[rows],
         rows=rows,
         schema=features.schema,

@@ -1,14 +1,25 @@
 """Warnings about a finished result."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from widemargin.io.phrases import quoted
+from widemargin.tuning.clock import Clock
+from widemargin.tuning.grids import Grid
+from widemargin.tuning.order import date_columns, order_flag
 from widemargin.tuning.result import TuneResult
+from widemargin.tuning.scheme import Scheme
+from widemargin.tuning.trials import Trials
+from widemargin.tuning.winner import Winner
+from widemargin.validation.folds import can_be_scored, ordered_splits
 from widemargin.validation.metrics import Metric
 
 # Empirical: a smaller fall is of little consequence, however certain it is.
 _NOTABLE_FALL = 0.03
+_NOTABLE_FALL_IN_ORDER = 0.08
+_LATEST_SHARE, _FEWEST_LATEST_ROWS = 0.25, 30
 
 
 def result_warnings(result: TuneResult, metric: Metric) -> Iterator[str]:
@@ -32,3 +43,29 @@ def result_warnings(result: TuneResult, metric: Metric) -> Iterator[str]:
                 f"worse than the cross-validated {validated}. Those rows may differ from the "
                 "training rows, or related training rows may need --groups to stay in one fold."
             )
+
+
+def shuffling_warnings(winner: Winner, scheme: Scheme, clock: Clock) -> Iterator[str]:
+    """Score the winner's heaviest member once more, on the latest rows of the first date."""
+    problem, metric = winner.scored_on, scheme.metric
+    name, times = next(date_columns(problem.X), ("", None))
+    if times is None or problem.order is not None or scheme.given_splits or clock.is_limited:
+        return
+    order = np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1]
+    splits = ordered_splits(order, 1, _LATEST_SHARE)
+    is_sound = can_be_scored(splits, problem.labels.codes, needs_every_class=metric.two_classes)
+    if not (splits and is_sound and len(splits[0][1]) >= _FEWEST_LATEST_ROWS):
+        return
+    ordered = replace(scheme, given_splits=[(problem.rows[a], problem.rows[b]) for a, b in splits])
+    setting = winner.settings[int(winner.stack.shares.argmax()) if winner.stack else 0]
+    with Trials(problem, ordered, clock, may_win=False) as trials:
+        trials.score("Checking on later rows", [(Grid(setting), setting)])
+    later, shuffled = trials.best().candidate.score, float(np.mean(winner.fold_scores))
+    if later is None or abs(shuffled - later) <= 3 * np.std(winner.fold_scores):
+        return
+    if metric.merit(shuffled) - metric.merit(later) > _NOTABLE_FALL_IN_ORDER:
+        yield (
+            f"Shuffled folds give {metric.text(shuffled)} {metric.title}, but the latest quarter "
+            f"of the rows in {quoted(name)} only {metric.text(later)}. If the model is for later "
+            f"rows, give {order_flag(name)} to choose and score it that way."
+        )

@@ -24,7 +24,7 @@ from widemargin.tuning.evaluation import (
 from widemargin.tuning.fit import refit_in_time, selected_features
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Evaluation, Residuals, Status, TuneResult
-from widemargin.tuning.result_warnings import result_warnings
+from widemargin.tuning.result_warnings import result_warnings, shuffling_warnings
 from widemargin.tuning.scheme import Scheme
 from widemargin.tuning.script import python_lines
 from widemargin.tuning.selection import Selection, select_model
@@ -117,7 +117,7 @@ class Job:
                 if self.scored is not None:
                     known = predictions if self.scored is self.test else None
                     result = self._tested(result, self.scored, known)
-        late = tuple(result_warnings(result, self.scheme.metric))
+        late = (*result.warnings, *result_warnings(result, self.scheme.metric))
         return replace(
             result, notes=result.notes + late, warnings=self.warnings + late
         ), predictions
@@ -127,6 +127,7 @@ class Job:
         timings: dict[str, float] = {}
         with timed(timings, "search"):
             selection = select_model(problem, scheme, clock)
+            doubts = tuple(shuffling_warnings(selection.winner, scheme, clock))
         with timed(timings, "refit"):
             n_test_rows = sum(test.X.shape[0] for test in {self.test, self.scored} if test)
             model, n_fitted = refit_in_time(problem, selection, scheme, clock, n_test_rows)
@@ -151,6 +152,7 @@ class Job:
             blend=winner.members,
             blend_scores=winner.fold_scores if winner.members else (),
             reference=selection.reference,
+            warnings=doubts,
         )
 
     def _nested_scores(self, clock: Clock) -> Iterator[float]:
@@ -200,6 +202,8 @@ class Job:
         groups = self.problem.groups
         yield from self.problem.notes()
         yield from self.test.notes if self.test else ()
+        if self.problem.order is not None:
+            yield "The later half of the rows is validated, each fold on all the rows before it."
         if groups is not None and not self.scheme.given_splits:
             yield f"The folds keep each of the {len(np.unique(groups)):,} groups whole."
         if self.scored and self.scored.is_holdout:

@@ -8,7 +8,14 @@ import numpy as np
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.resources import Resources
 from widemargin.tuning.tables import TablePlan
-from widemargin.validation.folds import Folds, Indices, Split, can_be_scored, stratified_sample
+from widemargin.validation.folds import (
+    Folds,
+    Indices,
+    Split,
+    can_be_scored,
+    ordered_splits,
+    stratified_sample,
+)
 from widemargin.validation.metrics import Metric
 
 _SAMPLE_ROWS_PER_CLASS = 20
@@ -31,8 +38,12 @@ class Scheme:
     def splits(self, problem: Problem) -> list[Split]:
         if self.given_splits:
             return self._given_within(problem.rows)
-        splits = self.folds.split(problem.labels.codes, problem.groups)
-        return splits[: self.plan.scored_folds] if self.plan else splits
+        return self.all_splits(problem)[: self.plan.scored_folds if self.plan else None]
+
+    def all_splits(self, problem: Problem) -> list[Split]:
+        if problem.order is not None:
+            return ordered_splits(problem.order, self.folds.count)
+        return self.folds.split(problem.labels.codes, problem.groups)
 
     def sample(self, problem: Problem, size: int, *, saving: float = 1.5) -> Problem:
         """About `size` rows, if the problem has `saving` times as many. Otherwise itself."""
@@ -49,8 +60,13 @@ class Scheme:
         codes, strict = problem.labels.codes[rows], self.folds.needs_every_class
         if self.given_splits:
             splits = self._given_within(problem.rows[rows])
-            return can_be_scored(splits, codes, needs_every_class=strict)
-        return problem.groups is None or self.folds.suit(codes, problem.groups[rows])
+        elif problem.order is not None:
+            splits = ordered_splits(problem.order[rows], self.folds.count)
+        else:
+            return problem.groups is None or self.folds.suit(codes, problem.groups[rows])
+        return len(splits) == self.folds.count and can_be_scored(
+            splits, codes, needs_every_class=strict
+        )
 
     def merit(self, fold_scores: Sequence[float]) -> float:
         """Rounded, so that the order of a sum cannot break a tie."""

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,38 @@ class Folds:
             (np.union1d(rest[train], np.flatnonzero(alone)), rest[validate])
             for train, validate in StratifiedKFold(**options).split(rest, codes[rest])
         ]
+
+
+def ordered_splits(order: Indices, count: int, share: float = 0.5) -> list[Split]:
+    """The latest share of the rows in up to `count` runs. Each trains on all that precedes it.
+
+    Rows with equal `order` stay together.
+    """
+    ranked = np.sort(order)
+    places = np.linspace(1 - share, 1, count, endpoint=False) * len(order)
+    starts = np.unique(ranked[places.round().astype(int).clip(max=len(order) - 1)])
+    # If the first moment has over half of the rows, the next one starts the validation.
+    starts = starts[starts > ranked[0]] if starts[-1] > ranked[0] else np.unique(ranked)[1:2]
+    return [
+        (np.flatnonzero(order < start), np.flatnonzero((start <= order) & (order < end)))
+        for start, end in pairwise([*starts, np.inf])
+    ]
+
+
+def plan_ordered_folds(
+    asked: Folds, codes: Indices, order: Indices, source: str
+) -> tuple[Folds, list[str]]:
+    """As `plan_folds`, for `ordered_splits`."""
+    for count in range(min(asked.count, len(np.unique(order)) - 1), 0, -1):
+        splits = ordered_splits(order, count)
+        has_spread = codes.any() or all(min(map(len, split)) >= 2 for split in splits)
+        is_sound = can_be_scored(splits, codes, needs_every_class=asked.needs_every_class)
+        if len(splits) == count and has_spread and is_sound:
+            return _fewer(asked, count, "The order of the rows allows no more")
+    raise InputError(
+        f"{source} cannot be validated in order: its earlier and its later rows each need two "
+        "rows or more, and the classes that the metric compares. Check which column has the order."
+    )
 
 
 def given_splits(cv: Any, codes: Indices, groups: Indices | None) -> list[Split]:

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+
+from widemargin import tune
+from widemargin.errors import InputError
+from widemargin.validation.folds import ordered_splits
+
+RANDOM = np.random.default_rng(0)
+DAYS = RANDOM.permutation(240)
+FRAME = pd.DataFrame({"x": RANDOM.normal(size=240), "sold on": np.datetime64("2020-01-01") + DAYS})
+WALK = RANDOM.normal(size=240).cumsum()[DAYS]
+
+
+@given(st.lists(st.integers(0, 9), min_size=1), st.integers(1, 5))
+def test_no_fold_sees_its_present_or_future(order, count):
+    order = np.array(order)
+    splits = ordered_splits(order, count)
+    assert (len(splits) > 0) == (np.ptp(order) > 0)
+    for train, validate in splits:
+        assert train.tolist() == np.flatnonzero(order < order[validate].min()).tolist()
+        assert len(train) > 0
+
+
+@pytest.mark.parametrize("order", [2, DAYS, FRAME["sold on"].dt.tz_localize("UTC")], ids=type)
+def test_the_folds_are_those_of_a_time_series(order):
+    X, first = np.c_[FRAME["x"], DAYS], np.argsort(DAYS)
+    cv = TimeSeriesSplit(3, test_size=40)
+    expected = cross_val_score(KNeighborsRegressor(3), X[first], WALK[first], cv=cv)
+    result = tune(X, WALK, order=order, folds=3, neighbors=3, scale="none")
+    assert result.fold_scores == pytest.approx(expected)
+
+
+def test_a_holdout_is_the_latest_rows():
+    result = tune(FRAME, WALK, order="sold on", holdout=0.25, nested=True, folds=2, neighbors=3)
+    assert sorted(result.evaluation.truth) == sorted(WALK[DAYS >= 180])
+
+
+def hints(y, **options):
+    return [text for text in tune(FRAME, y, neighbors=3, **options).warnings if "--order" in text]
+
+
+def test_the_option_is_named_where_shuffling_misleads():
+    [hint] = hints(WALK)
+    assert hint.startswith("Shuffled folds give")
+    assert "--order 'sold on'" in hint
+    steady = FRAME["x"] * 9
+    assert hints(WALK, order="sold on") == hints(steady, select=1) == []
+    later = FRAME.assign(**{"sold on": FRAME["sold on"] + pd.Timedelta(days=240)})
+    [hint] = hints(steady, select=1, test=(later, steady))
+    assert "wholly after the training rows" in hint
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"order": "when"}, "no column 'when'"),
+        ({"order": "x", "categorical": ["x"]}, "no feature of dates or numbers"),
+        ({"order": ["a"] * 240}, "a number or a date for each"),
+        ({"order": np.where(np.arange(240) == 4, np.nan, DAYS)}, "in row 5"),
+        ({"order": np.zeros(240)}, "cannot be validated in order"),
+        ({"order": "sold on", "repeats": 2}, "leave out groups, repeats"),
+    ],
+)
+def test_bad_input_names_its_cause(options, cause):
+    with pytest.raises(InputError, match=cause):
+        tune(FRAME, WALK, neighbors=3, **options)
