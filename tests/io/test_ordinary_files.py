@@ -36,6 +36,9 @@ FORMS = {
     "spaces and tabs": table("{a}   {b}\t{c}", "", row3=" {a}\t {b} {c}"),
     "an average": table("s{n},{a},{b},{c}", "name,a,b,label", "Average,6.5,3,\n"),
     "several summaries": table(tail="\nTotal,99,\nMin,1,\nMax,9,\n"),
+    "totals without a word for them": table(
+        tail=f"{sum(a for a, _ in X)},{sum(b for _, b in X)},\n"
+    ),
     "a footnote": table(tail="\nSource: survey of 2024\n"),
     "a padded footnote": table(tail=",,\n* estimated,,\n"),
     "a row count": table(tail="(24 rows)\n"),

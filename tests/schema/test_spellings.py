@@ -113,6 +113,7 @@ def test_times_and_months(cells, seconds):
         (["10.0.0.1", "192.168.1.20"] * 8, Kind.CATEGORY),
         (["yes", "no"] * 8, Kind.CATEGORY),
         (pd.Categorical([10, 20] * 8), Kind.CATEGORY),
+        (pd.period_range("2020-01", periods=3, freq="M"), Kind.DATE),
         ([f"u{i}@example.org" for i in range(30)], Kind.ID),
         ([f"it was seen on day {i}" for i in range(30)], Kind.TEXT),
         ([f"我的卡还没有到{chr(0x4E00 + i)}" for i in range(30)], Kind.TEXT),
@@ -138,6 +139,10 @@ def test_kinds(cells, kind):
 def test_a_stray_cell_is_named(cells, message):
     with pytest.raises(InputError, match=message):
         read(cells)
+
+
+def test_bins_are_categories():
+    assert read(pd.cut([1, 7, 20], [0, 5, 10]))[0].levels == ("(0, 5]", "(5, 10]")
 
 
 def test_the_user_overrules():

@@ -22,6 +22,7 @@ from widemargin.schema.numbers import Numerals
 from widemargin.schema.words import NUMBER_GAPS
 
 _SAMPLED_CELLS = 2000
+_PROBED_CELLS = 512
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -63,10 +64,12 @@ class Cells:
         """From Python's objects, which may be of mixed types."""
         if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
             return cls.from_arrow(to_arrow(values))
-        try:
-            return cls.from_arrow(pa.array(values, from_pandas=True))
-        except (pa.ArrowException, OverflowError, TypeError, ValueError):
-            return cls(strings(["" if value is None else str(value) for value in values]))
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            array = pa.array(values, from_pandas=True)
+            # pandas' intervals and periods mean something only as it prints them.
+            if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+                return cls.from_arrow(array)
+        return cls(strings(["" if value is None else str(value) for value in values]))
 
     def __len__(self) -> int:
         return len(self.array)
@@ -82,8 +85,8 @@ class Cells:
         if pa.types.is_integer(self.array.type) or pa.types.is_floating(self.array.type):
             return to_numpy(self.array)
         with suppress(pa.ArrowInvalid):
-            for length in (8, 512):  # A cast is slow to fail, for it goes on to the end.
-                self.array[:length].cast(pa.float64())
+            if len(self) > _PROBED_CELLS:  # A cast is slow to fail, for it goes on to the end.
+                self.array[:_PROBED_CELLS].cast(pa.float64())
             return to_numpy(self.array.cast(pa.float64()))
         return None
 

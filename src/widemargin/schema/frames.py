@@ -45,7 +45,7 @@ def apply_schema(X: TableLike, schema: Schema, source: str = "X") -> Table:
 
 
 def is_frame(X: object) -> bool:
-    return hasattr(X, "columns") and not isinstance(X, Table)
+    return hasattr(type(X), "columns") and not isinstance(X, Table)
 
 
 def arrow_grid(table: pa.Table, source: str) -> Grid:
@@ -69,6 +69,11 @@ def _grid(X: TableLike, source: str, schema: Schema | None = None) -> Grid:
     if not is_frame(X):
         return Grid(source, list(_array_columns(_as_array(X, source), schema)), None).checked()
     if not hasattr(X, "iloc"):
+        if not hasattr(X, "__arrow_c_stream__"):
+            raise InputError(
+                f"{source} is a {type(X).__name__}, which cannot be read as it is. Give a pandas, "
+                "Polars or Arrow table that is in memory."
+            )
         return arrow_grid(pa.table(X), source).checked()
     # pandas numbers the columns that have no names.
     if set(X.columns) == set(range(X.shape[1])):

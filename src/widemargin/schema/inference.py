@@ -18,7 +18,7 @@ _SERIAL_WORDS = (
     "case|code|idx|index|key|line|no|nr|num|number|obs|patient|record|row|rowname|rownames|rownum|"
     "rownumber|sample|seq|serial|sn|sno|subject"
 )
-_SERIAL_NAME = re.compile(rf"(?i)#|s/n|.*\b({_SERIAL_WORDS})\b.*")
+_SERIAL_NAME = re.compile(rf"(?i)#|s/n|(?!(no|nr|num|number)\W+\w).*\b({_SERIAL_WORDS})\b.*")
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 # All empirical. An id may repeat a little, as when a patient is seen twice.

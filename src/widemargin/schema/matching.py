@@ -99,7 +99,8 @@ def _by_name(grid: Grid, schema: Schema, free: Sequence[int], label: int | None)
     notes = []
     if list(features) != sorted(features):
         notes.append("The columns are in another order than in training, and are matched by name.")
-    if unused := [at for at in extra if at not in (label, id_)]:
+    known = {field.name for field in schema.fields}
+    if unused := [at for at in extra if at not in (label, id_) and grid.name(at) not in known]:
         notes.append(f"The model does not use {grid.titles(unused)}.")
     return Match(features, label, id_, tuple(notes))
 

@@ -5,6 +5,7 @@ spelling, and comes out with what the cells showed. The cells' own evidence coun
 another program may have saved them, and the field's settles what they leave open.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ from widemargin.schema.grid import Grid
 from widemargin.schema.numbers import OTHER_MARK
 from widemargin.schema.table import Column, Table, narrowed
 from widemargin.schema.words import FALSE, NUMBER, TEXT_GAPS, TRUE, respellings, tidied
+
+_DECIMAL_POINT = re.compile(r"\.(?!\d{3}$)|\b0\.|\d{4}\.")
 
 
 def read_table(grid: Grid, schema: Schema, positions: Sequence[int] | None = None) -> Table:
@@ -75,9 +78,10 @@ class ColumnReader:
 
     def _may_have_thousands(self) -> bool:
         """Whether the points in what look like plain numbers need a closer look."""
-        if self.grid.usual_point or not self.cells.contains("."):
+        if self.grid.usual_point:
             return False
-        return self.cells.sample.numerals.decimal != "."
+        first_cells = (str(cell) for cell in self.cells.array[:8].to_pylist())
+        return not any(map(_DECIMAL_POINT.search, first_cells)) and self.cells.contains(".")
 
     def _likely_decimal(self) -> str:
         """The decimal mark of a column that has no marks, or only such as in 1,234."""

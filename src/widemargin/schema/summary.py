@@ -94,7 +94,7 @@ class Novelties:
 
     def notes(self) -> Iterator[str]:
         if gaps := _counted_cells(self._gaps):
-            yield f"Missing, and filled in from the training rows: {gaps}."
+            yield f"Missing: {gaps}."
         if unknown := _counted_cells(self._unknown):
             yield f"Values that training lacked count as none of its categories: {unknown}."
 

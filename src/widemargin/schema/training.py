@@ -36,7 +36,9 @@ def _of_kind(schema: Schema, kind: Kind) -> list[int]:
 
 
 def _role_notes(grid: Grid, schema: Schema, overrides: Overrides) -> Iterator[str]:
-    if ids := _of_kind(schema, Kind.ID):
+    if len(ids := _of_kind(schema, Kind.ID)) > 1:
+        yield f"There are ids in {grid.titles(ids)}, which are left out."
+    elif ids:
         yield f"There is an id in {grid.titles(ids)}, which is left out."
     features = schema.feature_positions
     if suspects := [

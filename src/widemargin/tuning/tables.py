@@ -45,7 +45,7 @@ def table_plan(problem: Problem) -> TablePlan | None:
     traits, n_rows = problem.traits(), problem.X.shape[0]
     if not (traits.free_text or _is_table(problem)):
         return None
-    settings = []
+    settings: list[Setting] = []
     if not traits.is_all_text:
         settings += _ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem)
         if n_rows <= _MOST_ROWS_WITH_EQUAL_WEIGHTS:

@@ -19,14 +19,34 @@ from widemargin.schema.parsing import read_table
 from widemargin.schema.training import training_table
 from widemargin.schema.words import tidied
 
+_FEWEST_ADDED = 5
+
 
 def table_dataset(grid: Grid, request: Request) -> Dataset:
     request = replace(request, columns=_with_lists_split(request.columns, grid))
+    grid = _without_totals(grid)
     if request.labels_only:
         return _label_dataset(grid, request)
     if request.like:
         return _later_dataset(grid, request, request.like)
     return _training_dataset(grid, request)
+
+
+def _without_totals(grid: Grid) -> Grid:
+    """A last row that adds up the others is no sample, whatever it is called."""
+    last, n_totals = len(grid.columns[0]) - 1, 0
+    for numbers in (cells.numbers for cells in grid.columns):
+        if numbers is not None and not np.isnan(numbers[last]):
+            with np.errstate(all="ignore"):
+                total = np.nansum(numbers[:last], dtype=np.float64)
+            if not np.isclose(numbers[last], total, rtol=1e-6, atol=0):
+                return grid
+            n_totals += bool(np.count_nonzero(np.nan_to_num(numbers[:last])) >= _FEWEST_ADDED)
+    if n_totals < 2:
+        return grid
+    note = f"{grid.row_place(last).capitalize()} holds the totals of the others, and is skipped."
+    columns = [replace(cells, array=cells.array[:last]) for cells in grid.columns]
+    return replace(grid, columns=columns, notes=(*grid.notes, note))
 
 
 def _with_lists_split(columns: Overrides, grid: Grid) -> Overrides:
@@ -93,7 +113,9 @@ def _fields_and_label(grid: Grid, request: Request) -> tuple[list[Field], int | 
     label, reason = given_label(grid, request)
     fields = infer_fields(grid, request.columns, label)
     if label is None and not request.labels_elsewhere:
-        label, reason = last_as_label(grid, fields, request), ", because it comes last"
+        label = last_as_label(grid, fields, request)
+        is_last = label == len(fields) - 1
+        reason = ", because it comes last" if is_last else ", as the last that could be one"
     if label is not None:
         fields[label] = replace(fields[label], kind=Kind.CATEGORY)
     return fields, label, reason
