@@ -14,6 +14,7 @@ nav:
       - tables.md
       - validation.md
       - images.md
+      - embeddings.md
       - scaling.md
       - migrating.md
       - libsvm-tools.md
