@@ -38,7 +38,7 @@ def test_the_answer_comes_first(show):
     page = show(tune_result())
     assert page.inner_text("h1") == "RBF SVM: 98.00% accuracy"
     header = page.inner_text("header")
-    for fact in ("C = 16", "gamma = 0.0156", "± 0.16 over 3 folds", "97.50%", "12.50%"):
+    for fact in ("C = 16", "gamma = 0.0156", "± 0.16 over 3 folds", "97.50%", "12.50%", "optimistic"):
         assert fact in header
 
 
@@ -175,4 +175,4 @@ def test_two_classes_get_their_curves_and_the_test_score_its_interval(show, widt
     assert f"{result.evaluation.ranking.roc.area:.4f}" in page.inner_text("#curves")
     header = page.inner_text("header")
     assert all(f"{100 * s:.2f}" in header for s in (*result.test_interval, result.nested_score))
-    assert "optimistic" in header
+    assert "optimistic" not in header, "there are only two candidates"

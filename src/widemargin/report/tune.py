@@ -12,6 +12,9 @@ from widemargin.report.picture import pictures
 from widemargin.tuning.result import Candidate, Evaluation, Residuals, TuneResult
 from widemargin.validation.metrics import Metric, metric_named
 
+# Choosing among so few hardly flatters the score. Empirical.
+_FEW_CANDIDATES = 8
+
 
 def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
     """Write one HTML file that needs nothing outside itself."""
@@ -51,6 +54,7 @@ def _answer(result: TuneResult) -> dict[str, object]:
         "headline": f"{model}: {metric.text(result.cv_score)} {metric.title}",
         "validation": f"{spread} {folds}",
         "constant_guess": _constant_guess(result, metric),
+        "is_optimistic": len(result.candidates) > _FEW_CANDIDATES,
         "best_of_each_kind": _best_of_each_kind(result),
         "notes": [note for note in result.notes if note not in result.warnings],
     }
