@@ -75,7 +75,8 @@ bench-quick: .venv-bench/product .venv-bench/peers
 	$(BENCH)/python benchmarks/run.py --quick
 
 bench-tables: .venv-bench/product .venv-bench/peers
-	$(BENCH)/python benchmarks/bench_tables.py
+	$(BENCH)/python benchmarks/bench_tables.py; tables=$$?; \
+	  $(BENCH)/python benchmarks/bench_text_and_dates.py && exit $$tables
 
 clean:
 	rm -rf .venv .venv-* build dist

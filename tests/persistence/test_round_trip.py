@@ -8,13 +8,20 @@ from problems import blobs
 from saved_models import MODELS, QUERIES, fitted
 from scipy import sparse
 from sklearn import svm
-from sklearn.pipeline import make_pipeline
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
 from widemargin import SVC, GridSearchCV, KNeighborsClassifier, RangeScaler, load_model, save_model
 from widemargin.persistence.registry import CLASS_NAMES
 
 X, Y = blobs(45)
+VECTORIZERS = [
+    [TfidfVectorizer(ngram_range=(1, 2), min_df=2, stop_words=["the"], dtype=np.float32)],
+    [TfidfVectorizer(use_idf=False, vocabulary=["red", "fox"])],
+    [CountVectorizer(binary=True), TfidfTransformer(sublinear_tf=True)],
+    [make_union(TfidfVectorizer(), TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 3)))],
+]
 
 
 @pytest.fixture
@@ -37,8 +44,14 @@ def round_trip(tmp_path, responses):
     return check
 
 
+@pytest.mark.parametrize("steps", VECTORIZERS)
+def test_text_vectorizers(round_trip, steps):
+    texts = ["the red fox", "a red 猫 naps", "the grey wolf", "grey wolf and red fox"]
+    round_trip(make_pipeline(*steps, SVC()).fit(texts, [0, 0, 1, 1]), ["red wolf", "", "Fox"])
+
+
 def test_the_examples_cover_every_class():
-    text = repr(MODELS)
+    text = repr(MODELS) + repr(VECTORIZERS)
     assert [name for name in CLASS_NAMES if f"{name}(" not in text] == []
 
 

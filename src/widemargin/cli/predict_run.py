@@ -16,6 +16,7 @@ from widemargin.io.phrases import counted
 from widemargin.io.predictions import Predictions
 from widemargin.io.records import Dataset
 from widemargin.persistence import StoredModel, read_model
+from widemargin.persistence.vectorizers import takes_documents
 from widemargin.schema.summary import Novelties
 from widemargin.tuning.features import stored_for
 from widemargin.tuning.running_score import RunningScore
@@ -34,6 +35,8 @@ def read_predictor(path: Path, threads: int | None, *, proba: bool) -> StoredMod
             f"{path} holds a {type(final).__name__} that does not predict one class or value for "
             "each row. Give a model from tune or train."
         )
+    if takes_documents(steps[0]):
+        raise InputError(f"{path} takes a list of texts, not a table. Call its predict in Python.")
     if proba and is_regressor(final):
         raise InputError(f"{path} is a regression model, and has no classes. Leave out --proba.")
     if proba and not hasattr(final, "predict_proba"):

@@ -46,7 +46,7 @@ def save_model(model: Any, path: str | PathLike[str]) -> None:
     ----------
     model : estimator or Pipeline
         One of widemargin's estimators, or a Pipeline of them with scikit-learn's StandardScaler,
-        MaxAbsScaler and PCA.
+        MaxAbsScaler, PCA, CountVectorizer, TfidfTransformer, TfidfVectorizer and FeatureUnion.
     path : str or path
         The file to write.
 

@@ -20,6 +20,7 @@ from widemargin.io.limits import MAX_INDEX
 from widemargin.persistence import registry
 
 _SHORTEST_FILLED, _LONGEST_FILLED = 2**16, MAX_INDEX + 1
+_NUMBER_TYPES = {kind.__name__: kind for kind in (np.float32, np.float64, np.int32, np.int64)}
 
 
 class UnknownClassError(ValueError):
@@ -59,6 +60,8 @@ def encode(value: Any, arrays: list[NDArray[Any]], where: str) -> Any:
             kind = "csr_array" if isinstance(value, sparse.csr_array) else "csr_matrix"
             parts = each((value.data, value.indices, value.indptr))
             return {"type": kind, "shape": each(value.shape), "parts": parts}
+        case type() if value in _NUMBER_TYPES.values():
+            return {"type": "dtype", "name": value.__name__}
         case np.random.RandomState():
             return None  # It has no say in a fitted model.
         case _ if hasattr(value, "fit"):
@@ -82,6 +85,8 @@ def decode(node: Any, arrays: Sequence[NDArray[Any]]) -> Any:
             return each(node)
         case {"type": "float", "value": str(text)}:
             return float(text)
+        case {"type": "dtype", "name": str(name)}:
+            return _NUMBER_TYPES[name]
         case {"type": "tuple", "items": list(items)}:
             return tuple(each(items))
         case {"type": "dict", "keys": list(keys), "values": list(values)}:

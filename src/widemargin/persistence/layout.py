@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from widemargin.io.limits import MAX_COLUMNS
 from widemargin.io.records import Layout
+from widemargin.persistence.vectorizers import takes_documents
 from widemargin.schema.fields import Field, Kind, Schema
 from widemargin.schema.stored import plain_schema, positional_schema, restored_schema
 
@@ -58,6 +59,8 @@ def _first_step(model: BaseEstimator) -> Any:
 def _width(model: BaseEstimator) -> int:
     """An encoder that was fitted to a frame counts the frame's ids among its input."""
     first = _first_step(model)
+    if takes_documents(first):
+        return 1
     return int(first.schema_.n_features if hasattr(first, "schema_") else first.n_features_in_)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.families import FAMILIES
+from widemargin.persistence import vectorizers
 
 # These have `_fitted_state()` and `_restore(state)`.
 _OURS = {
@@ -33,7 +34,7 @@ _BORROWED = {
     "MaxAbsScaler": "sklearn.preprocessing",
     "PCA": "sklearn.decomposition",
     "StandardScaler": "sklearn.preprocessing",
-}
+} | vectorizers.CLASSES
 
 # The fitted attributes of each borrowed class with their shapes, for d features and k components.
 _ATTRIBUTES: dict[str, dict[str, str | None]] = {
@@ -68,6 +69,8 @@ def fitted_state(estimator: Any) -> Any:
     name = type(estimator).__name__
     if name in _OURS:
         return estimator._fitted_state()
+    if name in vectorizers.CLASSES:
+        return vectorizers.fitted_state(estimator)
     attributes = ("n_features_in_", "feature_names_in_", *_ATTRIBUTES[name])
     return {key: getattr(estimator, key) for key in attributes if hasattr(estimator, key)}
 
@@ -77,6 +80,9 @@ def restore(estimator: Any, state: dict[str, Any]) -> None:
     name = type(estimator).__name__
     if name in _OURS:
         estimator._restore(state)
+        return
+    if name in vectorizers.CLASSES:
+        vectorizers.restore(estimator, state)
         return
     sizes = {"d": state["n_features_in_"], "k": state.get("n_components_")}
     for key, axes in _ATTRIBUTES[name].items():

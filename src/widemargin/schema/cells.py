@@ -69,6 +69,8 @@ class Cells:
             # pandas' intervals and periods mean something only as it prints them.
             if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
                 return cls.from_arrow(array)
+            if hasattr(values, "cat"):
+                return cls.from_values(values.cat.rename_categories(str))
         return cls(strings(["" if value is None else str(value) for value in values]))
 
     def __len__(self) -> int:

@@ -27,7 +27,7 @@ def matches(source: Source) -> bool:
 
 
 def read(source: Source, request: Request) -> Grid:
-    from widemargin.io.tables.dialect import Sheet
+    from widemargin.io.tables.dialect import DelimitedText
     from widemargin.io.tables.text import body_grid, oriented
     from widemargin.schema.fields import Kind
 
@@ -40,8 +40,10 @@ def read(source: Source, request: Request) -> Grid:
         )
     quote = '"' if re.search(rb'(?m)(^|,) *"', rest[0]) else "'"
     # Blank lines stand for the header, so that a message has the true line.
-    sheet = Sheet(str(source), b"\n" * header.count(b"\n") + rest[0], quote=quote, escape="\\")
-    grid = body_grid(sheet, sheet.head(), [name.strip("'\"") for name, _ in attributes])
+    document = DelimitedText(
+        str(source), b"\n" * header.count(b"\n") + rest[0], quote=quote, escape="\\"
+    )
+    grid = body_grid(document, document.head(), [name.strip("'\"") for name, _ in attributes])
     columns = [
         replace(cells, declared=Kind.CATEGORY) if is_nominal else cells
         for cells, (_, is_nominal) in zip(grid.columns, attributes, strict=True)

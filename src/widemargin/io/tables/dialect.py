@@ -38,7 +38,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class DelimitedText:
     """Delimited UTF-8, and the words with which to point into it."""
 
     file: str
@@ -131,7 +131,7 @@ def joined(rows: Iterable[Sequence[str]], delimiter: str = ",") -> bytes:
     return text.getvalue().encode(errors="replace")
 
 
-def sniff(source: Source) -> Sheet:
+def sniff(source: Source) -> DelimitedText:
     """Find the delimiter and the quotes of a text file."""
     head = "\n".join(next(source.blocks(), "").split("\n", _HEAD_ROWS)[:_HEAD_ROWS])
     quote = "'" if _has_single_quotes(head) else '"'
@@ -150,12 +150,12 @@ def sniff(source: Source) -> Sheet:
     if delimiter == "\t" and sum(map(_has_spaces_between_numbers, lines)) > len(lines) / 4:
         delimiter = " "
     if delimiter != " ":
-        return Sheet(str(source), source.utf8, delimiter, quote)
+        return DelimitedText(str(source), source.utf8, delimiter, quote)
     # Spaces part the cells only of numbers: "red wine" alone on each line is one cell.
     if all(map(is_word, " ".join(lines[-3:]).split())):
-        return Sheet(str(source), source.utf8)
+        return DelimitedText(str(source), source.utf8)
     data = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", source.utf8))
-    return Sheet(str(source), data, " ", quote)
+    return DelimitedText(str(source), data, " ", quote)
 
 
 def _quoted_cell(quote: str) -> str:

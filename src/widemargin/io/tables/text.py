@@ -15,7 +15,7 @@ from widemargin.errors import InputError
 from widemargin.io.limits import MAX_LINE, MIB
 from widemargin.io.phrases import counted, quoted
 from widemargin.io.records import Request
-from widemargin.io.tables.dialect import Record, Sheet, joined
+from widemargin.io.tables.dialect import Record, DelimitedText, joined
 from widemargin.io.tables.margins import (
     count_footer,
     filled_width,
@@ -31,23 +31,23 @@ from widemargin.schema.grid import Grid
 _BYTES = frozenset(map(str, range(256)))
 
 
-def text_grid(sheet: Sheet, request: Request) -> Grid:
-    sheet = sheet.with_lone_quotes_as_text()
-    head = sheet.head()
+def text_grid(document: DelimitedText, request: Request) -> Grid:
+    document = document.with_lone_quotes_as_text()
+    head = document.head()
     if not request.transpose:
-        return _grid(sheet, head, request)
+        return _grid(document, head, request)
     width = usual_width([record.cells for record in head])
     start = next((at for at, row in enumerate(head) if not is_title(row.cells, width)), 0)
-    grid = _transposed(sheet.file, _columns(sheet, head[start:], width), None, request)
-    notes = (*_skipped_notes(sheet, head[:start], "above"), *grid.notes)
-    return replace(grid, notes=notes, usual_point=sheet.delimiter == ",")
+    grid = _transposed(document.file, _columns(document, head[start:], width), None, request)
+    notes = (*_skipped_notes(document, head[:start], "above"), *grid.notes)
+    return replace(grid, notes=notes, usual_point=document.delimiter == ",")
 
 
 def rows_grid(file: str, rows: Sequence[Sequence[str]], request: Request) -> Grid:
     """The grid in a spreadsheet's rows, where a short row ends in empty cells."""
     width = max(map(len, rows), default=0)
     padded = ([*row, *[""] * (width - len(row))] if row else [] for row in rows)
-    return text_grid(Sheet(file, _on_single_lines(padded), row_word="row"), request)
+    return text_grid(DelimitedText(file, _on_single_lines(padded), row_word="row"), request)
 
 
 def oriented(grid: Grid, request: Request) -> Grid:
@@ -58,25 +58,27 @@ def oriented(grid: Grid, request: Request) -> Grid:
 
 
 def body_grid(
-    sheet: Sheet, body: Sequence[Record], names: list[str] | None, width: int = 0
+    document: DelimitedText, body: Sequence[Record], names: list[str] | None, width: int = 0
 ) -> Grid:
-    """The grid from the first record of `body` to the end of the sheet."""
-    columns = _columns(sheet, body, len(names) if names else width)
+    """The grid from the first record of `body` to the end of the document."""
+    columns = _columns(document, body, len(names) if names else width)
 
     def row_place(row: int) -> str:
-        record = next(islice(sheet.records(body[0]), row, None), body[-1])
-        return f"{sheet.row_word} {record.line}"
+        record = next(islice(document.records(body[0]), row, None), body[-1])
+        return f"{document.row_word} {record.line}"
 
     while len(columns) > len(names or ()) and not matching(columns[-1].texts, r"\S").any():
         columns.pop()
     if names and len(columns) > len(names):
         row = int(matching(columns[-1].texts, r"\S").argmax())
         raise InputError(
-            f"{sheet.file}, {row_place(row)}: has {counted(len(columns), 'cell')}, but the header "
-            f"names {len(names):,}. Name every {sheet.column_word}, or remove the extra cells."
+            f"{document.file}, {row_place(row)}: has {counted(len(columns), 'cell')}, but the header "
+            f"names {len(names):,}. Name every {document.column_word}, or remove the extra cells."
         )
-    usual_point = sheet.delimiter == ","
-    return Grid(sheet.file, columns, names, row_place, sheet.notes, sheet.column_word, usual_point)
+    usual_point = document.delimiter == ","
+    return Grid(
+        document.file, columns, names, row_place, document.notes, document.column_word, usual_point
+    )
 
 
 def _transposed(
@@ -85,8 +87,8 @@ def _transposed(
     rows = (cells.texts.to_pylist() for cells in columns)
     if names:
         rows = ([name, *row] for name, row in zip(names, rows, strict=True))
-    sheet = Sheet(file, _on_single_lines(rows), row_word="column", column_word="row")
-    return _grid(sheet, sheet.head(), request)
+    document = DelimitedText(file, _on_single_lines(rows), row_word="column", column_word="row")
+    return _grid(document, document.head(), request)
 
 
 def _on_single_lines(rows: Iterable[Sequence[str]]) -> bytes:
@@ -94,34 +96,34 @@ def _on_single_lines(rows: Iterable[Sequence[str]]) -> bytes:
     return joined([cell.replace("\n", " ").replace("\r", " ") for cell in row] for row in rows)
 
 
-def _grid(sheet: Sheet, head: Sequence[Record], request: Request) -> Grid:
+def _grid(document: DelimitedText, head: Sequence[Record], request: Request) -> Grid:
     heading = find_heading([record.cells for record in head], request.mentioned_names)
     above, body = list(head[: heading.first_data_row]), head[heading.first_data_row :]
     if not body:
         raise InputError(
-            f"{sheet.file}: has no rows of numbers, only {quoted(', '.join(head[0].cells))}. "
+            f"{document.file}: has no rows of numbers, only {quoted(', '.join(head[0].cells))}. "
             "Give a table with one row for each sample."
         )
-    if below := _footer(sheet, body, heading.width):
-        sheet = replace(sheet, data=sheet.data[: below[0].offset])
+    if below := _footer(document, body, heading.width):
+        document = replace(document, data=document.data[: below[0].offset])
         body = [record for record in body if record.offset < below[0].offset]
     names = None
     if heading.header is not None:
         names = _names(above.pop(heading.header).cells, body, heading.width)
-    notes = [*_skipped_notes(sheet, above, "above"), *_skipped_notes(sheet, below, "below")]
+    notes = [*_skipped_notes(document, above, "above"), *_skipped_notes(document, below, "below")]
     if names is None and not request.labels_only:
-        notes.append(f"There is no header: {sheet.row_word} {body[0].line} is read as data.")
-    return body_grid(replace(sheet, notes=(*sheet.notes, *notes)), body, names, heading.width)
+        notes.append(f"There is no header: {document.row_word} {body[0].line} is read as data.")
+    return body_grid(replace(document, notes=(*document.notes, *notes)), body, names, heading.width)
 
 
-def _footer(sheet: Sheet, body: Sequence[Record], width: int) -> list[Record]:
+def _footer(document: DelimitedText, body: Sequence[Record], width: int) -> list[Record]:
     def is_new(text: str) -> bool:
-        return width > 1 and sheet.data.count(text.encode(), body[0].offset) == 1
+        return width > 1 and document.data.count(text.encode(), body[0].offset) == 1
 
-    tail = sheet.tail(after=body[0])
+    tail = document.tail(after=body[0])
     rows = [[record.cells for record in records] for records in (tail, body)]
     footer = tail[len(tail) - count_footer(rows[0], rows[1], width, is_new) :]
-    return [replace(each, line=sheet.data.count(b"\n", 0, each.offset) + 1) for each in footer]
+    return [replace(each, line=document.data.count(b"\n", 0, each.offset) + 1) for each in footer]
 
 
 def _names(header: list[str], body: Sequence[Record], width: int) -> list[str]:
@@ -138,23 +140,23 @@ def _names(header: list[str], body: Sequence[Record], width: int) -> list[str]:
     return names
 
 
-def _skipped_notes(sheet: Sheet, records: Sequence[Record], side: str) -> list[str]:
+def _skipped_notes(document: DelimitedText, records: Sequence[Record], side: str) -> list[str]:
     if not records:
         return []
     first = records[0]
     text = quoted(" ".join(filter(None, first.cells)))
-    where = f"{sheet.row_word.capitalize()} {first.line} ({text})"
+    where = f"{document.row_word.capitalize()} {first.line} ({text})"
     if len(records) == 1:
         return [f"{where} is not data, and is skipped."]
     return [f"{where} and {len(records) - 1} more {side} the data are skipped."]
 
 
-def _columns(sheet: Sheet, body: Sequence[Record], width: int) -> list[Cells]:
+def _columns(document: DelimitedText, body: Sequence[Record], width: int) -> list[Cells]:
     """Parse from the first record of `body` to the end. Every row needs `width` cells."""
     span = max(width, mode(len(record.cells) for record in body))
-    data, start, quote = sheet.data, body[0].offset, sheet.quote.encode()
-    if sheet.quote == '"' and quote in data and data.count(quote, start) % 2:
-        for _ in sheet.records(body[0], strict=True):  # Finds a quote that is never closed.
+    data, start, quote = document.data, body[0].offset, document.quote.encode()
+    if document.quote == '"' and quote in data and data.count(quote, start) % 2:
+        for _ in document.records(body[0], strict=True):  # Finds a quote that is never closed.
             pass
 
     # Pixels parse several times faster straight into bytes, so the first rows are taken as a hint.
@@ -165,21 +167,23 @@ def _columns(sheet: Sheet, body: Sequence[Record], width: int) -> list[Cells]:
     is_byte += [False] * (span - len(is_byte))
     attempts = [is_byte, [False] * span] if sum(is_byte) > span / 2 else [[False] * span]
     # Arrow takes a quote that follows a space as part of the cell.
-    if quote not in data or data.find(f"{sheet.delimiter} {sheet.quote}".encode(), start) < 0:
+    if quote not in data or data.find(f"{document.delimiter} {document.quote}".encode(), start) < 0:
         for attempt in attempts:
             with suppress(pa.ArrowInvalid):
-                return _without_blank_rows(_parse(sheet, start, attempt, MIB))
-    evened = Sheet(sheet.file, joined(_evened_rows(sheet, body[0], width, span)))
+                return _without_blank_rows(_parse(document, start, attempt, MIB))
+    evened = DelimitedText(document.file, joined(_evened_rows(document, body[0], width, span)))
     try:
         return _parse(evened, 0, [False] * span, 2 * MAX_LINE)
     except pa.ArrowInvalid as error:
         raise InputError(
-            f"{sheet.file}: some rows are many times longer than the first. Remove them."
+            f"{document.file}: some rows are many times longer than the first. Remove them."
         ) from error
 
 
-def _parse(sheet: Sheet, start: int, is_byte: Sequence[bool], block_size: int) -> list[Cells]:
-    data = sheet.data
+def _parse(
+    document: DelimitedText, start: int, is_byte: Sequence[bool], block_size: int
+) -> list[Cells]:
+    data = document.data
     types = {str(at): pa.uint8() if byte else pa.string() for at, byte in enumerate(is_byte)}
     # A block must hold a whole row, and each block costs a little for every column.
     first_row = data.find(b"\n", start) - start
@@ -188,10 +192,10 @@ def _parse(sheet: Sheet, start: int, is_byte: Sequence[bool], block_size: int) -
         pa.BufferReader(memoryview(data)[start:]),
         pyarrow.csv.ReadOptions(column_names=list(types), block_size=block_size),
         pyarrow.csv.ParseOptions(
-            delimiter=sheet.delimiter,
-            quote_char=sheet.quote,
-            escape_char=sheet.escape or False,
-            newlines_in_values=sheet.quote.encode() in data,
+            delimiter=document.delimiter,
+            quote_char=document.quote,
+            escape_char=document.escape or False,
+            newlines_in_values=document.quote.encode() in data,
         ),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
     )
@@ -211,17 +215,19 @@ def _without_blank_rows(columns: list[Cells]) -> list[Cells]:
     return [Cells(cells.array.take(kept)) for cells in columns]
 
 
-def _evened_rows(sheet: Sheet, start: Record, width: int, span: int) -> Iterator[list[str]]:
+def _evened_rows(
+    document: DelimitedText, start: Record, width: int, span: int
+) -> Iterator[list[str]]:
     """Rows of `span` cells each. They may differ only in the empty cells after `width`."""
-    for record in sheet.records(start):
+    for record in document.records(start):
         cells = record.cells
         # People type a second tab to line up a column.
-        if sheet.delimiter == "\t" and any(cells[span:]) and sum(map(bool, cells)) == width:
+        if document.delimiter == "\t" and any(cells[span:]) and sum(map(bool, cells)) == width:
             cells = list(filter(None, cells))
         if len(cells) < width or any(cells[span:]):
             raise InputError(
-                f"{sheet.place(record.line)}: has {counted(len(cells), 'cell')} where the table "
-                f"has {width:,}: {quoted(sheet.delimiter.join(cells))}. Complete or remove the "
+                f"{document.place(record.line)}: has {counted(len(cells), 'cell')} where the table "
+                f"has {width:,}: {quoted(document.delimiter.join(cells))}. Complete or remove the "
                 "row, and put quotes around any cell that holds the delimiter."
             )
         yield cells[:span] + [""] * (span - len(cells))
