@@ -103,7 +103,7 @@ def measured(*command: object) -> tuple[Any, float, float]:
         if status:
             errors.seek(0)
             raise SystemExit(f"{' '.join(words)} failed:\n{errors.read().decode()}")
-    return json.loads(output or "null"), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return json.loads(output), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def run_tune(table: Table, out: Path) -> Run:
@@ -114,7 +114,8 @@ def run_tune(table: Table, out: Path) -> Run:
     )
     if options:
         predictions = out / "probabilities.csv"
-        measured(WIDEMARGIN, "predict", out / "model.wm", test, "--proba", "--out", predictions)
+        model = out / "model.wm"
+        measured(WIDEMARGIN, "predict", model, test, "--proba", "--out", predictions, "--json")
     scores = {"reported": summary["cv_score"], "tested": summary["test_score"]}
     return Run(table.loss(predictions), seconds, megabytes, **scores)
 

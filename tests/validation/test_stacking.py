@@ -52,3 +52,13 @@ def test_no_label_has_a_say_in_its_own_response(n_splits, metric):
     a, b = (cross_fit_stack([each], METRICS[metric]) for each in (honest, flipped))
     assert (a.class_scores[0].tolist(), a.margins[0]) == (b.class_scores[0].tolist(), b.margins[0])
     assert not np.allclose(a.class_scores[-1], b.class_scores[-1], atol=1e-6)
+
+
+def test_hundreds_of_classes_are_calibrated_without_intercepts():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(N, 400))
+    truth = np.argmax(3 * scores + random.gumbel(size=scores.shape), axis=1)
+    responses = replace(member(truth, NOISE[0]), class_scores=scores)
+    stack = fit_stack([responses], METRICS["log_loss"])
+    assert stack.weights == pytest.approx([3], rel=0.1)
+    assert not stack.intercepts.any()

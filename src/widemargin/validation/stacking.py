@@ -26,6 +26,8 @@ _LEAST_SHARE = 0.05
 _LEAST_WEIGHT = 1e-3
 """Keeps the rows in the order of a lone member's scores, even where those are worthless."""
 _INTERCEPT_PENALTY = 0.1
+_MOST_INTERCEPTS, _MOST_SCORES = 32, 200_000
+"""More classes get no intercepts, and so many scores of each member then settle the weights."""
 _PRIOR_POWERS = np.linspace(0, 1.2, 13)
 
 
@@ -111,9 +113,13 @@ def _least_squares(scores: Floats, truth: Values, shares: Floats) -> tuple[Float
 
 
 def _least_log_loss(scores: Floats, truth: Values, shares: Floats) -> tuple[Floats, Floats]:
+    has_intercepts = scores.shape[2] <= _MOST_INTERCEPTS
+    if not has_intercepts:
+        rows = np.flatnonzero(shares)[:: 1 + scores[0].size // _MOST_SCORES]
+        scores, truth, shares = scores[:, rows], truth[rows], shares[rows] / shares[rows].sum()
     n_members, n_rows, n_classes = scores.shape
     # Centred for a well-conditioned problem, and by class because NumPy reduces that way faster.
-    centres = scores.mean(axis=1)
+    centres = scores.mean(axis=1) * has_intercepts
     flat = (scores - centres[:, None]).mT.reshape(n_members, -1)
     # As Platt's, the targets stop short of 0 and 1, so that separable classes have an optimum.
     targets = (np.equal.outer(np.arange(n_classes), truth) * n_rows + 1 / n_classes) / (n_rows + 1)
@@ -128,7 +134,7 @@ def _least_log_loss(scores: Floats, truth: Values, shares: Floats) -> tuple[Floa
         slopes = np.r_[flat @ residuals.ravel(), residuals.sum(axis=1) + 2 * penalty * intercepts]
         return value + penalty * intercepts @ intercepts, slopes
 
-    bounds = [(_LEAST_WEIGHT, None)] * n_members + [(None, None)] * n_classes
+    bounds = [(_LEAST_WEIGHT, None)] * n_members + [(None, None) if has_intercepts else (0, 0)] * n_classes
     start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
     point = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
     return point[:n_members], point[n_members:] - point[:n_members] @ centres
