@@ -39,6 +39,12 @@ double Gradient::error_of(double moved, Index terms, double of_each) const {
   return moved == 0 ? 0 : moved * of_each + std::max(moved, moved_) * sums;
 }
 
+double Gradient::error() const {
+  double net = 0;
+  for (const double move : in_float32_) net += std::abs(move);
+  return net == 0 ? error_ : error_ + net * matrix_.worst_error<float>();
+}
+
 double Gradient::drift() const {
   return squared_moves_ == 0 ? 0
                              : kDeviations * matrix_.scale().error() * std::sqrt(squared_moves_);
@@ -70,6 +76,7 @@ template <class Real>
 void Gradient::recompute(const Dual& dual) {
   if (std::is_same_v<Real, double>) outgrows_coding(dual);
   std::ranges::fill(expansion_, 0);
+  std::ranges::fill(in_float32_, 0);
   error_ = moved_ = squared_moves_ = 0;
   add<Real>(dual.variables);
 }
@@ -86,12 +93,20 @@ void Gradient::add(std::span<const Variable> changes) {
   if (terms.positions.empty()) return;
   matrix_.accumulate<Real>(terms.positions, terms.weights, expansion_);
   moved_ += terms.sizes;
-  error_ += error_of(terms.sizes, length(terms.positions), matrix_.worst_error<Real>());
-  if (std::is_same_v<Real, float>) squared_moves_ += terms.squares;
+  const Index count = length(terms.positions);
+  if constexpr (std::is_same_v<Real, float>) {
+    const double in_groups = (kernels::kGroup + 2) * kRoundoff<float> * matrix_.scale().magnitude;
+    error_ += error_of(terms.sizes, count, in_groups);
+    squared_moves_ += terms.squares;
+    for (Index k = 0; k < count; ++k) in_float32_[terms.positions[k]] += terms.weights[k];
+  } else {
+    error_ += error_of(terms.sizes, count, matrix_.worst_error<double>());
+  }
 }
 
 void Gradient::scale(double ratio) {
   for (double& value : expansion_) value *= ratio;
+  for (double& move : in_float32_) move *= ratio;
   moved_ *= ratio;
   error_ = error_ * ratio + 2 * kRoundoff<double> * moved_ * matrix_.scale().magnitude;
   squared_moves_ *= ratio * ratio;

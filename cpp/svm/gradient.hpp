@@ -13,7 +13,10 @@ namespace widemargin {
 class Gradient {
  public:
   Gradient(KernelMatrix& matrix, double tolerance)
-      : matrix_(matrix), tolerance_(tolerance), expansion_(matrix.rows().size()) {}
+      : matrix_(matrix),
+        tolerance_(tolerance),
+        expansion_(matrix.rows().size()),
+        in_float32_(expansion_.size()) {}
 
   double of(const Variable& variable) const {
     return expansion_[variable.position] + variable.linear;
@@ -22,7 +25,7 @@ class Gradient {
   std::span<const double> expansion() const { return expansion_; }
 
   // A proven bound on the error of every variable's gradient.
-  double error() const { return error_; }
+  double error() const;
   // An estimate of the part of it that float32 has caused.
   double drift() const;
   // The error of a gradient that `refresh` has computed. Where even the proven bound on float64's
@@ -47,7 +50,9 @@ class Gradient {
   KernelMatrix& matrix_;
   const double tolerance_;
   std::vector<double> expansion_;
-  double error_ = 0;
+  // A float32 kernel value is always the same, so its error counts only for the net move.
+  std::vector<double> in_float32_;
+  double error_ = 0;          // all other error
   double moved_ = 0;          // the sum of all moves' sizes, which bounds that of b
   double squared_moves_ = 0;  // of those that were added in float32
 };
