@@ -23,6 +23,7 @@ nav:
       - commands.md
       - files.md
       - python.md
+      - kernels.md
       - api.md
   - Background:
       - performance.md

@@ -15,12 +15,13 @@ from typing import Any
 import data
 import numpy as np
 from contenders import MAKERS, OURS
+from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 from tables import print_header, print_row
 from timing import apart, seconds
 from workloads import STUDY
 
-from widemargin import SVC, GridSearchCV, KNeighborsClassifier
+from widemargin import SVC, GridSearchCV, KNeighborsClassifier, RangeScaler
 
 WIDEMARGIN = str(Path(sys.executable).with_name("widemargin"))
 
@@ -87,6 +88,30 @@ def search() -> Iterator[Claim]:
 
     points = 100 * (apart(worst_difference) or 0.0)
     yield Claim("study search: points from a separate fit", points, "<= 0.05", "worst of 48")
+
+
+def kernels() -> Iterator[Claim]:
+    """The peer gets each kernel that it lacks as a matrix, computed on every core."""
+
+    def matrix(kernel: str, X: Any, gamma: float) -> Any:
+        if kernel == "tanimoto":
+            dots, norms = X @ X.T, np.vecdot(X, X)
+            return np.divide(dots, norms[:, None] + norms - dots, out=dots)
+        if kernel == "matern":
+            r = np.sqrt(3 * gamma, dtype=X.dtype) * euclidean_distances(X)
+            return (1 + r) * np.exp(-r)
+        return pairwise_kernels(X, metric=kernel, gamma=gamma, n_jobs=-1)
+
+    def precomputed(kernel: str, X: Any, y: Any, gamma: float) -> None:
+        MAKERS["svc"]["scikit-learn"](kernel="precomputed").fit(matrix(kernel, X, gamma), y)
+
+    for name, gamma in [("a9a", 0.05), ("ijcnn1.val", 0.5)]:
+        split = data.table(name).head(10_000)
+        X, y = RangeScaler((0, 1)).fit_transform(split.X), split.y
+        for kernel in ("laplacian", "matern", "tanimoto", "chi2"):
+            ours = _time(partial(SVC(kernel=kernel, gamma=gamma).fit, X, y))
+            theirs = _time(partial(precomputed, kernel, X, y, gamma), 1)
+            yield ratio_claim(f"{kernel} on {name}: scikit-learn / ours", theirs, ours, ">= 5")
 
 
 def neighbor_search() -> Iterator[Claim]:
@@ -190,6 +215,7 @@ def commands() -> Iterator[Claim]:
 
 CLAIMS = [
     search,
+    kernels,
     neighbor_search,
     threads,
     probabilities,
