@@ -16,7 +16,7 @@ set(WARNINGS -Wall -Wextra -Wno-psabi $<$<BOOL:${WIDEMARGIN_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
 file(GLOB ENGINE CONFIGURE_DEPENDS cpp/base/*.cpp cpp/gram/*.cpp cpp/kernels/*.cpp
-     cpp/neighbors/*.cpp cpp/svm/*.cpp)
+     cpp/linear/*.cpp cpp/neighbors/*.cpp cpp/svm/*.cpp)
 list(FILTER ENGINE EXCLUDE REGEX "compiled.cpp$")
 set(ENGINE_OPTIONS ${WARNINGS} -ffp-contract=fast -fno-math-errno)
 add_library(engine STATIC ${ENGINE} cpp/simd/dispatch.cpp)
@@ -24,8 +24,9 @@ target_include_directories(engine PUBLIC cpp)
 target_compile_options(engine PRIVATE ${ENGINE_OPTIONS})
 target_link_libraries(engine PUBLIC Threads::Threads)
 # Reading the standard headers takes longer than compiling most of our files.
-target_precompile_headers(engine PRIVATE <algorithm> <chrono> <cmath> <condition_variable>
-                          <functional> <map> <memory> <mutex> <span> <thread> <variant> <vector>)
+set(STANDARD_HEADERS <algorithm> <chrono> <cmath> <condition_variable> <functional>
+     <map> <memory> <mutex> <span> <thread> <variant> <vector>)
+target_precompile_headers(engine PRIVATE ${STANDARD_HEADERS})
 
 # Only an instruction set's own files get its flags. The choice among them is made at run time.
 function(add_instruction_set name vector_bytes)
@@ -55,6 +56,7 @@ if(WIDEMARGIN_PYTHON)
   file(GLOB BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${BINDINGS})
   target_compile_options(_core PRIVATE ${WARNINGS})
+  target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> <nanobind/ndarray.h> ${STANDARD_HEADERS})
   target_link_libraries(_core PRIVATE engine)
   install(TARGETS _core LIBRARY DESTINATION widemargin)
 endif()

@@ -22,6 +22,7 @@ auto call(int threads, nb::handle progress, Work work) {
 
 void bind_gram(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_linear(nb::module_& module);
 void bind_neighbors(nb::module_& module);
 void bind_svm(nb::module_& module);
 

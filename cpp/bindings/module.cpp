@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   });
   bindings::bind_gram(module);
   bindings::bind_kernels(module);
+  bindings::bind_linear(module);
   bindings::bind_neighbors(module);
   bindings::bind_svm(module);
 }

@@ -111,6 +111,9 @@ struct LevelSums {
   std::uint64_t levels, squares;
 };
 
+// The doubles in a cache line.
+inline constexpr int kLineLanes = 8;
+
 // Passes over one widened row. Sizes need no padding.
 struct Columns {
   // out = (row - origin) / unit + base
@@ -131,6 +134,14 @@ struct Columns {
   void (*axpy)(double weight, const double* x, double* y, Index size);
   // (x, y) = (c x + s y, c y - s x)
   void (*rotate)(double c, double s, double* x, double* y, Index size);
+  // A sparse row times a vector, and times `kLineLanes` vectors that are stored side by side.
+  double (*sparse_dot)(const Index* columns, const double* values, Index size,
+                       const double* vector);
+  void (*sparse_dots)(const Index* columns, const double* values, Index size, const double* vectors,
+                      double* out);
+  // Adds a multiple of a sparse row to each of those vectors.
+  void (*sparse_axpys)(const Index* columns, const double* values, Index size,
+                       const double* factors, double* vectors);
   // The sum of weights[k] * sign(value - values[k]), over a padded size.
   float (*signed_sum)(float value, const float* values, const float* weights, Index size);
 };

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from widemargin.columns.text import TextEncoder
     from widemargin.engine.config import show_config
     from widemargin.io.dataset import Dataset, read_dataset
+    from widemargin.linear.classifier import LinearSVC
+    from widemargin.linear.regressor import LinearSVR
     from widemargin.neighbors.classifier import KNeighborsClassifier
     from widemargin.neighbors.regressor import KNeighborsRegressor
     from widemargin.neighbors.unsupervised import NearestNeighbors
@@ -41,6 +43,8 @@ __all__ = [
     "KernelEncoder",
     "KernelRidge",
     "KernelRidgeClassifier",
+    "LinearSVC",
+    "LinearSVR",
     "MetricLearner",
     "NearestNeighbors",
     "NuSVC",
@@ -68,6 +72,8 @@ _HOMES = {
     "KNeighborsRegressor": "neighbors.regressor",
     "KernelRidge": "ridge.regressor",
     "KernelRidgeClassifier": "ridge.classifier",
+    "LinearSVC": "linear.classifier",
+    "LinearSVR": "linear.regressor",
     "KernelEncoder": "columns.kernel_encoder",
     "MetricLearner": "columns.metric",
     "NearestNeighbors": "neighbors.unsupervised",

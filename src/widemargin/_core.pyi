@@ -135,3 +135,20 @@ def train(
 def vote(
     expansion: Expansion, class_count: int, queries: Matrix, threads: int, progress: _Progress
 ) -> tuple[_Indices, _Floats]: ...
+def dual_size(height: int, problems: int) -> int: ...
+def descend(
+    rows: Matrix,
+    bias: float,
+    labels: _Floats,
+    costs: _Floats,
+    positives: _Floats,
+    positive_factors: _Floats,
+    is_squared: bool,
+    epsilon: float,
+    tolerance: float,
+    most_epochs: int,
+    seed: int,
+    duals: _Floats,
+    threads: int,
+    progress: _Progress,
+) -> tuple[_Floats, _Floats, _Indices]: ...

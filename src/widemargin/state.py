@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
 
 from widemargin.engine.rows import is_sparse
+from widemargin.io.limits import MAX_CLASSES
 
 State = Mapping[str, Any]
 
@@ -16,6 +19,19 @@ def keep_parameters(estimator: object, parameters: Mapping[str, object]) -> None
     for name, value in parameters.items():
         if name != "self":
             setattr(estimator, name, value)
+
+
+def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The classes in order, and each row's place among them."""
+    classes, codes = np.unique(y, return_inverse=True)
+    # Whole numbers are always labels, unless so many that scikit-learn would warn.
+    if y.dtype.kind not in "biu" or 2 * len(classes) > len(y):
+        check_classification_targets(y)
+    if len(classes) < 2:
+        raise ValueError("The number of classes has to be greater than one; got 1 class")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
+    return classes, codes
 
 
 def input_state(estimator: Any) -> dict[str, Any]:

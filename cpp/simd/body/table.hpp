@@ -4,6 +4,7 @@
 #include "simd/body/columns.hpp"
 #include "simd/body/products.hpp"
 #include "simd/body/selection.hpp"
+#include "simd/body/sparse.hpp"
 
 namespace widemargin::simd {
 namespace {
@@ -41,7 +42,8 @@ constexpr Routines table(const char* name, const IntegerProducts& integers) {
       .read_float32 = kReader<float>,
       .read_float64 = kReader<double>,
       .columns = {scale, extend, misfit, subtract, quantise, nonzero, cancelled,
-                  measure<dot, double>, add_scaled<double>, rotate, signed_sum}};
+                  measure<dot, double>, add_scaled<double>, rotate, sparse_dot, sparse_dots,
+                  sparse_axpys, signed_sum}};
 }
 
 }  // namespace

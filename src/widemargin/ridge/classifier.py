@@ -8,13 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import compute_class_weight
 from sklearn.utils._param_validation import StrOptions
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from widemargin.engine.rows import Rows
-from widemargin.io.limits import MAX_CLASSES
 from widemargin.ridge.base import Floats, RidgeMachine
-from widemargin.state import State, checked_classes, keep_parameters
+from widemargin.state import State, checked_classes, class_codes, keep_parameters
 
 
 class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
@@ -72,14 +70,10 @@ class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
 
     def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
         X, labels = validate_data(self, X, y, **self._input_options())
-        check_classification_targets(labels)
         return X, labels
 
     def _targets(self, y: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
-        classes, codes = np.unique(y, return_inverse=True)
-        if not 2 <= len(classes) <= MAX_CLASSES:
-            found = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
-            raise ValueError(f"y has {found}, and needs from 2 to {MAX_CLASSES:,}.")
+        classes, codes = class_codes(y)
         self.classes_: NDArray[Any] = classes
         factors = compute_class_weight(
             self.class_weight, classes=classes, y=y, sample_weight=weights

@@ -10,15 +10,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state, compute_class_weight
 from sklearn.utils._param_validation import Hidden, StrOptions
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.machine import class_pairs, count_votes
 from widemargin.engine.probability import Sigmoids
 from widemargin.engine.rows import Rows
 from widemargin.engine.training import Fit, Path, Trainer, TrainingSet
-from widemargin.io.limits import MAX_CLASSES
-from widemargin.state import State, checked, checked_classes
+from widemargin.state import State, checked, checked_classes, class_codes
 from widemargin.svm.base import Floats, SupportVectorMachine
 from widemargin.validation.platt import calibrate, train_with_folds
 
@@ -108,16 +106,8 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
         return bool(self.probability) and self.probability != "deprecated"
 
     def _training_set(self, X: Rows, y: Any) -> TrainingSet:
-        classes, codes = np.unique(y, return_inverse=True)
-        # Whole numbers are always labels, unless so many that scikit-learn would warn.
-        if y.dtype.kind not in "biu" or 2 * len(classes) > len(y):
-            check_classification_targets(y)
-        if len(classes) < 2:
-            raise ValueError("The number of classes has to be greater than one; got 1 class")
-        if len(classes) > MAX_CLASSES:
-            raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
-        self.classes_: NDArray[Any] = classes
-        return TrainingSet(X, codes, len(classes))
+        self.classes_, codes = class_codes(y)
+        return TrainingSet(X, codes, len(self.classes_))
 
     def _row_weights(self, data: TrainingSet, sample_weight: Floats) -> Floats:
         self.class_weight_ = np.ones(data.n_classes)

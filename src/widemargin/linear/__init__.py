@@ -1,0 +1,1 @@
+"""Linear SVMs, for wide sparse rows and for very many."""

@@ -1,0 +1,148 @@
+"""The linear SVM classifier."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import compute_class_weight
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin.engine.rows import Rows, dense
+from widemargin.linear.base import LinearMachine
+from widemargin.linear.problem import Floats, Problems
+from widemargin.state import State, checked_classes, class_codes, keep_parameters
+
+
+class LinearSVC(ClassifierMixin, LinearMachine):
+    """Linear support vector classification, with each class against the rest.
+
+    It minimises |w|^2 / 2 + C * (the sum of the losses), where the intercept is the weight of a
+    constant feature. Parameters and attributes are those of `sklearn.svm.LinearSVC`.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1"}, default="l2"
+        scikit-learn's own solver takes "l1".
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+    dual : "auto" or bool, default="auto"
+        Has no effect on our solver, which chooses its own method.
+    tol : float, default=1e-4
+        The duality gap at which the solver stops, as a share of the objective.
+    C : float, default=1.0
+    multi_class : {"ovr", "crammer_singer"}, default="ovr"
+        scikit-learn's own solver takes "crammer_singer".
+    fit_intercept : bool, default=True
+    intercept_scaling : float, default=1
+        The constant feature. A larger one leaves the intercept freer.
+    class_weight : dict or "balanced", optional
+        Each class's factor on C. With more than two, it counts only in that class's own problem.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    random_state : int or RandomState, optional
+        Seeds the order of the rows.
+    max_iter : int, default=1000
+        The most passes over the rows.
+    n_jobs : int, optional
+        The number of threads. None uses the cores that the process may use.
+
+    Attributes
+    ----------
+    duality_gap_ : ndarray
+        For each row of `coef_`, the most by which its objective exceeds the optimum, as a share of
+        that objective. Empty after a fit by scikit-learn's solver.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **LinearMachine._parameter_constraints,
+        "penalty": [StrOptions({"l1", "l2"})],
+        "loss": [StrOptions({"hinge", "squared_hinge"})],
+        "multi_class": [StrOptions({"ovr", "crammer_singer"})],
+        "class_weight": [None, dict, StrOptions({"balanced"})],
+    }
+
+    penalty: str
+    multi_class: str
+    class_weight: dict[Any, float] | str | None
+    classes_: NDArray[Any]
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        dual: bool | str = "auto",
+        tol: float = 1e-4,
+        C: float = 1.0,
+        multi_class: str = "ovr",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """A column for each class. With two classes, one value, positive for the second."""
+        values = self._decide(X)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the highest value."""
+        values = self.decision_function(X)
+        return self.classes_[values.argmax(axis=1) if values.ndim == 2 else 1 * (values > 0)]
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse matrix."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as an array."""
+        check_is_fitted(self)
+        self.coef_ = dense(self.coef_)
+        return self
+
+    def _fit_path(
+        self, X: ArrayLike, y: ArrayLike, costs: Sequence[float], sample_weight: ArrayLike | None
+    ) -> Iterator[Self]:
+        if (self.penalty, self.multi_class) == ("l2", "ovr"):
+            yield from super()._fit_path(X, y, costs, sample_weight)
+            return
+        from sklearn import svm
+
+        parameters = {name: value for name, value in self.get_params().items() if name != "n_jobs"}
+        for cost in costs:
+            theirs = svm.LinearSVC(**parameters | {"C": cost}).fit(X, y, sample_weight)
+            fitted = copy(self)
+            fitted.__dict__.update(theirs.__dict__, duality_gap_=np.empty(0))
+            fitted.intercept_ = np.zeros(len(theirs.coef_)) + theirs.intercept_
+            yield fitted
+
+    def _problems(self, X: Rows, y: NDArray[Any], weights: Floats) -> Problems:
+        self.classes_, codes = class_codes(y)
+        factors = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=y, sample_weight=weights
+        )
+        positives = np.arange(len(factors), dtype=np.float64)
+        if len(factors) == 2:
+            weights, positives, factors = weights * factors[codes], np.ones(1), np.ones(1)
+        is_squared = self.loss == "squared_hinge"
+        return Problems(X, self._bias, 1.0 * codes, weights, is_squared, 0.0, positives, factors)
+
+    def _fitted_state(self) -> dict[str, Any]:
+        return super()._fitted_state() | {"classes": self.classes_}
+
+    def _restore(self, state: State, count: int = 1) -> None:
+        self.classes_ = checked_classes(state)
+        if (n_classes := len(self.classes_)) < 2:
+            raise ValueError("it has fewer than two classes")
+        super()._restore(state, 1 if n_classes == 2 else n_classes)

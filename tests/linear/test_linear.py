@@ -1,0 +1,100 @@
+"""Linear SVMs against scikit-learn's, and their duality gap against the objective itself."""
+
+import numpy as np
+import pytest
+from problems import blobs
+from scipy import sparse
+from sklearn import svm
+from sklearn.datasets import load_breast_cancer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from widemargin import LinearSVC, LinearSVR
+
+TIGHT = {"tol": 1e-9, "max_iter": 200_000}
+
+
+def problem(width, n_classes, store=np.asarray):
+    X, y = blobs(120, width, n_classes, spread=3)
+    X = X * (np.abs(X) > 2) / np.sqrt(width) / 3
+    rng = np.random.default_rng(0)
+    return store(X), y, rng.uniform(0.2, 3, len(y)) * (rng.random(len(y)) > 0.1)
+
+
+def objectives(model, X, y, weights):
+    values = (X @ model.coef_.T + model.intercept_).reshape(len(y), -1)
+    if hasattr(model, "classes_"):
+        signs = np.where(y[:, None] == model.classes_[-values.shape[1] :], 1, -1)
+        excess = (1 - signs * values).clip(min=0)
+    else:
+        excess = (np.abs(y[:, None] - values) - model.epsilon).clip(min=0)
+    losses = weights @ excess ** (2 if model.loss.startswith("squared") else 1)
+    norms = (np.atleast_2d(model.coef_) ** 2).sum(axis=1) + model.intercept_**2
+    return norms / 2 + model.C * losses
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.parametrize("n_classes", [2, 3, 11])
+@pytest.mark.parametrize(
+    ("width", "store"), [(6, np.asarray), (110, np.asarray), (300, sparse.csr_matrix)]
+)
+@pytest.mark.parametrize("intercept", [{"fit_intercept": False}, {"intercept_scaling": 2}])
+def test_the_classifier_is_scikit_learns(loss, n_classes, width, store, intercept):
+    X, y, weights = problem(width, n_classes, store)
+    settings = {"loss": loss, "class_weight": {0: 2, 1: 0.5}, **TIGHT, **intercept}
+    ours, theirs = (kind(**settings).fit(X, y, weights) for kind in (LinearSVC, svm.LinearSVC))
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-3)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared_epsilon_insensitive"])
+@pytest.mark.parametrize("epsilon", [0, 0.3])
+@pytest.mark.parametrize("width", [6, 300])
+def test_the_regressor_is_scikit_learns(loss, epsilon, width):
+    X, y, weights = problem(width, 5, sparse.csr_matrix)
+    settings = {"loss": loss, "epsilon": epsilon, **TIGHT}
+    ours, theirs = (kind(**settings).fit(X, y, weights) for kind in (LinearSVR, svm.LinearSVR))
+    assert ours.coef_.shape == theirs.coef_.shape
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [LinearSVC, LinearSVR])
+@pytest.mark.parametrize("tol", [0.1, 1e-2, 1e-4])
+def test_the_gap_bounds_the_excess_of_the_objective(kind, tol):
+    X, y, weights = problem(300, 4, sparse.csr_matrix)
+    best = objectives(getattr(svm, kind.__name__)(C=3, **TIGHT).fit(X, y, weights), X, y, weights)
+    model = kind(C=3, tol=tol).fit(X, y, weights)
+    found = objectives(model, X, y, weights)
+    assert ((found - best) / found <= model.duality_gap_ + 1e-9).all()
+    assert 0 < model.duality_gap_.max() <= tol
+
+
+@pytest.mark.parametrize("width", [6, 300])
+def test_a_path_gives_the_separate_fits(width):
+    X, y, weights = problem(width, 10)
+    for model in LinearSVC(**TIGHT)._fit_path(X, y, [0.1, 1, 10], weights):
+        alone = LinearSVC(C=model.C, n_jobs=1, **TIGHT).fit(X, y, weights)
+        np.testing.assert_allclose(model.coef_, alone.coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_unscaled_columns_converge(repeats):
+    X, y = load_breast_cancer(return_X_y=True)
+    assert LinearSVC().fit(np.tile(X, repeats), y).duality_gap_ <= 1e-4
+
+
+def test_a_fit_that_stops_early_warns():
+    with pytest.warns(ConvergenceWarning, match="duality gap"):
+        LinearSVC(loss="hinge", max_iter=3).fit(*load_breast_cancer(return_X_y=True))
+
+
+@pytest.mark.parametrize("settings", [{"penalty": "l1"}, {"multi_class": "crammer_singer"}])
+def test_the_problems_that_scikit_learn_solves_for_us(settings):
+    X, y, _ = problem(6, 3)
+    ours, theirs = (k(random_state=0, **settings).fit(X, y) for k in (LinearSVC, svm.LinearSVC))
+    np.testing.assert_array_equal(ours.decision_function(X), theirs.decision_function(X))
+
+
+@parametrize_with_checks([LinearSVC(), LinearSVR(loss="squared_epsilon_insensitive")])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
