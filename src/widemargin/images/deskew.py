@@ -1,10 +1,11 @@
 """Deskew: set each image upright and in the middle, by its moments."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils import Tags
 
 from widemargin.images.base import ImageTransformer
 from widemargin.images.warp import Floats, offsets, warp
@@ -47,12 +48,12 @@ class Deskew(OneToOneFeatureMixin, ImageTransformer):
         self._learn_ink(X)
         return self
 
-    def _transform_batch(self, images: NDArray[Any]) -> NDArray[np.uint8]:
+    def _transform_batch(self, images: NDArray[np.number]) -> NDArray[np.uint8]:
         ink, paper = self._ink.amounts(images), self._ink.paper
         maps = _upright_maps(np.einsum("nyxc->nyx", np.abs(ink - paper)), self.rescale)
         return np.rint(255 * warp(ink, maps, paper)).astype(np.uint8).reshape(len(images), -1)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
         return tags

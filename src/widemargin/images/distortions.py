@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from widemargin.images.warp import warp
 from widemargin.io.pictures.ink import Ink
 
-Images = NDArray[Any]
+Images = NDArray[np.number]
 Distortion = Callable[[Images], Images]
 """From (n, height, width, channels) to the same shape, dtype and range."""
 

@@ -1,11 +1,12 @@
 """GradientFeatures: which way the edges run in each part of an image."""
 
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 
 from widemargin.images.base import ImageTransformer
@@ -83,7 +84,7 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
             )
         return self
 
-    def _transform_batch(self, images: NDArray[Any]) -> Floats:
+    def _transform_batch(self, images: NDArray[np.number]) -> Floats:
         features, lowest = self._describe(images), 0
         if self.whiten:
             features, lowest = _unit((features - self._mean) @ self._whitening), -128
@@ -91,7 +92,7 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
         scale = 2.0 ** round(np.log2(_TYPICAL_LEVEL * np.sqrt(features.shape[1])).item())
         return np.asarray(np.rint(features * scale).clip(lowest, lowest + 255) / scale)
 
-    def _describe(self, images: NDArray[Any]) -> Floats:
+    def _describe(self, images: NDArray[np.number]) -> Floats:
         """The features, before whitening and rounding."""
         n, height, width, _ = images.shape
         ink = self._ink.amounts(images) - self._ink.paper
@@ -116,12 +117,12 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
         cells += self.second_order * _SECOND_DIRECTIONS * np.prod(self._grid(0.5))
         return int(cells * self.directions * len(self._ink.background))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         whitening = {"mean": self._mean, "whitening": self._whitening} if self.whiten else {}
         return super()._fitted_state() | whitening
 

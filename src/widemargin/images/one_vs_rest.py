@@ -1,26 +1,24 @@
 """A classifier made of fitted binary machines, one for each class against all the others."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 
-def _has_probabilities(model: Any) -> bool:
+def _has_probabilities(model: BaseEstimator) -> bool:
     return all(hasattr(machine, "predict_proba") for machine in model._by_column().values())
 
 
 class OneVsRest(ClassifierMixin, BaseEstimator):
     """`machines[k]` tells `classes[k]` (True) from the rest. It is None for a class left out."""
 
-    def __init__(self, classes: NDArray[Any], machines: list[Any]) -> None:
+    def __init__(self, classes: NDArray[np.generic], machines: list[BaseEstimator]) -> None:
         self.classes = classes
         self.machines = machines
 
     @property
-    def classes_(self) -> NDArray[Any]:
+    def classes_(self) -> NDArray[np.generic]:
         return self.classes
 
     @property
@@ -33,26 +31,26 @@ class OneVsRest(ClassifierMixin, BaseEstimator):
         for step in self._threaded_steps():
             step.n_jobs = threads
 
-    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+    def predict(self, X: NDArray[np.number]) -> NDArray[np.generic]:
         return np.asarray(self.classes[self.decision_function(X).argmax(axis=1)])
 
-    def decision_function(self, X: NDArray[Any]) -> NDArray[np.float64]:
+    def decision_function(self, X: NDArray[np.number]) -> NDArray[np.float64]:
         values = np.full((len(X), len(self.classes)), -np.inf)
         for column, machine in self._by_column().items():
             values[:, column] = machine.decision_function(X)
         return values
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator, unused-ignore]
-    def predict_proba(self, X: NDArray[Any]) -> NDArray[np.float64]:
+    def predict_proba(self, X: NDArray[np.number]) -> NDArray[np.float64]:
         shares = np.zeros((len(X), len(self.classes)))
         for column, machine in self._by_column().items():
             shares[:, column] = machine.predict_proba(X)[:, 1]
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-    def _by_column(self) -> dict[int, Any]:
+    def _by_column(self) -> dict[int, BaseEstimator]:
         return {k: machine for k, machine in enumerate(self.machines) if machine is not None}
 
-    def _threaded_steps(self) -> list[Any]:
+    def _threaded_steps(self) -> list[BaseEstimator]:
         machines = self._by_column().values()
         parts = (part for one in machines for part in (one, *one.get_params().values()))
         return [part for part in parts if hasattr(part, "n_jobs")]

@@ -1,9 +1,9 @@
 """Rows as images, and work on them in batches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -13,10 +13,12 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, u
 from widemargin.engine.resources import thread_count
 from widemargin.io.pictures.ink import Shape, full_shape
 
+_Output = TypeVar("_Output", bound=np.number)
+
 _BATCH_VALUES = 100_000  # Empirical: more leave the cache, and fewer make Python's share grow.
 
 
-def checked_shape(image_shape: Any, n_features: int) -> Shape:
+def checked_shape(image_shape: Sequence[int], n_features: int) -> Shape:
     """Height, width and channels. Raises ValueError unless rows of this width hold them."""
     shape = full_shape(image_shape)
     if prod(shape) != n_features:
@@ -27,14 +29,16 @@ def checked_shape(image_shape: Any, n_features: int) -> Shape:
     return shape
 
 
-def as_images(X: NDArray[Any], image_shape: Any) -> NDArray[Any]:
+def as_images(X: NDArray[np.number], image_shape: Sequence[int]) -> NDArray[np.number]:
     """Validated rows as (n, height, width, channels)."""
     return X.reshape(len(X), *checked_shape(image_shape, X.shape[1]))
 
 
 def map_batches(
-    work: Callable[[NDArray[Any]], NDArray[Any]], images: NDArray[Any], n_jobs: int | None
-) -> NDArray[Any]:
+    work: Callable[[NDArray[np.number]], NDArray[_Output]],
+    images: NDArray[np.number],
+    n_jobs: int | None,
+) -> NDArray[_Output]:
     """`work(images)`, a few images at a time. The batches do not depend on the threads."""
     size = max(1, _BATCH_VALUES // images[0].size)
     starts = range(size, len(images), size)
@@ -59,5 +63,5 @@ def one_blas_thread() -> Any:
 
 
 @cache
-def _thread_pools() -> Any:
+def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

@@ -1,5 +1,6 @@
 """VirtualSVC: teach an SVM an invariance by distorting its support vectors."""
 
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -20,7 +21,7 @@ from widemargin.io.pictures.ink import Ink
 from widemargin.state import State, checked_classes, input_state, restore_input
 
 
-def _has_probabilities(model: Any) -> bool:
+def _has_probabilities(model: BaseEstimator) -> bool:
     return hasattr(getattr(model, "estimator_", model.estimator), "predict_proba")
 
 
@@ -61,8 +62,8 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
     """
 
-    estimator_: Any
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    estimator_: BaseEstimator
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         "estimator": [HasMethods(["fit"])],
         "image_shape": ["array-like"],
         "shifts": [Interval(Real, 0, None, closed="left")],
@@ -74,7 +75,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         image_shape: tuple[int, ...],
         *,
         shifts: float = 1,
@@ -107,7 +108,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.estimator_, self.n_virtual_ = fit(self.estimator, images, labels, weights, changes)
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """The class of each image."""
         return self._ask("predict", X)
 
@@ -121,7 +122,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self._ask("predict_proba", X)
 
     @property
-    def classes_(self) -> NDArray[Any]:
+    def classes_(self) -> NDArray[np.generic]:
         """The labels, in order."""
         return np.asarray(self.estimator_.classes_)
 
@@ -143,7 +144,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 f"shifts={self.shifts} would move an image out of its frame. Give 1 or 2 pixels."
             )
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         model, state = self.estimator_, input_state(self) | {"n_virtual": self.n_virtual_}
         if isinstance(model, OneVsRest):
             return state | {"classes": model.classes, "machines": model.machines}
@@ -169,8 +170,12 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 
 def _fit_twice(
-    estimator: Any, images: Images, labels: NDArray[Any], weights: Any, changes: list[Distortion]
-) -> tuple[Any, int]:
+    estimator: BaseEstimator,
+    images: Images,
+    labels: NDArray[np.generic],
+    weights: NDArray[np.float64] | None,
+    changes: list[Distortion],
+) -> tuple[BaseEstimator, int]:
     """The second fit, and the number of copies in it."""
     model = _fitted(estimator, images, labels, weights)
     if not changes:
@@ -184,7 +189,11 @@ def _fit_twice(
 
 
 def _fit_each_class(
-    estimator: Any, images: Images, labels: NDArray[Any], weights: Any, changes: list[Distortion]
+    estimator: BaseEstimator,
+    images: Images,
+    labels: NDArray[np.generic],
+    weights: NDArray[np.float64] | None,
+    changes: list[Distortion],
 ) -> tuple[OneVsRest, int]:
     """`_fit_twice` for each class against the rest."""
     prefix, svm = _last_step(estimator)
@@ -208,11 +217,11 @@ def _fit_each_class(
     return OneVsRest(classes, list(machines)), sum(counts)
 
 
-def _classifies(model: Any, width: int) -> bool:
+def _classifies(model: BaseEstimator, width: int) -> bool:
     return hasattr(model, "classes_") and getattr(model, "n_features_in_", width) == width
 
 
-def _last_step(estimator: Any) -> tuple[str, Any]:
+def _last_step(estimator: BaseEstimator) -> tuple[str, BaseEstimator]:
     """The prefix that routes a parameter to the final estimator, and that estimator."""
     prefix = ""
     while isinstance(estimator, Pipeline):
@@ -221,6 +230,11 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-def _fitted(estimator: Any, images: Images, y: NDArray[Any], weights: Any) -> Any:
+def _fitted(
+    estimator: BaseEstimator,
+    images: Images,
+    y: NDArray[np.generic],
+    weights: NDArray[np.float64] | None,
+) -> BaseEstimator:
     routed = {} if weights is None else {f"{_last_step(estimator)[0]}sample_weight": weights}
     return clone(estimator).fit(images.reshape(len(images), -1), y, **routed)

@@ -1,7 +1,5 @@
 """Affine maps of a batch of images, by bilinear interpolation."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,7 @@ def offsets(size: int) -> Floats:
     return np.arange(size, dtype=np.float32) - np.float32((size - 1) / 2)
 
 
-def warp(images: Floats, maps: NDArray[Any], outside: Floats) -> Floats:
+def warp(images: Floats, maps: NDArray[np.number], outside: Floats) -> Floats:
     """Resample images of shape (n, height, width, channels).
 
     `maps` has the shape (n, 2, 3), or (1, 2, 3) for one map. The result at (y, x) is the image at
@@ -40,7 +38,7 @@ def warp(images: Floats, maps: NDArray[Any], outside: Floats) -> Floats:
 
 
 def _whole_and_fraction(
-    rows: NDArray[Any], height: int, width: int, size: int
+    rows: NDArray[np.number], height: int, width: int, size: int
 ) -> tuple[NDArray[np.int32], Floats]:
     """One coordinate of where each pixel comes from, in an image with a margin of one pixel."""
     along_y, along_x, origin = rows.astype(np.float32).T[:, :, None, None]

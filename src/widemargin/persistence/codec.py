@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -125,7 +126,7 @@ def _usual(array: NDArray[Any]) -> Any:
     return sample[len(sample) // 2]
 
 
-def _encode_estimator(estimator: Any, arrays: list[NDArray[Any]], where: str) -> Any:
+def _encode_estimator(estimator: BaseEstimator, arrays: list[NDArray[Any]], where: str) -> Any:
     if type(estimator) in (Pipeline, TablePipeline):
         steps = [[name, encode(step, arrays, f"step {name!r}")] for name, step in estimator.steps]
         return {"type": "pipeline", "steps": steps}
@@ -158,7 +159,7 @@ def _decode_estimator(name: str, params: dict[str, Any], state: dict[str, Any] |
     return estimator
 
 
-def is_fitted(model: Any) -> bool:
+def is_fitted(model: BaseEstimator) -> bool:
     """Whether this is a fitted estimator, or a pipeline all of whose steps are."""
     if isinstance(model, Pipeline):
         return all(step in (None, "passthrough") or is_fitted(step) for _, step in model.steps)

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from widemargin.families import FAMILIES
 from widemargin.persistence import vectorizers
@@ -59,13 +60,13 @@ def class_named(name: str) -> Any:
     return getattr(import_module((_OURS | _BORROWED)[name]), name)
 
 
-def is_registered(estimator: Any) -> bool:
+def is_registered(estimator: BaseEstimator) -> bool:
     """Whether this is exactly one of the classes: not a subclass, nor scikit-learn's own SVC."""
     name = type(estimator).__name__
     return name in CLASS_NAMES and type(estimator) is class_named(name)
 
 
-def fitted_state(estimator: Any) -> Any:
+def fitted_state(estimator: BaseEstimator) -> Any:
     name = type(estimator).__name__
     if name in _OURS:
         return estimator._fitted_state()
@@ -75,7 +76,7 @@ def fitted_state(estimator: Any) -> Any:
     return {key: getattr(estimator, key) for key in attributes if hasattr(estimator, key)}
 
 
-def restore(estimator: Any, state: dict[str, Any]) -> None:
+def restore(estimator: BaseEstimator, state: dict[str, Any]) -> None:
     """Make an estimator fitted. Raises ValueError if the state's sizes disagree."""
     name = type(estimator).__name__
     if name in _OURS:
@@ -99,7 +100,7 @@ def restore(estimator: Any, state: dict[str, Any]) -> None:
         estimator.feature_names_in_ = state["feature_names_in_"]
 
 
-def _may_be_none(estimator: Any, key: str) -> bool:
+def _may_be_none(estimator: BaseEstimator, key: str) -> bool:
     """StandardScaler leaves out the statistics that its options do not use."""
     if getattr(estimator, "with_std", True):
         return False

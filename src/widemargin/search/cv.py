@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn import get_config, model_selection
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.metrics._scorer import _MultimetricScorer
 from sklearn.model_selection._search import BaseSearchCV
@@ -35,7 +35,7 @@ class _SharedSearch(BaseSearchCV):
     checkpoint: str | PathLike[str] | None
     client: Any
 
-    def _keep(self, parameters: dict[str, Any]) -> None:
+    def _keep(self, parameters: dict[str, object]) -> None:
         """Store a constructor's `locals()`."""
         for name in parameters.keys() - {"self"}:
             setattr(self, name, parameters[name])
@@ -49,7 +49,7 @@ class _SharedSearch(BaseSearchCV):
         self._validate_params()
         generator = check_random_state(getattr(self, "random_state", None))
         before_drawing = generator.get_state()
-        settings = list(self._settings())
+        settings = self._settings()
         candidates = [clone(self.estimator).set_params(**clone(s, safe=False)) for s in settings]
         fit_params = {name: value for name, value in params.items() if name != "groups"}
         is_dispatched = self.checkpoint is not None or self.client is not None
@@ -108,12 +108,12 @@ class _SharedSearch(BaseSearchCV):
         twin.client = self.client
         return twin
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A connection cannot be copied or pickled."""
         return {**super().__getstate__(), "client": None}
 
     def _dispatch(
-        self, evaluator: Evaluator, candidates: Sequence[Any], cluster: "Cluster | None"
+        self, evaluator: Evaluator, candidates: Sequence[BaseEstimator], cluster: "Cluster | None"
     ) -> list[Outcome]:
         with (
             nullcontext() if self.checkpoint is None else Checkpoint(self.checkpoint) as checkpoint,
@@ -124,15 +124,19 @@ class _SharedSearch(BaseSearchCV):
             warnings.warn(checkpoint.remark, stacklevel=3)
         return [outcome for row in outcomes for outcome in row]
 
-    def _settings(self) -> Any:
+    def _settings(self) -> list[dict[str, object]]:
         raise NotImplementedError
 
-    def _can_share(self, candidates: Sequence[Any], y: Any, fit_params: dict[str, Any]) -> bool:
+    def _can_share(
+        self, candidates: Sequence[BaseEstimator], y: Any, fit_params: dict[str, object]
+    ) -> bool:
         return all(map(sharing_family, candidates)) and self._can_evaluate(
             candidates, y, fit_params
         )
 
-    def _can_evaluate(self, candidates: Sequence[Any], y: Any, fit_params: dict[str, Any]) -> bool:
+    def _can_evaluate(
+        self, candidates: Sequence[BaseEstimator], y: Any, fit_params: dict[str, object]
+    ) -> bool:
         steps = getattr(self.estimator, "steps", None)
         weight_name = f"{steps[-1][0]}__sample_weight" if steps else "sample_weight"
         return (
@@ -145,7 +149,7 @@ class _SharedSearch(BaseSearchCV):
             and not getattr(self, "_skl_callbacks", None)
         )
 
-    def _resources(self, candidates: Sequence[Any]) -> dict[str, Any]:
+    def _resources(self, candidates: Sequence[BaseEstimator]) -> dict[str, Any]:
         """The search's own threads or else the estimator's, and the tightest memory budget."""
         finals = [split_pipeline(candidate)[1] for candidate in candidates]
         sizes = [getattr(final, "cache_size", "auto") for final in finals]
@@ -190,7 +194,7 @@ class _SharedSearch(BaseSearchCV):
                 "Consider scaling the features, or a smaller C.",
             )
 
-    def _record(self, outcome: Outcome, names: Sequence[str]) -> dict[str, Any]:
+    def _record(self, outcome: Outcome, names: Sequence[str]) -> dict[str, object]:
         """An outcome as scikit-learn tabulates it."""
         failed = dict.fromkeys(names, self.error_score)
         return {
@@ -210,10 +214,10 @@ class _SharedSearch(BaseSearchCV):
 
     def _refit(
         self,
-        best: Any,
+        best: BaseEstimator,
         X: Any,
         y: Any,
-        fit_params: dict[str, Any],
+        fit_params: dict[str, object],
         evaluator: Evaluator,
         cluster: "Cluster | None",
     ) -> None:
@@ -251,7 +255,7 @@ class GridSearchCV(_SharedSearch, model_selection.GridSearchCV):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         param_grid: Any,
         *,
         scoring: Any = None,
@@ -267,8 +271,8 @@ class GridSearchCV(_SharedSearch, model_selection.GridSearchCV):
     ) -> None:
         self._keep(locals())
 
-    def _settings(self) -> Any:
-        return model_selection.ParameterGrid(self.param_grid)
+    def _settings(self) -> list[dict[str, object]]:
+        return list(model_selection.ParameterGrid(self.param_grid))
 
 
 class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
@@ -281,7 +285,7 @@ class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         param_distributions: Any,
         *,
         n_iter: int = 10,
@@ -291,7 +295,7 @@ class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
         cv: Any = None,
         verbose: int = 0,
         pre_dispatch: int | str = "2*n_jobs",
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         error_score: float | str = np.nan,
         return_train_score: bool = False,
         checkpoint: str | PathLike[str] | None = None,
@@ -299,10 +303,11 @@ class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
     ) -> None:
         self._keep(locals())
 
-    def _settings(self) -> Any:
-        return model_selection.ParameterSampler(
+    def _settings(self) -> list[dict[str, object]]:
+        sampler = model_selection.ParameterSampler(
             self.param_distributions, self.n_iter, random_state=self.random_state
         )
+        return list(sampler)
 
 
 def _weights(given: Any, y: Any) -> Any:
