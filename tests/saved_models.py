@@ -37,6 +37,8 @@ MODELS = {
     "one-vs-rest": make_pipeline(EqualLength(SHAPE), VirtualSVC(wm.SVC(), SHAPE, one_vs_rest=True)),
     "ridge": wm.KernelRidge(kernel="laplacian", gamma=1e-4, fit_intercept=True),
     "ridge-classifier": wm.KernelRidgeClassifier(kernel="matern", gamma=1e-6),
+    "linear-svc": make_pipeline(wm.RangeScaler(), wm.LinearSVC()),
+    "linear-svr": make_pipeline(wm.RangeScaler(), wm.LinearSVR(C=0.1)),
     "blend-classifier": BlendClassifier([wm.SVC(), wm.KNeighborsClassifier()], [2, 1], [0, 1, 0]),
     "blend-regressor": BlendRegressor([wm.SVR(), TransformedTarget(wm.SVR(), "log", -999)], [1, 2]),
 }

@@ -140,7 +140,7 @@ def tune(
         End within so many seconds, or a time such as "5m", with the best model so far.
     blend : bool
         Whether a table's model may be a blend, where that scores better than any one candidate.
-    family : {"svm", "ridge", "knn"} or a list, optional
+    family : {"svm", "ridge", "linear", "knn"} or a list, optional
         The families to search.
     kernel, C, alpha, gamma, degree, coef0, epsilon, neighbors : a value or a list, optional
         Each replaces that option's default range. Only the families that take the named

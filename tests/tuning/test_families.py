@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits, make_friedman1
 from sklearn.model_selection import GridSearchCV as Separate
 from sklearn.model_selection import KFold, cross_val_score
 
-from widemargin import GridSearchCV, KernelRidge, KernelRidgeClassifier, tune
+from widemargin import GridSearchCV, KernelRidge, KernelRidgeClassifier, LinearSVC, LinearSVR, tune
 from widemargin.engine.gram import codings
 from widemargin.families import MODELS, ridge
 from widemargin.tuning.views import View
@@ -40,6 +40,17 @@ def test_a_ridge_search_scores_as_separate_fits_do(kind, most_rows, monkeypatch)
         for search in (GridSearchCV, Separate)
     )
     np.testing.assert_allclose(ours["mean_test_score"], theirs["mean_test_score"], atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [LinearSVC, LinearSVR])
+def test_a_linear_search_scores_as_separate_fits_do(kind):
+    y = Y if kind is LinearSVR else np.digitize(Y, [12, 17])
+    grid = {"C": [1, 0.01, 0.1, 1], "intercept_scaling": [1, 2]}
+    ours, theirs = (
+        search(kind(tol=1e-7, max_iter=10**5), grid, cv=FOLDS).fit(X, y).cv_results_
+        for search in (GridSearchCV, Separate)
+    )
+    np.testing.assert_allclose(ours["mean_test_score"], theirs["mean_test_score"], atol=1e-3)
 
 
 class Penalised(TransformerMixin, BaseEstimator):

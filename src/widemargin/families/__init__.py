@@ -4,11 +4,12 @@ from sklearn.base import BaseEstimator
 
 from widemargin.families.base import Family
 from widemargin.families.knn import KNNFamily
+from widemargin.families.linear import LinearFamily
 from widemargin.families.ridge import RidgeFamily
 from widemargin.families.svm import SVMFamily
 
 FAMILIES: dict[str, type[Family]] = {
-    family.name: family for family in (SVMFamily, KNNFamily, RidgeFamily)
+    family.name: family for family in (SVMFamily, KNNFamily, RidgeFamily, LinearFamily)
 }
 
 MODELS: dict[str, Family] = {

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 
 from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernel import Kernel
@@ -23,7 +23,16 @@ from widemargin.engine.training import Trainer
 from widemargin.engine.watch import portion
 from widemargin.families.base import Family, Values, kernel_parameters
 from widemargin.families.ranges import Axis, Extent, Value, kernel_ranges, powers
-from widemargin.families.sharing import Fold, Limits, Result, Stage, Trained, fit_alone, fit_each
+from widemargin.families.sharing import (
+    Fold,
+    Limits,
+    Result,
+    Stage,
+    Trained,
+    fit_alone,
+    fit_each,
+    responses_from,
+)
 from widemargin.ridge.classifier import KernelRidgeClassifier
 from widemargin.ridge.regressor import KernelRidge
 from widemargin.ridge.solver import MOST_FACTORISED_ROWS
@@ -186,12 +195,5 @@ def _fit_to_matrix(
     model = copy(estimator).set_params(kernel="precomputed")
     with warnings.catch_warnings(action="ignore"):
         model.fit(values, stage.y[fold.train], stage.weights(fold.train))
-    found = scored @ model.dual_coef_ + model.intercept_
-    responses = {"predict": found}
-    if is_classifier(model):
-        responses = {
-            "predict": model.classes_[found.argmax(1) if found.ndim > 1 else 1 * (found > 0)]
-        }
-        if len(model.classes_) == len(np.unique(stage.y)):
-            responses["decision_function"] = found
+    responses = responses_from(scored @ model.dual_coef_ + model.intercept_, model, stage)
     return responses, model._has_converged

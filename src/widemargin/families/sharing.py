@@ -106,6 +106,19 @@ def weight_argument(estimator: BaseEstimator, weights: Any) -> dict[str, Any]:
     return {} if weights is None else {f"{prefix}sample_weight": weights}
 
 
+def responses_from(
+    values: NDArray[np.float64], model: BaseEstimator, stage: Stage
+) -> dict[str, NDArray[Any]]:
+    """From a regressor's predictions, or the decision values of each class against the rest."""
+    if not hasattr(model, "classes_"):
+        return {"predict": values}
+    responses = {
+        "predict": model.classes_[values.argmax(1) if values.ndim > 1 else 1 * (values > 0)]
+    }
+    has_every_class = len(model.classes_) == len(np.unique(stage.y))
+    return responses | {"decision_function": values} if has_every_class else responses
+
+
 def fit_alone(estimator: BaseEstimator, stage: Stage, fold: Fold) -> BaseEstimator:
     weights = weight_argument(estimator, stage.weights(fold.train))
     return clone(estimator).fit(stage.features[fold.train], stage.y[fold.train], **weights)

@@ -172,7 +172,7 @@ _TABLE = (
     _validation("holdout", "FRACTION", "Set rows aside for a test score.", _fraction, type=float),
     _validation("nested", "", "Score the whole search by an outer cross-validation.",
                 type=bool, default=False),
-    _model("family", "NAME", "svm, ridge or knn.", None, "svm"),
+    _model("family", "NAME", "svm, ridge, linear or knn.", None, "svm"),
     _model("kernel", "NAME", f"{_KERNELS.expected}.", _KERNELS, "rbf"),
     _model("C", "X", "An SVM's cost of a margin violation.", _POSITIVE,
            "1, or in regression the labels' spread"),

@@ -28,6 +28,7 @@ from widemargin.tuning.recipes import recipe_named
 from widemargin.tuning.reference import linear_reference
 from widemargin.tuning.result import Candidate
 from widemargin.tuning.scheme import Scheme
+from widemargin.tuning.setting import Setting
 from widemargin.tuning.trials import Entry, Trial, Trials
 from widemargin.tuning.winner import Winner, choose_winner
 
@@ -72,7 +73,8 @@ def select_model(
         if sample is not chosen_on and (clock.is_limited or not plan):
             coarse = stack.enter_context(Trials(sample, scheme, clock, may_win=clock.is_limited))
         if plan:
-            grids = [Grid(setting) for setting in plan.settings]
+            settings = [*_quick_settings(problem) * clock.is_limited, *plan.settings]
+            grids = [Grid(setting) for setting in settings]
         else:
             n_train = min(len(train) for train, _ in trials.splits)
             grids = list(
@@ -109,6 +111,15 @@ def select_model(
     )
 
 
+def _quick_settings(problem: Problem) -> list[Setting]:
+    """What a run against the clock falls back on, if none of its plan can be scored in time."""
+    return [
+        problem.setting(model, scale=problem.default_scale, **model.defaults(problem.target_unit))
+        for model in problem.models(None)
+        if model.path_is_free
+    ]
+
+
 def _expected_work(coarse: Trials, trials: Trials, grids: Sequence[Grid]) -> float:
     """Climbing about doubles the coarse points, and a grid sends on about two finalists."""
     climbed = [grid for grid in grids if not grid.fully_named and not grid.base.model.path_is_free]
@@ -129,7 +140,8 @@ def _search(coarse: Trials, trials: Trials, grids: list[Grid], *, is_timed: bool
         )
         middles = [[(grid, setting) for setting in grid.middle()] for grid in grids]
         coarse.score("First candidates", middles[0])
-        coarse.until, trials.until = _SHARE_OF_TIME_ON_A_SAMPLE, _SHARE_OF_TIME
+        for each in (coarse, trials):
+            each.until = _SHARE_OF_TIME_ON_A_SAMPLE if each.problem.whole else _SHARE_OF_TIME
         coarse.score("First candidates", chain(*middles))
         grids.sort(key=lambda grid: coarse.best(grid).rank)
     if coarse is trials:
