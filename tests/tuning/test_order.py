@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 
-from widemargin import tune
+from widemargin import KernelEncoder, tune
 from widemargin.errors import InputError
 from widemargin.validation.folds import ordered_splits
 
@@ -69,3 +69,17 @@ def test_the_option_is_named_where_shuffling_misleads():
 def test_bad_input_names_its_cause(options, cause):
     with pytest.raises(InputError, match=cause):
         tune(FRAME, WALK, neighbors=3, **options)
+
+
+def test_an_ordered_table_is_also_tried_without_its_trends():
+    X, sales = FRAME[:80], FRAME["x"][:80] + WALK[:80]
+    names = list((encoder := KernelEncoder(regression=True).fit(X, sales)).get_feature_names_out())
+    expected = encoder.transform(X) * np.not_equal(names, "sold on:trend")
+    np.testing.assert_array_equal(
+        encoder.set_params(trends=False).fit_transform(X, sales), expected
+    )
+    tried = {
+        (c.params.get("view"), c.params.get("alpha"))
+        for c in tune(X, sales, order=2, folds=2).candidates
+    }
+    assert tried >= {("cycles", 64), ("thresholds", 1)}

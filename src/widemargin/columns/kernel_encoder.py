@@ -30,12 +30,15 @@ class KernelEncoder(TableEncoder):
         As for `TableEncoder`.
     regression : bool, default=False
         Whether the labels are a quantity. The mean is then of their ranks.
+    trends : bool, default=True
+        If False, each date's trend is 0, and only its cycles tell.
     random_state : int, RandomState or None, default=0
         Deals the folds of `fit_transform`.
     """
 
     _parameter_constraints: ClassVar = TableEncoder._parameter_constraints | {
         "regression": ["boolean"],
+        "trends": ["boolean"],
         "random_state": ["random_state"],
     }
     _most_categories: ClassVar = 32
@@ -45,10 +48,12 @@ class KernelEncoder(TableEncoder):
         text_columns: Sequence[int] = (),
         *,
         regression: bool = False,
+        trends: bool = True,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         super().__init__(text_columns)
         self.regression = regression
+        self.trends = trends
         self.random_state = random_state
 
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
@@ -73,6 +78,13 @@ class KernelEncoder(TableEncoder):
         self._many = np.flatnonzero(np.greater(counts, self._most_categories))
         self._means = [LevelMeans.fit(*pair, targets) for pair in self._many_levelled(table)]
         return table, targets
+
+    def _numbers(self, table: Table) -> Floats:
+        numbers, n_dates = super()._numbers(table), len(self._dates.spans)
+        names = [name for name, _ in self._dates.transform([np.empty(0)] * n_dates, [""] * n_dates)]
+        if not self.trends:
+            numbers[:, [at - len(names) for at, name in enumerate(names) if name == ":trend"]] *= 0
+        return numbers
 
     def _many_levelled(self, table: Table) -> list[tuple[Field, Column]]:
         categorical = self._categorical(table)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from widemargin.families import MODELS
+from widemargin.tuning.order import date_columns
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.setting import Setting
 from widemargin.tuning.views import VIEWS
@@ -72,12 +73,14 @@ def _ridges(problem: Problem) -> Iterator[Setting]:
         model = MODELS[f"{VIEWS[view].kernel}-ridge"]
         return problem.setting(model, view=view, target=target, alpha=alpha, gamma=1.0)
 
-    if not problem.target_unit:
-        alpha = _alpha_for_classes(problem)
-        yield from (ridge("thresholds", alpha), ridge("smooth", alpha))
-        return
-    yield from (ridge("thresholds", 1.0), ridge("smooth", 1.0))
-    if target := _unskewing(problem):
+    views, factors = ["thresholds", "smooth"], [1.0]
+    if problem.order is not None:
+        # Rows close in time share their noise, which the learner takes for signal.
+        views += ["cycles"] if any(date_columns(problem.X)) else []
+        factors = [1.0, 8.0, 64.0]
+    alpha = 1.0 if problem.target_unit else _alpha_for_classes(problem)
+    yield from (ridge(view, alpha * factor) for view in views for factor in factors)
+    if problem.target_unit and (target := _unskewing(problem)):
         yield ridge("thresholds", 1.0, target)
 
 

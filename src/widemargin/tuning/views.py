@@ -16,6 +16,8 @@ class View:
 
     kernel: str
     """The one that its metric is learnt for, at gamma = 1."""
+    trends: bool = True
+    """Whether it sees when a date is, beside its places in the day, the week and the year."""
 
     def __call__(self, traits: Traits, seed: int) -> list[BaseEstimator]:
         """The transformers that stand in for the encoder and the scale."""
@@ -23,7 +25,10 @@ class View:
         learner = MetricLearner(self.kernel, regression=regression, random_state=seed)
         if traits.text is None:
             return [learner]
-        return [KernelEncoder(traits.text, regression=regression, random_state=seed), learner]
+        encoder = KernelEncoder(
+            traits.text, regression=regression, trends=self.trends, random_state=seed
+        )
+        return [encoder, learner]
 
 
 class TextView(View):
@@ -33,4 +38,9 @@ class TextView(View):
         return [TextEncoder(traits.free_text)]
 
 
-VIEWS = {"thresholds": View("laplacian"), "smooth": View("matern"), "text": TextView("rbf")}
+VIEWS = {
+    "thresholds": View("laplacian"),
+    "smooth": View("matern"),
+    "cycles": View("matern", trends=False),
+    "text": TextView("rbf"),
+}
