@@ -15,7 +15,7 @@ from widemargin.errors import InputError
 from widemargin.io.limits import MAX_LINE, MIB
 from widemargin.io.phrases import counted, quoted
 from widemargin.io.records import Request
-from widemargin.io.tables.dialect import Record, DelimitedText, joined
+from widemargin.io.tables.dialect import DelimitedText, Record, joined
 from widemargin.io.tables.margins import (
     count_footer,
     filled_width,
@@ -72,8 +72,9 @@ def body_grid(
     if names and len(columns) > len(names):
         row = int(matching(columns[-1].texts, r"\S").argmax())
         raise InputError(
-            f"{document.file}, {row_place(row)}: has {counted(len(columns), 'cell')}, but the header "
-            f"names {len(names):,}. Name every {document.column_word}, or remove the extra cells."
+            f"{document.file}, {row_place(row)}: has {counted(len(columns), 'cell')}, but the "
+            f"header names {len(names):,}. Name every {document.column_word}, or remove the "
+            "extra cells."
         )
     usual_point = document.delimiter == ","
     return Grid(
