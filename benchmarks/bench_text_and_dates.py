@@ -51,6 +51,7 @@ def write_baseline(name: str, train: str, test: str, out: str) -> None:
     data = known.iloc[:, :-1], known.iloc[:, -1], X_test
     predictions = text_baseline(*data) if name in TEXT else dated_baseline(*data, name)
     pd.DataFrame({"prediction": predictions}).to_csv(Path(out, "predictions.csv"), index=False)
+    print("{}")  # `measured` expects JSON.
 
 
 def run(name: str, test: Path, *command: object) -> tuple[float, float, float]:

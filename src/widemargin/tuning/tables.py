@@ -19,7 +19,7 @@ _MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 256, 4_000_000
 _MOST_ROWS_IN_FIVE_FOLDS = 400
 _MOST_ROWS_WITH_EQUAL_WEIGHTS = 1500
 """So few rows may not repay the noise in learnt weights."""
-_MOST_SCORED_ROWS = 4000
+_MOST_SCORED_ROWS, _MOST_SCORED_TEXTS = 4000, 30_000
 _MOST_RIDGE_ROWS = 50_000
 """Ridge passes over the kernel matrix dozens of times. An SVM needs a part of it, a few times."""
 _MOST_TEXT_RIDGE_ROWS = 20_000
@@ -54,7 +54,9 @@ def table_plan(problem: Problem) -> TablePlan | None:
     if traits.free_text:
         settings += _text_models(problem)
     folds = 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 3
-    return TablePlan(tuple(settings), folds, most_rows=_MOST_SCORED_ROWS)
+    is_linear = traits.is_all_text and not problem.target_unit
+    most_rows = _MOST_SCORED_TEXTS if is_linear else _MOST_SCORED_ROWS
+    return TablePlan(tuple(settings), folds, most_rows=most_rows)
 
 
 def _is_table(problem: Problem) -> bool:
@@ -98,10 +100,10 @@ def _svms(problem: Problem) -> Iterator[Setting]:
 
 def _text_models(problem: Problem) -> list[Setting]:
     """They see the free text alone, and the blend weighs them against the other columns' models."""
-    if problem.X.shape[0] > _MOST_TEXT_RIDGE_ROWS:
-        return [_svm(problem, "rbf", 4.0, gamma=1.0, view="text")]
-    ridge = MODELS["rbf-ridge"]
-    return [problem.setting(ridge, view="text", alpha=alpha, gamma=1.0) for alpha in (0.05, 0.5)]
+    if problem.target_unit and problem.X.shape[0] <= _MOST_TEXT_RIDGE_ROWS:
+        ridge = MODELS["rbf-ridge"]
+        return [problem.setting(ridge, view="text", alpha=a, gamma=1.0) for a in (0.05, 0.5)]
+    return [problem.setting(MODELS["scalable-linear"], view="text", C=C) for C in (0.5, 2.0)]
 
 
 def _svm(problem: Problem, kernel: str, cost: float, **options: str | float) -> Setting:
