@@ -39,6 +39,8 @@ from widemargin.ridge.solver import MOST_FACTORISED_ROWS
 
 # The noise in a table's labels is far larger, and conjugate gradients end far sooner.
 _TABLE_TOLERANCE = 1e-3
+# Keeps a long table within 2 GB. Its rows are narrow, so the other blocks are cheap to redo.
+_TABLE_CACHE_MB = 1200
 
 
 class _TimesLearnt(float):
@@ -98,6 +100,7 @@ class RidgeFamily(Family):
         given = dict(values)
         if behind_view:
             given |= {"alpha": _TimesLearnt(given["alpha"]), "tol": _TABLE_TOLERANCE}
+            given["cache_size"] = _TABLE_CACHE_MB
         if isinstance(given.get("gamma"), str):
             given["gamma"] = _Scale() if given["gamma"] == "scale" else None
         kind = KernelRidge if target_unit else KernelRidgeClassifier
