@@ -66,7 +66,7 @@ def _matern(points: Floats) -> tuple[Floats, Pullback]:
 
     def pullback(gradient: Floats) -> Floats:
         pulls = gradient * decay
-        return 6 * np.asarray(pulls @ centred - pulls.sum(axis=1, keepdims=True) * centred)
+        return np.asarray(6 * (pulls @ centred - pulls.sum(axis=1, keepdims=True) * centred))
 
     return (1 + radii) * decay, pullback
 

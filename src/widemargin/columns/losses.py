@@ -30,7 +30,7 @@ class MarginalLikelihood:
 
     def gradient(self, inverse: Floats, y: NDArray[Any]) -> Floats:
         dual = inverse @ y
-        return np.asarray(inverse - np.outer(dual * _precision(y @ dual, len(y)), dual)) / 2
+        return np.asarray((inverse - np.outer(dual * _precision(y @ dual, len(y)), dual)) / 2)
 
 
 class LeaveOneOutSquares:
