@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from widemargin import LinearSVC, LinearSVR
 
 TIGHT = {"tol": 1e-9, "max_iter": 200_000}
+pytestmark = pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 
 
 def problem(width, n_classes, store=np.asarray):
