@@ -75,8 +75,8 @@ bench-quick: .venv-bench/product .venv-bench/peers
 	$(BENCH)/python benchmarks/run.py --quick
 
 bench-tables: .venv-bench/product .venv-bench/peers
-	$(BENCH)/python benchmarks/bench_tables.py; tables=$$?; \
-	  $(BENCH)/python benchmarks/bench_text_and_dates.py && exit $$tables
+	status=0; for part in tables text_and_dates linear; do \
+	  $(BENCH)/python benchmarks/bench_$$part.py || status=1; done; exit $$status
 
 clean:
 	rm -rf .venv .venv-* build dist

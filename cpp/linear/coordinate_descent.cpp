@@ -15,10 +15,12 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A row leaves the active set when every variable of it is this far from wanting to move, as a
-// share of the labels' size. Empirical, as is the next.
-constexpr double kSlack = 0.05;
+// share of the labels' size. Empirical, as are the next two.
+constexpr double kSlack = 0.02;
 // All rows are checked again when the active ones have cut the gap to this share.
-constexpr double kRoundShare = 0.01;
+constexpr double kRoundShare = 0.05;
+// A step goes this far times the way to its optimum, which saves a fifth of the epochs.
+constexpr double kOverRelaxation = 1.3;
 
 template <int kLanes>
 class Descent {
@@ -146,6 +148,8 @@ class Descent {
   // One step on each active row. Returns an estimate of the worst gap, as a share of the objective.
   double epoch() {
     Lanes gaps{}, losses{}, sizes{};
+    // A step must not pass the kink that epsilon makes at zero.
+    const double relaxation = problems_.epsilon > 0 ? 1 : kOverRelaxation;
     Index kept = 0;
     for (Index at = 0; at < length(active_); ++at) {
       if (at % 4096 == 0) pool_.check();
@@ -160,7 +164,8 @@ class Descent {
         const double pull = norms_[number] * duals[k] + row.residual[k];
         const double shrunk = pull - std::clamp(pull, -problems_.epsilon, problems_.epsilon);
         const double best = shrunk / std::max(norms_[number] + row.curvature[k], 1e-300);
-        const double next = std::min(std::max(best, row.lower[k]), row.upper[k]);
+        const double next = std::min(
+            std::max(duals[k] + relaxation * (best - duals[k]), row.lower[k]), row.upper[k]);
         steps[k] = next - std::exchange(duals[k], next);
         sizes[k] += std::abs(next);
       }

@@ -38,7 +38,14 @@ def test_the_answer_comes_first(show):
     page = show(tune_result())
     assert page.inner_text("h1") == "RBF SVM: 98.00% accuracy"
     header = page.inner_text("header")
-    for fact in ("C = 16", "gamma = 0.0156", "± 0.16 over 3 folds", "97.50%", "12.50%", "optimistic"):
+    for fact in (
+        "C = 16",
+        "gamma = 0.0156",
+        "± 0.16 over 3 folds",
+        "97.50%",
+        "12.50%",
+        "optimistic",
+    ):
         assert fact in header
 
 

@@ -134,7 +134,9 @@ def _least_log_loss(scores: Floats, truth: Values, shares: Floats) -> tuple[Floa
         slopes = np.r_[flat @ residuals.ravel(), residuals.sum(axis=1) + 2 * penalty * intercepts]
         return value + penalty * intercepts @ intercepts, slopes
 
-    bounds = [(_LEAST_WEIGHT, None)] * n_members + [(None, None) if has_intercepts else (0, 0)] * n_classes
+    bounds = [(_LEAST_WEIGHT, None)] * n_members + [
+        (None, None) if has_intercepts else (0, 0)
+    ] * n_classes
     start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
     point = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
     return point[:n_members], point[n_members:] - point[:n_members] @ centres
