@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 
 from widemargin.engine.rows import is_sparse
@@ -21,7 +22,7 @@ def keep_parameters(estimator: object, parameters: Mapping[str, object]) -> None
             setattr(estimator, name, value)
 
 
-def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def class_codes(y: NDArray[np.generic]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The classes in order, and each row's place among them."""
     classes, codes = np.unique(y, return_inverse=True)
     # Whole numbers are always labels, unless so many that scikit-learn would warn.
@@ -34,7 +35,7 @@ def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return classes, codes
 
 
-def input_state(estimator: Any) -> dict[str, Any]:
+def input_state(estimator: BaseEstimator) -> dict[str, object]:
     """What a fitted estimator knows of its input's columns."""
     return {
         "n_features": estimator.n_features_in_,
@@ -42,7 +43,7 @@ def input_state(estimator: Any) -> dict[str, Any]:
     }
 
 
-def restore_input(estimator: Any, state: State) -> int:
+def restore_input(estimator: BaseEstimator, state: State) -> int:
     """The reverse of `input_state`. Returns the number of features."""
     width = state["n_features"]
     if type(width) is not int or width < 1:

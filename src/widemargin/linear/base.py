@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from copy import copy
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
@@ -25,7 +25,7 @@ from widemargin.state import State, checked, input_state, restore_input
 class LinearMachine(BaseEstimator):
     """A subclass says how labels become problems."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         "tol": [Interval(Real, 0, None, closed="neither")],
         "C": [Interval(Real, 0, None, closed="neither")],
         "fit_intercept": ["boolean"],
@@ -43,7 +43,7 @@ class LinearMachine(BaseEstimator):
     fit_intercept: bool
     intercept_scaling: float
     verbose: bool | int
-    random_state: Any
+    random_state: int | np.random.RandomState | None
     max_iter: int
     n_jobs: int | None
     coef_: Rows
@@ -91,7 +91,7 @@ class LinearMachine(BaseEstimator):
             fitted._adopt(found)
             yield fitted
 
-    def _problems(self, X: Rows, y: NDArray[Any], weights: Floats) -> Problems:
+    def _problems(self, X: Rows, y: NDArray[np.generic], weights: Floats) -> Problems:
         raise NotImplementedError
 
     @property
@@ -115,7 +115,7 @@ class LinearMachine(BaseEstimator):
         rows = validate_data(self, written_out(X), accept_sparse="csr", reset=False)
         return np.asarray(dense(rows @ self.coef_.T) + self.intercept_)
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return input_state(self) | {
             "weights": np.vstack([np.atleast_2d(dense(self.coef_)).T, self.intercept_]),
             "duality_gap": self.duality_gap_,
@@ -131,7 +131,7 @@ class LinearMachine(BaseEstimator):
         self._adopt(Solution(weights.astype(np.float64), gaps, iterations))
         self.intercept_ = weights[-1].astype(np.float64)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags

@@ -57,7 +57,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         that objective. Empty after a fit by scikit-learn's solver.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **LinearMachine._parameter_constraints,
         "penalty": [StrOptions({"l1", "l2"})],
         "loss": [StrOptions({"hinge", "squared_hinge"})],
@@ -68,7 +68,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     penalty: str
     multi_class: str
     class_weight: dict[Any, float] | str | None
-    classes_: NDArray[Any]
+    classes_: NDArray[np.generic]
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         intercept_scaling: float = 1,
         class_weight: dict[Any, float] | str | None = None,
         verbose: bool | int = 0,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         max_iter: int = 1000,
         n_jobs: int | None = None,
     ) -> None:
@@ -94,10 +94,11 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         values = self._decide(X)
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """The class with the highest value."""
         values = self.decision_function(X)
-        return self.classes_[values.argmax(axis=1) if values.ndim == 2 else 1 * (values > 0)]
+        winners = values.argmax(axis=1) if values.ndim == 2 else 1 * (values > 0)
+        return np.asarray(self.classes_[winners])
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix."""
@@ -127,7 +128,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
             fitted.intercept_ = np.zeros(len(theirs.coef_)) + theirs.intercept_
             yield fitted
 
-    def _problems(self, X: Rows, y: NDArray[Any], weights: Floats) -> Problems:
+    def _problems(self, X: Rows, y: NDArray[np.generic], weights: Floats) -> Problems:
         self.classes_, codes = class_codes(y)
         factors = compute_class_weight(
             self.class_weight, classes=self.classes_, y=y, sample_weight=weights
@@ -136,9 +137,10 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         if len(factors) == 2:
             weights, positives, factors = weights * factors[codes], np.ones(1), np.ones(1)
         is_squared = self.loss == "squared_hinge"
-        return Problems(X, self._bias, 1.0 * codes, weights, is_squared, 0.0, positives, factors)
+        labels = codes.astype(np.float64)
+        return Problems(X, self._bias, labels, weights, is_squared, 0.0, positives, factors)
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {"classes": self.classes_}
 
     def _restore(self, state: State, count: int = 1) -> None:

@@ -18,7 +18,8 @@ def newton(
 ) -> tuple[Floats, float, int]:
     """One problem's weights, with their duality gap as a share of the objective, and the steps."""
     X, bias, y, costs = problems.X, problems.bias, problems.labels, cost * problems.weights
-    low, high = -problems.epsilon, problems.epsilon
+    low: float | Floats = -problems.epsilon
+    high: float | Floats = problems.epsilon
     if len(problems.positives):
         is_positive = y == problems.positives[number]
         y = np.where(is_positive, 1.0, -1.0)

@@ -1,7 +1,8 @@
 """The linear SVM regressor."""
 
+from collections.abc import Sequence
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,7 +31,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
     The other parameters and the attributes are those of `LinearSVC`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **LinearMachine._parameter_constraints,
         "epsilon": [Interval(Real, 0, None, closed="left")],
         "loss": [StrOptions({"epsilon_insensitive", "squared_epsilon_insensitive"})],
@@ -49,7 +50,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
         intercept_scaling: float = 1.0,
         dual: bool | str = "auto",
         verbose: bool | int = 0,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         max_iter: int = 1000,
         n_jobs: int | None = None,
     ) -> None:
@@ -59,7 +60,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
         """The fitted function's value for each row."""
         return self._decide(X)
 
-    def _problems(self, X: Rows, y: NDArray[Any], weights: Floats) -> Problems:
+    def _problems(self, X: Rows, y: NDArray[np.generic], weights: Floats) -> Problems:
         targets = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
         is_squared = self.loss.startswith("squared")
         return Problems(X, self._bias, targets, weights, is_squared, float(self.epsilon))

@@ -1,6 +1,6 @@
 """What the neighbour estimators share: the training rows, and queries against them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MultiOutputMixin
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
@@ -19,7 +20,7 @@ from widemargin.state import State, checked_rows, input_state, restore_input
 
 
 class NeighborSearch(MultiOutputMixin, BaseEstimator):
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         "n_neighbors": [Interval(Integral, 1, None, closed="left"), None],
         "algorithm": [StrOptions({"auto", "ball_tree", "kd_tree", "brute"})],
         "leaf_size": [Interval(Integral, 1, None, closed="left")],
@@ -32,7 +33,7 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):
     n_neighbors: int
     metric: str | Callable[..., float]
     p: float | None
-    metric_params: dict[str, Any] | None
+    metric_params: dict[str, object] | None
     n_jobs: int | None
 
     def kneighbors(
@@ -104,7 +105,7 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):
         self._check_distances(queries)
         return queries
 
-    def _input_options(self) -> dict[str, Any]:
+    def _input_options(self) -> dict[str, object]:
         finite = "allow-nan" if self.metric == "nan_euclidean" else True
         return {"accept_sparse": "csr", "dtype": DTYPES, "order": "C", "ensure_all_finite": finite}
 
@@ -124,7 +125,7 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):
         self.n_samples_fit_: int = X.shape[0]
         self.effective_metric_, self.effective_metric_params_ = metric.name, metric.parameters
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return input_state(self) | {"rows": written_out(self._index.references)}
 
     def _restore(self, state: State) -> None:
@@ -138,7 +139,7 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_index")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"

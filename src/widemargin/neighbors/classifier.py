@@ -1,7 +1,7 @@
 """Classification by the vote of the nearest training rows."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -45,7 +46,7 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
         A tied vote goes to the class that sorts first, or to that of the nearest tied neighbour.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **WeightedNeighbors._parameter_constraints,
         "tie_break": [StrOptions({"first", "nearest"})],
     }
@@ -59,7 +60,7 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
         leaf_size: int = 30,
         p: float | None = 2,
         metric: str | Callable[..., float] = "minkowski",
-        metric_params: dict[str, Any] | None = None,
+        metric_params: dict[str, object] | None = None,
         n_jobs: int | None = None,
         tie_break: str = "first",
     ) -> None:
@@ -82,12 +83,12 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
         shares = [output.shares(found[1], weights) for output in self._outputs]
         return shares if self.outputs_2d_ else shares[0]
 
-    def _predictions(self, found: Neighbors) -> NDArray[Any]:
+    def _predictions(self, found: Neighbors) -> NDArray[np.generic]:
         weights = self._weigh(found[0])
         winners = [output.winners(found[1], weights, self.tie_break) for output in self._outputs]
         return np.stack(winners, axis=1) if self.outputs_2d_ else winners[0]
 
-    def _keep_targets(self, y: NDArray[Any]) -> None:
+    def _keep_targets(self, y: NDArray[np.generic]) -> None:
         if y.shape[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
@@ -100,14 +101,14 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
         classes = [output.classes for output in outputs]
         self.classes_: Any = classes if self.outputs_2d_ else classes[0]
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {"outputs": [vars(output) for output in self._outputs]}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
         self._adopt([_checked_output(output, self.n_samples_fit_) for output in state["outputs"]])
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
@@ -117,7 +118,7 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
 class _Output:
     """One column of labels. Its methods take the neighbours' rows and weights as [query][rank]."""
 
-    classes: NDArray[Any]
+    classes: NDArray[np.generic]
     codes: NDArray[np.intp]
     """Each training row's place among the classes."""
 

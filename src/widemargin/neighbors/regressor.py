@@ -1,7 +1,6 @@
 """Regression by the mean of the nearest training rows."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +27,7 @@ class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
         leaf_size: int = 30,
         p: float | None = 2,
         metric: str | Callable[..., float] = "minkowski",
-        metric_params: dict[str, Any] | None = None,
+        metric_params: dict[str, object] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -40,7 +39,7 @@ class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
         self.metric_params = metric_params
         self.n_jobs = n_jobs
 
-    def _keep_targets(self, y: NDArray[Any]) -> None:
+    def _keep_targets(self, y: NDArray[np.generic]) -> None:
         self._targets = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
 
     def _predictions(self, found: Neighbors) -> Floats:
@@ -50,7 +49,7 @@ class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
         means: Floats = np.ascontiguousarray((sums / np.einsum("qk->q", weights)).T)
         return means
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {"targets": self._targets}
 
     def _restore(self, state: State) -> None:

@@ -1,6 +1,6 @@
 """Neighbour queries without labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -27,7 +27,7 @@ class NearestNeighbors(NeighborSearch):
     The other parameters are those of `KNeighborsClassifier`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **NeighborSearch._parameter_constraints,
         "radius": [Interval(Real, 0, None, closed="both"), None],
     }
@@ -41,7 +41,7 @@ class NearestNeighbors(NeighborSearch):
         leaf_size: int = 30,
         metric: str | Callable[..., float] = "minkowski",
         p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
+        metric_params: dict[str, object] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors

@@ -1,8 +1,8 @@
 """What the classifier and the regressor share: a target for each row, and a weight for each
 neighbour."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +21,7 @@ Weighting = str | Callable[[Floats], Floats] | None
 class WeightedNeighbors(NeighborSearch):
     """A subclass says how it keeps its targets, and how neighbours become a prediction."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **NeighborSearch._parameter_constraints,
         "weights": [StrOptions({"uniform", "distance"}), callable, None],
     }
@@ -44,14 +44,14 @@ class WeightedNeighbors(NeighborSearch):
         self._index_rows(rows if given is X else X)
         return self
 
-    def predict(self, X: ArrayLike | None) -> NDArray[Any]:
+    def predict(self, X: ArrayLike | None) -> NDArray[np.generic]:
         """Predict from the nearest rows. With X=None, each training row's from the other rows."""
         return self._predictions(self.kneighbors(X))
 
-    def _keep_targets(self, y: NDArray[Any]) -> None:
+    def _keep_targets(self, y: NDArray[np.generic]) -> None:
         raise NotImplementedError
 
-    def _predictions(self, found: Neighbors) -> NDArray[Any]:
+    def _predictions(self, found: Neighbors) -> NDArray[np.generic]:
         raise NotImplementedError
 
     def _weigh(self, distances: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """What the ridge regressor and classifier share: their parameters, fitting and saved state."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
@@ -31,7 +32,7 @@ _GIVEN = Kernel("precomputed")
 class RidgeMachine(BaseEstimator):
     """A subclass says how labels become columns of targets."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         "alpha": [Interval(Real, 0, None, closed="left"), "array-like"],
         "kernel": [StrOptions({*KERNELS, *kernel_metrics()}), callable],
         "gamma": [Interval(Real, 0, None, closed="left"), "array-like", None],
@@ -50,7 +51,7 @@ class RidgeMachine(BaseEstimator):
     gamma: ArrayLike | None
     degree: float
     coef0: float
-    kernel_params: dict[str, Any] | None
+    kernel_params: dict[str, object] | None
     fit_intercept: bool
     leave_one_out: bool
     tol: float | None
@@ -113,7 +114,7 @@ class RidgeMachine(BaseEstimator):
     def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
         raise NotImplementedError
 
-    def _targets(self, y: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
+    def _targets(self, y: NDArray[np.generic], weights: Floats) -> tuple[Floats, Floats]:
         """The values to fit, and each row's weight."""
         raise NotImplementedError
 
@@ -172,10 +173,10 @@ class RidgeMachine(BaseEstimator):
         check_is_fitted(self)
         return validate_data(self, X, reset=False, **self._input_options())
 
-    def _input_options(self) -> dict[str, Any]:
+    def _input_options(self) -> dict[str, object]:
         return {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return input_state(self) | {
             "rows": self.X_fit_,
             "dual_coef": self.dual_coef_,
@@ -199,7 +200,7 @@ class RidgeMachine(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_expansion")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"

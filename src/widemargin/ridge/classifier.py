@@ -1,6 +1,6 @@
 """Classification by kernel ridge regression on the classes' signs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,7 +33,7 @@ class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
     values of the decision function.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **RidgeMachine._parameter_constraints,
         "class_weight": [StrOptions({"balanced"}), dict, None],
     }
@@ -48,7 +48,7 @@ class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
         gamma: ArrayLike | None = None,
         degree: float = 3,
         coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
+        kernel_params: dict[str, object] | None = None,
         fit_intercept: bool = True,
         class_weight: dict[Any, float] | str | None = None,
         leave_one_out: bool = False,
@@ -62,7 +62,7 @@ class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
         """A column for each class. With two classes, one value, positive for the second."""
         return self._decide(self._queries(X))
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """The class with the highest value."""
         values = self.decision_function(X)
         winners = values.argmax(axis=1) if values.ndim == 2 else (values > 0).astype(np.intp)
@@ -72,16 +72,16 @@ class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
         X, labels = validate_data(self, X, y, **self._input_options())
         return X, labels
 
-    def _targets(self, y: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
+    def _targets(self, y: NDArray[np.generic], weights: Floats) -> tuple[Floats, Floats]:
         classes, codes = class_codes(y)
-        self.classes_: NDArray[Any] = classes
+        self.classes_: NDArray[np.generic] = classes
         factors = compute_class_weight(
             self.class_weight, classes=classes, y=y, sample_weight=weights
         )
         signs = np.where(codes[:, None] == np.arange(len(classes)), 1.0, -1.0)
         return signs[:, 1] if len(classes) == 2 else signs, weights * factors[codes]
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {"classes": self.classes_}
 
     def _restore(self, state: State) -> None:

@@ -53,7 +53,7 @@ class IterativeSystem:
         zeros = np.zeros(columns.shape[1])
         sums = Expansion(self._kernel, self._gram, sparse.csr_array(columns), zeros)
         values = np.concatenate(list(sums.values(self._gram.X, self._n_jobs)))
-        return values + self._penalties * columns
+        return np.asarray(values + self._penalties * columns)
 
     def estimate(self, targets: Floats, precision: float) -> Floats:
         goal = max(precision, _FLOAT32_PRECISION)

@@ -63,7 +63,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
         gamma: ArrayLike | None = None,
         degree: float = 3,
         coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
+        kernel_params: dict[str, object] | None = None,
         fit_intercept: bool = False,
         leave_one_out: bool = False,
         tol: float | None = None,
@@ -80,5 +80,5 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **self._input_options())
         return X, dense(y)
 
-    def _targets(self, y: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
+    def _targets(self, y: NDArray[np.generic], weights: Floats) -> tuple[Floats, Floats]:
         return y.astype(np.float64), weights

@@ -16,7 +16,8 @@ def classify_quadrants(seed: int, n_jobs: int | None = None) -> Quadrants:
     points = np.random.RandomState(seed).uniform(-_HALF_WIDTH, _HALF_WIDTH, (_N_TRAIN + _N_TEST, 2))
     train, test = points[:_N_TRAIN], points[_N_TRAIN:]
     model = SVC(kernel="linear", n_jobs=n_jobs).fit(train, _colours(train))
-    return Quadrants(_HALF_WIDTH, train, _colours(train), test, _colours(test), model.predict(test))
+    predictions = model.predict(test).astype(np.int64)
+    return Quadrants(_HALF_WIDTH, train, _colours(train), test, _colours(test), predictions)
 
 
 def _colours(points: NDArray[np.float64]) -> NDArray[np.int64]:

@@ -1,7 +1,7 @@
 """What the five kinds of SVM share: their parameters, fitting and decision values."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from numbers import Integral, Real
@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_array, validate_data
 
@@ -34,7 +35,7 @@ class SupportVectorMachine(FittedMachine):
     """A subclass names its formulation, and says how labels become a training set."""
 
     _formulation: ClassVar[str]
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         "kernel": [StrOptions(set(KINDS)), callable],
         "degree": [Interval(Integral, 0, 2**31, closed="left")],
         "gamma": [
@@ -122,7 +123,7 @@ class SupportVectorMachine(FittedMachine):
             )
         return rows, y
 
-    def _input_options(self) -> dict[str, Any]:
+    def _input_options(self) -> dict[str, object]:
         if self._is_table:
             return {"dtype": np.float64, "order": "C"}
         return {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
@@ -183,7 +184,7 @@ class SupportVectorMachine(FittedMachine):
         """The decision values as [row][pair], with LIBSVM's signs."""
         return self._fitted_machine().decide(self._queries(X), self.n_jobs)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"

@@ -1,8 +1,11 @@
 """The SVM classifiers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+
+from widemargin.engine.rows import Rows
 from widemargin.engine.training import TrainingSet, check_nu
 from widemargin.state import keep_parameters
 from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats, Gamma
@@ -67,7 +70,7 @@ class SVC(VotingMachine):
     """
 
     _formulation = "c_svc"
-    _parameter_constraints: ClassVar[dict[str, Any]] = (
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = (
         VotingMachine._parameter_constraints | C_CONSTRAINT
     )
 
@@ -75,7 +78,7 @@ class SVC(VotingMachine):
         self,
         *,
         C: float = 1.0,
-        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
         degree: int = 3,
         gamma: Gamma = "scale",
         coef0: float = 0.0,
@@ -88,7 +91,7 @@ class SVC(VotingMachine):
         max_iter: int = -1,
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:
@@ -111,7 +114,7 @@ class NuSVC(VotingMachine):
     """
 
     _formulation = "nu_svc"
-    _parameter_constraints: ClassVar[dict[str, Any]] = (
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = (
         VotingMachine._parameter_constraints | NU_CONSTRAINT
     )
     nu: float
@@ -120,7 +123,7 @@ class NuSVC(VotingMachine):
         self,
         *,
         nu: float = 0.5,
-        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
         degree: int = 3,
         gamma: Gamma = "scale",
         coef0: float = 0.0,
@@ -133,7 +136,7 @@ class NuSVC(VotingMachine):
         max_iter: int = -1,
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:

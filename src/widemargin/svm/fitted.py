@@ -19,7 +19,7 @@ from widemargin.state import State, checked, checked_rows, input_state, restore_
 class FittedMachine(BaseEstimator):
     """The engine's `Machine` is the model. Each of these attributes is read from it."""
 
-    kernel: str | Callable[[Any, Any], Any]
+    kernel: str | Callable[[Rows, Rows], Rows]
 
     @property
     def support_(self) -> NDArray[np.int32]:
@@ -85,7 +85,7 @@ class FittedMachine(BaseEstimator):
             check_is_fitted(self)
         return self._machine
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         machine = self._machine
         return input_state(self) | {
             "kernel": machine.kernel.state(),

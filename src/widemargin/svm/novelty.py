@@ -1,6 +1,6 @@
 """The one-class SVM."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,14 +27,14 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):
     """
 
     _formulation = "one_class"
-    _parameter_constraints: ClassVar[dict[str, Any]] = (
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = (
         SupportVectorMachine._parameter_constraints | NU_CONSTRAINT
     )
 
     def __init__(
         self,
         *,
-        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
         degree: int = 3,
         gamma: Gamma = "scale",
         coef0: float = 0.0,

@@ -1,6 +1,6 @@
 """The SVM regressors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -42,7 +42,7 @@ class SVR(_Regressor):
     """
 
     _formulation = "epsilon_svr"
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **SupportVectorMachine._parameter_constraints,
         **C_CONSTRAINT,
         "epsilon": [Interval(Real, 0, None, closed="left")],
@@ -51,7 +51,7 @@ class SVR(_Regressor):
     def __init__(
         self,
         *,
-        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
         degree: int = 3,
         gamma: Gamma = "scale",
         coef0: float = 0.0,
@@ -83,7 +83,7 @@ class NuSVR(_Regressor):
     """
 
     _formulation = "nu_svr"
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **SupportVectorMachine._parameter_constraints,
         **NU_CONSTRAINT,
         "C": [Interval(Real, 0, None, closed="neither")],
@@ -94,7 +94,7 @@ class NuSVR(_Regressor):
         *,
         nu: float = 0.5,
         C: float = 1.0,
-        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
         degree: int = 3,
         gamma: Gamma = "scale",
         coef0: float = 0.0,

@@ -1,5 +1,6 @@
 """What the two SVM classifiers share: one-against-one voting, and probabilities."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -28,7 +29,7 @@ def _has_probabilities(estimator: "VotingMachine") -> bool:
 
 
 class VotingMachine(ClassifierMixin, SupportVectorMachine):
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
         **SupportVectorMachine._parameter_constraints,
         # "deprecated" is scikit-learn's default, and means False there too.
         "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],
@@ -42,10 +43,10 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
     class_weight: dict[Any, float] | str | None
     decision_function_shape: str
     break_ties: bool
-    random_state: Any
+    random_state: int | np.random.RandomState | None
     _sigmoids: Sigmoids | None = None
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """The class that wins most of its pairs. A tie goes to the first, unless `break_ties`."""
         machine = self._fitted_machine()
         if self.break_ties and self.decision_function_shape == "ovo":
@@ -54,7 +55,7 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
             winners: NDArray[np.integer] = self.decision_function(X).argmax(axis=1)
         else:
             winners = machine.vote(self._queries(X), self.n_jobs)
-        return self.classes_[winners]
+        return np.asarray(self.classes_[winners])
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """With two classes, one value for each row, positive for the second class.
@@ -134,7 +135,7 @@ class VotingMachine(ClassifierMixin, SupportVectorMachine):
         self._sigmoids = calibrate(data, fit, folds)
         return fit
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {
             "classes": self.classes_,
             "class_weight": self.class_weight_,
