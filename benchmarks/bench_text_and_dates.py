@@ -39,7 +39,7 @@ def dated_baseline(X: pd.DataFrame, y: pd.Series, X_test: pd.DataFrame, name: st
     times = [pd.to_datetime(both.pop(column)) for column in DATED[name]]
     both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number"), "category"))
     for at, moments in enumerate(times):
-        for part in ("hour", "weekday", "dayofyear"):
+        for part in ("hour", "day_of_week", "day_of_year"):
             both[f"{part}{at}"] = getattr(moments.dt, part)
     if len(times) == 2:
         both["gap"] = (times[1] - times[0]).dt.total_seconds()

@@ -13,11 +13,11 @@ def test_cycles_and_gaps_agree_with_pandas():
     start = pd.Series(pd.date_range("2019-01-01", periods=400, freq="29h"))
     frame = pd.DataFrame({"start": start, "end": start + pd.Timedelta("36h")})
     found = encoded(frame, frame.astype(str))
-    for cycle, turns in (("hour", start.dt.hour / 24), ("weekday", start.dt.weekday / 7)):
+    for cycle, turns in (("hour", start.dt.hour / 24), ("weekday", start.dt.day_of_week / 7)):
         np.testing.assert_allclose(found[f"start:{cycle}_sin"], np.sin(2 * np.pi * turns), 0, 1e-9)
-    season = np.cos(2 * np.pi * (start.dt.dayofyear - 1) / 365)
+    season = np.cos(2 * np.pi * (start.dt.day_of_year - 1) / 365)
     np.testing.assert_allclose(found["start:season_cos"], season, atol=0.03)
-    assert found["start:weekend"].tolist() == (start.dt.weekday >= 5).tolist()
+    assert found["start:weekend"].tolist() == (start.dt.day_of_week >= 5).tolist()
     np.testing.assert_allclose(found["end-start"], 1.5)
 
 

@@ -5,6 +5,8 @@ import pytest
 from widemargin import tune
 from widemargin.tuning.task import is_quantity
 
+pytestmark = pytest.mark.filterwarnings("ignore:The best model is not clearly better")
+
 QUANTITIES = {
     "prices": lambda rng, n: rng.lognormal(7, 0.5, n).round() * 100,
     "hourly rentals": lambda rng, n: rng.exponential(190, 10 * n).round(),
@@ -43,7 +45,6 @@ def test_the_choice_is_explained(labels, options, task, note):
     assert [note in text for text in result.notes if "--task" in text] == [True] * bool(note)
 
 
-@pytest.mark.filterwarnings("ignore:.*no better than")
 def test_rows_without_a_label_are_left_out():
     labels = pd.Series(["a", "b", None, "a"] * 10)
     with pytest.warns(UserWarning, match="want of a label: 10 rows"):
