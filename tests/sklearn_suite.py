@@ -8,6 +8,7 @@ It exits with 0 if exactly the tests below fail. docs/migrating.md has each diff
 import os
 import re
 import sys
+from types import SimpleNamespace
 
 import pytest
 from sklearn import neighbors, svm
@@ -57,11 +58,15 @@ DIFFERENCES = {
     ],
     "input that scikit-learn refuses works": [
         "test_bad_input",
+        "test_linearsvc_parameters False-l2-hinge",
         "test_neighbors_validate_parameters KNeighbors",
         "test_radius_neighbors_sort_results euclidean",
     ],
     "a kernel matrix of the wrong shape is refused by fit": ["test_svr_errors"],
     "predict and decision_function agree on a value of exactly 0": ["test_svc_ovr_tie_breaking"],
+    "LinearSVC has another solver, which needs fewer iterations": [
+        "test_linear_svm_convergence_warnings"
+    ],
     "ties go to the lower row": ["test_k_and_radius_neighbors_duplicates"],
     "fit takes rows, and no tree or fitted estimator": ["test_unsupervised_inputs"],
 }
@@ -84,12 +89,17 @@ class Substitution:
     """A pytest plugin that puts our classes in the place of scikit-learn's."""
 
     def pytest_configure(self):
+        self.their_linear_svc = svm.LinearSVC
         for module in (svm, neighbors):
             for name in set(module.__all__) & set(widemargin.__all__):
                 setattr(module, name, getattr(widemargin, name))
 
     def pytest_collection_modifyitems(self, items):
+        # Our LinearSVC passes some options on to theirs, so from here on only the tests see ours.
+        substituted, svm.LinearSVC = SimpleNamespace(**vars(svm)), self.their_linear_svc
         for item in items:
+            if hasattr(item.module, "svm"):
+                item.module.svm = substituted
             if item.module.__name__.endswith("test_neighbors"):
                 # The tests tell k-NN estimators from radius ones by this base class.
                 item.module.KNeighborsMixin = (neighbors._base.KNeighborsMixin, NeighborSearch)
