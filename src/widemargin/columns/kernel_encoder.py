@@ -79,7 +79,7 @@ class KernelEncoder(TableEncoder):
         self._means = [LevelMeans.fit(*pair, targets) for pair in self._many_levelled(table)]
         return table, targets
 
-    def _numbers(self, table: Table) -> Floats:
+    def _numbers(self, table: Table) -> NDArray[np.float64]:
         numbers, n_dates = super()._numbers(table), len(self._dates.spans)
         names = [name for name, _ in self._dates.transform([np.empty(0)] * n_dates, [""] * n_dates)]
         if not self.trends:
