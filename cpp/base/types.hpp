@@ -24,6 +24,8 @@ enum class Quantity {
 
 inline constexpr int kComputedQuantities = static_cast<int>(Quantity::given);
 
+inline constexpr double kInfinity = __builtin_inf();
+
 // The most by which one operation rounds, as a share of its result.
 template <class Real>
 inline constexpr double kRoundoff = sizeof(Real) == 4 ? 0x1p-24 : 0x1p-53;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/buffer.hpp"
 #include "simd/dispatch.hpp"
@@ -12,7 +11,6 @@ namespace {
 
 using Format = Encoding::Format;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kSampleRows = 1024;
 constexpr Index kTopLevel = 255;
 // The cycles for one product in the sparse remainder. Empirical.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <random>
 #include <utility>
 
@@ -13,7 +12,6 @@
 namespace widemargin::linear {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A row leaves the active set when every variable of it is this far from wanting to move, as a
 // share of the labels' size. Empirical, as are the next two.
 constexpr double kSlack = 0.02;

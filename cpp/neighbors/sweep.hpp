@@ -37,13 +37,13 @@ class Query {
   // If the filter computes this for some reference, or this is its true measure, then no reference
   // that is truly as near has a computed value above the result.
   float filter_limit(double computed) const {
-    constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    if (!error_) return kInfinity;
+    constexpr float kOpen = std::numeric_limits<float>::infinity();
+    if (!error_) return kOpen;
     const auto [absolute, relative, shift] = *error_;
     const double root =
         std::sqrt((std::max(computed, 0.0) + absolute) / (1 - relative)) + 2 * shift;
     const double limit = root * root * (1 + relative) + absolute;
-    return limit < 1e38 ? std::nextafter(static_cast<float>(limit), kInfinity) : kInfinity;
+    return limit < 1e38 ? std::nextafter(static_cast<float>(limit), kOpen) : kOpen;
   }
 
   const Index number;

@@ -1,14 +1,11 @@
 #include "svm/active_set.hpp"
 
-#include <limits>
 #include <vector>
 
 #include "svm/cholesky.hpp"
 
 namespace widemargin {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 class ActiveSet {
  public:

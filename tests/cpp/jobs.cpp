@@ -1,9 +1,9 @@
 // Whole fits, predictions and neighbour searches on several threads, for the sanitizers to watch.
 #include <algorithm>
 #include <atomic>
-#include <limits>
 
 #include "gram/host_gram.hpp"
+#include "linear/coordinate_descent.hpp"
 #include "neighbors/queries.hpp"
 #include "svm/training.hpp"
 #include "testing.hpp"
@@ -12,7 +12,7 @@ namespace widemargin::testing {
 namespace {
 
 constexpr double kGamma = 5e-6;
-constexpr double kTolerance = 1e-3, kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kTolerance = 1e-3;
 
 void ignore(double) {}
 
@@ -140,6 +140,40 @@ void check_nearest() {
   }
 }
 
+// Eleven classes fill one set of lanes and a part of another.
+void check_linear() {
+  constexpr Index kHeight = 66, kWidth = 40, kClasses = 11;
+  std::vector<std::int64_t> starts{0};
+  std::vector<Index> columns;
+  std::vector<double> values, labels, positives;
+  for (Index row = 0; row < kHeight; ++row) {
+    for (Index c = row % kClasses; c < kWidth; c += 7)
+      columns.push_back(c), values.push_back(uniform(0, 1));
+    starts.push_back(std::ssize(values));
+    labels.push_back(row % kClasses);
+    if (row < kClasses) positives.push_back(row);
+  }
+  const std::vector<double> ones(kHeight, 1);
+  const Matrix rows{Sparse{starts.data(), columns.data(), values.data()}, kHeight, kWidth};
+  std::vector<double> duals(linear::dual_size(kHeight, kClasses)), weights((kWidth + 1) * kClasses),
+      gaps(kClasses);
+  std::vector<Index> epochs(kClasses);
+  ThreadPool pool(2, ignore);
+  linear::descend({rows, 1, labels, ones, positives, std::span(ones).first(kClasses), true, 0},
+                  {1e-12, 1000, 0}, duals, {weights, gaps, epochs}, pool);
+  for (Index p = 0; p < kClasses; ++p) {
+    const auto weight = [&](Index feature) { return weights[feature * kClasses + p]; };
+    double slope = weight(kWidth);
+    for (Index row = 0; row < kHeight; ++row) {
+      double value = weight(kWidth);
+      for (auto e = starts[row]; e < starts[row + 1]; ++e) value += values[e] * weight(columns[e]);
+      const double y = labels[row] == p ? 1 : -1;
+      slope -= 2 * y * std::max(1 - y * value, 0.0);
+    }
+    expect_near(slope, 0, 1e-4, "the objective's slope in the intercept");
+  }
+}
+
 void check_thread_pool() {
   ThreadPool pool(4, ignore);
   std::atomic<int> sum = 0;
@@ -161,6 +195,7 @@ const Test kTests[] = {
     {"one class pair", check_training_and_prediction<2, 500>},
     {"many class pairs", check_training_and_prediction<4, 200>},
     {"nearest neighbours", check_nearest},
+    {"linear SVMs", check_linear},
     {"the thread pool", check_thread_pool},
 };
 
