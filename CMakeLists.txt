@@ -3,6 +3,7 @@ project(widemargin LANGUAGES CXX)
 
 option(WIDEMARGIN_WERROR "Treat compiler warnings as errors" OFF)
 option(WIDEMARGIN_PYTHON "Build the Python module" ON)
+option(WIDEMARGIN_PORTABLE "Build only the portable routines" OFF)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "widemargin uses the vector extensions of GCC and Clang. Build with either.")
@@ -39,7 +40,9 @@ function(add_instruction_set name vector_bytes)
 endfunction()
 
 add_instruction_set(portable 16 KERNELS)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(WIDEMARGIN_PORTABLE)
+  message(STATUS "Building no routines for particular processors")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(engine PRIVATE WIDEMARGIN_X86)
   set(AVX512 -mfma -mbmi -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   add_instruction_set(avx2 32 KERNELS FLAGS -mavx2 -mfma -mbmi)

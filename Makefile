@@ -27,7 +27,7 @@ demo: $(VENV)/product
 	$(BIN)/widemargin demo
 
 test: $(VENV)/product $(VENV)/extra-test
-	PATH="$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses=auto $(PYTEST_FLAGS)
+	PATH="$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses=auto --dist=worksteal $(PYTEST_FLAGS)
 
 test-sklearn: $(VENV)/product $(VENV)/extra-test
 	$(BIN)/python tests/sklearn_suite.py
@@ -35,7 +35,7 @@ test-sklearn: $(VENV)/product $(VENV)/extra-test
 test-versions: test-on-oldest test-on-newest
 
 test-on-%: .venv-%/product
-	PATH="$$PWD/$(<D)/bin:$$PATH" $(<D)/bin/python -m pytest --numprocesses=auto $(PYTEST_FLAGS)
+	PATH="$$PWD/$(<D)/bin:$$PATH" $(<D)/bin/python -m pytest --numprocesses=auto --dist=worksteal $(PYTEST_FLAGS)
 
 lint: $(VENV)/product $(VENV)/extra-test $(VENV)/extra-lint
 	$(BIN)/ruff check

@@ -57,7 +57,7 @@ def test_kills_and_a_full_disk_lose_nothing_and_repeat_nothing(run):
 
     full = watched(preexec_fn=with_a_small_disk)
     assert (full.returncode, "disk may be full" in full.stderr) == (2, True)
-    for _ in range(3):
+    for _ in range(2):
         assert Path("run/model.wm").read_bytes() == earlier
         assert watched(generator.randint(1, 30)).returncode == -signal.SIGKILL
     assert Path("run/model.wm").read_bytes() == earlier

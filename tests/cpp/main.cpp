@@ -1,5 +1,5 @@
-// Runs every test with every instruction set that this processor has.
-// An argument names a set that must be among them.
+// Runs every test with every instruction set that this processor has, or with the one that is
+// named.
 #include <cstdio>
 #include <random>
 
@@ -36,9 +36,9 @@ void expect_near(double found, double expected, double tolerance, const char* wh
 
 int main(int count, char** arguments) {
   using namespace widemargin;
-  if (count > 1) simd::select(arguments[1]);
+  const auto sets = count > 1 ? std::vector<std::string>{arguments[1]} : simd::available();
   int passed = 0, failed = 0;
-  for (const std::string& set : simd::available()) {
+  for (const std::string& set : sets) {
     simd::select(set);
     for (const auto& [name, body] : testing::tests()) {
       testing::generator.seed(0);

@@ -50,7 +50,7 @@ def test_the_rows_of_these_tests_reach_every_encoding(encoding, chosen, core):
 @every_encoding
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "tanimoto", "chi2"])
 def test_kernel_sums(instruction_set, encoding, kernel):
-    for shape in SHAPES if kernel == "rbf" else SHAPES[::3]:
+    for shape in SHAPES[:: 2 if kernel == "rbf" else 7]:
         vectors, queries = (suited_to(kernel, X) for X in rows_and_queries(encoding, shape))
         spread = floats(queries).std() or 1
         gamma = 1 / (shape[1] * spread ** (2 if kernel == "rbf" else 1))

@@ -40,9 +40,10 @@ def test_refusal(save, tmp_path, name):
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
-def test_wide_data_stays_sparse(data_dir, tmp_path):
-    """The default ranges take minutes, so one setting stands for them."""
-    path, setting = data_dir / "libsvm" / "sector.scale.bz2", ["--kernel", "linear", "--C", "1"]
-    done = capped_tune(path, *setting, "--folds", "2", "--out", tmp_path, "--json")
+def test_wide_data_stays_sparse(save, tmp_path):
+    """Written out, these rows would take 8 GB."""
+    rows = (f"{i % 2} {1 + i % 2}:1 {3 + i}:0.5 {1000 * (i + 2)}:0.5\n" for i in range(1000))
+    path, setting = save("".join(rows)), ["--kernel", "linear", "--C", "1"]
+    done = capped_tune(path, *setting, "--folds", "2", "--out", tmp_path / "run", "--json")
     assert "stays sparse" in done.stderr
     assert json.loads(done.stdout)["cv_score"] > 0.7

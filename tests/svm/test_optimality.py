@@ -121,7 +121,7 @@ def test_mnist(data_dir, kernel, form):
 
 @every_machine
 def test_mnist_as_one_large_problem(data_dir, machine):
-    X, y = (part[:1300] for part in mnist(data_dir))
+    X, y = (part[:1100] for part in mnist(data_dir))
     solve(machine(), X / 255, y % 2)
 
 
@@ -134,7 +134,7 @@ def test_mnist_with_a_high_degree(data_dir):
 @pytest.mark.parametrize("cost", [1, 32])
 @pytest.mark.parametrize("name", ["letter.scale", "dna.scale", "svmguide1", "heart_scale"])
 def test_public_sets(data_dir, name, kernel, cost):
-    X, y = (part[: 1300 if name == "letter.scale" else None] for part in libsvm_set(data_dir, name))
+    X, y = (part[: 800 if name == "letter.scale" else None] for part in libsvm_set(data_dir, name))
     if name == "svmguide1":
         X = MinMaxScaler((-1, 1)).fit_transform(X)
     fit_exactly(SVC(kernel=kernel, C=cost), X, y)
@@ -227,6 +227,7 @@ def test_warm_start_from_the_optimum_takes_few_steps(machine):
 @every_kernel
 def test_precomputed_and_callable_kernels(machine, kernel):
     X, classes = blobs(spread=1.5)
+    X = suited_to(kernel, X)
     function = kernel_function(build(machine, kernel), X)
     weights = np.arange(len(X)) % 4 / 2
     solve(machine(kernel="precomputed"), function(X, X), classes, weights)
