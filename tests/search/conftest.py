@@ -42,9 +42,12 @@ def compare():
         assert our_warnings <= their_warnings
         assert public_names(ours) == public_names(theirs)
         assert (ours.n_splits_, ours.multimetric_) == (theirs.n_splits_, theirs.multimetric_)
-        if hasattr(theirs, "best_params_"):
-            assert repr(ours.best_params_) == repr(theirs.best_params_)
-        if hasattr(theirs, "best_estimator_"):
+        if hasattr(theirs, "best_params_") and ours.best_index_ != theirs.best_index_:
+            # Only the solver's tolerance may decide between two winners. Equal scores may not.
+            means = [search.cv_results_["mean_test_score"] for search in (ours, theirs)]
+            leads = [each[ours.best_index_] - each[theirs.best_index_] for each in means]
+            assert 0 < np.abs(leads).max() < tolerance / 10
+        elif hasattr(theirs, "best_estimator_"):
             np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
         return ours
 
