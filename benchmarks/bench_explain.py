@@ -19,8 +19,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from tables import describe_machine, print_header, print_row
 
 import widemargin as wm
-from widemargin.schema.frames import apply_schema
-from widemargin.schema.table import Table
+from widemargin.data.frames import apply_schema
+from widemargin.data.table import Table
 
 ROWS, LEAST_RATIO = 100, 50
 CHECKED_ROWS, MANY_ORDERS = 10, 256

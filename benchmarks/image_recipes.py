@@ -22,11 +22,11 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, read_dataset
+from widemargin.data.pictures.files import read_pictures
+from widemargin.data.pictures.framing import Framing
+from widemargin.data.pictures.ink import Ink
 from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
 from widemargin.images.distortions import distortions
-from widemargin.io.pictures.files import read_pictures
-from widemargin.io.pictures.framing import Framing
-from widemargin.io.pictures.ink import Ink
 
 SHAPE = (28, 28)
 DESKEW, RESCALE = Deskew(SHAPE), Deskew(SHAPE, rescale=True)

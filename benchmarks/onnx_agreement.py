@@ -12,7 +12,7 @@ import onnxruntime
 import pandas as pd
 
 from widemargin.export.onnx import onnx_model
-from widemargin.persistence import read_model
+from widemargin.model.file import read_model
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import widemargin as wm
-from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget, TunedPipeline
 from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
+from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.target import TransformedTarget
 
 SHAPE = (6, 6)
 # Bytes with no pattern, from arithmetic that no release of NumPy will change.

@@ -21,7 +21,7 @@ from study.small_digits import small_digits, write_kaggle_csv
 import widemargin
 import widemargin.images
 from widemargin.compat.libsvm import problem
-from widemargin.io import limits
+from widemargin.data import limits
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     from widemargin.columns.metric import MetricLearner
     from widemargin.columns.selector import FeatureSelector
     from widemargin.columns.text import TextEncoder
+    from widemargin.data.dataset import Dataset, read_dataset
     from widemargin.engine.config import show_config
     from widemargin.explanation.explainer import explain
-    from widemargin.io.dataset import Dataset, read_dataset
     from widemargin.linear.classifier import LinearSVC
     from widemargin.linear.regressor import LinearSVR
+    from widemargin.model.file import load_model, save_model
     from widemargin.neighbors.classifier import KNeighborsClassifier
     from widemargin.neighbors.regressor import KNeighborsRegressor
     from widemargin.neighbors.unsupervised import NearestNeighbors
-    from widemargin.persistence import load_model, save_model
     from widemargin.preprocessing import RangeScaler
     from widemargin.ridge.classifier import KernelRidgeClassifier
     from widemargin.ridge.regressor import KernelRidge
@@ -67,7 +67,7 @@ __all__ = [
 
 # Importing scikit-learn takes a second, so each name is imported on first use.
 _HOMES = {
-    "Dataset": "io.dataset",
+    "Dataset": "data.dataset",
     "FeatureSelector": "columns.selector",
     "GridSearchCV": "search.cv",
     "KNeighborsClassifier": "neighbors.classifier",
@@ -91,9 +91,9 @@ _HOMES = {
     "TunedClassifier": "tuned",
     "TunedRegressor": "tuned",
     "explain": "explanation.explainer",
-    "load_model": "persistence",
-    "read_dataset": "io.dataset",
-    "save_model": "persistence",
+    "load_model": "model.file",
+    "read_dataset": "data.dataset",
+    "save_model": "model.file",
     "show_config": "engine.config",
     "tune": "api",
 }

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from sklearn import config_context, get_config
 
 from widemargin.columns.pipeline import remembering
+from widemargin.data.fields import Overrides
 from widemargin.engine.memory import limited_to, resident_bytes
-from widemargin.ensemble.steps import fitted_steps
 from widemargin.errors import InputError
-from widemargin.schema.fields import Overrides
+from widemargin.model.steps import fitted_steps
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of
 from widemargin.tuning import result

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 
+from widemargin.data.limits import MAX_CLASSES
 from widemargin.engine.rows import is_sparse
-from widemargin.io.limits import MAX_CLASSES
 
 State = Mapping[str, Any]
 

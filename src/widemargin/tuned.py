@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from widemargin.api import tune
 from widemargin.engine.resources import thread_count
-from widemargin.ensemble import TunedPipeline
+from widemargin.model.pipeline import TunedPipeline
 from widemargin.state import keep_parameters
 
 _PARAMETERS = """

@@ -31,7 +31,7 @@ def test_the_reasons_sum_to_the_score_and_similar_rows_are_the_files(ours):
 
 
 def test_a_stored_table_model_is_explained_by_its_own_columns(ours):
-    folder = Path(__file__).parents[1] / "persistence" / "version-2" / "schema"
+    folder = Path(__file__).parents[1] / "model" / "version-2" / "schema"
     shutil.copytree(folder, ".", dirs_exist_ok=True)
     ours("predict model.wm later.csv --explain --out p.csv")
     found = pd.read_csv("p.csv")

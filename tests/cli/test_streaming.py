@@ -11,14 +11,14 @@ from sklearn.datasets import dump_svmlight_file
 
 from widemargin import load_model
 from widemargin.cli.reading import DataFile
-from widemargin.persistence import read_model
+from widemargin.model.file import read_model
 
 HEIGHT = 4500
 
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    monkeypatch.setattr("widemargin.io.batches._MOST_HEAD_LINES", 100)
+    monkeypatch.setattr("widemargin.data.batches._MOST_HEAD_LINES", 100)
 
 
 @pytest.fixture(scope="module")

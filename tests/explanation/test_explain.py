@@ -17,8 +17,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 import widemargin as wm
 from widemargin import explain
-from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget
 from widemargin.images import Deskew
+from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.target import TransformedTarget
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -262,7 +263,7 @@ def test_a_heat_map_is_hottest_where_the_classes_differ(steps):
     assert_adds_up(found)
 
 
-FROZEN = sorted((Path(__file__).parents[1] / "persistence").glob("version-*/*.wm"))
+FROZEN = sorted((Path(__file__).parents[1] / "model").glob("version-*/*.wm"))
 
 
 @pytest.mark.parametrize("path", FROZEN, ids=lambda path: f"{path.parent.name}/{path.stem}")

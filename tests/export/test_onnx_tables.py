@@ -13,8 +13,10 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import widemargin as wm
 from widemargin.columns import warps
-from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget, TunedPipeline
 from widemargin.export import graph
+from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.target import TransformedTarget
 
 onnxruntime = pytest.importorskip("onnxruntime")
 

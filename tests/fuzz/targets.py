@@ -23,13 +23,13 @@ from widemargin.compat.libsvm.formats.ranges import read_ranges
 from widemargin.compat.libsvm.grid import Point, read_log
 from widemargin.compat.libsvm.prediction import predict
 from widemargin.compat.libsvm.scaling import scaled_lines
+from widemargin.data.batches import text_batches
+from widemargin.data.dataset import read_dataset, read_like
+from widemargin.data.fields import Overrides
+from widemargin.data.frames import apply_schema, infer_table
+from widemargin.data.predictions import Predictions, write_predictions
+from widemargin.data.records import Request
 from widemargin.errors import InputError
-from widemargin.io.batches import text_batches
-from widemargin.io.dataset import read_dataset, read_like
-from widemargin.io.predictions import Predictions, write_predictions
-from widemargin.io.records import Request
-from widemargin.schema.fields import Overrides
-from widemargin.schema.frames import apply_schema, infer_table
 from widemargin.search.checkpoint import Checkpoint
 
 TABLE = b'id,a,b,kind,label\n1,1.5,2,red,"x y"\n2,3,?,blue,z\n3,5,6,red,z\n'
@@ -162,7 +162,7 @@ def _npy(array):
 
 
 def _model_seeds():
-    paths = sorted((Path(__file__).parents[1] / "persistence").glob("version-*/*.wm"))
+    paths = sorted((Path(__file__).parents[1] / "model").glob("version-*/*.wm"))
     yield paths[0].read_bytes()
     for path in paths:
         with zipfile.ZipFile(path) as archive:

@@ -1,4 +1,4 @@
-"""Estimators that a release pickled still load, answer and fit."""
+"""SVM, ridge, linear and neighbour estimators that a release pickled still load, answer and fit."""
 
 import pickle
 import zipfile
@@ -8,10 +8,13 @@ import pytest
 from released import observe
 from sklearn.base import clone
 
+# Other models are stored by `save_model`, and their pickles name private classes.
+PROMISED = ("sv", "nu-", "one-class", "ridge", "linear", "neighbors", "knn")
 RECORDS = {
     f"{release.name}-{member.name}": member.read_bytes()
     for release in observe.RELEASES
     for member in zipfile.Path(release / "pickles.zip").iterdir()
+    if member.name.startswith(PROMISED)
 }
 
 # Steps that scikit-learn pickled say so, under any later release of it.
@@ -20,10 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 
 @pytest.fixture(params=RECORDS)
 def record(request):
-    record = pickle.loads(RECORDS[request.param])
-    if request.param.endswith("-frame"):
-        record["data"][::2] = map(observe.frame, record["data"][::2])
-    return record
+    return pickle.loads(RECORDS[request.param])
 
 
 def assert_agree(found, expected):

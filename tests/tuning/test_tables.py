@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from widemargin import load_model, save_model, tune
 from widemargin.columns import metric
-from widemargin.schema.fields import Overrides
+from widemargin.data.fields import Overrides
 from widemargin.tuning import tables
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.features import training_rows

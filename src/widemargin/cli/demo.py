@@ -35,9 +35,9 @@ def demo(
     from sklearn.model_selection import train_test_split
 
     from widemargin.cli.tune_run import OUTPUTS, Origin, checkpoint_in, run_and_present
+    from widemargin.data.pictures.layout import framed
+    from widemargin.data.records import Layout
     from widemargin.engine.memory import limited_to
-    from widemargin.io.pictures.layout import framed
-    from widemargin.io.records import Layout
     from widemargin.tuning.choices import Choices
     from widemargin.tuning.features import TrainingRows
     from widemargin.tuning.plan import Validation, check_test_set, plan_job

@@ -13,7 +13,7 @@ from widemargin.cli.terminal import print_message, printable
 from widemargin.errors import InputError
 
 if TYPE_CHECKING:
-    from widemargin.persistence import StoredModel
+    from widemargin.model.file import StoredModel
 
 
 class Format(StrEnum):
@@ -49,7 +49,7 @@ def export(
 ) -> None:
     """Write a model as ONNX, or an SVM as a LIBSVM model file."""
     from widemargin.engine.parts import UnexportableError
-    from widemargin.persistence import read_model
+    from widemargin.model.file import read_model
 
     if format_ is None and out.suffix.lower() != ".onnx":
         raise InputError(f"{out} names no format. Give --format onnx or --format libsvm.")
@@ -70,8 +70,8 @@ def export(
 
 
 def _write_onnx(stored: "StoredModel", out: Path, inputs: Inputs | None) -> None:
+    from widemargin.data.atomic import atomic_write
     from widemargin.export.onnx import onnx_model, signature
-    from widemargin.io.atomic import atomic_write
 
     by_column = None if inputs is None else inputs is Inputs.columns
     exported = onnx_model(stored.model, stored.layout, by_column=by_column)

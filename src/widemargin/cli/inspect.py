@@ -9,9 +9,9 @@ from widemargin.cli import options
 from widemargin.cli.terminal import print_json
 
 if TYPE_CHECKING:
-    from widemargin.ensemble import TunedPipeline
-    from widemargin.persistence import StoredModel
-    from widemargin.schema.fields import Schema
+    from widemargin.data.fields import Schema
+    from widemargin.model.file import StoredModel
+    from widemargin.model.pipeline import TunedPipeline
 
 _LONGEST_LIST = 56
 _TELLING_ARGUMENTS = (
@@ -26,7 +26,7 @@ _TELLING_ARGUMENTS = (
 def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
     """Describe a model file."""
     from widemargin.cli.tables import print_facts
-    from widemargin.persistence import read_model
+    from widemargin.model.file import read_model
 
     contents = _contents(stored := read_model(model))
     if as_json:
@@ -38,8 +38,8 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
 def _contents(stored: StoredModel) -> dict[str, Any]:
     from sklearn.base import is_classifier, is_regressor
 
-    from widemargin.ensemble import TunedPipeline
-    from widemargin.ensemble.steps import fitted_steps
+    from widemargin.model.pipeline import TunedPipeline
+    from widemargin.model.steps import fitted_steps
     from widemargin.tuning.labels import label_text
 
     steps = list(fitted_steps(stored.model))
@@ -115,8 +115,8 @@ def _call(step: Any) -> str:
 
 
 def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
+    from widemargin.data.summary import describe
     from widemargin.report.notation import counted
-    from widemargin.schema.summary import describe
     from widemargin.validation.metrics import metric_named
 
     *preprocessing, final = contents["steps"]

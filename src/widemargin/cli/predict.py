@@ -11,8 +11,8 @@ from widemargin.cli import options
 from widemargin.cli.destination import check_output_file
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_json, print_message, printable, stdout_as_file
+from widemargin.data.phrases import quoted
 from widemargin.errors import InputError
-from widemargin.io.phrases import quoted
 
 
 def predict(
@@ -82,8 +82,8 @@ def predict(
     """Predict rows with a model, and score them if they have labels."""
     from widemargin.cli.predict_run import Predictor, Request, read_predictor
     from widemargin.cli.reading import DataFile
-    from widemargin.io.pictures.layout import refitted
-    from widemargin.io.predictions import write_predictions
+    from widemargin.data.pictures.layout import refitted
+    from widemargin.data.predictions import write_predictions
 
     if kaggle and like:
         raise InputError("--kaggle and --like each choose the columns. Give one or the other.")

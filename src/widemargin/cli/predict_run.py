@@ -13,16 +13,16 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from widemargin.cli.progress import ShowProgress
 from widemargin.cli.terminal import print_message
 from widemargin.columns.pipeline import model_rows
+from widemargin.data.phrases import counted, quoted
+from widemargin.data.predictions import Predictions
+from widemargin.data.records import Dataset
+from widemargin.data.summary import Novelties
 from widemargin.engine.rows import Rows, row_size
-from widemargin.ensemble.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline
-from widemargin.ensemble.steps import fitted_steps
 from widemargin.errors import InputError
-from widemargin.io.phrases import counted, quoted
-from widemargin.io.predictions import Predictions
-from widemargin.io.records import Dataset
-from widemargin.persistence import StoredModel, read_model
-from widemargin.persistence.vectorizers import takes_documents
-from widemargin.schema.summary import Novelties
+from widemargin.model.file import StoredModel, read_model
+from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline
+from widemargin.model.steps import fitted_steps
+from widemargin.model.vectorizers import takes_documents
 from widemargin.tuning.features import stored_for
 from widemargin.tuning.labels import as_numbers, class_position, label_text, respelled
 from widemargin.tuning.running_score import RunningScore

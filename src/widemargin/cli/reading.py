@@ -9,16 +9,16 @@ import numpy as np
 
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
+from widemargin.data.batches import text_batches
+from widemargin.data.dataset import read_like, read_training
+from widemargin.data.fields import Overrides
+from widemargin.data.formats import column_names
+from widemargin.data.phrases import listed
+from widemargin.data.pictures import holds_pictures
+from widemargin.data.pictures.layout import framed, parse_fit
+from widemargin.data.records import Dataset, Layout, Request
+from widemargin.data.source import open_source
 from widemargin.errors import InputError
-from widemargin.io.batches import text_batches
-from widemargin.io.dataset import read_like, read_training
-from widemargin.io.formats import column_names
-from widemargin.io.phrases import listed
-from widemargin.io.pictures import holds_pictures
-from widemargin.io.pictures.layout import framed, parse_fit
-from widemargin.io.records import Dataset, Layout, Request
-from widemargin.io.source import open_source
-from widemargin.schema.fields import Overrides
 from widemargin.tuning.features import TrainingRows
 from widemargin.tuning.task import implied_task
 

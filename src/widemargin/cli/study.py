@@ -41,8 +41,8 @@ def study(
     seed: Seed = 0,
 ) -> None:
     """Repeat a published study of SVMs and nearest neighbours on MNIST."""
+    from widemargin.data.atomic import atomic_write
     from widemargin.engine.memory import limited_to
-    from widemargin.io.atomic import atomic_write
     from widemargin.report.study import write_study_report
     from widemargin.study.digits import load_digits, load_test_digits
     from widemargin.study.extension import extend_study
@@ -52,7 +52,7 @@ def study(
     check_output_folder(out, ("results.json", "report.html"), inputs=[data])
     with limited_to(memory), progress_bar() as show:
         if data is None:
-            from widemargin.io.download import download_mnist
+            from widemargin.data.download import download_mnist
 
             show("Fetching MNIST", None)
             data = download_mnist()

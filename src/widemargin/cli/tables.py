@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from widemargin.cli.terminal import console, print_message, printable
-from widemargin.io.phrases import listed
+from widemargin.data.phrases import listed
 from widemargin.report.calibration import Calibration
 from widemargin.report.confusion import Confusion
 from widemargin.report.notation import counted, percent, scores_text, setting

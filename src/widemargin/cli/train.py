@@ -31,8 +31,8 @@ def train(
     from widemargin.cli.reading import DataFile
     from widemargin.cli.tables import describe, print_facts
     from widemargin.engine.memory import limited_to
-    from widemargin.ensemble.steps import fitted_steps
-    from widemargin.persistence import write_model
+    from widemargin.model.file import write_model
+    from widemargin.model.steps import fitted_steps
     from widemargin.report.notation import counted, duration
     from widemargin.search.connection import cluster_at
     from widemargin.tuning.choices import Choices

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.tables import print_result
 from widemargin.cli.terminal import print_json, print_message, printable
-from widemargin.io.atomic import atomic_write, together
-from widemargin.io.predictions import Predictions, write_predictions
-from widemargin.io.records import Layout, RowIds
-from widemargin.persistence import write_model
+from widemargin.data.atomic import atomic_write, together
+from widemargin.data.predictions import Predictions, write_predictions
+from widemargin.data.records import Layout, RowIds
+from widemargin.model.file import write_model
 from widemargin.report.tune import write_tune_report
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.tuning.record import full_record, summary

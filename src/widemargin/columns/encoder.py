@@ -10,16 +10,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from widemargin.columns.dates import DateFeatures, Floats
-from widemargin.schema.fields import Field, Kind, Overrides
-from widemargin.schema.frames import (
+from widemargin.data.fields import Field, Kind, Overrides
+from widemargin.data.frames import (
     TableLike,
     apply_schema,
     infer_table,
     is_frame,
     is_list_of_texts,
 )
-from widemargin.schema.stored import plain_schema, positional_schema, restored_schema
-from widemargin.schema.table import Column, Table
+from widemargin.data.stored import plain_schema, positional_schema, restored_schema
+from widemargin.data.table import Column, Table
 from widemargin.state import State, checked, input_state, restore_input
 
 _FEW_CATEGORIES = 32

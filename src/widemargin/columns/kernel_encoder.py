@@ -11,9 +11,9 @@ from sklearn.utils.validation import validate_data
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.level_means import LevelMeans, centred_targets, cross_fitted
 from widemargin.columns.warps import Floats
-from widemargin.schema.fields import Field
-from widemargin.schema.frames import TableLike
-from widemargin.schema.table import Column, Table
+from widemargin.data.fields import Field
+from widemargin.data.frames import TableLike
+from widemargin.data.table import Column, Table
 from widemargin.state import State, checked
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from widemargin.columns.encoder import places
 from widemargin.columns.warps import Floats
-from widemargin.schema.fields import Field
-from widemargin.schema.table import Column
+from widemargin.data.fields import Field
+from widemargin.data.table import Column
 
 # Both empirical.
 _FOLDS = 5

@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
+from widemargin.data.fields import Schema
+from widemargin.data.frames import TableLike, apply_schema, is_frame
+from widemargin.data.summary import Novelties
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
-from widemargin.schema.fields import Schema
-from widemargin.schema.frames import TableLike, apply_schema, is_frame
-from widemargin.schema.summary import Novelties
-from widemargin.schema.table import Table
 
 
 def _under_the_schema(name: str) -> Any:

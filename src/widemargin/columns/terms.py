@@ -15,8 +15,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from widemargin.schema.fields import Kind
-from widemargin.schema.table import Table
+from widemargin.data.fields import Kind
+from widemargin.data.table import Table
 
 Matrix = sparse.csr_array
 Analyzer = Callable[[str], list[str]]

@@ -14,11 +14,11 @@ from widemargin.columns.other_columns import OtherColumns
 
 # Older pickles look for Vocabulary in this module.
 from widemargin.columns.terms import SORTS, CountedTexts, Matrix, Vocabulary, stacked
+from widemargin.data.fields import Kind, Overrides
+from widemargin.data.frames import TableLike, apply_schema, infer_table
+from widemargin.data.stored import plain_schema, restored_schema
+from widemargin.data.table import Table
 from widemargin.engine.rows import chunks
-from widemargin.schema.fields import Kind, Overrides
-from widemargin.schema.frames import TableLike, apply_schema, infer_table
-from widemargin.schema.stored import plain_schema, restored_schema
-from widemargin.schema.table import Table
 from widemargin.state import State, checked
 
 _MOST_COUNTED_ROWS = 2**17

@@ -8,12 +8,12 @@ from scipy.special import logit
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from widemargin.data.fields import Field
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.players import Floats, Indices
 from widemargin.explanation.value_grids import ValueGrid, value_grids
-from widemargin.schema.fields import Field
-from widemargin.schema.table import Table
 
 _LEAST_PROBABILITY = 1e-9
 _TRIED_WORDS, _TEXTS_FOR_A_WORD, _FEWEST_TEXTS, _KEPT_WORDS = 40, 8, 3, 12

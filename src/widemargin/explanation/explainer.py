@@ -15,18 +15,19 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.columns.pipeline import TablePipeline
+from widemargin.data.fields import Field, Kind, Schema
+from widemargin.data.frames import TableLike
+from widemargin.data.pictures.ink import full_shape
 from widemargin.engine.rows import Rows, dense, is_sparse
-from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget
 from widemargin.errors import InputError
 from widemargin.explanation.member import Attribution, Game, Member, flattened
 from widemargin.explanation.players import Floats, Indices
 from widemargin.explanation.result import Explanation, Word
 from widemargin.explanation.words import split_words, text_columns
-from widemargin.io.pictures.ink import full_shape
-from widemargin.persistence.layout import layout_of
-from widemargin.persistence.vectorizers import takes_documents
-from widemargin.schema.fields import Field, Kind, Schema
-from widemargin.schema.frames import TableLike
+from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.layout import layout_of
+from widemargin.model.target import TransformedTarget
+from widemargin.model.vectorizers import takes_documents
 
 _USUAL_ORDERS, _USUAL_SIMILAR = 16, 3
 _BATCH_VALUES = 2**22

@@ -11,11 +11,11 @@ from sklearn.linear_model._base import LinearClassifierMixin, LinearModel
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.rows import Rows, dense, written_out
-from widemargin.ensemble.steps import class_scores
 from widemargin.errors import InputError
 from widemargin.explanation.players import Floats, Indices
 from widemargin.explanation.steps import unnamed
 from widemargin.linear.base import LinearMachine
+from widemargin.model.steps import class_scores
 from widemargin.neighbors.base import NeighborSearch
 from widemargin.neighbors.unsupervised import NearestNeighbors
 from widemargin.ridge.base import RidgeMachine
@@ -51,7 +51,7 @@ class Functions:
         return np.atleast_2d(dense(self.estimator.coef_)).T if is_linear else None
 
     def class_scores(self, values: Floats) -> Floats:
-        """[row][class] for three classes or more, as `ensemble.steps.class_scores` has them."""
+        """[row][class] for three classes or more, as `model.steps.class_scores` has them."""
         return values
 
     def class_weights(self, values: Floats, classes: Indices) -> Floats:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.explanation.players import Floats, Indices
-from widemargin.schema.table import Table
 
 _BATCH_VALUES = 2**20
 

@@ -10,6 +10,8 @@ from itertools import islice
 
 import numpy as np
 
+from widemargin.data.fields import Field, Kind, Schema
+from widemargin.data.table import Table
 from widemargin.explanation.effects import (
     Effect,
     WordEffect,
@@ -19,8 +21,6 @@ from widemargin.explanation.effects import (
 )
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.players import Floats, Indices, patches
-from widemargin.schema.fields import Field, Kind, Schema
-from widemargin.schema.table import Table
 
 # All empirical.
 _MOST_COLUMNS, _SHORTLIST = 100, 50

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 
+from widemargin.data.frames import TableLike
 from widemargin.engine.rows import Rows, canonical, dense, is_sparse, stored_like
-from widemargin.ensemble.target import TransformedTarget
 from widemargin.errors import InputError
 from widemargin.explanation.exact import has_exact_values, product_values, sparse_product_values
 from widemargin.explanation.functions import functions_of
@@ -21,7 +21,7 @@ from widemargin.explanation.sampled import Walks
 from widemargin.explanation.steps import split_steps, trace_sources
 from widemargin.explanation.words import AsRows, word_values
 from widemargin.images import VirtualSVC
-from widemargin.schema.frames import TableLike
+from widemargin.model.target import TransformedTarget
 
 _MOST_BACKGROUND_ROWS = 64
 _MOST_PATCHES_ACROSS = 10

@@ -20,7 +20,7 @@ from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.metric import MetricLearner
 from widemargin.columns.text import TextEncoder
 from widemargin.explanation.players import Floats, Sources
-from widemargin.persistence.vectorizers import takes_documents
+from widemargin.model.vectorizers import takes_documents
 from widemargin.preprocessing import RangeScaler
 
 _COLUMNWISE = (

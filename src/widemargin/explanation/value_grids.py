@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, weekday
+from widemargin.data.fields import Field, Kind
+from widemargin.data.table import Column, Table
 from widemargin.engine.rows import Rows
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.players import Floats, Indices
-from widemargin.schema.fields import Field, Kind
-from widemargin.schema.table import Column, Table
 from widemargin.validation.metrics import quantity
 
 _MOST_VALUES = 6

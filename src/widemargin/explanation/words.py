@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from widemargin.data.fields import Kind, Schema
+from widemargin.data.frames import TableLike, apply_schema
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows
 from widemargin.explanation.players import Floats
-from widemargin.persistence.vectorizers import takes_documents
-from widemargin.schema.fields import Kind, Schema
-from widemargin.schema.frames import TableLike, apply_schema
-from widemargin.schema.table import Table
+from widemargin.model.vectorizers import takes_documents
 
 AsRows = Callable[[list[str]], TableLike]
 

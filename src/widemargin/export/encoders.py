@@ -7,10 +7,10 @@ import numpy as np
 from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, subtracted_pairs
 from widemargin.columns.encoder import TableEncoder, places
 from widemargin.columns.kernel_encoder import KernelEncoder
+from widemargin.data.fields import Field, Kind
 from widemargin.engine.parts import UnexportableError
 from widemargin.export.graph import Graph, Value
 from widemargin.export.inputs import Features, filled, level_codes
-from widemargin.schema.fields import Field, Kind
 
 
 def encoded(encoder: TableEncoder, graph: Graph, x: Features) -> Value:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from widemargin.data.fields import Field, Kind, Schema
+from widemargin.data.phrases import listed
+from widemargin.data.words import NUMBER, TEXT_GAPS, respellings
 from widemargin.engine.parts import UnexportableError
 from widemargin.export.graph import Graph, Value
-from widemargin.io.phrases import listed
-from widemargin.schema.fields import Field, Kind, Schema
-from widemargin.schema.words import NUMBER, TEXT_GAPS, respellings
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from widemargin.columns.encoder import TableEncoder
-from widemargin.ensemble.steps import fitted_steps
+from widemargin.data.fields import Schema
+from widemargin.data.phrases import listed
+from widemargin.data.records import Layout
 from widemargin.export.graph import Graph
 from widemargin.export.inputs import Features, column_inputs, filled, matrix_input
 from widemargin.export.parts import is_plain_svm
 from widemargin.export.predictors import ClassResponse, Response, response
-from widemargin.io.phrases import listed
-from widemargin.io.records import Layout
-from widemargin.schema.fields import Schema
+from widemargin.model.steps import fitted_steps
 
 
 def onnx_model(

@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin.engine.parts import UnexportableError
-from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget, TunedPipeline
 from widemargin.export import pairwise
 from widemargin.export.graph import Graph, Value
 from widemargin.export.inputs import Features
@@ -18,6 +17,9 @@ from widemargin.export.parts import check_votes, flattened
 from widemargin.export.transformers import transformed
 from widemargin.images import VirtualSVC
 from widemargin.linear.base import LinearMachine
+from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.target import TransformedTarget
 from widemargin.ridge.base import RidgeMachine
 from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.rule import Rule
@@ -35,7 +37,7 @@ class ClassResponse(Response):
     winners: Value
     """The position of each row's class."""
     class_scores: Value
-    """As `ensemble.steps.class_scores`."""
+    """As `model.steps.class_scores`."""
     probabilities: Value | None
 
 

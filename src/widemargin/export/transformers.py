@@ -12,14 +12,14 @@ from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.metric import MetricLearner
 from widemargin.columns.selector import FeatureSelector
 from widemargin.columns.text import TextEncoder
+from widemargin.data.fields import Kind
+from widemargin.data.phrases import listed
 from widemargin.engine.parts import UnexportableError
 from widemargin.export.encoders import encoded
 from widemargin.export.graph import Floats, Graph, Value
 from widemargin.export.inputs import Features
 from widemargin.export.parts import scaler_ranges
-from widemargin.io.phrases import listed
 from widemargin.preprocessing import RangeScaler
-from widemargin.schema.fields import Kind
 
 
 @singledispatch

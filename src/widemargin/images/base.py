@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from widemargin.data.pictures.ink import Ink
 from widemargin.images.rows import as_images, checked_shape, map_batches
-from widemargin.io.pictures.ink import Ink
 from widemargin.state import State, input_state, restore_input
 
 

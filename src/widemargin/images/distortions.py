@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.data.pictures.ink import Ink
 from widemargin.images.warp import warp
-from widemargin.io.pictures.ink import Ink
 
 Images = NDArray[np.number]
 Distortion = Callable[[Images], Images]

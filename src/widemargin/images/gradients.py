@@ -9,11 +9,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 
+from widemargin.data.pictures.ink import full_shape
 from widemargin.images.base import ImageTransformer
 from widemargin.images.directions import gradients, pooled_directions
 from widemargin.images.rows import map_batches, one_blas_thread
 from widemargin.images.warp import Floats
-from widemargin.io.pictures.ink import full_shape
 from widemargin.state import State, checked
 
 _SECOND_DIRECTIONS = 4

@@ -10,8 +10,8 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, unused-ignore]
 
+from widemargin.data.pictures.ink import Shape, full_shape
 from widemargin.engine.resources import thread_count
-from widemargin.io.pictures.ink import Shape, full_shape
 
 _Output = TypeVar("_Output", bound=np.number)
 

@@ -14,10 +14,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from widemargin.data.pictures.ink import Ink
 from widemargin.images.distortions import Distortion, Images, distortions
 from widemargin.images.one_vs_rest import OneVsRest
 from widemargin.images.rows import as_images, checked_shape, map_batches
-from widemargin.io.pictures.ink import Ink
 from widemargin.state import State, checked_classes, input_state, restore_input
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from widemargin import __version__
-from widemargin.io.atomic import atomic_write
+from widemargin.data.atomic import atomic_write
 from widemargin.report import notation
 
 

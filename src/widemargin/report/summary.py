@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from widemargin.data.phrases import quoted
 from widemargin.explanation.effects import Effect, WordEffect
 from widemargin.explanation.importance import ColumnImportance
-from widemargin.io.phrases import quoted
 from widemargin.report.notation import counted, duration, folds_text, percent
 from widemargin.tuning.result import Evaluation, Residuals, TuneResult
 from widemargin.validation.metrics import Metric, metric_named, quantity

@@ -19,8 +19,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.data.arrays import parse_npy
 from widemargin.errors import InputError
-from widemargin.io.arrays import parse_npy
 from widemargin.search.outcome import Outcome
 
 FORMAT_VERSION = 2

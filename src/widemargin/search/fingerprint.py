@@ -16,8 +16,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 
+from widemargin.data.table import Table
 from widemargin.engine.rows import is_sparse
-from widemargin.schema.table import Table
 from widemargin.search.preprocessor import is_determined_by_parameters
 from widemargin.validation.metrics import METRICS, Metric
 

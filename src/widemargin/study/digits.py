@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.data.dataset import read_dataset
 from widemargin.engine.rows import dense
 from widemargin.errors import InputError
-from widemargin.io.dataset import read_dataset
 from widemargin.study.tables import N_PIXELS
 
 STUDY_ROWS = 42_000

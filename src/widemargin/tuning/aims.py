@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.data.phrases import quoted
 from widemargin.errors import InputError
-from widemargin.io.phrases import quoted
 from widemargin.tuning.choices import parse_by_class
 from widemargin.tuning.labels import Classes, class_position
 from widemargin.tuning.options import OPTIONS, checked

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.io.phrases import quoted
+from widemargin.data.phrases import quoted
 from widemargin.tuning.evaluation import Answers
 from widemargin.tuning.result import Decision
 from widemargin.tuning.winner import Winner

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.data.fields import Kind
+from widemargin.data.phrases import listed
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
-from widemargin.io.phrases import listed
-from widemargin.schema.fields import Kind
-from widemargin.schema.table import Table
 from widemargin.tuning.labels import Classes
 
 _STRONG_IMBALANCE = 4

@@ -10,8 +10,8 @@ from sklearn import metrics
 
 from widemargin.engine.memory import room
 from widemargin.engine.rows import Rows, chunks, is_sparse, row_size
-from widemargin.ensemble import TunedPipeline
-from widemargin.ensemble.steps import class_scores
+from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.steps import class_scores
 from widemargin.tuning.labels import label_text
 from widemargin.tuning.result import (
     Coverage,

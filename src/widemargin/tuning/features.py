@@ -8,17 +8,17 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, get_tags
 
-from widemargin.engine.rows import Rows, is_sparse
-from widemargin.errors import InputError, reraise_bug
-from widemargin.schema.fields import Overrides, Schema
-from widemargin.schema.frames import (
+from widemargin.data.fields import Overrides, Schema
+from widemargin.data.frames import (
     TableLike,
     apply_schema,
     infer_table,
     is_frame,
     is_list_of_texts,
 )
-from widemargin.schema.table import Table
+from widemargin.data.table import Table
+from widemargin.engine.rows import Rows, is_sparse
+from widemargin.errors import InputError, reraise_bug
 
 Title = Callable[[int], str]
 """Names a feature, given its position."""

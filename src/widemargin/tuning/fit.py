@@ -13,10 +13,12 @@ from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.selector import FeatureSelector
 from widemargin.engine.probability import Sigmoids
 from widemargin.engine.training import Trainer
-from widemargin.ensemble import BlendClassifier, BlendRegressor, TransformedTarget, TunedPipeline
-from widemargin.ensemble.steps import fitted_steps
 from widemargin.errors import InputError
 from widemargin.families.base import Family
+from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.steps import fitted_steps
+from widemargin.model.target import TransformedTarget
 from widemargin.search.connection import refit_trainer
 from widemargin.search.preprocessor import Preprocessor, same
 from widemargin.search.refit import refit

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, row_size
-from widemargin.ensemble import TunedPipeline
 from widemargin.errors import InputError
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.importance import Importance, measure_importance
 from widemargin.families.sharing import Features, Fold, Stage, Steps
-from widemargin.schema.table import Table
+from widemargin.model.pipeline import TunedPipeline
 from widemargin.search.preprocessor import Failure, Preprocessor
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.fit import Fitter

@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from widemargin.data.cells import Cells
+from widemargin.data.fields import Kind, Overrides
+from widemargin.data.frames import infer_table
+from widemargin.data.inference import kind_of
+from widemargin.data.limits import MAX_CLASSES
+from widemargin.data.phrases import listed, quoted
+from widemargin.data.words import NUMBER, respellings
 from widemargin.errors import InputError
-from widemargin.io.limits import MAX_CLASSES
-from widemargin.io.phrases import listed, quoted
-from widemargin.schema.cells import Cells
-from widemargin.schema.fields import Kind, Overrides
-from widemargin.schema.frames import infer_table
-from widemargin.schema.inference import kind_of
-from widemargin.schema.words import NUMBER, respellings
 from widemargin.tuning.task import is_quantity
 
 # With this few rows or classes, labels that seldom repeat may still be classes.

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from widemargin.data.fields import Kind, Schema
+from widemargin.data.phrases import listed, quoted
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, dense
 from widemargin.errors import InputError
-from widemargin.io.phrases import listed, quoted
-from widemargin.schema.fields import Kind, Schema
-from widemargin.schema.table import Table
 from widemargin.validation.folds import Indices
 
 Times = NDArray[np.float64]

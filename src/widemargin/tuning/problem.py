@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.text import TextEncoder
+from widemargin.data.fields import Kind, Schema
+from widemargin.data.phrases import counted, listed
+from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
-from widemargin.ensemble.target import TargetScale
 from widemargin.errors import InputError
 from widemargin.families.base import Family
-from widemargin.io.phrases import counted, listed
-from widemargin.schema.fields import Kind, Schema
-from widemargin.schema.table import Table
+from widemargin.model.target import TargetScale
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.features import TrainingRows, is_wide_and_empty, keeps_zeros, stored
 from widemargin.tuning.image_shape import guess_image_shape

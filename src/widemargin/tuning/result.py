@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.ensemble import TunedPipeline
 from widemargin.explanation.importance import Importance
 from widemargin.families import MODELS
+from widemargin.model.pipeline import TunedPipeline
 from widemargin.validation.rule import Counts
 
 Status = Literal["scored", "unconverged", "dropped", "failed"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.io.phrases import quoted
+from widemargin.data.phrases import quoted
 from widemargin.tuning.clock import Clock
 from widemargin.tuning.grids import Grid
 from widemargin.tuning.order import date_columns, order_flag

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.engine.rows import Rows
-from widemargin.ensemble import TunedPipeline
 from widemargin.errors import InputError
+from widemargin.model.pipeline import TunedPipeline
 from widemargin.tuning.clock import Clock, ShowProgress
 from widemargin.tuning.decision import decision_of, decision_warnings, with_test_counts
 from widemargin.tuning.evaluation import (

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from widemargin.engine.rows import Rows
-from widemargin.ensemble.steps import class_scores
+from widemargin.model.steps import class_scores
 from widemargin.tuning.diagnostics import unseen_class_warnings
 from widemargin.tuning.labels import as_numbers, label_text, respelled
 from widemargin.validation.running import RunningClassScore, RunningValueScore

@@ -10,9 +10,9 @@ from textwrap import indent
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from widemargin.data.records import Dataset
 from widemargin.engine.rows import is_sparse
 from widemargin.families.sharing import weight_names
-from widemargin.io.records import Dataset
 from widemargin.tuning.problem import Problem
 
 
@@ -36,7 +36,7 @@ def python_lines(model: Pipeline, *, weighted: bool = False, moves_labels: bool 
     call = _expression(model, imports)
     names = ("positive", "threshold", "costs") * moves_labels + ("floor",)
     if rule := [f"{name}={v!r}" for name in names if (v := getattr(model, name, None)) is not None]:
-        imports["widemargin.ensemble"].add("TunedPipeline")
+        imports["widemargin.model.pipeline"].add("TunedPipeline")
         call = _spread("TunedPipeline(", [f"{call}.steps", *rule], ")")
     lines = (f"from {home} import {', '.join(sorted(imports[home]))}\n" for home in sorted(imports))
     weights = "".join(f", {name}=sample_weight" for name in weight_names(model)) * weighted

@@ -19,8 +19,8 @@ from itertools import chain
 
 import numpy as np
 
+from widemargin.data.phrases import counted
 from widemargin.errors import InputError
-from widemargin.io.phrases import counted
 from widemargin.search.preprocessor import Preprocessor
 from widemargin.tuning.clock import Clock, OutOfTime, fit_work
 from widemargin.tuning.grids import Grid, plan_grids

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from widemargin import SVC, KernelRidgeClassifier, RangeScaler, save_model
 from widemargin.compat.libsvm.formats.model import KERNEL_PARAMETERS
 from widemargin.engine.kernels import KERNELS
-from widemargin.ensemble.blend import BlendClassifier
+from widemargin.model.blend import BlendClassifier
 
 X, Y = blobs(40, 3)
 

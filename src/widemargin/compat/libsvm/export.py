@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 from widemargin.compat.libsvm.formats.model import KERNEL_PARAMETERS, Model, write_libsvm_model
 from widemargin.compat.libsvm.formats.ranges import RangeFile, write_ranges
 from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
+from widemargin.data.atomic import atomic_write
+from widemargin.data.phrases import listed
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.parts import Parts, Ranges, UnexportableError
 from widemargin.engine.rows import Rows
-from widemargin.io.atomic import atomic_write
-from widemargin.io.phrases import listed
 
 
 def write_libsvm(parts: Parts, first_index: int, model_path: Path, range_path: Path) -> None:

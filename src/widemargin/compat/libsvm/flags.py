@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from widemargin.data.phrases import counted, listed, quoted
 from widemargin.errors import InputError
-from widemargin.io.phrases import counted, listed, quoted
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from widemargin.compat.libsvm.formats.text import finite_number, open_text, word
 from widemargin.compat.libsvm.prediction import Scores
 from widemargin.compat.libsvm.problem import Problem
 from widemargin.compat.libsvm.validation import Candidate, cross_validate
+from widemargin.data.phrases import quoted
 from widemargin.errors import InputError
-from widemargin.io.phrases import quoted
 
 _LARGEST_EXPONENT = 1000
 _MOST_STEPS = 1000

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 from widemargin.compat.libsvm.formats.examples import Examples
 from widemargin.compat.libsvm.formats.ranges import RangeFile
 from widemargin.compat.libsvm.formats.text import format_rows, spelled
+from widemargin.data.phrases import listed
 from widemargin.engine.parts import Ranges
-from widemargin.io.phrases import listed
 
 Floats = NDArray[np.float64]
 

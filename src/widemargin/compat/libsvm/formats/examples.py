@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.compat.libsvm.formats.text import by_index, finite_number, open_text
+from widemargin.data.formats.libsvm import parse_libsvm
+from widemargin.data.phrases import quoted
+from widemargin.data.source import Source
 from widemargin.errors import InputError
-from widemargin.io.formats.libsvm import parse_libsvm
-from widemargin.io.phrases import quoted
-from widemargin.io.source import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,13 +19,13 @@ from widemargin.compat.libsvm.formats.text import (
     spelled,
     worded_lines,
 )
+from widemargin.data.formats.libsvm import SparseRows, parse_libsvm
+from widemargin.data.phrases import counted, quoted
+from widemargin.data.source import Source
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine
 from widemargin.engine.probability import DensityMarks, LaplaceNoise, Sigmoids
 from widemargin.errors import InputError
-from widemargin.io.formats.libsvm import SparseRows, parse_libsvm
-from widemargin.io.phrases import counted, quoted
-from widemargin.io.source import Source
 
 FORMULATIONS = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
 """In the order of svm-train's -s."""

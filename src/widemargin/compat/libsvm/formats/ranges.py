@@ -14,9 +14,9 @@ from typing import BinaryIO
 import numpy as np
 
 from widemargin.compat.libsvm.formats.text import finite_number, open_text, spelled, worded_lines
+from widemargin.data.limits import MAX_INDEX
 from widemargin.engine.parts import Ranges
 from widemargin.errors import InputError
-from widemargin.io.limits import MAX_INDEX
 
 _Line = tuple[int, list[str]]
 _REMEDY = "Give a range file that svm-scale -s wrote."

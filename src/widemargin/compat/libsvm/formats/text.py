@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from widemargin.data.formats.libsvm import SparseRows
+from widemargin.data.source import Source, open_source
+from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
-from widemargin.io.formats.libsvm import SparseRows
-from widemargin.io.source import Source, open_source
-from widemargin.schema.words import NUMBER
 
 LARGEST_LABEL = 2**31 - 1
 """LIBSVM keeps a class's label in a C int."""

@@ -21,8 +21,8 @@ from widemargin.compat.libsvm.grid import (
 from widemargin.compat.libsvm.options import Options, training_options
 from widemargin.compat.libsvm.problem import Problem
 from widemargin.compat.libsvm.programs import Progress
+from widemargin.data.atomic import atomic_write
 from widemargin.errors import InputError
-from widemargin.io.atomic import atomic_write
 
 USAGE = """\
 Usage: svm-grid [grid_options] [svm_options] dataset

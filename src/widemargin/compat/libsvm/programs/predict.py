@@ -10,8 +10,8 @@ from widemargin.compat.libsvm.options import prediction_options
 from widemargin.compat.libsvm.prediction import Predictions, Scores, predict
 from widemargin.compat.libsvm.programs import Progress
 from widemargin.compat.libsvm.summary import print_prediction
+from widemargin.data.atomic import atomic_write
 from widemargin.errors import InputError
-from widemargin.io.atomic import atomic_write
 
 USAGE = """\
 Usage: svm-predict [options] test_file model_file output_file

@@ -22,8 +22,8 @@ from widemargin.compat.libsvm.formats.ranges import (
 )
 from widemargin.compat.libsvm.programs import Progress
 from widemargin.compat.libsvm.scaling import feature_ranges, scaled_lines, warn_of_unseen
+from widemargin.data.atomic import atomic_write
 from widemargin.errors import InputError
-from widemargin.io.atomic import atomic_write
 
 USAGE = """\
 Usage: svm-scale [options] data_filename

@@ -12,7 +12,7 @@ from widemargin.compat.libsvm.problem import Problem
 from widemargin.compat.libsvm.programs import Progress
 from widemargin.compat.libsvm.summary import print_training, print_validation
 from widemargin.compat.libsvm.validation import validation_scores
-from widemargin.io.atomic import atomic_write
+from widemargin.data.atomic import atomic_write
 
 USAGE = """\
 Usage: svm-train [options] training_set_file [model_file]

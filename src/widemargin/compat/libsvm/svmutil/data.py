@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, csr_matrix, issparse
 
 from widemargin.compat.libsvm.formats.examples import Examples, parse_examples, read_examples
+from widemargin.data.limits import MAX_INDEX
+from widemargin.data.source import Source
 from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
-from widemargin.io.limits import MAX_INDEX
-from widemargin.io.source import Source
 
 Floats = NDArray[np.float64]
 Row: TypeAlias = Mapping[int, float] | Sequence[float]

@@ -23,9 +23,9 @@ from widemargin.compat.libsvm.summary import print_prediction, print_training, p
 from widemargin.compat.libsvm.svmutil.data import Instances, as_dicts, as_examples, svm_problem
 from widemargin.compat.libsvm.svmutil.parameter import kernel_names, parse_flags, svm_parameter
 from widemargin.compat.libsvm.validation import validation_scores
+from widemargin.data.atomic import atomic_write
 from widemargin.engine.probability import LaplaceNoise
 from widemargin.errors import InputError
-from widemargin.io.atomic import atomic_write
 
 
 class svm_model:

@@ -6,8 +6,8 @@ from enum import IntEnum
 from widemargin.compat.libsvm.flags import Flag, split_flags
 from widemargin.compat.libsvm.formats.model import FORMULATIONS, KERNEL_PARAMETERS
 from widemargin.compat.libsvm.options import Options, training_options
+from widemargin.data.phrases import listed
 from widemargin.errors import InputError
-from widemargin.io.phrases import listed
 
 _KERNELS = tuple(KERNEL_PARAMETERS)
 

@@ -1,0 +1,182 @@
+# mypy: disable-error-code="import-untyped"
+"""One column as it was written, before it has a kind.
+
+Text is parsed once for each distinct cell, and the results are spread over the rows by `codes`.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from widemargin.data.arrow import (
+    Array,
+    Mask,
+    among,
+    combined,
+    joined,
+    strings,
+    to_arrow,
+    to_numpy,
+)
+from widemargin.data.dates import Dates
+from widemargin.data.fields import Kind
+from widemargin.data.numbers import Numerals
+from widemargin.data.words import NUMBER_GAPS
+
+_SAMPLED_CELLS = 2000
+_PROBED_CELLS = 512
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    array: Array
+    """Numbers or text, or for a vector lists of numbers."""
+    declared: Kind | None = None
+    """The kind that a typed source gives it."""
+    missing: tuple[str, ...] = ()
+    """The user's marks for a gap."""
+
+    @classmethod
+    def from_arrow(cls, array: Array) -> Self:
+        """Every type that is no number becomes text, so that all sources are read alike."""
+        kind = array.type
+        if pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()):
+            return cls(array)
+        if pa.types.is_dictionary(kind):
+            array = combined(array)
+            return cls(cls.from_arrow(array.dictionary).array.take(array.indices), Kind.CATEGORY)
+        if pa.types.is_duration(kind):
+            ticks = np.timedelta64(1, "s") / np.timedelta64(1, kind.unit)
+            return cls(to_arrow(to_numpy(array.cast(pa.int64())) / ticks))
+        with suppress(pa.ArrowException):
+            if isinstance(kind, _LISTS):
+                if len(pc.unique(pc.list_value_length(array).drop_null())) == 1:
+                    if not pa.types.is_float32(kind.value_type):
+                        array = array.cast(pa.large_list(pa.float64()))
+                    return cls(array, Kind.VECTOR)
+            elif pa.types.is_timestamp(kind):
+                times = array.cast(pa.timestamp("s"), safe=False).cast(pa.string())
+                return cls(joined(times, strings(["Z"]).cast(pa.string())[0]) if kind.tz else times)
+            else:
+                return cls(array.cast(pa.large_string()))
+        return cls(pa.nulls(len(array), pa.string()), Kind.IGNORED)
+
+    @classmethod
+    def from_values(cls, values: Sequence[object] | NDArray[Any]) -> Self:
+        """From Python's objects, which may be of mixed types."""
+        if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+            return cls.from_arrow(to_arrow(values))
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            array = pa.array(values, from_pandas=True)
+            # pandas' intervals and periods mean something only as it prints them.
+            if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+                return cls.from_arrow(array)
+            if hasattr(values, "cat"):
+                return cls.from_values(values.cat.rename_categories(str))
+        return cls(strings(["" if value is None else str(value) for value in values]))
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def with_missing(self, marks: tuple[str, ...]) -> Self:
+        return self if marks == self.missing else replace(self, missing=marks)
+
+    @cached_property
+    def numbers(self) -> NDArray[Any] | None:
+        """With NaN for an empty cell. None unless all others are plain numbers."""
+        if self.declared is Kind.VECTOR:
+            return None
+        if pa.types.is_integer(self.array.type) or pa.types.is_floating(self.array.type):
+            return to_numpy(self.array)
+        with suppress(pa.ArrowInvalid):
+            if len(self) > _PROBED_CELLS:  # A cast is slow to fail, for it goes on to the end.
+                self.array[:_PROBED_CELLS].cast(pa.float64())
+            return to_numpy(self.array.cast(pa.float64()))
+        return None
+
+    @cached_property
+    def vectors(self) -> NDArray[Any]:
+        """A row for each list, of NaN for a null."""
+        filled = to_numpy(self.array.is_valid())
+        values = to_numpy(pc.list_flatten(self.array))
+        vectors = np.full((len(self), len(values) // filled.sum()), np.nan, values.dtype)
+        vectors[filled] = values.reshape(filled.sum(), -1)
+        return vectors
+
+    @cached_property
+    def texts(self) -> Array:
+        """The cells as text, with "" for a null."""
+        array = self.array if self.declared is not Kind.VECTOR else pa.nulls(len(self))
+        if pa.types.is_floating(array.type):
+            with suppress(pa.ArrowInvalid):
+                array = array.cast(pa.int64())
+        array = array if pa.types.is_string(array.type) else array.cast(pa.large_string())
+        return pc.coalesce(array, strings([""]).cast(array.type)[0]) if array.null_count else array
+
+    @cached_property
+    def _encoded(self) -> Array:
+        return combined(self.texts.dictionary_encode())
+
+    @cached_property
+    def distinct(self) -> Array:
+        """Without the spaces around them, in order of appearance."""
+        return pc.utf8_trim_whitespace(self._encoded.dictionary)
+
+    @property
+    def written(self) -> Array:
+        """The same, as the source has them."""
+        return self._encoded.dictionary
+
+    @cached_property
+    def codes(self) -> NDArray[np.int32]:
+        """For each row, its place in `distinct`."""
+        return to_numpy(self._encoded.indices)
+
+    def among(self, words: Sequence[str] | frozenset[str]) -> Mask:
+        """Which distinct cells are one of these words, in any letter case."""
+        return among(pc.utf8_lower(self.distinct), [word.lower() for word in words])
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        """How often each distinct cell occurs, or 0 if it marks a gap."""
+        gaps = self.among([*NUMBER_GAPS, *self.missing])
+        return np.where(gaps, 0, np.bincount(self.codes, minlength=len(gaps)))
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        return Numerals(self.distinct, self.counts)
+
+    @cached_property
+    def dates(self) -> Dates:
+        return Dates(self.distinct, self.counts)
+
+    @cached_property
+    def is_empty(self) -> bool:
+        if self.numbers is not None:
+            return bool(np.isnan(self.numbers[:1]).all() and np.isnan(self.numbers).all())
+        return self.declared is not Kind.VECTOR and not self.sample.counts.any()
+
+    @cached_property
+    def sample(self) -> "Cells":
+        """Evenly spaced cells, unless they are too few to tell the column's kind."""
+        rows = np.arange(0, len(self), len(self) // _SAMPLED_CELLS + 1)
+        if len(rows) == len(self):
+            return self
+        sample = replace(self, array=self.array.take(to_arrow(rows)))
+        return sample if sample.counts.sum() >= len(rows) // 10 else self
+
+    def contains(self, mark: str) -> bool:
+        """Whether some cell of text holds this character."""
+        is_text = self.array.type in (pa.string(), pa.large_string())
+        return is_text and bool(pc.any(pc.match_substring(self.array, mark)).as_py())
+
+    def first_row(self, distinct: int) -> int:
+        return int(np.argmax(self.codes == distinct))

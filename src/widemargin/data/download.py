@@ -1,0 +1,68 @@
+"""Downloads public data once, and checks it against known checksums."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+from widemargin.data.atomic import atomic_write
+from widemargin.errors import InputError
+
+MNIST_HOSTS = (
+    "https://ossci-datasets.s3.amazonaws.com/mnist/",
+    "https://storage.googleapis.com/cvdf-datasets/mnist/",
+)
+MNIST_FILES = {
+    "train-images-idx3-ubyte": "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
+    "train-labels-idx1-ubyte": "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
+    "t10k-images-idx3-ubyte": "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
+    "t10k-labels-idx1-ubyte": "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
+}
+"""SHA-256 of the decompressed bytes, which stay the same when a mirror compresses them anew."""
+
+_MAX_BYTES = 2**28
+"""Decompression stops here, and the checksum then fails."""
+_TIMEOUT_SECONDS = 30
+
+
+def download_mnist() -> Path:
+    """The folder in the user's cache that holds MNIST's four IDX files."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "widemargin", "mnist")
+    download(MNIST_FILES, MNIST_HOSTS, folder)
+    return folder
+
+
+def download(files: Mapping[str, str], hosts: Sequence[str], folder: Path) -> None:
+    """Decompress each `NAME.gz` into `folder`, from the first host whose copy has the checksum.
+
+    A file that is already there with the right checksum is left alone.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, checksum in files.items():
+        path = folder / name
+        if not path.is_file() or sha256(path.read_bytes()).hexdigest() != checksum:
+            content = _fetch([f"{host}{name}.gz" for host in hosts], checksum, path)
+            with atomic_write(path) as file:
+                file.write(content)
+
+
+def _fetch(urls: Sequence[str], checksum: str, path: Path) -> bytes:
+    failures = []
+    for url in urls:
+        try:
+            with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, gzip.open(reply) as stream:
+                content = stream.read(_MAX_BYTES)
+        except (OSError, EOFError, HTTPException, zlib.error) as error:
+            failures.append(f"{url} gave: {error}")
+            continue
+        if sha256(content).hexdigest() == checksum:
+            return content
+        failures.append(f"{url} has the wrong checksum")
+    raise InputError(
+        f"{path.name} could not be downloaded into {path.parent}: {'; '.join(failures)}. "
+        "Check the connection, or fetch the files another way and give their folder to --data."
+    )

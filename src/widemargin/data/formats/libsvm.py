@@ -1,0 +1,181 @@
+"""LIBSVM text: on each line a label, then index:value for each feature that is not zero.
+
+`parse_libsvm` needs NumPy alone, so that commands which must start quickly can use it.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.labels import parse_labels
+from widemargin.data.limits import MAX_INDEX
+from widemargin.data.phrases import quoted
+from widemargin.data.records import Dataset, Layout, Request
+from widemargin.data.source import Source
+from widemargin.data.words import NUMBER
+from widemargin.errors import InputError
+
+_PAIR = np.dtype([("index", np.int64), ("value", np.float64)])
+_CONTENT = re.compile(r"^[ \t]*+([^#\s].*)", re.MULTILINE)
+_FEATURE = re.compile(r"(?:-?[0-9]+|qid):[^:;]*")
+_LINES_EXAMINED = 1000
+_WIDEST_MADE_DENSE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """The rows of a file in CSR form, under the file's own indices, ascending in each row."""
+
+    labels: list[str]
+    """As written. Empty for a line that starts with a feature."""
+    lines: list[int]
+    """Each row's line in the file, from 1."""
+    indptr: NDArray[np.int64]
+    indices: NDArray[np.int32]
+    values: NDArray[np.float64]
+
+
+def matches(source: Source) -> bool:
+    """Whether the first line with more than a label on it goes on with index:value."""
+    for line in islice(_CONTENT.finditer(next(source.blocks(), "")), _LINES_EXAMINED):
+        content = line[1].partition("#")[0]
+        words = content.split(None, 3)[:3]
+        features = [word for word in words if _FEATURE.fullmatch(word)]
+        # A comma beside the only colon is a table's, as in "2024-05-01 12:30,7.5".
+        if len(features) > 1 or (features == words[-1:] and "," not in content):
+            return True
+        if len(words) > 1 or not NUMBER.fullmatch(words[0]):
+            return False
+    return False
+
+
+def read(source: Source, request: Request) -> Dataset:
+    from scipy.sparse import csr_array
+
+    like = request.like
+    if not like and (request.columns.picks_columns or request.transpose):
+        raise InputError(
+            f"{source}: is LIBSVM text, where the label comes first and there are no columns. "
+            "Leave out --label-column, --ignore, --transpose and the other options for columns."
+        )
+    rows = parse_libsvm(source)
+    y, notes = None, list[str]()
+    if any(rows.labels) and not request.labels_elsewhere:
+        y, notes = parse_labels(
+            rows.labels,
+            lambda row: f"{source}, line {rows.lines[row]}",
+            as_text=request.text_labels,
+        )
+
+    base = int(rows.indices.min(initial=1))
+    highest = int(rows.indices.max(initial=1))
+    if like and like.index_base is not None:
+        base = like.index_base
+    width = like.n_features if like else highest + 1 - base
+    if like and like.index_base is None and highest >= base + width:
+        raise InputError(
+            f"{source}: uses index {highest:,}, but the model was trained on {width:,} features. "
+            "Give a file with the same features as the training file."
+        )
+
+    # Column j is index j. Slicing then applies the base and drops what training never saw.
+    shape = (len(rows.labels), max(highest + 1, base + width))
+    indptr = rows.indptr.astype(np.int32 if len(rows.indices) < 2**31 else np.int64)
+    parts: Any = (rows.values, rows.indices, indptr)
+    X: Any = csr_array(parts, shape=shape)[:, base : base + width]
+    if len(rows.values) > X.nnz:
+        notes.append(
+            f"Indices outside the training file's, {base} to {base + width - 1}, are left out."
+        )
+    elif base == 0 and not like:
+        notes.append("The file uses index 0, so features are counted from 0.")
+    X.eliminate_zeros()
+    # A model trained on a table may centre its input, which a sparse matrix does not allow.
+    if like and like.index_base is None and width <= _WIDEST_MADE_DENSE:
+        X = X.toarray()
+    return Dataset(X, y, Layout(n_features=width, index_base=base), tuple(notes))
+
+
+def parse_libsvm(source: Source, *, header_lines: int = 0, label_words: int = 1) -> SparseRows:
+    """Parse and check LIBSVM text. Comments, blank lines and unsorted indices are allowed.
+
+    A model file has a header, and several coefficients in the label's place.
+    """
+    labels: list[str] = []
+    lines: list[int] = []
+    counts = [0]
+    blocks = []
+    line_number = 0
+    for block in source.blocks():
+        first_row, features = len(labels), []
+        for line in block.removesuffix("\n").split("\n"):
+            line_number += 1
+            words = line.partition("#")[0].split()
+            if words and line_number > header_lines:
+                start = 0 if ":" in words[0] else label_words
+                labels.append(" ".join(words[:start]))
+                del words[:start]
+                lines.append(line_number)
+                counts.append(len(words))
+                features += words
+        pairs = _parse_pairs(features)
+        if pairs is None:
+            row_lines = np.repeat(lines[first_row:], counts[first_row + 1 :])
+            raise _first_fault(source, features, row_lines)
+        blocks.append(pairs)
+    if not labels:
+        raise InputError(f"{source}: has no rows of data. Save or copy it again.")
+
+    pairs = np.concatenate(blocks)
+    indices, values = pairs["index"], pairs["value"]
+    # One key orders the pairs by row and then by index, and shows any repeat.
+    keys = np.repeat(np.array(lines) * (MAX_INDEX + 1), counts[1:]) + indices
+    if np.any(keys[1:] <= keys[:-1]):
+        order = np.argsort(keys, kind="stable")
+        keys, indices, values = keys[order], indices[order], values[order]
+        if len(repeats := keys[1:][keys[1:] == keys[:-1]]):
+            line_number, index = divmod(int(repeats[0]), MAX_INDEX + 1)
+            raise InputError(
+                f"{source}, line {line_number}: index {index} occurs twice. Keep one of them."
+            )
+    return SparseRows(labels, lines, np.cumsum(counts), indices.astype(np.int32), values.copy())
+
+
+def _parse_pairs(features: list[str]) -> NDArray[Any] | None:
+    """Words of the form index:value as an array, or None if any is unsound."""
+    if not features:
+        return np.empty(0, _PAIR)
+    try:
+        pairs = np.loadtxt(features, _PAIR, comments=None, delimiter=":", ndmin=1)
+    except ValueError:
+        return None
+    in_range = pairs["index"].min() >= 0 and pairs["index"].max() <= MAX_INDEX
+    return pairs if in_range and np.isfinite(pairs["value"]).all() else None
+
+
+def _first_fault(source: Source, features: list[str], lines: NDArray[Any]) -> InputError:
+    for feature, line in zip(features, lines, strict=True):
+        if fault := _fault(feature):
+            return InputError(f"{source}, line {line}: {quoted(feature)} {fault}.")
+    return InputError(f"{source}, after line {lines[0]}: write each feature as index:value.")
+
+
+def _fault(feature: str) -> str | None:
+    """What is wrong with one index:value, and the remedy."""
+    index, colon, value = feature.partition(":")
+    if not colon:
+        return "has no index. Write each feature as index:value, such as 1:0.5"
+    if index == "qid":
+        return "is a query id, which only ranking tools use. Remove it"
+    if not re.fullmatch(r"\+?[0-9]+", index):
+        return "has an index that is not a whole number of 0 or more. Write it as in 1:0.5"
+    if float(index) > MAX_INDEX:
+        return f"has an index above the limit of {MAX_INDEX:,}. Number the features from 1"
+    if not NUMBER.fullmatch(value) or not math.isfinite(float(value)):
+        return "has a value that is not a finite number. Write it as in 1:0.5, or leave it out"
+    return None

@@ -1,0 +1,105 @@
+"""A table's raw columns, and the means to point at a cell in its source."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from widemargin.data.cells import Cells
+from widemargin.data.fields import ColumnRef
+from widemargin.data.phrases import listed, quoted
+from widemargin.data.words import name_key
+from widemargin.errors import InputError
+
+_NO_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+"""What pandas calls a column that has none."""
+
+
+def _numbered_row(row: int) -> str:
+    return f"row {row + 1}"
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    source: str
+    columns: list[Cells]
+    names: list[str] | None
+    """None without a header."""
+    row_place: Callable[[int], str] = _numbered_row
+    """Where a row is in the source, such as "line 7". It may be slow."""
+    notes: tuple[str, ...] = ()
+    column_word: str = "column"
+    """What the user calls one of these columns: "row", in a transposed file."""
+    usual_point: bool = True
+    """False for a kind of source in which decimal commas are common."""
+
+    def checked(self) -> Self:
+        """The grid with a name of its own for each column, so that they can be matched."""
+        if not self.columns or not len(self.columns[0]):
+            raise InputError(f"{self.source}: has no rows of data. Save or copy it again.")
+        if self.names is None:
+            return self
+        given = ["" if _NO_NAME.fullmatch(name) else name.strip() for name in self.names]
+        taken, seen, names = set(given), Counter[str](), []
+        for at, name in enumerate(given):
+            # A first column without a name is an index, and is recognised as one by that.
+            if not name and at and not self.columns[at].declared:
+                name = f"column {at + 1}"
+            stem = name
+            while name and seen[stem] and name in taken:
+                name = f"{stem}.{seen[stem]}"
+                seen[stem] += name in taken
+            seen[stem] += 1
+            taken.add(name)
+            names.append(name)
+        notes = self.notes
+        if repeated := [name for name, count in Counter(given).items() if name and count > 1]:
+            notes += (f"The header repeats {listed(repeated)}; the repeats are numbered .1, .2.",)
+        return replace(self, names=names, notes=notes)
+
+    def name(self, column: int) -> str:
+        return self.names[column] if self.names else ""
+
+    def title(self, column: int) -> str:
+        """Such as "column 3 ('age')"."""
+        title = f"{self.column_word} {column + 1}"
+        return f"{title} ({quoted(self.name(column))})" if self.name(column) else title
+
+    def titles(self, columns: Sequence[int]) -> str:
+        more = f" and {len(columns) - 5:,} more" if len(columns) > 5 else ""
+        return ", ".join(map(self.title, columns[:5])) + more
+
+    def place(self, row: int, column: int) -> str:
+        return f"{self.source}, {self.row_place(row)}, {self.title(column)}"
+
+    def find(self, column: ColumnRef) -> int | None:
+        """The column with this name, or else at this position from 1."""
+        if isinstance(column, str) and self.names:
+            if column in self.names:
+                return self.names.index(column)
+            alike = [at for at, name in enumerate(self.names) if name_key(name) == name_key(column)]
+            if len(alike) == 1:
+                return alike[0]
+        if str(column).isdecimal() and 1 <= int(column) <= len(self.columns):
+            return int(column) - 1
+        return None
+
+    def require(self, column: ColumnRef, option: str) -> int:
+        position = self.find(column)
+        if position is None:
+            names = f"one of {listed(self.names, 12)}, or " if self.names else ""
+            raise InputError(
+                f"{self.source}: has no column {quoted(str(column))}"
+                f"{'' if names else ' and no header'}. "
+                f"Give {option} {names}a position from 1 to {len(self.columns)}."
+            )
+        return position
+
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark that the table's columns prove, if they agree."""
+        samples = (column.sample for column in self.columns)
+        marks = {cells.numerals.decimal for cells in samples} - {""}
+        return marks.pop() if len(marks) == 1 else ""

@@ -1,0 +1,130 @@
+"""How a picture of any size becomes a row like the training rows."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from os import PathLike
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.pictures.character import (
+    Placement,
+    Plane,
+    find_character,
+    resized,
+    set_character,
+)
+from widemargin.data.pictures.decoding import decode
+from widemargin.data.pictures.ink import Ink, Shape, border, full_shape
+from widemargin.errors import InputError
+
+Fit = Literal["centre", "resize"]
+
+# All empirical.
+_IMAGES_EXAMINED = 500
+_FAINT = 0.1
+_PLAIN = 0.95  # of the border
+_WANDER = 0.05  # of the frame
+
+
+@dataclass(frozen=True)
+class Framing:
+    """All that is needed of the training images to fit a picture to them.
+
+    A model file stores `dataclasses.asdict` of it, and `from_plain` reads that back.
+    """
+
+    shape: Shape
+    fit: Fit
+    ink: Ink
+    placement: Placement
+    eight_bit: bool
+    """Whether the training rows hold a picture's own values. If not, those are rescaled."""
+
+    def __post_init__(self) -> None:
+        if self.fit not in get_args(Fit):
+            raise InputError(f"The picture fit must be 'centre' or 'resize'. Got {self.fit!r}.")
+        _check_channels(self.shape)
+        sizes = astuple(self.placement)
+        inside = all(isinstance(size, float) and 0 <= size <= sum(self.shape) for size in sizes)
+        if not (inside and self.placement.extent and len(self.ink.background) == self.shape[2]):
+            raise ValueError("the way that it fits pictures does not suit their shape")
+
+    @classmethod
+    def of(cls, X: NDArray[Any], image_shape: tuple[int, ...], fit: Fit | None = None) -> Self:
+        """Measure the training rows. The fit is `centre` by default if they are centred."""
+        shape = full_shape(image_shape)
+        ink = Ink.of(X.reshape(len(X), *shape))
+        inks = _centred_inks(X.reshape(len(X), *shape), ink)
+        placement = Placement.usual(*shape[:2]) if inks is None else Placement.of(inks)
+        low, high = sorted((ink.blank, ink.full))
+        eight_bit = low >= 0 and 128 <= high <= 255 and bool(np.all(X[:_IMAGES_EXAMINED] % 1 == 0))
+        return cls(
+            shape, fit or ("resize" if inks is None else "centre"), ink, placement, eight_bit
+        )
+
+    @classmethod
+    def only_resizing(cls, image_shape: tuple[int, ...]) -> Self:
+        """The framing that changes nothing but a picture's size."""
+        shape = full_shape(image_shape)
+        ink = Ink(0.0, 255.0, (0.0,) * shape[2])
+        return cls(shape, "resize", ink, Placement.usual(*shape[:2]), eight_bit=True)
+
+    @classmethod
+    def from_plain(cls, stored: Mapping[str, Any]) -> Self:
+        """Raises ValueError, KeyError or TypeError if what was stored is unsound."""
+        ink, placement = Ink(**stored["ink"]), Placement(**stored["placement"])
+        ink = replace(ink, background=tuple(ink.background))
+        shape = full_shape(stored["shape"])
+        return cls(shape, stored["fit"], ink, placement, bool(stored["eight_bit"]))
+
+    def read(self, path: str | PathLike[str]) -> NDArray[Any]:
+        """One picture as one row: uint8 if `eight_bit`, and otherwise float64."""
+        pixels = decode(path, self.shape[2])
+        if self.fit == "resize" or self._is_framed(pixels):
+            planes = [resized(plane, *self.shape[:2]) for plane in np.moveaxis(pixels, 2, 0)]
+            values = self._in_range(np.stack(planes, axis=2))
+        elif (character := find_character(pixels.mean(axis=2))) is not None:
+            amounts = set_character(character, self.placement, *self.shape[:2])[..., None]
+            values = self.ink.values(self.ink.paper + (1 - self.ink.paper) * amounts)
+        else:
+            raise InputError(
+                f"{path}: is blank, so there is no character to centre. Leave it out, or give a "
+                "picture with more contrast."
+            )
+        return np.rint(values).astype(np.uint8).ravel() if self.eight_bit else values.ravel()
+
+    def _in_range(self, pixels: Plane) -> NDArray[Any]:
+        low, high = sorted((self.ink.blank, self.ink.full))
+        return pixels if self.eight_bit else low + (high - low) * np.rint(pixels, dtype="f8") / 255
+
+    def _is_framed(self, pixels: Plane) -> bool:
+        """Whether a picture has the training images' size and background already."""
+        if pixels.shape != self.shape:
+            return False
+        edges = self.ink.amounts(self._in_range(border(pixels[None])[0]))
+        return bool(np.abs(np.median(edges, axis=0) - self.ink.paper).max() < _FAINT)
+
+
+def _centred_inks(images: NDArray[Any], ink: Ink) -> Plane | None:
+    """The ink of a sample of the images, if they are centred on a plain background."""
+    sample = images[:: -(-len(images) // _IMAGES_EXAMINED)]
+    inks: Plane = np.abs(ink.amounts(sample) - ink.paper).mean(axis=3)
+    inks[inks < _FAINT] = 0
+    inks = inks[inks.any(axis=(1, 2))]
+    if not len(inks) or np.mean(border(inks) == 0) < _PLAIN:
+        return None
+    for profiles in (inks.sum(axis=2), inks.sum(axis=1)):
+        centres = profiles @ np.linspace(-0.5, 0.5, profiles.shape[1]) / profiles.sum(axis=1)
+        if np.median(np.abs(centres)) > _WANDER:
+            return None
+    return inks
+
+
+def _check_channels(shape: Shape) -> None:
+    if shape[2] not in (1, 3):
+        raise InputError(
+            f"Pictures are read as grey or as red, green and blue, but these images have "
+            f"{shape[2]} channels. Give the rows in a data file instead."
+        )

@@ -1,1 +1,0 @@
-"""Data files, model files and downloads: bytes to plain data, and back."""

@@ -1,0 +1,134 @@
+"""Weighted sums of models. `validation.stacking` finds the weights."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin.families.sharing import weight_argument
+from widemargin.model.steps import class_scores
+from widemargin.state import State
+from widemargin.validation.scores import softmax
+
+Floats = NDArray[np.float64]
+
+
+class _Blend(BaseEstimator):
+    estimators: Sequence[BaseEstimator]
+    weights: Sequence[float]
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit each member. The weights stay as they were given."""
+        return self._adopt(
+            [clone(m).fit(X, y, **weight_argument(m, sample_weight)) for m in self.estimators]
+        )
+
+    def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
+        if not 0 < len(fitted) == len(self.weights) or not np.isfinite(self.weights).all():
+            raise ValueError("a blend needs one finite weight for each of its members")
+        widths = {member.n_features_in_ for member in fitted}
+        if len(widths) > 1 or any(is_classifier(each) != is_classifier(self) for each in fitted):
+            raise ValueError("the members of a blend must share their features and their task")
+        self.estimators_, self.n_features_in_ = list(fitted), widths.pop()
+        return self
+
+    def _fitted_state(self) -> State:
+        return {"estimators": self.estimators_}
+
+    def _restore(self, state: State) -> None:
+        self._adopt(state["estimators"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = all(get_tags(each).input_tags.sparse for each in self.estimators)
+        return tags
+
+
+class BlendClassifier(ClassifierMixin, _Blend):
+    """Probabilities are the softmax of the members' weighted class scores, plus intercepts.
+
+    With one member, this calibrates it.
+
+    Parameters
+    ----------
+    estimators : list of classifiers
+    weights : list of float
+        One for each member.
+    intercepts : list of float
+        One for each class.
+    offsets : list of float, optional
+        Added to each class's score for `predict` and `decision_function` only. Stored models
+        may have them, where `tune` now gives its pipeline a rule.
+    """
+
+    def __init__(
+        self,
+        estimators: Sequence[BaseEstimator],
+        weights: Sequence[float],
+        intercepts: Sequence[float],
+        offsets: Sequence[float] | None = None,
+    ) -> None:
+        self.estimators = estimators
+        self.weights = weights
+        self.intercepts = intercepts
+        self.offsets = offsets
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the largest decision value."""
+        values = self.decision_function(X)
+        return np.asarray(self.classes_[(values > 0) * 1 if values.ndim == 1 else values.argmax(1)])
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """A column for each class. With two, one value, positive for the second."""
+        values = self._logits(X) + (0 if self.offsets is None else np.asarray(self.offsets))
+        return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """One column for each class."""
+        return softmax(self._logits(X))
+
+    def _logits(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        scores = [class_scores(member, X) for member in self.estimators_]
+        return np.asarray(np.tensordot(self.weights, scores, 1) + np.asarray(self.intercepts))
+
+    def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
+        super()._adopt(fitted)
+        self.classes_ = fitted[0].classes_
+        terms = [self.intercepts, *([] if self.offsets is None else [self.offsets])]
+        if not (
+            all(np.array_equal(member.classes_, self.classes_) for member in fitted)
+            and all(np.shape(each) == self.classes_.shape for each in terms)
+            and np.isfinite(terms).all()
+        ):
+            raise ValueError("a blend needs a finite intercept for each class of its members")
+        return self
+
+
+class BlendRegressor(RegressorMixin, _Blend):
+    """The weighted sum of the members' predictions, plus an intercept.
+
+    Parameters
+    ----------
+    estimators : list of regressors
+    weights : list of float
+        One for each member.
+    intercept : float, default=0
+    """
+
+    def __init__(
+        self, estimators: Sequence[BaseEstimator], weights: Sequence[float], intercept: float = 0.0
+    ) -> None:
+        self.estimators = estimators
+        self.weights = weights
+        self.intercept = intercept
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """One value for each row."""
+        check_is_fitted(self)
+        predictions = [member.predict(X) for member in self.estimators_]
+        return np.tensordot(self.weights, predictions, 1) + self.intercept
