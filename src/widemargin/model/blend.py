@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, 
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.families.sharing import weight_argument
-from widemargin.model.steps import class_scores
+from widemargin.model.steps import class_scores, weight_argument
 from widemargin.state import State
 from widemargin.validation.scores import softmax
 

@@ -9,28 +9,35 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from widemargin.families import FAMILIES
 from widemargin.model import vectorizers
 
 # These have `_fitted_state()` and `_restore(state)`.
 _OURS = {
-    "BlendClassifier": "widemargin.model.blend",
-    "BlendRegressor": "widemargin.model.blend",
-    "Deskew": "widemargin.images.deskew",
-    "EqualLength": "widemargin.images.length",
-    "FeatureSelector": "widemargin.columns.selector",
-    "GradientFeatures": "widemargin.images.gradients",
-    "KernelEncoder": "widemargin.columns.kernel_encoder",
-    "MetricLearner": "widemargin.columns.metric",
-    "NearestNeighbors": "widemargin.neighbors.unsupervised",
-    "OneClassSVM": "widemargin.svm.novelty",
-    "RangeScaler": "widemargin.preprocessing",
-    "TableEncoder": "widemargin.columns.encoder",
-    "TextEncoder": "widemargin.columns.text",
-    "TransformedTarget": "widemargin.model.target",
-    "TunedPipeline": "widemargin.model.pipeline",
-    "VirtualSVC": "widemargin.images.virtual",
-} | {kind.__name__: kind.__module__ for family in FAMILIES.values() for kind in family.estimators}
+    name: f"widemargin.{module}"
+    for module, names in {
+        "columns.encoder": "TableEncoder",
+        "columns.kernel_encoder": "KernelEncoder",
+        "columns.metric": "MetricLearner",
+        "columns.selector": "FeatureSelector",
+        "columns.text": "TextEncoder",
+        "images": "Deskew EqualLength GradientFeatures VirtualSVC",
+        "linear.classifier": "LinearSVC",
+        "linear.regressor": "LinearSVR",
+        "model.blend": "BlendClassifier BlendRegressor",
+        "model.pipeline": "TunedPipeline",
+        "model.target": "TransformedTarget",
+        "neighbors.classifier": "KNeighborsClassifier",
+        "neighbors.regressor": "KNeighborsRegressor",
+        "neighbors.unsupervised": "NearestNeighbors",
+        "preprocessing": "RangeScaler",
+        "ridge.classifier": "KernelRidgeClassifier",
+        "ridge.regressor": "KernelRidge",
+        "svm.classifier": "SVC NuSVC",
+        "svm.novelty": "OneClassSVM",
+        "svm.regressor": "SVR NuSVR",
+    }.items()
+    for name in names.split()
+}
 
 _BORROWED = {
     "MaxAbsScaler": "sklearn.preprocessing",

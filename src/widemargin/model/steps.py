@@ -1,15 +1,20 @@
-"""The estimators inside a fitted model."""
+"""The estimators inside a model: their order, their scores, and the way of sample weights."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from widemargin.columns.metric import MetricLearner
+from widemargin.engine.machine import class_pairs
 from widemargin.engine.rows import Rows
-from widemargin.families import family_of
-from widemargin.families.base import Family
+from widemargin.svm.base import SupportVectorMachine
+
+Floats = NDArray[np.float64]
 
 
 def fitted_steps(model: BaseEstimator) -> Iterator[BaseEstimator]:
@@ -24,8 +29,40 @@ def fitted_steps(model: BaseEstimator) -> Iterator[BaseEstimator]:
         yield from fitted_steps(model.estimator_)
 
 
-def class_scores(model: BaseEstimator, X: Rows) -> NDArray[np.float64]:
-    """One column for each class, larger where the model favours it."""
+def class_scores(model: BaseEstimator, X: Rows) -> Floats:
+    """One column for each class, larger where a fitted classifier favours it."""
     if isinstance(model, Pipeline):
         return class_scores(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
-    return (family_of(model) or Family).class_scores(model, X)
+    if isinstance(model, SupportVectorMachine) and (n_classes := len(model.classes_)) > 2:
+        return np.asarray(model._decide(X, partial(worst_pairs, n_classes=n_classes)))
+    return by_class((getattr(model, "decision_function", None) or model.predict_proba)(X))
+
+
+def by_class(values: Floats) -> Floats:
+    """Decision values with a column for each class, also where there are two."""
+    return np.column_stack([-values, values]) if values.ndim == 1 else values
+
+
+def worst_pairs(values: Floats, n_classes: int) -> Floats:
+    """Each class's worst decision value in its pairs, which says more than its votes do."""
+    first, second = class_pairs(n_classes)
+    table = np.full((len(values), n_classes, n_classes), np.inf)
+    table[:, first, second], table[:, second, first] = values, -values
+    return np.asarray(table.min(axis=2))
+
+
+def weight_names(estimator: BaseEstimator) -> list[str]:
+    """The keywords that take sample weights to an estimator, or to a pipeline's steps."""
+    if not hasattr(estimator, "steps"):
+        return ["sample_weight"]
+    *steps, (final, _) = estimator.steps
+    return [*learners_weight_names(steps), f"{final}__sample_weight"]
+
+
+def learners_weight_names(steps: Sequence[tuple[str, BaseEstimator]]) -> list[str]:
+    """Those for the transformers that must minimise the same loss as the final estimator."""
+    return [f"{name}__sample_weight" for name, step in steps if isinstance(step, MetricLearner)]
+
+
+def weight_argument(estimator: BaseEstimator, weights: ArrayLike | None) -> dict[str, Any]:
+    return {} if weights is None else dict.fromkeys(weight_names(estimator), weights)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.families.sharing import weight_argument
+from widemargin.model.steps import weight_argument
 from widemargin.state import State
 
 Floats = NDArray[np.float64]
