@@ -37,6 +37,28 @@ def test_a_limit_on_an_enclosing_cgroup_bounds_the_budget(
     assert memory.cache_bytes("auto") == pytest.approx(200 * MB, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("membership", "folder", "files", "prefix"),
+    [
+        ("0::/", "", ("max", "current"), ""),
+        ("4:memory:/", "memory", ("limit_in_bytes", "usage_in_bytes"), "total_"),
+    ],
+    ids=["v2", "v1"],
+)
+def test_a_containers_other_processes_count_and_its_cached_files_do_not(
+    tmp_path, monkeypatch, membership, folder, files, prefix
+):
+    (group := tmp_path / folder).mkdir(exist_ok=True)
+    for name, size in zip(files, (9000, 8900), strict=True):
+        (group / f"memory.{name}").write_text(f"{size * MB}\n")
+    sizes = {"anon": 8600, "active_file": 100, "inactive_file": 200}
+    (group / "memory.stat").write_text("".join(f"{prefix}{k} {v * MB}\n" for k, v in sizes.items()))
+    (tmp_path / "cgroup").write_text(f"{membership}\n")
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    assert memory.cache_bytes("auto") == 200 * MB
+
+
 def test_a_limit_on_address_space_bounds_the_budget():
     process = psutil.Process()
     before = process.rlimit(psutil.RLIMIT_AS)

@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import sqlite3
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -59,11 +57,9 @@ def test_its_model_matches_a_frame_by_name(released):
 
 
 @pytest.mark.parametrize("released", FIXED_GRIDS, indirect=True)
-def test_its_command_resumes_from_its_checkpoint_and_writes_the_same_keys(ours, released):
-    with closing(sqlite3.connect("run/checkpoint.db")) as database:
-        [n_fits] = database.execute("SELECT count(*) FROM outcomes").fetchone()
-    done = ours(released["command"].removeprefix("widemargin "))
-    assert f"Resumed: {n_fits} fits" in done.err
+def test_its_command_opens_its_checkpoint_and_writes_the_same_keys(ours, released):
+    """The checkpoint does not say what code its metric had, so its scores are computed again."""
+    assert "were not used" in ours(released["command"].removeprefix("widemargin ")).err
 
     found = json.loads(Path("run/results.json").read_text())
     assert_has_shape(found, released)

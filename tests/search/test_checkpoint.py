@@ -1,7 +1,10 @@
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from widemargin import SVC, GridSearchCV, KNeighborsClassifier, RangeScaler, tune
+from widemargin.engine.tasks import in_threads
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.evaluator import Evaluator
@@ -177,10 +181,66 @@ def test_a_programming_error_is_not_blamed_on_the_file(path, monkeypatch):
         scores(path)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_frozen_file_is_read_whole(path, fits, version):
-    """Never write those files again."""
-    shutil.copy(Path(__file__).with_name(f"checkpoint-{version}.db"), path)
-    found = scores(path, grid={"C": [1, 10]}, rows=(ROWS, CLASSES))
+def frozen_scores(path):
+    return scores(path, grid={"C": [1, 10]}, rows=(ROWS, CLASSES))
+
+
+def test_a_frozen_file_is_read_whole(path, fits):
+    """Never write the frozen files again."""
+    shutil.copy(Path(__file__).with_name("checkpoint-2.db"), path)
+    found = frozen_scores(path)
     assert fits == []
-    assert found == scores(None, grid={"C": [1, 10]}, rows=(ROWS, CLASSES))
+    assert found == frozen_scores(None)
+
+
+def test_a_file_without_checksums_opens_and_is_not_believed(path, fits):
+    shutil.copy(Path(__file__).with_name("checkpoint-1.db"), path)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE outcomes SET facts = json_set(facts, '$.test_scores.score', 7)")
+    with pytest.warns(UserWarning, match="were not used"):
+        assert frozen_scores(path) == (expected := frozen_scores(None))
+    fits.clear()
+    assert (frozen_scores(path), fits) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def score(model, X, y): return SIGN * model.score(X, y)",
+        "sign = SIGN\ndef score(model, X, y): return sign * model.score(X, y)",
+        "import helper\ndef score(model, X, y): return helper.sign() * model.score(X, y)",
+        "def score(model, X, y):\n from helper import sign\n return sign() * model.score(X, y)",
+        "class Score:\n def __call__(_, m, X, y): return SIGN * m.score(X, y)\nscore = Score()",
+    ],
+    ids=["body", "constant", "helper", "local import", "class"],
+)
+def test_a_scorer_counts_by_its_code(path, fits, monkeypatch, source):
+    def imported(sign):
+        (folder := path.parent / uuid4().hex).mkdir()
+        helper = "import functools\n@functools.cache\ndef sign(): return SIGN"
+        for name, text in {"mine": source, "helper": helper}.items():
+            (folder / f"{name}.py").write_text(text.replace("SIGN", sign))
+            monkeypatch.delitem(sys.modules, name, raising=False)
+        monkeypatch.syspath_prepend(folder)
+        return import_module("mine").score
+
+    wrong = scores(path, scoring=imported("-1"))
+    fits.clear()
+    assert (scores(path, scoring=imported("-1")), fits) == (wrong, [])
+    with pytest.warns(UserWarning, match="from other code"):
+        assert scores(path, scoring=imported("1")) == scores(None)
+
+
+def test_tasks_of_arrays_are_run_once(path):
+    def parts(number):
+        return np.arange(number), np.eye(2) * number
+
+    def run(function, arguments):
+        return in_threads(function, (ran.append(each[0]) or each for each in arguments), 2)
+
+    for numbers, expected in [([1, 2, 5], [1, 2, 5]), (range(7), [0, 3, 4, 6]), ([5, 1], [])]:
+        ran = []
+        with Checkpoint(path) as checkpoint:
+            found = list(checkpoint.remembering(run)(parts, zip(numbers)))
+        np.testing.assert_equal(found, list(map(parts, numbers)))
+        assert ran == expected

@@ -81,6 +81,23 @@ def test_a_worker_that_is_killed_halfway(client, tmp_path, monkeypatch):
     client.wait_for_workers(2)
 
 
+def test_tasks_with_arguments_of_their_own_outlast_a_worker(client, tmp_path):
+    def total(number, rows):
+        if number == 5 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), 9)
+        return (rows.sum(),)
+
+    taken = []
+    arguments = ((taken.append(n) or n, np.full(9 if n else 2**21, n)) for n in range(12))
+    for number, (found,) in enumerate(cluster.Cluster(client).map(total, arguments)):
+        assert found == 9 * number
+        assert len(taken) <= number + 4
+    assert len(taken) == 12
+    assert (tmp_path / "killed").exists()
+    client.wait_for_workers(2)
+
+
 def test_tune_gives_the_local_ranking(client):
     there, here = (tune(X, Y, kernel="rbf", neighbors=[1, 9], client=c) for c in (client, None))
     assert [(c.params, c.fold_scores) for c in there.candidates] == [

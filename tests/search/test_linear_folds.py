@@ -1,15 +1,11 @@
 """A search of linear SVMs, whose folds run side by side."""
 
-import time
-
 import numpy as np
 import pytest
 from problems import blobs
 from sklearn import model_selection
 
 from widemargin import GridSearchCV, LinearSVC
-from widemargin.engine.watch import portion, reporting
-from widemargin.families.concurrency import side_by_side
 
 
 @pytest.mark.parametrize("settings", [{"tol": 1e-7}, {"penalty": "l1", "random_state": 0}])
@@ -29,16 +25,3 @@ def test_a_checkpoint_gives_the_scores_back(tmp_path):
     first, second = (search.fit(X / 100, y).cv_results_ for _ in range(2))
     for key in ("mean_test_score", "mean_fit_time"):
         np.testing.assert_array_equal(first[key], second[key])
-
-
-def test_a_listener_stops_every_job():
-    def endless():
-        while True:
-            with portion(0.5, 0):
-                time.sleep(0.001)
-
-    def stop(fraction):
-        raise KeyboardInterrupt
-
-    with reporting(stop), pytest.raises(KeyboardInterrupt):
-        side_by_side([endless, endless])

@@ -14,7 +14,6 @@ from sklearn.utils.validation import (
     check_is_fitted,
     validate_data,
 )
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
 from widemargin.columns.embedding import GEOMETRIES, Embedding
 from widemargin.columns.learning import learn
@@ -25,6 +24,7 @@ from widemargin.columns.losses import (
     MarginalLikelihood,
 )
 from widemargin.columns.warps import Bins, Floats
+from widemargin.engine.resources import blas_threads
 from widemargin.state import State, checked, input_state, restore_input
 
 # All empirical.
@@ -114,7 +114,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):
         targets, frequencies, loss = self._objective(labels[sample])
 
         # Small products gain nothing from threads, and would round differently with their number.
-        with threadpool_limits(1, "blas"):
+        with blas_threads(1):
             self._bins = Bins.at_quantiles(table, frequencies, _N_BINS)
             rows = self._bins.locate(table, np.float32)
             embedding = Embedding(self._bins, rows, geometry, self.flexibility)

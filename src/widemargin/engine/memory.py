@@ -1,5 +1,6 @@
 """The memory that a call may use. Less of it costs time, and never changes a result."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -70,26 +71,33 @@ def _free_bytes() -> int:
     import psutil
 
     process = psutil.Process()
-    used = process.memory_info()
-    free = [psutil.virtual_memory().available, *(limit - used.rss for limit in _cgroup_limits())]
+    free = [psutil.virtual_memory().available, *_cgroup_room()]
     if sys.platform == "linux":
         address_space, _ = process.rlimit(psutil.RLIMIT_AS)
         if address_space != psutil.RLIM_INFINITY:
-            free.append(address_space - used.vms)
+            free.append(address_space - process.memory_info().vms)
     return max(min(free), 0)
 
 
-def _cgroup_limits() -> Iterator[int]:
-    """Those of this process's cgroup and all above it. Slurm sets one on the whole job."""
+def _cgroup_room() -> Iterator[int]:
+    """What all processes leave of this one's cgroup, and of each above it, such as a Slurm job."""
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []:
         _, controllers, name = line.split(":", 2)
         if not controllers:
-            root, setting = _CGROUPS, "memory.max"
+            root, files, prefix = _CGROUPS, ("max", "current"), ""
         elif "memory" in controllers.split(","):
-            root, setting = _CGROUPS / "memory", "memory.limit_in_bytes"
+            root, files = _CGROUPS / "memory", ("limit_in_bytes", "usage_in_bytes")
+            prefix = "total_"
         else:
             continue
         group = Path(name.lstrip("/"))
-        for level in (group, *group.parents):
+        for folder in (root / level for level in (group, *group.parents)):
             with suppress(OSError, ValueError):  # The level is not mounted, or says "max".
-                yield int((root / level / setting).read_text())
+                limit, used = int((folder / f"memory.{files[0]}").read_text()), resident_bytes()
+                with suppress(OSError):
+                    used = int((folder / f"memory.{files[1]}").read_text())
+                    # Cached files count as used, but give way.
+                    stat = (folder / "memory.stat").read_text()
+                    cached = re.findall(rf"(?m)^{prefix}(?:in)?active_file (\d+)", stat)
+                    used -= sum(map(int, cached))
+                yield limit - used

@@ -10,9 +10,9 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator
 
 from widemargin.engine.resources import thread_count
+from widemargin.engine.tasks import in_threads
 from widemargin.engine.watch import portion
 from widemargin.families.base import Family, Values
-from widemargin.families.concurrency import side_by_side
 from widemargin.families.ranges import Axis, Extent, Value, powers
 from widemargin.families.sharing import (
     Fold,
@@ -87,9 +87,9 @@ class LinearFamily(Family):
         size = max(min(threads, _MOST_COPIED_VALUES // (stage.rows.size + 1)), 1)
         for first in range(0, len(folds), size):
             some = folds[first : first + size]
-            jobs = [partial(_fit_fold, stage, f, estimators, threads // len(some)) for f in some]
+            jobs = [(stage, fold, estimators, threads // len(some)) for fold in some]
             with portion(first / len(folds), len(some) / len(folds)):
-                results = side_by_side(jobs)
+                results = list(in_threads(_fit_fold, jobs, len(jobs)))
             yield from chain(*results)
 
 

@@ -10,9 +10,10 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 
 from widemargin.data.pictures.ink import full_shape
+from widemargin.engine.resources import blas_threads
 from widemargin.images.base import ImageTransformer
 from widemargin.images.directions import gradients, pooled_directions
-from widemargin.images.rows import map_batches, one_blas_thread
+from widemargin.images.rows import map_batches
 from widemargin.images.warp import Floats
 from widemargin.state import State, checked
 
@@ -148,7 +149,7 @@ def _whitening(features: Floats) -> tuple[Floats, Floats]:
     """
     mean = features.mean(axis=0, dtype=np.float64)
     centred = features - mean
-    with one_blas_thread():
+    with blas_threads(1):
         variances, axes = np.linalg.eigh(centred.T @ centred)
         floor = _WHITENING_FLOOR * variances.mean() or 1.0
         matrix = (axes / np.sqrt(1 + variances / floor)) @ axes.T

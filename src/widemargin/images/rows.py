@@ -1,17 +1,15 @@
 """Rows as images, and work on them in batches."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from math import prod
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, unused-ignore]
 
 from widemargin.data.pictures.ink import Shape, full_shape
-from widemargin.engine.resources import thread_count
+from widemargin.engine.resources import blas_threads, thread_count
 
 _Output = TypeVar("_Output", bound=np.number)
 
@@ -48,20 +46,10 @@ def map_batches(
         for start in share:
             result[start : start + size] = work(images[start : start + size])
 
-    with one_blas_thread():
+    with blas_threads(1):
         first = work(images[:size])
         result = np.empty((len(images), *first.shape[1:]), first.dtype)
         result[:size] = first
         shares = (starts[thread::threads] for thread in range(threads))
         Parallel(threads or 1, require="sharedmem")(map(delayed(fill), shares))
     return result
-
-
-def one_blas_thread() -> Any:
-    """A context in which matrix products round the same way whatever the number of cores."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -6,17 +6,15 @@ the coefficients c sum to zero.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.memory import cache_bytes
-from widemargin.engine.resources import thread_count
+from widemargin.engine.resources import blas_threads, thread_count
 from widemargin.engine.watch import portion
 from widemargin.ridge.conjugate_gradients import Floats
 from widemargin.ridge.factorised import FactorisedSystem
@@ -71,7 +69,7 @@ def solve(
         sides = np.column_stack([sides, np.ones(height)])
 
     threads = thread_count(options.n_jobs) if height >= _FEWEST_SHARED_ROWS else 1
-    with _blas().limit(limits=threads, user_api="blas"):
+    with blas_threads(threads):
         system = _system(gram, kernel, penalties, sides.shape[1], options)
         solved, residual = _refine(system, sides, options.tolerance or system.usual_tolerance)
         diagonal = None
@@ -130,8 +128,3 @@ def _system(
     if not np.isfinite(values.sum()):
         raise kernel.overflow()
     return FactorisedSystem(values, penalties, None if options.leave_one_out else n_targets)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()

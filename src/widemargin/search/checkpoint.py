@@ -8,10 +8,11 @@ has a checksum too, and one that fails it is computed again.
 import io
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from itertools import chain
+from itertools import chain, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.arrays import parse_npy
+from widemargin.engine.tasks import Arguments, Map
 from widemargin.errors import InputError
+from widemargin.search.fingerprint import fingerprint
 from widemargin.search.outcome import Outcome
 
 FORMAT_VERSION = 2
@@ -30,7 +33,6 @@ _ARRAYS = ("predictions", "margins", "pairwise", "class_scores")
 _PATIENCE_SECONDS = 60
 # As bytes, since damage may leave any type in a column, or text that is not UTF-8.
 _CONTENT = ", ".join(f"CAST({name} AS BLOB)" for name in ("task", "place", "facts", *_ARRAYS))
-_SEAL = f"UPDATE outcomes SET checksum = checksum({_CONTENT})"
 _MIGRATIONS = (
     [
         "CREATE TABLE outcomes (task TEXT, place INTEGER, facts TEXT, predictions BLOB, "
@@ -40,10 +42,10 @@ _MIGRATIONS = (
         "ALTER TABLE outcomes ADD pairwise BLOB",
         "ALTER TABLE outcomes ADD class_scores BLOB",
         "ALTER TABLE outcomes ADD checksum BLOB",
-        _SEAL,
     ],
 )
-"""From an empty file to version 1, and from that to version 2."""
+"""From an empty file to version 1, and from that to version 2. The results of version 1 get no
+checksum, since nothing shows that they are whole, and so are computed again."""
 
 
 class Checkpoint:
@@ -73,35 +75,79 @@ class Checkpoint:
     def remark(self) -> str | None:
         """What the user should hear if none of the results applied."""
         if self._had_results and not self.n_reused:
-            return f"The results in {self.path} are for other data or settings, and were not used."
+            return (
+                f"The results in {self.path} are for other data or settings, or from other code, "
+                "and were not used."
+            )
         return None
 
     def find(self, task: str, count: int) -> list[Outcome] | None:
-        query = f"SELECT checksum IS checksum({_CONTENT}), {_CONTENT} FROM outcomes WHERE task = ?"
-        with self._explained():
-            rows = self._database.execute(query, [task]).fetchall()
-        sound = {(key, place): content for is_sound, key, place, *content in rows if is_sound}
+        rows = self._read(task)
+        if len(rows) != count:
+            return None
         try:
-            outcomes = [_outcome(*sound[task.encode(), b"%d" % place]) for place in range(count)]
-        # Missing, or damaged before it had a checksum.
-        except (KeyError, RecursionError, TypeError, ValueError):
+            outcomes = [_outcome(*row) for row in rows]
+        except (KeyError, RecursionError, TypeError, ValueError):  # Not written by us.
             return None
         self.n_reused += count
         return outcomes
 
     def record(self, task: str, outcomes: Sequence[Outcome]) -> None:
         """A failure may come from the moment, such as a lack of memory, so it is tried again."""
-        if any(outcome.error or outcome.score_error for outcome in outcomes):
-            return
-        rows = [(task, place, *_row(outcome)) for place, outcome in enumerate(outcomes)]
-        with self._explained(), self._database as database:
-            database.executemany("REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", rows)
-            database.execute(f"{_SEAL} WHERE task = ?", [task])
+        if not any(outcome.error or outcome.score_error for outcome in outcomes):
+            self._write(task, map(_row, outcomes))
+
+    def remembering(self, run: Map) -> Map:
+        """`run` for tasks that give a tuple of arrays, without those whose result is recorded."""
+
+        def resumed(function: Callable[..., Any], arguments: Arguments) -> Iterator[Any]:
+            code, queue = fingerprint(function), deque[tuple[str, bool]]()
+
+            def missing() -> Iterator[tuple[Any, ...]]:
+                for each in arguments:
+                    rows = self._read(task := fingerprint([code, each]))
+                    # Each array's row says how many there are.
+                    is_recorded = bool(rows) and rows[0][0] == b"%d" % len(rows)
+                    queue.append((task, is_recorded))
+                    if not is_recorded:
+                        yield each
+
+            def recorded() -> Iterator[Any]:
+                while queue and queue[0][1]:
+                    self.n_reused += 1
+                    yield tuple(parse_npy(row[1]) for row in self._read(queue.popleft()[0]))
+
+            for arrays in run(function, missing()):
+                yield from recorded()
+                rows = ([str(len(arrays)), _npy(array), None, None, None] for array in arrays)
+                self._write(queue.popleft()[0], rows)
+                yield arrays
+            yield from recorded()
+
+        return resumed
 
     def remove(self) -> None:
         self._database.close()
         with suppress(OSError):
             self.path.unlink()
+
+    def _read(self, task: str) -> list[list[Any]]:
+        """A task's facts and arrays, place by place, up to the first that is missing or damaged."""
+        query = f"SELECT checksum IS checksum({_CONTENT}), {_CONTENT} FROM outcomes WHERE task = ?"
+        with self._explained():
+            rows = self._database.execute(query, [task]).fetchall()
+        sound = {(key, place): content for is_sound, key, place, *content in rows if is_sound}
+        places = ((task.encode(), b"%d" % place) for place in range(len(sound)))
+        return [sound[place] for place in takewhile(sound.__contains__, places)]
+
+    def _write(self, task: str, rows: Iterable[Sequence[str | bytes | None]]) -> None:
+        with self._explained(), self._database as database:
+            database.executemany(
+                "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
+                ((task, place, *row) for place, row in enumerate(rows)),
+            )
+            seal = f"UPDATE outcomes SET checksum = checksum({_CONTENT}) WHERE task = ?"
+            database.execute(seal, [task])
 
     def _prepare(self) -> None:
         run = self._database.execute

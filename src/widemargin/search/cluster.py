@@ -4,19 +4,23 @@
 import asyncio
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from operator import length_hint
 from pkgutil import resolve_name
 from threading import Lock
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import cloudpickle
+import dask
 import distributed
 
 from widemargin import __version__
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.pairs import can_be_split, join_pairs, solve_pair
+from widemargin.engine.tasks import Arguments, in_order
 from widemargin.engine.training import Fit, Path, Solution, TrainingSet, train
 from widemargin.engine.watch import listener
 from widemargin.errors import InputError, reraise_bug
@@ -83,6 +87,24 @@ class Cluster:
         if self._client.status == "running":
             self._client.unregister_worker_plugin(plugin)
 
+    def map(self, function: Callable[..., T], arguments: Arguments) -> Iterator[T]:
+        """As `in_threads`. The scheduler keeps a task's arguments until its result is here."""
+        fractions, threads = [0.0] * length_hint(arguments), sum(self._client.nthreads().values())
+        pool = self._client.get_executor(pure=False)
+
+        def submit(each: tuple[Any, ...]) -> Any:
+            # Dask would rather have large data scattered, but that dies with its worker.
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+                return pool.submit(_run, _Call(__version__, function, each))
+
+        with _explained():
+            for done, result in enumerate(
+                in_order(map(submit, arguments), threads or 1, fractions)
+            ):
+                if fractions:
+                    fractions[done] = 1.0
+                yield result
+
     def train(
         self, data: TrainingSet, paths: Sequence[Path], n_jobs: int | None, cache_size: float | str
     ) -> list[list[Fit]]:
@@ -109,20 +131,16 @@ class Holding:
 
     def map(self, function: Callable[..., T], jobs: Sequence[Any]) -> Iterator[tuple[int, T]]:
         """Each job's number and function(payload, job, cache_size), as they finish."""
-        calls = [_Call(self.names, __version__, function, job) for job in jobs]
+        calls = [_Call(__version__, _with_payload, (self.names, function, job)) for job in jobs]
         numbers = {future: n for n, future in enumerate(self.client.map(_run, calls, pure=False))}
         report = listener.get()
         try:
-            for future in distributed.as_completed(list(numbers), loop=self.client.loop):
-                yield numbers[future], future.result()
-                del numbers[future]
-                if report:
-                    report(1 - len(numbers) / len(jobs))
-        except (distributed.KilledWorker, distributed.CancelledError) as error:
-            raise InputError(
-                f"The cluster gave up on a task ({error}). Check that the scheduler is running "
-                "and that the workers have enough memory."
-            ) from error
+            with _explained():
+                for future in distributed.as_completed(list(numbers), loop=self.client.loop):
+                    yield numbers[future], future.result()
+                    del numbers[future]
+                    if report:
+                        report(1 - len(numbers) / len(jobs))
         finally:
             if self.client.status == "running":
                 self.client.cancel(list(numbers))
@@ -136,10 +154,22 @@ class _Piece(distributed.WorkerPlugin):
 
 @dataclass(eq=False)
 class _Call:
-    names: Sequence[str]
+    """Keeps Dask from looking for tasks of its own among the arguments."""
+
     version: str
     function: Callable[..., Any]
-    job: Any
+    arguments: tuple[Any, ...]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (distributed.KilledWorker, CancelledError) as error:
+        raise InputError(
+            f"The cluster gave up on a task ({error}). Check that the scheduler is running "
+            "and that the workers have enough memory."
+        ) from error
 
 
 async def _ping(address: str) -> None:
@@ -152,22 +182,22 @@ async def _ping(address: str) -> None:
 
 
 def _run(call: _Call) -> Any:
+    _require_version(distributed.get_worker().address, __version__, call.version)
+    return call.function(*call.arguments)
+
+
+def _with_payload(names: Sequence[str], function: Callable[..., T], job: Any) -> T:
     worker: Any = distributed.get_worker()
-    _require_version(worker.address, __version__, call.version)
     limit = worker.memory_manager.memory_limit
     cache_size = _STORE_SHARE * limit / worker.state.nthreads / 2**20 if limit else "auto"
-    payload = _joined([worker.plugins[name] for name in call.names])
-    return call.function(payload, call.job, cache_size)
-
-
-def _joined(pieces: Sequence[_Piece]) -> object:
-    """The first task to ask unpickles the payload, which then takes the place of its pieces."""
+    pieces = [worker.plugins[name] for name in names]
+    # The first task to ask unpickles the payload, which then takes the place of its pieces.
     with _joining:
         if pieces[0].content:
             pieces[0].payload = pickle.loads(b"".join(piece.content for piece in pieces))
             for piece in pieces:
                 piece.content = b""
-        return pieces[0].payload
+    return function(pieces[0].payload, job, cache_size)
 
 
 def _solve_pair(

@@ -1,15 +1,25 @@
-"""Digests of data and settings, which tell whether a recorded result still applies.
+"""Digests of data, settings and code, which tell whether a recorded result still applies.
 
 They are the same in every process, and a parameter that a later release adds changes none.
 """
 
+import dis
 import inspect
+import io
 import json
+import pickle
+import sys
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from hashlib import sha256
+from importlib import import_module
+from itertools import chain
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 import numpy as np
@@ -19,7 +29,6 @@ from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 from widemargin.data.table import Table
 from widemargin.engine.rows import is_sparse
 from widemargin.search.preprocessor import is_determined_by_parameters
-from widemargin.validation.metrics import METRICS, Metric
 
 _NO_EFFECT = frozenset({"n_jobs", "cache_size", "verbose"})
 
@@ -63,28 +72,87 @@ def _plain(value: Any, without: frozenset[str]) -> Any:
                 if name not in without and (described := plain(item)) != defaults.get(name, ...)
             }
             return [kind.__name__, sorted(given.items())]
-        case Metric() if value is METRICS.get(value.name):
-            return _described_as_in_version_1(value)
         case _PassthroughScorer():
             return "score"
         case _Scorer():
             return plain([value._score_func, value._sign, value._kwargs, value._response_method])
-    # A library's function counts by its name, and one of the user's script by its code.
-    return sha256(cloudpickle.dumps(value, protocol=5)).hexdigest()
+    try:
+        _CodePickler(file := io.BytesIO()).dump(value)
+    except (AttributeError, RecursionError, TypeError, ValueError, pickle.PicklingError):
+        return uuid4().hex  # Nothing can show that it is unchanged, so it matches no record.
+    return sha256(file.getbuffer()).hexdigest()
+
+
+class _CodePickler(cloudpickle.Pickler):
+    """Writes what functions and classes do, where a pickle would hold only their names.
+
+    The user's code is followed into all that it refers to. A library's counts by its version.
+    """
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=5)
+        self._seen: dict[object, int] = {}
+
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, FunctionType | type):
+            if value in self._seen:
+                return self._seen[value]
+            self._seen[value] = len(self._seen)
+        match value:
+            case FunctionType():
+                cells = [cell.cell_contents for cell in value.__closure__ or ()]
+                used = _release(value.__globals__.get("__name__")) or _globals_used(value)
+                return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
+            case CodeType():
+                return value.co_code, value.co_consts, value.co_names
+            case type():
+                members = [
+                    (name, member)
+                    for name, member in vars(value).items()
+                    if callable(member) or not name.startswith(("__", "_abc_"))
+                ]
+                return value.__qualname__, _release(value.__module__) or (value.__bases__, members)
+            case ModuleType():
+                return value.__name__, _release(value.__name__)
+            case set() | frozenset():
+                return sorted(value, key=repr)
+            case cached_property():
+                return [value.func]
+        return [value.__wrapped__] if callable(value) and hasattr(value, "__wrapped__") else None
+
+
+def _release(module: str | None) -> str | None:
+    """The name and version of an installed module, or None for the user's own."""
+    package = sys.modules.get(name := (module or "__main__").partition(".")[0])
+    folders = Path(getattr(package, "__file__", None) or "").parts
+    is_installed = name != "__main__" and {"site-packages", "dist-packages"} & set(folders)
+    if is_installed or name == "widemargin" or name in sys.stdlib_module_names:
+        return f"{module} {getattr(package, '__version__', '')}"
+    return None
+
+
+def _globals_used(function: FunctionType) -> list[object]:
+    """What the names in its code stand for: in its module, and in the user's that it reaches."""
+    codes, space = [function.__code__], function.__globals__
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    names = sorted({name for code in codes for name in code.co_names if name[:2] != "__"})
+    used = [space[name] for name in names if name in space]
+    for step in chain.from_iterable(map(dis.get_instructions, codes)):
+        for dots in ("", ".") if step.opname == "IMPORT_NAME" else ():
+            with suppress(ImportError, TypeError, ValueError):
+                used.append(import_module(dots + step.argval, space.get("__package__")))
+    modules = set()
+    for value in used:
+        if isinstance(value, ModuleType) and not (value in modules or _release(value.__name__)):
+            modules.add(value)
+            used += [vars(value)[name] for name in names if name in vars(value)]
+    return used
 
 
 def _is_described_by_parameters(estimator: BaseEstimator) -> bool:
     is_known = type(estimator).__module__.startswith(("widemargin.", "sklearn."))
     return is_known and is_determined_by_parameters(estimator)
-
-
-def _described_as_in_version_1(metric: Metric) -> list[object]:
-    """As a scikit-learn scorer, whose function was pickled by the name that it had then."""
-    name = metric.name.encode()
-    frame = b"\x8c\x18widemargin.tuning.scores\x94\x8c%c%b\x94\x93\x94." % (len(name), name)
-    pickled = b"\x80\x05\x95" + len(frame).to_bytes(8, "little") + frame
-    methods = ["decision_function", "predict_proba"] if metric.reads == "decisions" else "predict"
-    return [sha256(pickled).hexdigest(), 1, [], methods]
 
 
 @cache
