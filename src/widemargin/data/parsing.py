@@ -16,10 +16,11 @@ from widemargin.data.cells import Cells
 from widemargin.data.dates import ORDERS
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.grid import Grid
+from widemargin.data.levels import respellings
 from widemargin.data.numbers import OTHER_MARK
 from widemargin.data.phrases import quoted
 from widemargin.data.table import Column, Table, narrowed
-from widemargin.data.words import FALSE, NUMBER, TEXT_GAPS, TRUE, respellings, tidied
+from widemargin.data.words import FALSE, NUMBER, TEXT_GAPS, TRUE, tidied
 from widemargin.errors import InputError
 
 _DECIMAL_POINT = re.compile(r"\.(?!\d{3}$)|\b0\.|\d{4}\.")

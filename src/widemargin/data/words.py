@@ -33,16 +33,6 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+|(?<=\w)-", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def respellings(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """For each new value that is a known one in another spelling, that one."""
-    known = set(known)
-    if not known or not (new := [value for value in found if value not in known]):
-        return {}
-    alike = _grouped(known, _value_key)
-    matches = {value: alike.get(_value_key(value), ()) for value in new}
-    return {value: match[0] for value, match in matches.items() if len(match) == 1}
-
-
 def near_misses(texts: Iterable[str]) -> list[list[str]]:
     """The first few groups of texts that differ only in case or spaces."""
     return alike(texts, lambda text: "".join(text.casefold().split()))
@@ -60,7 +50,7 @@ def _grouped(texts: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hasha
     return groups
 
 
-def _value_key(value: str) -> Hashable:
+def value_key(value: str) -> Hashable:
     """Equal for "Cat." and "cat", for "007" and "7.0", and for "TRUE", "yes" and "1"."""
     key = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
     key = key.translate(_TYPED_MARKS)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from widemargin.data.fields import Field, Kind, Schema
+from widemargin.data.levels import respellings
 from widemargin.data.phrases import listed
-from widemargin.data.words import NUMBER, TEXT_GAPS, respellings
+from widemargin.data.words import NUMBER, TEXT_GAPS
 from widemargin.engine.parts import UnexportableError
 from widemargin.export.graph import Graph, Value
 

@@ -11,9 +11,10 @@ from widemargin.data.cells import Cells
 from widemargin.data.fields import Kind, Overrides
 from widemargin.data.frames import infer_table
 from widemargin.data.inference import kind_of
+from widemargin.data.levels import respellings
 from widemargin.data.limits import MAX_CLASSES
 from widemargin.data.phrases import listed, quoted
-from widemargin.data.words import NUMBER, respellings
+from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
 from widemargin.tuning.task import is_quantity
 

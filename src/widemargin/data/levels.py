@@ -1,0 +1,89 @@
+"""A category's levels under other spellings, and under the digests that hide them in a file.
+
+A digest is "#", a salt, the hash of the level as it is spelled, and the hash of what all of its
+spellings share. The hash is MurmurHash3 under two seeds: the only one that onnxruntime can compute.
+"""
+
+import re
+import struct
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+
+from widemargin.data.words import value_key
+
+FEWEST_IN_THE_CLEAR = 5
+"""No file that we write spells out a level or a term that fewer rows had."""
+
+_DIGEST = re.compile(r"#([0-9a-f]{7})([0-9a-f]{16})([0-9a-f]{16})")
+_WORD = 0xFFFFFFFF
+
+
+def respellings(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each new value that is a known one in another spelling or as a digest, that one."""
+    spelled, alike, salts = _index(tuple(known))
+    same = {}
+    for value in found if spelled else ():
+        if value in spelled:
+            continue
+        key = _shared_spelling(value)
+        matches = [each for salt in salts if (each := spelled.get((salt, _hash(value, salt))))] or [
+            *alike.get(key, ()),
+            *(each for salt in salts for each in alike.get((salt, _hash(key, salt)), ())),
+        ]
+        if len(matches) == 1:
+            same[value] = matches[0]
+    return same
+
+
+def digest(level: str, salt: int) -> str:
+    """The salt is below 2^28."""
+    return f"#{salt:07x}{_hash(level, salt):016x}{_hash(_shared_spelling(level), salt):016x}"
+
+
+def digest_parts(level: str) -> tuple[int, ...]:
+    """The salt and the two hashes. Empty for a level in the clear."""
+    match = _DIGEST.fullmatch(level)
+    return tuple(int(part, 16) for part in match.groups()) if match else ()
+
+
+@lru_cache(maxsize=256)
+def _index(known: tuple[str, ...]) -> tuple[dict[object, str], dict[object, list[str]], set[int]]:
+    """The levels by their own spelling and by the shared one, and the salts of the digests."""
+    spelled: dict[object, str] = {level: level for level in known}
+    alike: dict[object, list[str]] = defaultdict(list)
+    salts = set()
+    for level in dict.fromkeys(known):
+        if parts := digest_parts(level):
+            salt, own, shared = parts
+            salts.add(salt)
+            spelled[salt, own] = level
+        alike[(salt, shared) if parts else _shared_spelling(level)].append(level)
+    return spelled, alike, salts
+
+
+def _shared_spelling(value: str) -> str:
+    """`value_key` as text. A number is written as a float, as most programs would hand it over."""
+    key = value_key(value)
+    if isinstance(key, int | Decimal) and Decimal(text := repr(float(key))) == key:
+        return text
+    return str(key)
+
+
+def _hash(text: str, salt: int) -> int:
+    data = text.encode(errors="surrogatepass")
+    return _murmur3(data, salt) << 32 | _murmur3(data, salt + 1)
+
+
+def _murmur3(data: bytes, state: int) -> int:
+    """The variant of 32 bits. scikit-learn has it too, but the readers load without that."""
+    for number, (word,) in enumerate(struct.iter_unpack("<I", data + bytes(-len(data) % 4))):
+        scrambled = word * 0xCC9E2D51 & _WORD
+        state ^= (scrambled << 15 | scrambled >> 17) * 0x1B873593 & _WORD
+        if number < len(data) // 4:
+            state = ((state << 13 | state >> 19) * 5 + 0xE6546B64) & _WORD
+    state ^= len(data)
+    state = (state ^ state >> 16) * 0x85EBCA6B & _WORD
+    state = (state ^ state >> 13) * 0xC2B2AE35 & _WORD
+    return state ^ state >> 16
