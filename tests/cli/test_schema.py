@@ -69,10 +69,10 @@ def test_later_days_are_predicted_from_earlier_ones(run):
 
 def test_the_guard_against_formulas_says_so_and_can_be_turned_off(run, shop):
     run("train shop.csv --out model.wm")
-    Path("ids.csv").write_text("id,price,store\n-Kx9z,5,0\n")
+    Path("ids.csv").write_text("id,price,store\n=Kx9z,5,0\n")
     guarded, plain = (run(f"predict model.wm ids.csv {flag}") for flag in ("", "--verbatim"))
-    assert ("'-Kx9z,Käse" in guarded.out, "--verbatim" in guarded.err) == (True, True)
-    assert (plain.out.split()[1], "Warning" in plain.err) == ("-Kx9z,Käse", False)
+    assert ("'=Kx9z,Käse" in guarded.out, "--verbatim" in guarded.err) == (True, True)
+    assert (plain.out.split()[1], "Warning" in plain.err) == ("=Kx9z,Käse", False)
 
 
 def test_a_terminal_that_cannot_encode_a_label(shop, monkeypatch):

@@ -68,7 +68,7 @@ def test_a_late_fault_has_its_true_line_and_harms_no_earlier_output(run, frame):
     lines = frame.to_csv().splitlines()
     lines[4000] = "3999,1,oops,3,0"
     Path("long").write_text("\n".join(lines))
-    Path("out.csv").write_text("earlier")
+    Path("out.csv").write_text("prediction\n1\n")
     done = run("predict model.wm long --out out.csv")
-    assert (done.status, Path("out.csv").read_text()) == (2, "earlier")
+    assert (done.status, Path("out.csv").read_text()) == (2, "prediction\n1\n")
     assert "line 4,001" in done.err or "line 4001" in done.err

@@ -10,7 +10,11 @@ from widemargin.errors import InputError
 
 LABELS = np.array([7, 2])
 IDS = RowIds("key", ("007", "b"))
-ODDS = {"probabilities": np.array([[0.25, 0.75], [1.0, 0.0]]), "classes": np.array([2, 7])}
+ODDS = {"probability_2": np.array([0.25, 1.0]), "probability_7": np.array([0.75, 0.0])}
+
+
+def batches(labels, ids=None, **further):
+    return [Predictions({"prediction": labels, **further}, ids)]
 
 
 def written(predictions, **options):
@@ -19,10 +23,10 @@ def written(predictions, **options):
 
 
 def test_plain_and_kaggle_forms():
-    assert written(Predictions(LABELS)) == "prediction\n7\n2\n"
-    assert written(Predictions(np.array([0.2, -1.0]), IDS)) == "key,prediction\n007,0.2\nb,-1\n"
-    assert written(Predictions(LABELS), kaggle=True) == "ImageId,Label\n1,7\n2,2\n"
-    assert written(Predictions(LABELS, **ODDS)).splitlines() == [
+    assert written(batches(LABELS)) == "prediction\n7\n2\n"
+    assert written(batches(np.array([0.2, -1.0]), IDS)) == "key,prediction\n007,0.2\nb,-1\n"
+    assert written(batches(LABELS), kaggle=True) == "ImageId,Label\n1,7\n2,2\n"
+    assert written(batches(LABELS, **ODDS)).splitlines() == [
         "prediction,probability_2,probability_7",
         "7,0.25,0.75",
         "2,1,0",
@@ -30,36 +34,38 @@ def test_plain_and_kaggle_forms():
 
 
 def test_a_file_is_utf8(tmp_path):
-    write_predictions(Predictions(np.array(["猫", 'a,"b"'])), tmp_path / "out.csv")
+    write_predictions(batches(np.array(["猫", 'a,"b"'])), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == 'prediction\n猫\n"a,""b"""\n'.encode()
 
 
 @pytest.mark.parametrize(
     ("text", "cell"),
     [
-        *((text, f"'{text}") for text in ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1"]),
+        *((text, f"'{text}") for text in ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "=x"]),
+        *((text, f"'{text}") for text in ["-x+cmd|y!A0", "+f(1)", "-a1-b2", "-x!y", "\uff1dx"]),
+        *((text, text) for text in ["-Kx9z", "-ve", "+ve", "--a-B_3", "-3fa9", "@ann", "+/-"]),
         *((text, text) for text in ["-1", "+1", "-1.5e3", "-", "a=b", "[red]x[/red]"]),
         ("\x1b[2J\r=1", r"\x1b[2J\r=1"),
     ],
 )
 def test_text_stays_text_in_labels_ids_and_names(text, cell):
-    output = written(Predictions(np.array([text]), RowIds(text, (text,))))
+    output = written(batches(np.array([text]), RowIds(text, (text,))))
     assert list(csv.reader(io.StringIO(output))) == [[cell, "prediction"], [cell, cell]]
 
 
 @pytest.mark.parametrize(
     ("sample", "predictions", "expected"),
     [
-        ("Id,Digit\n10,0\n11,0\n", Predictions(LABELS), "Id,Digit\n10,7\n11,2\n"),
+        ("Id,Digit\n10,0\n11,0\n", batches(LABELS), "Id,Digit\n10,7\n11,2\n"),
         (
             "\ufeffDigit;Key\r\n0;b\r\n0;007\r\n",
-            Predictions(LABELS, IDS),
+            batches(LABELS, IDS),
             "Digit,Key\n2,b\n7,007\n",
         ),
-        ("Id,p\n1,0\n2,0\n", Predictions(LABELS, **ODDS), "Id,p\n1,0.75\n2,0\n"),
+        ("Id,p\n1,0\n2,0\n", batches(LABELS, **ODDS), "Id,p\n1,0.75\n2,0\n"),
         (
             "Id,Class_7,Class_2\n1,0,0\n2,0,0\n",
-            Predictions(LABELS, **ODDS),
+            batches(LABELS, **ODDS),
             "Id,Class_7,Class_2\n1,0.75,0.25\n2,0,1\n",
         ),
     ],
@@ -80,5 +86,5 @@ def test_a_sample_submission_is_followed(save, sample, predictions, expected):
 def test_a_sample_that_does_not_fit_harms_no_earlier_output(save, sample, options, cause):
     out = save("earlier", "out.csv")
     with pytest.raises(InputError, match=cause):
-        write_predictions(Predictions(LABELS, IDS, **options), out, like=save(sample))
+        write_predictions(batches(LABELS, IDS, **options), out, like=save(sample))
     assert out.read_text() == "earlier"

@@ -64,7 +64,9 @@ def table(path):
     with suppress(InputError):
         read_dataset(path, transpose=True)
     with suppress(InputError):
-        write_predictions(Predictions(np.array(["z", "x", "z"])), io.StringIO(), like=path)
+        write_predictions(
+            [Predictions({"prediction": np.array(["z", "x", "z"])})], io.StringIO(), like=path
+        )
     _as_data(path, TABLE, DRESSED)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from widemargin.cli import options
-from widemargin.cli.destination import check_output_folder
+from widemargin.cli.destination import TUNE_FILES, check_output_folder
 
 _LOADING = """\
 from sklearn.datasets import load_digits
@@ -34,7 +34,7 @@ def demo(
     from sklearn.datasets import load_digits
     from sklearn.model_selection import train_test_split
 
-    from widemargin.cli.tune_run import OUTPUTS, Origin, checkpoint_in, run_and_present
+    from widemargin.cli.tune_run import Origin, checkpoint_in, run_and_present
     from widemargin.data.pictures.layout import framed
     from widemargin.data.records import Layout
     from widemargin.engine.memory import limited_to
@@ -45,7 +45,7 @@ def demo(
     from widemargin.tuning.resources import Resources
 
     if out is not None:
-        check_output_folder(out, OUTPUTS, inputs=())
+        check_output_folder(out, TUNE_FILES, inputs=())
     X, y = load_digits(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=seed)
     problem = pose_problem(TrainingRows(X), y, Choices.parse(), "The digits")

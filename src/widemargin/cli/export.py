@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from widemargin.cli import options
-from widemargin.cli.destination import check_output_file
+from widemargin.cli.destination import LIBSVM, ONNX, RANGES, check_output_file
 from widemargin.cli.terminal import print_message, printable
 from widemargin.errors import InputError
 
@@ -58,7 +58,7 @@ def export(
         raise InputError("ONNX needs the onnx package. Run: pip install 'widemargin[onnx]'")
     if format_ is Format.libsvm and inputs:
         raise InputError("--inputs is for --format onnx. Leave it out.")
-    check_output_file(out, inputs=[model])
+    check_output_file(out, [model], ONNX if format_ is Format.onnx else LIBSVM)
     stored = read_model(model)
     try:
         if format_ is Format.onnx:
@@ -89,7 +89,7 @@ def _write_libsvm(stored: "StoredModel", out: Path, source: Path) -> None:
     ranges = out.with_name(f"{out.name}.range")
     first_index = 0 if stored.layout.index_base == 0 else 1
     if parts.ranges:
-        check_output_file(ranges, inputs=[source])
+        check_output_file(ranges, [source], RANGES)
         written += f" and {ranges}. Before predicting, run: svm-scale -r {ranges} DATA"
     write_libsvm(parts, first_index, out, ranges)
     if parts.ranges and first_index == 0:

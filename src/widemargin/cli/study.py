@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widemargin.cli.destination import check_output_folder
+from widemargin.cli.destination import REPORT, STUDY, check_output_folder
 from widemargin.cli.options import Memory, Seed, Threads
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import console, print_message, printable
@@ -49,7 +49,7 @@ def study(
     from widemargin.study.protocol import run_study
     from widemargin.tuning.resources import require_bytes
 
-    check_output_folder(out, ("results.json", "report.html"), inputs=[data])
+    check_output_folder(out, {"results.json": STUDY, "report.html": REPORT}, inputs=[data])
     with limited_to(memory), progress_bar() as show:
         if data is None:
             from widemargin.data.download import download_mnist

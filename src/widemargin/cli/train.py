@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from widemargin.cli import options
-from widemargin.cli.destination import check_output_file
+from widemargin.cli.destination import MODEL, check_output_file
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_json, print_message
 from widemargin.errors import InputError
@@ -46,7 +46,7 @@ def train(
     choices = choices.behind(choices.optional("view")[0])
     kind, shape = choices.only_model(), parse_image_shape(flags["image"])
     threads, seed = limits.get("threads"), checked("validation", flags)["seed"]
-    check_output_file(out, inputs=(train, train_labels))
+    check_output_file(out, (train, train_labels), MODEL)
     context.with_resource(limited_to(limits.get("memory")))
     cluster = context.with_resource(cluster_at(limits.get("scheduler")))
     file = DataFile(train, train_labels, image=shape, **checked("reading", flags))

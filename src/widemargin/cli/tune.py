@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from widemargin.cli import options
-from widemargin.cli.destination import check_output_folder
+from widemargin.cli.destination import TUNE_FILES, check_output_folder
 from widemargin.errors import InputError
 from widemargin.tuning.options import checked
 
@@ -36,7 +36,7 @@ def tune(
     """
     start = perf_counter()
     from widemargin.cli.reading import DataFile
-    from widemargin.cli.tune_run import OUTPUTS, Origin, checkpoint_in, run_and_present
+    from widemargin.cli.tune_run import Origin, checkpoint_in, run_and_present
     from widemargin.engine.memory import limited_to
     from widemargin.search.connection import cluster_at
     from widemargin.tuning.choices import Choices
@@ -51,7 +51,7 @@ def tune(
     limits, shape = checked("resources", given), parse_image_shape(given["image"])
     if test_labels and not test:
         raise InputError("--test-labels has no rows to label. Name their file with --test.")
-    check_output_folder(out, OUTPUTS, inputs=(train, test, train_labels, test_labels))
+    check_output_folder(out, TUNE_FILES, inputs=(train, test, train_labels, test_labels))
 
     context.with_resource(limited_to(limits.get("memory")))
     cluster = context.with_resource(cluster_at(limits.get("scheduler")))

@@ -98,7 +98,7 @@ def _write_folder(
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
     if predictions is not None:
         for warning in write_predictions(
-            Predictions(predictions, origin.test_ids), out / PREDICTIONS
+            [Predictions({"prediction": predictions}, origin.test_ids)], out / PREDICTIONS
         ):
             print_message("Warning", warning)
     write_tune_report(result, out / REPORT)

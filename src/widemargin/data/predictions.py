@@ -1,11 +1,13 @@
-"""Write predictions as CSV."""
+"""Write predictions, and any other table of users' text, as CSV that a spreadsheet cannot run."""
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
-from os import PathLike
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -15,203 +17,193 @@ from widemargin.data.atomic import atomic_write
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.records import RowIds
 from widemargin.data.source import open_source
+from widemargin.data.tables.dialect import sniff
 from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_WITHOUT_CALLS = re.compile(r"[-+@][-+/. \w]*")
+"""A call, or a link to another sheet, file or program, needs some other character."""
+_OPERAND = re.compile(r"(?:[A-Za-z]{1,3})?\d+|[\d.]+(?:[eE]\d*)?")
+"""A cell's address, or a number."""
 
 Columns = list[tuple[str, Sequence[str]]]
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """A model's answers for the rows of a file."""
+    """A model's answers for some rows of a file."""
 
-    labels: NDArray[Any]
+    columns: Mapping[str, NDArray[Any]]
+    """By name: `prediction`, and any others, such as `probability_CLASS` or `low`."""
     ids: RowIds | None = None
-    probabilities: NDArray[Any] | None = None
-    """One column for each of `classes`."""
-    classes: NDArray[Any] | None = None
-    further: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """More columns by name, such as an interval's ends."""
 
 
 def write_predictions(
-    batches: Predictions | Iterable[Predictions],
-    destination: str | PathLike[str] | TextIO,
+    batches: Iterable[Predictions],
+    destination: Path | TextIO,
     *,
     kaggle: bool = False,
-    like: str | PathLike[str] | None = None,
+    like: Path | None = None,
     encoding: str = "utf-8",
     verbatim: bool = False,
 ) -> list[str]:
-    """Write CSV to a stream, or to a UTF-8 file that appears whole or not at all.
+    """Write any ids and the columns, as `write_csv` does.
 
-    The columns are any ids, `prediction`, any probabilities and any further columns. `kaggle` gives
-    `ImageId,Label`. `like` names a sample submission, in `encoding`, whose columns to follow.
-    Only that needs all the batches at once.
+    `kaggle` names the first two `ImageId,Label`. `like` is a sample submission, in `encoding`,
+    whose columns to follow. Only that needs all the batches at once.
+    """
+    if like is None:
+        return write_csv(_own_columns(batches, kaggle=kaggle), destination, verbatim=verbatim)
+    columns = _sample_columns(list(batches), like, encoding)
+    return write_csv([columns], destination, verbatim=verbatim)
+
+
+def write_csv(
+    parts: Iterable[Columns], destination: Path | TextIO, *, verbatim: bool = False
+) -> list[str]:
+    """Write to a stream, or to a UTF-8 file that appears whole or not at all.
 
     Unless `verbatim`, text that a spreadsheet would run is defused. Returns a warning if any was.
     """
-    batches = [batches] if isinstance(batches, Predictions) else batches
-    if like is None:
-        tables = _own_columns(batches, kaggle=kaggle)
-    else:
-        tables = iter([_sample_columns(_joined(list(batches)), like, encoding)])
-    guard = _Guard()
-    texts = _csv(tables, str if verbatim else guard)
-    if isinstance(destination, str | PathLike):
-        with atomic_write(destination) as file:
-            file.writelines(text.encode() for text in texts)
-    else:
-        destination.writelines(texts)
-    return guard.warnings()
+    n_changed, first = 0, ""
 
-
-def _joined(batches: Sequence[Predictions]) -> Predictions:
-    shares = [batch.probabilities for batch in batches if batch.probabilities is not None]
-    return Predictions(
-        np.concatenate([batch.labels for batch in batches]),
-        RowIds.joined([batch.ids for batch in batches]),
-        np.concatenate(shares) if shares else None,
-        batches[0].classes,
-    )
-
-
-def _own_columns(batches: Iterable[Predictions], *, kaggle: bool) -> Iterator[Columns]:
-    """The first batch decides whether there are ids."""
-    done, id_name = 0, None
-    for batch in batches:
-        count, ids = len(batch.labels), batch.ids
-        if not done:
-            id_name = "ImageId" if kaggle else ids and ids.name
-        columns: Columns = [("Label" if kaggle else "prediction", _texts(batch.labels))]
-        if id_name:
-            stand_ins = _texts(done + 1 + np.arange(count)) if kaggle else [""] * count
-            columns.insert(0, (id_name, ids.values if ids else stand_ins))
-        columns += [(f"probability_{name}", cells) for name, cells in _probabilities(batch)]
-        yield columns + [(name, _texts(values)) for name, values in batch.further.items()]
-        done += count
-
-
-def _csv(tables: Iterable[Columns], written: Callable[[str], str]) -> Iterator[str]:
-    for number, columns in enumerate(tables):
-        header = [[name for name, _ in columns]] if number == 0 else []
-        rows = chain(header, zip(*(cells for _, cells in columns), strict=True))
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(written, row) for row in rows)
-        yield text.getvalue()
-
-
-class _Guard:
-    """Makes cells inert, and counts those that this changes."""
-
-    def __init__(self) -> None:
-        self._count, self._first = 0, ""
-
-    def __call__(self, cell: str) -> str:
+    def guarded(cell: str) -> str:
+        nonlocal n_changed, first
         if (inert := _inert(cell)) != cell:
-            self._count, self._first = self._count + 1, self._first or cell
+            n_changed, first = n_changed + 1, first or cell
         return inert
 
-    def warnings(self) -> list[str]:
-        return [
-            f"{counted(self._count, 'cell')} that a spreadsheet or a terminal could run "
-            f"{'was' if self._count == 1 else 'were'} changed: {quoted(self._first)} is written "
-            f"as {quoted(_inert(self._first))}. For a submission, use predict --verbatim."
-        ] * (self._count > 0)
+    def csv_texts() -> Iterator[str]:
+        for number, columns in enumerate(parts):
+            header = [[name for name, _ in columns]] if number == 0 else []
+            rows = chain(header, zip(*(cells for _, cells in columns), strict=True))
+            writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+            writer.writerows(rows if verbatim else (map(guarded, row) for row in rows))
+            yield text.getvalue()
+
+    if isinstance(destination, Path):
+        with atomic_write(destination) as file:
+            file.writelines(text.encode() for text in csv_texts())
+    else:
+        destination.writelines(csv_texts())
+    return [
+        f"Changed {counted(n_changed, 'cell')} that a spreadsheet or a terminal could run: "
+        f"{quoted(first)} is written as {quoted(_inert(first))}. predict --verbatim changes none."
+    ] * (n_changed > 0)
+
+
+def texts(values: NDArray[Any]) -> list[str]:
+    """Values in their shortest exact form, and whole numbers without a point. NaN is a gap."""
+    return [
+        repr(value).removesuffix(".0") * (value == value) if type(value) is float else str(value)
+        for value in values.tolist()
+    ]
+
+
+def follows_sample(path: Path, sample: Path, encoding: str) -> bool:
+    """Whether a file has the header and the ids of a sample submission."""
+    names, *rows = _records(sample, encoding)
+    own: list[list[str]] = []
+    with path.open(encoding="utf-8", errors="replace", newline="") as file, suppress(csv.Error):
+        if next(reader := csv.reader(file)) == [_inert(name) for name in names if name]:
+            own = list(reader)
+    pairs = zip(zip(*own, strict=False), zip(*rows, strict=False), strict=False)
+    has_ids = any([*map(_inert, ours)] == [*map(_inert, theirs)] for ours, theirs in pairs)
+    return len(own) == len(rows) and (has_ids or len(names) == 1)
 
 
 def _inert(cell: str) -> str:
     """A cell that no spreadsheet will run and no terminal will obey."""
     if not cell.isprintable():
         cell = "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in cell)
-    is_formula = cell.lstrip().startswith(_FORMULA_STARTS) and len(cell) > 1
-    return f"'{cell}" if is_formula and not NUMBER.fullmatch(cell) else cell
+    if not cell.lstrip().startswith(_FORMULA_STARTS) or len(cell) == 1 or NUMBER.fullmatch(cell):
+        return cell
+    words = re.findall(r"[\w.]+", cell)
+    computes = words and all(map(_OPERAND.fullmatch, words))
+    return cell if _WITHOUT_CALLS.fullmatch(cell) and not computes else f"'{cell}"
 
 
-def _texts(values: NDArray[Any]) -> list[str]:
-    """Values in their shortest exact form, and whole numbers without a point."""
-    return [
-        repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
-        for value in values.tolist()
-    ]
+def _own_columns(batches: Iterable[Predictions], *, kaggle: bool) -> Iterator[Columns]:
+    """The first batch decides whether there are ids."""
+    done, id_name = 0, None
+    for batch in batches:
+        columns: Columns = [
+            ("Label" if kaggle and name == "prediction" else name, texts(values))
+            for name, values in batch.columns.items()
+        ]
+        count, ids = len(columns[0][1]), batch.ids
+        if not done:
+            id_name = "ImageId" if kaggle else ids and ids.name
+        if id_name:
+            stand_ins = texts(done + 1 + np.arange(count)) if kaggle else [""] * count
+            columns.insert(0, (id_name, ids.values if ids else stand_ins))
+        yield columns
+        done += count
 
 
-def _probabilities(predictions: Predictions) -> Columns:
-    if predictions.probabilities is None or predictions.classes is None:
-        return []
-    cells = map(_texts, predictions.probabilities.T)
-    return list(zip(_texts(predictions.classes), cells, strict=True))
+def _records(sample: Path, encoding: str) -> list[Sequence[str]]:
+    records = sniff(open_source(sample, encoding)).records()
+    if not (rows := list[Sequence[str]](record.cells for record in records)):
+        raise InputError(f"{sample}: has no header. Give the competition's sample submission.")
+    return rows
 
 
-def _sample_columns(predictions: Predictions, path: str | PathLike[str], encoding: str) -> Columns:
+def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -> Columns:
     """The sample's header and ids, with our answers in the place of its own."""
-    from widemargin.data.tables.dialect import sniff
-
-    records = [record.cells for record in sniff(open_source(path, encoding)).records()]
-    if not records:
-        raise InputError(f"{path}: has no header. Give the competition's sample submission.")
-    names = [name for name in records[0] if name]
-    if len(records) - 1 != len(predictions.labels):
+    ids = RowIds.joined([batch.ids for batch in batches])
+    ours = {
+        name: texts(np.concatenate([batch.columns[name] for batch in batches]))
+        for name in batches[0].columns
+    }
+    header, *rows = _records(path, encoding)
+    names, labels = [name for name in header if name], ours.pop("prediction")
+    if len(rows) != len(labels):
         raise InputError(
-            f"{path}: has {counted(len(records) - 1, 'row')} under its header, but there are "
-            f"{counted(len(predictions.labels), 'prediction')}. Give the sample submission that "
+            f"{path}: has {counted(len(rows), 'row')} under its header, but there are "
+            f"{counted(len(labels), 'prediction')}. Give the sample submission that "
             "belongs to this data."
         )
     if len(names) == 1:
-        return [(names[0], _texts(predictions.labels))]
+        return [(names[0], labels)]
 
-    ids = predictions.ids
-    folded = [name.casefold() for name in names]
-    at = folded.index(ids.name.casefold()) if ids and ids.name.casefold() in folded else 0
-    sample_ids = [row[at] if at < len(row) else "" for row in records[1:]]
-    order = _order(path, sample_ids, ids, named=bool(ids and ids.name.casefold() in folded))
-    answers = _answers(path, predictions, names[:at] + names[at + 1 :])
+    named = [at for at, name in enumerate(names) if ids and name.casefold() == ids.name.casefold()]
+    id_name = names.pop(at := next(iter(named), 0))
+    sample_ids = [row[at] if at < len(row) else "" for row in rows]
+    order: Sequence[int] = range(len(rows))
+    if ids and list(ids.values) != sample_ids:
+        places = {value: row for row, value in enumerate(ids.values)}
+        if len(places) == len(rows) and places.keys() == set(sample_ids):
+            order = [places[value] for value in sample_ids]
+        elif named:
+            raise InputError(
+                f"{path}: its ids are not those in the data's column {quoted(ids.name)}. "
+                "Give the sample submission that belongs to this data."
+            )
+    by_class = {name.removeprefix("probability_"): cells for name, cells in ours.items()}
+    answers = zip(names, _answers(path, names, labels, by_class), strict=True)
     columns: Columns = [(name, [cells[row] for row in order]) for name, cells in answers]
-    columns.insert(at, (names[at], sample_ids))
+    columns.insert(at, (id_name, sample_ids))
     return columns
 
 
-def _order(
-    path: str | PathLike[str], sample_ids: list[str], ids: RowIds | None, *, named: bool
-) -> Sequence[int]:
-    """For each row of the sample, the row of the data that has its id."""
-    if ids is None or list(ids.values) == sample_ids:
-        return range(len(sample_ids))
-    rows = {value: row for row, value in enumerate(ids.values)}
-    if len(rows) == len(sample_ids) and rows.keys() == set(sample_ids):
-        return [rows[value] for value in sample_ids]
-    if not named:
-        return range(len(sample_ids))
-    raise InputError(
-        f"{path}: its ids are not those in the data's column {quoted(ids.name)}. "
-        "Give the sample submission that belongs to this data."
-    )
-
-
-def _answers(path: str | PathLike[str], predictions: Predictions, names: list[str]) -> Columns:
-    """A label for a single column, or a probability for the class that each column names."""
-    probabilities = _probabilities(predictions)
-    if len(names) == 1 and not probabilities:
-        return [(names[0], _texts(predictions.labels))]
-    if len(names) == 1 and len(probabilities) == 2:
-        return [(names[0], probabilities[1][1])]
-    if not probabilities:
+def _answers(
+    path: Path, names: list[str], labels: list[str], by_class: Mapping[str, list[str]]
+) -> list[list[str]]:
+    """The probability of the class that each column names. A lone column gets that of the second
+    of two classes, or else the labels."""
+    if len(names) == 1 and len(by_class) in (0, 2):
+        return list(by_class.values())[1:] or [labels]
+    if not by_class:
         raise InputError(
             f"{path}: has several columns to fill ({listed(names)}). "
             "If they are the classes' probabilities, add --proba."
         )
-    by_class = dict(probabilities)
-    classes = [_class_named(name, by_class) for name in names]
+    # The longest class that a name such as "Class_3" ends with.
+    classes = [max(filter(name.endswith, by_class), key=len, default="") for name in names]
     if set(classes) != set(by_class):
         raise InputError(
             f"{path}: its columns {listed(names)} do not name the classes "
             f"{listed(list(by_class))}. Rename them, or leave out --proba."
         )
-    return [(name, by_class[class_]) for name, class_ in zip(names, classes, strict=True)]
-
-
-def _class_named(column: str, classes: Iterable[str]) -> str:
-    """The longest class that a name such as "Class_3" ends with."""
-    return max((name for name in classes if column.endswith(name)), key=len, default="")
+    return [by_class[name] for name in classes]

@@ -17,29 +17,26 @@ class RunningClassScore:
     Labels are text, and `classes` are those of the model.
     """
 
-    def __init__(self, classes: Sequence[str], metric: str, positive: int | None = None) -> None:
+    def __init__(self, classes: Sequence[str], metric: str) -> None:
         self.metric = metrics_of("classification").get(metric, METRICS["accuracy"])
-        self.metric = self.metric if positive is None else self.metric.finding(positive)
-        self._positive = positive
+        self.sizes = Counter[str]()
         self._classes = list(classes)
         self._cells = Counter[tuple[str, str]]()
         self._responses: list[tuple[Values, Values]] = []
 
     def add(self, truth: Values, predicted: Values, response: Values | None = None) -> None:
         """`response` is what the metric reads, if that is more than the predictions."""
+        self.sizes.update(truth.tolist())
         self._cells.update(zip(truth.tolist(), predicted.tolist(), strict=True))
         if response is not None:
             self._responses.append((truth, response))
 
-    @property
-    def true_labels(self) -> set[str]:
-        return {truth for truth, _ in self._cells}
-
-    def summary(self) -> dict[str, Any]:
-        names = dict.fromkeys([*self._classes, *self.true_labels])
+    def summary(self, positive: int | None) -> dict[str, Any]:
+        names = dict.fromkeys([*self._classes, *self.sizes])
         codes = {name: code for code, name in enumerate(names)}
         truth, predicted = np.array([[codes[a], codes[b]] for a, b in self._cells]).T
-        counts, metric, score = np.array(list(self._cells.values())), self.metric, np.nan
+        counts, score = np.array(list(self._cells.values())), np.nan
+        metric = self.metric if positive is None else self.metric.finding(positive)
         if metric.reads == "predictions":
             score = metric.score(truth, predicted, counts)
         elif self._responses and len(names) == len(self._classes):
@@ -55,13 +52,10 @@ class RunningClassScore:
             "errors": errors,
             "accuracy_interval": wilson_interval(total - errors, total),
         }
-        if self._positive is None:
+        if positive is None:
             return summary
-        is_positive, is_flagged = truth == self._positive, predicted == self._positive
-        found, wholes = (
-            counts[is_positive & is_flagged].sum(),
-            counts @ np.c_[is_positive, is_flagged],
-        )
+        is_positive, is_flagged = truth == positive, predicted == positive
+        found, wholes = counts @ (is_positive & is_flagged), counts @ np.c_[is_positive, is_flagged]
         recall, precision = (float(found / whole) if whole else None for whole in wholes)
         return summary | {"recall": recall, "precision": precision}
 
@@ -81,7 +75,7 @@ class RunningValueScore:
         self._sums += offsets.sum(), offsets @ offsets, np.abs(errors).sum(), errors @ errors
         self._count += len(truth)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, positive: int | None) -> dict[str, Any]:
         mean, squares, mae, mse = (self._sums / self._count).tolist()
         variance = squares - mean**2
         scores = {"r2": 1 - mse / variance if variance > 0 else None, "rmse": mse**0.5, "mae": mae}
