@@ -39,11 +39,6 @@ def test_the_label_is_the_column_that_the_test_file_lacks(run, shop):
     assert pd.read_csv("run/predictions.csv").prediction.tolist() == shop.label.tolist()
 
 
-def test_two_label_columns_are_refused(run, shop):
-    done = run(f"{TUNE} --label-column price --label-column store")
-    assert (done.status, "'price', 'store'" in done.err) == (2, True)
-
-
 def test_rows_without_a_label_are_predicted_but_neither_fitted_nor_scored(run, shop):
     shop.assign(label=shop.label.mask(shop.index % 5 == 3)).to_csv("shop.csv", index=False)
     done = run(f"{TUNE} --test shop.csv")

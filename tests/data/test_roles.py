@@ -67,7 +67,9 @@ def test_labels_are_kept_and_near_misses_reported(save, cells, expected, note):
 @pytest.mark.parametrize(
     ("header", "first", "is_id"),
     [
-        ("id,a,b", lambda i: i // 3, True),
+        ("id,a,b", lambda i: i // 3, False),
+        ("id,a,b", lambda i: 7 * i % 30, True),
+        ("patient_income,a,b", lambda i: 100_000 + i * i, False),
         ("PassengerId,a,b", lambda i: 3 * i, True),
         (",a,b", lambda i: i, True),
         ("a,b", lambda i: i + 1, True),

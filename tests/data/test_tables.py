@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 
 from widemargin.data.dataset import read_dataset, read_like
 from widemargin.data.formats import read_source
-from widemargin.data.records import Request
+from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError
 
@@ -119,7 +119,7 @@ def test_public_tables_without_a_header(data_dir):
 @given(arrays(float, (5, 3), elements=st.floats(allow_nan=False, allow_infinity=False)))
 def test_any_finite_values_are_exact(X):
     text = joined([["a", "b", "c", "y"], *([*map(repr, row), "1"] for row in X.tolist())])
-    np.testing.assert_array_equal(read_source(Source("data", text.encode()), Request()).X, X)
+    np.testing.assert_array_equal(read_source(Source("data", text.encode()), ReadOptions()).X, X)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ from widemargin.data.dataset import read_dataset, read_like
 from widemargin.data.fields import Overrides
 from widemargin.data.frames import apply_schema, infer_table
 from widemargin.data.predictions import Predictions, write_predictions
-from widemargin.data.records import Request
+from widemargin.data.records import ReadOptions
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
 
@@ -55,7 +55,7 @@ def _as_data(path, *sound_files):
     for sound in sound_files:
         with suppress(InputError):
             read_like(path, layout := _layout(sound, path.parent))
-            list(text_batches(path, Request(like=layout), layout, "utf-8"))
+            list(text_batches(path, ReadOptions(like=layout), layout))
     data = read_dataset(path)
     assert data.y is None or len(data.y) == data.X.shape[0]
 

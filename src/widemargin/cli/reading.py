@@ -10,15 +10,13 @@ import numpy as np
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
 from widemargin.data.batches import text_batches
-from widemargin.data.dataset import read_like, read_training
+from widemargin.data.dataset import read_file
 from widemargin.data.fields import Overrides
 from widemargin.data.formats import column_names
-from widemargin.data.phrases import listed
 from widemargin.data.pictures import holds_pictures
 from widemargin.data.pictures.layout import framed, parse_fit
-from widemargin.data.records import Dataset, Layout, Request
+from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.source import open_source
-from widemargin.errors import InputError
 from widemargin.tuning.features import TrainingRows
 from widemargin.tuning.task import implied_task
 
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
     from widemargin.tuning.choices import Choices
     from widemargin.tuning.problem import Problem
 
-_LISTS = ("ignore", "categorical", "numeric", "text", "date", "missing")
+_COLUMNS = ("groups", "weights", "ignore", "categorical", "numeric", "text", "date", "missing")
 
 
 @dataclass(frozen=True)
@@ -47,67 +45,66 @@ class DataFile:
     text: Sequence[str] | None = None
     date: Sequence[str] | None = None
     missing: Sequence[str] | None = None
+    weights: str | None = None
+    sheet: str | None = None
     test: Path | None = None
     """The file that goes with this training file."""
 
     def options(self, data: Dataset) -> dict[str, object]:
         """The arguments with which `read_dataset` gives the same data, less its defaults."""
+        named = list(dict.fromkeys(self.label_column or ()))
         by_test = self.test and not self.labels and data.layout.label_name
         options: dict[str, object] = {
             "labels": self.labels and str(self.labels),
-            "label_column": self._request.columns.label or by_test,
-            **{name: getattr(self, name) for name in (*_LISTS, "groups", "transpose")},
+            "label_column": named[0] if len(named) == 1 else named or by_test,
+            **{name: getattr(self, name) for name in (*_COLUMNS, "sheet", "transpose")},
             "encoding": self.encoding != "utf-8" and self.encoding,
         }
         if self.path.is_dir():
             options |= {"image": self.image, "picture_fit": self.picture_fit}
         return {name: value for name, value in options.items() if value}
 
-    @property
-    def _request(self) -> Request:
-        labels = list(dict.fromkeys(self.label_column or ()))
-        if len(labels) > 1:
-            raise InputError(
-                f"--label-column is given more than once ({listed(labels)}), but "
-                "a model has one label. Train one for each, and --ignore the others."
-            )
-        lists = {name: getattr(self, name) for name in _LISTS}
-        columns = Overrides.of(next(iter(labels), None), self.groups, **lists)
-        return Request(columns=columns, transpose=self.transpose, test_names=self._test_names)
+    def _read_options(self, like: Layout | None) -> ReadOptions:
+        is_folder = like is None and self.path.is_dir()
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        return ReadOptions(
+            columns=Overrides.of(label=self.label_column, **columns),
+            labels=self.labels,
+            encoding=self.encoding,
+            sheet=self.sheet,
+            transpose=self.transpose,
+            image=self.image if is_folder else None,
+            picture_fit=self.picture_fit if is_folder else None,
+            like=like,
+            test_names=self._test_names,
+        )
 
     def _test_names(self) -> list[str] | None:
         if not (self.test and self.test.is_file()) or holds_pictures(self.test):
             return None
         return column_names(
-            open_source(self.test, self.encoding), Request(transpose=self.transpose)
+            open_source(self.test, self.encoding), ReadOptions(transpose=self.transpose)
         )
 
     def read(self, like: Layout | None = None) -> Dataset:
         with progress_bar() as show:
             show(f"Reading {self.path.name}", None)
-            if like is None:
-                pictures = (self.image, self.picture_fit) if self.path.is_dir() else (None, None)
-                data = read_training(
-                    self.path, self._request, self.labels, self.encoding, *pictures
-                )
-            else:
-                data = read_like(self.path, like, self._request, self.labels, self.encoding)
+            data = read_file(self.path, self._read_options(like))
         self._tell(data.notes)
         return data
 
     def batches(self, like: Layout) -> Iterator[Dataset]:
         """The rows of a file to predict. Those of a long text file come a part at a time."""
         told: set[str] = set()
-        is_whole = True
+        is_whole, options = True, self._read_options(like)
         if self.path.is_file() and not (self.labels or self.transpose or holds_pictures(self.path)):
-            request = replace(self._request, like=like)
-            for batch in text_batches(self.path, request, like, self.encoding):
+            for batch in text_batches(self.path, options, like):
                 self._tell(note for note in batch.notes if note not in told)
                 told.update(batch.notes)
                 is_whole = False
                 yield batch
         if is_whole:
-            whole = read_like(self.path, like, self._request, self.labels, self.encoding)
+            whole = read_file(self.path, options)
             self._tell(whole.notes)
             yield whole
 

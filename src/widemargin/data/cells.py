@@ -173,10 +173,13 @@ class Cells:
         sample = replace(self, array=self.array.take(to_arrow(rows)))
         return sample if sample.counts.sum() >= len(rows) // 10 else self
 
+    @property
+    def is_text(self) -> bool:
+        return self.array.type in (pa.string(), pa.large_string())
+
     def contains(self, mark: str) -> bool:
         """Whether some cell of text holds this character."""
-        is_text = self.array.type in (pa.string(), pa.large_string())
-        return is_text and bool(pc.any(pc.match_substring(self.array, mark)).as_py())
+        return self.is_text and bool(pc.any(pc.match_substring(self.array, mark)).as_py())
 
     def first_row(self, distinct: int) -> int:
         return int(np.argmax(self.codes == distinct))

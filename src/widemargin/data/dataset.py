@@ -8,13 +8,13 @@ from pathlib import Path
 from widemargin.data.fields import Overrides
 from widemargin.data.formats import read_source
 from widemargin.data.phrases import counted
-from widemargin.data.pictures import holds_pictures, read_pictures_like, read_training_pictures
-from widemargin.data.records import Dataset, Layout, Request
+from widemargin.data.pictures import holds_pictures, picture_dataset
+from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.source import open_source
 from widemargin.data.table import Table
 from widemargin.errors import InputError
 
-__all__ = ["Dataset", "read_dataset", "read_like", "read_training"]
+__all__ = ["Dataset", "read_dataset", "read_file", "read_like"]
 
 FilePath = str | PathLike[str]
 
@@ -22,9 +22,10 @@ FilePath = str | PathLike[str]
 def read_dataset(
     path: str | PathLike[str],
     *,
-    label_column: str | int | None = None,
+    label_column: str | int | Iterable[str | int] | None = None,
     ignore: Iterable[str | int] = (),
     groups: str | int | None = None,
+    weights: str | int | None = None,
     categorical: Iterable[str | int] = (),
     numeric: Iterable[str | int] = (),
     text: Iterable[str | int] = (),
@@ -32,6 +33,7 @@ def read_dataset(
     missing: Iterable[str | float] = (),
     labels: str | PathLike[str] | None = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
     transpose: bool = False,
     image: tuple[int, ...] | None = None,
     picture_fit: str | None = None,
@@ -43,13 +45,15 @@ def read_dataset(
     path : str or path
         The file. Its format is recognised from its contents. A folder has a subfolder of PNG or
         JPEG files for each class.
-    label_column : str or int, optional
+    label_column : str, int or list, optional
         A table's label, by name or by position from 1. By default it is the column named
-        `label`, `class`, `target` or `y`, or else the last one.
+        `label`, `class`, `target` or `y`, or else the last one. Several give `y` a column each.
     ignore : iterable of str or int
         Columns to leave out, each by name or by position from 1.
     groups : str or int, optional
         The column that says which rows belong together, such as a patient's. It is no feature.
+    weights : str or int, optional
+        The column that says how much each row counts. It is no feature.
     categorical, numeric, text, date : iterable of str or int
         Columns to read as categories, numbers, free text or dates, whatever they look like.
     missing : iterable of str or float
@@ -58,6 +62,9 @@ def read_dataset(
         A separate file with one label for each sample.
     encoding : str
         The encoding of a text file that has no byte-order mark.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1. The default is the fullest of those
+        that have the named columns.
     transpose : bool
         Whether the file stores its samples as columns.
     image : tuple of int, optional
@@ -69,9 +76,9 @@ def read_dataset(
     Returns
     -------
     Dataset
-        `X`, `y` (None when there are no labels), `feature_names` (None without a header) and
-        `groups`. A table's missing cells are NaN, and with text or dates `X` holds objects. A
-        row whose label is missing is left out.
+        `X`, `y` (None when there are no labels), `feature_names` (None without a header),
+        `groups` and `weights`. A table's missing cells are NaN, and with text or dates `X` holds
+        objects. A row whose label is missing is left out.
 
     Raises
     ------
@@ -81,6 +88,7 @@ def read_dataset(
     columns = Overrides.of(
         label=label_column,
         groups=groups,
+        weights=weights,
         ignore=ignore,
         categorical=categorical,
         numeric=numeric,
@@ -88,49 +96,38 @@ def read_dataset(
         date=date,
         missing=missing,
     )
-    request = Request(columns=columns, transpose=transpose)
-    return read_training(path, request, labels, encoding, image, picture_fit).labelled()
+    options = ReadOptions(
+        columns=columns,
+        labels=labels,
+        encoding=encoding,
+        sheet=sheet,
+        transpose=transpose,
+        image=image,
+        picture_fit=picture_fit,
+    )
+    return read_file(path, options).labelled()
 
 
-def read_training(
-    path: FilePath,
-    request: Request,
-    labels: FilePath | None = None,
-    encoding: str = "utf-8",
-    image: tuple[int, ...] | None = None,
-    picture_fit: str | None = None,
-) -> Dataset:
-    request = replace(request, labels_elsewhere=labels is not None)
+def read_like(path: FilePath, layout: Layout) -> Dataset:
+    """Read a test or prediction file so that its columns are those of the training file."""
+    return read_file(path, ReadOptions(like=layout))
+
+
+def read_file(path: FilePath, options: ReadOptions) -> Dataset:
+    """All the rows of a training file or, with `options.like`, of a later one."""
     if holds_pictures(path):
-        dataset = read_training_pictures(Path(path), request, image, picture_fit)
-    elif image or picture_fit:
+        dataset = picture_dataset(Path(path), options)
+    elif options.image or options.picture_fit:
         raise InputError(f"{path}: is not a folder of pictures. Leave out image and picture_fit.")
     else:
-        dataset = _read(path, request, labels, encoding)
-    if request.columns.groups is not None and dataset.groups is None:
-        raise InputError(f"{path}: has no columns, so none holds groups. Leave out --groups.")
+        dataset = _read(path, options)
+    if options.labels is not None:
+        dataset = _with_labels(dataset, path, options.labels, options)
+    if options.like:
+        return checked_against(options.like, dataset, path)
     text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
-    return replace(dataset, layout=replace(dataset.layout, text_labels=text_labels))
-
-
-def read_like(
-    path: FilePath,
-    layout: Layout,
-    request: Request | None = None,
-    labels: FilePath | None = None,
-    encoding: str = "utf-8",
-) -> Dataset:
-    """Read a test or prediction file so that its columns are those of the training file.
-
-    The label is optional. The training file's label, id and ignored columns are known from
-    `layout`, so `request` need only name those in which this file differs.
-    """
-    request = replace(request or Request(), like=layout, labels_elsewhere=labels is not None)
-    if holds_pictures(path):
-        dataset = read_pictures_like(Path(path), request, layout)
-    else:
-        dataset = _read(path, request, labels, encoding)
-    return checked_against(layout, dataset, path)
+    layout = replace(dataset.layout, text_labels=text_labels)
+    return replace(dataset, layout=layout, source=str(path))
 
 
 def checked_against(layout: Layout, dataset: Dataset, path: FilePath) -> Dataset:
@@ -145,14 +142,19 @@ def checked_against(layout: Layout, dataset: Dataset, path: FilePath) -> Dataset
             f"{path}: holds numbers alone, but the model was trained on a table with text columns. "
             "Give a table with the same columns as the training file."
         )
-    return replace(dataset, layout=layout)
+    return replace(dataset, layout=layout, source=str(path))
 
 
-def _read(path: FilePath, request: Request, labels: FilePath | None, encoding: str) -> Dataset:
-    dataset = _read_file(path, request, encoding)
-    if labels is None:
-        return dataset
-    labelled = _read_file(labels, Request(labels_only=True, like=request.like), encoding)
+def _with_labels(
+    dataset: Dataset, path: FilePath, labels: FilePath, options: ReadOptions
+) -> Dataset:
+    own = ReadOptions(
+        columns=Overrides(missing=options.columns.missing),
+        encoding=options.encoding,
+        labels_only=True,
+        like=options.like,
+    )
+    labelled = _read(labels, own)
     n_labels = 0 if labelled.y is None else len(labelled.y)
     if n_labels != (n_rows := dataset.rows.shape[0]):
         raise InputError(
@@ -167,9 +169,9 @@ def _read(path: FilePath, request: Request, labels: FilePath | None, encoding: s
     return replace(dataset, y=labelled.y, notes=(*dataset.notes, *labelled.notes))
 
 
-def _read_file(path: FilePath, request: Request, encoding: str) -> Dataset:
+def _read(path: FilePath, options: ReadOptions) -> Dataset:
     try:
-        return read_source(open_source(path, encoding), request)
+        return read_source(open_source(path, options.encoding), options)
     except MemoryError:
         raise InputError(
             f"{path}: does not fit in the memory that is free. Use fewer rows, or more memory."

@@ -1,10 +1,10 @@
 """What a model remembers of its training table, and what the user may say about one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -50,6 +50,12 @@ class Field:
     """What marks a gap, beside the usual marks."""
     utc_offset: int | None = None
     """In minutes: the zone that most of its times name, and that of those which name none."""
+    time_zone: str = ""
+    """The zone of a date type, such as "America/Denver", whose offset changes with the season."""
+    is_id: bool = False
+    """Whether a category names who or what a row is about, so that its rows belong together."""
+    span: tuple[float, float] | None = None
+    """The least and the greatest number or date in training. Older model files have none."""
 
     @property
     def zone(self) -> str:
@@ -71,16 +77,22 @@ class Schema:
     fields: tuple[Field, ...]
     label: int | None = None
     """The label's position, from 0."""
+    more_labels: tuple[int, ...] = ()
+    """Those of the others, if there are several."""
 
     @classmethod
     def of_numbers(cls, width: int) -> Self:
         """That of a bare matrix."""
         return cls((Field(),) * width)
 
+    @property
+    def labels(self) -> tuple[int, ...]:
+        return () if self.label is None else (self.label, *self.more_labels)
+
     @cached_property
     def feature_positions(self) -> tuple[int, ...]:
         used = (at for at, field in enumerate(self.fields) if field.kind.is_used)
-        return tuple(at for at in used if at != self.label)
+        return tuple(at for at in used if at not in self.labels)
 
     @cached_property
     def features(self) -> tuple[Field, ...]:
@@ -113,9 +125,14 @@ class Schema:
         return None if self.label is None else self.fields[self.label].name or None
 
     @property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(map(self.title, self.labels))
+
+    @property
     def id_position(self) -> int | None:
         """Of the column that is copied to the predictions."""
-        return next((at for at, field in enumerate(self.fields) if field.kind is Kind.ID), None)
+        are_ids = (f.kind is Kind.ID or (f.is_id and f.name.lower() == "id") for f in self.fields)
+        return next((at for at, is_id in enumerate(are_ids) if is_id), None)
 
     def title(self, position: int) -> str:
         return self.fields[position].name or f"column {position + 1}"
@@ -140,8 +157,9 @@ class Schema:
 class Overrides:
     """What the user says of a table's columns. It comes before all inference."""
 
-    label: ColumnRef | None = None
-    groups: ColumnRef | None = None
+    label: tuple[ColumnRef, ...] = ()
+    groups: tuple[ColumnRef, ...] = ()
+    weights: tuple[ColumnRef, ...] = ()
     ignore: tuple[ColumnRef, ...] = ()
     categorical: tuple[ColumnRef, ...] = ()
     numeric: tuple[ColumnRef, ...] = ()
@@ -151,26 +169,18 @@ class Overrides:
     missing: tuple[str, ...] = ()
 
     @classmethod
-    def of(
-        cls,
-        label: ColumnRef | None = None,
-        groups: ColumnRef | None = None,
-        missing: str | float | Iterable[str | float] | None = (),
-        **columns: ColumnRef | Iterable[ColumnRef] | None,
-    ) -> Self:
+    def of(cls, **given: str | float | Iterable[str | float] | None) -> Self:
         """From arguments that may each be one value, several or None."""
-        lists = {
-            name: (given,)
-            if isinstance(given, str | int)
-            else tuple(() if given is None else given)
-            for name, given in columns.items()
+        lists: dict[str, tuple[Any, ...]] = {
+            name: (each,) if isinstance(each, str) or not isinstance(each, Iterable) else (*each,)
+            for name, each in given.items()
+            if each is not None
         }
-        marks = (missing,) if isinstance(missing, str | int | float) else missing or ()
-        return cls(label=label, groups=groups, missing=tuple(map(str, marks)), **lists)
+        return cls(**lists | {"missing": tuple(map(str, lists.get("missing", ())))})
 
     @property
     def picks_columns(self) -> bool:
-        return self.label is not None or bool(self.ignore) or self.sets_kinds
+        return any(vars(self).values())
 
     @property
     def sets_kinds(self) -> bool:
@@ -179,5 +189,5 @@ class Overrides:
     @property
     def names(self) -> set[str]:
         """The columns that are mentioned by name."""
-        kinds = (*self.categorical, *self.numeric, *self.text, *self.date)
-        return {c for c in (self.label, self.groups, *self.ignore, *kinds) if isinstance(c, str)}
+        lists = vars(replace(self, missing=())).values()
+        return {column for each in lists for column in each if isinstance(column, str)}

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from widemargin.data.arrow import to_arrow
 from widemargin.data.cells import Cells
 from widemargin.data.fields import Kind, Overrides, Schema
-from widemargin.data.grid import Grid
 from widemargin.data.inference import infer_fields
 from widemargin.data.matching import match_columns
 from widemargin.data.parsing import read_table
+from widemargin.data.raw import RawTable
 from widemargin.data.table import Table
 from widemargin.data.training import training_table
 from widemargin.errors import InputError
@@ -33,18 +33,18 @@ def infer_table(
     """Read training rows. Without names, every column is a feature, as with `keep_all`."""
     if isinstance(X, Table):
         return X, []
-    grid = _grid(X, source)
-    fields = infer_fields(grid, overrides, keep_all=keep_all or not grid.names)
-    table, notes = training_table(grid, fields, overrides)
-    return table, [*grid.notes, *notes]
+    raw = _raw_table(X, source)
+    fields = infer_fields(raw, overrides, keep_all=keep_all or not raw.names)
+    table, notes = training_table(raw, fields, overrides)
+    return table, [*raw.notes, *notes]
 
 
 def apply_schema(X: TableLike, schema: Schema, source: str = "X") -> Table:
     """Read later rows. Columns are matched by name where both tables have names."""
     if isinstance(X, Table):
         return X
-    grid = _grid(X, source, schema)
-    return read_table(grid, schema, match_columns(grid, schema, Overrides()).features)
+    raw = _raw_table(X, source, schema)
+    return read_table(raw, schema, match_columns(raw, schema, Overrides()).features)
 
 
 def is_frame(X: object) -> bool:
@@ -57,7 +57,7 @@ def is_list_of_texts(X: TableLike) -> bool:
     return is_flat and any(isinstance(cell, str) for cell in islice(X, _FIRST_CELLS))
 
 
-def arrow_grid(table: pa.Table, source: str) -> Grid:
+def arrow_table(table: pa.Table, source: str) -> RawTable:
     """What pandas says of the columns counts too: its index is not data."""
     columns = [Cells.from_arrow(array) for array in table.columns]
     declared = {}
@@ -71,25 +71,25 @@ def arrow_grid(table: pa.Table, source: str) -> Grid:
     for at, name in enumerate(table.column_names):
         if name in declared and columns[at].declared in (None, Kind.CATEGORY):
             columns[at] = replace(columns[at], declared=declared[name])
-    return Grid(source, columns, table.column_names)
+    return RawTable(source, columns, table.column_names)
 
 
-def _grid(X: TableLike, source: str, schema: Schema | None = None) -> Grid:
+def _raw_table(X: TableLike, source: str, schema: Schema | None = None) -> RawTable:
     if not is_frame(X):
-        return Grid(source, list(_array_columns(_as_array(X, source), schema)), None).checked()
+        return RawTable(source, list(_array_columns(_as_array(X, source), schema)), None).checked()
     if not hasattr(X, "iloc"):
         if not hasattr(X, "__arrow_c_stream__"):
             raise InputError(
                 f"{source} is a {type(X).__name__}, which cannot be read as it is. Give a pandas, "
                 "Polars or Arrow table that is in memory."
             )
-        return arrow_grid(pa.table(X), source).checked()
+        return arrow_table(pa.table(X), source).checked()
     # pandas numbers the columns that have no names.
     if set(X.columns) == set(range(X.shape[1])):
         columns = [Cells.from_values(X[at]) for at in range(X.shape[1])]
-        return Grid(source, columns, None).checked()
+        return RawTable(source, columns, None).checked()
     columns = [Cells.from_values(series) for _, series in X.items()]
-    return Grid(source, columns, [str(name) for name in X.columns]).checked()
+    return RawTable(source, columns, [str(name) for name in X.columns]).checked()
 
 
 def _as_array(X: TableLike, source: str) -> NDArray[Any]:

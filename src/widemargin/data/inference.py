@@ -1,24 +1,34 @@
 """The kind of each column of a training table."""
 
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from widemargin.data.arrow import Floats, matching
+from widemargin.data.arrow import Floats, matching, to_arrow
 from widemargin.data.cells import Cells
 from widemargin.data.dates import ORDERS, SPREADSHEET_DAYS
 from widemargin.data.fields import Field, Kind, Overrides
-from widemargin.data.grid import Grid
+from widemargin.data.raw import RawTable
 from widemargin.data.words import FALSE, TRUE
 from widemargin.errors import InputError
 
-ID_NAME = re.compile(r"(?i:.*[\s_.-]id|id[\s_.-].*|(row|uu|gu)id)|.*[a-z](Id|ID)")
-_SERIAL_WORDS = (
-    "case|code|idx|index|key|line|no|nr|num|number|obs|patient|record|row|rowname|rownames|rownum|"
-    "rownumber|sample|seq|serial|sn|sno|subject"
+# Names are matched in lower case, with a space between their words.
+_ID_NAME = re.compile(r"(.* )?(row|uu|gu)?id|id .*")
+_SUBJECT = (
+    "account|animal|author|batch|branch|case|client|clinic|company|customer|device|donor|driver|"
+    "employee|family|farm|firm|hospital|household|individual|machine|member|molecule|mouse|"
+    "outlet|participant|patient|person|player|product|respondent|school|sensor|session|shop|site|"
+    "speaker|specimen|station|store|student|subject|user|vehicle|volunteer"
 )
-_SERIAL_NAME = re.compile(rf"(?i)#|s/n|(?!(no|nr|num|number)\W+\w).*\b({_SERIAL_WORDS})\b.*")
+_NUMBERED = "#|code|key|no|nr|nbr|num|number"
+_SUBJECT_NAME = re.compile(rf"(.* )?({_SUBJECT}) ?(id|name|{_NUMBERED})|{_SUBJECT}")
+_SERIAL_NAME = re.compile(
+    rf"(.* )?({_NUMBERED}|idx|index|line|obs|record|row(names?|num|number)?|sample|seq|serial|"
+    r"s ?no?)"
+)
+_SERIAL_CODE = r"^[A-Za-z]{1,8}[-_ ]?\d{2,}$"
 _DATE_NAME = re.compile(r"(?i)\b(date|datetime|(?P<stamp>timestamp))\b")
 _FARTHEST_DATE = 5e9
 """In seconds from 1970: about 160 years."""
@@ -29,6 +39,7 @@ _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u
 
 # All empirical. An id may repeat a little, as when a patient is seen twice.
 _FEW = 20
+_FEWEST_GROUPS = 3
 _COMMON_SHARE = 0.05
 _DISTINCT_SHARE = 0.9
 _SMALLEST_CODE = 10_000
@@ -37,22 +48,28 @@ _SENTENCE_WORDS = 5
 
 
 def infer_fields(
-    grid: Grid, overrides: Overrides, label: int | None = None, *, keep_all: bool = False
+    raw: RawTable, overrides: Overrides, labels: Collection[int] = (), *, keep_all: bool = False
 ) -> list[Field]:
     """Each column's name and kind. Unless `keep_all`, ids and empty columns are no features."""
-    chosen = _chosen_fields(grid, overrides)
+    chosen = _chosen_fields(raw, overrides)
     fields = [
-        chosen.get(at) or Field(grid.name(at), kind_of(cells), missing=overrides.missing)
-        for at, cells in enumerate(c.with_missing(overrides.missing) for c in grid.columns)
+        chosen.get(at) or Field(raw.name(at), kind_of(cells), missing=overrides.missing)
+        for at, cells in enumerate(c.with_missing(overrides.missing) for c in raw.columns)
     ]
-    free = [at for at in range(len(fields)) if at not in chosen and at != label]
+    free = [at for at in range(len(fields)) if at not in chosen and at not in labels]
     if keep_all:
         instead = {Kind.ID: Kind.CATEGORY, Kind.IGNORED: Kind.NUMBER}
         kinds = {at: instead.get(fields[at].kind, fields[at].kind) for at in free}
     else:
-        kinds = _id_kinds(grid, {at: fields[at].kind for at in free})
-    kinds |= {at: Kind.DATE for at in free if _is_dated_number(grid, at, fields[at])}
-    return [replace(f, kind=kinds[at]) if at in kinds else f for at, f in enumerate(fields)]
+        kinds = dict.fromkeys(_ids(raw, [at for at in free if fields[at].kind.is_used]), Kind.ID)
+    kinds |= {at: Kind.DATE for at in free if _is_dated_number(raw, at, fields[at])}
+    for at, kind in kinds.items():
+        fields[at] = replace(fields[at], kind=kind)
+    for at, field in enumerate(fields):
+        may_be = field.kind is Kind.CATEGORY or (field.kind is Kind.NUMBER and at not in chosen)
+        if may_be and at not in labels and _is_repeated_id(raw, at, field):
+            fields[at] = replace(field, kind=Kind.CATEGORY, is_id=True)
+    return fields
 
 
 def kind_of(cells: Cells) -> Kind:
@@ -62,14 +79,14 @@ def kind_of(cells: Cells) -> Kind:
     if cells.is_empty:
         return Kind.IGNORED
     if cells.numbers is not None:
-        return Kind.NUMBER
+        return Kind.CATEGORY if _zeros_matter(cells) else Kind.NUMBER
     sample = cells.sample
     if all(not c.counts[~c.among([TRUE[0], FALSE[0]])].any() for c in (sample, cells)):
         return Kind.FLAG
     if sample.counts[matching(sample.distinct, r"\d")].sum() >= sample.counts.sum() / 2:
         numerals, dates = sample.numerals, sample.dates
         if _is_mostly(sample, numerals.values(numerals.decimal or ".", numerals.unit)):
-            return Kind.NUMBER
+            return Kind.CATEGORY if _zeros_matter(cells) else Kind.NUMBER
         if _is_mostly(sample, dates.seconds((*dates.orders, *ORDERS)[0])):
             return Kind.DATE
     n_filled, n_distinct = sample.counts.sum(), np.count_nonzero(sample.counts)
@@ -83,13 +100,13 @@ def kind_of(cells: Cells) -> Kind:
     return Kind.ID if words < 1.5 else Kind.TEXT
 
 
-def is_named_id(grid: Grid, at: int) -> bool:
+def is_named_id(raw: RawTable, at: int) -> bool:
     """Whether a column is named `id`, or has a name like `PassengerId` and values to match."""
-    name, cells = grid.name(at), grid.columns[at]
+    name, cells = raw.name(at), raw.columns[at]
     if name.casefold() == "id" or cells.declared is Kind.ID:
         return True
-    is_index = grid.names is not None and at == 0 and not name
-    return (is_index or bool(ID_NAME.fullmatch(name))) and could_be_id(cells)
+    is_index = raw.names is not None and at == 0 and not name
+    return (is_index or bool(_ID_NAME.fullmatch(_in_words(name)))) and could_be_id(cells)
 
 
 def could_be_id(cells: Cells) -> bool:
@@ -107,42 +124,87 @@ def counts_rows(cells: Cells) -> bool:
     return bool(np.all(np.diff(numbers.astype(np.float64)) == 1))
 
 
-def is_serial(grid: Grid, at: int) -> bool:
+def is_serial(raw: RawTable, at: int) -> bool:
     """Whether a first column holds names, row numbers or long codes."""
-    cells = grid.columns[at]
+    cells = raw.columns[at]
     if len(cells) < _FEW:
         return False
     if cells.numbers is None:
-        is_text = _TEXT_NAME.search(_in_words(grid.name(at)))
+        is_text = _TEXT_NAME.search(_in_words(raw.name(at)))
         return not is_text and could_be_id(cells) and _mean_words(cells.sample) <= _NAME_WORDS
-    if grid.names and not _has_serial_name(grid, at):
+    if raw.names and not _has_serial_name(raw, at):
         return False
     are_codes = cells.numbers.min() >= _SMALLEST_CODE
-    are_numbered = bool(grid.names) and np.ptp(cells.numbers) < 2 * len(cells)
+    are_numbered = bool(raw.names) and np.ptp(cells.numbers) < 2 * len(cells)
     return counts_rows(cells) or (bool(are_codes or are_numbered) and could_be_id(cells))
 
 
-def _has_serial_name(grid: Grid, at: int) -> bool:
-    return bool(_SERIAL_NAME.fullmatch(_in_words(grid.name(at))))
+def _has_serial_name(raw: RawTable, at: int) -> bool:
+    """Its last word says what a column holds: `patient_no` is an id, `patient_income` is none."""
+    name = _in_words(raw.name(at))
+    return bool(_SERIAL_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name))
 
 
 def _in_words(name: str) -> str:
-    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-def _is_dated_number(grid: Grid, at: int, field: Field) -> bool:
+def _ids(raw: RawTable, columns: Sequence[int]) -> list[int]:
+    """Those whose names or positions show that they have a value for each row."""
+
+    def is_id(at: int) -> bool:
+        name, cells = raw.name(at), raw.columns[at]
+        if is_named_id(raw, at):
+            return cells.declared is Kind.ID or not _is_repeated_id(raw, at, Field(name))
+        if len(cells) >= _FEW and _SUBJECT_NAME.fullmatch(_in_words(name)):
+            return could_be_id(cells) and _mean_words(cells.sample) <= _NAME_WORDS
+        return counts_rows(cells) and _has_serial_name(raw, at)
+
+    first = [at for at in columns[:1] if len(columns) > 1 and is_serial(raw, at)]
+    return [at for at in columns if is_id(at)] or first
+
+
+def _is_repeated_id(raw: RawTable, at: int, field: Field) -> bool:
+    """Whether a column says who or what a row is about, and names the same again and again."""
+    name, cells = _in_words(field.name), raw.columns[at].with_missing(field.missing)
+    is_named = _ID_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name)
+    if not (is_named or field.kind is Kind.CATEGORY):
+        return False
+    codes = cells.distinct.filter(to_arrow(cells.counts > 0))
+    if len(codes) < _FEWEST_GROUPS or _hardly_repeats(cells):
+        return False
+    if is_named:
+        return field.kind is Kind.CATEGORY or not matching(codes, r"^-|\.\d*[1-9]").any()
+    if len(codes) < _FEW / 2 or not matching(codes, _SERIAL_CODE).all():
+        return False
+    # One series, as P0001 and P0002 are. Without noughts in front, a few could as well be levels.
+    is_series = len({code.rstrip("0123456789") for code in codes.to_pylist()}) == 1
+    return is_series and (len(codes) >= _FEW or bool(matching(codes, r"\D0").any()))
+
+
+def _zeros_matter(cells: Cells) -> bool:
+    """Whether there are codes such as 01 and 001, which as numbers would be one."""
+    if not cells.is_text or "." in str(cells.array[0]):
+        return False
+    if not matching(cells.sample.array, r"^0\d+$").any():
+        return False
+    codes = cells.distinct.filter(to_arrow(cells.counts > 0)).to_pylist()
+    return all(map(str.isdecimal, codes)) and len({code.lstrip("0") for code in codes}) < len(codes)
+
+
+def _is_dated_number(raw: RawTable, at: int, field: Field) -> bool:
     """Whether numbers are named as dates, and all are dates: 20240301, 45352 or 1709251200."""
     name = _DATE_NAME.search(_in_words(field.name))
     if not name or field.kind is not Kind.NUMBER:
         return False
-    cells = grid.columns[at].with_missing(field.missing)
+    cells = raw.columns[at].with_missing(field.missing)
     # A timestamp as small as a spreadsheet's days counts from some other start.
     if name["stamp"] and cells.dates.count is SPREADSHEET_DAYS:
         return False
     return bool((np.abs(cells.dates.seconds(ORDERS[0])[cells.counts > 0]) < _FARTHEST_DATE).all())
 
 
-def _chosen_fields(grid: Grid, overrides: Overrides) -> dict[int, Field]:
+def _chosen_fields(raw: RawTable, overrides: Overrides) -> dict[int, Field]:
     chosen: dict[int, Field] = {}
     for option, kind, columns in (
         ("--categorical", Kind.CATEGORY, overrides.categorical),
@@ -150,22 +212,25 @@ def _chosen_fields(grid: Grid, overrides: Overrides) -> dict[int, Field]:
         ("--text", Kind.TEXT, overrides.text),
         ("--date", Kind.DATE, overrides.date),
     ):
-        for column in columns:
+        for column in raw.split(columns):
             name, _, order = str(column).rpartition(":")
             has_order = kind is Kind.DATE and order in ORDERS
-            at = grid.require(name if has_order else column, option)
+            (at,) = raw.require([name if has_order else column], option)
             if at in chosen and chosen[at].kind is not kind:
                 raise InputError(
-                    f"{grid.source}: {grid.title(at)} is given two kinds. Take it out of {option}."
+                    f"{raw.source}: {raw.title(at)} is given two kinds. Take it out of {option}."
                 )
             missing = overrides.missing
             if kind is Kind.NUMBER:
-                missing += _stray_words(grid.columns[at].with_missing(missing))
-            chosen[at] = Field(grid.name(at), kind, date_order=order * has_order, missing=missing)
-    left_out = [grid.require(column, "--ignore") for column in overrides.ignore]
-    if overrides.groups is not None:
-        left_out.append(grid.require(overrides.groups, "--groups"))
-    return chosen | {at: Field(grid.name(at), Kind.IGNORED) for at in left_out}
+                missing += _stray_words(raw.columns[at].with_missing(missing))
+            chosen[at] = Field(raw.name(at), kind, date_order=order * has_order, missing=missing)
+    return chosen | {at: Field(raw.name(at), Kind.IGNORED) for at in left_out(raw, overrides)}
+
+
+def left_out(raw: RawTable, overrides: Overrides) -> dict[int, str]:
+    """The columns that the user makes no features, each with the option that does so."""
+    options = {f"--{name}": getattr(overrides, name) for name in ("ignore", "groups", "weights")}
+    return {at: option for option, given in options.items() for at in raw.require(given, option)}
 
 
 def _stray_words(cells: Cells) -> tuple[str, ...]:
@@ -173,19 +238,6 @@ def _stray_words(cells: Cells) -> tuple[str, ...]:
     values = cells.numerals.values(cells.numerals.decimal or ".", cells.numerals.unit)
     words = np.flatnonzero(np.isnan(values) & (cells.counts > 0) & ~cells.among(TRUE + FALSE))
     return () if np.isnan(values).all() else tuple(cells.distinct.take(words).to_pylist())
-
-
-def _id_kinds(grid: Grid, kinds: dict[int, Kind]) -> dict[int, Kind]:
-    """The kinds that change once names and positions count."""
-    filled = [at for at, kind in kinds.items() if kind is not Kind.IGNORED]
-    ids = [
-        at
-        for at in filled
-        if is_named_id(grid, at) or (counts_rows(grid.columns[at]) and _has_serial_name(grid, at))
-    ]
-    if not ids and len(filled) > 1 and is_serial(grid, filled[0]):
-        ids = filled[:1]
-    return dict.fromkeys(ids, Kind.ID)
 
 
 def _is_mostly(cells: Cells, values: Floats) -> bool:

@@ -2,7 +2,9 @@
 """Numbers as people write them: 1234.5, 1.234,5, ($1,234.50), 12 % or 3.5 kg."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,6 +21,7 @@ from widemargin.data.arrow import (
     matching,
     to_numpy,
 )
+from widemargin.data.words import NUMBER
 
 OTHER_MARK = {".": ",", ",": "."}
 
@@ -32,6 +35,7 @@ _AMOUNT = (
     rf" ?(?P<suffix>%|{_LETTER}(?:{_LETTER}|/){{0,7}}[23]?|)(?P<last>[-)]?)$"
 )
 _SPACES = r" '\x{2019}"
+_FEWEST_OTHERS = 10
 _BARE_SHARE = 0.05
 """Empirical. With more bare numbers than this, the letters in 1, 1a, 2, 2a are no unit."""
 
@@ -42,6 +46,35 @@ def _pattern(decimal: str) -> str:
     indian = r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else ""
     grouped = rf"[1-9]\d{{0,2}}({mark}\d{{3}})+{indian}"
     return rf"^(\d*|{grouped})([{decimal}]\d*)?$"
+
+
+def gap_code(values: NDArray[Any]) -> float | None:
+    """An extreme that stands for "not known": -200 or 9999, well away from every other value."""
+    if not len(values) or (values.dtype == np.uint8 and values.max() != 99):
+        return None
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        code = float(str(extreme))  # As it is written, even if it is a float32.
+        is_negative = code <= -9 and (code.is_integer() or is_nines(code))
+        if not (is_negative or is_nines(code)):
+            continue
+        others = values[(values != extreme) & ~np.isnan(values)].astype(np.float64)
+        if len(others) >= _FEWEST_OTHERS and (spread := np.ptp(others)):
+            distance, repeats = np.abs(others - code).min(), np.sum(values == extreme) > 1
+            is_far = distance > spread / 2 if repeats else is_nines(code) and distance > 5 * spread
+            if is_far or (is_negative and repeats and others.min() >= 0):
+                return code
+    return None
+
+
+def is_nines(code: float) -> bool:
+    return re.fullmatch(r"-?99+(\.9+)?", f"{code:.15g}") is not None
+
+
+def are_codes(values: NDArray[Any], marks: Iterable[object]) -> Mask:
+    """Which numbers are among the user's marks for a gap, at the numbers' own precision."""
+    codes = np.array([float(mark) for mark in map(str, marks) if NUMBER.fullmatch(mark)])
+    with np.errstate(over="ignore"):
+        return np.isin(values, codes.astype(values.dtype) if values.dtype.kind == "f" else codes)
 
 
 class Numerals:

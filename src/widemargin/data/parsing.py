@@ -15,32 +15,35 @@ from widemargin.data.arrow import Floats
 from widemargin.data.cells import Cells
 from widemargin.data.dates import ORDERS
 from widemargin.data.fields import Field, Kind, Schema
-from widemargin.data.grid import Grid
 from widemargin.data.levels import respellings
-from widemargin.data.numbers import OTHER_MARK
+from widemargin.data.numbers import OTHER_MARK, are_codes
 from widemargin.data.phrases import quoted
+from widemargin.data.raw import RawTable
 from widemargin.data.table import Column, Table, narrowed
-from widemargin.data.words import FALSE, NUMBER, TEXT_GAPS, TRUE, tidied
+from widemargin.data.words import FALSE, TEXT_GAPS, TRUE, tidied
 from widemargin.errors import InputError
 
 _DECIMAL_POINT = re.compile(r"\.(?!\d{3}$)|\b0\.|\d{4}\.")
 
 
-def read_table(grid: Grid, schema: Schema, positions: Sequence[int] | None = None) -> Table:
+def read_table(raw: RawTable, schema: Schema, positions: Sequence[int] | None = None) -> Table:
     """Read a schema's features, which a later table has at `positions`."""
     fields, columns = list(schema.fields), []
     for own, at in zip(
         schema.feature_positions, positions or schema.feature_positions, strict=True
     ):
-        fields[own], column = ColumnReader(grid, at, fields[own], positions is None).read()
+        fields[own], column = ColumnReader(raw, at, fields[own], positions is None).read()
+        if positions is None and fields[own].kind in (Kind.NUMBER, Kind.DATE):
+            low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+            fields[own] = replace(fields[own], span=(low, high) if low <= high else None)
         columns.append(column)
     return Table(replace(schema, fields=tuple(fields)), tuple(columns))
 
 
 class ColumnReader:
-    def __init__(self, grid: Grid, at: int, field: Field, is_training: bool) -> None:
-        self.grid, self.at, self.field, self.is_training = grid, at, field, is_training
-        self.cells: Cells = grid.columns[at].with_missing(field.missing)
+    def __init__(self, raw: RawTable, at: int, field: Field, is_training: bool) -> None:
+        self.raw, self.at, self.field, self.is_training = raw, at, field, is_training
+        self.cells: Cells = raw.columns[at].with_missing(field.missing)
 
     def read(self) -> tuple[Field, Column]:
         is_vector = self.cells.declared is Kind.VECTOR
@@ -73,30 +76,30 @@ class ColumnReader:
             field = replace(field, decimal=decimal, thousands=thousands, unit=cells.numerals.unit)
         elif field.unit or field.decimal:
             field = replace(field, decimal="", thousands="", unit="")
-        if codes := [float(mark) for mark in field.missing if NUMBER.fullmatch(mark)]:
-            values = np.where(np.isin(values, codes), np.nan, values)
+        if field.missing and (gaps := are_codes(values, field.missing)).any():
+            values = np.where(gaps, np.nan, values)
         return field, narrowed(self._finite(values))
 
     def _may_have_thousands(self) -> bool:
         """Whether the points in what look like plain numbers need a closer look."""
-        if self.grid.usual_point:
+        if self.raw.usual_point:
             return False
         first_cells = (str(cell) for cell in self.cells.array[:8].to_pylist())
         return not any(map(_DECIMAL_POINT.search, first_cells)) and self.cells.contains(".")
 
     def _likely_decimal(self) -> str:
         """The decimal mark of a column that has no marks, or only such as in 1,234."""
-        grid, field = self.grid, self.field
+        raw, field = self.raw, self.field
         for mark in OTHER_MARK:
             if (example := self.cells.numerals.first_with(mark)) is None:
                 continue
-            if mark == "." and grid.usual_point:
+            if mark == "." and raw.usual_point:
                 return "."
-            if grid.decimal:
-                return grid.decimal
+            if raw.decimal:
+                return raw.decimal
             if mark in (field.decimal, field.thousands):
                 return field.decimal
-            if grid.usual_point or (mark == "." and field.decimal != ","):
+            if raw.usual_point or (mark == "." and field.decimal != ","):
                 return "."
             raise self._fault(
                 self.cells.first_row(example),
@@ -155,7 +158,7 @@ class ColumnReader:
             if self.is_training:
                 remedy += (
                     f" --missing {text} makes it a gap, --categorical {self.at + 1} reads the "
-                    f"{self.grid.column_word} as categories, and --ignore {self.at + 1} drops it."
+                    f"{self.raw.column_word} as categories, and --ignore {self.at + 1} drops it."
                 )
             raise self._fault(self.cells.first_row(stray), f"{text} is not {what}. {remedy}")
         return np.where(is_filled, distinct, np.nan)[self.cells.codes]
@@ -170,4 +173,4 @@ class ColumnReader:
         return values
 
     def _fault(self, row: int, message: str) -> InputError:
-        return InputError(f"{self.grid.place(row, self.at)}: {message}")
+        return InputError(f"{self.raw.place(row, self.at)}: {message}")

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import index
 from types import NoneType
+from typing import Any
 
 from widemargin.data.fields import Field, Kind, Schema
 
 _DEFAULTS = vars(Field())
-_TYPES = {key: (type(value),) for key, value in _DEFAULTS.items()} | {"utc_offset": (NoneType, int)}
+_TYPES: dict[str, tuple[type, ...]] = {key: (type(value),) for key, value in _DEFAULTS.items()}
+_TYPES |= {"utc_offset": (NoneType, int), "span": (NoneType, tuple)}
 _CHOICES = {"decimal": ".,", "thousands": ".,", "date_order": ("dmy", "mdy", "ymd", "hms")}
 
 
@@ -21,15 +24,17 @@ def plain_schema(schema: Schema) -> dict[str, object]:
         }
         for field in schema.fields
     ]
-    return {"fields": fields, "label": schema.label}
+    more = {"more_labels": list(schema.more_labels)} if schema.more_labels else {}
+    return {"fields": fields, "label": schema.label, **more}
 
 
 def restored_schema(plain: object) -> Schema:
     """The reverse of `plain_schema`. Raises ValueError or TypeError if it is unsound."""
     match plain:
-        case {"fields": list(fields), "label": None | int() as label}:
-            schema = Schema(tuple(map(_restored_field, fields)), label)
-            if schema.features and (label is None or 0 <= label < len(fields)):
+        case {"fields": list(fields), "label": None | int() as label, **rest}:
+            more: Any = rest.get("more_labels", ())
+            schema = Schema(tuple(map(_restored_field, fields)), label, tuple(map(index, more)))
+            if schema.features and all(0 <= at < len(fields) for at in schema.labels):
                 return schema
     raise ValueError("the schema of its training table is unsound")
 
@@ -52,6 +57,7 @@ def _restored_field(plain: object) -> Field:
     if not (
         all(type(values[key]) in types for key, types in _TYPES.items())
         and abs(field.zone_seconds) < 86_400
+        and (field.span is None or [*map(type, field.span)] == [float, float])
         and all(isinstance(text, str) for text in (*field.levels, *field.missing))
         and all(values[key] in ("", *choices) for key, choices in _CHOICES.items())
         and (field.size == 1 or (field.kind is Kind.VECTOR and field.size > 1))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from widemargin.data.fields import Field, Kind, Schema
+from widemargin.data.numbers import gap_code
 from widemargin.data.phrases import counted, listed, quoted
-from widemargin.data.table import Column, Table
+from widemargin.data.table import Table
 from widemargin.data.words import near_misses
 
 _HEADINGS = {
@@ -33,7 +34,7 @@ def describe(schema: Schema, most: int = _LISTED) -> dict[Kind, tuple[str, str]]
         found = {
             schema.title(at): _spelling(field)
             for at, field in enumerate(schema.fields)
-            if field.kind is kind and at != schema.label
+            if field.kind is kind and at not in schema.labels
         }
         if found:
             # Those that were read in a special way come first.
@@ -59,12 +60,12 @@ def training_notes(table: Table) -> Iterator[str]:
                 f"In {quoted(title)}, {listed(group)} differ only in case or spaces, and are "
                 "kept apart."
             )
-        if field.kind is Kind.NUMBER and (code := _missing_code(column)) is not None:
+        if field.kind is Kind.NUMBER and (code := gap_code(column)) is not None:
             codes.setdefault(code, {})[title] = int(np.sum(column == code))
     for code, counts in list(codes.items())[:3]:
         yield (
-            f"{code:.0f} stands apart from the other values in {_counted_cells(counts)}. "
-            f"If it means 'not known', give --missing {code:.0f}."
+            f"{code:.15g} stands apart from the other values in {_counted_cells(counts)}. "
+            f"If it means 'not known', give --missing {code:.15g}."
         )
 
 
@@ -110,6 +111,7 @@ class Novelties:
 def _spelling(field: Field) -> str:
     parts = [
         field.kind is Kind.CATEGORY and counted(len(field.levels), "value"),
+        field.is_id and "ids that repeat",
         field.kind is Kind.VECTOR and counted(field.size, "number"),
         field.unit and f"in {field.unit}",
         field.decimal == "," and "decimal commas",
@@ -119,22 +121,6 @@ def _spelling(field: Field) -> str:
         field.missing and f"{listed(field.missing, 3)} for a gap",
     ]
     return ", ".join(part for part in parts if isinstance(part, str) and part)
-
-
-def _missing_code(column: Column) -> float | None:
-    """A repeated extreme such as -200 or 9999, well away from every other value."""
-    if column.dtype == np.uint8 and column.max() != 99:
-        return None
-    for code in map(float, (np.fmin.reduce(column), np.fmax.reduce(column))):
-        is_negative, is_nines = code <= -9, set(f"{abs(code):.0f}") == {"9"} and abs(code) >= 99
-        if not (code.is_integer() and (is_negative or is_nines)) or np.sum(column == code) < 2:
-            continue
-        others = column[(column != code) & ~np.isnan(column)].astype(np.float64)
-        if len(others) >= _FEW_ROWS and (spread := np.ptp(others)):
-            is_far = np.abs(others - code).min() > spread / 2
-            if is_far or (is_negative and others.min() >= 0):
-                return code
-    return None
 
 
 def _counted_cells(counts: Mapping[str, int]) -> str:

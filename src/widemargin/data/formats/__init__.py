@@ -1,4 +1,4 @@
-"""The data formats. Each module has `matches(source)` and `read(source, request)`."""
+"""The data formats. Each module has `matches(source)` and `read(source, options)`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
-from widemargin.data.records import Dataset, Request
+from widemargin.data.records import Dataset, ReadOptions
 from widemargin.data.source import Source
 
 if TYPE_CHECKING:
-    from widemargin.data.grid import Grid
+    from widemargin.data.raw import RawTable
 
 # Tried in order, by content and never by file name. Delimited text takes whatever is left.
 _BINARY = ("idx", "sparse", "npy", "parquet", "xlsx", "bundle")
@@ -19,23 +19,23 @@ _TEXT = ("arff", "jsonl", "libsvm", "delimited")
 
 class Format(Protocol):
     def matches(self, source: Source) -> bool: ...
-    def read(self, source: Source, request: Request) -> Dataset | Grid:
+    def read(self, source: Source, options: ReadOptions) -> Dataset | RawTable:
         """A table gives its raw columns, and leaves their meaning to the schema."""
 
 
-def read_source(source: Source, request: Request) -> Dataset:
+def read_source(source: Source, options: ReadOptions) -> Dataset:
     """Read a source in the first format that it matches."""
-    contents = _contents(source, request)
+    contents = _contents(source, options)
     if isinstance(contents, Dataset):
         return contents
-    from widemargin.data.tables.assembly import table_dataset
+    from widemargin.data.assembly import table_dataset
 
-    return table_dataset(contents, request)
+    return table_dataset(contents, options)
 
 
-def column_names(source: Source, request: Request) -> list[str] | None:
+def column_names(source: Source, options: ReadOptions) -> list[str] | None:
     """None unless the source is a table with a header."""
-    contents = _contents(source, request)
+    contents = _contents(source, options)
     return None if isinstance(contents, Dataset) else contents.names
 
 
@@ -44,9 +44,9 @@ def is_text(source: Source) -> bool:
     return not any(format_.matches(source) for format_ in _formats(_BINARY))
 
 
-def _contents(source: Source, request: Request) -> Dataset | Grid:
+def _contents(source: Source, options: ReadOptions) -> Dataset | RawTable:
     matching = (format_ for format_ in _formats(_BINARY + _TEXT) if format_.matches(source))
-    contents = next(matching).read(source, request)
+    contents = next(matching).read(source, options)
     return contents if isinstance(contents, Dataset) else contents.checked()
 
 

@@ -9,12 +9,12 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from widemargin.data.records import Request
+from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError
 
 if TYPE_CHECKING:
-    from widemargin.data.grid import Grid
+    from widemargin.data.raw import RawTable
 
 _START = re.compile(rb"(?i)(?:\s|%.*+)*+@relation\s")
 _COMMENT = re.compile(rb"(?m)^[ \t]*%.*")
@@ -26,10 +26,10 @@ def matches(source: Source) -> bool:
     return _START.match(source.utf8) is not None
 
 
-def read(source: Source, request: Request) -> Grid:
+def read(source: Source, options: ReadOptions) -> RawTable:
     from widemargin.data.fields import Kind
     from widemargin.data.tables.dialect import DelimitedText
-    from widemargin.data.tables.text import body_grid, oriented
+    from widemargin.data.tables.text import body_table, oriented
 
     header, *rest = _DATA.split(_COMMENT.sub(b"", source.utf8), 1)
     attributes = _ATTRIBUTE.findall(header.decode())
@@ -43,9 +43,9 @@ def read(source: Source, request: Request) -> Grid:
     document = DelimitedText(
         str(source), b"\n" * header.count(b"\n") + rest[0], quote=quote, escape="\\"
     )
-    grid = body_grid(document, document.head(), [name.strip("'\"") for name, _ in attributes])
+    raw = body_table(document, document.head(), [name.strip("'\"") for name, _ in attributes])
     columns = [
         replace(cells, declared=Kind.CATEGORY) if is_nominal else cells
-        for cells, (_, is_nominal) in zip(grid.columns, attributes, strict=True)
+        for cells, (_, is_nominal) in zip(raw.columns, attributes, strict=True)
     ]
-    return oriented(replace(grid, columns=columns), request)
+    return oriented(replace(raw, columns=columns), options)

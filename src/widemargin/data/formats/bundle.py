@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from widemargin.data.archive import MANIFEST
 from widemargin.data.phrases import listed
-from widemargin.data.records import Request
+from widemargin.data.records import ReadOptions
 from widemargin.data.source import ZIP_MAGIC, Source
 from widemargin.errors import InputError
 
@@ -13,7 +13,7 @@ def matches(source: Source) -> bool:
     return source.data.startswith(ZIP_MAGIC)
 
 
-def read(source: Source, request: Request) -> NoReturn:
+def read(source: Source, options: ReadOptions) -> NoReturn:
     if MANIFEST in source.members:
         raise InputError(f"{source}: is a model file, not a data file. Give the data here.")
     raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.formats.dense import array_dataset
-from widemargin.data.records import Dataset, Request
+from widemargin.data.records import Dataset, ReadOptions
 from widemargin.data.source import Source, open_source
 from widemargin.errors import InputError
 
@@ -26,15 +26,15 @@ def matches(source: Source) -> bool:
     )
 
 
-def read(source: Source, request: Request) -> Dataset:
+def read(source: Source, options: ReadOptions) -> Dataset:
     samples = parse_idx(source)
-    if request.labels_elsewhere or request.labels_only:
-        return array_dataset(source, request, samples)
+    if options.labels or options.labels_only:
+        return array_dataset(source, options, samples)
     beside = _labels_beside(source.path)
     if beside is None:
-        return array_dataset(source, request, samples, notes=("No labels lie beside the images.",))
+        return array_dataset(source, options, samples, notes=("No labels lie beside the images.",))
     labels = parse_idx(open_source(beside))
-    return array_dataset(source, request, samples, labels, (f"The labels are in {beside.name}.",))
+    return array_dataset(source, options, samples, labels, (f"The labels are in {beside.name}.",))
 
 
 def parse_idx(source: Source) -> NDArray[Any]:

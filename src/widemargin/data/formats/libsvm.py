@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.data.labels import parse_labels
 from widemargin.data.limits import MAX_INDEX
 from widemargin.data.phrases import quoted
-from widemargin.data.records import Dataset, Layout, Request
+from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.source import Source
 from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
@@ -54,22 +53,24 @@ def matches(source: Source) -> bool:
     return False
 
 
-def read(source: Source, request: Request) -> Dataset:
+def read(source: Source, options: ReadOptions) -> Dataset:
     from scipy.sparse import csr_array
 
-    like = request.like
-    if not like and (request.columns.picks_columns or request.transpose):
+    from widemargin.data.labels import parse_labels
+
+    like = options.like
+    if not like and (options.columns.picks_columns or options.transpose):
         raise InputError(
             f"{source}: is LIBSVM text, where the label comes first and there are no columns. "
-            "Leave out --label-column, --ignore, --transpose and the other options for columns."
+            "Leave out --label-column, --groups, --transpose and the other options for columns."
         )
     rows = parse_libsvm(source)
     y, notes = None, list[str]()
-    if any(rows.labels) and not request.labels_elsewhere:
+    if any(rows.labels) and not options.labels:
         y, notes = parse_labels(
             rows.labels,
             lambda row: f"{source}, line {rows.lines[row]}",
-            as_text=request.text_labels,
+            as_text=options.text_labels,
         )
 
     base = int(rows.indices.min(initial=1))

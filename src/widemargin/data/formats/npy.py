@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from widemargin.data.arrays import parse_npy
 from widemargin.data.formats.dense import array_dataset
 from widemargin.data.phrases import listed, quoted
-from widemargin.data.records import Dataset, Request
+from widemargin.data.records import Dataset, ReadOptions
 from widemargin.data.source import UNPACKING_ERRORS, Source
 from widemargin.errors import InputError
 
@@ -23,12 +23,12 @@ def matches(source: Source) -> bool:
     return source.data.startswith(b"\x93NUMPY")
 
 
-def read(source: Source, request: Request) -> Dataset:
+def read(source: Source, options: ReadOptions) -> Dataset:
     if not source.members:
-        return array_dataset(source, request, _load(source))
+        return array_dataset(source, options, _load(source))
 
     # A file may hold a split: x_train and y_train, x_test and y_test.
-    suffixes = ("", "_test" if request.like else "_train")
+    suffixes = ("", "_test" if options.like else "_train")
     members = {name.removesuffix(".npy").lower(): name for name in source.members}
     for suffix in suffixes:
         samples, labels = (
@@ -43,10 +43,10 @@ def read(source: Source, request: Request) -> Dataset:
             "samples. Save them with numpy.savez(path, X=..., y=...)."
         )
     note = f"The samples are the array {quoted(samples.removesuffix('.npy'))}"
-    if labels is None or request.labels_elsewhere:
-        return array_dataset(source, request, _load(source, samples), notes=(f"{note}.",))
+    if labels is None or options.labels:
+        return array_dataset(source, options, _load(source, samples), notes=(f"{note}.",))
     note += f", and the labels are {quoted(labels.removesuffix('.npy'))}."
-    return array_dataset(source, request, _load(source, samples), _load(source, labels), (note,))
+    return array_dataset(source, options, _load(source, samples), _load(source, labels), (note,))
 
 
 def _load(source: Source, member: str | None = None) -> NDArray[Any]:

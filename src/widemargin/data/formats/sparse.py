@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin.data.arrays import parse_npy
 from widemargin.data.limits import MAX_INDEX
-from widemargin.data.records import Dataset, Layout, Request
+from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.source import UNPACKING_ERRORS, Source
 from widemargin.errors import InputError, reraise_bug
 
@@ -17,10 +17,10 @@ def matches(source: Source) -> bool:
     return {"format.npy", "shape.npy", "data.npy"} <= set(source.members)
 
 
-def read(source: Source, request: Request) -> Dataset:
+def read(source: Source, options: ReadOptions) -> Dataset:
     from scipy import sparse
 
-    if not request.like and request.columns.picks_columns:
+    if not options.like and options.columns.picks_columns:
         raise InputError(
             f"{source}: is a sparse matrix, whose columns are all features. Leave out the options "
             "for columns, and give the labels with --train-labels."
@@ -34,7 +34,7 @@ def read(source: Source, request: Request) -> Dataset:
         matrix: Any = sparse.load_npz(io.BytesIO(source.data))
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
-        X = (matrix.T if request.transpose else matrix).tocsr().astype(np.float64)
+        X = (matrix.T if options.transpose else matrix).tocsr().astype(np.float64)
         X.sum_duplicates()
         if not np.isfinite(X.data).all():
             raise ValueError("it holds a value that is not a finite number")

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 from widemargin.data.limits import check_unpacked
 from widemargin.data.phrases import counted, quoted
-from widemargin.data.records import Request
+from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError, reraise_bug
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
 
-    from widemargin.data.grid import Grid
+    from widemargin.data.raw import RawTable
 
 _SAVE_AS_CSV = "If it is sound, save it as CSV."
 
@@ -27,8 +27,8 @@ def matches(source: Source) -> bool:
     return "xl/workbook.xml" in source.members
 
 
-def read(source: Source, request: Request) -> Grid:
-    from widemargin.data.tables.text import rows_grid
+def read(source: Source, options: ReadOptions) -> RawTable:
+    from widemargin.data.tables.text import rows_table
 
     try:
         with warnings.catch_warnings(action="ignore"):  # They concern styles, not values.
@@ -43,8 +43,8 @@ def read(source: Source, request: Request) -> Grid:
     # Rows are padded to the longest, so one stray cell far to the right counts for every row.
     cells = sum(map(bool, rows)) * max(map(len, rows), default=0)
     check_unpacked(source, 8 * cells, len(source.data), _SAVE_AS_CSV)
-    grid = rows_grid(str(source), rows, request)
-    return replace(grid, notes=(*notes, *grid.notes))
+    raw = rows_table(str(source), rows, options)
+    return replace(raw, notes=(*notes, *raw.notes))
 
 
 def _fullest_sheet(source: Source) -> tuple[list[list[str]], list[str]]:

@@ -7,7 +7,7 @@ import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from widemargin.data.records import Dataset, Layout, Request, RowIds
+from widemargin.data.records import Dataset, ReadOptions, RowIds
 from widemargin.errors import InputError
 
 SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -26,36 +26,24 @@ def holds_pictures(path: str | os.PathLike[str]) -> bool:
         return False
 
 
-def read_training_pictures(
-    path: Path, request: Request, shape: tuple[int, ...] | None, fit: str | None
-) -> Dataset:
-    from widemargin.data.pictures.files import read_training_folder
-    from widemargin.data.pictures.layout import parse_fit
+def picture_dataset(path: Path, options: ReadOptions) -> Dataset:
+    """A folder of pictures, or for a model that is trained already, one picture."""
+    from widemargin.data.pictures.files import read_folder_like, read_pictures, read_training_folder
+    from widemargin.data.pictures.layout import framing_for, parse_fit
 
-    if not path.is_dir():
-        raise InputError(
-            f"{path}: is one picture. Give a folder with a subfolder of pictures for each class."
-        )
-    _refuse_table_options(path, request)
-    dataset, framing = read_training_folder(path, shape, parse_fit(fit))
-    return replace(dataset, layout=replace(dataset.layout, framing=asdict(framing)))
-
-
-def read_pictures_like(path: Path, request: Request, layout: Layout) -> Dataset:
-    from widemargin.data.pictures.files import read_folder_like, read_pictures
-    from widemargin.data.pictures.layout import framing_for
-
-    framing = framing_for(path, layout)
-    _refuse_table_options(path, request)
-    if path.is_dir():
-        return read_folder_like(path, framing, text_labels=layout.text_labels)
-    ids = RowIds("file", (str(path),))
-    return Dataset(read_pictures([path], framing), None, layout, ids=ids)
-
-
-def _refuse_table_options(path: Path, request: Request) -> None:
-    if request.columns.picks_columns or request.labels_elsewhere or request.transpose:
+    if options.columns.picks_columns or options.labels or options.transpose:
         raise InputError(
             f"{path}: pictures have no columns, and take their labels from their subfolders. "
             "Leave out the options for columns and label files."
         )
+    if like := options.like:
+        framing = framing_for(path, like)
+        if path.is_dir():
+            return read_folder_like(path, framing, text_labels=like.text_labels)
+        return Dataset(read_pictures([path], framing), None, like, ids=RowIds("file", (str(path),)))
+    if not path.is_dir():
+        raise InputError(
+            f"{path}: is one picture. Give a folder with a subfolder of pictures for each class."
+        )
+    dataset, framing = read_training_folder(path, options.image, parse_fit(options.picture_fit))
+    return replace(dataset, layout=replace(dataset.layout, framing=asdict(framing)))

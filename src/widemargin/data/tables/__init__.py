@@ -1,1 +1,1 @@
-"""Labelled tables: text to a grid of cells, a role for each column, then a dataset."""
+"""Labelled tables: text to a raw of cells, a role for each column, then a dataset."""

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="import-untyped"
-"""Delimited text, and anything that can be written as such, to a grid."""
+"""Delimited text, and anything that can be written as such, to a raw."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,10 +13,10 @@ import pyarrow.csv
 
 from widemargin.data.arrow import matching, to_arrow
 from widemargin.data.cells import Cells
-from widemargin.data.grid import Grid
 from widemargin.data.limits import MAX_LINE, MIB
 from widemargin.data.phrases import counted, quoted
-from widemargin.data.records import Request
+from widemargin.data.raw import RawTable
+from widemargin.data.records import ReadOptions
 from widemargin.data.tables.dialect import DelimitedText, Record, joined
 from widemargin.data.tables.margins import (
     count_footer,
@@ -31,36 +31,34 @@ from widemargin.errors import InputError
 _BYTES = frozenset(map(str, range(256)))
 
 
-def text_grid(document: DelimitedText, request: Request) -> Grid:
+def text_table(document: DelimitedText, options: ReadOptions) -> RawTable:
     document = document.with_lone_quotes_as_text()
     head = document.head()
-    if not request.transpose:
-        return _grid(document, head, request)
+    if not options.transpose:
+        return _table(document, head, options)
     width = usual_width([record.cells for record in head])
     start = next((at for at, row in enumerate(head) if not is_title(row.cells, width)), 0)
-    grid = _transposed(document.file, _columns(document, head[start:], width), None, request)
-    notes = (*_skipped_notes(document, head[:start], "above"), *grid.notes)
-    return replace(grid, notes=notes, usual_point=document.delimiter == ",")
+    raw = _transposed(document.file, _columns(document, head[start:], width), None, options)
+    notes = (*_skipped_notes(document, head[:start], "above"), *raw.notes)
+    return replace(raw, notes=notes, usual_point=document.delimiter == ",")
 
 
-def rows_grid(file: str, rows: Sequence[Sequence[str]], request: Request) -> Grid:
-    """The grid in a spreadsheet's rows, where a short row ends in empty cells."""
+def rows_table(file: str, rows: Sequence[Sequence[str]], options: ReadOptions) -> RawTable:
+    """The raw in a spreadsheet's rows, where a short row ends in empty cells."""
     width = max(map(len, rows), default=0)
     padded = ([*row, *[""] * (width - len(row))] if row else [] for row in rows)
-    return text_grid(DelimitedText(file, _on_single_lines(padded), row_word="row"), request)
+    return text_table(DelimitedText(file, _on_single_lines(padded), row_word="row"), options)
 
 
-def oriented(grid: Grid, request: Request) -> Grid:
-    """The grid, or its transpose if that is asked for."""
-    return (
-        _transposed(grid.source, grid.columns, grid.names, request) if request.transpose else grid
-    )
+def oriented(raw: RawTable, options: ReadOptions) -> RawTable:
+    """The raw, or its transpose if that is asked for."""
+    return _transposed(raw.source, raw.columns, raw.names, options) if options.transpose else raw
 
 
-def body_grid(
+def body_table(
     document: DelimitedText, body: Sequence[Record], names: list[str] | None, width: int = 0
-) -> Grid:
-    """The grid from the first record of `body` to the end of the document."""
+) -> RawTable:
+    """The raw from the first record of `body` to the end of the document."""
     columns = _columns(document, body, len(names) if names else width)
 
     def row_place(row: int) -> str:
@@ -77,19 +75,19 @@ def body_grid(
             "extra cells."
         )
     usual_point = document.delimiter == ","
-    return Grid(
+    return RawTable(
         document.file, columns, names, row_place, document.notes, document.column_word, usual_point
     )
 
 
 def _transposed(
-    file: str, columns: Sequence[Cells], names: Sequence[str] | None, request: Request
-) -> Grid:
+    file: str, columns: Sequence[Cells], names: Sequence[str] | None, options: ReadOptions
+) -> RawTable:
     rows = (cells.texts.to_pylist() for cells in columns)
     if names:
         rows = ([name, *row] for name, row in zip(names, rows, strict=True))
     document = DelimitedText(file, _on_single_lines(rows), row_word="column", column_word="row")
-    return _grid(document, document.head(), request)
+    return _table(document, document.head(), options)
 
 
 def _on_single_lines(rows: Iterable[Sequence[str]]) -> bytes:
@@ -97,8 +95,8 @@ def _on_single_lines(rows: Iterable[Sequence[str]]) -> bytes:
     return joined([cell.replace("\n", " ").replace("\r", " ") for cell in row] for row in rows)
 
 
-def _grid(document: DelimitedText, head: Sequence[Record], request: Request) -> Grid:
-    heading = find_heading([record.cells for record in head], request.mentioned_names)
+def _table(document: DelimitedText, head: Sequence[Record], options: ReadOptions) -> RawTable:
+    heading = find_heading([record.cells for record in head], options.mentioned_names)
     above, body = list(head[: heading.first_data_row]), head[heading.first_data_row :]
     if not body:
         raise InputError(
@@ -112,9 +110,11 @@ def _grid(document: DelimitedText, head: Sequence[Record], request: Request) -> 
     if heading.header is not None:
         names = _names(above.pop(heading.header).cells, body, heading.width)
     notes = [*_skipped_notes(document, above, "above"), *_skipped_notes(document, below, "below")]
-    if names is None and not request.labels_only:
+    if names is None and not options.labels_only:
         notes.append(f"There is no header: {document.row_word} {body[0].line} is read as data.")
-    return body_grid(replace(document, notes=(*document.notes, *notes)), body, names, heading.width)
+    return body_table(
+        replace(document, notes=(*document.notes, *notes)), body, names, heading.width
+    )
 
 
 def _footer(document: DelimitedText, body: Sequence[Record], width: int) -> list[Record]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -15,6 +15,7 @@ from widemargin.errors import InputError
 
 _NO_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 """What pandas calls a column that has none."""
+_ORDER = re.compile(r":[dmy]{3}$")
 
 
 def _numbered_row(row: int) -> str:
@@ -22,7 +23,7 @@ def _numbered_row(row: int) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class RawTable:
     source: str
     columns: list[Cells]
     names: list[str] | None
@@ -36,8 +37,8 @@ class Grid:
     """False for a kind of source in which decimal commas are common."""
 
     def checked(self) -> Self:
-        """The grid with a name of its own for each column, so that they can be matched."""
-        if not self.columns or not len(self.columns[0]):
+        """The table with a name of its own for each column, so that they can be matched."""
+        if not len(self):
             raise InputError(f"{self.source}: has no rows of data. Save or copy it again.")
         if self.names is None:
             return self
@@ -59,6 +60,9 @@ class Grid:
             notes += (f"The header repeats {listed(repeated)}; the repeats are numbered .1, .2.",)
         return replace(self, names=names, notes=notes)
 
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
     def name(self, column: int) -> str:
         return self.names[column] if self.names else ""
 
@@ -74,28 +78,48 @@ class Grid:
     def place(self, row: int, column: int) -> str:
         return f"{self.source}, {self.row_place(row)}, {self.title(column)}"
 
+    def named(self, name: str) -> int | None:
+        """The column with this name, or the only one whose name differs in case or spaces."""
+        if name in (names := self.names or []):
+            return names.index(name)
+        key = name_key(name)
+        alike = [at for at, each in enumerate(names) if name_key(each) == key]
+        return alike[0] if len(alike) == 1 else None
+
     def find(self, column: ColumnRef) -> int | None:
         """The column with this name, or else at this position from 1."""
-        if isinstance(column, str) and self.names:
-            if column in self.names:
-                return self.names.index(column)
-            alike = [at for at, name in enumerate(self.names) if name_key(name) == name_key(column)]
-            if len(alike) == 1:
-                return alike[0]
+        if isinstance(column, str) and (position := self.named(column)) is not None:
+            return position
         if str(column).isdecimal() and 1 <= int(column) <= len(self.columns):
             return int(column) - 1
         return None
 
-    def require(self, column: ColumnRef, option: str) -> int:
-        position = self.find(column)
-        if position is None:
-            names = f"one of {listed(self.names, 12)}, or " if self.names else ""
-            raise InputError(
-                f"{self.source}: has no column {quoted(str(column))}"
-                f"{'' if names else ' and no header'}. "
-                f"Give {option} {names}a position from 1 to {len(self.columns)}."
-            )
-        return position
+    def require(self, columns: Iterable[ColumnRef], option: str) -> list[int]:
+        """The positions of the columns that an option names, each once."""
+        found = {}
+        for column in self.split(columns):
+            if (position := self.find(column)) is None:
+                names = f"one of {listed(self.names, 12)}, or " if self.names else ""
+                raise InputError(
+                    f"{self.source}: has no column {quoted(str(column))}"
+                    f"{'' if names else ' and no header'}. "
+                    f"Give {option} {names}a position from 1 to {len(self.columns)}."
+                )
+            found[position] = column
+        return list(found)
+
+    def split(self, columns: Iterable[ColumnRef]) -> Iterator[ColumnRef]:
+        """Let "a,b" stand for two columns, except where the comma is part of a name."""
+        for column in columns:
+            if not isinstance(column, str):
+                yield column
+                continue
+            parts = column.split(",")
+            while parts:
+                runs = (",".join(parts[:n]) for n in range(len(parts), 1, -1))
+                named = (run for run in runs if self.find(_ORDER.sub("", run)) is not None)
+                yield (run := next(named, parts[0]))
+                del parts[: run.count(",") + 1]
 
     @cached_property
     def decimal(self) -> str:
