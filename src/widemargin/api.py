@@ -11,10 +11,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn import config_context, get_config
 
-from widemargin.columns.pipeline import remembering
 from widemargin.data.fields import Overrides
 from widemargin.engine.memory import limited_to, resident_bytes
 from widemargin.errors import InputError
+from widemargin.model.pipeline import remembering
 from widemargin.model.steps import fitted_steps
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of

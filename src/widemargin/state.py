@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin.data.limits import MAX_CLASSES
 from widemargin.engine.rows import is_sparse
 
 State = Mapping[str, Any]
+
+_MOST_GLANCED_ROWS = 1000
 
 
 def keep_parameters(estimator: object, parameters: Mapping[str, object]) -> None:
@@ -33,6 +36,25 @@ def class_codes(y: NDArray[np.generic]) -> tuple[NDArray[Any], NDArray[np.intp]]
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
     return classes, codes
+
+
+def checked_queries(estimator: BaseEstimator, X: Any, **options: Any) -> Any:
+    """scikit-learn's checks of later rows, which take longer than a prediction for one row does.
+
+    What an earlier step hands on, a finite matrix of float64, is passed at a glance.
+    """
+    known = vars(estimator)
+    if (
+        type(X) is np.ndarray
+        and (X.dtype, X.shape[1:]) == (np.float64, (known.get("n_features_in_"),))
+        and "feature_names_in_" not in known
+        and 0 < len(X) <= _MOST_GLANCED_ROWS
+        and X.flags.c_contiguous
+        and np.isfinite(X).all()
+    ):
+        return X
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, reset=False, **options)
 
 
 def input_state(estimator: BaseEstimator) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """onnxruntime, given raw columns, answers as the model does."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -12,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import widemargin as wm
-from widemargin.columns import warps
 from widemargin.export import graph
 from widemargin.model.blend import BlendClassifier, BlendRegressor
 from widemargin.model.pipeline import TunedPipeline
@@ -209,6 +209,18 @@ def test_categories_as_other_programs_spell_them(ours):
     assert_agrees(exported(ours, model), model, new)
 
 
+@pytest.mark.parametrize("repeats", [2, 6], ids=["rare", "common"])
+def test_categories_with_spaces_around_them(ours, repeats):
+    table = pd.DataFrame({"work": [" Private", " State gov", "Never  ", " ?"] * repeats})
+    model = make_pipeline(wm.TableEncoder((0,)), wm.KernelRidge()).fit(table, np.arange(len(table)))
+    session = exported(ours, model)
+    assert_agrees(session, model, pd.DataFrame({"work": [*table.work, "   NEVER ", " ", "new"]}))
+    assert answers(session, pd.DataFrame({"work": [" "]}))["value"] == pytest.approx(
+        model.predict(table[3:4])
+    )
+    assert (b"rivate" in Path("model.onnx").read_bytes()) == (repeats >= 5)
+
+
 @pytest.mark.parametrize("inputs", ["columns", "matrix"])
 def test_gaps_and_their_codes_in_a_table_of_numbers(ours, inputs):
     numbers = TRAIN[["area", "rooms"]].fillna(-99.9).assign(target=PRICE)
@@ -254,10 +266,3 @@ def test_a_column_may_have_any_name(ours):
 def test_a_refusal_names_its_cause(ours, model, options, cause):
     wm.save_model(model.fit(TRAIN, PRICE), "model.wm")
     assert cause in ours(f"export model.wm --format onnx --out out {options}", status=2).err
-
-
-def test_a_stored_warp_with_a_step_between_equal_cosines_is_refused(ours, monkeypatch):
-    with monkeypatch.context() as earlier_version:
-        earlier_version.setattr(warps, "NARROWEST", 0)
-        wm.save_model(learnt("laplacian", wm.SVR()).fit(TRAIN, PRICE), "model.wm")
-    assert "only by rounding" in ours("export model.wm --format onnx --out out", status=2).err

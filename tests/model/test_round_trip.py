@@ -12,7 +12,16 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
-from widemargin import SVC, GridSearchCV, KNeighborsClassifier, RangeScaler, load_model, save_model
+from widemargin import (
+    SVC,
+    GridSearchCV,
+    KernelRidge,
+    KNeighborsClassifier,
+    RangeScaler,
+    load_model,
+    save_model,
+)
+from widemargin.model.blend import BlendRegressor
 from widemargin.model.registry import CLASS_NAMES
 
 X, Y = blobs(45)
@@ -126,3 +135,17 @@ def test_the_empty_columns_of_sparse_rows_take_no_room(round_trip, tmp_path):
     model = make_pipeline(MaxAbsScaler(), SVC()).fit(rows, [0, 1])
     np.testing.assert_array_equal(round_trip(model, rows)[0].scale_, model[0].scale_)
     assert (tmp_path / "model.wm").stat().st_size < 20_000
+
+
+def test_what_members_share_runs_once_and_is_stored_once(round_trip, tmp_path, monkeypatch):
+    rows, y = np.random.default_rng(0).random((400, 20)), np.arange(400.0)
+    scaler = RangeScaler().fit(rows)
+    finals = [KernelRidge(alpha).fit(scaler.transform(rows), y) for alpha in (1, 2, 3)]
+    members = [make_pipeline(scaler, final) for final in finals]
+    loaded = round_trip(BlendRegressor(members, [1, 2, 3])._adopt(members), rows)
+    assert rows.nbytes < (tmp_path / "model.wm").stat().st_size < 2 * rows.nbytes
+    expected = sum(at * member.predict(rows) for at, member in enumerate(members, 1))
+    calls, transform = [], RangeScaler.transform
+    monkeypatch.setattr(RangeScaler, "transform", lambda *it: calls.append(it) or transform(*it))
+    np.testing.assert_allclose(loaded.predict(rows), expected)
+    assert len(calls) == 1

@@ -18,9 +18,9 @@ _TELLING_ARGUMENTS = (
     *("rescale", "directions", "cells", "second_order", "whiten"),
     *("shifts", "rotation", "scaling", "thicken", "one_vs_rest"),
     *("text_columns", "k", "feature_range", "n_components", "function"),
-    *("n_neighbors", "kernel", "nu", "gamma"),
+    *("n_neighbors", "weights", "kernel", "loss", "nu", "C", "alpha"),
+    *("degree", "gamma", "coef0", "epsilon", "class_weight"),
 )
-"""Those of the estimators that belong to no family."""
 
 
 def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
@@ -38,16 +38,15 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
 def _contents(stored: StoredModel) -> dict[str, Any]:
     from sklearn.base import is_classifier, is_regressor
 
-    from widemargin.model.pipeline import TunedPipeline
-    from widemargin.model.steps import fitted_steps
+    from widemargin.model.structure import Model
     from widemargin.tuning.labels import label_text
 
-    steps = list(fitted_steps(stored.model))
-    final, framing = steps[-1], stored.layout.framing
+    model, framing = Model.of(stored.model), stored.layout.framing
+    final = model.estimator
     # A one-vs-rest model has a machine for each class, all with the same settings.
-    machines = [each for each in getattr(final, "machines", [final]) if each is not None]
+    machines = [Model.of(m) for m in getattr(final, "machines", [final]) if m is not None]
     contents: dict[str, Any] = {
-        "steps": [_call(step) for step in steps[:-1] + list(fitted_steps(machines[0]))],
+        "steps": [_call(step) for step in (*model.parts[:-1], *machines[0].parts)],
         "task": "regression"
         if is_regressor(final)
         else "classification"
@@ -65,19 +64,12 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
     if hasattr(final, "classes_") and not getattr(final, "outputs_2d_", False):
         contents["classes"] = label_text(final.classes_).tolist()
         contents["probabilities"] = hasattr(final, "predict_proba")
-    if isinstance(stored.model, TunedPipeline):
+    if not getattr(stored.model, "is_plain", True):
         contents |= _rule(stored.model, contents.get("classes", []))
-    if members := getattr(final, "estimators_", []):
-        contents["blend"] = [
-            {"weight": weight, "steps": [_call(step) for step in fitted_steps(member)]}
-            for weight, member in zip(final.weights, members, strict=True)
-        ]
-    svms = [
-        step
-        for each in members or machines
-        for step in fitted_steps(each)
-        if hasattr(step, "support_")
-    ]
+    if members := machines[0].members:
+        contents["blend"] = [{"weight": m.weight, "steps": [*map(_call, m.parts)]} for m in members]
+    finals = (leaf.estimator for machine in machines for leaf in machine.leaves())
+    svms = [each for each in finals if hasattr(each, "support_")]
     if svms:
         contents["n_support"] = sum(len(svm.support_) for svm in svms)
         contents["kkt_gap"] = max(float(svm.kkt_gap_.max()) for svm in svms)
@@ -106,10 +98,13 @@ def _columns(schema: Schema) -> list[dict[str, object]]:
 
 def _call(step: Any) -> str:
     """A step with the parameters that shape its answers, defaults included."""
-    from widemargin.families import family_of
+    from widemargin.engine.kernels import KERNELS
 
-    params, family = step.get_params(deep=False), family_of(step)
-    names = family.telling_arguments(step) if family else _TELLING_ARGUMENTS
+    params = step.get_params(deep=False)
+    idle = {"weights"} if "estimators" in params else set()
+    if kernel := KERNELS.get(params.get("kernel")):
+        idle |= {"degree", "gamma", "coef0"} - {*kernel.parameters}
+    names = (name for name in _TELLING_ARGUMENTS if name not in idle)
     shown = (f"{name}={params[name]!r}" for name in names if params.get(name) is not None)
     return f"{type(step).__name__}({', '.join(shown)})"
 

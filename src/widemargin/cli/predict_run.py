@@ -11,7 +11,6 @@ from sklearn.base import is_classifier, is_regressor
 
 from widemargin.cli.progress import ShowProgress
 from widemargin.cli.terminal import print_message
-from widemargin.columns.pipeline import model_rows
 from widemargin.data.phrases import counted, quoted
 from widemargin.data.predictions import Predictions
 from widemargin.data.records import Dataset, Layout
@@ -19,7 +18,7 @@ from widemargin.data.summary import Novelties
 from widemargin.engine.rows import Rows, row_size
 from widemargin.errors import InputError
 from widemargin.model.file import StoredModel, read_model
-from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline
+from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline, model_rows
 from widemargin.model.steps import class_scores, fitted_steps
 from widemargin.model.vectorizers import takes_documents
 from widemargin.report.notation import scores_text

@@ -1,6 +1,7 @@
 """Tables of any kind of column, to numbers."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +19,8 @@ from widemargin.data.frames import (
     is_frame,
     is_list_of_texts,
 )
-from widemargin.data.stored import plain_schema, positional_schema, restored_schema
+from widemargin.data.levels import FEWEST_IN_THE_CLEAR, digest_parts
+from widemargin.data.stored import plain_schema, restored_schema
 from widemargin.data.table import Column, Table
 from widemargin.state import State, checked, input_state, restore_input
 
@@ -48,7 +50,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     means_ : ndarray of shape (n_numeric_outputs,)
     categories_ : list of list of str
-        For each column of categories, those that have an output. A gap is "".
+        For each column of categories, those that have an output. A gap is "". In a model file,
+        a category of fewer than 5 rows is a digest.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {"text_columns": [tuple, list]}
@@ -64,9 +67,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: TableLike) -> Floats:
         """The rows as finite numbers, in float64."""
-        check_is_fitted(self)
-        cells = X if is_frame(X) else self._checked(X, reset=False)
-        return np.hstack(self._blocks(apply_schema(cells, self.schema_)))
+        if not hasattr(self, "schema_"):
+            check_is_fitted(self)
+        is_read = isinstance(X, Table) and X.shape[1] == self.schema_.n_features
+        cells = X if is_read or is_frame(X) else self._checked(X, reset=False)
+        return self._encoded(apply_schema(cells, self.schema_))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """A number keeps its name, a category is as `colour=red`, and a date as `sold:trend`."""
@@ -84,10 +89,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         numbers = self._numbers(table)
         known = np.maximum(np.sum(~np.isnan(numbers), axis=0), 1)
         self.means_ = np.nansum(numbers / known, axis=0)
-        self.categories_ = [
-            _kept(*pair, self._most_categories) for pair in self._categorical(table)
-        ]
+        counts = [_counts(*pair) for pair in self._categorical(table)]
+        self.categories_ = [_kept(own, self._most_categories) for own in counts]
+        self._common_levels = sorted(
+            level for own in counts for level in own if own[level] >= FEWEST_IN_THE_CLEAR
+        )
         return table
+
+    def _encoded(self, table: Table) -> Floats:
+        return np.concatenate(self._blocks(table), axis=1)
 
     def _blocks(self, table: Table) -> list[NDArray[Any]]:
         numbers = self._numbers(table)
@@ -151,15 +161,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         )
 
     def _categorical(self, table: Table) -> list[tuple[Field, Column]]:
-        columns = self.schema_.columns_of(Kind.CATEGORY)
-        found = dict(zip(columns, _of_kind(table, Kind.CATEGORY), strict=True))
-        return [found[at] for at in self._category_columns()]
+        found = list(_of_kind(table, Kind.CATEGORY))
+        if not self.text_columns:
+            return found
+        by_position = dict(zip(self.schema_.columns_of(Kind.CATEGORY), found, strict=True))
+        return [by_position[at] for at in self._category_columns()]
 
     def _numbers(self, table: Table) -> Floats:
         """With NaN for a gap."""
-        dates = [column for _, column in _of_kind(table, Kind.DATE)]
         columns = [column for field, column in table.items() if field.kind.is_numeric]
-        columns += [column for _, column in self._dates.transform(dates, [""] * len(dates))]
+        if len(self._dates.spans):
+            dates = [column for _, column in _of_kind(table, Kind.DATE)]
+            columns += [column for _, column in self._dates.transform(dates, [""] * len(dates))]
+        if len(table) == 1 and columns:
+            return np.concatenate(columns, axis=None, dtype=np.float64)[None]
         return np.column_stack([np.empty((len(table), 0)), *columns])
 
     def _fitted_state(self) -> State:
@@ -173,31 +188,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _restore(self, state: State) -> None:
         restore_input(self, state)
         self.categories_ = [[str(name) for name in names] for names in state["categories"]]
-        if "schema" not in state:
-            checked(state, "means", (self.n_features_in_ - len(self.text_columns),))
-            self._adopt_positions()
-        else:
-            self.schema_ = restored_schema(state["schema"])
-            n_dates = sum(field.kind is Kind.DATE for field in self.schema_.features)
-            self._dates = DateFeatures.restored(state["dates"], n_dates)
+        self.schema_ = restored_schema(state["schema"])
+        fields = self.schema_.features
+        self._dates = DateFeatures.restored(
+            state["dates"], sum(f.kind is Kind.DATE for f in fields)
+        )
+        self._common_levels = [
+            it for field in fields for it in field.levels if not digest_parts(it)
+        ]
         self.means_ = checked(state, "means", (None,))
         if self.schema_.n_features > len(self.means_) + len(self.schema_.fields):
             raise ValueError("its means do not match its columns")
         if len(self._names(None)) != len(self.means_) + sum(map(len, self.categories_)):
             raise ValueError("its means do not match its columns")
-
-    def _adopt_positions(self) -> None:
-        """Give an encoder of release 0.1.0 the schema that its text columns imply."""
-        self._check_positions()
-        levels = dict(zip(self.text_columns, self.categories_, strict=True))
-        names = getattr(self, "feature_names_in_", None)
-        self.schema_ = positional_schema(names, self.n_features_in_, levels)
-        self._dates = DateFeatures.fit([])
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        super().__setstate__(state)
-        if "means_" in state and "schema_" not in state:
-            self._adopt_positions()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -211,13 +214,21 @@ def _of_kind(table: Table, kind: Kind) -> Iterator[tuple[Field, Column]]:
 
 def places(field: Field, codes: Column, categories: Sequence[str]) -> NDArray[np.intp]:
     """Each row's position among `categories`, or -1. A gap's category is the empty one."""
+    return _places(field.levels, tuple(categories)).take(codes)
+
+
+@lru_cache(maxsize=256)
+def _places(levels: tuple[str, ...], categories: tuple[str, ...]) -> NDArray[np.intp]:
     positions = {category: at for at, category in enumerate(categories)}
-    return np.array([positions.get(level, -1) for level in (*field.levels, "")]).take(codes)
+    return np.array([positions.get(level, -1) for level in (*levels, "")])
 
 
-def _kept(field: Field, codes: Column, most: int) -> list[str]:
+def _counts(field: Field, codes: Column) -> dict[str, int]:
     sizes = np.bincount(codes + 1, minlength=len(field.levels) + 1).tolist()
-    counts = {name: size for name, size in zip(("", *field.levels), sizes, strict=True) if size}
+    return {name: size for name, size in zip(("", *field.levels), sizes, strict=True) if size}
+
+
+def _kept(counts: dict[str, int], most: int) -> list[str]:
     if len(counts) <= _FEW_CATEGORIES:
         return sorted(counts)
     commonest = sorted(counts, key=lambda name: (-counts[name], name))[:most]

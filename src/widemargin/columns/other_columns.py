@@ -36,7 +36,7 @@ class OtherColumns:
         if not count:
             return None
         encoder = TableEncoder().fit(table)
-        sample = encoder.transform(table[:: 1 + len(table) // _BLOCK_ROWS])
+        sample = encoder._encoded(table[:: 1 + len(table) // _BLOCK_ROWS])
         low, high = sample.min(axis=0), sample.max(axis=0)
         has_two_values = ((sample == low) | (sample == high)).all(axis=0)
         unit = np.where(has_two_values, high - low, 2 * sample.std(axis=0))
@@ -60,5 +60,5 @@ class OtherColumns:
         return stacked(map(self._scaled, chunks(table, _BLOCK_ROWS)), np.float64)
 
     def _scaled(self, table: Table) -> Matrix:
-        values = self.encoder.transform(table).clip(self.low, self.high)
+        values = self.encoder._encoded(table).clip(self.low, self.high)
         return sparse.csr_array((values - self.low) / self.scale)

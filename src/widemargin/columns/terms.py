@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 from itertools import count, repeat
 from typing import Self
 
@@ -16,7 +17,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from widemargin.data.fields import Kind
+from widemargin.data.levels import FEWEST_IN_THE_CLEAR
 from widemargin.data.table import Table
+from widemargin.state import State, checked
 
 Matrix = sparse.csr_array
 Analyzer = Callable[[str], list[str]]
@@ -35,6 +38,8 @@ class Tally:
     counts: Matrix
     """How often each text has each term."""
     terms: list[str]
+    originals: NDArray[np.intp]
+    """A number for each text, which its copies share."""
 
 
 def _count(texts: Sequence[str], analyzer: Analyzer) -> Tally:
@@ -45,7 +50,8 @@ def _count(texts: Sequence[str], analyzer: Analyzer) -> Tally:
         starts.append(len(found))
     counts = compressed(np.ones(len(found), np.float32), np.array(found), starts, len(places))
     counts.sum_duplicates()
-    return Tally(counts, list(places))
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    return Tally(counts, list(places), np.fromiter(map(numbers.__getitem__, texts), np.intp))
 
 
 def _count_words(texts: Sequence[str]) -> Tally:
@@ -56,7 +62,7 @@ def _count_characters(texts: Sequence[str]) -> Tally:
     """No n-gram crosses a space, so each distinct word is cut up only once."""
     words = _count(texts, str.split)
     grams = _count(words.terms, _CHARACTERS)
-    return Tally(words.counts @ grams.counts, grams.terms)
+    return Tally(words.counts @ grams.counts, grams.terms, words.originals)
 
 
 SORTS = {"word": (_count_words, 1), "chars": (_count_characters, 2)}
@@ -77,7 +83,9 @@ class CountedTexts:
         return cls(table, tallies)
 
     def __getitem__(self, rows: NDArray[np.intp]) -> "CountedTexts":
-        tallies = [Tally(tally.counts[rows], tally.terms) for tally in self.tallies]
+        tallies = [
+            Tally(each.counts[rows], each.terms, each.originals[rows]) for each in self.tallies
+        ]
         return CountedTexts(self.table[rows], tallies)
 
 
@@ -85,6 +93,10 @@ class CountedTexts:
 class Vocabulary:
     terms: list[str]
     idf: NDArray[np.float64]
+    is_rare: NDArray[np.bool]
+    """Whether a term is in the clear here, but so rare that no file may hold it so."""
+    salt: str = ""
+    """Of the digests that stand for such terms, once they have been stored."""
 
     @classmethod
     def fit(cls, tally: Tally, fewest: int) -> Self:
@@ -94,7 +106,23 @@ class Vocabulary:
         in_order = np.array(sorted(found, key=tally.terms.__getitem__), np.intp)
         kept = in_order[np.sort(np.argsort(-n_texts[in_order], kind="stable")[:_MOST_TERMS])]
         idf = 1 + np.log((1 + tally.counts.shape[0]) / (1 + n_texts[kept]))
-        return cls([tally.terms[place] for place in kept.tolist()], idf)
+        if len(distinct := np.unique(tally.originals, return_index=True)[1]) < len(tally.originals):
+            n_texts = np.bincount(tally.counts[distinct].indices, minlength=len(tally.terms))
+        terms = [tally.terms[place] for place in kept.tolist()]
+        return cls(terms, idf, n_texts[kept] < FEWEST_IN_THE_CLEAR)
+
+    @classmethod
+    def restored(cls, state: State) -> Self:
+        terms = [str(term) for term in state["terms"]]
+        idf = checked(state, "idf", (len(terms),))
+        return cls(terms, idf, np.zeros(len(terms), bool), str(state.get("salt", "")))
+
+    def state(self) -> State:
+        """The salt comes from the terms, so that the same model gives the same bytes."""
+        salt = _digest(" ".join(self.terms), "") if self.is_rare.any() else self.salt
+        pairs = zip(self.terms, self.is_rare.tolist(), strict=True)
+        terms = [_digest(term, salt) if is_rare else term for term, is_rare in pairs]
+        return {"terms": terms, "idf": self.idf, "salt": salt}
 
     @cached_property
     def _outputs(self) -> dict[str, int]:
@@ -104,6 +132,10 @@ class Vocabulary:
         """(1 + log count) idf for each known term, in rows of length 1."""
         counts = tally.counts
         outputs = np.fromiter(map(self._outputs.get, tally.terms, repeat(-1)), np.int32)
+        if self.salt:
+            unknown = np.flatnonzero(outputs < 0)
+            digests = (_digest(tally.terms[at], self.salt) for at in unknown.tolist())
+            outputs[unknown] = list(map(self._outputs.get, digests, repeat(-1)))
         columns = outputs[counts.indices]
         known = np.flatnonzero(columns >= 0)
         columns, starts = columns[known], known.searchsorted(counts.indptr)
@@ -111,6 +143,11 @@ class Vocabulary:
         rows = compressed(values, columns, starts, len(self.terms))
         rows.sort_indices()
         return Matrix(normalize(rows, copy=False)) if rows.nnz else rows
+
+
+def _digest(term: str, salt: str) -> str:
+    """No word has a #, and no run of characters is as long."""
+    return "#" + blake2b((salt + term).encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
 def compressed(

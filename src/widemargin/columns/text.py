@@ -11,15 +11,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.columns.other_columns import OtherColumns
-
-# Older pickles look for Vocabulary in this module.
 from widemargin.columns.terms import SORTS, CountedTexts, Matrix, Vocabulary, stacked
 from widemargin.data.fields import Kind, Overrides
 from widemargin.data.frames import TableLike, apply_schema, infer_table
 from widemargin.data.stored import plain_schema, restored_schema
 from widemargin.data.table import Table
 from widemargin.engine.rows import chunks
-from widemargin.state import State, checked
+from widemargin.state import State
 
 _MOST_COUNTED_ROWS = 2**17
 """The terms of a longer table come from a sample of this size."""
@@ -32,7 +30,8 @@ class TextEncoder(TransformerMixin, BaseEstimator):
     Each column gives its words and pairs of words, and the runs of 2 to 5 characters within its
     words, which also serve languages that are written without spaces. Counts are sublinear. The
     output is sparse, and a row has length 1 if each of its texts has known terms of both sorts.
-    Each sort keeps its 131,072 commonest terms, which are found in at most as many rows.
+    Each sort keeps its 131,072 commonest terms, which are found in at most as many rows. In a model
+    file, a term of fewer than 5 distinct texts is a digest.
 
     Parameters
     ----------
@@ -44,9 +43,6 @@ class TextEncoder(TransformerMixin, BaseEstimator):
     """
 
     _parameter_constraints: ClassVar = {"text_columns": [tuple, list], "other_columns": ["boolean"]}
-    # For older pickles.
-    other_columns = False
-    _others: OtherColumns | None = None
 
     def __init__(self, text_columns: Sequence[int] = (), *, other_columns: bool = False) -> None:
         self.text_columns = text_columns
@@ -105,23 +101,23 @@ class TextEncoder(TransformerMixin, BaseEstimator):
             return rows
         return sparse.hstack([rows, self._others.transform(texts.table)], format="csr")
 
+    @property
+    def _common_levels(self) -> Sequence[str]:
+        return self._others.encoder._common_levels if self._others else ()
+
     def _fitted_state(self) -> State:
-        vocabularies = [{"terms": each.terms, "idf": each.idf} for each in self._vocabularies]
+        vocabularies = [vocabulary.state() for vocabulary in self._vocabularies]
         state = {"schema": plain_schema(self.schema_), "vocabularies": vocabularies}
         return state | ({"others": self._others.state()} if self._others else {})
 
     def _restore(self, state: State) -> None:
         self.schema_ = restored_schema(state["schema"])
         self.n_features_in_ = self.schema_.n_features
-        self._vocabularies = [
-            Vocabulary([*map(str, each["terms"])], checked(each, "idf", (len(each["terms"]),)))
-            for each in state["vocabularies"]
-        ]
+        self._vocabularies = list(map(Vocabulary.restored, state["vocabularies"]))
         n_texts = sum(field.kind is Kind.TEXT for field in self.schema_.features)
         if not 0 < len(self._vocabularies) == n_texts * len(SORTS):
             raise ValueError("its vocabularies do not match its columns")
-        if "others" in state:
-            self._others = OtherColumns.restored(state["others"])
+        self._others = OtherColumns.restored(state["others"]) if "others" in state else None
 
 
 def _sample(table: Table) -> Table:

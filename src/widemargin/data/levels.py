@@ -1,7 +1,8 @@
 """A category's levels under other spellings, and under the digests that hide them in a file.
 
-A digest is "#", a salt, the hash of the level as it is spelled, and the hash of what all of its
-spellings share. The hash is MurmurHash3 under two seeds: the only one that onnxruntime can compute.
+A digest is "#", a salt, and hashes: of the level as it is spelled, of what all its spellings share,
+and of its other usual spellings. The hash is MurmurHash3 under two seeds, since onnxruntime can
+compute no other.
 """
 
 import re
@@ -11,12 +12,12 @@ from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 
-from widemargin.data.words import value_key
+from widemargin.data.words import NUMBER, value_key
 
 FEWEST_IN_THE_CLEAR = 5
 """No file that we write spells out a level or a term that fewer rows had."""
 
-_DIGEST = re.compile(r"#([0-9a-f]{7})([0-9a-f]{16})([0-9a-f]{16})")
+_DIGEST = re.compile(r"#[0-9a-f]{1,7}(-[0-9a-f]{16}){2,}")
 _WORD = 0xFFFFFFFF
 
 
@@ -39,13 +40,21 @@ def respellings(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 
 def digest(level: str, salt: int) -> str:
     """The salt is below 2^28."""
-    return f"#{salt:07x}{_hash(level, salt):016x}{_hash(_shared_spelling(level), salt):016x}"
+    spellings = [level, _shared_spelling(level)]
+    spellings += sorted(usual_spellings(level) - {*spellings})
+    return "-".join([f"#{salt:x}", *(f"{_hash(each, salt):016x}" for each in spellings)])
 
 
-def digest_parts(level: str) -> tuple[int, ...]:
-    """The salt and the two hashes. Empty for a level in the clear."""
-    match = _DIGEST.fullmatch(level)
-    return tuple(int(part, 16) for part in match.groups()) if match else ()
+def digest_parts(level: str) -> list[int]:
+    """The salt and the hashes. Empty for a level in the clear."""
+    return [int(part, 16) for part in level[1:].split("-")] if _DIGEST.fullmatch(level) else []
+
+
+def usual_spellings(level: str) -> set[str]:
+    """What other programs make of a level, for a graph that can only look whole strings up."""
+    number = str(float(level)) if NUMBER.fullmatch(level) else level
+    made = {level.lower(), level.upper(), level.title(), number, number.removesuffix(".0")}
+    return {each for each in made if value_key(each) == value_key(level)}
 
 
 @lru_cache(maxsize=256)
@@ -56,7 +65,7 @@ def _index(known: tuple[str, ...]) -> tuple[dict[object, str], dict[object, list
     salts = set()
     for level in dict.fromkeys(known):
         if parts := digest_parts(level):
-            salt, own, shared = parts
+            salt, own, shared, *_ = parts
             salts.add(salt)
             spelled[salt, own] = level
         alike[(salt, shared) if parts else _shared_spelling(level)].append(level)
@@ -64,7 +73,7 @@ def _index(known: tuple[str, ...]) -> tuple[dict[object, str], dict[object, list
 
 
 def _shared_spelling(value: str) -> str:
-    """`value_key` as text. A number is written as a float, as most programs would hand it over."""
+    """`value_key` as text, which is the same for numbers that are equal."""
     key = value_key(value)
     if isinstance(key, int | Decimal) and Decimal(text := repr(float(key))) == key:
         return text

@@ -14,7 +14,6 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.columns.pipeline import TablePipeline
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.frames import TableLike
 from widemargin.data.pictures.ink import full_shape
@@ -25,7 +24,8 @@ from widemargin.explanation.players import Floats, Indices
 from widemargin.explanation.result import Explanation, Word
 from widemargin.explanation.words import split_words, text_columns
 from widemargin.model.blend import BlendClassifier, BlendRegressor
-from widemargin.model.layout import layout_of
+from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.structure import Model
 from widemargin.model.target import TransformedTarget
 from widemargin.model.vectorizers import takes_documents
 
@@ -125,7 +125,7 @@ class Explainer:
 
     def _read(self, X: TableLike) -> tuple[TableLike, NDArray[Any]]:
         """The rows for the first step, and their predictions, which also checks them."""
-        rows = self._model._rows(X) if isinstance(self._model, TablePipeline) else X
+        rows = self._model._rows(X) if isinstance(self._model, TunedPipeline) else X
         if np.ndim(predicted := self._model.predict(rows)) != 1:
             raise InputError("The model has several outputs. Fit one model to each, to explain it.")
         return rows, predicted
@@ -237,8 +237,8 @@ def _predictor(model: Any) -> Any:
 def _schema_of(model: BaseEstimator, first: BaseEstimator) -> Schema:
     if takes_documents(first):
         return Schema((Field("text", Kind.TEXT),))
-    layout = layout_of(model)
-    return layout.schema or getattr(first, "schema_", None) or Schema.of_numbers(layout.n_features)
+    parts = Model.of(model)
+    return parts.schema or Schema.of_numbers(parts.n_features)
 
 
 def _image_shape(

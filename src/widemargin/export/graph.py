@@ -14,9 +14,10 @@ from widemargin import __version__
 from widemargin.engine.parts import UnexportableError
 from widemargin.engine.rows import Rows, dense
 
-# Those of ONNX 1.13, from 2022. The second domain has the lookup of strings.
-_OPSETS = {"": 18, "ai.onnx.ml": 3}
-_IR_VERSION = 8
+# Those of ONNX 1.13, from 2022. The second domain has the lookup of strings, and the third their
+# hashes. A graph that trims strings needs ONNX 1.15.
+_OPSETS = {"": 18, "ai.onnx.ml": 3, "com.microsoft": 1}
+_OPSETS_WITH_STRINGS = _OPSETS | {"": 20}
 # Protocol Buffers stop at 2 GiB. The rest is left for all but the constants.
 _MOST_BYTES = 2**31 - 2**26
 _BLOCK_VALUES = 2**18
@@ -54,7 +55,8 @@ class Graph:
         """Add an operator. An input that is not a tensor's name becomes a constant."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         result = self._new_name(operator)
-        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        unused = [self._new_name("counts")] if operator == "StringSplit" else []
+        self._nodes.append(helper.make_node(operator, names, [result, *unused], **attributes))
         return result
 
     def as_float64(self, value: Value) -> Value:
@@ -113,10 +115,12 @@ class Graph:
                 needed.update(_operands(node))
         constants = [constant for constant in self._constants if constant.name in needed]
         domains = sorted({node.domain for node in nodes})
+        has_strings = any(node.op_type == "StringSplit" for node in nodes)
+        opsets = _OPSETS_WITH_STRINGS if has_strings else _OPSETS
         model = helper.make_model(
             helper.make_graph(nodes[::-1], "widemargin", self._inputs, self._outputs, constants),
-            opset_imports=[helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains],
-            ir_version=_IR_VERSION,
+            opset_imports=[helper.make_opsetid(domain, opsets[domain]) for domain in domains],
+            ir_version=9 if has_strings else 8,
             producer_name="widemargin",
             producer_version=__version__,
         )

@@ -1,13 +1,17 @@
 """The graph's inputs: one for each column of the training table, or one matrix."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from onnx import TensorProto
 
 from widemargin.data.fields import Field, Kind, Schema
-from widemargin.data.levels import respellings
+from widemargin.data.levels import digest, digest_parts, respellings, usual_spellings
 from widemargin.data.phrases import listed
 from widemargin.data.words import NUMBER, TEXT_GAPS
 from widemargin.engine.parts import UnexportableError
@@ -70,29 +74,62 @@ def filled(graph: Graph, numbers: Value, means: Sequence[float]) -> Value:
 
 def level_codes(graph: Graph, strings: Value, field: Field) -> Value:
     """Each string's position among the field's levels, then a gap, and then anything else."""
+    gap, strings = len(field.levels), _stripped(graph, strings)
     codes = {level: code for code, level in enumerate(field.levels)}
-    spellings = respellings(_usual_spellings(field.levels), field.levels)
-    codes = (
+    hidden = {code: parts for level, code in codes.items() if (parts := digest_parts(level))}
+    clear = {level: code for level, code in codes.items() if code not in hidden}
+    spellings = respellings(set().union(*map(usual_spellings, clear)), field.levels)
+    known = (
         {spelling: codes[level] for spelling, level in spellings.items()}
-        | dict.fromkeys([*TEXT_GAPS, *field.missing], len(codes))
-        | codes
+        | dict.fromkeys([*TEXT_GAPS, *field.missing], gap)
+        | clear
     )
-    keys = sorted(codes)
-    return graph.apply(
-        "LabelEncoder",
-        strings,
-        domain="ai.onnx.ml",
-        keys_strings=keys,
-        values_int64s=[codes[key] for key in keys],
-        default_int64=len(field.levels) + 1,
-    )
+    known = {other: known[key] for key in sorted(known) for other in _untidy_forms(key)} | known
+    found = _looked_up(graph, strings, "keys_strings", known, gap + 1)
+    for salt in sorted({parts[0] for parts in hidden.values()}):
+        own = {code: hashes for code, (its, *hashes) in hidden.items() if its == salt}
+        # Another spelling counts only if no second level shares it.
+        shared = Counter(digest_parts(digest(level, salt))[2] for level in clear)
+        shared.update(hashes[1] for hashes in own.values())
+        table = {
+            it: code for code, hashes in own.items() if shared[hashes[1]] == 1 for it in hashes
+        }
+        table |= {hashes[0]: code for code, hashes in own.items()}
+        signed = {key - (key >> 63 << 64): code for key, code in table.items()}
+        matched = _looked_up(graph, _hashes(graph, strings, salt), "keys_int64s", signed, gap + 1)
+        found = graph.apply("Min", found, matched)
+    return found
 
 
-def _usual_spellings(levels: Sequence[str]) -> set[str]:
-    """What other programs make of the levels. A graph can only look whole strings up."""
-    cased = {change(level) for level in levels for change in (str.lower, str.upper, str.title)}
-    numbers = {str(float(level)) for level in levels if NUMBER.fullmatch(level)}
-    return cased | numbers | {number.removesuffix(".0") for number in numbers}
+def _looked_up(graph: Graph, x: Value, keys: str, table: Mapping[Any, int], default: int) -> Value:
+    entries = {keys: [*table], "values_int64s": [*table.values()], "default_int64": default}
+    return graph.apply("LabelEncoder", x, domain="ai.onnx.ml", **entries)
+
+
+def _stripped(graph: Graph, strings: Value) -> Value:
+    """Without the spaces at their ends. Blanks alone split into no column, so one is added."""
+    apply = graph.apply
+    blanks = apply(
+        "Expand", np.array([[""]], object), apply("Shape", apply("Unsqueeze", strings, [1]))
+    )
+    parts = apply("Concat", apply("StringSplit", strings, maxsplit=0), blanks, axis=1)
+    return apply("Gather", parts, 0, axis=1)
+
+
+def _hashes(graph: Graph, strings: Value, salt: int) -> Value:
+    """As in `data.levels`, but signed."""
+    high, low = (
+        graph.apply("MurmurHash3", strings, domain="com.microsoft", seed=salt + at, positive=at)
+        for at in (0, 1)
+    )
+    high, low = (graph.apply("Cast", each, to=TensorProto.INT64) for each in (high, low))
+    return graph.apply("Add", graph.apply("Mul", high, 2**32), low)
+
+
+def _untidy_forms(text: str) -> list[str]:
+    """Some that the readers would tidy to this text, and that `_stripped` leaves as they are."""
+    padded = [form for pad in "\t\xa0\r\n" for form in (pad + text, text + pad)]
+    return [*padded, text.replace(" ", "\xa0"), unicodedata.normalize("NFD", text)]
 
 
 def _with_gaps(graph: Graph, numbers: Value, schema: Schema, dtype: DTypeLike) -> Value:

@@ -72,12 +72,6 @@ def _projected(pca: PCA, graph: Graph, x: Features) -> Value:
 
 @transformed.register(MetricLearner)
 def _in_the_learnt_metric(learner: MetricLearner, graph: Graph, x: Features) -> Value:
-    widths = learner._bins.widths
-    if ((widths > 0) & (widths < warps.NARROWEST)).any():
-        raise UnexportableError(
-            "its learnt distance tells apart values that differ only by rounding, which another "
-            "program would not repeat. Tune it again with this version."
-        )
     columns = graph.apply("Gather", x.matrix, learner.columns_, axis=1)
     points = _warped(graph, _compressed(graph, columns, learner._bins), learner)
     if learner._mixing is None:

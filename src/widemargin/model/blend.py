@@ -1,22 +1,26 @@
 """Weighted sums of models. `validation.stacking` finds the weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.model.steps import class_scores, weight_argument
+from widemargin.model.steps import class_scores, each_transformed, weight_argument
+from widemargin.model.target import TransformedTarget
 from widemargin.state import State
 from widemargin.validation.scores import softmax
 
 Floats = NDArray[np.float64]
 
 
-class _Blend(BaseEstimator):
+class Blend(BaseEstimator):
+    """Fitted members may share their first steps, which then run once in a call."""
+
     estimators: Sequence[BaseEstimator]
     weights: Sequence[float]
 
@@ -35,6 +39,15 @@ class _Blend(BaseEstimator):
         self.estimators_, self.n_features_in_ = list(fitted), widths.pop()
         return self
 
+    def _finals(self, X: ArrayLike) -> Iterator[tuple[Any, Any]]:
+        """Each member's last estimator, with the rows as it takes them."""
+        if not hasattr(self, "estimators_"):
+            check_is_fitted(self)
+        inner = (m.estimator_ if isinstance(m, TransformedTarget) else m for m in self.estimators_)
+        chains = [[step for _, step in m.steps] if type(m) is Pipeline else [m] for m in inner]
+        finals = [chain.pop() for chain in chains]
+        return zip(finals, each_transformed(X, chains), strict=True)
+
     def _fitted_state(self) -> State:
         return {"estimators": self.estimators_}
 
@@ -47,7 +60,7 @@ class _Blend(BaseEstimator):
         return tags
 
 
-class BlendClassifier(ClassifierMixin, _Blend):
+class BlendClassifier(ClassifierMixin, Blend):
     """Probabilities are the softmax of the members' weighted class scores, plus intercepts.
 
     With one member, this calibrates it.
@@ -91,9 +104,9 @@ class BlendClassifier(ClassifierMixin, _Blend):
         return softmax(self._logits(X))
 
     def _logits(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        scores = [class_scores(member, X) for member in self.estimators_]
-        return np.asarray(np.tensordot(self.weights, scores, 1) + np.asarray(self.intercepts))
+        terms = zip(self.weights, self._finals(X), strict=True)
+        scores = sum(weight * class_scores(*final) for weight, final in terms)
+        return np.asarray(scores + np.asarray(self.intercepts))
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         super()._adopt(fitted)
@@ -108,7 +121,7 @@ class BlendClassifier(ClassifierMixin, _Blend):
         return self
 
 
-class BlendRegressor(RegressorMixin, _Blend):
+class BlendRegressor(RegressorMixin, Blend):
     """The weighted sum of the members' predictions, plus an intercept.
 
     Parameters
@@ -128,6 +141,8 @@ class BlendRegressor(RegressorMixin, _Blend):
 
     def predict(self, X: ArrayLike) -> Floats:
         """One value for each row."""
-        check_is_fitted(self)
-        predictions = [member.predict(X) for member in self.estimators_]
-        return np.tensordot(self.weights, predictions, 1) + self.intercept
+        predictions, total = (final.predict(rows) for final, rows in self._finals(X)), 0.0
+        for weight, member, own in zip(self.weights, self.estimators_, predictions, strict=True):
+            own = member.inverse(own) if isinstance(member, TransformedTarget) else own
+            total = total + weight * np.asarray(own, np.float64)
+        return np.asarray(total + self.intercept)

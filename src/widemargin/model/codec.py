@@ -4,7 +4,8 @@ JSON's own values stand for themselves. Any other is an object whose "type" says
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.columns.pipeline import TablePipeline
 from widemargin.data.limits import MAX_INDEX
 from widemargin.errors import InputError
 from widemargin.model import registry
+from widemargin.model.migrations import current_state
 
+_SMALLEST_SHARED = 256
 _SHORTEST_FILLED, _LONGEST_FILLED = 2**16, MAX_INDEX + 1
 _NUMBER_TYPES = {kind.__name__: kind for kind in (np.float32, np.float64, np.int32, np.int64)}
 
@@ -28,89 +30,154 @@ class UnknownClassError(ValueError):
     """A file holds a class that this version does not have."""
 
 
-def encode(value: Any, arrays: list[NDArray[Any]], where: str) -> Any:
-    """`value` as JSON, with its arrays appended to `arrays`. `where` names it in an error."""
+class Encoder:
+    """Turns values into JSON, and gathers their arrays. What occurs twice is stored once."""
 
-    def each(items: Any) -> list[Any]:
-        return [encode(item, arrays, where) for item in items]
+    def __init__(self, disguise: Callable[[str], str]) -> None:
+        """`disguise` gives what stands for a category's level."""
+        self.arrays: list[NDArray[Any]] = []
+        self._disguise = disguise
+        self._alike: dict[object, list[int]] = defaultdict(list)
+        self._estimators: list[BaseEstimator] = []
+        self._numbers: dict[int, int] = {}
 
-    match value:
-        case np.generic():
-            return encode(value.item(), arrays, where)
-        case float() if not math.isfinite(value):
-            return {"type": "float", "value": repr(value)}
-        case None | bool() | int() | float() | str():
-            return value
-        case list():
-            return each(value)
-        case tuple():
-            return {"type": "tuple", "items": each(value)}
-        case Mapping():
-            items = [encode(item, arrays, f"{where}: {key}") for key, item in value.items()]
-            return {"type": "dict", "keys": each(value), "values": items}
-        case np.ndarray() if value.dtype.kind == "O" and value.ndim == 1:
-            return {"type": "objects", "items": each(value)}
-        case np.ndarray() if value.dtype.kind in "iuf" and _is_nearly_constant(value):
-            places = np.flatnonzero(value != (fill := _usual(value)))
-            parts = each((places, np.append(value[places], fill)))
-            return {"type": "filled", "size": len(value), "parts": parts}
-        case np.ndarray() if value.dtype.kind in "biufSU":
-            arrays.append(value)
-            return {"type": "array", "number": len(arrays) - 1}
-        case sparse.csr_array() | sparse.csr_matrix():
-            kind = "csr_array" if isinstance(value, sparse.csr_array) else "csr_matrix"
-            parts = each((value.data, value.indices, value.indptr))
-            return {"type": kind, "shape": each(value.shape), "parts": parts}
-        case type() if value in _NUMBER_TYPES.values():
-            return {"type": "dtype", "name": value.__name__}
-        case np.random.RandomState():
-            return None  # It has no say in a fitted model.
-        case _ if hasattr(value, "fit"):
-            return _encode_estimator(value, arrays, where)
-    raise InputError(
-        f"Cannot save {where}: a model file holds no code, and this is a {type(value).__name__}. "
-        "Use a plain value, or save the model with pickle."
-    )
+    def encode(self, value: Any, where: str) -> Any:
+        """`where` names the value in an error."""
+
+        def each(items: Iterable[Any]) -> list[Any]:
+            return [self.encode(item, where) for item in items]
+
+        match value:
+            case np.generic():
+                return self.encode(value.item(), where)
+            case float() if not math.isfinite(value):
+                return {"type": "float", "value": repr(value)}
+            case None | bool() | int() | float() | str():
+                return value
+            case list():
+                return each(value)
+            case tuple():
+                return {"type": "tuple", "items": each(value)}
+            case Mapping():
+                items = [
+                    self.encode(
+                        self._disguised(item) if key in ("levels", "categories") else item,
+                        f"{where}: {key}",
+                    )
+                    for key, item in value.items()
+                ]
+                return {"type": "dict", "keys": each(value), "values": items}
+            case np.ndarray() if value.dtype.kind == "O" and value.ndim == 1:
+                return {"type": "objects", "items": each(value)}
+            case np.ndarray() if value.dtype.kind in "iuf" and _is_nearly_constant(value):
+                places = np.flatnonzero(value != (fill := _usual(value)))
+                parts = each((places, np.append(value[places], fill)))
+                return {"type": "filled", "size": len(value), "parts": parts}
+            case np.ndarray() if value.dtype.kind in "biufSU":
+                return {"type": "array", "number": self._array_number(value)}
+            case sparse.csr_array() | sparse.csr_matrix():
+                kind = "csr_array" if isinstance(value, sparse.csr_array) else "csr_matrix"
+                parts = each((value.data, value.indices, value.indptr))
+                return {"type": kind, "shape": each(value.shape), "parts": parts}
+            case type() if value in _NUMBER_TYPES.values():
+                return {"type": "dtype", "name": value.__name__}
+            case np.random.RandomState():
+                return None  # It has no say in a fitted model.
+            case Pipeline() if type(value) is Pipeline or getattr(value, "is_plain", False):
+                steps = [[name, self.encode(step, f"step {name!r}")] for name, step in value.steps]
+                return {"type": "pipeline", "steps": steps}
+            case _ if hasattr(value, "fit"):
+                return self._estimator(value, where)
+        raise InputError(
+            f"Cannot save {where}: a model file holds no code, and this is a "
+            f"{type(value).__name__}. Use a plain value, or save the model with pickle."
+        )
+
+    def _disguised(self, levels: Any) -> Any:
+        if isinstance(levels, list | tuple):
+            return type(levels)(map(self._disguised, levels))
+        return self._disguise(levels) if isinstance(levels, str) else levels
+
+    def _array_number(self, array: NDArray[Any]) -> int:
+        alike = self._alike[array.dtype, array.shape, array.flat[:_SMALLEST_SHARED].tobytes()]
+        for number in alike if array.size >= _SMALLEST_SHARED else ():
+            if np.array_equal(self.arrays[number], array):
+                return number
+        alike.append(len(self.arrays))
+        self.arrays.append(array)
+        return alike[-1]
+
+    def _estimator(self, estimator: BaseEstimator, where: str) -> Any:
+        if id(estimator) in self._numbers:
+            return {"type": "same", "number": self._numbers[id(estimator)]}
+        name, number = registry.name_of(estimator, where), len(self._estimators)
+        self._estimators.append(estimator)
+        params = self.encode(estimator.get_params(deep=False), name)
+        state = self.encode(
+            registry.fitted_state(estimator) if is_fitted(estimator) else None, name
+        )
+        if _holds_no_estimator([params, state]):
+            self._numbers[id(estimator)] = number
+        return {"type": "estimator", "class": name, "params": params, "state": state}
 
 
-def decode(node: Any, arrays: Sequence[NDArray[Any]]) -> Any:
-    """The value that `encode` turned into `node`. Raises ValueError or the like if unsound."""
+class Decoder:
+    def __init__(self, arrays: Sequence[NDArray[Any]]) -> None:
+        self._arrays = arrays
+        self._count = 0
+        self._shared: dict[int, BaseEstimator] = {}
 
-    def each(items: Any) -> list[Any]:
-        return [decode(item, arrays) for item in items]
+    def decode(self, node: Any) -> Any:
+        """The value that was encoded as `node`. Raises ValueError or the like if it is unsound."""
 
-    match node:
-        case None | bool() | int() | float() | str():
-            return node
-        case list():
-            return each(node)
-        case {"type": "float", "value": str(text)}:
-            return float(text)
-        case {"type": "dtype", "name": str(name)}:
-            return _NUMBER_TYPES[name]
-        case {"type": "tuple", "items": list(items)}:
-            return tuple(each(items))
-        case {"type": "dict", "keys": list(keys), "values": list(values)}:
-            return dict(zip(each(keys), each(values), strict=True))
-        case {"type": "objects", "items": list(items)}:
-            return np.fromiter(each(items), object, len(items))
-        case {"type": "array", "number": int(number)} if 0 <= number < len(arrays):
-            return arrays[number]
-        case {"type": "filled", "size": int(size), "parts": parts} if size <= _LONGEST_FILLED:
-            places, values = each(parts)
-            # Zeros take no memory until they are written.
-            array = np.full(size, values[-1]) if values[-1] else np.zeros(size, values.dtype)
-            array[places] = values[:-1]
-            return array
-        case {"type": "csr_array" | "csr_matrix" as kind, "shape": [rows, width], "parts": parts}:
-            matrix = getattr(sparse, kind)(tuple(each(parts)), shape=(rows, width))
-            matrix.check_format(full_check=True)
-            return matrix
-        case {"type": "pipeline", "steps": list(steps)} if steps:
-            return Pipeline([(str(name), decode(step, arrays)) for name, step in steps])
-        case {"type": "estimator", "class": str(name), "params": params, "state": state}:
-            return _decode_estimator(name, decode(params, arrays), decode(state, arrays))
-    raise ValueError("it holds a value of no known type")
+        def each(items: Iterable[Any]) -> list[Any]:
+            return [self.decode(item) for item in items]
+
+        match node:
+            case None | bool() | int() | float() | str():
+                return node
+            case list():
+                return each(node)
+            case {"type": "float", "value": str(text)}:
+                return float(text)
+            case {"type": "dtype", "name": str(name)}:
+                return _NUMBER_TYPES[name]
+            case {"type": "tuple", "items": list(items)}:
+                return tuple(each(items))
+            case {"type": "dict", "keys": list(keys), "values": list(values)}:
+                return dict(zip(each(keys), each(values), strict=True))
+            case {"type": "objects", "items": list(items)}:
+                return np.fromiter(each(items), object, len(items))
+            case {"type": "array", "number": int(number)} if 0 <= number < len(self._arrays):
+                return self._arrays[number]
+            case {"type": "filled", "size": int(size), "parts": parts} if size <= _LONGEST_FILLED:
+                places, values = each(parts)
+                # Zeros take no memory until they are written.
+                array = np.full(size, values[-1]) if values[-1] else np.zeros(size, values.dtype)
+                array[places] = values[:-1]
+                return array
+            case {"type": "csr_array" | "csr_matrix" as kind, "shape": [n, width], "parts": parts}:
+                matrix = getattr(sparse, kind)(tuple(each(parts)), shape=(n, width))
+                matrix.check_format(full_check=True)
+                return matrix
+            case {"type": "pipeline", "steps": list(steps)} if steps:
+                return Pipeline([(str(name), self.decode(step)) for name, step in steps])
+            case {"type": "estimator", "class": str(name), "params": params, "state": state}:
+                number, self._count = self._count, self._count + 1
+                estimator = _restored(name, *each([params, state]))
+                if _holds_no_estimator([params, state]):
+                    self._shared[number] = estimator
+                return estimator
+            case {"type": "same", "number": int(number)} if number in self._shared:
+                return self._shared[number]
+        raise ValueError("it holds a value of no known type")
+
+
+def _holds_no_estimator(node: Any) -> bool:
+    """Only such an estimator is shared. Else a short file could unfold into a vast tree."""
+    if isinstance(node, dict):
+        return node["type"] not in ("estimator", "same") and _holds_no_estimator([*node.values()])
+    return not isinstance(node, list) or all(map(_holds_no_estimator, node))
 
 
 def _is_nearly_constant(array: NDArray[Any]) -> bool:
@@ -126,36 +193,14 @@ def _usual(array: NDArray[Any]) -> Any:
     return sample[len(sample) // 2]
 
 
-def _encode_estimator(estimator: BaseEstimator, arrays: list[NDArray[Any]], where: str) -> Any:
-    if type(estimator) in (Pipeline, TablePipeline):
-        steps = [[name, encode(step, arrays, f"step {name!r}")] for name, step in estimator.steps]
-        return {"type": "pipeline", "steps": steps}
-    name = type(estimator).__name__
-    if not registry.is_registered(estimator):
-        package = type(estimator).__module__.partition(".")[0]
-        search = " For a search, save its best_estimator_." * hasattr(estimator, "best_estimator_")
-        raise InputError(
-            f"Cannot save {where}, which is {package}'s {name}. A model file holds widemargin's "
-            f"estimators, alone or in a Pipeline, from among {', '.join(registry.CLASS_NAMES)}."
-            + search
-        )
-    state = registry.fitted_state(estimator) if is_fitted(estimator) else None
-    return {
-        "type": "estimator",
-        "class": name,
-        "params": encode(estimator.get_params(deep=False), arrays, name),
-        "state": encode(state, arrays, name),
-    }
-
-
-def _decode_estimator(name: str, params: dict[str, Any], state: dict[str, Any] | None) -> Any:
+def _restored(name: str, params: dict[str, Any], state: dict[str, Any] | None) -> Any:
     if name not in registry.CLASS_NAMES:
         raise UnknownClassError(name)
     estimator = registry.class_named(name)(**params)
     if hasattr(estimator, "_parameter_constraints"):
         estimator._validate_params()
     if state is not None:
-        registry.restore(estimator, state)
+        registry.restore(estimator, current_state(name, params, state))
     return estimator
 
 

@@ -1,29 +1,26 @@
 """Estimators and pipelines to `.wm` files, and back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cache
 from os import PathLike
 from typing import Any
 
-from numpy.typing import NDArray
-
-from widemargin.columns.pipeline import remembering
 from widemargin.data.archive import Archive, damaged, read_archive, write_archive
+from widemargin.data.levels import digest, digest_parts
 from widemargin.data.phrases import quoted
 from widemargin.data.records import Layout
+from widemargin.data.stored import plain_schema, restored_schema
 from widemargin.errors import InputError
-from widemargin.model.codec import UnknownClassError, decode, encode, is_fitted
-from widemargin.model.layout import checked_layout, layout_of, plain_layout
+from widemargin.model.codec import Decoder, Encoder, UnknownClassError, is_fitted
+from widemargin.model.migrations import current_layout
+from widemargin.model.pipeline import remembering
+from widemargin.model.structure import Model
+from widemargin.state import State
 
 # What a constructor or a restore raises on values of the wrong kind.
-_UNSOUND = (
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    RecursionError,
-    TypeError,
-    ValueError,
-)
+_UNSOUND = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -77,33 +74,33 @@ def write_model(
     info: Mapping[str, Any] | None = None,
 ) -> None:
     """Save a model with the layout of its training file and a record for `inspect`."""
-    arrays: list[NDArray[Any]] = []
-    encoded = encode(model, arrays, "the model")
     if not is_fitted(model):
         raise InputError(
             f"Cannot save the model: this {type(model).__name__} is not a fitted estimator. "
             "Call fit first, and then save_model(model, path)."
         )
-    plain = plain_layout(layout or layout_of(model))
-    checked_layout(plain, model)
-    document = {
-        "model": encoded,
-        "layout": encode(plain, arrays, "the layout"),
-        "info": encode(info or {}, arrays, "the model's record"),
-    }
-    write_archive(Archive(document, arrays), path)
+    parts = Model.of(model)
+    encoder = Encoder(_disguise(parts))
+    document = {"model": encoder.encode(model, "the model")}
+    layout = layout or _own_layout(parts)
+    plain = {field.name: getattr(layout, field.name) for field in fields(layout)}
+    plain["schema"] = layout.schema and plain_schema(layout.schema)
+    _checked_layout(plain, parts)
+    document["layout"] = encoder.encode(plain, "the layout")
+    document["info"] = encoder.encode(info or {}, "the model's record")
+    write_archive(Archive(document, encoder.arrays), path)
 
 
 def read_model(path: str | PathLike[str]) -> StoredModel:
     """Load a model with all that was stored beside it. Raises InputError."""
     archive = read_archive(path)
     try:
-        model, layout, info = (
-            decode(archive.document[part], archive.arrays) for part in ("model", "layout", "info")
-        )
+        decode = Decoder(archive.arrays).decode
+        model, layout, info = (decode(archive.document[key]) for key in ("model", "layout", "info"))
         if not is_fitted(model):
             raise ValueError("it holds no fitted model")
-        layout = checked_layout(layout, model)
+        parts = Model.of(model)
+        layout = _checked_layout(current_layout(layout, parts), parts)
         model = remembering(model, layout.schema, layout.means)
         return StoredModel(model, layout, dict(info), archive.written_by)
     except UnknownClassError as error:
@@ -113,3 +110,38 @@ def read_model(path: str | PathLike[str]) -> StoredModel:
         ) from None
     except _UNSOUND as error:
         raise damaged(path, error) from error
+
+
+def _disguise(model: Model) -> Callable[[str], str]:
+    """A rare level becomes its digest. The salt is the model's own, so that its bytes repeat."""
+    common, columns = {"", *model.common_levels}, model.schema.features if model.schema else ()
+    salt = zlib.crc32(ascii([column.levels for column in columns]).encode()) >> 4
+    return cache(lambda it: it if it in common or digest_parts(it) else digest(it, salt))
+
+
+def _own_layout(model: Model) -> Layout:
+    """What a fitted model itself knows of its input."""
+    schema, fitted = model.schema, model.fitted
+    return Layout(
+        n_features=model.n_features,
+        schema=schema if schema and schema.n_features == model.n_features else None,
+        text_labels=any(isinstance(label, str) for label in getattr(fitted, "classes_", ())),
+        means=getattr(fitted, "feature_means_", None),
+    )
+
+
+def _checked_layout(stored: State, model: Model) -> Layout:
+    """Raises ValueError or TypeError unless it fits the model."""
+    layout = Layout(**{f.name: stored[f.name] for f in fields(Layout) if f.name in stored})
+    schema = None if stored["schema"] is None else restored_schema(stored["schema"])
+    sizes = (layout.n_features, *(layout.image_shape or ()), layout.index_base or 0)
+    if not (
+        all(type(size) is int for size in sizes)
+        and layout.n_features == model.n_features
+        and (schema is None or schema.n_features == layout.n_features)
+        and all(type(mean) is float for mean in layout.means or ())
+        and (layout.means is None or len(layout.means) == layout.n_features)
+        and layout.index_base in (None, 0, 1)
+    ):
+        raise ValueError("the layout of its training file does not fit the model")
+    return replace(layout, schema=schema)

@@ -1,21 +1,37 @@
-"""The model that `tune` returns: a pipeline, with the rule that turns its scores into answers."""
+"""The model that `tune` returns: a pipeline that reads rows as in training, and has a rule that
+turns its scores into answers."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from copy import copy
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa  # type: ignore[import-untyped]
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    RegressorMixin,
+    clone,
+    is_classifier,
+    is_regressor,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from widemargin.columns.pipeline import TablePipeline
-from widemargin.data.frames import TableLike
+from widemargin.data.fields import Schema
+from widemargin.data.frames import TableLike, apply_schema
+from widemargin.data.summary import Novelties
+from widemargin.data.table import Table
+from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.blend import BlendClassifier
-from widemargin.model.steps import class_scores, fitted_steps
+from widemargin.model.steps import class_scores, fitted_steps, transformed
+from widemargin.model.structure import Model
+from widemargin.model.vectorizers import takes_documents
 from widemargin.state import State, checked
 from widemargin.validation.conformal import Conformal
 from widemargin.validation.rule import Rule, logarithms
@@ -27,12 +43,24 @@ WHERE_ERRORS_ARE_KEPT = (
 )
 
 
-def _has_probabilities(model: Pipeline) -> bool:
-    return hasattr(model[-1], "predict_proba")
+def _last_step_has(method: str) -> Any:
+    return available_if(lambda model: hasattr(model.steps[-1][1], method))
 
 
-class TunedPipeline(TablePipeline):
-    """A Pipeline whose labels follow from its probabilities, and which knows how far it errs.
+def _under_the_schema(name: str) -> Any:
+    """Pipeline's method of this name, given rows that have been read as in training."""
+
+    def method(self: "TunedPipeline", X: TableLike, **params: object) -> Any:
+        inherited: Callable[..., Any] = getattr(super(TunedPipeline, self), name)
+        return inherited(self._rows(X), **params)
+
+    method.__name__, method.__doc__ = name, getattr(Pipeline, name).__doc__
+    return available_if(lambda self: hasattr(super(TunedPipeline, self), name))(method)
+
+
+class TunedPipeline(Pipeline):
+    """A Pipeline that matches a table's columns by name, takes its labels from its probabilities,
+    and knows how far it errs. A clone, or a new fit, forgets the table and the errors.
 
     Parameters
     ----------
@@ -49,13 +77,21 @@ class TunedPipeline(TablePipeline):
     Attributes
     ----------
     conformal_ : Conformal or None
-        The errors in the folds of `tune`, for intervals and sets. A new fit forgets them.
+        The errors in the folds of `tune`, for intervals and sets.
     training_rows_ : ndarray or None
         Where the rows that it was fitted to are in the data of `tune`, if they are only some.
     """
 
     conformal_: Conformal | None = None
     training_rows_: NDArray[np.intp] | None = None
+    schema_: Schema | None = None
+    feature_means_: tuple[float, ...] | None = None
+    """What fills a gap, if no step does."""
+    _was_plain = False
+
+    decision_function = _under_the_schema("decision_function")
+    score_samples = _under_the_schema("score_samples")
+    transform = _under_the_schema("transform")
 
     def __init__(
         self,
@@ -75,17 +111,21 @@ class TunedPipeline(TablePipeline):
     @classmethod
     def around(cls, model: BaseEstimator) -> "TunedPipeline":
         """Any fitted model, so that it can be given a rule. Its steps are not copied."""
-        if isinstance(model, cls):
-            return model
         pipeline = model if isinstance(model, Pipeline) else Pipeline([("model", model)])
-        return cls.of(
-            pipeline, *(getattr(pipeline, name, None) for name in ("schema_", "feature_means_"))
-        )
+        ruled = copy(model) if isinstance(model, cls) else cls(**pipeline.get_params(deep=False))
+        ruled._was_plain = False
+        return ruled
 
     def fit(self, X: TableLike, y: ArrayLike | None = None, **params: object) -> Self:
         """Fit the steps. The rule stays as it was given."""
-        self.conformal_ = self.training_rows_ = None
-        return super().fit(X, y, **params)
+        self.conformal_ = self.training_rows_ = self.schema_ = self.feature_means_ = None
+        super().fit(X, y, **params)
+        return self
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it only reads tables for a plain Pipeline, as which it answers and is stored."""
+        return self._was_plain and self.threshold is self.costs is self.floor is None
 
     @property
     def rule(self) -> Rule | None:
@@ -93,7 +133,7 @@ class TunedPipeline(TablePipeline):
         if self.threshold is None and self.costs is None:
             return None
         classes = self.classes_.tolist()
-        if not _has_probabilities(self):
+        if not hasattr(self, "predict_proba"):
             raise InputError("A threshold or costs need a model that has probabilities.")
         if self.threshold is None:
             costs = np.array(self.costs, float)
@@ -118,21 +158,22 @@ class TunedPipeline(TablePipeline):
     def follows_vote(self) -> bool:
         """Whether the voted class gets the largest probability. Class weights may overrule that."""
         *_, svm = fitted_steps(self)
-        return self.votes and not getattr(svm, "class_weight", None)
+        return self.votes and not self.is_plain and not getattr(svm, "class_weight", None)
 
     @property
     def _ends_in_svm(self) -> bool:
         return hasattr(self[-1], "decision_function") and not isinstance(self[-1], BlendClassifier)
 
-    def predict(self, X: TableLike) -> NDArray[Any]:
+    @_last_step_has("predict")
+    def predict(self, X: TableLike, **params: object) -> NDArray[Any]:
         """Each row's label by the rule, or its value."""
         features = self._features(X)
-        if is_classifier(self):
+        if self.rule:
             return np.asarray(self.classes_[self._codes(features)])
-        values: Floats = self[-1].predict(features)
-        return values if self.floor is None else np.maximum(values, self.floor)
+        answers: NDArray[Any] = self[-1].predict(features, **params)
+        return answers if self.floor is None else np.maximum(answers, self.floor)
 
-    @available_if(_has_probabilities)
+    @_last_step_has("predict_proba")
     def predict_proba(self, X: TableLike) -> Floats:
         """One column for each class."""
         probabilities: Floats = self[-1].predict_proba(features := self._features(X))
@@ -143,12 +184,12 @@ class TunedPipeline(TablePipeline):
             probabilities[rows, leaders] = probabilities[rows, leaders[:, ::-1]]
         return probabilities
 
-    @available_if(_has_probabilities)
+    @_last_step_has("predict_proba")
     def predict_log_proba(self, X: TableLike) -> Floats:
         """The logarithm of `predict_proba`."""
         return logarithms(self.predict_proba(X))
 
-    @available_if(lambda self: not is_classifier(self))
+    @available_if(is_regressor)
     def predict_interval(self, X: TableLike, level: float = 0.9) -> Floats:
         """A low and a high end for each row. They hold the value of this share of new rows."""
         return self._conformal().intervals(self.predict(X), level, self.floor)
@@ -163,15 +204,46 @@ class TunedPipeline(TablePipeline):
         rule = None if by_pairs else self.rule
         return conformal.sets(scores, rule.decide(scores) if rule else self._codes(features), level)
 
+    @_last_step_has("score")
     def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy or the R² of `predict`."""
         mixin = ClassifierMixin if is_classifier(self) else RegressorMixin
         return float(mixin.score(self, X, y, sample_weight))
 
+    @property
+    def feature_names_in_(self) -> Any:
+        """The names of the training table's columns."""
+        if self.schema_ and self.schema_.has_names:
+            return np.array(self.schema_.feature_titles, object)
+        return super().feature_names_in_
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Any:
+        """The names of the last step's outputs."""
+        if input_features is None and not hasattr(self[0], "schema_"):
+            input_features = getattr(self, "feature_names_in_", None)
+        return super().get_feature_names_out(input_features)
+
+    def _rows(self, X: TableLike) -> Any:
+        """As the first step takes them."""
+        schema, first = self.schema_, self.steps[0][1]
+        if schema is None or is_sparse(X):
+            return X
+        if schema.takes_as_it_is(X):
+            return model_rows(X, self.feature_means_)
+        table = apply_schema(X, schema)
+        if table is not X and len(table) > 1:
+            (novelties := Novelties(schema)).add(table)
+            for warning in novelties.warnings():
+                warnings.warn(warning, stacklevel=3)
+        rows = model_rows(table, self.feature_means_)
+        needs_names = hasattr(first, "feature_names_in_") and not hasattr(first, "schema_")
+        if needs_names and not isinstance(X, np.ndarray | Table):
+            return pa.table(list(np.asarray(rows).T), list(first.feature_names_in_))
+        return rows
+
     def _features(self, X: TableLike) -> Any:
-        check_is_fitted(self)
-        features = self._rows(X)
-        return Pipeline(self.steps[:-1]).transform(features) if len(self) > 1 else features
+        """As the last step takes them."""
+        return transformed(self._rows(X), (step for _, step in self.steps[:-1]))
 
     def _codes(self, features: Any) -> NDArray[np.intp]:
         if (rule := self.rule) is None:
@@ -203,8 +275,47 @@ class TunedPipeline(TablePipeline):
                 raise ValueError("its conformal errors do not fit its task")
             self.conformal_ = Conformal(errors, centres, checked(parts, "scales", centres.shape))
 
+    def __getitem__(self, index: int | str | slice) -> Any:
+        part = super().__getitem__(index)
+        if isinstance(index, slice):
+            part._was_plain = self.is_plain
+            if part.steps[:1] == self.steps[:1]:
+                part.schema_, part.feature_means_ = self.schema_, self.feature_means_
+        return part
+
     def __sklearn_clone__(self) -> Pipeline:
+        if self.is_plain:
+            return clone(self._plain())
         return type(self)(**clone(self.get_params(deep=False), safe=False))
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        return str(BaseEstimator.__repr__(self, N_CHAR_MAX))
+        return str(BaseEstimator.__repr__(self._plain() if self.is_plain else self, N_CHAR_MAX))
+
+    def _plain(self) -> Pipeline:
+        return Pipeline(self.steps, memory=self.memory, verbose=self.verbose)
+
+
+def remembering(model: Any, schema: Schema | None, means: tuple[float, ...] | None) -> Any:
+    """A fitted model that takes rows as it did in training, whatever scikit-learn is set to."""
+    for leaf in Model.of(model).leaves():
+        for step, follower in pairwise([*leaf.steps, leaf.estimator]):
+            takes_arrays = not hasattr(follower, "feature_names_in_")
+            if takes_arrays and hasattr(step, "set_output") and not takes_documents(step):
+                step.set_output(transform="default")
+    if schema is None or not isinstance(model, Pipeline):
+        return model
+    if hasattr(model[0], "schema_") and not schema.has_names:
+        return model
+    reader = TunedPipeline.around(model)
+    reader.schema_, reader.feature_means_ = schema, means
+    reader._was_plain = getattr(model, "is_plain", True)
+    return reader
+
+
+def model_rows(rows: Table | Rows, means: Sequence[float] | None) -> Table | Rows:
+    """Rows as a model's first step takes them. It has `means` if it has no encoder."""
+    if isinstance(rows, Table) and rows.schema.is_numeric:
+        rows = np.asarray(rows)
+    if means and isinstance(rows, np.ndarray) and rows.size and np.isnan(rows.min()):
+        return np.where(np.isnan(rows), np.array(means, rows.dtype), rows)
+    return rows

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from widemargin.errors import InputError
 from widemargin.model import vectorizers
+from widemargin.state import State
 
 # These have `_fitted_state()` and `_restore(state)`.
 _OURS = {
@@ -68,10 +70,18 @@ def class_named(name: str) -> Any:
     return getattr(import_module((_OURS | _BORROWED)[name]), name)
 
 
-def is_registered(estimator: BaseEstimator) -> bool:
-    """Whether this is exactly one of the classes: not a subclass, nor scikit-learn's own SVC."""
+def name_of(estimator: BaseEstimator, where: str) -> str:
+    """It must be exactly one of the classes: not a subclass, nor scikit-learn's own SVC."""
     name = type(estimator).__name__
-    return name in CLASS_NAMES and type(estimator) is class_named(name)
+    if name in CLASS_NAMES and type(estimator) is class_named(name):
+        return name
+    package = type(estimator).__module__.partition(".")[0]
+    raise InputError(
+        f"Cannot save {where}, which is {package}'s {name}. A model file holds widemargin's "
+        f"estimators, alone or in a Pipeline, from among {', '.join(CLASS_NAMES)}."
+        + " For a search, save its best_estimator_."
+        * hasattr(estimator, "best_estimator_")
+    )
 
 
 def fitted_state(estimator: BaseEstimator) -> Any:
@@ -84,7 +94,7 @@ def fitted_state(estimator: BaseEstimator) -> Any:
     return {key: getattr(estimator, key) for key in attributes if hasattr(estimator, key)}
 
 
-def restore(estimator: BaseEstimator, state: dict[str, Any]) -> None:
+def restore(estimator: BaseEstimator, state: State) -> None:
     """Make an estimator fitted. Raises ValueError if the state's sizes disagree."""
     name = type(estimator).__name__
     if name in _OURS:

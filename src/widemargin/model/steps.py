@@ -1,6 +1,7 @@
 """The estimators inside a model: their order, their scores, and the way of sample weights."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,21 +19,41 @@ Floats = NDArray[np.float64]
 
 
 def fitted_steps(model: BaseEstimator) -> Iterator[BaseEstimator]:
-    """In order. A wrapper of one estimator comes before what it holds, and a blend is one step."""
+    """In order. A wrapper of ours comes before the estimator it holds, and a blend is one step."""
     if isinstance(model, Pipeline):
         for _, step in model.steps:
-            if step not in (None, "passthrough"):
-                yield from fitted_steps(step)
-        return
-    yield model
-    if hasattr(model, "estimator_"):
-        yield from fitted_steps(model.estimator_)
+            yield from fitted_steps(step)
+    elif model not in (None, "passthrough"):
+        yield model
+        if hasattr(model, "estimator_") and hasattr(model, "_fitted_state"):
+            yield from fitted_steps(model.estimator_)
+
+
+def transformed(X: Any, steps: Iterable[Any]) -> Any:
+    for step in steps:
+        X = X if step in (None, "passthrough") else step.transform(X)
+    return X
+
+
+def each_transformed(X: Any, chains: Sequence[Sequence[Any]]) -> Iterator[Any]:
+    """X after each chain of steps. Where chains start with the same objects, those run once."""
+    starts = [[tuple(map(id, own[: at + 1])) for at in range(len(own))] for own in chains]
+    uses, kept = Counter(start for own in starts for start in own), {}
+    for steps, own in zip(chains, starts, strict=True):
+        rows = X
+        for step, start in zip(steps, own, strict=True):
+            rows = kept.pop(start) if start in kept else transformed(rows, [step])
+            uses[start] -= 1
+            if uses[start]:
+                kept[start] = rows
+        yield rows
 
 
 def class_scores(model: BaseEstimator, X: Rows) -> Floats:
     """One column for each class, larger where a fitted classifier favours it."""
     if isinstance(model, Pipeline):
-        return class_scores(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+        *steps, final = (step for _, step in model.steps)
+        return class_scores(final, transformed(X, steps))
     if isinstance(model, SupportVectorMachine) and (n_classes := len(model.classes_)) > 2:
         return np.asarray(model._decide(X, partial(worst_pairs, n_classes=n_classes)))
     return by_class((getattr(model, "decision_function", None) or model.predict_proba)(X))

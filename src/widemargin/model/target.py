@@ -81,7 +81,11 @@ class TransformedTarget(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """One value for each row."""
         check_is_fitted(self)
-        return self._scale.backward(self.estimator_.predict(X), self._range)
+        return self.inverse(self.estimator_.predict(X))
+
+    def inverse(self, values: Floats) -> Floats:
+        """The regressor's predictions, in the labels' unit."""
+        return self._scale.backward(values, self._range)
 
     @property
     def _scale(self) -> TargetScale:

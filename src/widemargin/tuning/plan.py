@@ -8,11 +8,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from widemargin.columns.pipeline import model_rows
 from widemargin.data.frames import TableLike
 from widemargin.data.summary import Novelties
 from widemargin.engine.rows import is_sparse
 from widemargin.errors import InputError
+from widemargin.model.pipeline import model_rows
 from widemargin.tuning.aims import AimOptions, positive_warnings
 from widemargin.tuning.choices import Choices
 from widemargin.tuning.diagnostics import (
