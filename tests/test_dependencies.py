@@ -6,7 +6,12 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn", "distributed": "dask"}
+DISTRIBUTIONS = {
+    "PIL": "pillow",
+    "lazy_loader": "lazy-loader",
+    "sklearn": "scikit-learn",
+    "distributed": "dask",
+}
 OPTIONAL = {"dask", "onnx"}
 REQUIRED = {
     re.match(r"[\w-]+", requirement)[0]

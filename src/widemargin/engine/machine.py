@@ -10,9 +10,9 @@ from scipy import sparse
 
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 
-Summary = Callable[[NDArray[np.float64]], NDArray[np.float64]]
+Summary = Callable[[Floats], Floats]
 
 
 def class_pairs(n_classes: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -22,11 +22,16 @@ def class_pairs(n_classes: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return first, second
 
 
-def count_votes(values: NDArray[np.float64], n_classes: int) -> NDArray[np.intp]:
+def count_votes(values: Floats, n_classes: int) -> NDArray[np.intp]:
     """The pairs that each class wins, as [row][class], given decision values as [row][pair]."""
     winners = np.where(values > 0, *class_pairs(n_classes))
     cells = winners + n_classes * np.arange(len(values))[:, None]
     return np.bincount(cells.ravel(), minlength=len(values) * n_classes).reshape(-1, n_classes)
+
+
+def winners(values: Floats) -> NDArray[np.intp]:
+    """Each row's class, from a value for each, or from one that is positive for the second."""
+    return values.argmax(axis=1) if values.ndim == 2 else (values > 0).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +48,9 @@ class Machine:
     """Unused with a precomputed kernel, whose columns `support` picks."""
     n_support: NDArray[np.int32]
     """The number of support vectors in each class."""
-    dual_coef: NDArray[np.float64]
+    dual_coef: Floats
     """Column s has support vector s's coefficient against each of the other classes, in order."""
-    intercept: NDArray[np.float64]
+    intercept: Floats
     """For each pair. LIBSVM's rho is its negative."""
 
     @cached_property
@@ -66,9 +71,7 @@ class Machine:
         """Each pair's w in w.x + intercept, for the linear kernel."""
         return self.pair_coef.T @ self.support_vectors
 
-    def decide(
-        self, X: Rows, n_jobs: int | None = None, summary: Summary = np.asarray
-    ) -> NDArray[np.float64]:
+    def decide(self, X: Rows, n_jobs: int | None = None, summary: Summary = np.asarray) -> Floats:
         """The decision values as [row][pair], or a summary of each row's.
 
         With many classes, only the summaries of all rows would fit in memory.

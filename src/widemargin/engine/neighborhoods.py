@@ -7,9 +7,9 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 
-Neighbors = tuple[NDArray[np.float64], NDArray[np.int64]]
+Neighbors = tuple[Floats, NDArray[np.int64]]
 """Distances and rows, as [query][rank]."""
 
 
@@ -25,11 +25,11 @@ class Neighborhoods:
     """Any number of neighbours for each query, as compressed sparse rows."""
 
     starts: NDArray[np.int64]
-    distances: NDArray[np.float64]
+    distances: Floats
     rows: NDArray[np.int64]
 
     @classmethod
-    def picked(cls, distances: NDArray[np.float64], is_kept: NDArray[np.bool]) -> Self:
+    def picked(cls, distances: Floats, is_kept: NDArray[np.bool]) -> Self:
         """The chosen cells of a [query][row] table."""
         queries, rows = np.nonzero(is_kept)
         return cls(queries.searchsorted(np.arange(len(is_kept) + 1)), distances[is_kept], rows)

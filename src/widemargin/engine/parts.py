@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from widemargin.engine.machine import Machine
 from widemargin.engine.probability import Sigmoids
+from widemargin.engine.rows import Floats
 from widemargin.errors import InputError
-
-Floats = NDArray[np.float64]
 
 
 class UnexportableError(InputError):

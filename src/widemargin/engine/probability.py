@@ -7,15 +7,13 @@ and novelty detection takes bins.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.engine.machine import class_pairs
+from widemargin.engine.rows import Floats
 
 # These two are LIBSVM's, so that its models give the same probabilities here.
 LEAST_PROBABILITY = 1e-7
 COUPLING_TOLERANCE = 0.005
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

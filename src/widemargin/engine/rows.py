@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from widemargin import _core
@@ -12,6 +13,8 @@ from widemargin.engine.watch import portion
 
 Rows: TypeAlias = Any
 """A two-dimensional NumPy array, `ScaledBytes` or SciPy's CSR, of finite numbers."""
+
+Floats = NDArray[np.float64]
 
 DTYPES = (np.float64, np.float32, np.uint8)
 """The core reads these as they are. Others become the first."""

@@ -3,15 +3,12 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from widemargin.engine.nearest import ScanIndex
 from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, stacked
-from widemargin.engine.rows import Rows, chunks, dense, is_sparse, row_size, stored_like
+from widemargin.engine.rows import Floats, Rows, chunks, dense, is_sparse, row_size, stored_like
 from widemargin.engine.tree import fastest
-
-Floats = NDArray[np.float64]
 
 _CHUNK_VALUES = 2**24
 # More than a chord's rounding error.

@@ -13,7 +13,7 @@ from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine, class_pairs
 from widemargin.engine.memory import cache_bytes, working_bytes
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Rows, as_matrix, row_size, written_out
+from widemargin.engine.rows import Floats, Rows, as_matrix, row_size, written_out
 from widemargin.engine.watch import listener
 
 
@@ -23,7 +23,7 @@ class TrainingSet:
         X: Rows | Gram,
         classes: NDArray[np.intp],
         n_classes: int = 1,
-        targets: NDArray[np.float64] | None = None,
+        targets: Floats | None = None,
     ) -> None:
         self.gram = as_gram(X)
         self.X = self.gram.X
@@ -60,7 +60,7 @@ class Path:
     settings: Settings
     costs: Sequence[float]
     """The values of C, rising."""
-    weights: NDArray[np.float64]
+    weights: Floats
     """Each row's factor on C. 0 leaves a row out."""
     held_out: NDArray[np.integer] = field(default_factory=lambda: np.empty(0, np.int32))
     """Distinct rows to measure each fit on."""
@@ -99,16 +99,16 @@ class Solution:
     """A copy of the core's result that can pass between processes. It has no votes."""
 
     status: _core.Status
-    gaps: NDArray[np.float64]
+    gaps: Floats
     steps: NDArray[np.int64]
     seconds: float
-    intercepts: NDArray[np.float64]
+    intercepts: Floats
     support: NDArray[np.int32]
     starts: NDArray[np.int64]
     """Where each support vector's entries begin in `pairs` and `coef`."""
     pairs: NDArray[np.int32]
-    coef: NDArray[np.float64]
-    decisions: NDArray[np.float64]
+    coef: Floats
+    decisions: Floats
 
 
 class Fit:
@@ -134,14 +134,14 @@ class Fit:
                 "two classes leave no margin at this nu: raise nu, or use C-SVC."
             )
 
-    def pairwise_decisions(self) -> NDArray[np.float64]:
+    def pairwise_decisions(self) -> Floats:
         """For each held-out row, the decision values of its own class against each class.
 
         They are positive where its own is favoured. With one class, they are the machine's values.
         """
         return self.native.decisions.reshape(-1, self._data.n_classes)
 
-    def votes(self) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    def votes(self) -> tuple[NDArray[np.int32], Floats]:
         """For each held-out row, the winning class and the worst of its decision values."""
         assert isinstance(self.native, _core.Fit), "a path that votes is never split"
         return self.native.votes
@@ -222,7 +222,7 @@ def _train(
     ]
 
 
-def check_nu(nu: float, data: TrainingSet, weights: NDArray[np.float64]) -> None:
+def check_nu(nu: float, data: TrainingSet, weights: Floats) -> None:
     """Raise ValueError unless nu-SVC is feasible for every pair of classes."""
     sizes = np.bincount(data.classes, weights)
     smallest, largest = sizes[sizes > 0].min(), sizes.max()

@@ -18,10 +18,10 @@ from widemargin.columns.metric import MetricLearner
 from widemargin.columns.terms import CountedTexts
 from widemargin.data.table import Table
 from widemargin.engine.gram import Gram
+from widemargin.engine.machine import winners
 from widemargin.engine.rows import DTYPES, Rows
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.watch import portion
-from widemargin.one_against_rest import winners
 from widemargin.validation.folds import Indices
 
 Steps = tuple[tuple[str, BaseEstimator], ...]

@@ -1,30 +1,37 @@
 """What the image transformers share."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
-from numbers import Integral
-from typing import ClassVar
+from dataclasses import KW_ONLY, asdict, dataclass
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin.data.pictures.ink import Ink
+from widemargin.estimator import (
+    Estimator,
+    Threads,
+)
 from widemargin.images.rows import as_images, checked_shape, map_batches
 from widemargin.state import State, input_state, restore_input
 
 
-class ImageTransformer(TransformerMixin, BaseEstimator):
+@dataclass(repr=False, eq=False)
+class ImageTransformer(TransformerMixin, Estimator):
     """A subclass says what becomes of a batch of images, once their ink is known."""
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        "image_shape": ["array-like"],
-        "n_jobs": [Integral, None],
-    }
+    image_shape: Annotated[tuple[int, ...], "array-like"]
+    _: KW_ONLY
+    n_jobs: Threads = None
 
-    image_shape: tuple[int, ...]
-    n_jobs: int | None
+    _preserved_dtypes: ClassVar[tuple[str, ...]] = ()
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn the images' range, polarity and background."""
+        self._learn_ink(X)
+        return self
 
     def transform(self, X: ArrayLike) -> NDArray[np.number]:
         """Transform each row on its own."""
@@ -53,3 +60,8 @@ class ImageTransformer(TransformerMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_ink")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = list(self._preserved_dtypes)
+        return tags

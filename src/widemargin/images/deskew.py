@@ -1,12 +1,14 @@
 """Deskew: set each image upright and in the middle, by its moments."""
 
-from typing import ClassVar, Self
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin
-from sklearn.utils import Tags
 
+from widemargin.estimator import (
+    Flag,
+)
 from widemargin.images.base import ImageTransformer
 from widemargin.images.warp import Floats, offsets, warp
 
@@ -16,6 +18,7 @@ _STEEPEST_SHEAR = 1.5
 _DEVIATIONS_ACROSS = 4.25
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Deskew(OneToOneFeatureMixin, ImageTransformer):
     """Shear each image so that its ink does not lean, and centre its mass.
 
@@ -32,31 +35,12 @@ class Deskew(OneToOneFeatureMixin, ImageTransformer):
         The number of threads. By default, all that the process may use.
     """
 
-    _parameter_constraints: ClassVar = ImageTransformer._parameter_constraints | {
-        "rescale": ["boolean"]
-    }
-
-    def __init__(
-        self, image_shape: tuple[int, ...], *, rescale: bool = False, n_jobs: int | None = None
-    ) -> None:
-        self.image_shape = image_shape
-        self.rescale = rescale
-        self.n_jobs = n_jobs
-
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn the images' range, polarity and background."""
-        self._learn_ink(X)
-        return self
+    rescale: Flag = False
 
     def _transform_batch(self, images: NDArray[np.number]) -> NDArray[np.uint8]:
         ink, paper = self._ink.amounts(images), self._ink.paper
         maps = _upright_maps(np.einsum("nyxc->nyx", np.abs(ink - paper)), self.rescale)
         return np.rint(255 * warp(ink, maps, paper)).astype(np.uint8).reshape(len(images), -1)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = []
-        return tags
 
 
 def _upright_maps(mass: Floats, rescale: bool) -> NDArray[np.float64]:

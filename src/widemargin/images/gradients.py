@@ -1,16 +1,20 @@
 """GradientFeatures: which way the edges run in each part of an image."""
 
+from dataclasses import dataclass
 from numbers import Integral
-from typing import ClassVar, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
-from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 
 from widemargin.data.pictures.ink import full_shape
 from widemargin.engine.resources import blas_threads
+from widemargin.estimator import (
+    Count,
+    Flag,
+)
 from widemargin.images.base import ImageTransformer
 from widemargin.images.directions import gradients, pooled_directions
 from widemargin.images.rows import map_batches
@@ -24,6 +28,7 @@ _WHITENING_ROWS = 5000
 _WHITENING_FLOOR = 3.0  # times the mean variance
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
     """Describe each image by the strength of its edges, for each direction and grid cell.
 
@@ -51,29 +56,12 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
         The number of threads. By default, all that the process may use.
     """
 
-    _parameter_constraints: ClassVar = ImageTransformer._parameter_constraints | {
-        "directions": [Interval(Integral, 4, 360, closed="both")],
-        "cells": [Interval(Integral, 1, None, closed="left")],
-        "second_order": ["boolean"],
-        "whiten": ["boolean"],
-    }
+    directions: Annotated[int, Interval(Integral, 4, 360, closed="both")] = 12
+    cells: Count = 7
+    second_order: Flag = False
+    whiten: Flag = False
 
-    def __init__(
-        self,
-        image_shape: tuple[int, ...],
-        *,
-        directions: int = 12,
-        cells: int = 7,
-        second_order: bool = False,
-        whiten: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.image_shape = image_shape
-        self.directions = directions
-        self.cells = cells
-        self.second_order = second_order
-        self.whiten = whiten
-        self.n_jobs = n_jobs
+    _preserved_dtypes = ("float32",)
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the images' range, polarity and background, and the whitening if there is any."""
@@ -117,11 +105,6 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
         cells = np.prod(self._grid(1))
         cells += self.second_order * _SECOND_DIRECTIONS * np.prod(self._grid(0.5))
         return int(cells * self.directions * len(self._ink.background))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
     def _fitted_state(self) -> dict[str, object]:
         whitening = {"mean": self._mean, "whitening": self._whitening} if self.whiten else {}

@@ -1,11 +1,8 @@
 """EqualLength: give every image the same Euclidean length, and keep it in bytes."""
 
-from typing import Self
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin
-from sklearn.utils import Tags
 
 from widemargin.images.base import ImageTransformer
 
@@ -28,22 +25,8 @@ class EqualLength(OneToOneFeatureMixin, ImageTransformer):
         The number of threads. By default, all that the process may use.
     """
 
-    def __init__(self, image_shape: tuple[int, ...], *, n_jobs: int | None = None) -> None:
-        self.image_shape = image_shape
-        self.n_jobs = n_jobs
-
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn the images' range, polarity and background."""
-        self._learn_ink(X)
-        return self
-
     def _transform_batch(self, images: NDArray[np.number]) -> NDArray[np.uint8]:
         ink = np.abs(self._ink.amounts(images) - self._ink.paper).reshape(len(images), -1)
         size = np.sqrt(np.mean(ink**2, axis=1, keepdims=True))
         scaled = _ROOT_MEAN_SQUARE * ink / np.where(size > 0, size, 1)
         return np.asarray(np.rint(scaled).clip(max=255), np.uint8)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = []
-        return tags

@@ -5,11 +5,11 @@ from math import prod
 from typing import TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from widemargin.data.pictures.ink import Shape, full_shape
-from widemargin.engine.resources import blas_threads, thread_count
+from widemargin.engine.resources import blas_threads
+from widemargin.engine.tasks import in_threads
 
 _Output = TypeVar("_Output", bound=np.number)
 
@@ -39,17 +39,13 @@ def map_batches(
 ) -> NDArray[_Output]:
     """`work(images)`, a few images at a time. The batches do not depend on the threads."""
     size = max(1, _BATCH_VALUES // images[0].size)
-    starts = range(size, len(images), size)
-    threads = min(thread_count(n_jobs), len(starts))
 
-    def fill(share: range) -> None:
-        for start in share:
-            result[start : start + size] = work(images[start : start + size])
+    def fill(start: int) -> None:
+        result[start : start + size] = work(images[start : start + size])
 
     with blas_threads(1):
         first = work(images[:size])
         result = np.empty((len(images), *first.shape[1:]), first.dtype)
         result[:size] = first
-        shares = (starts[thread::threads] for thread in range(threads))
-        Parallel(threads or 1, require="sharedmem")(map(delayed(fill), shares))
+        list(in_threads(fill, zip(range(size, len(images), size)), n_jobs))
     return result

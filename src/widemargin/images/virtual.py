@@ -1,8 +1,8 @@
 """VirtualSVC: teach an SVM an invariance by distorting its support vectors."""
 
-from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from widemargin.data.pictures.ink import Ink
+from widemargin.estimator import (
+    Estimator,
+    Flag,
+    NonNegative,
+)
 from widemargin.images.distortions import Distortion, Images, distortions
 from widemargin.images.one_vs_rest import OneVsRest
 from widemargin.images.rows import as_images, checked_shape, map_batches
@@ -25,7 +30,8 @@ def _has_probabilities(model: BaseEstimator) -> bool:
     return hasattr(getattr(model, "estimator_", model.estimator), "predict_proba")
 
 
-class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+@dataclass(repr=False, eq=False)
+class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
     """Fit an SVM, add distorted copies of its support vectors to the rows, and fit it again.
 
     The copies are made in `fit`, from the rows given to it, so in cross-validation they come from
@@ -62,35 +68,14 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
     """
 
-    estimator_: BaseEstimator
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        "estimator": [HasMethods(["fit"])],
-        "image_shape": ["array-like"],
-        "shifts": [Interval(Real, 0, None, closed="left")],
-        "rotation": [Interval(Real, 0, 180, closed="both")],
-        "scaling": [Interval(Real, 0, None, closed="left")],
-        "thicken": ["boolean"],
-        "one_vs_rest": ["boolean"],
-    }
-
-    def __init__(
-        self,
-        estimator: BaseEstimator,
-        image_shape: tuple[int, ...],
-        *,
-        shifts: float = 1,
-        rotation: float = 0,
-        scaling: float = 0,
-        thicken: bool = False,
-        one_vs_rest: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.image_shape = image_shape
-        self.shifts = shifts
-        self.rotation = rotation
-        self.scaling = scaling
-        self.thicken = thicken
-        self.one_vs_rest = one_vs_rest
+    estimator: Annotated[BaseEstimator, HasMethods(["fit"])]
+    image_shape: Annotated[tuple[int, ...], "array-like"]
+    _: KW_ONLY
+    shifts: NonNegative = 1
+    rotation: Annotated[float, Interval(Real, 0, 180, closed="both")] = 0
+    scaling: NonNegative = 0
+    thicken: Flag = False
+    one_vs_rest: Flag = False
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit twice. A copy has the label and the weight of its original."""

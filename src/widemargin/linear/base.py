@@ -3,49 +3,45 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
-from numbers import Integral, Real
-from typing import ClassVar, Self
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from widemargin.engine.rows import Rows, dense, written_out
+from widemargin.engine.rows import Floats, Rows, dense, written_out
 from widemargin.engine.watch import shown
-from widemargin.linear.problem import Floats, Problems, Solution
+from widemargin.estimator import (
+    Estimator,
+    Flag,
+    Positive,
+    Seed,
+    Threads,
+    Verbose,
+)
+from widemargin.linear.problem import Problems, Solution
 from widemargin.linear.solver import Stopping, score_path, solve_path
 from widemargin.state import State, checked, input_state, restore_input
 
 
-class LinearMachine(BaseEstimator):
+@dataclass(kw_only=True, repr=False, eq=False)
+class LinearMachine(Estimator):
     """A subclass says how labels become problems."""
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        "tol": [Interval(Real, 0, None, closed="neither")],
-        "C": [Interval(Real, 0, None, closed="neither")],
-        "fit_intercept": ["boolean"],
-        "intercept_scaling": [Interval(Real, 0, None, closed="neither")],
-        "dual": ["boolean", StrOptions({"auto"})],
-        "verbose": ["verbose"],
-        "random_state": ["random_state"],
-        "max_iter": [Interval(Integral, 0, None, closed="left")],
-        "n_jobs": [None, Integral],
-    }
-
-    tol: float
-    C: float
-    loss: str
-    fit_intercept: bool
-    intercept_scaling: float
-    verbose: bool | int
-    random_state: int | np.random.RandomState | None
-    max_iter: int
-    n_jobs: int | None
-    coef_: Rows
+    tol: Positive = 1e-4
+    C: Positive = 1.0
+    fit_intercept: Flag = True
+    intercept_scaling: Positive = 1.0
+    dual: Annotated[bool | str, "boolean", StrOptions({"auto"})] = "auto"
+    verbose: Verbose = 0
+    random_state: Seed = None
+    max_iter: Annotated[int, Interval(Integral, 0, None, closed="left")] = 1000
+    n_jobs: Threads = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
@@ -103,7 +99,8 @@ class LinearMachine(BaseEstimator):
 
     def _adopt(self, found: Solution) -> None:
         # Each feature's weights stay together, as a sparse product wants them.
-        self.coef_ = found.weights[:-1].T if hasattr(self, "classes_") else found.weights[:-1, 0]
+        columns = found.weights[:-1]
+        self.coef_: Rows = columns.T if hasattr(self, "classes_") else columns[:, 0]
         self.intercept_ = self._bias * found.weights[-1]
         self.duality_gap_, self.n_iter_ = found.gaps, int(found.iterations.max())
 

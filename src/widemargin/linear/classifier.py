@@ -1,23 +1,29 @@
 """The linear SVM classifier."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.base import ClassifierMixin
 from sklearn.utils import compute_class_weight
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.engine.rows import Rows, dense
+from widemargin.engine.machine import winners
+from widemargin.engine.rows import Floats, Rows, dense
+from widemargin.estimator import (
+    ClassWeight,
+    Positive,
+)
 from widemargin.linear.base import LinearMachine
-from widemargin.linear.problem import Floats, Problems
-from widemargin.one_against_rest import OneAgainstRestMixin
-from widemargin.state import State, checked_classes, class_codes, keep_parameters
+from widemargin.linear.problem import Problems
+from widemargin.state import State, checked_classes, class_codes
 
 
-class LinearSVC(OneAgainstRestMixin, LinearMachine):
+@dataclass(repr=False, eq=False)
+class LinearSVC(ClassifierMixin, LinearMachine):
     """Linear support vector classification, with each class against the rest.
 
     It minimises |w|^2 / 2 + C * (the sum of the losses), where the intercept is the weight of a
@@ -56,36 +62,12 @@ class LinearSVC(OneAgainstRestMixin, LinearMachine):
         that objective. Empty after a fit by scikit-learn's solver.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **LinearMachine._parameter_constraints,
-        "penalty": [StrOptions({"l1", "l2"})],
-        "loss": [StrOptions({"hinge", "squared_hinge"})],
-        "multi_class": [StrOptions({"ovr", "crammer_singer"})],
-        "class_weight": [None, dict, StrOptions({"balanced"})],
-    }
-
-    penalty: str
-    multi_class: str
-    class_weight: dict[Any, float] | str | None
-
-    def __init__(
-        self,
-        penalty: str = "l2",
-        loss: str = "squared_hinge",
-        *,
-        dual: bool | str = "auto",
-        tol: float = 1e-4,
-        C: float = 1.0,
-        multi_class: str = "ovr",
-        fit_intercept: bool = True,
-        intercept_scaling: float = 1,
-        class_weight: dict[Any, float] | str | None = None,
-        verbose: bool | int = 0,
-        random_state: int | np.random.RandomState | None = None,
-        max_iter: int = 1000,
-        n_jobs: int | None = None,
-    ) -> None:
-        keep_parameters(self, locals())
+    penalty: Annotated[str, StrOptions({"l1", "l2"})] = "l2"
+    loss: Annotated[str, StrOptions({"hinge", "squared_hinge"})] = "squared_hinge"
+    _: KW_ONLY
+    multi_class: Annotated[str, StrOptions({"ovr", "crammer_singer"})] = "ovr"
+    intercept_scaling: Positive = 1
+    class_weight: ClassWeight = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. `sample_weight` has each row's factor on C."""
@@ -98,6 +80,11 @@ class LinearSVC(OneAgainstRestMixin, LinearMachine):
         self.__dict__.update(theirs.__dict__, duality_gap_=np.empty(0))
         self.intercept_ = np.zeros(len(theirs.coef_)) + theirs.intercept_
         return self
+
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        """The class with the highest decision value."""
+        places = winners(self.decision_function(X))
+        return np.asarray(self.classes_[places])
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """A column for each class. With two classes, one value, positive for the second."""

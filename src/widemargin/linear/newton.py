@@ -6,8 +6,8 @@ A step costs the square of the width, but a few suffice however the columns are 
 import numpy as np
 from scipy import linalg, sparse
 
-from widemargin.engine.rows import Rows, dense
-from widemargin.linear.problem import Floats, Problems
+from widemargin.engine.rows import Floats, Rows, dense
+from widemargin.linear.problem import Problems
 
 _CHUNK_VALUES = 2**20
 _MOST_HALVINGS = 40

@@ -9,9 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.engine.rows import Rows
-
-Floats = NDArray[np.float64]
+from widemargin.engine.rows import Floats, Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,25 @@
 """The linear SVM regressor."""
 
-from collections.abc import Sequence
-from numbers import Real
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
+from widemargin.estimator import (
+    NonNegative,
+)
 from widemargin.linear.base import LinearMachine
-from widemargin.linear.problem import Floats, Problems
-from widemargin.state import keep_parameters
+from widemargin.linear.problem import Problems
+
+_LOSSES = StrOptions({"epsilon_insensitive", "squared_epsilon_insensitive"})
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class LinearSVR(RegressorMixin, LinearMachine):
     """Linear support vector regression, with the parameters of `sklearn.svm.LinearSVR`.
 
@@ -31,30 +35,8 @@ class LinearSVR(RegressorMixin, LinearMachine):
     The other parameters and the attributes are those of `LinearSVC`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **LinearMachine._parameter_constraints,
-        "epsilon": [Interval(Real, 0, None, closed="left")],
-        "loss": [StrOptions({"epsilon_insensitive", "squared_epsilon_insensitive"})],
-    }
-
-    epsilon: float
-
-    def __init__(
-        self,
-        *,
-        epsilon: float = 0.0,
-        tol: float = 1e-4,
-        C: float = 1.0,
-        loss: str = "epsilon_insensitive",
-        fit_intercept: bool = True,
-        intercept_scaling: float = 1.0,
-        dual: bool | str = "auto",
-        verbose: bool | int = 0,
-        random_state: int | np.random.RandomState | None = None,
-        max_iter: int = 1000,
-        n_jobs: int | None = None,
-    ) -> None:
-        keep_parameters(self, locals())
+    epsilon: NonNegative = 0.0
+    loss: Annotated[str, _LOSSES] = "epsilon_insensitive"
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted function's value for each row."""

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from widemargin import _core
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Rows, canonical, is_sparse
+from widemargin.engine.rows import Floats, Rows, canonical, is_sparse
 from widemargin.engine.watch import listener, portion
 from widemargin.linear.newton import newton
-from widemargin.linear.problem import Floats, Problems, Solution
+from widemargin.linear.problem import Problems, Solution
 
 # With a squared loss, Newton's method takes the narrowest rows from the start. It finishes others
 # that are narrow enough, if coordinate descent crawls. All three are empirical.

@@ -1,40 +1,39 @@
 """What the neighbour estimators share: the training rows, and queries against them."""
 
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator, MultiOutputMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from widemargin.engine.neighborhoods import Neighborhoods, Neighbors
 from widemargin.engine.rows import DTYPES, Rows, is_sparse, written_out
-from widemargin.neighbors.metric import Metric
+from widemargin.estimator import (
+    COUNT,
+    Count,
+    Estimator,
+    Threads,
+)
+from widemargin.neighbors.metric import effective_metric, index_for
 from widemargin.state import State, checked_rows, input_state, restore_input
 
 
-class NeighborSearch(MultiOutputMixin, BaseEstimator):
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        "n_neighbors": [Interval(Integral, 1, None, closed="left"), None],
-        "algorithm": [StrOptions({"auto", "ball_tree", "kd_tree", "brute"})],
-        "leaf_size": [Interval(Integral, 1, None, closed="left")],
-        "p": [Interval(Real, 0, None, closed="right"), None],
-        "metric": [str, callable, HasMethods("pairwise")],
-        "metric_params": [dict, None],
-        "n_jobs": [Integral, None],
-    }
-
-    n_neighbors: int
-    metric: str | Callable[..., float]
-    p: float | None
-    metric_params: dict[str, object] | None
-    n_jobs: int | None
+@dataclass(kw_only=True, repr=False, eq=False)
+class NeighborSearch(MultiOutputMixin, Estimator):
+    n_neighbors: Annotated[int, COUNT, None] = 5
+    algorithm: Annotated[str, StrOptions({"auto", "ball_tree", "kd_tree", "brute"})] = "auto"
+    leaf_size: Count = 30
+    p: Annotated[float | None, Interval(Real, 0, None, closed="right"), None] = 2
+    metric: Annotated[Any, str, callable, HasMethods("pairwise")] = "minkowski"
+    metric_params: Annotated[dict[str, Any] | None, dict, None] = None
+    n_jobs: Threads = None
 
     def kneighbors(
         self,
@@ -120,10 +119,10 @@ class NeighborSearch(MultiOutputMixin, BaseEstimator):
 
     def _index_rows(self, X: Rows) -> None:
         self._check_distances(X)
-        metric = Metric.of(self.metric, self.p, self.metric_params)
-        self._index = metric.index(X)
+        metric, parameters = effective_metric(self.metric, self.p, self.metric_params)
+        self._index = index_for(X, metric, parameters)
         self.n_samples_fit_: int = X.shape[0]
-        self.effective_metric_, self.effective_metric_params_ = metric.name, metric.parameters
+        self.effective_metric_, self.effective_metric_params_ = metric, parameters
 
     def _fitted_state(self) -> dict[str, object]:
         return input_state(self) | {"rows": written_out(self._index.references)}

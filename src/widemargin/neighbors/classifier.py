@@ -1,9 +1,8 @@
 """Classification by the vote of the nearest training rows."""
 
 import warnings
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,12 +13,14 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 
 from widemargin.engine.neighborhoods import Neighbors
-from widemargin.neighbors.weighted import Floats, WeightedNeighbors, Weighting
+from widemargin.engine.rows import Floats
+from widemargin.neighbors.weighted import WeightedNeighbors
 from widemargin.state import State, checked, checked_classes
 
 _CHUNK_VOTES = 2**16
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
     """The vote of the k nearest training rows, found exactly.
 
@@ -46,33 +47,7 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
         A tied vote goes to the class that sorts first, or to that of the nearest tied neighbour.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **WeightedNeighbors._parameter_constraints,
-        "tie_break": [StrOptions({"first", "nearest"})],
-    }
-
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weighting = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: str | Callable[..., float] = "minkowski",
-        metric_params: dict[str, object] | None = None,
-        n_jobs: int | None = None,
-        tie_break: str = "first",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.tie_break = tie_break
+    tie_break: Annotated[str, StrOptions({"first", "nearest"})] = "first"
 
     def predict_proba(self, X: ArrayLike | None) -> Any:
         """Each class's share of the votes. With several outputs, a list of one array for each."""

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import DistanceMetric, pairwise_distances
 from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.neighbors import VALID_METRICS
 
 from widemargin.engine.neighborhoods import Neighborhoods, Neighbors, stacked
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Rows, chunks, is_sparse, stored_like
+from widemargin.engine.rows import Floats, Rows, chunks, is_sparse, stored_like
 
 _CHUNK_DISTANCES = 2**22
 
@@ -31,7 +30,7 @@ class PairwiseIndex:
         tables = self._tables(queries, n_jobs)
         return Neighborhoods.joined(Neighborhoods.picked(t, t <= radius) for t in tables)
 
-    def _tables(self, queries: Rows, n_jobs: int | None) -> Iterator[NDArray[np.float64]]:
+    def _tables(self, queries: Rows, n_jobs: int | None) -> Iterator[Floats]:
         """The distances, as [query][row]."""
         metric = self._metric
         dtype = bool if metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
@@ -77,7 +76,7 @@ class PrecomputedIndex:
         return listed.where(listed.distances <= radius)
 
 
-def _tables(distances: Rows) -> Iterator[NDArray[np.float64]]:
+def _tables(distances: Rows) -> Iterator[Floats]:
     for part in chunks(distances, _CHUNK_DISTANCES / distances.shape[1]):
         yield part.astype(np.float64, copy=False)
 
@@ -88,7 +87,7 @@ def _listed(graph: Rows) -> Neighborhoods:
     )
 
 
-def _smallest(table: NDArray[np.float64], k: int) -> Neighbors:
+def _smallest(table: Floats, k: int) -> Neighbors:
     kth = np.partition(table, k - 1, axis=1)[:, k - 1 : k]
     is_kept = (table <= kth) | np.isnan(kth)
     if np.count_nonzero(is_kept) > 8 * k * len(table):  # Sorting so many ties would be slow.

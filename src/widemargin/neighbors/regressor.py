@@ -1,14 +1,13 @@
 """Regression by the mean of the nearest training rows."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
 from widemargin.engine.neighborhoods import Neighbors
-from widemargin.neighbors.weighted import Floats, WeightedNeighbors, Weighting
+from widemargin.engine.rows import Floats
+from widemargin.neighbors.weighted import WeightedNeighbors
 from widemargin.state import State, checked
 
 
@@ -17,27 +16,6 @@ class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
 
     The parameters are those of `KNeighborsClassifier`, without `tie_break`.
     """
-
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weighting = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: str | Callable[..., float] = "minkowski",
-        metric_params: dict[str, object] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
 
     def _keep_targets(self, y: NDArray[np.generic]) -> None:
         self._targets = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")

@@ -1,9 +1,9 @@
 """Neighbour queries without labels."""
 
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,9 +11,11 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
 from widemargin.engine.neighborhoods import Neighborhoods
+from widemargin.engine.rows import Floats
 from widemargin.neighbors.base import NeighborSearch, check_mode
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class NearestNeighbors(NeighborSearch):
     """Exact nearest-neighbour queries.
 
@@ -27,31 +29,7 @@ class NearestNeighbors(NeighborSearch):
     The other parameters are those of `KNeighborsClassifier`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **NeighborSearch._parameter_constraints,
-        "radius": [Interval(Real, 0, None, closed="both"), None],
-    }
-
-    def __init__(
-        self,
-        *,
-        n_neighbors: int = 5,
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str | Callable[..., float] = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, object] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
+    radius: Annotated[float, Interval(Real, 0, None, closed="both"), None] = 1.0
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Keep the rows to search. `y` is ignored."""
@@ -113,7 +91,7 @@ class NearestNeighbors(NeighborSearch):
         return found.by_distance() if sort else found
 
 
-def _checked_radii(radius: Any, n_queries: int) -> NDArray[np.float64]:
+def _checked_radii(radius: Any, n_queries: int) -> Floats:
     radii = np.asarray(radius, np.float64)
     if radii.shape not in ((), (n_queries,)) or not (radii >= 0).all():
         raise ValueError(

@@ -1,8 +1,9 @@
 """What the classifier and the regressor share: a target for each row, and a weight for each
 neighbour."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar, Self
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,23 +11,20 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import validate_data
 
 from widemargin.engine.neighborhoods import Neighbors
-from widemargin.engine.rows import dense
+from widemargin.engine.rows import Floats, dense
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.neighbors.base import NeighborSearch
 
-Floats = NDArray[np.float64]
 Weighting = str | Callable[[Floats], Floats] | None
 
 
+@dataclass(repr=False, eq=False)
 class WeightedNeighbors(NeighborSearch):
     """A subclass says how it keeps its targets, and how neighbours become a prediction."""
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **NeighborSearch._parameter_constraints,
-        "weights": [StrOptions({"uniform", "distance"}), callable, None],
-    }
-
-    weights: Weighting
+    n_neighbors: int = 5
+    _: KW_ONLY
+    weights: Annotated[Weighting, StrOptions({"uniform", "distance"}), callable, None] = "uniform"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep the training rows and their targets.

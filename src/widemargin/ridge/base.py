@@ -1,14 +1,14 @@
 """What the ridge regressor and classifier share: their parameters, fitting and saved state."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags
@@ -19,44 +19,40 @@ from widemargin.engine.expansion import Expansion
 from widemargin.engine.gram import Gram
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
-from widemargin.engine.rows import DTYPES, Rows, dense, written_out
+from widemargin.engine.rows import DTYPES, Floats, Rows, dense, written_out
+from widemargin.estimator import (
+    NON_NEGATIVE,
+    POSITIVE,
+    CacheSize,
+    Estimator,
+    Finite,
+    Flag,
+    Threads,
+)
 from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import Options, Solution, solve
 from widemargin.state import State, checked, checked_rows, input_state, restore_input
 
-Floats = NDArray[np.float64]
-
 _GIVEN = Kernel("precomputed")
+_KERNEL_NAMES = StrOptions({*KERNELS, *kernel_metrics()})
 
 
-class RidgeMachine(BaseEstimator):
+@dataclass(repr=False, eq=False)
+class RidgeMachine(Estimator):
     """A subclass says how labels become columns of targets."""
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        "alpha": [Interval(Real, 0, None, closed="left"), "array-like"],
-        "kernel": [StrOptions({*KERNELS, *kernel_metrics()}), callable],
-        "gamma": [Interval(Real, 0, None, closed="left"), "array-like", None],
-        "degree": [Interval(Real, 0, 2**31, closed="left")],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        "kernel_params": [dict, None],
-        "fit_intercept": ["boolean"],
-        "leave_one_out": ["boolean"],
-        "tol": [Interval(Real, 0, None, closed="neither"), None],
-        "cache_size": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
-        "n_jobs": [None, Integral],
-    }
-
-    alpha: ArrayLike
-    kernel: str | Callable[..., float]
-    gamma: ArrayLike | None
-    degree: float
-    coef0: float
-    kernel_params: dict[str, object] | None
-    fit_intercept: bool
-    leave_one_out: bool
-    tol: float | None
-    cache_size: float | str
-    n_jobs: int | None
+    alpha: Annotated[ArrayLike, NON_NEGATIVE, "array-like"] = 1
+    _: KW_ONLY
+    kernel: Annotated[str | Callable[..., float], _KERNEL_NAMES, callable] = "linear"
+    gamma: Annotated[ArrayLike | None, NON_NEGATIVE, "array-like", None] = None
+    degree: Annotated[float, Interval(Real, 0, 2**31, closed="left")] = 3
+    coef0: Finite = 1
+    kernel_params: Annotated[dict[str, object] | None, dict, None] = None
+    fit_intercept: Flag = False
+    leave_one_out: Flag = False
+    tol: Annotated[float | None, POSITIVE, None] = None
+    cache_size: CacheSize = "auto"
+    n_jobs: Threads = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.

@@ -1,21 +1,26 @@
 """Classification by kernel ridge regression on the classes' signs."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
 from sklearn.utils import compute_class_weight
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import validate_data
 
-from widemargin.engine.rows import Rows
-from widemargin.one_against_rest import OneAgainstRestMixin
-from widemargin.ridge.base import Floats, RidgeMachine
-from widemargin.state import State, checked_classes, class_codes, keep_parameters
+from widemargin.engine.machine import winners
+from widemargin.engine.rows import Floats, Rows
+from widemargin.estimator import (
+    ClassWeight,
+)
+from widemargin.ridge.base import RidgeMachine
+from widemargin.state import State, checked_classes, class_codes
 
 
-class KernelRidgeClassifier(OneAgainstRestMixin, RidgeMachine):
+@dataclass(kw_only=True, repr=False, eq=False)
+class KernelRidgeClassifier(ClassifierMixin, RidgeMachine):
     """`KernelRidge` on targets of 1 for a row's own class and -1 for each other.
 
     All classes share one factorisation, so a hundred cost little more than two.
@@ -33,30 +38,14 @@ class KernelRidgeClassifier(OneAgainstRestMixin, RidgeMachine):
     values of the decision function.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **RidgeMachine._parameter_constraints,
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-    }
+    kernel: str | Callable[..., float] = "rbf"
+    fit_intercept: bool = True
+    class_weight: ClassWeight = None
 
-    class_weight: dict[Any, float] | str | None
-
-    def __init__(
-        self,
-        alpha: ArrayLike = 1,
-        *,
-        kernel: str | Callable[..., float] = "rbf",
-        gamma: ArrayLike | None = None,
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, object] | None = None,
-        fit_intercept: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
-        leave_one_out: bool = False,
-        tol: float | None = None,
-        cache_size: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        keep_parameters(self, locals())
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        """The class with the highest decision value."""
+        places = winners(self.decision_function(X))
+        return np.asarray(self.classes_[places])
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """A column for each class. With two classes, one value, positive for the second."""

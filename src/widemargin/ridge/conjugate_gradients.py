@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from widemargin.engine.rows import Floats
+
 Operator = Callable[[Floats], Floats]
 """A symmetric positive definite matrix, as its product with some columns."""
 

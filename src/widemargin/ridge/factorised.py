@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from widemargin.ridge.conjugate_gradients import Floats
+from widemargin.engine.rows import Floats
 
 # A float32 factor takes half the time, and a few float64 steps remove its error. That pays for so
 # many rows, with so many for each target, and a penalty of this share of the matrix's norm.

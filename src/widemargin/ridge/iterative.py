@@ -13,7 +13,8 @@ from scipy import linalg, sparse
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernel import Kernel
-from widemargin.ridge.conjugate_gradients import Floats, conjugate_gradients
+from widemargin.engine.rows import Floats
+from widemargin.ridge.conjugate_gradients import conjugate_gradients
 
 # All empirical.
 _BLOCK_ROWS = 2048

@@ -1,6 +1,5 @@
 """Kernel ridge regression."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from widemargin.engine.rows import Rows, dense
-from widemargin.ridge.base import Floats, RidgeMachine
-from widemargin.state import keep_parameters
+from widemargin.engine.rows import Floats, Rows, dense
+from widemargin.ridge.base import RidgeMachine
 
 
 class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
@@ -54,23 +52,6 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
     leave_one_out_ : ndarray of the shape of y
         Each training row's exact prediction from a fit to all the others.
     """
-
-    def __init__(
-        self,
-        alpha: ArrayLike = 1,
-        *,
-        kernel: str | Callable[..., float] = "linear",
-        gamma: ArrayLike | None = None,
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, object] | None = None,
-        fit_intercept: bool = False,
-        leave_one_out: bool = False,
-        tol: float | None = None,
-        cache_size: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        keep_parameters(self, locals())
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted function's value for each row, and for each target if there are several."""

@@ -15,8 +15,8 @@ from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.memory import cache_bytes
 from widemargin.engine.resources import blas_threads, thread_count
+from widemargin.engine.rows import Floats
 from widemargin.engine.watch import portion
-from widemargin.ridge.conjugate_gradients import Floats
 from widemargin.ridge.factorised import FactorisedSystem
 from widemargin.ridge.iterative import IterativeSystem
 

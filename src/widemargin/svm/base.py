@@ -1,14 +1,15 @@
 """What the five kinds of SVM share: their parameters, fitting and decision values."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -18,50 +19,41 @@ from widemargin.engine.gram import Gram
 from widemargin.engine.kernel import KINDS, Kernel
 from widemargin.engine.kernels import KERNELS
 from widemargin.engine.machine import Machine, Summary
-from widemargin.engine.rows import DTYPES, Rows, dense, variance
+from widemargin.engine.rows import DTYPES, Floats, Rows, dense, variance
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Fit, Path, Settings, Trainer, TrainingSet, train
 from widemargin.engine.watch import shown
+from widemargin.estimator import (
+    NON_NEGATIVE,
+    CacheSize,
+    Finite,
+    Flag,
+    Positive,
+    Threads,
+    Verbose,
+)
 from widemargin.svm.fitted import FittedMachine
 
-Floats = NDArray[np.float64]
-Gamma = float | str | ArrayLike
-
-C_CONSTRAINT = {"C": [Interval(Real, 0, None, closed="right")]}
-NU_CONSTRAINT = {"nu": [Interval(Real, 0, 1, closed="right")]}
+Cost = Annotated[float, Interval(Real, 0, None, closed="right")]
+Share = Annotated[float, Interval(Real, 0, 1, closed="right")]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class SupportVectorMachine(FittedMachine):
     """A subclass names its formulation, and says how labels become a training set."""
 
     _formulation: ClassVar[str]
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        "kernel": [StrOptions(set(KINDS)), callable],
-        "degree": [Interval(Integral, 0, 2**31, closed="left")],
-        "gamma": [
-            StrOptions({"scale", "auto"}),
-            Interval(Real, 0, None, closed="left"),
-            "array-like",
-        ],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        "tol": [Interval(Real, 0, None, closed="neither")],
-        "shrinking": ["boolean"],
-        "cache_size": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
-        "verbose": ["verbose"],
-        "max_iter": [Interval(Integral, -1, None, closed="left")],
-        "n_jobs": [None, Integral],
-        "warm_start": ["boolean"],
-    }
-
-    degree: int
-    gamma: Gamma
-    coef0: float
-    tol: float
-    cache_size: float | str
-    verbose: bool | int
-    max_iter: int
-    n_jobs: int | None
-    warm_start: bool
+    kernel: Annotated[str | Callable[[Rows, Rows], Rows], StrOptions(set(KINDS)), callable] = "rbf"
+    degree: Annotated[int, Interval(Integral, 0, 2**31, closed="left")] = 3
+    gamma: Annotated[ArrayLike, StrOptions({"scale", "auto"}), NON_NEGATIVE, "array-like"] = "scale"
+    coef0: Finite = 0.0
+    tol: Positive = 1e-3
+    shrinking: Flag = True
+    cache_size: CacheSize = "auto"
+    verbose: Verbose = False
+    max_iter: Annotated[int, Interval(Integral, -1, None, closed="left")] = -1
+    n_jobs: Threads = None
+    warm_start: Flag = False
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.

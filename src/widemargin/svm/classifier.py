@@ -1,17 +1,14 @@
 """The SVM classifiers."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from dataclasses import dataclass
 
-import numpy as np
-
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats
 from widemargin.engine.training import TrainingSet, check_nu
-from widemargin.state import keep_parameters
-from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats, Gamma
+from widemargin.svm.base import Cost, Share
 from widemargin.svm.voting import VotingMachine
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class SVC(VotingMachine):
     """C-support vector classification, with one-against-one voting.
 
@@ -70,34 +67,10 @@ class SVC(VotingMachine):
     """
 
     _formulation = "c_svc"
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = (
-        VotingMachine._parameter_constraints | C_CONSTRAINT
-    )
-
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
-        degree: int = 3,
-        gamma: Gamma = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool = False,
-        tol: float = 1e-3,
-        cache_size: float | str = "auto",
-        class_weight: dict[Any, float] | str | None = None,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-    ) -> None:
-        keep_parameters(self, locals())
+    C: Cost = 1.0
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class NuSVC(VotingMachine):
     """Nu-support vector classification, with one-against-one voting.
 
@@ -114,33 +87,7 @@ class NuSVC(VotingMachine):
     """
 
     _formulation = "nu_svc"
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = (
-        VotingMachine._parameter_constraints | NU_CONSTRAINT
-    )
-    nu: float
-
-    def __init__(
-        self,
-        *,
-        nu: float = 0.5,
-        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
-        degree: int = 3,
-        gamma: Gamma = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool = False,
-        tol: float = 1e-3,
-        cache_size: float | str = "auto",
-        class_weight: dict[Any, float] | str | None = None,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-    ) -> None:
-        keep_parameters(self, locals())
+    nu: Share = 0.5
 
     def _row_weights(self, data: TrainingSet, sample_weight: Floats) -> Floats:
         super()._row_weights(data, sample_weight)  # For its checks, and for `class_weight_`.

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine
-from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.rows import Floats, Rows, is_sparse
 from widemargin.engine.training import Fit
+from widemargin.estimator import (
+    Estimator,
+)
 from widemargin.state import State, checked, checked_rows, input_state, restore_input
 
 
-class FittedMachine(BaseEstimator):
+class FittedMachine(Estimator):
     """The engine's `Machine` is the model. Each of these attributes is read from it."""
 
     kernel: str | Callable[[Rows, Rows], Rows]
@@ -44,7 +46,7 @@ class FittedMachine(BaseEstimator):
         return type(vectors)(coef) if is_sparse(vectors) else coef
 
     @property
-    def intercept_(self) -> NDArray[np.float64]:
+    def intercept_(self) -> Floats:
         """The constant in each decision function."""
         return self._fitted_machine().intercept * self._sign
 

@@ -1,18 +1,18 @@
 """The one-class SVM."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 from widemargin.engine.training import TrainingSet
-from widemargin.state import keep_parameters
-from widemargin.svm.base import NU_CONSTRAINT, Floats, Gamma, SupportVectorMachine
+from widemargin.svm.base import Share, SupportVectorMachine
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class OneClassSVM(OutlierMixin, SupportVectorMachine):
     """Finds a region that holds most of the training rows.
 
@@ -27,27 +27,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):
     """
 
     _formulation = "one_class"
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = (
-        SupportVectorMachine._parameter_constraints | NU_CONSTRAINT
-    )
-
-    def __init__(
-        self,
-        *,
-        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
-        degree: int = 3,
-        gamma: Gamma = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        nu: float = 0.5,
-        shrinking: bool = True,
-        cache_size: float | str = "auto",
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-    ) -> None:
-        keep_parameters(self, locals())
+    nu: Share = 0.5
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. `y` is ignored."""

@@ -1,19 +1,24 @@
 """The SVM regressors."""
 
-from collections.abc import Callable, Sequence
-from numbers import Real
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
-from sklearn.utils._param_validation import Interval
 
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 from widemargin.engine.training import TrainingSet
-from widemargin.state import keep_parameters
-from widemargin.svm.base import C_CONSTRAINT, NU_CONSTRAINT, Floats, Gamma, SupportVectorMachine
+from widemargin.estimator import (
+    NonNegative,
+    Positive,
+)
+from widemargin.svm.base import (
+    Cost,
+    Share,
+    SupportVectorMachine,
+)
 
 
 class _Regressor(RegressorMixin, SupportVectorMachine):
@@ -26,6 +31,7 @@ class _Regressor(RegressorMixin, SupportVectorMachine):
         return TrainingSet(X, np.zeros(len(targets), np.intp), targets=targets)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class SVR(_Regressor):
     """Epsilon-support vector regression.
 
@@ -42,32 +48,11 @@ class SVR(_Regressor):
     """
 
     _formulation = "epsilon_svr"
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **SupportVectorMachine._parameter_constraints,
-        **C_CONSTRAINT,
-        "epsilon": [Interval(Real, 0, None, closed="left")],
-    }
-
-    def __init__(
-        self,
-        *,
-        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
-        degree: int = 3,
-        gamma: Gamma = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        C: float = 1.0,
-        epsilon: float = 0.1,
-        shrinking: bool = True,
-        cache_size: float | str = "auto",
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-    ) -> None:
-        keep_parameters(self, locals())
+    C: Cost = 1.0
+    epsilon: NonNegative = 0.1
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class NuSVR(_Regressor):
     """Nu-support vector regression, which finds its own epsilon.
 
@@ -83,27 +68,5 @@ class NuSVR(_Regressor):
     """
 
     _formulation = "nu_svr"
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **SupportVectorMachine._parameter_constraints,
-        **NU_CONSTRAINT,
-        "C": [Interval(Real, 0, None, closed="neither")],
-    }
-
-    def __init__(
-        self,
-        *,
-        nu: float = 0.5,
-        C: float = 1.0,
-        kernel: str | Callable[[Rows, Rows], Rows] = "rbf",
-        degree: int = 3,
-        gamma: Gamma = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        tol: float = 1e-3,
-        cache_size: float | str = "auto",
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-    ) -> None:
-        keep_parameters(self, locals())
+    nu: Share = 0.5
+    C: Positive = 1.0

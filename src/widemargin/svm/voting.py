@@ -1,8 +1,8 @@
 """What the two SVM classifiers share: one-against-one voting, and probabilities."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,10 +16,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.machine import class_pairs, count_votes
 from widemargin.engine.probability import Sigmoids
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 from widemargin.engine.training import Fit, Path, Trainer, TrainingSet
+from widemargin.estimator import (
+    ClassWeight,
+    Flag,
+    Seed,
+)
 from widemargin.state import State, checked, checked_classes, class_codes
-from widemargin.svm.base import Floats, SupportVectorMachine
+from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.platt import calibrate, train_with_folds
 
 
@@ -29,23 +34,16 @@ def _has_probabilities(estimator: "VotingMachine") -> bool:
     return True
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class VotingMachine(ClassifierMixin, SupportVectorMachine):
-    _parameter_constraints: ClassVar[dict[str, Sequence[object]]] = {
-        **SupportVectorMachine._parameter_constraints,
-        # "deprecated" is scikit-learn's default, and means False there too.
-        "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "break_ties": ["boolean"],
-        "random_state": ["random_state"],
-    }
+    # "deprecated" is scikit-learn's default, and means False there too.
+    probability: Annotated[bool | str, "boolean", Hidden(StrOptions({"deprecated"}))] = False
+    class_weight: ClassWeight = None
+    decision_function_shape: Annotated[str, StrOptions({"ovr", "ovo"})] = "ovr"
+    break_ties: Flag = False
+    random_state: Seed = None
 
-    probability: bool | str
-    class_weight: dict[Any, float] | str | None
-    decision_function_shape: str
-    break_ties: bool
-    random_state: int | np.random.RandomState | None
-    _sigmoids: Sigmoids | None = None
+    _sigmoids = cast(Sigmoids | None, None)
 
     def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """The class that wins most of its pairs. A tie goes to the first, unless `break_ties`."""

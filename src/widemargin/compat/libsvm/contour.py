@@ -3,11 +3,11 @@
 from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from widemargin.compat.libsvm.formats.model import REGRESSORS
 from widemargin.compat.libsvm.grid import Point, Rates, best_point
+from widemargin.engine.rows import Floats
 
 _PAGE = (910, 680)
 _LEFT, _TOP, _RIGHT, _BOTTOM = 80, 80, 770, 610
@@ -64,7 +64,7 @@ def draw_contours(
     page.save(png, "png")
 
 
-def _bands(shares: NDArray[np.float64]) -> Image.Image:
+def _bands(shares: Floats) -> Image.Image:
     """Shares of the way to the best rate, interpolated between the points and cut into bands."""
     coarse = Image.fromarray(shares.clip(-1, 1).astype(np.float32))
     fine = np.asarray(coarse.resize((_RIGHT - _LEFT, _BOTTOM - _TOP), Image.Resampling.BILINEAR))

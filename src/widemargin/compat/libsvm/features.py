@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.compat.libsvm.formats.examples import Examples
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 
 # With this share of its cells filled, a matrix is quicker to work on when dense. Empirical.
 _DENSE_SHARE = 0.1
@@ -36,7 +36,7 @@ def serial_numbers(examples: Examples) -> NDArray[np.int32]:
     return np.asarray(serials, np.int32)
 
 
-def kernel_values(examples: Examples, serials: NDArray[np.int32]) -> NDArray[np.float64]:
+def kernel_values(examples: Examples, serials: NDArray[np.int32]) -> Floats:
     """Each row's precomputed kernel against the training rows with these serial numbers."""
     X = examples.X
     if len(serials) == 0:

@@ -4,17 +4,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.compat.libsvm.features import compacted, kernel_values
 from widemargin.compat.libsvm.formats.examples import Examples
 from widemargin.compat.libsvm.formats.model import REGRESSORS, Model
 from widemargin.engine.machine import Machine, count_votes
 from widemargin.engine.probability import DensityMarks, Sigmoids
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 from widemargin.validation.scores import accuracy, mse
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from widemargin.compat.libsvm.formats.model import CLASSIFIERS, KERNEL_PARAMETER
 from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
 from widemargin.compat.libsvm.options import Options
 from widemargin.engine.kernel import Kernel
+from widemargin.engine.rows import Floats
 from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu
 
 SEED = 0
@@ -28,7 +29,7 @@ class Problem:
     data: TrainingSet
     labels: NDArray[np.int64]
     """Each class's label. Empty unless this is classification."""
-    weights: NDArray[np.float64]
+    weights: Floats
     """Each row's factor on C."""
 
     @classmethod

@@ -13,8 +13,7 @@ from widemargin.compat.libsvm.formats.ranges import RangeFile
 from widemargin.compat.libsvm.formats.text import format_rows, spelled
 from widemargin.data.phrases import listed
 from widemargin.engine.parts import Ranges
-
-Floats = NDArray[np.float64]
+from widemargin.engine.rows import Floats
 
 _BLOCK_CELLS = 2**18
 

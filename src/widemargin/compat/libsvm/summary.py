@@ -11,9 +11,8 @@ from widemargin.compat.libsvm.prediction import Scores
 from widemargin.compat.libsvm.problem import Problem
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.probability import LaplaceNoise
+from widemargin.engine.rows import Floats
 from widemargin.engine.training import Fit
-
-Floats = NDArray[np.float64]
 
 _LAPLACE_NOISE = (
     "Prob. model for test data: target value = predicted value + z,\n"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from widemargin.compat.libsvm.prediction import Scores, answers
 from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converged
+from widemargin.engine.rows import Floats
 from widemargin.engine.training import Fit, Path, Settings, train
 from widemargin.engine.watch import portion
 from widemargin.validation.folds import dealt_folds
@@ -22,7 +23,6 @@ from widemargin.validation.platt import (
 # Bounds the fits times the rows in one call, and so the memory that its results take.
 _BATCH_CELLS = 2**23
 
-Floats = NDArray[np.float64]
 _Rows = NDArray[np.intp]
 
 

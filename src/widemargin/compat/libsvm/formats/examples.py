@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.compat.libsvm.formats.text import by_index, finite_number, open_text
 from widemargin.data.formats.libsvm import parse_libsvm
 from widemargin.data.phrases import quoted
 from widemargin.data.source import Source
+from widemargin.engine.rows import Floats
 from widemargin.errors import InputError
 
 
@@ -21,7 +21,7 @@ class Examples:
     """Of the file, or of the argument that held the rows."""
     X: csr_array
     """Column j is index j, so column 0 is usually empty."""
-    y: NDArray[np.float64]
+    y: Floats
     lines: list[int] | None = None
     """Each row's line, if they are from a file."""
 

@@ -25,6 +25,7 @@ from widemargin.data.source import Source
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine
 from widemargin.engine.probability import DensityMarks, LaplaceNoise, Sigmoids
+from widemargin.engine.rows import Floats
 from widemargin.errors import InputError
 
 FORMULATIONS = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
@@ -156,7 +157,7 @@ class _Header:
             raise self.fault(key, f"should be one of {', '.join(meanings)}")
         return meanings[word]
 
-    def numbers(self, key: str, count: int) -> NDArray[np.float64]:
+    def numbers(self, key: str, count: int) -> Floats:
         values = np.array([finite_number(word) for word in self._words(key)], np.float64)
         if len(values) != count or np.isnan(values).any():
             raise self.fault(key, f"should have {counted(count, 'finite number')}")
@@ -204,7 +205,7 @@ def _machine(
     header_lines: int,
     kernel: Kernel,
     n_support: NDArray[np.int64],
-    rho: NDArray[np.float64],
+    rho: Floats,
 ) -> Machine:
     total, n_coef = int(n_support.sum()), max(len(n_support) - 1, 1)
     vectors, coef = csr_array((0, 1)), np.empty((0, n_coef))
@@ -227,7 +228,7 @@ def _machine(
     )
 
 
-def _coefficients(source: Source, rows: SparseRows, count: int) -> NDArray[np.float64]:
+def _coefficients(source: Source, rows: SparseRows, count: int) -> Floats:
     coef = np.empty((len(rows.lines), count))
     for row, label in enumerate(rows.labels):
         values = [finite_number(word) for word in label.split()]
@@ -240,8 +241,8 @@ def _coefficients(source: Source, rows: SparseRows, count: int) -> NDArray[np.fl
     return coef
 
 
-def _serials(source: Source, vectors: csr_array) -> NDArray[np.float64]:
-    serials: NDArray[np.float64] = vectors[:, [0]].toarray()[:, 0]
+def _serials(source: Source, vectors: csr_array) -> Floats:
+    serials: Floats = vectors[:, [0]].toarray()[:, 0]
     if not (are_labels(serials) & (serials >= 1)).all():
         raise InputError(
             f"{source}: a support vector lacks its serial number, as in 0:12. {_TRAIN_AGAIN}"

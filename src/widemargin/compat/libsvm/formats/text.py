@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from widemargin.data.formats.libsvm import SparseRows
 from widemargin.data.source import Source, open_source
 from widemargin.data.words import NUMBER
+from widemargin.engine.rows import Floats
 from widemargin.errors import InputError
 
 LARGEST_LABEL = 2**31 - 1
@@ -40,7 +41,7 @@ def finite_number(word: str) -> float | None:
     return value if NUMBER.fullmatch(word) and math.isfinite(value := float(word)) else None
 
 
-def are_labels(values: NDArray[np.float64]) -> NDArray[np.bool]:
+def are_labels(values: Floats) -> NDArray[np.bool]:
     """Which numbers can name a class."""
     fits: NDArray[np.bool] = (values == np.trunc(values)) & (np.abs(values) <= LARGEST_LABEL)
     return fits

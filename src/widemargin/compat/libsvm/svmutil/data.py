@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import TextIO, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, csr_matrix, issparse
 
 from widemargin.compat.libsvm.formats.examples import Examples, parse_examples, read_examples
 from widemargin.data.limits import MAX_INDEX
 from widemargin.data.source import Source
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 from widemargin.errors import InputError
 
-Floats = NDArray[np.float64]
 Row: TypeAlias = Mapping[int, float] | Sequence[float]
 Instances: TypeAlias = Sequence[Row] | Floats | csr_matrix | csr_array
 

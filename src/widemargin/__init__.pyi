@@ -1,0 +1,31 @@
+from .api import tune as tune
+from .columns.encoder import TableEncoder as TableEncoder
+from .columns.kernel_encoder import KernelEncoder as KernelEncoder
+from .columns.metric import MetricLearner as MetricLearner
+from .columns.selector import FeatureSelector as FeatureSelector
+from .columns.text import TextEncoder as TextEncoder
+from .data.dataset import Dataset as Dataset
+from .data.dataset import read_dataset as read_dataset
+from .engine.config import show_config as show_config
+from .explanation.explainer import explain as explain
+from .linear.classifier import LinearSVC as LinearSVC
+from .linear.regressor import LinearSVR as LinearSVR
+from .model.file import load_model as load_model
+from .model.file import save_model as save_model
+from .neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
+from .neighbors.regressor import KNeighborsRegressor as KNeighborsRegressor
+from .neighbors.unsupervised import NearestNeighbors as NearestNeighbors
+from .preprocessing import RangeScaler as RangeScaler
+from .ridge.classifier import KernelRidgeClassifier as KernelRidgeClassifier
+from .ridge.regressor import KernelRidge as KernelRidge
+from .search.cv import GridSearchCV as GridSearchCV
+from .search.cv import RandomizedSearchCV as RandomizedSearchCV
+from .svm.classifier import SVC as SVC
+from .svm.classifier import NuSVC as NuSVC
+from .svm.novelty import OneClassSVM as OneClassSVM
+from .svm.regressor import SVR as SVR
+from .svm.regressor import NuSVR as NuSVR
+from .tuned import TunedClassifier as TunedClassifier
+from .tuned import TunedRegressor as TunedRegressor
+
+__version__: str
