@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -53,13 +54,13 @@ def ranked(*candidates):
 def tune_result(classes=tuple("0123456789"), **changes):
     rng = np.random.default_rng(0)
     n = len(classes)
-    confusion = rng.poisson(min(2, 6 / n), (n, n)) + np.diag(rng.integers(20, 900, n))
+    confusion = rng.poisson(min(2, 6 / n), (n, n)) + np.diag(rng.integers(500, 900, n))
     mistakes = tuple(
         Mistake(37 * i, classes[i % n], classes[(i + 1) % n], rng.integers(0, 17, 64))
         for i in range(24)
     )
     result = TuneResult(
-        model=None,
+        model=SimpleNamespace(classes_=classes),
         candidates=two_stage_search(),
         metric="accuracy",
         folds=3,
@@ -100,6 +101,7 @@ def two_class_result(texts=None):
     )
     table = Counts(0.1, 50, 0, 90, 60), Counts(0.3, 40, 10, 10, 140)
     return tune_result(
+        (left, stays),
         evaluation=evaluation,
         n_features=3,
         image_shape=None,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from widemargin.report.confusion import Confusion, MixUp
+from widemargin.report.confusion import Confusion
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcde"), st.sampled_from("abcde")), min_size=1))
@@ -22,7 +22,7 @@ def test_class_scores_are_scikit_learns(pairs):
 
 def test_mix_ups_are_the_largest_counts_off_the_diagonal():
     confusion = Confusion("abc", np.array([[90, 1, 0], [7, 80, 0], [0, 3, 70]]))
-    assert confusion.mix_ups() == [MixUp("b", "a", 7), MixUp("c", "b", 3), MixUp("a", "b", 1)]
+    assert confusion.mix_ups() == [("b", "a", 7), ("c", "b", 3), ("a", "b", 1)]
     assert (confusion.n_errors, confusion.n_rows) == (11, 251)
 
 

@@ -32,7 +32,7 @@ def test_our_figure_stands_beside_the_published_one(show):
     result = small_study()
     page = show(result)
     cells = page.locator("#table-1 tbody tr").first.locator("td").all_inner_texts()
-    assert cells == ["0.001", "92.65", "92.83", f"{100 * result.holdout[0].accuracy:.2f}"]
+    assert cells == ["0.001", "92.65", "92.83", f"{100 * result.holdout[0].score:.2f}"]
     departures = page.locator("#departures li").all_inner_texts()
     assert [line.partition(":")[0] for line in departures] == [
         "Polynomial SVM, C = 0.005, degree = 4",
@@ -45,8 +45,8 @@ def test_our_figure_stands_beside_the_published_one(show):
 
 def test_unconverged_and_failed_fits_are_marked(show):
     def troubled(rows):
-        failed = replace(rows[1], accuracy=None, error="Overflow.")
-        return (replace(rows[0], converged=False), failed, *rows[2:])
+        failed = replace(rows[1], fold_scores=(), status="failed", reason="Overflow.")
+        return (replace(rows[0], status="unconverged"), failed, *rows[2:])
 
     result = small_study()
     page = show(replace(result, holdout=troubled(result.holdout), sweeps=troubled(result.sweeps)))

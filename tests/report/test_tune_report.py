@@ -71,7 +71,7 @@ def test_columns_thresholds_and_mistakes_are_named_and_counted(show):
         ["30", "to", "100%", "50", "70.0%", "70.0%"],
     ]
     assert "7.5 percentage points" in page.inner_text("#calibration")
-    assert " ".join(rows("#mistakes")[0]) == "1 left stays plan monthly note hello age (missing)"
+    assert " ".join(rows("#mistakes")[0]) == "1 left stays"
 
 
 def test_a_blend_stands_beside_the_linear_model_and_under_its_warnings(show):

@@ -20,8 +20,8 @@ def peer_accuracy(setting, splits):
     for train, test in splits:
         low, width = X[train].min(axis=0), np.ptp(X[train], axis=0)
         scaled = np.where(width > 0, 2 * (X - low) / np.maximum(width, 1) - 1, 0)
-        given = {name: value for name, value in vars(setting).items() if value is not None}
-        model = KNeighborsClassifier(setting.k) if setting.k else SVC(**{"gamma": 1 / 784} | given)
+        k = setting.get("k")
+        model = KNeighborsClassifier(k) if k else SVC(**{"gamma": 1 / 784} | setting)
         scores.append(model.fit(scaled[train], y[train]).score(scaled[test], y[test]))
     return np.mean(scores)
 
@@ -36,8 +36,8 @@ def peer_accuracy(setting, splits):
 )
 def test_tables_agree_with_scikit_learn(table, splits, rows_scored):
     rows = getattr(small_study(), table)
-    ours = np.array([row.accuracy for row in rows])
-    theirs = np.array([peer_accuracy(row.entry.setting, splits) for row in rows])
+    ours = np.array([row.score for row in rows])
+    theirs = np.array([peer_accuracy(row.params, splits) for row in rows])
     assert ours.max() > 0.9
     # A row on a decision boundary may fall either way within the solver's tolerance.
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1.1 / rows_scored)
@@ -46,10 +46,10 @@ def test_tables_agree_with_scikit_learn(table, splits, rows_scored):
 def test_the_full_study_has_every_table_and_sweep():
     result = small_study()
     assert (len(result.holdout), len(result.cross_validation), len(result.neighbors)) == (30, 4, 14)
-    assert {row.entry.setting.kernel for row in result.sigmoid} == {"sigmoid"}
-    kernels = Counter(row.entry.setting.kernel for row in result.sweeps)
+    assert {row.family for row in result.sigmoid} == {"sigmoid"}
+    kernels = Counter(row.family for row in result.sweeps)
     assert kernels == {"linear": 9, "poly": 5 * 9, "rbf": 6 * 9}
-    assert all(row.accuracy and row.converged for row in result.sigmoid + result.sweeps)
+    assert all(row.score and row.status == "scored" for row in result.sigmoid + result.sweeps)
 
 
 def test_the_quadrant_example_is_above_98_percent():

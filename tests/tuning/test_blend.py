@@ -95,7 +95,7 @@ def test_a_plan_may_choose_on_one_fold_of_a_sample(small_plan):
     result = tune(*values(400))
     assert (len(result.fold_scores), result.best.n_rows, result.n_samples) == (1, 150, 400)
     assert "chosen and scored on a sample of 150" in " ".join(result.notes)
-    assert "of 150 of the training rows" in Summary(result).scores[0].detail
+    assert "of 150 of the training rows" in Summary(result).scores[0][2]
     assert len(tune(*values(400), folds=5).fold_scores) == 5
 
 

@@ -110,8 +110,8 @@ def _call(step: Any) -> str:
 
 
 def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
+    from widemargin.data.phrases import counted
     from widemargin.data.summary import describe
-    from widemargin.report.notation import counted
     from widemargin.validation.metrics import metric_named
 
     *preprocessing, final = contents["steps"]
@@ -146,7 +146,7 @@ def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
         shape = "x".join(map(str, contents["image"] or ()))
         facts["Pictures"] = f"read at {shape}, fitted by {contents['picture_fit']}"
     if "n_support" in contents:
-        facts["Support vectors"] = counted(contents["n_support"])
+        facts["Support vectors"] = f"{contents['n_support']:,}"
         facts["Largest KKT gap"] = f"{contents['kkt_gap']:.2g}"
     # The record is free-form, so each line appears only if its values have the expected types.
     training = contents["training"]

@@ -14,7 +14,7 @@ from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import console, print_message, printable
 
 if TYPE_CHECKING:
-    from widemargin.study.result import Extension, StudyResult
+    from widemargin.study.result import StudyResult
 
 
 def study(
@@ -72,50 +72,34 @@ def study(
         file.write(json.dumps(result.as_json(), indent=2).encode() + b"\n")
     write_study_report(result, out / "report.html", context.obj)
     _print_summary(result)
-    if result.extension:
-        _print_extension(result.extension)
     print(f"\nReport: {printable(str(out / 'report.html'))}")
 
 
 def _print_summary(result: "StudyResult") -> None:
-    from rich.table import Column, Table
-
+    from widemargin.cli.tables import table
+    from widemargin.report.notation import duration
     from widemargin.report.study import best_row, describe
 
-    def percent(accuracy: float | None) -> str:
-        return "" if accuracy is None else f"{accuracy:.2%}"
-
-    figures = (Column(name, justify="right") for name in ("Accuracy", "Published"))
-    table = Table("Best of each table", "Method", *figures, box=None, pad_edge=False)
+    lines = []
     for method, rows in [
         ("hold-out", result.holdout + result.sigmoid),
         ("sweep", result.sweeps),
         ("3 folds", result.cross_validation),
         ("6 folds", result.neighbors),
     ]:
-        for kernel in dict.fromkeys(row.entry.setting.kernel for row in rows):
-            if best := best_row([row for row in rows if row.entry.setting.kernel == kernel]):
-                published = percent(max(best.entry.published, default=None))
-                table.add_row(
-                    describe(best.entry.setting), method, percent(best.accuracy), published
-                )
-        for row in rows:
-            if row.error or not row.converged:
-                fate = row.error or "the solver stopped at its step limit."
-                print_message("Warning", f"{describe(row.entry.setting)}: {fate}")
-    console().print(table)
-
-
-def _print_extension(extension: "Extension") -> None:
-    from rich.table import Column, Table
-
-    from widemargin.report.notation import duration
-
-    figures = (Column(name, justify="right") for name in ("Rows", "Errors", "Of", "Time"))
-    table = Table("\nThe three wishes", *figures, box=None, pad_edge=False)
-    for run in dict.fromkeys((*extension.pca, *extension.rows, *extension.virtual)):
-        counts = (f"{count:,}" for count in (run.n_train, run.errors, run.n_scored))
-        table.add_row(run.name, *counts, duration(run.seconds))
-    console().print(table)
-    if extension.quickest_pca is None:
-        print("PCA saves no time at any size that keeps the accuracy.")
+        for family in dict.fromkeys(row.family for row in rows):
+            if best := best_row([row for row in rows if row.family == family]):
+                published = f"{max(best.published):.2%}" if best.published else ""
+                lines.append((describe(best), method, f"{best.score:.2%}", published))
+        for row in (row for row in rows if row.status != "scored"):
+            fate = row.reason or "the solver stopped at its step limit."
+            print_message("Warning", f"{describe(row)}: {fate}")
+    console().print(table("<<>>", ["Best of each table", "Method", "Accuracy", "Published"], lines))
+    if more := result.extension:
+        lines = [
+            (r.name, f"{r.n_train:,}", f"{r.errors:,} of {r.n_scored:,}", duration(r.seconds))
+            for r in dict.fromkeys(more.pca + more.rows + more.virtual)
+        ]
+        console().print("", table("<>>>", ["Further experiments", "Rows", "Errors", "Time"], lines))
+        if more.quickest_pca is None:
+            print("PCA saves no time at any size that keeps the accuracy.")

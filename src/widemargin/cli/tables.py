@@ -1,7 +1,6 @@
 """Results as tables for the terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from rich import box
@@ -11,17 +10,13 @@ from rich.table import Table
 from rich.text import Text
 
 from widemargin.cli.terminal import console, print_message, printable
-from widemargin.data.phrases import listed
-from widemargin.report.calibration import Calibration
-from widemargin.report.confusion import Confusion
-from widemargin.report.notation import counted, percent, scores_text, setting
+from widemargin.data.phrases import counted, listed
+from widemargin.report.grouping import grouped
+from widemargin.report.notation import percent, scores_text, setting, settings
 from widemargin.report.summary import Summary
-from widemargin.tuning.result import Candidate, Decision, Params, Residuals, TuneResult
+from widemargin.tuning.result import Params, Residuals, TuneResult
 
-_TOP_CANDIDATES = 3
-_TOP_MIX_UPS = 5
-_LARGEST_MATRIX = 30
-_TOP_FEATURES = 10
+_TOP_CANDIDATES, _TOP_MIX_UPS, _TOP_FEATURES = 3, 5, 10
 _THRESHOLDS = (0.05, 0.1, 0.3, 0.5, 0.7, 0.9)
 
 Parts = Iterator[RenderableType]
@@ -29,7 +24,17 @@ Parts = Iterator[RenderableType]
 
 def describe(title: str, params: Params) -> str:
     """Such as `RBF SVM, C=8 gamma=0.125 scale=range`."""
-    return f"{title}, {_settings(params)}"
+    return f"{title}, {' '.join(settings(params, '='))}"
+
+
+def table(sides: str, headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
+    """`sides` has < for each column that is set left, and > for each that is set right."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for side, heading in zip(sides, map(printable, headings), strict=True):
+        made.add_column(Text(heading), justify="left" if side == "<" else "right", overflow="fold")
+    for row in rows:
+        made.add_row(*(cell if isinstance(cell, Text) else printable(cell) for cell in row))
+    return made
 
 
 def print_facts(facts: Mapping[str, str | Text]) -> None:
@@ -41,157 +46,101 @@ def print_facts(facts: Mapping[str, str | Text]) -> None:
 
 
 def print_result(result: TuneResult, warnings: Sequence[str]) -> None:
-    """In the report's order. The warnings go to standard error."""
+    """One target's result, in the report's order. The warnings go to standard error."""
     out, summary = console(), Summary(result)
-
-    def show(*sections: Parts) -> None:
-        for parts in filter(None, map(list, sections)):
-            out.print()
-            for part in parts:
+    for section in (_scores, _columns, _thresholds, _certainty, _mistakes, _search):
+        if parts := list(section(summary)):
+            for part in ("", *parts):
                 out.print(part)
-
-    show(_scores(summary))
-    for warning in warnings:
-        print_message("Warning", warning)
-    show(_columns(summary), _thresholds(summary), _certainty(summary))
-    show(_mistakes(summary, out.width), _search(summary))
+        for warning in warnings if section is _scores else ():
+            print_message("Warning", warning)
 
 
-def _settings(params: Params, omit: frozenset[str] = frozenset()) -> str:
-    shown = (name for name in params if name not in {"family", "kernel", "image", *omit})
-    return " ".join(f"{name}={setting(params[name])}" for name in shown)
-
-
-def _table(*, left: Sequence[str] = (), right: Sequence[str] = ()) -> Table:
-    """With the headings of its first columns, by their alignment."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in left:
-        table.add_column(heading, overflow="fold")
-    for heading in right:
-        table.add_column(Text(heading), justify="right")
-    return table
-
-
-def _prose(*sentences: str, heading: str = "") -> Text:
+def _prose(heading: str, *sentences: str) -> Text:
     text = printable(" ".join(filter(None, sentences)))
     return Text.assemble((printable(heading), "bold"), " " * bool(heading and text), text)
 
 
 def _scores(summary: Summary) -> Parts:
-    yield _prose(heading=summary.headline)
-    yield _prose(f"A model of {summary.subject}.", summary.meaning, summary.typical_error)
+    yield _prose(summary.headline)
+    yield _prose("", f"A model of {summary.subject}.", summary.meaning)
     grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="cyan")
-    grid.add_column(style="bold", justify="right", no_wrap=True)
-    grid.add_column()
-    for score in summary.scores:
-        grid.add_row(score.name, score.value, score.detail)
+    for name, value, detail in summary.scores:
+        grid.add_row(Text(name, "cyan"), Text(value, "bold", justify="right"), printable(detail))
     yield grid
 
 
 def _columns(summary: Summary) -> Parts:
-    if not summary.leading_columns:
-        return
-    has_effects = any(column.effect for column in summary.leading_columns)
-    table = _table(left=["Columns that matter"], right=["Importance"])
-    table.add_column(Text(summary.mean_prediction if has_effects else ""), overflow="fold")
-    for column in summary.leading_columns:
-        share = percent(summary.share_of_importance(column.importance))
-        table.add_row(printable(column.name), share, printable(summary.action(column)))
-    yield table
+    if rows := summary.leading_columns:
+        effects = summary.mean_prediction * any(column.effect for column in summary.columns)
+        yield table("<><", ["Columns that matter", "Importance", effects], rows)
 
 
 def _thresholds(summary: Summary) -> Parts:
     if summary.rule:
-        yield _prose(summary.rule, summary.rule_outcome, heading="Decision.")
+        yield _prose("Decision.", summary.rule)
     if (decision := summary.result.decision) and decision.table:
-        yield _prose("At other thresholds, in cross-validation:")
-        yield _threshold_table(decision)
-
-
-def _threshold_table(decision: Decision) -> Table:
-    table = _table(right=["Threshold", "Found", "Missed", "False alarms", "Recall", "Precision"])
-    for each in decision.table:
-        if (is_chosen := each.threshold == decision.threshold) or each.threshold in _THRESHOLDS:
-            table.add_row(
-                "> " * is_chosen + setting(each.threshold),
-                *map(counted, (each.found, each.missed, each.false_alarms)),
+        yield "At other thresholds, in cross-validation:"
+        rows = (
+            (
+                "> " * (each.threshold == decision.threshold) + setting(each.threshold),
+                *(f"{count:,}" for count in (each.found, each.missed, each.false_alarms)),
                 *map(percent, (each.recall, each.precision)),
-                style="bold green" if is_chosen else None,
             )
-    return table
+            for each in decision.table
+            if each.threshold in (decision.threshold, *_THRESHOLDS)
+        )
+        headings = "Threshold", "Found", "Missed", "False alarms", "Recall", "Precision"
+        yield table(">>>>>>", headings, rows)
 
 
 def _certainty(summary: Summary) -> Parts:
-    if calibration := Calibration.of(summary.result):
-        yield _prose(calibration.verdict, heading="Calibration.")
+    if summary.calibration:
+        yield _prose("Calibration.", summary.calibration.verdict)
     elif summary.coverage:
-        yield _prose(summary.coverage, heading="Uncertainty.")
+        yield _prose("Uncertainty.", summary.coverage)
 
 
-def _mistakes(summary: Summary, width: int) -> Parts:
-    evaluation = summary.result.evaluation
-    if isinstance(evaluation, Residuals):
-        yield _prose(
-            f"{scores_text(evaluation.scores)} on {summary.unseen_rows}.", heading="Errors."
-        )
+def _mistakes(summary: Summary) -> Parts:
+    if isinstance(evaluation := summary.result.evaluation, Residuals):
+        yield _prose("Errors.", f"{scores_text(evaluation.scores)} on {summary.unseen_rows}.")
+    if not (confusion := summary.confusion):
         return
-    confusion = Confusion([printable(name) for name in evaluation.classes], evaluation.confusion)
     errors = f"{counted(confusion.n_errors, 'error')} in {counted(confusion.n_rows, 'row')}."
-    widths = np.maximum([*map(cell_len, confusion.classes)], len(str(confusion.counts.max())))
-    if len(widths) <= _LARGEST_MATRIX and np.sum(widths + 2) + widths.max() <= width:
-        yield _prose(errors, "True down, predicted across:", heading="Confusion matrix.")
-        yield _matrix(confusion)
-    elif confusion.n_errors:
-        yield _prose(errors, "Commonest confusions:", heading="Mistakes.")
-        table = _table(left=["True", "Predicted"], right=["Rows"])
-        for each in confusion.mix_ups()[:_TOP_MIX_UPS]:
-            table.add_row(each.label, each.predicted, counted(each.n_rows))
-        yield table
-    else:
-        yield _prose(errors, heading="Mistakes.")
-
-
-def _matrix(confusion: Confusion) -> Table:
-    table = _table(right=["", *confusion.classes])
-    for truth, row in enumerate(confusion.counts):
-        cells = (
-            Text(str(count), "dim" if count == 0 else "green" if guess == truth else "yellow")
-            for guess, count in enumerate(row)
+    names = [printable(name) for name in confusion.classes]
+    widths = np.maximum([*map(cell_len, names)], len(str(confusion.counts.max())))
+    if confusion.fits_a_table and np.sum(widths + 2) + widths.max() <= console().width:
+        yield _prose("Confusion matrix.", errors, "True down, predicted across:")
+        styles = np.where(confusion.counts, np.where(np.eye(len(names)), "green", "yellow"), "dim")
+        rows = (
+            [Text(name, "bold"), *map(Text, map(str, counts), own)]
+            for name, counts, own in zip(names, confusion.counts, styles.tolist(), strict=True)
         )
-        table.add_row(Text(confusion.classes[truth], "bold"), *cells)
-    return table
+        yield table(">" * (len(names) + 1), ["", *names], rows)
+        return
+    yield _prose("Mistakes.", errors, "Commonest confusions:" * bool(confusion.n_errors))
+    if mix_ups := [(*pair, f"{count:,}") for *pair, count in confusion.mix_ups()[:_TOP_MIX_UPS]]:
+        yield table("<<>", ["True", "Predicted", "Rows"], mix_ups)
 
 
 def _search(summary: Summary) -> Parts:
     """The few best candidates. The report has them all."""
     result, metric = summary.result, summary.metric
-    finalists = [c for c in result.candidates if c.fold_scores and c.n_rows == result.best.n_rows]
-    one_scale = len({candidate.params.get("scale") for candidate in finalists}) == 1
+    finalists = [each for each in summary.scored if each.n_rows == result.best.n_rows]
+    scales = {candidate.params.get("scale") for candidate in finalists}
     shown = [(f"{member.weight:.0%}", member.candidate) for member in result.blend]
     shown = shown or [(str(rank), each) for rank, each in enumerate(finalists[:_TOP_CANDIDATES], 1)]
-
-    yield _prose(summary.search, heading="Search.")
-    table = _table(
-        left=["Weight" if result.blend else "#", "Model", "Settings"], right=[metric.heading]
-    )
-    for place, candidate in shown:
-        settings = _settings(candidate.params, frozenset({"scale"} if one_scale else ()))
-        status = f" ({candidate.status})" * (candidate.status != "scored")
-        table.add_row(
-            place, candidate.title, settings + status, metric.figure(candidate.score or 0)
-        )
-    yield table
+    rows = []
+    for place, each in shown:
+        own = {name: v for name, v in each.params.items() if name != "scale" or len(scales) > 1}
+        text = " ".join(settings(own, "=")) + f" ({each.status})" * (each.status != "scored")
+        rows.append((place, each.title, text, metric.figure(each.score or 0)))
+    yield _prose("Search.", summary.search)
+    headings = "Weight" if result.blend else "#", "Model", "Settings", metric.heading
+    yield table("<<<>", headings, rows)
     if result.selected_features:
-        yield _prose(f"Selected: {listed(result.selected_features, _TOP_FEATURES)}")
-    yield from _failures([c for c in result.candidates if c.status == "failed"])
-
-
-def _failures(failed: list[Candidate]) -> Iterator[Text]:
-    """One line for each reason."""
-    for reason, group in groupby(sorted(failed, key=lambda c: c.reason), lambda c: c.reason):
-        first, *rest = group
-        others = f" and {len(rest)} more" if rest else ""
-        yield Text(
-            printable(f"Failed: {describe(first.title, first.params)}{others}. {reason}"), "yellow"
-        )
+        yield _prose("", f"Selected: {listed(result.selected_features, _TOP_FEATURES)}")
+    failed = (each for each in result.candidates if each.status == "failed")
+    for reason, (first, *rest) in grouped(failed, lambda each: each.reason).items():
+        others = f" and {len(rest)} more" * bool(rest)
+        yield _prose("Failed:", f"{describe(first.title, first.params)}{others}.", reason)

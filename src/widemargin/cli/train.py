@@ -30,10 +30,11 @@ def train(
     """Fit one model with the settings given."""
     from widemargin.cli.reading import DataFile
     from widemargin.cli.tables import describe, print_facts
+    from widemargin.data.phrases import counted
     from widemargin.engine.memory import limited_to
     from widemargin.model.file import write_model
     from widemargin.model.steps import fitted_steps
-    from widemargin.report.notation import counted, duration
+    from widemargin.report.notation import duration
     from widemargin.search.connection import cluster_at
     from widemargin.tuning.choices import Choices
     from widemargin.tuning.clock import Clock, fit_work
@@ -88,5 +89,5 @@ def train(
     }
     *_, machine = fitted_steps(model)
     if hasattr(machine, "support_"):
-        facts["Support vectors"] = counted(len(machine.support_))
+        facts["Support vectors"] = f"{len(machine.support_):,}"
     print_facts(facts | {"Time": duration(seconds), "Wrote": str(out)})

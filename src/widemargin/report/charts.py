@@ -14,7 +14,7 @@ Floats = Sequence[float] | NDArray[np.float64]
 _COLOURS = ("#17589c", "#b85c00", "#007a5a", "#9c4a86", "#50596a")
 _REGIONS = ("#e0603a", "#2fae86", "#2a68b8")
 _MUTED = "#586474"
-_WIDTH, _DIGIT_WIDTH, _MARGIN, _BOTTOM_MARGIN = 400, 7, 10, 38
+_DIGIT_WIDTH, _MARGIN, _BOTTOM_MARGIN = 7, 10, 38
 _MOST_TICKS = 12
 _LAYERS = 3
 """Dots are dealt to this many translucent paths, so that a crowd of them is darker."""
@@ -57,7 +57,7 @@ class Mark:
     colour: str = _COLOURS[0]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Chart:
     x: Axis
     y: Axis
@@ -67,8 +67,8 @@ class Chart:
     title: str = ""
     legend: Sequence[tuple[Series, str]] = ()
     """Each series, with its colour."""
-    width: int = _WIDTH
     height: int = 290
+    width = 400
 
     @property
     def frame(self) -> tuple[int, int, int, int]:
@@ -101,16 +101,16 @@ class Chart:
 def line_chart(
     series: Sequence[Series],
     x_labels: Mapping[float, str],
-    *,
     x_name: str,
     y_name: str,
+    *,
     from_zero: bool = False,
 ) -> Chart:
     legend = list(zip(series, cycle(_COLOURS)))
     marks = [mark for line, colour in legend for mark in _series_marks(line, colour)]
     x = Axis.spanning([*x_labels], {at: x_labels[at] for at in _uncrowded(sorted(x_labels))})
     y = Axis.spanning(np.concatenate([*(mark.y for mark in marks), [0.0] * from_zero]))
-    return Chart(x=x, y=y, x_name=x_name, y_name=y_name, marks=marks, legend=legend, height=220)
+    return Chart(x, y, x_name, y_name, marks, legend=legend, height=220)
 
 
 def roc_curve(false_positives: Floats, true_positives: Floats, area: float) -> Chart:
@@ -136,19 +136,14 @@ def predicted_against_true(truth: NDArray[np.float64], predicted: NDArray[np.flo
     both = Axis.spanning(np.r_[truth, predicted])
     ends = both.low, both.high
     marks = [Mark("dots", truth, predicted), Mark("dashed", ends, ends, _MUTED)]
-    title = "Predicted against true"
-    return Chart(x=both, y=both, x_name="True", y_name="Predicted", marks=marks, title=title)
+    return Chart(both, both, "True", "Predicted", marks, "Predicted against true")
 
 
 def residuals(truth: NDArray[np.float64], predicted: NDArray[np.float64]) -> Chart:
-    x, y = Axis.spanning(predicted), Axis.spanning(np.r_[truth - predicted, 0])
-    marks = [
-        Mark("dots", predicted, truth - predicted),
-        Mark("dashed", (x.low, x.high), (0, 0), _MUTED),
-    ]
-    return Chart(
-        x=x, y=y, x_name="Predicted", y_name="True minus predicted", marks=marks, title="Errors"
-    )
+    errors = truth - predicted
+    x, y = Axis.spanning(predicted), Axis.spanning(np.r_[errors, 0])
+    marks = [Mark("dots", predicted, errors), Mark("dashed", (x.low, x.high), (0, 0), _MUTED)]
+    return Chart(x, y, "Predicted", "True minus predicted", marks, "Errors")
 
 
 def regions(
@@ -159,12 +154,12 @@ def regions(
     groups |= {} if truth is None else {"black": labels != truth}
     marks = [Mark("dots", points[own, 0], points[own, 1], colour) for colour, own in groups.items()]
     both = Axis.spanning(points.ravel())
-    return Chart(x=both, y=both, x_name="x", y_name="y", marks=marks, height=_WIDTH - _MARGIN)
+    return Chart(both, both, "x", "y", marks, height=Chart.width - _MARGIN)
 
 
 def _of_shares(title: str, x_name: str, y_name: str, marks: Sequence[Mark]) -> Chart:
     both = Axis.spanning((0, 1), {at / 4: f"{at / 4:.0%}" for at in range(5)})
-    return Chart(x=both, y=both, x_name=x_name, y_name=y_name, marks=marks, title=title)
+    return Chart(both, both, x_name, y_name, marks, title)
 
 
 def _series_marks(line: Series, colour: str) -> list[Mark]:

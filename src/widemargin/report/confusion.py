@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.report.picture import png_uri
+from widemargin.report.picture import BLUE, RED, heat_picture
 
 _MAX_TABULATED_CLASSES = 30
 """Beyond this the counts would be too small to read, so the matrix becomes a picture."""
 _MIX_UPS_SHOWN = 10
-_RIGHT_COLOUR = (23, 76, 130)
-_WRONG_COLOUR = (178, 52, 20)
 
 
 @dataclass(frozen=True)
@@ -24,13 +22,6 @@ class ClassScore:
     recall: float | None
     """None when no row has the class."""
     f1: float
-
-
-@dataclass(frozen=True)
-class MixUp:
-    label: str
-    predicted: str
-    n_rows: int
 
 
 @dataclass(frozen=True)
@@ -59,33 +50,24 @@ class Confusion:
     def picture(self) -> str:
         """The matrix with one pixel for each cell."""
         diagonal = np.eye(len(self.classes), dtype=bool)[..., None]
-        ink = np.where(diagonal, _RIGHT_COLOUR, _WRONG_COLOUR).astype(np.float32)
-        return png_uri((255 + self.shades()[..., None] * (ink - 255)).astype(np.uint8))
+        return heat_picture(self.shades(), np.where(diagonal, BLUE, RED))
 
     def class_scores(self) -> list[ClassScore]:
+        counts = np.c_[self.counts.diagonal(), self.counts.sum(axis=1), self.counts.sum(axis=0)]
         return [
             ClassScore(
                 name,
                 actual,
                 precision=right / predicted if predicted else None,
                 recall=right / actual if actual else None,
-                f1=2 * right / (actual + predicted) if right else 0.0,
+                f1=2 * right / (actual + predicted),
             )
-            for name, right, actual, predicted in zip(
-                self.classes,
-                self.counts.diagonal().tolist(),
-                self.counts.sum(axis=1).tolist(),
-                self.counts.sum(axis=0).tolist(),
-                strict=True,
-            )
+            for name, (right, actual, predicted) in zip(self.classes, counts.tolist(), strict=True)
             if actual or predicted
         ]
 
-    def mix_ups(self) -> list[MixUp]:
-        """The largest counts off the diagonal, largest first."""
-        labels, predictions = np.nonzero(self.counts - np.diag(self.counts.diagonal()))
-        order = np.argsort(-self.counts[labels, predictions], kind="stable")[:_MIX_UPS_SHOWN]
-        return [
-            MixUp(self.classes[i], self.classes[j], int(self.counts[i, j]))
-            for i, j in zip(labels[order], predictions[order], strict=True)
-        ]
+    def mix_ups(self) -> list[tuple[str, str, int]]:
+        """A true class, the predicted one and their rows, for the commonest mistakes."""
+        cells = np.argwhere(self.counts - np.diag(self.counts.diagonal()))
+        order = np.argsort(-self.counts[*cells.T], kind="stable")[:_MIX_UPS_SHOWN]
+        return [(self.classes[i], self.classes[j], self.counts.item(i, j)) for i, j in cells[order]]

@@ -1,6 +1,5 @@
 """How the reports write settings, scores and times."""
 
-import math
 from collections.abc import Mapping
 
 from widemargin.validation.metrics import metric_named
@@ -23,14 +22,10 @@ def setting(value: Value) -> str:
     return f"{value:.3g}".replace("e-0", "e-").replace("e+0", "e")
 
 
-def settings(params: Mapping[str, Value]) -> list[str]:
+def settings(params: Mapping[str, Value], sign: str = " = ") -> list[str]:
     """Each setting as `name = value`, but for the kind of model and the images' shape."""
     shown = (name for name in params if name not in ("family", "kernel", "image"))
-    return [f"{name} = {setting(params[name])}" for name in shown]
-
-
-def folds_text(folds: int, repeats: int) -> str:
-    return f"{folds:,} folds" if repeats == 1 else f"{repeats:,} repeats of {folds:,} folds"
+    return [f"{name}{sign}{setting(params[name])}" for name in shown]
 
 
 def duration(seconds: float) -> str:
@@ -43,21 +38,8 @@ def duration(seconds: float) -> str:
     return "<0.01 s"
 
 
-def counted(n: int, singular: str = "", plural: str = "") -> str:
-    """A count with its noun, if it has one: `1 row`, `42,000 rows`."""
-    noun = singular if n == 1 or not singular else plural or f"{singular}s"
-    return f"{n:,} {noun}".rstrip()
-
-
 def percent(share: float | None) -> str:
     """With a decimal where a whole number would say too little."""
     if share is None:
         return "n/a"
     return f"{share:.{int(0 < share < 0.0995 or 0.99 < share < 1)}%}"
-
-
-def cell(value: object) -> str:
-    """A cell of the user's data."""
-    if not isinstance(value, float):
-        return str(value)
-    return "(missing)" if math.isnan(value) else f"{value:.7g}"

@@ -5,20 +5,16 @@ from io import BytesIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
-_HOTTEST = (23, 76, 130)
-
-
-def data_uri(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{b64encode(content).decode()}"
+BLUE, RED = (23, 76, 130), (178, 52, 20)
 
 
 def png_uri(pixels: NDArray[np.uint8]) -> str:
     """A data URI for grey (height, width) or colour (height, width, 3) pixels."""
-    buffer = BytesIO()
-    Image.fromarray(pixels).save(buffer, format="PNG")
-    return data_uri("image/png", buffer.getvalue())
+    from PIL import Image  # Most reports have no picture.
+
+    Image.fromarray(pixels).save(buffer := BytesIO(), format="PNG")
+    return f"data:image/png;base64,{b64encode(buffer.getvalue()).decode()}"
 
 
 def pictures(rows: ArrayLike, shape: tuple[int, ...]) -> list[str]:
@@ -30,7 +26,7 @@ def pictures(rows: ArrayLike, shape: tuple[int, ...]) -> list[str]:
     return [png_uri(image) for image in levels.astype(np.uint8)]
 
 
-def heat_picture(heat: NDArray[np.float64]) -> str:
-    """White where it is zero or less, and darkest at its largest."""
+def heat_picture(heat: NDArray[np.float64], ink: ArrayLike = BLUE) -> str:
+    """White where it is zero or less, and the ink's colour at its largest."""
     shades = heat.clip(min=0)[..., None] / (heat.max() if heat.max() > 0 else 1)
-    return png_uri((255 + shades * (np.array(_HOTTEST) - 255)).astype(np.uint8))
+    return png_uri((255 + shades * (np.array(ink, np.float32) - 255)).astype(np.uint8))

@@ -3,20 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
-from widemargin.data.phrases import quoted
-from widemargin.explanation.effects import Effect, WordEffect
+from widemargin.data.phrases import counted, quoted
+from widemargin.explanation.effects import WordEffect
 from widemargin.explanation.importance import ColumnImportance
-from widemargin.report.notation import counted, duration, folds_text, percent
-from widemargin.tuning.result import Evaluation, Residuals, TuneResult
-from widemargin.validation.metrics import Metric, metric_named, quantity
+from widemargin.report.calibration import FEWEST_ROWS, Calibration
+from widemargin.report.confusion import ClassScore, Confusion
+from widemargin.report.grouping import grouped
+from widemargin.report.notation import duration, percent
+from widemargin.tuning.result import Candidate, Evaluation, Residuals, TuneResult
+from widemargin.validation.metrics import METRICS, Metric, metric_named, quantity
 
+_RARE = 0.4
+"""Of the mean size of a class: a fifth of the rows, if there are two."""
+_BLIND_TO_RARE_CLASSES = ("accuracy", "f1_weighted", "log_loss")
 _FEW_CANDIDATES = 8
 """Choosing among so few hardly flatters the score. Empirical."""
-_MOST_NAMED_CLASSES = 4
-_LEADING_COLUMNS = 6
+_MOST_NAMED_CLASSES, _LEADING_COLUMNS = 4, 6
+_IMAGE_SETTINGS = ("recipe", "virtual")
 _MEANINGS = {
     "accuracy": "is the share of rows that get the right answer",
     "balanced_accuracy": "is the share of right answers, with each class counting equally",
@@ -32,21 +39,61 @@ _MEANINGS = {
     "mae": "is the mean size of the error: 0 is perfect",
 }
 
-
-@dataclass(frozen=True)
-class Score:
-    name: str
-    value: str
-    detail: str
+Score = tuple[str, str, str]
+"""Its name, its value, and what it was measured on."""
 
 
 @dataclass(frozen=True)
 class Summary:
+    """Of one target."""
+
     result: TuneResult
 
     @cached_property
     def metric(self) -> Metric:
         return metric_named(self.result.metric)
+
+    @cached_property
+    def confusion(self) -> Confusion | None:
+        found = self.result.evaluation
+        return Confusion(found.classes, found.confusion) if isinstance(found, Evaluation) else None
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """None without probabilities, or with too few rows to judge them."""
+        found, name = self.result.evaluation, self.result.positive
+        if isinstance(found, Residuals) or found.probabilities is None or found.truth is None:
+            return None
+        positive = None if name is None else found.classes.index(name)
+        is_enough = len(found.truth) >= FEWEST_ROWS
+        return Calibration(found.probabilities, found.truth, positive) if is_enough else None
+
+    @cached_property
+    def rare_class(self) -> ClassScore | None:
+        """The smallest of the model's classes among the unseen rows, if it is rare."""
+        if not self.confusion:
+            return None
+        known = self.confusion.classes[: len(self.result.model.classes_)]
+        found = [c for c in self.confusion.class_scores() if c.n_rows and c.name in known]
+        rare = (c for c in found if c.n_rows <= _RARE * self.confusion.n_rows / len(known))
+        return min(rare, key=lambda each: each.n_rows, default=None)
+
+    @cached_property
+    def _telling_score(self) -> tuple[Metric, float, float] | None:
+        """Where the metric hardly counts a rare class: one that does, its score and guessing's."""
+        rare, confusion = self.rare_class, self.confusion
+        if not (rare and confusion and self.metric.name in _BLIND_TO_RARE_CLASSES):
+            return None
+        ranking = getattr(self.result.evaluation, "ranking", None)
+        if ranking and confusion.classes[ranking.positive] == rare.name:
+            area = ranking.precision_recall.area
+            return METRICS["average_precision"], area, rare.n_rows / confusion.n_rows
+        recalls = [each.recall for each in confusion.class_scores() if each.recall is not None]
+        return METRICS["balanced_accuracy"], fmean(recalls), 1 / len(recalls)
+
+    @property
+    def _leading_metric(self) -> Metric:
+        return self._telling_score[0] if self._telling_score else self.metric
 
     @property
     def label(self) -> str:
@@ -54,13 +101,16 @@ class Summary:
 
     @property
     def headline(self) -> str:
-        return f"Predicting {self.label}: {self.scores[0].value} {self.metric.title}"
+        line = f"Predicting {self.label}: {self.scores[0][1]} {self._leading_metric.title}"
+        if not (rare := self.rare_class):
+            return line
+        shares = f"recall {percent(rare.recall)} and precision {percent(rare.precision)}"
+        return f"{line}, with {shares} for {quoted(rare.name)}"
 
     @property
     def subject(self) -> str:
         """Such as `Churn (No or Yes) from 19 columns, learnt from 3,000 rows`."""
-        result, evaluation = self.result, self.result.evaluation
-        classes = list(evaluation.classes) if isinstance(evaluation, Evaluation) else []
+        result, classes = self.result, self.confusion.classes if self.confusion else ()
         kinds = f" ({len(classes):,} classes)" if classes else ""
         if 1 < len(classes) <= _MOST_NAMED_CLASSES:
             kinds = f" ({', '.join(classes[:-1])} or {classes[-1]})"
@@ -71,9 +121,33 @@ class Summary:
 
     @property
     def meaning(self) -> str:
-        """Of the metric. Empty for the user's own."""
-        title, meaning = self.metric.title, _MEANINGS.get(self.metric.name)
-        return f"{title[:1].upper()}{title[1:]} {meaning}." if meaning else ""
+        """Of the leading score, unless that is the user's own."""
+        title, meaning = self._leading_metric.title, _MEANINGS.get(self._leading_metric.name)
+        text = f"{title[:1].upper()}{title[1:]} {meaning}." if meaning else ""
+        if isinstance(found := self.result.evaluation, Residuals):
+            half, most = map(quantity, np.quantile(abs(found.truth - found.predicted), [0.5, 0.9]))
+            text += f" Half of the predictions are within {half} of the truth, and nine in ten"
+            return f"{text} within {most}."
+        if rare := self.rare_class:
+            text += (
+                f" Only {rare.n_rows:,} of the scored rows are {quoted(rare.name)}. Recall is the "
+                "share of those that it finds, and precision how often that answer is right."
+            )
+        return text
+
+    @cached_property
+    def scored(self) -> list[Candidate]:
+        return [candidate for candidate in self.result.candidates if candidate.fold_scores]
+
+    @property
+    def best_of_each_kind(self) -> list[Candidate]:
+        """Of each family, and of each way to treat images."""
+        kinds = grouped(self.scored, lambda c: (c.family, *map(c.params.get, _IMAGE_SETTINGS)))
+        return [members[0] for members in kinds.values()]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for note in self.result.notes if note not in self.result.warnings]
 
     @property
     def search(self) -> str:
@@ -85,68 +159,51 @@ class Summary:
         return f"{model} {counted(len(result.candidates), 'candidate')}, in {time}."
 
     @property
-    def is_optimistic(self) -> bool:
-        return len(self.result.candidates) > _FEW_CANDIDATES
-
-    @property
     def unseen_rows(self) -> str:
         """Those of the evaluation."""
-        evaluation = self.result.evaluation
-        count = (
-            evaluation.confusion.sum()
-            if isinstance(evaluation, Evaluation)
-            else len(evaluation.truth)
-        )
-        if evaluation.source == "cross-validation":
-            return f"{counted(int(count), 'row')}, each predicted by a model that had not seen it"
-        return f"{counted(int(count), f'{evaluation.source} row')} that the model never saw"
+        found = self.result.evaluation
+        count = len(found.truth) if isinstance(found, Residuals) else int(found.confusion.sum())
+        if found.source == "cross-validation":
+            return f"{counted(count, 'row')}, each predicted by a model that had not seen it"
+        return f"{counted(count, f'{found.source} row')} that the model never saw"
 
     @cached_property
     def scores(self) -> list[Score]:
-        """The most trustworthy first, and then those to compare them with."""
-        return [*self._own_scores(), *self._baselines()]
+        """The most telling first, and then those to compare them with."""
+        own = [(name, self.metric.text(score), detail) for name, score, detail in self._scores()]
+        if not self._telling_score:
+            return own
+        metric, score, guess = self._telling_score
+        detail = f"on {self.unseen_rows}; guessing gives {metric.text(guess)}"
+        others = ((name, value, f"{self.metric.title}, {more}") for name, value, more in own)
+        return [(metric.title.capitalize(), metric.text(score), detail), *others]
 
-    def _own_scores(self) -> Iterator[Score]:
+    def _scores(self) -> Iterator[tuple[str, float, str]]:
         result, metric = self.result, self.metric
         if result.test_score is not None:
             ends = result.test_interval
             interval = f"; 95% interval {metric.span(ends)}" if ends else ""
             name = result.evaluation.source.capitalize()
-            yield Score(name, metric.text(result.test_score), f"on {self.unseen_rows}{interval}")
+            yield name, result.test_score, f"on {self.unseen_rows}{interval}"
         if result.nested_score is not None:
             spread = metric.figure(result.nested_spread or 0)
             detail = f"± {spread}, from repeating the whole search without each part of the rows"
-            yield Score("Nested", metric.text(result.nested_score), detail)
-        scores, folds = result.fold_scores, folds_text(result.folds, result.repeats)
+            yield "Nested", result.nested_score, detail
+        scores, folds = result.fold_scores, f"{result.folds:,} folds"
+        folds = f"{result.repeats:,} repeats of {folds}" if result.repeats > 1 else folds
         folds = f"{len(scores)} of {folds}" if len(scores) < result.folds else folds
         spread = f"± {metric.figure(float(np.std(scores)))} over" if len(scores) > 1 else "on"
-        optimism = "; optimistic, as the best of many" * self.is_optimistic
+        optimism = "; optimistic, as the best of many" * (len(result.candidates) > _FEW_CANDIDATES)
         n_scored = result.candidates[0].n_rows
         sample = f"{n_scored:,} of " * (n_scored < result.n_samples)
         detail = f"{spread} {folds} of {sample}the training rows{optimism}"
-        yield Score("Cross-validated", metric.text(result.cv_score), detail)
-
-    def _baselines(self) -> Iterator[Score]:
-        result, metric = self.result, self.metric
+        yield "Cross-validated", result.cv_score, detail
         if (linear := result.reference) and linear.score is not None:
             sample = f" on {counted(linear.n_rows, 'row')}" * (linear.n_rows < result.n_samples)
-            detail = f"a simple rival, cross-validated{sample}"
-            yield Score("Linear model", metric.text(linear.score), detail)
+            yield "Linear model", linear.score, f"a simple rival, cross-validated{sample}"
         guess = "classes' shares" if metric.reads == "probabilities" else "largest class"
-        guess = "cheapest class" if metric.name == "cost" else guess
-        guess = "mean" if result.task == "regression" else guess
-        yield Score("Baseline", metric.text(result.baseline), f"always guessing the {guess}")
-
-    @property
-    def typical_error(self) -> str:
-        evaluation = self.result.evaluation
-        if not isinstance(evaluation, Residuals):
-            return ""
-        half, most = np.quantile(np.abs(evaluation.truth - evaluation.predicted), [0.5, 0.9])
-        return (
-            f"Half of the predictions are within {quantity(half)} of the truth, "
-            f"and nine in ten within {quantity(most)}."
-        )
+        guess = "cheapest class" if metric.name == "cost" else guess if self.confusion else "mean"
+        yield "Baseline", result.baseline, f"always guessing the {guess}"
 
     @property
     def rule(self) -> str:
@@ -154,30 +211,16 @@ class Summary:
         if (decision := self.result.decision) is None:
             return ""
         aim = f" That was chosen for {decision.aim}." if decision.aim else ""
-        if decision.positive is not None:
-            return (
-                f"The model answers {quoted(decision.positive)} where that has a probability of "
-                f"{decision.threshold:.3g} or more.{aim}"
-            )
-        return f"The model weighs each class's probability by the cost of missing it.{aim}" * bool(
-            aim
-        )
-
-    @property
-    def rule_outcome(self) -> str:
-        decision = self.result.decision
-        if decision is None or (counts := decision.tested or decision.validated) is None:
-            return ""
-        where = (
-            f"Among the {self.result.evaluation.source} rows"
-            if decision.tested
-            else "In cross-validation"
-        )
-        found, positive = counts.found, quoted(str(decision.positive))
+        if decision.positive is None or not (counts := decision.tested or decision.validated):
+            return aim and f"The model weighs each class's probability by its cost if missed.{aim}"
+        source, positive = self.result.evaluation.source, quoted(decision.positive)
+        where = f"Among the {source} rows" if decision.tested else "In cross-validation"
         return (
-            f"{where} it finds {found:,} of the {found + counts.missed:,} rows of {positive} "
-            f"(recall {percent(counts.recall)}), and {found:,} of the {counts.flagged:,} that it "
-            f"flags are right (precision {percent(counts.precision)})."
+            f"The model answers {positive} where that has a probability of {decision.threshold:.3g}"
+            f" or more.{aim} {where} it"
+            f" finds {counts.found:,} of the {counts.found + counts.missed:,} rows of {positive} "
+            f"(recall {percent(counts.recall)}), and {counts.found:,} of the {counts.flagged:,} "
+            f"that it flags are right (precision {percent(counts.precision)})."
         )
 
     @property
@@ -196,14 +239,18 @@ class Summary:
         )
 
     @property
-    def leading_columns(self) -> list[ColumnImportance]:
-        columns = self.result.importance.columns if self.result.importance else ()
-        return [column for column in columns if column.is_clear][:_LEADING_COLUMNS]
+    def columns(self) -> tuple[ColumnImportance, ...]:
+        return self.result.importance.columns if self.result.importance else ()
 
-    def share_of_importance(self, importance: float) -> float:
-        """Of that of all the columns."""
-        columns = self.result.importance.columns if self.result.importance else ()
-        return max(importance, 0) / (sum(max(c.importance, 0) for c in columns) or 1)
+    @property
+    def leading_columns(self) -> list[tuple[str, str, str]]:
+        """Each one's name, its share of the importance, and how it acts."""
+        clear = [column for column in self.columns if column.is_clear][:_LEADING_COLUMNS]
+        return [(c.name, percent(self.share(c.importance)), self._action(c)) for c in clear]
+
+    def share(self, importance: float) -> float:
+        """Of the importance of all the columns."""
+        return max(importance, 0) / (sum(max(c.importance, 0) for c in self.columns) or 1)
 
     def prediction(self, value: float) -> str:
         """A mean prediction: a value, or a probability."""
@@ -211,7 +258,7 @@ class Summary:
 
     @property
     def mean_prediction(self) -> str:
-        """What `action` states."""
+        """The heading for how the columns act."""
         if self.result.task == "regression":
             return "Mean prediction"
         positive = self.result.positive
@@ -223,18 +270,14 @@ class Summary:
         verb, factor = "raises" if word.change > 0 else "lowers", np.exp(abs(word.change))
         return f"{verb} the odds of {quoted(word.target)} {factor:,.1f}-fold"
 
-    def action(self, column: ColumnImportance) -> str:
+    def _action(self, column: ColumnImportance) -> str:
         """Such as `41% at 1, 12% at 72`."""
-        if column.words:
-            return "above all the words " + ", ".join(each.word for each in column.words[:5])
-        return "" if column.effect is None else self._extremes(column.effect)
-
-    def _extremes(self, effect: Effect) -> str:
-        ends = int(np.argmax(effect.predictions)), int(np.argmin(effect.predictions))
+        if (effect := column.effect) is None:
+            words = ", ".join(each.word for each in column.words[:5])
+            return words and f"above all the words {words}"
+        means = effect.predictions
+        ends = int(np.argmax(means)), int(np.argmin(means))
         places, joint = (sorted(ends), "at") if effect.is_ordered else (ends, "for")
-        parts = (
-            f"{self.prediction(effect.predictions[at])} {joint} {effect.values[at]}"
-            for at in places
-        )
-        is_said = effect.target is None or effect.target == self.result.positive
+        parts = (f"{self.prediction(means[at])} {joint} {effect.values[at]}" for at in places)
+        is_said = effect.target in (None, self.result.positive)
         return ("" if is_said else f"{effect.target}: ") + ", ".join(parts)

@@ -2,64 +2,32 @@
 
 import math
 from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-
-@dataclass(frozen=True)
-class Setting:
-    """An SVM's kernel and parameters, or the k of nearest neighbours. None is LIBSVM's default."""
-
-    kernel: str | None = None
-    C: float | None = None
-    degree: int | None = None
-    gamma: float | None = None
-    coef0: float | None = None
-    k: int | None = None
+from widemargin.study.quadrants import Quadrants
+from widemargin.tuning.result import Candidate, Params
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A row of a table before it is measured. Accuracies are fractions."""
+class Row(Candidate):
+    """A row of a table. Its settings are an SVM's, or the k of nearest neighbours."""
 
-    setting: Setting
     published: tuple[float, ...] = ()
-    """The study gives some settings more than once."""
+    """The study gives some settings more than once. Accuracies are fractions."""
     libsvm: float | None = None
 
-
-@dataclass(frozen=True)
-class Row:
-    """An entry with the accuracy measured here."""
-
-    entry: Entry
-    accuracy: float | None
-    """The mean over the splits. None when a fit failed."""
-    converged: bool = True
-    """False when a fit stopped at the solver's step limit."""
-    error: str = ""
+    @classmethod
+    def of(cls, params: Params, **figures: Any) -> Self:
+        """Before it is measured."""
+        family = str(params.get("kernel", "knn"))
+        return cls(family, params, fold_scores=(), n_rows=0, seconds=0.0, **figures)
 
     def as_json(self) -> dict[str, object]:
-        given = {key: v for key, v in asdict(self.entry.setting).items() if v is not None}
-        outcome = {"error": self.error} if self.error else {"converged": self.converged}
-        return {**given, "accuracy": self.accuracy, **outcome}
-
-
-@dataclass(frozen=True)
-class Quadrants:
-    """The three-colour example. A label is 0 for red, 1 for green and 2 for blue."""
-
-    half_width: float
-    train_points: NDArray[np.float64]
-    train_labels: NDArray[np.int64]
-    test_points: NDArray[np.float64]
-    test_labels: NDArray[np.int64]
-    predictions: NDArray[np.int64]
-
-    @property
-    def accuracy(self) -> float:
-        return float(np.mean(self.predictions == self.test_labels))
+        outcome = {"error": self.reason} if self.reason else {"converged": self.status == "scored"}
+        return {**self.params, "accuracy": self.score, **outcome}
 
 
 @dataclass(frozen=True)
