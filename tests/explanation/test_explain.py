@@ -158,7 +158,7 @@ def test_a_sparse_entry_is_zero_when_absent(kernel):
 def test_a_row_gets_the_same_values_in_any_batch(kernel, monkeypatch):
     model = wm.SVC(kernel=kernel).fit(X, np.arange(60) % 3)
     alone = explain(model, X[4:5])
-    monkeypatch.setattr("widemargin.explanation.explainer._BATCH_VALUES", 150)
+    monkeypatch.setattr("widemargin.explanation.game._BATCH_VALUES", 2000)
     np.testing.assert_allclose(explain(model, X[:7]).contributions[4:5], alone.contributions)
 
 

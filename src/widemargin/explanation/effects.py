@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from widemargin.data.fields import Field
+from widemargin.data.levels import FEWEST_IN_THE_CLEAR
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.explanation.held_out import HeldOut
@@ -16,7 +17,7 @@ from widemargin.explanation.players import Floats, Indices
 from widemargin.explanation.value_grids import ValueGrid, value_grids
 
 _LEAST_PROBABILITY = 1e-9
-_TRIED_WORDS, _TEXTS_FOR_A_WORD, _FEWEST_TEXTS, _KEPT_WORDS = 40, 8, 3, 12
+_TRIED_WORDS, _TEXTS_FOR_A_WORD, _KEPT_WORDS = 40, 8, 12
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,17 @@ def _effect(held: HeldOut, grid: ValueGrid, means: Floats) -> Effect:
 
 def word_effects(held: HeldOut, column: int) -> tuple[WordEffect, ...]:
     """Of the words that go most with the predictions, those whose removal changes them most."""
-    texts, counter = held.X.columns[column], CountVectorizer(binary=True, min_df=_FEWEST_TEXTS)
+    texts, counter = (
+        held.X.columns[column],
+        CountVectorizer(binary=True, min_df=FEWEST_IN_THE_CLEAR),
+    )
     try:
-        counts = counter.fit_transform(texts).tocsc()
-    except ValueError:  # No word is in so many texts.
+        counts = counter.fit(sorted(set(texts))).transform(texts).tocsc()
+    except ValueError:  # No word is in so many distinct texts.
         return ()
     tried = shortlist(held, counts, _TRIED_WORDS)
     words = counter.get_feature_names_out()[tried].tolist()
-    rows = [counts[:, at].indices[:_TEXTS_FOR_A_WORD] for at in tried]
+    rows = [counts[:, [at]].indices[:_TEXTS_FOR_A_WORD] for at in tried]
     parts = [_without(word, held.X[own], column) for word, own in zip(words, rows, strict=True)]
     effects = []
     for word, own, answers in zip(words, rows, held.answers(parts), strict=True):

@@ -18,8 +18,9 @@ from math import lgamma, log
 import numpy as np
 from scipy import sparse
 
+from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.rows import Rows, dense
+from widemargin.engine.rows import Rows, dense, written_out
 from widemargin.explanation.players import Floats, Indices, Players
 
 _TOLERANCE = 1e-11
@@ -46,10 +47,12 @@ def has_exact_values(kernel: Kernel) -> bool:
 
 
 def product_values(
-    kernel: Kernel, vectors: Rows, coef: Floats, X: Floats, background: Floats, players: Players
+    expansion: Expansion, weights: Floats, X: Floats, background: Floats, players: Players
 ) -> tuple[Floats, Floats]:
-    """The values as [row][player], and each row's game without players. coef is [row][vector]."""
-    values, empty = np.zeros((len(X), len(players))), np.zeros(len(X))
+    """Each row's game without players, and its values as [row][player]. A row's game is the sum of
+    the expansion's functions under its `weights`."""
+    kernel, vectors, coef = _terms(expansion, weights)
+    values, empty = np.zeros((len(X), len(players))), weights @ expansion.intercept
     gammas, term = _gammas(kernel, X.shape[1]), _TERMS[kernel.definition.quantity]
     sums, used = players.features @ sparse.diags_array(gammas), np.flatnonzero(coef.any(axis=0))
     marginals = [
@@ -66,13 +69,12 @@ def product_values(
         for at in np.flatnonzero(coef[:, block].any(axis=1)):
             present = _factors(kernel, sums @ term(X[at, :, None], columns))
             values[at] += _game_values(kernel, present, absent, coef[at, block])
-    return values, empty
+    return empty, values
 
 
-def sparse_product_values(
-    kernel: Kernel, vectors: Rows, coef: Floats, X: Rows
-) -> tuple[Floats, Floats]:
+def sparse_product_values(expansion: Expansion, weights: Floats, X: Rows) -> tuple[Floats, Floats]:
     """The same where each stored entry of X is a player, and is zero when it is absent."""
+    kernel, vectors, coef = _terms(expansion, weights)
     term, gammas = _TERMS[kernel.definition.quantity], _gammas(kernel, X.shape[1])
     by_feature = sparse.csr_array(vectors.T, dtype=np.float64)
     against_zero = by_feature.copy()
@@ -89,7 +91,12 @@ def sparse_product_values(
             rest = (totals[block] - absent.sum(axis=0)).clip(min=0)
             present, absent = (_factors(kernel, np.vstack([d, rest])) for d in (present, absent))
             values[start:end] += _game_values(kernel, present, absent, coef[at, block])[:-1]
-    return values, empty
+    return empty + weights @ expansion.intercept, values
+
+
+def _terms(expansion: Expansion, weights: Floats) -> tuple[Kernel, Rows, Floats]:
+    """The coefficients are [row][vector]."""
+    return expansion.kernel, written_out(expansion.vectors), (expansion.coef @ weights.T).T
 
 
 def _blocks(vectors: Indices, width: int) -> list[Indices]:

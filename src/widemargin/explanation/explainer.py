@@ -1,7 +1,7 @@
 """`explain`: each row's score, taken apart by column."""
 
-from dataclasses import dataclass
-from functools import partial, reduce
+from collections.abc import Mapping
+from functools import reduce
 from math import prod
 from operator import add
 from typing import Any
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.data.fields import Field, Kind, Schema
@@ -19,26 +18,16 @@ from widemargin.data.frames import TableLike
 from widemargin.data.pictures.ink import full_shape
 from widemargin.engine.rows import Rows, dense, is_sparse
 from widemargin.errors import InputError
-from widemargin.explanation.member import Attribution, Game, Member, flattened
-from widemargin.explanation.players import Floats, Indices
+from widemargin.explanation.game import Attribution, Game
+from widemargin.explanation.players import Indices
 from widemargin.explanation.result import Explanation, Word
 from widemargin.explanation.words import split_words, text_columns
-from widemargin.model.blend import BlendClassifier, BlendRegressor
 from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.steps import class_scores, each_transformed, transformed
 from widemargin.model.structure import Model
-from widemargin.model.target import TransformedTarget
 from widemargin.model.vectorizers import takes_documents
 
 _USUAL_ORDERS, _USUAL_SIMILAR = 16, 3
-_BATCH_VALUES = 2**22
-
-
-@dataclass(frozen=True, eq=False)
-class _Batch:
-    members: list[Attribution]
-    constant: Floats
-    """What a blend adds to the weighted sum of its members."""
-    contrast: Indices | None
 
 
 def explain(
@@ -91,136 +80,116 @@ class Explainer:
         n_orders: int = _USUAL_ORDERS,
     ) -> None:
         _check_count("n_orders", n_orders, 2)
-        self._model = model = _predictor(model)
-        *shared, final = parts = list(flattened(model))
-        # Under a transformed target, a blend is no sum of its members.
-        is_sum = isinstance(final, BlendClassifier | BlendRegressor) and not any(
-            isinstance(part, TransformedTarget) for part in shared
-        )
-        self._blend = final if is_sum else None
-        chains = [[*shared, *flattened(each)] for each in final.estimators_] if is_sum else [parts]
-        self._weights = np.asarray(final.weights if is_sum else [1], np.float64)
-
-        self._first = chains[0][0]
-        self._schema = schema or _schema_of(model, self._first)
-        fields = zip(self._schema.feature_positions, self._schema.features, strict=True)
-        self._columns = tuple(self._schema.title(position) for position, _ in fields)
-        has_vectors = len(self._columns) < self._schema.n_features
+        self._model = parts = Model.of(_predictor(model))
+        leaf = next(parts.leaves())
+        self._first = (*leaf.steps, leaf.estimator)[0]
+        if takes_documents(self._first):
+            schema = Schema((Field("text", Kind.TEXT),))
+        self._schema = schema = schema or parts.schema or Schema.of_numbers(parts.n_features)
+        self._columns = tuple(map(schema.title, schema.feature_positions))
+        has_vectors = len(self._columns) < schema.n_features
         self._image = None if has_vectors else _image_shape(image, self._first, len(self._columns))
-        sizes = [field.size for field in self._schema.features]
+        columns = [at for at, field in enumerate(schema.features) for _ in range(field.size)]
         given = None if background is None else self._read(background)[0]
-        game = Game(np.arange(len(sizes)).repeat(sizes).tolist(), self._image, given, n_orders)
-        self._members = [Member(chain, game) for chain in chains]
+        self._games = {
+            leaf: Game(leaf, columns, self._image, given, n_orders) for leaf in parts.leaves()
+        }
 
     def explain(self, X: TableLike, n_similar: int = _USUAL_SIMILAR) -> Explanation:
         _check_count("n_similar", n_similar, 0)
+        model, games = self._model, self._games
         with config_context(transform_output="default"):
             rows, predicted = self._read(X)
-            features = [member.features(rows) for member in self._members]
-            batches = [
-                self._attribute([each[at] for each in features], predicted[at])
-                for at in gen_batches(len(predicted), self._batch_size)
-            ]
-            return self._joined(batches, rows, features, n_similar)
-
-    def _read(self, X: TableLike) -> tuple[TableLike, NDArray[Any]]:
-        """The rows for the first step, and their predictions, which also checks them."""
-        rows = self._model._rows(X) if isinstance(self._model, TunedPipeline) else X
-        if np.ndim(predicted := self._model.predict(rows)) != 1:
-            raise InputError("The model has several outputs. Fit one model to each, to explain it.")
-        return rows, predicted
-
-    @property
-    def _batch_size(self) -> int:
-        """Each row has a weight for each function, and a coefficient for each vector."""
-        sizes = (max(m.functions.coef.shape) for m in self._members if m.functions.kernel)
-        return 1 + _BATCH_VALUES // max(sizes, default=_BATCH_VALUES // 1000)
-
-    def _attribute(self, features: list[Rows], predicted: NDArray[Any]) -> _Batch:
-        members = self._members
-        values = [member.values(own) for member, own in zip(members, features, strict=True)]
-        constant = np.full(len(predicted), float(getattr(self._blend, "intercept", 0)))
-        weights, contrast = [np.ones((len(predicted), 1))] * len(members), None
-        if is_classifier(self._model):
-            favoured, rivals = contrast = self._contrast(values, predicted)
-            constant = self._class_constants[favoured] - self._class_constants[rivals]
-            weights = [
-                member.functions.class_weights(own, favoured)
-                - member.functions.class_weights(own, rivals)
-                if self._blend
-                else member.functions.contrast(own, favoured, rivals)
-                for member, own in zip(members, values, strict=True)
-            ]
-        found = [
-            member.attribute(*own) * np.full(len(predicted), weight)
-            for member, weight, *own in zip(
-                members, self._weights, features, values, weights, strict=True
-            )
+            contrast = self._contrast(rows, predicted)
+            outputs = each_transformed(rows, [game.columnwise for game in games.values()])
+            features = {leaf: game.features(next(outputs)) for leaf, game in games.items()}
+            has_terms = any(map(is_sparse, features.values()))
+            texts = list(text_columns(rows, self._schema, self._first)) if has_terms else []
+            by_leaf = {
+                leaf: game.attribute(features[leaf], contrast, texts, in_blend=leaf is not model)
+                for leaf, game in games.items()
+            }
+            similar = self._similar(features, n_similar)
+        words = [
+            [(self._columns[c.position], word) for c in texts for word in split_words(c.texts[row])]
+            for row in range(len(predicted))
         ]
-        return _Batch(found, constant, contrast)
-
-    @property
-    def _class_constants(self) -> Floats:
-        terms = (getattr(self._blend, name, None) for name in ("intercepts", "offsets"))
-        return sum(
-            (np.array(each) for each in terms if each is not None),
-            np.zeros(len(self._model.classes_)),
-        )
-
-    def _contrast(self, values: list[Floats], predicted: NDArray[Any]) -> Indices:
-        """For each row, the class that its score is for, and the one that it is against."""
-        classes = self._model.classes_
-        if len(classes) == 2:
-            positive = int(getattr(self._model, "positive", None) != classes[0])
-            return np.tile([[positive], [1 - positive]], len(predicted))
-        own = [m.functions.class_scores(v) for m, v in zip(self._members, values, strict=True)]
-        scores = np.tensordot(self._weights, own, 1) + self._class_constants
-        is_predicted = predicted[:, None] == classes
-        return np.array([is_predicted.argmax(1), np.where(is_predicted, -np.inf, scores).argmax(1)])
-
-    def _joined(
-        self, batches: list[_Batch], rows: TableLike, features: list[Rows], n_similar: int
-    ) -> Explanation:
-        members = self._members
-        found = [Attribution.joined(own) for own in zip(*(b.members for b in batches), strict=True)]
-        constant = np.concatenate([batch.constant for batch in batches])
-        columns = reduce(add, (each.columns for each in found))
-        favoured = rival = None
-        if contrasts := [batch.contrast for batch in batches if batch.contrast is not None]:
-            favoured, rival = self._model.classes_[np.hstack(contrasts)]
-        heaviest = np.argsort(-np.abs(self._weights), kind="stable")
-        nearest = (members[at].nearest(features[at], n_similar) for at in heaviest if n_similar)
-        similar = next((n for n in nearest if n.size), np.empty((len(constant), 0), np.intp))
-        fitted_rows = getattr(self._model, "training_rows_", None)
+        found = _combined(model, by_leaf, contrast, [*map(len, words)])
+        values = iter(np.ravel(found.words).tolist())
+        valued = tuple(tuple(Word(*word, next(values)) for word in own) for own in words)
+        favoured, rival = model.fitted.classes_[contrast.T] if contrast.size else (None, None)
         return Explanation(
             columns=self._columns,
-            contributions=sparse.csr_array(columns) if is_sparse(rows) else dense(columns),
-            score=constant + sum(each.score for each in found),
-            base=constant + sum(each.base for each in found),
+            contributions=(sparse.csr_array if is_sparse(rows) else dense)(found.columns),
+            score=found.score,
+            base=found.base,
             favoured=favoured,
             rival=rival,
-            is_exact=all(map(Member.is_exact, members, features)),
-            similar=similar if fitted_rows is None else fitted_rows[similar],
-            words=self._words(rows, found),
+            is_exact=_is_linear(model) and all(games[m].is_exact(features[m]) for m in games),
+            similar=similar,
+            words=valued if texts else None,
             image_shape=self._image,
         )
 
-    def _words(
-        self, rows: TableLike, found: list[Attribution]
-    ) -> tuple[tuple[Word, ...], ...] | None:
-        readers = [
-            (m, f.terms) for m, f in zip(self._members, found, strict=True) if f.terms is not None
-        ]
-        words: list[list[Word]] = [[] for _ in found[0].score]
-        columns = list(text_columns(rows, self._schema, self._first)) if readers else []
-        for column, texts, as_rows in columns:
-            values = [
-                member.word_values(terms, column, texts, as_rows) for member, terms in readers
-            ]
-            for own, text, *parts in zip(words, texts, *values, strict=True):
-                totals = np.sum(parts, axis=0).tolist()
-                own += map(partial(Word, self._columns[column]), split_words(text), totals)
-        return tuple(map(tuple, words)) if columns else None
+    def _read(self, X: TableLike) -> tuple[TableLike, NDArray[Any]]:
+        """The rows for the first step, and their predictions, which also checks them."""
+        fitted = self._model.fitted
+        rows = fitted._rows(X) if isinstance(fitted, TunedPipeline) else X
+        if np.ndim(predicted := fitted.predict(rows)) != 1:
+            raise InputError("The model has several outputs. Fit one model to each, to explain it.")
+        return rows, predicted
+
+    def _contrast(self, rows: TableLike, predicted: NDArray[Any]) -> Indices:
+        """For each row, the class that its score is for, and the one that it is against."""
+        model = self._model
+        if not is_classifier(model.fitted):
+            return np.empty((len(predicted), 0), np.intp)
+        if len(classes := model.fitted.classes_) == 2:
+            positive = int(getattr(model.fitted, "positive", None) != classes[0])
+            return np.tile([positive, 1 - positive], (len(predicted), 1))
+        scores = class_scores(model.estimator, transformed(rows, model.steps))
+        is_predicted = predicted[:, None] == classes
+        return np.c_[is_predicted.argmax(1), np.where(is_predicted, -np.inf, scores).argmax(1)]
+
+    def _similar(self, features: Mapping[Model, Rows], count: int) -> Indices:
+        """By the heaviest member that holds rows."""
+        for leaf in sorted(features, key=lambda leaf: -abs(leaf.weight)):
+            found = self._games[leaf].nearest(features[leaf], 0 if leaf.holds_copies else count)
+            if found.size:
+                break
+        fitted_rows = getattr(self._model.fitted, "training_rows_", None)
+        return found if fitted_rows is None else fitted_rows[found]
+
+
+def _combined(
+    model: Model, by_leaf: Mapping[Model, Attribution], contrast: Indices, n_words: list[int]
+) -> Attribution:
+    if model.members:
+        terms = []
+        for member in model.members:
+            # Of two classes, an inner blend's class scores are its decision value and its negative.
+            factor = member.weight * (2 if member.members and member.intercepts.size == 2 else 1)
+            terms.append([factor * part for part in _combined(member, by_leaf, contrast, n_words)])
+        score, base, *others = (reduce(add, parts) for parts in zip(*terms, strict=True))
+        constant = model.intercepts
+        if contrast.size:
+            offsets = model.estimator.offsets
+            constant = (constant + (0 if offsets is None else offsets))[contrast] @ [1, -1]
+        found = Attribution(score + constant, base + constant, *others)
+    else:
+        found = by_leaf[model]
+    for link in model.links:  # Each column keeps the share that it has on the scale of the fit.
+        score, base = link.inverse(found.score), link.inverse(found.base)
+        gaps = found.score - found.base
+        factors = np.divide(score - base, gaps, out=np.zeros(len(gaps)), where=gaps != 0)
+        columns = sparse.diags_array(factors).tocsr() @ found.columns
+        found = Attribution(score, base, columns, found.words * factors.repeat(n_words))
+    return found
+
+
+def _is_linear(model: Model) -> bool:
+    """Whether it is a plain sum of its leaves."""
+    return not model.links and all(map(_is_linear, model.members))
 
 
 def _predictor(model: Any) -> Any:
@@ -232,13 +201,6 @@ def _predictor(model: Any) -> Any:
         )
     check_is_fitted(model)
     return _predictor(model.best_estimator_) if hasattr(model, "best_estimator_") else model
-
-
-def _schema_of(model: BaseEstimator, first: BaseEstimator) -> Schema:
-    if takes_documents(first):
-        return Schema((Field("text", Kind.TEXT),))
-    parts = Model.of(model)
-    return parts.schema or Schema.of_numbers(parts.n_features)
 
 
 def _image_shape(

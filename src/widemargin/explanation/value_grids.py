@@ -8,13 +8,17 @@ import numpy as np
 
 from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, weekday
 from widemargin.data.fields import Field, Kind
+from widemargin.data.levels import FEWEST_IN_THE_CLEAR
 from widemargin.data.table import Column, Table
 from widemargin.engine.rows import Rows
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.players import Floats, Indices
+from widemargin.model.structure import Model
 from widemargin.validation.metrics import quantity
 
 _MOST_VALUES = 6
+_LEAST_ROUNDED = 10_000
+"""A longer number may be a postcode or a telephone's, and a shorter one a year."""
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _HOUR, _WEEK, _YEAR = 3600, 7 * DAY, YEAR_DAYS * DAY
 
@@ -32,7 +36,7 @@ def value_grids(held: HeldOut, rows: Indices, column: int, field: Field) -> Iter
     if field.kind is Kind.DATE:
         yield from _date_grids(held.X[rows], column, held.cells(place)[:, 0], field)
     elif field.kind in (Kind.NUMBER, Kind.FLAG, Kind.CATEGORY):
-        donors = _typical(field, held.cells(place)[:, 0])
+        donors = _typical(field, held.cells(place)[:, 0], Model.of(held.model).common_levels)
         changed = {
             value: held.swapped(rows, place, np.full_like(rows, donor))
             for value, donor in donors.items()
@@ -40,22 +44,26 @@ def value_grids(held: HeldOut, rows: Indices, column: int, field: Field) -> Iter
         yield ValueGrid(changed, is_ordered=field.kind is not Kind.CATEGORY)
 
 
-def _typical(field: Field, cells: Column) -> dict[str, int]:
-    """Some values as text, each with a row that has it."""
+def _typical(field: Field, cells: Column, common_levels: set[str]) -> dict[str, int]:
+    """Some values as text, each with a row that has it. None gives a rare value away."""
     values, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
+    is_common = counts >= FEWEST_IN_THE_CLEAR
     if field.kind is Kind.CATEGORY:
-        names = (*field.levels, "(missing)")
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_VALUES]
-        return {names[values[at]]: int(firsts[at]) for at in commonest}
+        names = np.array([*field.levels, "(missing)"], object)[values]
+        is_common |= (values < 0) | [name in common_levels for name in names]
+        commonest = [at for at in np.argsort(-counts, kind="stable") if is_common[at]]
+        return {names[at]: int(firsts[at]) for at in commonest[:_MOST_VALUES]}
     kept = np.flatnonzero(~np.isnan(values))
     if len(kept) > _MOST_VALUES:
         # A value that most rows share, as 0 often is, must not take up all the quantiles.
         masses = np.minimum(counts[kept], counts[kept].sum() / 4).cumsum()
         kept = np.unique(np.searchsorted(masses / masses[-1], _QUANTILES))
-    return {_number(float(values[at])): int(firsts[at]) for at in kept}
+    return {_number(float(values[at]), is_common[at]): int(firsts[at]) for at in kept}
 
 
-def _number(value: float) -> str:
+def _number(value: float, is_common: bool) -> str:
+    if abs(value) >= _LEAST_ROUNDED and not is_common:
+        value = float(f"{value:.3g}")
     return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else quantity(value)
 
 

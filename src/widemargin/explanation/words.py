@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,25 +15,27 @@ from widemargin.engine.rows import Rows
 from widemargin.explanation.players import Floats
 from widemargin.model.vectorizers import takes_documents
 
-AsRows = Callable[[list[str]], TableLike]
-
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 """Japanese and Chinese, in which each character is taken for a word."""
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _LONGEST_RUN = 5
 
 
-def text_columns(
-    rows: TableLike, schema: Schema, first_step: BaseEstimator
-) -> Iterator[tuple[int, list[str], AsRows]]:
-    """Each with its texts, and a function that puts other texts in rows of their own."""
-    if takes_documents(first_step):
-        yield 0, list(rows), list
+class TextColumn(NamedTuple):
+    position: int
+    texts: list[str]
+    as_rows: Callable[[list[str]], TableLike]
+    """Puts other texts in rows of their own."""
+
+
+def text_columns(rows: TableLike, schema: Schema, first: BaseEstimator) -> Iterator[TextColumn]:
+    if takes_documents(first):
+        yield TextColumn(0, list(rows), list)
     elif schema.columns_of(Kind.TEXT):
         table = apply_schema(rows, schema)
         for at, (field, texts) in enumerate(table.items()):
             if field.kind is Kind.TEXT:
-                yield at, list(texts), partial(_with_texts, table, at)
+                yield TextColumn(at, list(texts), partial(_with_texts, table, at))
 
 
 def split_words(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """An ONNX graph, built one operator at a time."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from hashlib import blake2b
 from itertools import count
 from math import prod
 from typing import Any
@@ -36,7 +37,7 @@ class Graph:
         """Only inputs get the `reserved` names."""
         self._reserved, self._numbers, self._size = frozenset(reserved), count(), 0
         self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        self._constants: dict[bytes, onnx.TensorProto] = {}
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
 
@@ -113,7 +114,7 @@ class Graph:
             if node.output[0] in needed:
                 nodes.append(node)
                 needed.update(_operands(node))
-        constants = [constant for constant in self._constants if constant.name in needed]
+        constants = [each for each in self._constants.values() if each.name in needed]
         domains = sorted({node.domain for node in nodes})
         has_strings = any(node.op_type == "StringSplit" for node in nodes)
         opsets = _OPSETS_WITH_STRINGS if has_strings else _OPSETS
@@ -128,11 +129,14 @@ class Graph:
         return model
 
     def _constant(self, values: ArrayLike) -> Value:
-        array, name = np.asarray(values), self._new_name("constant")
-        self.check_room(array.nbytes)
-        self._size += array.nbytes
-        self._constants.append(numpy_helper.from_array(array, name))
-        return name
+        """Equal ones are stored once."""
+        self.check_room((array := np.asarray(values)).nbytes)
+        tensor = numpy_helper.from_array(array)
+        key = blake2b(tensor.SerializeToString()).digest()
+        if key not in self._constants:
+            tensor.name, self._constants[key] = self._new_name("constant"), tensor
+            self._size += array.nbytes
+        return self._constants[key].name
 
     def _new_name(self, stem: str) -> str:
         return self._unreserved(f"{stem}_{next(self._numbers)}")

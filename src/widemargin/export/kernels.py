@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels.definition import Operands
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Rows, written_out
 from widemargin.export.graph import Floats, Graph, Value
 
 
@@ -13,10 +14,10 @@ def linear_function(graph: Graph, x: Value, weights: Rows, intercept: Floats | f
     return graph.apply("Add", graph.apply("MatMul", x, graph.dense(weights)), intercept)
 
 
-def expansion(
-    graph: Graph, x: Value, kernel: Kernel, vectors: Rows, coef: Rows, intercept: Floats | float
-) -> Value:
-    """As `engine.expansion.Expansion`: [row][function], from `coef` as [vector][function]."""
+def expansion_values(graph: Graph, x: Value, expansion: Expansion) -> Value:
+    """[row][function]"""
+    kernel, vectors = expansion.kernel, written_out(expansion.vectors)
+    coef, intercept = expansion.coef, expansion.intercept
     definition = kernel.definition
     if definition.quantity == "given":
         return linear_function(graph, x, coef, intercept)

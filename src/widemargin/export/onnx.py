@@ -13,22 +13,24 @@ import onnx
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from widemargin.columns.encoder import TableEncoder
 from widemargin.data.fields import Schema
 from widemargin.data.phrases import listed
 from widemargin.data.records import Layout
 from widemargin.export.graph import Graph
 from widemargin.export.inputs import Features, column_inputs, filled, matrix_input
 from widemargin.export.parts import is_plain_svm
-from widemargin.export.predictors import ClassResponse, Response, response
-from widemargin.model.steps import fitted_steps
+from widemargin.export.predictors import Response, response
+from widemargin.export.transformers import transformed
+from widemargin.model.steps import each_transformed
+from widemargin.model.structure import Model
 
 
 def onnx_model(
-    model: BaseEstimator, layout: Layout, *, by_column: bool | None = None
+    fitted: BaseEstimator, layout: Layout, *, by_column: bool | None = None
 ) -> onnx.ModelProto:
     """The graph has an input for each column, or else one matrix. Raises UnexportableError."""
-    schema = layout.schema or _encoded_schema(model)
+    model = Model.of(fitted)
+    schema, leaves = layout.schema or model.schema, list(model.leaves())
     if by_column is None:
         is_table = schema is not None and (schema.has_names or not schema.is_numeric)
         by_column = is_table and not is_plain_svm(model)
@@ -41,12 +43,17 @@ def onnx_model(
         x = matrix_input(graph, layout.n_features, schema)
     if layout.means:
         x = Features(filled(graph, x.matrix, layout.means))
-    found = response(model, graph, x)
-    classes = np.asarray(getattr(model, "classes_", ()))
+    rows = each_transformed(
+        x,
+        [leaf.steps for leaf in leaves],
+        lambda step, own: Features(transformed(step, graph, own)),
+    )
+    found = response(model, graph, dict(zip(leaves, rows, strict=True)))
+    classes = np.asarray(getattr(fitted, "classes_", ()))
     _add_outputs(graph, found, classes)
     facts = {"feature_names": layout.feature_names, "classes": classes.tolist()}
     facts = {key: value for key, value in facts.items() if value}
-    if (rule := getattr(model, "rule", None)) and rule.positive is not None:
+    if (rule := model.rule) and rule.positive is not None:
         facts |= {"positive": classes.item(rule.positive), "threshold": rule.threshold}
     return graph.model({key: json.dumps(value) for key, value in facts.items()})
 
@@ -62,18 +69,8 @@ def signature(model: onnx.ModelProto) -> Iterator[str]:
     yield f"Outputs: {listed([each.name for each in model.graph.output])}"
 
 
-def _encoded_schema(model: BaseEstimator) -> Schema | None:
-    """That of the first encoder, which a blend or a transformed target may hold."""
-    for step in fitted_steps(model):
-        if hasattr(step, "estimators_"):
-            return next(filter(None, map(_encoded_schema, step.estimators_)), None)
-        if isinstance(step, TableEncoder):
-            return step.schema_
-    return None
-
-
 def _add_outputs(graph: Graph, found: Response, classes: NDArray[np.generic]) -> None:
-    if not isinstance(found, ClassResponse):
+    if not found.winners:
         if found.width == 1:
             graph.output("value", graph.apply("Squeeze", found.values, [1]), np.float64)
         else:

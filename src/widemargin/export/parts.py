@@ -1,47 +1,34 @@
-"""Fitted pipelines taken apart: into their steps, and for LIBSVM's files into plain data."""
+"""An SVM and its scaler as plain data, for LIBSVM's files."""
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from widemargin.engine.parts import Parts, Ranges, UnexportableError
-from widemargin.images import VirtualSVC
+from widemargin.images.one_vs_rest import OneVsRest
+from widemargin.model.structure import Model
 from widemargin.preprocessing import RangeScaler
 from widemargin.svm.base import SupportVectorMachine
 
 _SCALERS = RangeScaler | StandardScaler | MaxAbsScaler
 
 
-def flattened(model: BaseEstimator) -> list[BaseEstimator]:
-    """The transformers in order, and then the predictor."""
-    if isinstance(model, Pipeline):
-        return [part for _, step in model.steps for part in flattened(step)]
-    if isinstance(model, VirtualSVC):
-        if model.one_vs_rest:
-            raise UnexportableError(
-                "it is one-vs-rest, and exports vote one-vs-one. Fit it with one_vs_rest=False."
-            )
-        return flattened(model.estimator_)
-    return [] if model in (None, "passthrough") else [model]
-
-
-def is_plain_svm(model: BaseEstimator) -> bool:
+def is_plain_svm(model: Model) -> bool:
     """Whether it is one SVM, with no steps but scaling and PCA."""
-    *steps, final = flattened(model)
-    is_plain = all(isinstance(step, _SCALERS | PCA) for step in steps)
-    return is_plain and isinstance(final, SupportVectorMachine)
+    is_plain = all(isinstance(step, _SCALERS | PCA) for step in model.steps)
+    return is_plain and not model.links and isinstance(model.estimator, SupportVectorMachine)
 
 
-def take_apart(model: BaseEstimator) -> Parts:
-    *steps, svm = flattened(model)
+def take_apart(fitted: BaseEstimator) -> Parts:
+    model = Model.of(fitted)
+    steps, svm = model.steps, (*model.links, model.estimator)[0]
+    check_votes(svm)
     if not isinstance(svm, SupportVectorMachine):
         raise UnexportableError(
             f"it holds a {type(svm).__name__}, and LIBSVM's files hold only SVMs. "
             "Use --format onnx, or train or tune with --kernel."
         )
-    check_votes(svm)
     if len(steps) > 1 or not all(isinstance(step, _SCALERS) for step in steps):
         raise UnexportableError(
             "LIBSVM's files hold one scaler of features and no PCA or other step, and it has "
@@ -58,6 +45,10 @@ def take_apart(model: BaseEstimator) -> Parts:
 
 
 def check_votes(svm: BaseEstimator) -> None:
+    if isinstance(svm, OneVsRest):
+        raise UnexportableError(
+            "it is one-vs-rest, and exports vote one-vs-one. Fit it with one_vs_rest=False."
+        )
     if getattr(svm, "break_ties", False) and len(svm.classes_) > 2:
         raise UnexportableError(
             "it has break_ties=True, but an exported model gives a tied vote to the first class. "

@@ -1,7 +1,7 @@
 """The estimators inside a model: their order, their scores, and the way of sample weights."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -35,14 +35,18 @@ def transformed(X: Any, steps: Iterable[Any]) -> Any:
     return X
 
 
-def each_transformed(X: Any, chains: Sequence[Sequence[Any]]) -> Iterator[Any]:
+def each_transformed(
+    X: Any,
+    chains: Sequence[Sequence[Any]],
+    apply: Callable[[Any, Any], Any] = lambda step, rows: transformed(rows, [step]),
+) -> Iterator[Any]:
     """X after each chain of steps. Where chains start with the same objects, those run once."""
     starts = [[tuple(map(id, own[: at + 1])) for at in range(len(own))] for own in chains]
     uses, kept = Counter(start for own in starts for start in own), {}
     for steps, own in zip(chains, starts, strict=True):
         rows = X
         for step, start in zip(steps, own, strict=True):
-            rows = kept.pop(start) if start in kept else transformed(rows, [step])
+            rows = kept.pop(start) if start in kept else apply(step, rows)
             uses[start] -= 1
             if uses[start]:
                 kept[start] = rows

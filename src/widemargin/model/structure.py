@@ -7,14 +7,22 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.linear_model._base import LinearClassifierMixin, LinearModel
 
 from widemargin.data.fields import Field, Schema
+from widemargin.engine.expansion import Expansion
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.rows import dense
 from widemargin.images import VirtualSVC
+from widemargin.linear.base import LinearMachine
 from widemargin.model.blend import Blend
 from widemargin.model.steps import fitted_steps
 from widemargin.model.target import TransformedTarget
 from widemargin.model.vectorizers import takes_documents
+from widemargin.ridge.base import RidgeMachine
+from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.rule import Rule
 
 
@@ -42,6 +50,22 @@ class Model:
     @property
     def estimator(self) -> Any:
         return self.parts[-1]
+
+    @cached_property
+    def expansion(self) -> Expansion | None:
+        """The estimator's decision values or predictions, if they are a sum of kernel values. The
+        vectors of a linear model are its weights."""
+        estimator = self.estimator
+        if isinstance(estimator, SupportVectorMachine) and not callable(estimator.kernel):
+            return estimator._fitted_machine()._expansion
+        if isinstance(estimator, RidgeMachine):
+            return estimator._expansion
+        if not isinstance(estimator, LinearMachine | LinearClassifierMixin | LinearModel):
+            return None
+        weights = np.atleast_2d(dense(estimator.coef_))
+        intercept = np.zeros(len(weights)) + estimator.intercept_
+        each_alone = sparse.eye_array(len(weights), format="csr")
+        return Expansion(Kernel("linear"), weights, each_alone, intercept)
 
     @cached_property
     def members(self) -> list["Model"]:
