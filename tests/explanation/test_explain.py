@@ -77,6 +77,9 @@ EXACT = {
     "matern": wm.KernelRidge(0.001, kernel="matern", gamma=0.3, fit_intercept=True),
     "linear kernel": make_pipeline(wm.RangeScaler(), wm.SVC(kernel="linear")),
     "linear after PCA": make_pipeline(StandardScaler(), PCA(4, whiten=True), wm.LinearSVR()),
+    "blend of blends": BlendClassifier(
+        [BlendClassifier([wm.SVC(), wm.LinearSVC()], [1, 2], [0.3, 0]), wm.SVC()], [0.5, 1], [0, 1]
+    ),
     "scikit-learn's linear": LogisticRegression(),
     "selection": make_pipeline(wm.FeatureSelector(3), wm.NuSVC()),
     "blend": BlendRegressor([wm.SVR(), learnt("laplacian", wm.SVR())], [0.3, 0.8], 1.5),

@@ -2,11 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.inspection import partial_dependence, permutation_importance
 
 import widemargin as wm
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.importance import measure_importance
+from widemargin.model.blend import BlendClassifier, BlendRegressor
 from widemargin.tuning.record import full_record
 
 
@@ -104,11 +106,13 @@ def test_a_date_acts_by_the_cycle_that_matters(is_high, highest):
     assert np.ptp(effect.predictions) == pytest.approx(1, abs=0.3)
 
 
-def test_free_text_names_its_telling_words():
+@pytest.mark.parametrize("interface", ["spmatrix", "sparray"])
+def test_free_text_names_its_telling_words(interface):
     random = np.random.default_rng(0)
     filler = [" ".join(random.choice(list("abcdefgh"), 5) + "oo") for _ in range(120)]
     texts = [f"{text} {'winner' * (at % 3 == 0)}" for at, text in enumerate(filler)]
-    result = wm.tune(pd.DataFrame({"note": texts}), np.arange(120) % 3 == 0, text=["note"])
+    with config_context(sparse_interface=interface):
+        result = wm.tune(pd.DataFrame({"note": texts}), np.arange(120) % 3 == 0, text=["note"])
     word = result.importance.columns[0].words[0]
     assert (word.word, word.target, word.change > 2) == ("winner", "True", True)
 
@@ -117,3 +121,38 @@ def test_free_text_names_its_telling_words():
 def test_too_few_rows_give_no_importance():
     X = np.random.default_rng(0).normal(size=(20, 2))
     assert wm.tune(X, X[:, 0] > 0, neighbors=1).importance is None
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_a_large_blend_is_measured_by_a_few_members_that_stand_for_it(has_classes, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(700, 3))
+    y = 5 + 2 * X[:, 0] + X[:, 1] ** 2
+    kind = wm.KernelRidgeClassifier if has_classes else wm.KernelRidge
+    members = [kind(alpha, kernel="rbf") for alpha in np.geomspace(0.1, 1, 10)]
+    if has_classes:
+        blend, y, scoring = (
+            BlendClassifier(members, [0.3] * 10, [0, 1]),
+            1 * (y > 6),
+            "neg_brier_score",
+        )
+    else:
+        blend, scoring = BlendRegressor(members, [0.1] * 10, 1.0), "neg_mean_squared_error"
+    blend.fit(X[:200], y[:200])
+    rises = permutation_importance(blend, X[200:], y[200:], scoring=scoring, random_state=0)
+    rows, decide = [], kind._decide
+    monkeypatch.setattr(kind, "_decide", lambda *it: rows.append(len(it[1])) or decide(*it))
+    found = sorted(measured(blend, X[200:], y[200:]).columns, key=lambda column: column.name)
+    expected = rises.importances_mean / y[200:].var()
+    assert [column.importance for column in found] == pytest.approx(expected, rel=0.2, abs=0.03)
+    assert sum(rows) < 10 * 800
+
+
+def test_no_effect_quotes_a_rare_level_or_number():
+    random = np.random.default_rng(0)
+    owner = ["Ann"] * 58 + ["Bob"] * 58 + ["Quixote", "Sancho"] * 2
+    X = pd.DataFrame({"owner": owner, "phone": 7700900123 + 1000003 * random.permutation(120)})
+    y = (X.owner == "Ann") + X.phone.rank() / 60
+    found = wm.tune(X, y, holdout=0.5, kernel="rbf", numeric=["phone"], folds=2).importance
+    effects = {column.name: column.effect.values for column in found.columns}
+    assert sorted(effects["owner"]) == ["Ann", "Bob"]
+    assert all(value.endswith("0000000") for value in effects["phone"])

@@ -14,6 +14,7 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import widemargin as wm
 from widemargin.export import graph
+from widemargin.images import VirtualSVC
 from widemargin.model.blend import BlendClassifier, BlendRegressor
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.target import TransformedTarget
@@ -178,6 +179,14 @@ def test_the_decision_rule_is_inside(ours, n_classes, rule):
     assert [facts.get(key) for key in ("positive", "threshold")] == [
         rule.get(key) for key in ("positive", "threshold")
     ]
+
+
+def test_a_calibrated_machine_of_virtual_copies(ours):
+    pixels = np.random.default_rng(0).random((30, 16))
+    model = BlendClassifier([VirtualSVC(wm.SVC(), (4, 4))], [2.0], [0, 0.1, 0])
+    model.fit(pixels, np.arange(30) % 3)
+    found = exported(ours, model).run(["probabilities"], {"X": pixels.astype(np.float32)})
+    assert_allclose(found[0], model.predict_proba(pixels), atol=1e-5)
 
 
 def test_the_floor_is_inside(ours):

@@ -35,25 +35,29 @@ class Expansion:
     def __init__(
         self, kernel: Kernel, vectors: Rows | Gram, coef: sparse.csr_array, intercept: Floats
     ) -> None:
-        self._kernel, self._gram = kernel, as_gram(vectors)
-        self._coef, self._intercept = coef, intercept
+        self.kernel, self._gram = kernel, as_gram(vectors)
+        self.coef, self.intercept = coef, intercept
         self._coded: _core.Expansion | None = None
+
+    @property
+    def vectors(self) -> Rows:
+        return self._gram.X
 
     @property
     def needs_kernel(self) -> bool:
         """False where the values are one plain matrix product away."""
-        if self._kernel.definition.quantity == "given" or self._coef.shape[0] == 0:
+        if self.kernel.definition.quantity == "given" or self.coef.shape[0] == 0:
             return False
-        n_weights = len(self._intercept) * self._gram.X.shape[1]
-        return self._kernel.kind != "linear" or n_weights > _MOST_WEIGHTS
+        n_weights = len(self.intercept) * self._gram.X.shape[1]
+        return self.kernel.kind != "linear" or n_weights > _MOST_WEIGHTS
 
     def values(self, X: Rows, n_jobs: int | None) -> Iterator[Floats]:
         """Chunks of [row][function], in float64."""
         if not self.needs_kernel:
-            for part in chunks(X, _PRODUCT_VALUES / (row_size(X) + len(self._intercept))):
-                yield self._finite(self._product(part) + self._intercept)
+            for part in chunks(X, _PRODUCT_VALUES / (row_size(X) + len(self.intercept))):
+                yield self._finite(self._product(part) + self.intercept)
             return
-        for native, queries, threads in self._batches(X, n_jobs, len(self._intercept)):
+        for native, queries, threads in self._batches(X, n_jobs, len(self.intercept)):
             yield self._finite(native.evaluate(queries, threads, listener.get()))
 
     def winners(self, X: Rows, n_support: Counts, n_jobs: int | None) -> Iterator[Counts]:
@@ -64,10 +68,10 @@ class Expansion:
             yield classes
 
     def _product(self, X: Rows) -> Floats:
-        if self._coef.shape[0] == 0:
-            return np.zeros((X.shape[0], len(self._intercept)))
-        if self._kernel.kind != "linear":
-            return np.asarray(X @ self._coef)
+        if self.coef.shape[0] == 0:
+            return np.zeros((X.shape[0], len(self.intercept)))
+        if self.kernel.kind != "linear":
+            return np.asarray(X @ self.coef)
         if is_sparse(X):
             return np.asarray(X @ self._weights_by_column)
         # A matrix product would round a row by its place in the batch.
@@ -75,7 +79,7 @@ class Expansion:
 
     @cached_property
     def _weights(self) -> Floats:
-        return np.ascontiguousarray(dense(self._coef.T @ self._gram.X), np.float64)
+        return np.ascontiguousarray(dense(self.coef.T @ self._gram.X), np.float64)
 
     @cached_property
     def _weights_by_column(self) -> Floats:
@@ -84,20 +88,20 @@ class Expansion:
     def _batches(
         self, X: Rows, n_jobs: int | None, outputs: int = 1
     ) -> Iterator[tuple[_core.Expansion, _core.Matrix, int]]:
-        self._kernel.check(X)
-        gram, coef = self._gram, self._coef
+        self.kernel.check(X)
+        gram, coef = self._gram, self.coef
         size = row_size(gram.X) + 16
         threads = thread_count(n_jobs, X.shape[0] * coef.shape[0] * size)
         if self._coded is None:
-            arrays = coef.indptr, coef.indices, coef.data, self._intercept
-            kernel = self._kernel
+            arrays = coef.indptr, coef.indices, coef.data, self.intercept
+            kernel = self.kernel
             self._coded = _core.Expansion(gram.under(kernel), kernel.native(), *arrays, threads)
         for part in chunks(X, min(_CHUNK_VALUES / size, _OUTPUT_VALUES / outputs)):
             yield self._coded, gram.queries(part), threads
 
     def _finite(self, values: Floats) -> Floats:
         if not np.isfinite(values).all():
-            raise self._kernel.overflow()
+            raise self.kernel.overflow()
         return values
 
     def __getstate__(self) -> dict[str, object]:

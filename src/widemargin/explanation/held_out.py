@@ -8,13 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.pipeline import make_pipeline
 
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.explanation.players import Floats, Indices
+from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.steps import transformed
+from widemargin.model.structure import Model
 
 _BATCH_VALUES = 2**20
+# All empirical.
+_MOST_WHOLE_MEMBERS, _THINNING_ROWS, _UNEXPLAINED = 3, 256, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +81,38 @@ class HeldOut:
             return np.column_stack([self.X.columns[at] for at in columns])
         cells = self.X[:, columns]
         return np.asarray(cells.toarray() if is_sparse(cells) else cells)
+
+
+def thinned(model: BaseEstimator, X: Table | Rows) -> BaseEstimator:
+    """A stand-in for a large blend: as few of its members as give nearly all its scores' variance.
+
+    The members of an average are much alike, and each costs a prediction of every changed row.
+    """
+    parts = Model.of(model)
+    if len(parts.members) <= _MOST_WHOLE_MEMBERS or parts.links:
+        return model
+    blend, rows = parts.estimator, transformed(X[:_THINNING_ROWS], parts.steps)
+    scores, weights = np.array(list(blend.member_scores(rows))), np.array(blend.weights)
+    if has_classes := is_classifier(blend):
+        scores -= scores.mean(axis=2, keepdims=True)
+    means = scores.mean(axis=1)
+    terms = (scores - means[:, None]).reshape(len(scores), -1).T
+    whole = terms @ weights
+
+    def fit(members: list[int]) -> tuple[float, list[int], Floats]:
+        own = np.linalg.lstsq(terms[:, members], whole)[0]
+        return float(np.sum((terms[:, members] @ own - whole) ** 2)), members, own
+
+    kept: list[int] = []
+    for _ in weights:
+        error, kept, own = min(fit([*kept, at]) for at in range(len(weights)) if at not in kept)
+        if error <= _UNEXPLAINED * whole @ whole:
+            break
+    members = [blend.estimators_[at] for at in kept]
+    constant = (parts.intercepts + weights @ means - own @ means[kept]).tolist()
+    few = (BlendClassifier if has_classes else BlendRegressor)(members, own.tolist(), constant)
+    steps = make_pipeline(*parts.steps, few._adopt(members)).steps
+    return TunedPipeline(steps, floor=getattr(model, "floor", None))
 
 
 def _batches(parts: Iterable[Rows]) -> Iterator[list[Rows]]:

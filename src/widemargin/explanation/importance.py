@@ -19,7 +19,7 @@ from widemargin.explanation.effects import (
     value_effects,
     word_effects,
 )
-from widemargin.explanation.held_out import HeldOut
+from widemargin.explanation.held_out import HeldOut, thinned
 from widemargin.explanation.players import Floats, Indices, patches
 
 # All empirical.
@@ -69,7 +69,7 @@ def measure_importance(
     held: HeldOut, schema: Schema | None, image: tuple[int, ...] | None, n_predictions: int
 ) -> Importance:
     """A bare matrix has no schema."""
-    n_rows = held.X.shape[0]
+    held, n_rows = replace(held, model=thinned(held.model, held.X)), held.X.shape[0]
     if image:
         patch = patches(image, _PATCHES_ACROSS)
         groups = [np.flatnonzero(patch == each) for each in np.unique(patch)]

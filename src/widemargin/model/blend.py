@@ -39,14 +39,22 @@ class Blend(BaseEstimator):
         self.estimators_, self.n_features_in_ = list(fitted), widths.pop()
         return self
 
-    def _finals(self, X: ArrayLike) -> Iterator[tuple[Any, Any]]:
-        """Each member's last estimator, with the rows as it takes them."""
+    def member_scores(self, X: ArrayLike) -> Iterator[Floats]:
+        """Each member's class scores, or its predictions."""
         if not hasattr(self, "estimators_"):
             check_is_fitted(self)
-        inner = (m.estimator_ if isinstance(m, TransformedTarget) else m for m in self.estimators_)
+        members = self.estimators_
+        inner = (m.estimator_ if isinstance(m, TransformedTarget) else m for m in members)
         chains = [[step for _, step in m.steps] if type(m) is Pipeline else [m] for m in inner]
         finals = [chain.pop() for chain in chains]
-        return zip(finals, each_transformed(X, chains), strict=True)
+        for member, final, rows in zip(members, finals, each_transformed(X, chains), strict=True):
+            scores = class_scores(final, rows) if hasattr(self, "classes_") else final.predict(rows)
+            scores = np.asarray(scores, np.float64)
+            yield member.inverse(scores) if isinstance(member, TransformedTarget) else scores
+
+    def _weighted_sum(self, X: ArrayLike) -> Floats:
+        terms = zip(self.weights, self.member_scores(X), strict=True)
+        return np.asarray(sum(weight * scores for weight, scores in terms))
 
     def _fitted_state(self) -> State:
         return {"estimators": self.estimators_}
@@ -104,9 +112,7 @@ class BlendClassifier(ClassifierMixin, Blend):
         return softmax(self._logits(X))
 
     def _logits(self, X: ArrayLike) -> Floats:
-        terms = zip(self.weights, self._finals(X), strict=True)
-        scores = sum(weight * class_scores(*final) for weight, final in terms)
-        return np.asarray(scores + np.asarray(self.intercepts))
+        return self._weighted_sum(X) + np.asarray(self.intercepts)
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         super()._adopt(fitted)
@@ -141,8 +147,4 @@ class BlendRegressor(RegressorMixin, Blend):
 
     def predict(self, X: ArrayLike) -> Floats:
         """One value for each row."""
-        predictions, total = (final.predict(rows) for final, rows in self._finals(X)), 0.0
-        for weight, member, own in zip(self.weights, self.estimators_, predictions, strict=True):
-            own = member.inverse(own) if isinstance(member, TransformedTarget) else own
-            total = total + weight * np.asarray(own, np.float64)
-        return np.asarray(total + self.intercept)
+        return self._weighted_sum(X) + self.intercept
