@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
@@ -27,7 +27,7 @@ def register(app: typer.Typer) -> None:
     # -h is one of svm-train's flags, so Typer passes on every word.
     settings = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
     for name, summary in _TOOLS.items():
-        app.command(name, short_help=summary, context_settings=settings)(_command(name))
+        app.command(name, short_help=summary, context_settings=settings)(_command)
 
 
 def linked_arguments() -> list[str] | None:
@@ -36,11 +36,8 @@ def linked_arguments() -> list[str] | None:
     return [name, *sys.argv[1:]] if name in _TOOLS else None
 
 
-def _command(name: str) -> Callable[[typer.Context], None]:
-    def command(context: typer.Context) -> None:
-        raise typer.Exit(_run(name, context.args))
-
-    return command
+def _command(context: typer.Context) -> None:
+    raise typer.Exit(_run(str(context.info_name), context.args))
 
 
 @contextmanager

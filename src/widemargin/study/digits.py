@@ -54,17 +54,14 @@ def _read(path: Path) -> Digits:
     dataset = read_dataset(path)
     n_rows, n_features = dataset.X.shape
     if dataset.y is None or n_features == N_PIXELS - 1:
-        raise InputError(f"{path}: the images have no labels. {_REMEDY}")
-    if n_features != N_PIXELS:
-        raise InputError(
-            f"{path}: a row has {n_features:,} features, but the study's images have "
-            f"{N_PIXELS} pixels. {_REMEDY}"
-        )
-    if n_rows < _MIN_ROWS:
-        raise InputError(
-            f"{path}: the study needs at least {_MIN_ROWS} images, and found {n_rows}. {_REMEDY}"
-        )
-    return Digits(dense(dataset.X), dataset.y)
+        fault = "the images have no labels"
+    elif n_features != N_PIXELS:
+        fault = f"a row has {n_features:,} features, but the study's images have {N_PIXELS} pixels"
+    elif n_rows < _MIN_ROWS:
+        fault = f"the study needs at least {_MIN_ROWS} images, and found {n_rows}"
+    else:
+        return Digits(dense(dataset.X), dataset.y)
+    raise InputError(f"{path}: {fault}. {_REMEDY}")
 
 
 def _training_file(source: Path) -> Path:

@@ -45,15 +45,9 @@ def extend_study(
             model = make_pipeline(*steps).fit(train.X, train.y)
         fitted = perf_counter()
         errors = int(np.sum(model.predict(scored.X) != scored.y))
-        return Run(
-            name,
-            n_train=len(train.y),
-            n_scored=len(scored.y),
-            errors=errors,
-            n_support=len(getattr(model[-1], "estimator_", model[-1]).support_),
-            fit_seconds=fitted - start,
-            predict_seconds=perf_counter() - fitted,
-        )
+        seconds = fitted - start, perf_counter() - fitted
+        n_support = len(getattr(model[-1], "estimator_", model[-1]).support_)
+        return Run(name, len(train.y), len(scored.y), errors, n_support, *seconds)
 
     def on_pixels(train: Digits, scored: Digits) -> Run:
         return run("All pixels", train, scored, RangeScaler(), svm(gamma=_GAMMA))
