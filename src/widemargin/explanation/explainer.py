@@ -149,7 +149,8 @@ class Explainer:
             return np.tile([positive, 1 - positive], (len(predicted), 1))
         scores = class_scores(model.estimator, transformed(rows, model.steps))
         is_predicted = predicted[:, None] == classes
-        return np.c_[is_predicted.argmax(1), np.where(is_predicted, -np.inf, scores).argmax(1)]
+        rivals = np.where(is_predicted, -np.inf, scores).argmax(axis=1)
+        return np.column_stack([is_predicted.argmax(axis=1), rivals])
 
     def _similar(self, features: Mapping[Model, Rows], count: int) -> Indices:
         """By the heaviest member that holds rows."""

@@ -112,7 +112,7 @@ class BlendClassifier(ClassifierMixin, Blend):
         return softmax(self._logits(X))
 
     def _logits(self, X: ArrayLike) -> Floats:
-        return self._weighted_sum(X) + np.asarray(self.intercepts)
+        return self._weighted_sum(X) + np.asarray(self.intercepts, np.float64)
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         super()._adopt(fitted)

@@ -125,7 +125,9 @@ class TunedPipeline(Pipeline):
     @property
     def is_plain(self) -> bool:
         """Whether it only reads tables for a plain Pipeline, as which it answers and is stored."""
-        return self._was_plain and self.threshold is self.costs is self.floor is None
+        return self._was_plain and all(
+            it is None for it in (self.threshold, self.costs, self.floor)
+        )
 
     @property
     def rule(self) -> Rule | None:

@@ -42,7 +42,8 @@ def each_transformed(
 ) -> Iterator[Any]:
     """X after each chain of steps. Where chains start with the same objects, those run once."""
     starts = [[tuple(map(id, own[: at + 1])) for at in range(len(own))] for own in chains]
-    uses, kept = Counter(start for own in starts for start in own), {}
+    uses = Counter(start for own in starts for start in own)
+    kept: dict[tuple[int, ...], Any] = {}
     for steps, own in zip(chains, starts, strict=True):
         rows = X
         for step, start in zip(steps, own, strict=True):
