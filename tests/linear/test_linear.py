@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from problems import blobs
-from scipy import sparse
-from sklearn import svm
+from scipy import optimize, sparse
+from sklearn import model_selection, svm
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin import LinearSVC, LinearSVR
+from widemargin import GridSearchCV, LinearSVC, LinearSVR
 
 # Under some shuffles, liblinear stops far from the optimum.
 TIGHT = {"tol": 1e-9, "max_iter": 200_000, "random_state": 0}
@@ -117,6 +117,56 @@ def test_short_rows_reach_a_far_intercept(C, unit, offset):
 def test_unscaled_columns_converge(repeats):
     X, y = load_breast_cancer(return_X_y=True)
     assert LinearSVC().fit(np.tile(X, repeats), y).duality_gap_ <= 1e-4
+
+
+def unscaled(name):
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(150, 4))
+    y, X = Z.sum(axis=1) + rng.normal(size=150), Z * np.logspace(0, 4, 4)
+    words = sparse.random_array((150, 2100), density=0.01, rng=rng)
+    forms = {
+        "units": X,
+        "times": np.column_stack([Z, 1.7e9 + 1e7 * rng.random(150)]),
+        "repeated": np.tile(X**2 * np.sign(X), 2),
+        "text": sparse.hstack([words, X], format="csr"),
+    }
+    return forms[name], y, rng.integers(3, size=150)
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["units", "times", "repeated", "text", "long text"])
+def test_every_loss_reaches_its_optimum_on_unscaled_columns(name, monkeypatch):
+    if name == "long text":
+        monkeypatch.setattr("widemargin.linear.solver._MOST_ROTATED", 0)
+    X, y, weights = unscaled(name.split()[-1])
+    for model, labels in [
+        (LinearSVR(epsilon=0.1), y),
+        (LinearSVC(loss="hinge"), np.digitize(y, [-1, 1])),
+        (LinearSVC(), y > 0),
+    ]:
+        assert model.fit(X, labels, weights).duality_gap_.max() <= model.tol
+
+
+@pytest.mark.parametrize("C", [1, 1e5])
+def test_no_linear_programme_finds_a_lower_objective(C):
+    """The penalty's tangent at the fit lies below it, so that programme bounds the optimum."""
+    X, y, weights = unscaled("units")
+    model, rows = LinearSVR(C=C).fit(X, y, weights), np.column_stack([X, np.ones(len(y))])
+    w, units, eye = np.append(model.coef_, model.intercept_), rows.max(axis=0), np.eye(len(y))
+    bounds = [(-1e3, 1e3)] * len(w) + [(0, None)] * 2 * len(y)
+    costs, equal = np.r_[w / units / C, weights, weights], np.hstack([rows / units, eye, -eye])
+    bound = C * optimize.linprog(costs, A_eq=equal, b_eq=y, bounds=bounds).fun - w @ w / 2
+    assert objectives(model, X, y, weights) == pytest.approx(bound, rel=1e-4)
+
+
+def test_a_search_on_unscaled_columns_scores_the_optimum():
+    X, y, _ = unscaled("units")
+    ours, plain = (
+        search(LinearSVR(), {"C": [1e-9, 1, 100]}, cv=2).fit(X, y).cv_results_["mean_test_score"]
+        for search in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    np.testing.assert_allclose(ours, plain, atol=1e-3)
+    assert ours[-1] > 0.6
 
 
 def test_a_fit_that_stops_early_warns():

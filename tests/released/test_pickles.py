@@ -55,3 +55,13 @@ def test_it_fits_again_as_a_new_estimator_would(record):
     assert refitted.keys() == expected.keys() >= record["responses"].keys()
     if "predict[0]" in expected:
         assert_agree(refitted, {"predict[0]": expected["predict[0]"]})
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in RECORDS if name.endswith(("-ridge", "ridge-outputs"))]
+)
+def test_a_ridge_model_gains_a_standard_deviation(name):
+    record = pickle.loads(RECORDS[name])
+    model, (X, y, queries) = pickle.loads(record["used"]), record["data"]
+    expected = clone(model).fit(X, y).predict(queries, return_std=True)
+    np.testing.assert_allclose(model.predict(queries, return_std=True), expected, atol=1e-9)

@@ -1,5 +1,8 @@
 """Kernel ridge against scikit-learn's, and against the linear system in NumPy."""
 
+import pickle
+import tracemalloc
+
 import numpy as np
 import pytest
 from optimality import kernel_values
@@ -8,6 +11,7 @@ from scipy import sparse
 from sklearn import kernel_ridge, linear_model
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from widemargin import KernelRidge, KernelRidgeClassifier, load_model, save_model
@@ -91,6 +95,96 @@ def test_an_indefinite_kernel_gets_least_squares():
     with pytest.warns(UserWarning, match="least-squares"):
         ours, theirs = (k(**settings).fit(X, y) for k in (KernelRidge, kernel_ridge.KernelRidge))
     np.testing.assert_allclose(ours.predict(queries), theirs.predict(queries), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*least-squares")
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("height", [7, 60])
+def test_without_a_penalty_it_is_weighted_least_squares(fit_intercept, height):
+    X, y, weights, queries = problem(height)
+    weights += 0.1
+    ours = KernelRidge(0, fit_intercept=fit_intercept, leave_one_out=True).fit(X, y, weights)
+    theirs = linear_model.LinearRegression(fit_intercept=fit_intercept)
+    np.testing.assert_allclose(ours.predict(queries), theirs.fit(X, y, weights).predict(queries))
+    without_first = theirs.fit(X[1:], y[1:], weights[1:]).predict(X[:1])
+    np.testing.assert_allclose(ours.leave_one_out_[:1], without_first)
+
+
+@pytest.mark.filterwarnings("ignore:.*least-squares")
+def test_without_a_penalty_a_repeated_row_gets_its_weighted_mean():
+    X, y, _, _ = problem(20, 1)
+    model = KernelRidge(0, kernel="laplacian").fit([*X, X[0]], [*y, y[0] + 4], [1] * 20 + [3])
+    values, stds = model.predict(X, return_std=True)
+    np.testing.assert_allclose(values, [y[0] + 3, *y[1:]])
+    assert stds.max() < 1e-5
+
+
+def gaussian_process(kernel, noise, X, y, queries):
+    process = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None)
+    return process.fit(X, y).predict(queries, return_std=True)
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize(
+    ("settings", "kernel"),
+    [
+        ({"kernel": "rbf", "gamma": 2}, kernels.RBF(0.5)),
+        ({"kernel": "matern", "gamma": [1, 4, 1, 1, 1]}, kernels.Matern([1, 0.5, 1, 1, 1])),
+        ({"kernel": "linear"}, kernels.DotProduct(0)),
+        ({"kernel": lambda x, z: (1 + x @ z) ** 2}, kernels.DotProduct(1) ** 2),
+    ],
+    ids=["rbf", "matern", "linear", "function"],
+)
+def test_its_standard_deviation_is_a_gaussian_processs(settings, kernel, fit_intercept):
+    X, y, weights, queries = problem(40)
+    alphas, kept, queries = [0.3, 0.01, 0.3], weights > 0, np.vstack([queries, 3 * queries])
+    model = KernelRidge(alphas, fit_intercept=fit_intercept, **settings).fit(X, y, weights)
+    found = np.array(model.predict(queries, return_std=True))
+    # A constant of huge variance stands for the intercept.
+    kernel = kernel + 1e6 if fit_intercept else kernel
+    for target, alpha in enumerate(alphas):
+        expected = gaussian_process(
+            kernel, alpha / weights[kept], X[kept], y[kept, target], queries
+        )
+        np.testing.assert_allclose(found[..., target], expected, rtol=1e-4, atol=1e-5)
+
+
+def test_its_standard_deviation_outlasts_storage_and_follows_a_new_fit(tmp_path):
+    X, y, weights, queries = problem()
+    model = KernelRidge(kernel="rbf").fit(X[:9], y[:9, 0])
+    model.predict(queries, return_std=True)
+    expected = clone(model).fit(X, y[:, 0], weights).predict(queries, return_std=True)
+    np.testing.assert_array_equal(model.fit(X, y[:, 0], weights).predict(queries, True), expected)
+    save_model(model, tmp_path / "model.wm")
+    pickled = pickle.dumps(model)
+    assert len(pickled) < 8 * len(X) ** 2 / 2
+    for again in load_model(tmp_path / "model.wm"), pickle.loads(pickled):
+        np.testing.assert_array_equal(again.predict(queries, return_std=True), expected)
+
+
+def test_its_standard_deviation_keeps_to_the_budget(monkeypatch):
+    monkeypatch.setattr(solver, "_TRIFLE", 0)
+    monkeypatch.setattr(iterative, "_BLOCK_ROWS", 256)
+    monkeypatch.setattr(iterative, "_MOST_LANDMARKS", 100)
+    X, y, _, queries = problem(900, 1)
+    model = KernelRidge(0.1, kernel="rbf", gamma=0.5, cache_size=3).fit(X, y[:, 0])
+    tracemalloc.start()
+    _, found = model.predict(queries, return_std=True)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_allclose(found, gaussian_process(kernels.RBF(1), 0.1, X, y, queries)[1], 1e-5)
+    assert peak < 3.3 * 2**20 < 8 * len(X) ** 2
+
+
+@pytest.mark.filterwarnings("ignore:.*least-squares")
+@pytest.mark.parametrize(
+    ("kernel", "cause"), [("precomputed", "with itself"), ("sigmoid", "not positive definite")]
+)
+def test_kernels_that_give_no_standard_deviation(kernel, cause):
+    X, y, _, _ = problem(30)
+    model = KernelRidge(1e-3, kernel=kernel, gamma=0.3, coef0=-4).fit(X @ X.T, y)
+    with pytest.raises(ValueError, match=cause):
+        model.predict(X @ X.T, return_std=True)
 
 
 @pytest.mark.parametrize("fit_intercept", [False, True])

@@ -60,7 +60,7 @@ class LinearMachine(Estimator):
         self._adopt(found)
         if found.gaps.max() > self.tol:
             message = (
-                f"The solver stopped at max_iter={self.max_iter}, with a duality gap of "
+                f"The solver stopped after {self.n_iter_} steps, with a duality gap of "
                 f"{self.duality_gap_.max():.3g} of the objective against tol={self.tol}. "
                 "Consider scaling the features, a smaller C or a larger max_iter."
             )
@@ -84,7 +84,8 @@ class LinearMachine(Estimator):
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         # Without a seed of the user's, a fit repeats.
         seed = self.random_state and check_random_state(self.random_state).randint(2**31)
-        return self._problems(X, labels, weights), Stopping(self.tol, self.max_iter, seed or 0)
+        stopping = Stopping(self.tol, min(self.max_iter, 2**30), seed or 0)
+        return self._problems(X, labels, weights), stopping
 
     def _problems(self, X: Rows, y: NDArray[np.generic], weights: Floats) -> Problems:
         raise NotImplementedError

@@ -51,7 +51,8 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     random_state : int or RandomState, optional
         Seeds the order of the rows.
     max_iter : int, default=1000
-        The most epochs. An epoch passes over the rows, and returns to the hardest of them.
+        The most passes over the rows. If coordinate descent is slow, the last of them go to a
+        second-order method, which needs no scaling of the columns.
     n_jobs : int, optional
         The number of threads. None uses the cores that the process may use.
 

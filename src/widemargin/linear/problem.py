@@ -5,6 +5,7 @@ the side of y is in excess. For a value, the part beyond epsilon on either side 
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +34,30 @@ class Problems:
     def count(self) -> int:
         return max(len(self.positives), 1)
 
+    def terms(self, number: int, cost: float) -> tuple[Floats, Floats, Floats]:
+        """One problem's losses, as the sum of c max(t - s w.x, 0), or of c times its square.
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+        Gives s, t and c, each as [side][row]. A class has one side, and a value has two.
+        """
+        costs = cost * self.weights
+        if not len(self.positives):
+            signs = np.array([[1.0], [-1.0]]).repeat(len(costs), axis=1)
+            return signs, signs * self.labels - self.epsilon, np.stack([costs, costs])
+        is_positive = (self.labels == self.positives[number])[None]
+        costs = np.where(is_positive, self.positive_factors[number] * costs, costs)
+        return np.where(is_positive, 1.0, -1.0), np.ones(costs.shape), costs
+
+    def values(self, weights: Floats) -> Floats:
+        """w.x for each row, where the last weight is that of the bias."""
+        return np.asarray(self.X @ weights[:-1] + self.bias * weights[-1])
+
+    def combination(self, factors: Floats) -> Floats:
+        """The sum of factor * x, over [side][row], with the bias last."""
+        sums = factors.sum(axis=0)
+        return np.append(sums @ self.X, self.bias * sums.sum())
+
+
+class Solution(NamedTuple):
     weights: Floats
     """As [feature][problem], with the bias last."""
     gaps: Floats

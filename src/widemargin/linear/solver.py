@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import linalg, sparse
 
 from widemargin import _core
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Floats, Rows, canonical, is_sparse
+from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse
 from widemargin.engine.watch import listener, portion
+from widemargin.linear.hessian import WIDEST_FACTORISED
+from widemargin.linear.interior_point import interior_point
 from widemargin.linear.newton import newton
 from widemargin.linear.problem import Problems, Solution
 
-# With a squared loss, Newton's method takes the narrowest rows from the start. It finishes others
-# that are narrow enough, if coordinate descent crawls. All three are empirical.
-_NARROW, _WIDEST_FOR_NEWTON = 100, 2048
-_PATIENCE = 30
+# Coordinate descent goes first, and a second-order method finishes what it leaves. With a squared
+# loss, that has the narrowest rows from the start, and other narrow ones soon. All empirical.
+_NARROW = 100
+_BRIEF_EPOCHS = 30
+_FINISHING_STEPS = 100
+_MOST_ROTATED = 2**24
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,18 @@ def solve_path(
     problems: Problems, costs: Sequence[float], stopping: Stopping, n_jobs: int | None
 ) -> Iterator[Solution]:
     """The weights at each C, with certified gaps."""
-    if _suits_newton(problems):
-        path = _finished_by_newton(problems, costs, stopping, n_jobs)
-    else:
-        path = map(Solution, *_descend(problems, costs, stopping, n_jobs))
-    for found in path:
-        _require_finite(found.weights, found.gaps)
+    count, starts = problems.count, None
+    if epochs := _epochs(problems, stopping):
+        brief = replace(stopping, most_iterations=epochs)
+        starts = map(Solution, *_descend(problems, costs, brief, n_jobs))
+    weights = np.zeros((problems.X.shape[1] + 1, count))
+    for done, cost in enumerate(costs):
+        fresh = Solution(weights.copy(), np.full(count, np.inf), np.zeros(count, np.int32))
+        weights, gaps, _ = found = next(starts) if starts else fresh
+        with portion(done / len(costs), 1 / len(costs)):
+            for number in np.flatnonzero(gaps > stopping.tolerance).tolist():
+                _finish(problems, number, cost, stopping, found)
+        _require_finite(weights, gaps)
         yield found
 
 
@@ -48,44 +59,57 @@ def score_path(
     These fits need no certificate. They stop when their estimated gaps are within twice the
     tolerance.
     """
-    stopping = replace(stopping, tolerance=2 * stopping.tolerance)
-    if _suits_newton(problems):
-        for found in solve_path(problems, costs, stopping, n_jobs):
-            values = X @ found.weights[:-1] + problems.bias * found.weights[-1]
-            yield values, bool(found.gaps.max() <= stopping.tolerance)
-        return
-    for values, gaps, _ in zip(*_descend(problems, costs, stopping, n_jobs, X), strict=True):
-        _require_finite(values, gaps)
-        yield values, bool(gaps.max() <= stopping.tolerance)
+    stopping, done = replace(stopping, tolerance=2 * stopping.tolerance), 0
+    if (epochs := _epochs(problems, stopping)) > _BRIEF_EPOCHS:
+        # While the descent suffices, the weights need never be written out.
+        path = _descend(problems, costs, replace(stopping, most_iterations=epochs), n_jobs, X)
+        for values, gaps, _ in zip(*path, strict=True):
+            _require_finite(values, gaps)
+            if gaps.max() > stopping.tolerance:
+                break
+            done += 1
+            yield values, True
+    for found in solve_path(problems, costs[done:], stopping, n_jobs) if costs[done:] else ():
+        values = replace(problems, X=X).values(found.weights)
+        yield values, bool(found.gaps.max() <= stopping.tolerance)
 
 
-def _suits_newton(problems: Problems) -> bool:
-    height, width = problems.X.shape
-    return problems.is_squared and bool(width <= min(_WIDEST_FOR_NEWTON, max(height, _NARROW)))
+def _epochs(problems: Problems, stopping: Stopping) -> int:
+    """How long coordinate descent may try."""
+    (height, width), most = problems.X.shape, stopping.most_iterations
+    epochs = max(most - _FINISHING_STEPS, most // 2)
+    if problems.is_squared and width <= _NARROW:
+        return 0
+    is_brief = problems.is_squared and width <= min(WIDEST_FACTORISED, height)
+    return min(epochs, _BRIEF_EPOCHS) if is_brief else epochs
 
 
-def _finished_by_newton(
-    problems: Problems, costs: Sequence[float], stopping: Stopping, n_jobs: int | None
-) -> Iterator[Solution]:
-    width, count, starts = problems.X.shape[1], problems.count, None
-    if width > _NARROW:
-        brief = replace(stopping, most_iterations=min(stopping.most_iterations, _PATIENCE))
-        starts = zip(*_descend(problems, costs, brief, n_jobs), strict=True)
-    problems = replace(problems, X=problems.X.astype(np.float64, copy=False))
-    weights = np.zeros((width + 1, count))
-    for done, cost in enumerate(costs):
-        if starts is None:
-            weights, gaps, taken = weights.copy(), np.full(count, np.inf), np.zeros(count, np.int32)
-        else:
-            weights, gaps, taken = next(starts)
-        with portion(done / len(costs), 1 / len(costs)):
-            for number in np.flatnonzero(gaps > stopping.tolerance).tolist():
-                # Its last steps square the error, so a much finer tolerance costs next to nothing.
-                goal, most = stopping.tolerance**4, stopping.most_iterations - taken[number]
-                found = newton(problems, number, cost, weights[:, number], goal, most)
-                weights[:, number], gaps[number], steps = found
-                taken[number] += steps
-        yield Solution(weights, gaps, taken)
+def _finish(
+    problems: Problems, number: int, cost: float, stopping: Stopping, found: Solution
+) -> None:
+    """Improve one problem's part of `found`."""
+    rows = np.flatnonzero(problems.terms(number, cost)[2][0] > 0)
+    X = problems.X if len(rows) == len(problems.labels) else problems.X[rows]
+    X = sparse.csr_array(X, dtype=np.float64) if is_sparse(X) else np.asarray(X, np.float64)
+    start, basis = found.weights[:, number].copy(), None
+    if len(rows) <= WIDEST_FACTORISED < X.shape[1] and len(rows) * X.shape[1] <= _MOST_ROTATED:
+        # The weights lie in the span of the rows, where those are narrow.
+        basis = linalg.qr(dense(X).T, mode="economic", pivoting=True)[0]
+        X, start = X @ basis, np.append(start[:-1] @ basis, start[-1])
+    problems = replace(problems, X=X, labels=problems.labels[rows], weights=problems.weights[rows])
+    # The last exact steps multiply the precision, so a much finer goal costs next to nothing.
+    method, power = (newton, 4) if problems.is_squared else (interior_point, 2)
+    goal = stopping.tolerance ** (power if X.shape[1] <= WIDEST_FACTORISED else 1)
+    steps, spent = method(problems, number, cost, start), int(found.iterations[number])
+    for taken, (weights, gap) in enumerate(islice(steps, stopping.most_iterations - spent + 1)):
+        with portion(1 - 0.9**taken, 0):
+            found.iterations[number] = spent + taken
+        # Newton's objective falls with every step, though its gap need not.
+        if problems.is_squared or gap < found.gaps[number]:
+            whole = weights if basis is None else np.append(basis @ weights[:-1], weights[-1])
+            found.weights[:, number], found.gaps[number] = whole, gap
+        if not gap > goal:
+            break
 
 
 def _descend(
@@ -106,7 +130,7 @@ def _descend(
         problems.epsilon,
         np.array(costs, np.float64),
         stopping.tolerance,
-        min(stopping.most_iterations, 2**30),
+        stopping.most_iterations,
         stopping.seed,
         None if scored is None else _for_core(scored),
         thread_count(n_jobs, 100 * len(costs) * problems.count * problems.X.size),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, Self
 
@@ -16,9 +17,9 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from widemargin.engine.expansion import Expansion
-from widemargin.engine.gram import Gram
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
+from widemargin.engine.operator import KernelOperator
 from widemargin.engine.rows import DTYPES, Floats, Rows, dense, written_out
 from widemargin.estimator import (
     NON_NEGATIVE,
@@ -30,7 +31,7 @@ from widemargin.estimator import (
     Threads,
 )
 from widemargin.ridge.iterative import IterativeSystem
-from widemargin.ridge.solver import Options, Solution, solve
+from widemargin.ridge.solver import Solution, solve
 from widemargin.state import State, checked, checked_rows, input_state, restore_input
 
 _GIVEN = Kernel("precomputed")
@@ -66,7 +67,7 @@ class RidgeMachine(Estimator):
             Each row's factor on its squared error.
         """
         self._validate_params()
-        for name in ("_expansion", "leave_one_out_"):
+        for name in ("_expansion", "_posteriors", "leave_one_out_"):
             self.__dict__.pop(name, None)
         X, y = self._training_input(written_out(X), y)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
@@ -74,22 +75,15 @@ class RidgeMachine(Estimator):
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         targets, weights = self._targets(y, weights)
         columns = targets.reshape(len(targets), -1)
-        kernel = self._kernel = self._engine_kernel()
-        self.X_fit_ = X
-
-        kept = np.flatnonzero(weights > 0)
-        rows = self._engine_rows(X)
-        if len(kept) == 0:
+        self._kernel, self.X_fit_, self._weights = self._engine_kernel(), X, weights.copy()
+        if not (kept := weights > 0).any():
             raise ValueError("Every row's weight is zero.")
-        if len(kept) < len(weights):
-            rows = rows[np.ix_(kept, kept)] if kernel == _GIVEN else rows[kept]
-        found = self._solve(Gram(rows), kernel, columns[kept], weights[kept])
-        coef = np.zeros(columns.shape)
+        found, coef = self._solve(columns[kept], weights[kept]), np.zeros(columns.shape)
         coef[kept] = found.coef
         self._adopt(coef.reshape(targets.shape), found.intercept, found.residual)
 
-        if found.left_out is not None:
-            self.leave_one_out_ = self._decide(X) if len(kept) < len(weights) else targets.copy()
+        if self.leave_one_out:
+            self.leave_one_out_ = targets.copy() if kept.all() else self._decide(X)
             self.leave_one_out_[kept] = found.left_out.reshape(-1, *targets.shape[1:])
         if not self._has_converged:
             message = (
@@ -114,26 +108,35 @@ class RidgeMachine(Estimator):
         """The values to fit, and each row's weight."""
         raise NotImplementedError
 
-    def _solve(self, gram: Gram, kernel: Kernel, targets: Floats, weights: Floats) -> Solution:
+    def _solve(self, targets: Floats, weights: Floats) -> Solution:
         """The targets that have the same alpha share a factorisation."""
-        alphas = np.asarray(self.alpha, np.float64).ravel()
-        if (
-            len(alphas) not in (1, targets.shape[1])
-            or not ((alphas >= 0) & (alphas < np.inf)).all()
-        ):
-            raise ValueError(
-                f"alpha is {self.alpha}. Give a finite number of at least 0, "
-                f"or one for each of the {targets.shape[1]} targets."
-            )
-        alphas = np.broadcast_to(alphas, targets.shape[1])
-        options = Options(
-            self.fit_intercept, self.leave_one_out, self.tol, self.cache_size, self.n_jobs
-        )
+        operator, alphas = self._operator(), self._alphas(targets.shape[1])
+        options: dict[str, Any] = {
+            "fit_intercept": self.fit_intercept,
+            "leave_one_out": self.leave_one_out,
+            "tolerance": self.tol,
+            "cache_size": self.cache_size,
+        }
         parts = [
-            solve(gram, kernel, targets[:, alphas == alpha], alpha / weights, options)
+            solve(operator, targets[:, alphas == alpha], weights, alpha, **options)
             for alpha in np.unique(alphas)
         ]
-        return Solution.joined(parts, np.argsort(alphas, kind="stable").argsort())
+        order = np.argsort(alphas, kind="stable").argsort()
+        return Solution(*(np.hstack(arrays)[..., order] for arrays in zip(*parts, strict=True)))
+
+    def _alphas(self, count: int) -> Floats:
+        alphas = np.asarray(self.alpha, np.float64).ravel()
+        if len(alphas) not in (1, count) or not ((alphas >= 0) & (alphas < np.inf)).all():
+            raise ValueError(
+                f"alpha is {self.alpha}. Give a finite number of at least 0, "
+                f"or one for each of the {count} targets."
+            )
+        return np.broadcast_to(alphas, count)
+
+    def _operator(self) -> KernelOperator:
+        """Among the training rows that have a weight."""
+        whole = KernelOperator(self._kernel, self._engine_rows(self.X_fit_), self.n_jobs)
+        return whole if self._weights.all() else whole[np.flatnonzero(self._weights)]
 
     def _engine_kernel(self) -> Kernel:
         """scikit-learn computes the kernels that only it has, and the engine takes their matrix."""
@@ -148,12 +151,19 @@ class RidgeMachine(Estimator):
         return Kernel.of(name, gamma, self.coef0, int(self.degree), width)
 
     def _engine_rows(self, X: Rows) -> Rows:
-        if self._kernel != _GIVEN:
-            return X
+        return self._pairwise(X, self.X_fit_) if self._kernel == _GIVEN else X
+
+    def _pairwise(self, X: Rows, Z: Rows) -> Floats:
         named = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         parameters = self.kernel_params or {} if callable(self.kernel) else named
-        values = pairwise_kernels(X, self.X_fit_, self.kernel, filter_params=True, **parameters)
+        values = pairwise_kernels(X, Z, self.kernel, filter_params=True, **parameters)
         return np.ascontiguousarray(dense(values), np.float64)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """Those of the rows. A model that was stored without them shows only which were 0."""
+        is_used = self.dual_coef_.reshape(len(self.dual_coef_), -1).any(axis=1)
+        return np.asarray(is_used | ~is_used.any(), np.float64)
 
     def _adopt(self, coef: Floats, intercept: Floats, residual: Floats) -> None:
         self.dual_coef_, self.residual_ = coef, float(residual.max())

@@ -1,6 +1,6 @@
 """The ridge system with its matrix written out and factorised."""
 
-import warnings
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,39 +14,36 @@ from widemargin.engine.rows import Floats
 _FEWEST_ROWS = 600
 _ROWS_PER_TARGET = 100
 _LEAST_PENALTY = 1e-6
+# Without a penalty, a pivot below this share of its diagonal entry may be rounding alone.
+_LEAST_PIVOT = 1e-9
 
 
 class FactorisedSystem:
-    """K + diag(penalties), by Cholesky's method. It takes the kernel matrix over."""
+    """K + diag(penalties), by Cholesky's method. Raises LinAlgError unless that is sound."""
 
     usual_tolerance = 1e-11
 
     def __init__(self, values: Floats, penalties: Floats, n_targets: int | None) -> None:
-        """`n_targets` is None if `inverse_diagonal` will be needed."""
+        """Takes `values` over. `n_targets` is None if `inverse_diagonal` will be needed."""
         self._matrix = values
         norm = values.trace()
         values.flat[:: len(values) + 1] += penalties
-        self._factor = None
         is_large = len(values) >= max(_FEWEST_ROWS, _ROWS_PER_TARGET * (n_targets or np.inf))
         if is_large and penalties.min() >= _LEAST_PENALTY * norm and 1e-9 < norm < 1e20:
-            # Without the constant, products of tiny entries are subnormal, and very slow.
-            self._factor = _cholesky(np.add(values, 1e-9 * norm / len(values), dtype=np.float32))
-        if self._factor is None:
-            self._factor = _cholesky(values.copy())
-        if self._factor is None:
-            warnings.warn(
-                "The kernel matrix plus alpha is not positive definite, so this is a "
-                "least-squares solution. Raise alpha, or use another kernel.",
-                stacklevel=7,
-            )
+            with suppress(linalg.LinAlgError):
+                # Without the constant, products of tiny entries are subnormal, and very slow.
+                self._factor = cholesky(np.add(values, 1e-9 * norm / len(values), dtype=np.float32))
+                return
+        self._factor = cholesky(values.copy())
+        pivots = self._factor.diagonal() ** 2
+        if not penalties.any() and (pivots < _LEAST_PIVOT * values.diagonal()).any():
+            raise linalg.LinAlgError
 
     def product(self, columns: Floats) -> Floats:
         return self._matrix @ columns
 
     def estimate(self, targets: Floats, precision: float) -> Floats:
         """As good as the factor, whatever the precision that is asked for."""
-        if self._factor is None:
-            return np.asarray(linalg.lstsq(self._matrix, targets, check_finite=False)[0])
         # Scaled, so that float32 holds them.
         peaks = np.abs(targets).max(axis=0, initial=np.finfo(float).tiny)
         scaled = (targets / peaks).astype(self._factor.dtype)
@@ -55,15 +52,10 @@ class FactorisedSystem:
         )
 
     def inverse_diagonal(self) -> Floats:
-        if self._factor is None:
-            return np.asarray(linalg.pinvh(self._matrix).diagonal())
         inverse, _ = linalg.lapack.dtrtri(self._factor, lower=True)
         return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
 
 
-def _cholesky(matrix: NDArray[np.floating]) -> NDArray[np.floating] | None:
+def cholesky(matrix: NDArray[np.floating]) -> NDArray[np.floating]:
     """The lower factor, in place. The transpose is the same matrix, in the order LAPACK reads."""
-    try:
-        return linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    except linalg.LinAlgError:
-        return None
+    return linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)

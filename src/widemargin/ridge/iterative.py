@@ -8,11 +8,9 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import linalg
 
-from widemargin.engine.expansion import Expansion
-from widemargin.engine.gram import Gram, kernel_matrix
-from widemargin.engine.kernel import Kernel
+from widemargin.engine.operator import KernelOperator
 from widemargin.engine.rows import Floats
 from widemargin.ridge.conjugate_gradients import conjugate_gradients
 
@@ -31,30 +29,19 @@ class IterativeSystem:
 
     usual_tolerance = 1e-6
 
-    def __init__(
-        self,
-        gram: Gram,
-        kernel: Kernel,
-        penalties: Floats,
-        budget: int,
-        n_jobs: int | None,
-    ) -> None:
-        self._gram, self._kernel, self._penalties = gram, kernel, penalties[:, None]
-        self._n_jobs = n_jobs
-        self._inverse = _Nystroem(gram, kernel, penalties, n_jobs)
+    def __init__(self, operator: KernelOperator, penalties: Floats, budget: int) -> None:
+        self._operator, self._penalties = operator, penalties[:, None]
+        self._inverse = _Nystroem(operator, penalties)
         is_robust = penalties.min() >= _LEAST_PENALTY * self._inverse.norm
         self._dtype: type[np.floating] = np.float32 if is_robust else np.float64
         self._room = budget - self._inverse.nbytes
         starts = range(0, len(penalties), _BLOCK_ROWS)
         self._spans = [slice(first, first + _BLOCK_ROWS) for first in starts]
-        self._parts = [Gram(gram.X[span]) for span in self._spans]
+        self._parts = [operator[span] for span in self._spans]
         self._blocks: dict[tuple[int, int], NDArray[np.floating]] = {}
 
     def product(self, columns: Floats) -> Floats:
-        zeros = np.zeros(columns.shape[1])
-        sums = Expansion(self._kernel, self._gram, sparse.csr_array(columns), zeros)
-        values = np.concatenate(list(sums.values(self._gram.X, self._n_jobs)))
-        return np.asarray(values + self._penalties * columns)
+        return self._operator.matmat(columns) + self._penalties * columns
 
     def estimate(self, targets: Floats, precision: float) -> Floats:
         goal = max(precision, _FLOAT32_PRECISION)
@@ -72,8 +59,7 @@ class IterativeSystem:
 
     def _block(self, i: int, j: int) -> NDArray[np.floating]:
         if (block := self._blocks.get((i, j))) is None:
-            others = None if i == j else self._parts[j].X
-            block = kernel_matrix(self._kernel, self._parts[i], others, self._dtype, self._n_jobs)
+            block = self._parts[i].block(None if i == j else self._parts[j].rows, self._dtype)
             if block.nbytes <= self._room:
                 self._blocks[i, j] = block
                 self._room -= block.nbytes
@@ -87,14 +73,14 @@ class _Nystroem:
     (Frangella, Tropp and Udell, SIMAX 44, 2023).
     """
 
-    def __init__(self, gram: Gram, kernel: Kernel, penalties: Floats, n_jobs: int | None) -> None:
+    def __init__(self, operator: KernelOperator, penalties: Floats) -> None:
         height = len(penalties)
         rank = min(_MOST_LANDMARKS, max(_MOST_FEATURES // height, 16), height)
-        landmarks = gram.X[np.sort(np.random.default_rng(0).choice(height, rank, replace=False))]
-        eigenvalues, axes = linalg.eigh(kernel_matrix(kernel, landmarks, n_jobs=n_jobs))
+        landmarks = operator[np.sort(np.random.default_rng(0).choice(height, rank, replace=False))]
+        eigenvalues, axes = linalg.eigh(landmarks.block())
         is_kept = eigenvalues > 1e-6 * np.abs(eigenvalues).max()
         projection = (axes[:, is_kept] / np.sqrt(eigenvalues[is_kept])).astype(np.float32)
-        features = kernel_matrix(kernel, gram, landmarks, np.float32, n_jobs)
+        features = operator.block(landmarks.rows, np.float32)
         for first in range(0, height, _BLOCK_ROWS):
             part = features[first : first + _BLOCK_ROWS]
             part[:, : projection.shape[1]] = part @ projection

@@ -7,16 +7,19 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from widemargin.engine.rows import Floats, Rows, dense
+from widemargin.engine.operator import KernelOperator
+from widemargin.engine.rows import Floats, Rows, chunks, dense
 from widemargin.ridge.base import RidgeMachine
+from widemargin.ridge.posterior import Posterior
+from widemargin.state import State, checked
 
 
 class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
     """Least squares with a kernel.
 
-    It minimises the sum of the weighted squared errors, plus alpha |w|^2. Up to 6,000 rows, one
-    Cholesky factorisation serves all targets. Past that, or past the memory, preconditioned
-    conjugate gradients solve the same system to `tol`. The parameters up to `kernel_params`, and
+    It minimises the sum of the weighted squared errors, plus alpha |w|^2. For some thousands of
+    rows, one Cholesky factorisation serves all targets. Past that, or past the memory, conjugate
+    gradients solve the same system to `tol`. The parameters up to `kernel_params`, and
     `dual_coef_` and `X_fit_`, are those of `sklearn.kernel_ridge.KernelRidge`.
 
     Parameters
@@ -53,9 +56,41 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
         Each training row's exact prediction from a fit to all the others.
     """
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """The fitted function's value for each row, and for each target if there are several."""
-        return self._decide(self._queries(X))
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The fitted function's value for each row, and for each target if there are several.
+
+        With `return_std`, also its standard deviation, in the same shape. That is the one of a
+        Gaussian process with this kernel, where a training row's noise has the variance
+        alpha / weight. It leaves out a new row's own noise, and does not depend on y.
+        """
+        values = self._decide(queries := self._queries(X))
+        if not return_std:
+            return values
+        if self.kernel == "precomputed":
+            raise ValueError(
+                "return_std needs each query's kernel value with itself, which a precomputed "
+                "matrix lacks. Give the kernel by its name, or as a function."
+            )
+        alphas, places = np.unique(self._alphas(np.size(self.intercept_)), return_inverse=True)
+        stds = np.column_stack([self._std(queries, alpha) for alpha in alphas])
+        return values, stds[:, places].reshape(values.shape)
+
+    def _std(self, X: Rows, alpha: float) -> Floats:
+        # The last alpha's posterior is kept, so that it alone counts in the budget.
+        if (posterior := vars(self).get("_posteriors", {}).get(alpha)) is None:
+            self._posteriors: dict[float, Posterior] = {}
+            noise = alpha / self._weights[self._weights > 0]
+            posterior = Posterior(self._operator(), noise, self.cache_size)
+            self._posteriors = {alpha: posterior}
+        stds = []
+        for part in chunks(X, posterior.chunk_rows):
+            if self._kernel.kind == "precomputed":
+                prior = np.array([self._pairwise(row, row).item() for row in chunks(part, 1)])
+                part = self._engine_rows(part)[:, self._weights > 0]
+            else:
+                prior = KernelOperator(self._kernel, part).diagonal()
+            stds.append(posterior.std(part, prior, self.fit_intercept))
+        return np.concatenate(stds)
 
     def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **self._input_options())
@@ -63,3 +98,16 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
 
     def _targets(self, y: NDArray[np.generic], weights: Floats) -> tuple[Floats, Floats]:
         return y.astype(np.float64), weights
+
+    def _fitted_state(self) -> dict[str, object]:
+        return super()._fitted_state() | {"row_weights": self._weights}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        if "row_weights" in state:
+            self._weights = checked(state, "row_weights", self.dual_coef_.shape[:1])
+            if self._weights.min() < 0 or not self._weights.any():
+                raise ValueError("its rows' weights are unsound")
+
+    def __getstate__(self) -> dict[str, object]:
+        return {key: item for key, item in super().__getstate__().items() if key != "_posteriors"}

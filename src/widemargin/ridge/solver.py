@@ -4,16 +4,15 @@ The minimum has f = K c, with (K + alpha / w) c = y - b. An intercept b has no p
 the coefficients c sum to zero.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+import warnings
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import linalg
 
-from widemargin.engine.gram import Gram, kernel_matrix
-from widemargin.engine.kernel import Kernel
 from widemargin.engine.memory import cache_bytes
+from widemargin.engine.operator import KernelOperator
 from widemargin.engine.resources import blas_threads, thread_count
 from widemargin.engine.rows import Floats
 from widemargin.engine.watch import portion
@@ -25,72 +24,83 @@ MOST_FACTORISED_ROWS = 6000
 # With fewer rows, more threads mostly wait for each other. Empirical.
 _FEWEST_SHARED_ROWS = 4000
 _MOST_CORRECTIONS = 20
+_TRIFLE = 2**26
 
 
-@dataclass(frozen=True)
-class Options:
-    fit_intercept: bool
-    leave_one_out: bool
-    tolerance: float | None
-    cache_size: float | str
-    n_jobs: int | None
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(NamedTuple):
     """Each array has a column, or an entry, for each target."""
 
     coef: Floats
     intercept: Floats
     residual: Floats
     """The norm of the system's residual in float64, as a share of that of its right-hand side."""
-    left_out: Floats | None
-    """Each row's prediction from a fit to all the others."""
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self], order: NDArray[np.intp]) -> Self:
-        """The targets of all parts side by side, in this order."""
-
-        def join(arrays: Sequence[Any]) -> Any:
-            return None if arrays[0] is None else np.concatenate(arrays, axis=-1)[..., order]
-
-        return cls(*(join([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+    left_out: Floats
+    """Each row's prediction from a fit to all the others. NaN unless it was asked for."""
 
 
 def solve(
-    gram: Gram, kernel: Kernel, targets: Floats, penalties: Floats, options: Options
+    operator: KernelOperator,
+    targets: Floats,
+    weights: Floats,
+    alpha: float,
+    *,
+    fit_intercept: bool,
+    leave_one_out: bool = False,
+    tolerance: float | None = None,
+    cache_size: float | str = "auto",
 ) -> Solution:
-    """`penalties` has alpha / w for each row."""
-    height = len(targets)
+    """The targets are columns, and the weights are positive."""
+    height, penalties = len(targets), alpha / weights
     # Centred targets leave the intercept little to cancel.
-    centre = targets.mean(axis=0) * options.fit_intercept
-    sides = targets - centre
-    if options.fit_intercept:
-        sides = np.column_stack([sides, np.ones(height)])
+    centre = targets.mean(axis=0) * fit_intercept
+    sides = np.column_stack([targets - centre, np.ones((height, int(fit_intercept)))])
+    # The matrix and its factor, which is more than the blocks of its upper half take.
+    budget = cache_bytes(cache_size, need := 16 * height**2)
+    must_factorise = leave_one_out or alpha == 0 or not can_iterate(operator)
+    diagonal = np.full(height, np.nan)
+    with threads_for(operator):
+        system: FactorisedSystem | IterativeSystem
+        if must_factorise or (height <= MOST_FACTORISED_ROWS and has_room(need, budget)):
+            if not np.isfinite((values := operator.block()).sum()):
+                raise operator.kernel.overflow()
+            try:
+                system = FactorisedSystem(
+                    values, penalties, None if leave_one_out else len(sides.T)
+                )
+            except linalg.LinAlgError:
+                return _least_squares(values, targets, weights, fit_intercept)
+            if leave_one_out:
+                diagonal = system.inverse_diagonal()
+        else:
+            system = IterativeSystem(operator, penalties, budget)
+        coef, residual = refine(system, sides, tolerance or system.usual_tolerance)
+    if not np.isfinite(coef).all():
+        raise operator.kernel.overflow()
 
-    threads = thread_count(options.n_jobs) if height >= _FEWEST_SHARED_ROWS else 1
-    with blas_threads(threads):
-        system = _system(gram, kernel, penalties, sides.shape[1], options)
-        solved, residual = _refine(system, sides, options.tolerance or system.usual_tolerance)
-        diagonal = None
-        if options.leave_one_out and isinstance(system, FactorisedSystem):
-            diagonal = system.inverse_diagonal()
-    if not np.isfinite(solved).all():
-        raise kernel.overflow()
-
-    coef, intercept = solved, centre
-    if options.fit_intercept:
-        coef, of_ones = solved[:, :-1], solved[:, -1]
+    if fit_intercept:
+        coef, of_ones = coef[:, :-1], coef[:, -1]
         shift = coef.sum(axis=0) / of_ones.sum()
-        coef, intercept = coef - np.outer(of_ones, shift), centre + shift
+        coef, centre = coef - np.outer(of_ones, shift), centre + shift
         residual = np.maximum(residual[:-1], residual[-1])
-        if diagonal is not None:
-            diagonal = diagonal - of_ones**2 / of_ones.sum()
-    left_out = None if diagonal is None else targets - coef / diagonal[:, None]
-    return Solution(coef, intercept, residual, left_out)
+        diagonal = diagonal - of_ones**2 / of_ones.sum()
+    return Solution(coef, centre, residual, targets - coef / diagonal[:, None])
 
 
-def _refine(
+def can_iterate(operator: KernelOperator) -> bool:
+    """Conjugate gradients need a positive definite matrix, and save nothing on a given one."""
+    return operator.kernel.definition.is_positive_definite and not operator.is_given
+
+
+def has_room(need: int, budget: int) -> bool:
+    return need <= max(budget, _TRIFLE)
+
+
+def threads_for(operator: KernelOperator) -> AbstractContextManager[None]:
+    is_shared = len(operator) >= _FEWEST_SHARED_ROWS
+    return blas_threads(thread_count(operator.n_jobs) if is_shared else 1)
+
+
+def refine(
     system: FactorisedSystem | IterativeSystem, sides: Floats, tolerance: float
 ) -> tuple[Floats, Floats]:
     """Correct a solution against its float64 residual, for as long as that helps.
@@ -112,19 +122,35 @@ def _refine(
     return solution, shares
 
 
-def _system(
-    gram: Gram, kernel: Kernel, penalties: Floats, n_targets: int, options: Options
-) -> FactorisedSystem | IterativeSystem:
-    height, is_given = len(penalties), kernel.definition.quantity == "given"
-    # The matrix and its factor, which is more than the blocks of its upper half take.
-    need = 16 * height**2
-    budget = cache_bytes(options.cache_size, need)
-    is_small = height <= MOST_FACTORISED_ROWS and (budget >= need or need <= 2**26)
-    # Conjugate gradients need a positive definite matrix.
-    can_iterate = kernel.definition.is_positive_definite and penalties.min() > 0 and not is_given
-    if can_iterate and not (is_small or options.leave_one_out):
-        return IterativeSystem(gram, kernel, penalties, budget, options.n_jobs)
-    values = gram.X.copy() if is_given else kernel_matrix(kernel, gram, n_jobs=options.n_jobs)
-    if not np.isfinite(values.sum()):
-        raise kernel.overflow()
-    return FactorisedSystem(values, penalties, None if options.leave_one_out else n_targets)
+def _least_squares(
+    matrix: Floats, targets: Floats, weights: Floats, fit_intercept: bool
+) -> Solution:
+    """Where K + alpha / w is singular or indefinite: the least weighted error, by eigenvalues."""
+    warnings.warn(
+        "The kernel matrix plus alpha is not positive definite, so this is a least-squares "
+        "solution. Raise alpha, or use another kernel.",
+        stacklevel=5,
+    )
+    roots = np.sqrt(weights / weights.sum())[:, None]
+    # Scaled by the roots, the errors count alike, and the constant function is the roots.
+    constant, scaled = roots * fit_intercept, roots * matrix * roots.T
+    rounding = 4 * np.finfo(float).eps * np.sqrt(len(roots)) * np.linalg.norm(scaled)
+    for _ in range(2):
+        scaled = (scaled - constant @ (constant.T @ scaled)).T
+    spectrum, axes = linalg.eigh(scaled, overwrite_a=True, check_finite=False, driver="evd")
+    is_kept = np.abs(spectrum) > rounding
+    axes, spectrum = axes[:, is_kept], spectrum[is_kept, None]
+
+    sides = axes.T @ (roots * (targets - (constant * roots).T @ targets))
+    coef = roots * (axes @ (sides / spectrum))
+    errors = targets - matrix @ coef
+    errors -= (intercept := (constant * roots).T @ errors)
+    norms = np.linalg.norm(sides, axis=0).clip(min=np.finfo(float).tiny)
+    residual = np.linalg.norm(axes.T @ (roots * errors), axis=0) / norms
+    # A row that the fit cannot match has its error magnified by its leverage when it is left out.
+    slack = 1 - constant**2 - (axes**2).sum(axis=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        missed = np.where(
+            slack > 1e-9, errors / slack, coef / (roots**2 * (axes**2 @ spectrum**-1))
+        )
+    return Solution(coef, intercept[0], residual, targets - missed)
