@@ -5,6 +5,7 @@
 #include "bindings/call.hpp"
 #include "bindings/expansion.hpp"
 #include "kernels/dense.hpp"
+#include "kernels/warp.hpp"
 
 namespace widemargin::bindings {
 namespace {
@@ -40,6 +41,27 @@ Out<float> gradient(const In<float, 2>& x, const In<float, 2>& weights, int thre
   call(threads, nb::none(), [&](ThreadPool& pool) {
     manhattan_gradient(x.data(), height, width, weights.data(), out.data(), pool);
   });
+  return to_numpy(std::move(out), {height, width});
+}
+
+Out<double> warp(const In<double, 2>& x, const In<double>& centres, const In<double>& spreads,
+                 const In<double, 2>& edges, const In<double, 2>& rises,
+                 const std::optional<In<double, 2>>& mixing, double range, double farthest,
+                 double reach, int threads) {
+  const std::size_t height = x.shape(0), width = x.shape(1), bins = rises.shape(1);
+  require(centres.size() == width && spreads.size() == width && rises.shape(0) == width &&
+              bins > 0 && edges.shape(0) == width && edges.shape(1) == bins + 1 &&
+              (!mixing || (mixing->shape(0) == width && mixing->shape(1) == width)),
+          "a warp does not fit its rows");
+  const Warp map{extent(width),  extent(bins),
+                 centres.data(), spreads.data(),
+                 range,          farthest,
+                 edges.data(),   rises.data(),
+                 reach,          mixing ? mixing->data() : nullptr};
+  const Index count = extent(height);
+  std::vector<double> out(height * width);
+  call(threads, nb::none(),
+       [&](ThreadPool& pool) { warp_rows(map, x.data(), count, out.data(), pool); });
   return to_numpy(std::move(out), {height, width});
 }
 
@@ -81,6 +103,8 @@ void bind_kernels(nb::module_& module) {
   module.def("kernel_matrix", kernel_matrix<double>, "gram"_a, "kernel"_a, "columns"_a.none(), out,
              "threads"_a);
   module.def("manhattan_gradient", gradient, "x"_a, "weights"_a, "threads"_a);
+  module.def("warp", warp, "x"_a, "centres"_a, "spreads"_a, "edges"_a, "rises"_a, "mixing"_a.none(),
+             "range"_a, "farthest"_a, "reach"_a, "threads"_a);
   nb::class_<OwnedExpansion>(module, "Expansion")
       .def("__init__", make_expansion, "gram"_a, "kernel"_a, "starts"_a, "functions"_a, "coef"_a,
            "intercepts"_a, "threads"_a, nb::keep_alive<1, 2>())

@@ -63,6 +63,18 @@ def kernel_matrix(
 def manhattan_gradient(
     x: NDArray[np.float32], weights: NDArray[np.float32], threads: int
 ) -> NDArray[np.float32]: ...
+def warp(
+    x: NDArray[np.float64],
+    centres: NDArray[np.floating],
+    spreads: NDArray[np.floating],
+    edges: NDArray[np.floating],
+    rises: NDArray[np.floating],
+    mixing: NDArray[np.floating] | None,
+    range: float,
+    farthest: float,
+    reach: float,
+    threads: int,
+) -> NDArray[np.float64]: ...
 
 class Expansion:
     def __init__(

@@ -10,6 +10,7 @@ from widemargin.columns.descent import Parameter
 from widemargin.columns.embedding import GEOMETRIES, Embedding
 from widemargin.columns.losses import LeaveOneOutLogLoss, LeaveOneOutSquares, MarginalLikelihood
 from widemargin.columns.warps import Bins
+from widemargin.engine.cholesky import symmetric_inverse
 
 N = 24
 RANDOM = np.random.default_rng(0)
@@ -17,6 +18,7 @@ X = np.column_stack([RANDOM.normal(size=(N, 2)), np.eye(3)[np.arange(N) % 3], np
 VALUES = (X[:, 0] + RANDOM.normal(size=N)).astype(np.float32)
 CLASSES = np.digitize(VALUES, [-0.5, 0.8])
 WEIGHTS = RANDOM.uniform(0.3, 2, N).astype(np.float32)
+GROUPS = RANDOM.integers(9, size=N)
 SHARES = np.bincount(CLASSES) / N
 
 
@@ -27,8 +29,8 @@ def kernel_values(kernel, points):
     return (1 + radii) * np.exp(-radii)
 
 
-def left_out(system, targets):
-    others = ~np.eye(N, dtype=bool)
+def left_out(system, targets, groups):
+    others = groups[:, None] != groups
     return np.array(
         [
             system[row, rest] @ np.linalg.solve(system[rest][:, rest], targets[rest])
@@ -37,43 +39,49 @@ def left_out(system, targets):
     )
 
 
-def loss_value(loss, system):
+def loss_value(loss, system, groups):
     if isinstance(loss, MarginalLikelihood):
         fit = VALUES @ np.linalg.solve(system, VALUES)
         return N / 2 * np.log(fit) + np.linalg.slogdet(system)[1] / 2
     if isinstance(loss, LeaveOneOutSquares):
-        return N / 2 * np.log(WEIGHTS @ (left_out(system, VALUES) - VALUES) ** 2)
+        return N / 2 * np.log(WEIGHTS @ (left_out(system, VALUES, groups) - VALUES) ** 2)
     log_sharpness, intercepts = (parameter.value for parameter in loss.parameters)
-    predictions = left_out(system, np.eye(3)[CLASSES] - SHARES) + SHARES
+    predictions = left_out(system, np.eye(3)[CLASSES] - SHARES, groups) + SHARES
     logits = np.exp(log_sharpness) * predictions + intercepts
     return -log_softmax(logits, axis=1)[np.arange(N), CLASSES] @ WEIGHTS
 
 
+@pytest.mark.parametrize("groups", [None, GROUPS], ids=["rows", "groups"])
 @pytest.mark.parametrize("kernel", GEOMETRIES)
 @pytest.mark.parametrize(
     ("loss", "y"),
     [
-        (MarginalLikelihood(), VALUES),
-        (LeaveOneOutSquares(), VALUES),
+        (MarginalLikelihood(), VALUES[:, None]),
+        (LeaveOneOutSquares(), VALUES[:, None]),
         (LeaveOneOutLogLoss(SHARES), CLASSES),
     ],
     ids=["likelihood", "squares", "log loss"],
 )
-def test_every_gradient_is_the_slope_of_its_loss(kernel, loss, y):
+def test_every_gradient_is_the_slope_of_its_loss(kernel, loss, y, groups):
     random, geometry = np.random.default_rng(1), GEOMETRIES[kernel]
     bins = Bins.at_quantiles(X, np.ones(N), 5)
     rows = bins.locate(X, np.float32)
-    embedding, log_alpha = Embedding(bins, rows, geometry, 1.0), Parameter(np.array([-1.0]))
+    embedding, variances = Embedding(bins, rows, geometry, 1.0), Parameter(np.array([-1.0, -0.5]))
     for parameter in embedding.parameters:
         parameter.value = parameter.value + random.normal(0, 0.2, parameter.value.shape)
-    learning.set_gradients(embedding, log_alpha, geometry, loss, rows, y, WEIGHTS)
+    learning.set_gradients(embedding, variances, loss, learning.Examples(rows, y, WEIGHTS, groups))
 
     def value():
         points, _ = embedding.embed(bins.locate(X))
-        penalty = learning._LEAST_ALPHA + np.exp(log_alpha.value) / WEIGHTS
-        return loss_value(loss, kernel_values(kernel, points) + 1 + np.diag(penalty))
+        alpha, between = np.exp(variances.value)
+        system = (
+            kernel_values(kernel, points) + 1 + np.diag(learning._LEAST_ALPHA + alpha / WEIGHTS)
+        )
+        if groups is None:
+            return loss_value(loss, system, np.arange(N))
+        return loss_value(loss, system + between * (groups[:, None] == groups), groups)
 
-    for parameter in (*embedding.parameters, *loss.parameters, log_alpha):
+    for parameter in (*embedding.parameters, *loss.parameters, variances):
         start, direction = parameter.value, random.normal(size=parameter.value.shape)
         ends = []
         for step in (1e-5, -1e-5, 0):
@@ -94,4 +102,4 @@ def test_descent_finds_the_mode_of_the_posterior():
 
 def test_a_matrix_short_of_positive_definite_is_still_inverted():
     system = np.array([[1, 2], [2, 1]], np.float32)
-    assert learning._inverse(system) @ system == pytest.approx(np.eye(2), abs=1e-6)
+    assert symmetric_inverse(system) @ system == pytest.approx(np.eye(2), abs=1e-6)

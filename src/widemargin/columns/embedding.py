@@ -83,7 +83,7 @@ class Embedding:
     def __init__(
         self, bins: Bins, rows: BinnedRows, geometry: Geometry, flexibility: float
     ) -> None:
-        n_columns, n_bins = bins.widths.shape
+        self.geometry, (n_columns, n_bins) = geometry, bins.widths.shape
         bin_counts = np.maximum(np.count_nonzero(bins.widths, axis=1), 1)
         self._groups = _indicator_groups(rows, bin_counts == 1)
         self._start = _first_rises(bins, rows, geometry, self._groups)
@@ -123,7 +123,7 @@ class Embedding:
         def set_gradients(gradient: Floats) -> None:
             if self._mixing is not None and mixing is not None:
                 self._mixing.gradient = (warped - warped.mean(axis=0)).T @ gradient
-                gradient = gradient @ mixing.T
+                gradient = gradient @ mixing.T.astype(gradient.dtype)
             in_logs = rows.rise_gradient(gradient, rises.shape) * rises
             self._bends.gradient = in_logs @ self._bend_basis.T
             self._weights.gradient = np.asarray(

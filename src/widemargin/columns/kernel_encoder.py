@@ -1,20 +1,26 @@
 """Labelled tables to numbers whose distances suit a kernel."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import validate_data
 
-from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.dates import DAY
+from widemargin.columns.encoder import TableEncoder, places
 from widemargin.columns.level_means import LevelMeans, centred_targets, cross_fitted
 from widemargin.columns.warps import Floats
-from widemargin.data.fields import Field
+from widemargin.data.fields import Field, Kind
 from widemargin.data.frames import TableLike
 from widemargin.data.table import Column, Table
 from widemargin.state import State, checked
+
+_OPEN_DAYS = 36_525
+"""An open trend goes on for a century. Dates beyond that stand for "never"."""
 
 
 class KernelEncoder(TableEncoder):
@@ -30,15 +36,20 @@ class KernelEncoder(TableEncoder):
         As for `TableEncoder`.
     regression : bool, default=False
         Whether the labels are a quantity. The mean is then of their ranks.
-    trends : bool, default=True
-        If False, each date's trend is 0, and only its cycles tell.
+    trends : bool or "open", default=True
+        If False, each date's trend is 0, and only its cycles tell. An open trend goes on past
+        the training dates, for a model with a linear part.
+    id_column : int, optional
+        The position, from 0, of a column of categories that names the rows' groups. It gets one
+        output, the last: the group's number, or -1 for one that the table lacked.
     random_state : int, RandomState or None, default=0
         Deals the folds of `fit_transform`.
     """
 
     _parameter_constraints: ClassVar = TableEncoder._parameter_constraints | {
         "regression": ["boolean"],
-        "trends": ["boolean"],
+        "trends": ["boolean", StrOptions({"open"})],
+        "id_column": [Integral, None],
         "random_state": ["random_state"],
     }
     _most_categories: ClassVar = 32
@@ -48,12 +59,14 @@ class KernelEncoder(TableEncoder):
         text_columns: Sequence[int] = (),
         *,
         regression: bool = False,
-        trends: bool = True,
+        trends: bool | str = True,
+        id_column: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         super().__init__(text_columns)
         self.regression = regression
         self.trends = trends
+        self.id_column = id_column
         self.random_state = random_state
 
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
@@ -66,11 +79,14 @@ class KernelEncoder(TableEncoder):
         table, targets = self._fit_labelled(X, y)
         order = check_random_state(self.random_state).permutation(len(table))
         means = [cross_fitted(*pair, targets, order) for pair in self._many_levelled(table)]
-        return np.hstack([*self._unlabelled_blocks(table), *means])
+        return np.hstack([*self._unlabelled_blocks(table), *means, *self._id_numbers(table)])
 
     def _fit_labelled(self, X: TableLike, y: ArrayLike | None) -> tuple[Table, Floats]:
-        labels = validate_data(self, y=y, y_numeric=self.regression)
+        labels = validate_data(self, y=y, y_numeric=self.regression, multi_output=self.regression)
         table = self._fit(X)
+        if self.trends == "open":
+            self._dates.spans[:, 1] += _OPEN_DAYS * DAY
+        self._ids = [level for field, _ in self._id(table) for level in field.levels]
         check_consistent_length(table, labels)
         targets = centred_targets(labels, regression=self.regression)
         self._gapped = np.flatnonzero(np.isnan(self._numbers(table)).any(axis=0))
@@ -86,6 +102,22 @@ class KernelEncoder(TableEncoder):
             numbers[:, [at - len(names) for at, name in enumerate(names) if name == ":trend"]] *= 0
         return numbers
 
+    def _category_columns(self) -> list[int]:
+        return [at for at in super()._category_columns() if at != self.id_column]
+
+    def _id(self, table: Table) -> list[tuple[Field, Column]]:
+        """Empty without an id column."""
+        if self.id_column is None:
+            return []
+        categories = (pair for pair in table.items() if pair[0].kind is Kind.CATEGORY)
+        pairs = zip(self.schema_.columns_of(Kind.CATEGORY), categories, strict=True)
+        if not (found := [pair for at, pair in pairs if at == self.id_column]):
+            raise ValueError(f"id_column is {self.id_column}, which is no column of categories.")
+        return found
+
+    def _id_numbers(self, table: Table) -> list[NDArray[Any]]:
+        return [places(*pair, self._ids)[:, None] for pair in self._id(table)]
+
     def _many_levelled(self, table: Table) -> list[tuple[Field, Column]]:
         categorical = self._categorical(table)
         return [categorical[at] for at in self._many]
@@ -95,7 +127,8 @@ class KernelEncoder(TableEncoder):
 
     def _blocks(self, table: Table) -> list[NDArray[Any]]:
         pairs = zip(self._means, self._many_levelled(table), strict=True)
-        return self._unlabelled_blocks(table) + [means.transform(*pair) for means, pair in pairs]
+        means = [means.transform(*pair) for means, pair in pairs]
+        return [*self._unlabelled_blocks(table), *means, *self._id_numbers(table)]
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The further outputs are named as `age:missing`, `town:frequency` and `town:mean1`."""
@@ -105,11 +138,12 @@ class KernelEncoder(TableEncoder):
         for at, means in zip(self._many, self._means, strict=True):
             parts = ["frequency", *(f"mean{k}" for k in range(1, means.values.shape[1]))]
             names += [f"{titles[columns[at]]}:{part}" for part in parts]
+        names += [] if self.id_column is None else [f"{titles[self.id_column]}:number"]
         return np.array(names, object)
 
     def _fitted_state(self) -> State:
         own = {"gapped": self._gapped, "many": self._many, "levels": list(map(vars, self._means))}
-        return {**super()._fitted_state(), **own}
+        return {**super()._fitted_state(), **own, "ids": {"levels": self._ids}}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
@@ -117,6 +151,7 @@ class KernelEncoder(TableEncoder):
             LevelMeans([*map(str, s["levels"])], checked(s, "values", (len(s["levels"]), None)))
             for s in state["levels"]
         ]
+        self._ids = [] if self.id_column is None else [*map(str, state["ids"]["levels"])]
         self._gapped = checked(state, "gapped", (None,), "i")
         self._many = checked(state, "many", (len(self._means),), "i")
         for positions, among in ((self._gapped, self.means_), (self._many, self.categories_)):

@@ -5,16 +5,18 @@ is drawn mostly from around one row. Its rows then lie about as close together a
 do, and what suits the batch suits the final model.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
 from widemargin.columns.descent import Parameter
 from widemargin.columns.embedding import Embedding, Geometry
-from widemargin.columns.losses import Loss
+from widemargin.columns.losses import LeftOut, Loss
 from widemargin.columns.warps import BinnedRows, Floats
+from widemargin.engine.cholesky import symmetric_inverse
+from widemargin.engine.watch import portion
 
 # All empirical.
 _BATCH_ROWS = 384
@@ -29,68 +31,70 @@ _STEPS_PER_MAP = 10
 """All rows are embedded anew this often, to find neighbours among them."""
 
 
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Labelled rows, indexed as a matrix is."""
+
+    rows: BinnedRows
+    y: NDArray[Any]
+    weights: Floats
+    """With a mean of 1."""
+    groups: NDArray[np.intp] | None
+
+    def __getitem__(self, rows: NDArray[np.intp]) -> "Examples":
+        groups = None if self.groups is None else self.groups[rows]
+        return Examples(self.rows[rows], self.y[rows], self.weights[rows], groups)
+
+
 def learn(
     embedding: Embedding,
-    geometry: Geometry,
     loss: Loss,
-    rows: BinnedRows,
-    y: NDArray[Any],
-    *,
-    weights: Floats,
+    examples: Examples,
     frequencies: Floats,
     n_steps: int,
     random: np.random.RandomState,
-) -> float:
-    """Move the embedding's parameters, and return the ridge penalty that goes with them.
+) -> tuple[float, float]:
+    """Move the embedding's parameters. Return the ridge penalty and the variance of the groups'
+    offsets that go with them.
 
-    A row's chance of being in a batch goes with its frequency. The weights have a mean of 1.
+    A row's chance of being in a batch goes with its frequency.
     """
-    log_alpha = Parameter(np.log([_FIRST_ALPHA]), rate=1.5)
-    size, first_local = min(_BATCH_ROWS, len(y)), int(_UNIFORM_SHARE * n_steps)
+    variances, n_rows = Parameter(np.log([_FIRST_ALPHA] * 2), rate=1.5), len(examples.y)
+    size, first_local = min(_BATCH_ROWS, n_rows), int(_UNIFORM_SHARE * n_steps)
     points = None
     for step in range(n_steps):
-        if size < len(y) and step >= first_local and (step - first_local) % _STEPS_PER_MAP == 0:
-            points = embedding.embed(rows)[0]
+        if size < n_rows and step >= first_local and (step - first_local) % _STEPS_PER_MAP == 0:
+            points = embedding.embed(examples.rows)[0]
         chances = frequencies
         if points is not None:
-            chances = chances * _nearness(points, _draw(chances, 1, random)[0], geometry.power)
-        batch = _draw(chances, size, random)
-        set_gradients(embedding, log_alpha, geometry, loss, rows[batch], y[batch], weights[batch])
+            chances = chances * _nearness(points, _draw(chances, 1, random)[0], embedding.geometry)
+        with portion(step / n_steps, 1 / n_steps):
+            set_gradients(embedding, variances, loss, examples[_draw(chances, size, random)])
         length = _STEP_LENGTH / np.cbrt(n_steps) * min(1, 2 * (1 - step / n_steps))
-        for parameter in (*embedding.parameters, *loss.parameters, log_alpha):
-            parameter.descend(length, len(y) / size)
-    return _LEAST_ALPHA + float(np.exp(log_alpha.value[0]))
+        for parameter in (*embedding.parameters, *loss.parameters, variances):
+            parameter.descend(length, n_rows / size)
+    alpha, between = np.exp(variances.value).tolist()
+    return _LEAST_ALPHA + alpha, 0.0 if examples.groups is None else between
 
 
-def set_gradients(
-    embedding: Embedding,
-    log_alpha: Parameter,
-    geometry: Geometry,
-    loss: Loss,
-    rows: BinnedRows,
-    y: NDArray[Any],
-    weights: Floats,
-) -> None:
-    """Differentiate the loss on one batch in every parameter."""
-    points, set_embedding_gradients = embedding.embed(rows)
-    matrix, pullback = geometry.matrix(points)
-    alpha = np.exp(log_alpha.value)
+def set_gradients(embedding: Embedding, variances: Parameter, loss: Loss, batch: Examples) -> None:
+    """Differentiate the loss on one batch in every parameter.
+
+    `variances` has the logarithms of the noise's and the offsets'. An offset explains what a
+    group's rows share, so the embedding has no reason to tell the groups apart.
+    """
+    points, set_embedding_gradients = embedding.embed(batch.rows)
+    matrix, pullback = embedding.geometry.matrix(points)
+    (alpha, between), weights = np.exp(variances.value), batch.weights
     system = matrix + 1  # A constant in the kernel stands for the intercept.
-    system.flat[:: len(y) + 1] += _LEAST_ALPHA + alpha / weights
-    gradient = loss.gradient(_inverse(system), y, weights)
-    log_alpha.gradient = alpha * np.sum(gradient.diagonal() / weights)
+    system.flat[:: len(system) + 1] += _LEAST_ALPHA + alpha / weights
+    together = None if batch.groups is None else batch.groups[:, None] == batch.groups
+    if together is not None:
+        system[together] += between
+    gradient = loss.gradient(LeftOut(symmetric_inverse(system), together), batch.y, weights)
+    shared = 0 if together is None else gradient[together].sum()
+    variances.gradient = np.array([alpha * np.sum(gradient.diagonal() / weights), between * shared])
     set_embedding_gradients(pullback(gradient))
-
-
-def _inverse(system: Floats) -> Floats:
-    """Of a symmetric float32 matrix, which rounding may have left short of positive definite."""
-    factor, failed = lapack.spotrf(system.T, lower=True)
-    if failed:
-        return np.asarray(np.linalg.pinv(system, hermitian=True))
-    triangle = lapack.spotri(factor, lower=True, overwrite_c=True)[0]
-    inverse = triangle.T + triangle
-    inverse.flat[:: len(inverse) + 1] /= 2
-    return np.asarray(inverse)
 
 
 def _draw(chances: Floats, size: int, random: np.random.RandomState) -> NDArray[np.intp]:
@@ -99,9 +103,10 @@ def _draw(chances: Floats, size: int, random: np.random.RandomState) -> NDArray[
     return np.sort(np.argpartition(arrivals, size - 1)[:size])
 
 
-def _nearness(points: Floats, centre: int, power: int) -> Floats:
+def _nearness(points: Floats, centre: int, geometry: Geometry) -> Floats:
     """Falls with the square of a row's rank by distance, so that half a batch is of the nearest."""
-    distances = np.sum(np.abs(points - points[centre]) ** power, axis=1)
+    offsets = points - points[centre]
+    distances = np.vecdot(offsets, offsets if geometry.power == 2 else np.sign(offsets))
     ranks = np.empty(len(points))
     ranks[np.argsort(distances, kind="stable")] = np.arange(len(points))
     return (ranks + _BATCH_ROWS / 2) ** -2

@@ -57,6 +57,8 @@ def centred_targets(y: NDArray[Any], *, regression: bool) -> Floats:
 
     Ranks are the same for a transformed target, so that one encoder serves all of a blend.
     """
+    if y.ndim == 2:
+        return np.hstack([centred_targets(each, regression=True) for each in y.T[:_MOST_CLASSES]])
     _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if regression:
         targets = (np.cumsum(counts) - counts / 2)[codes, None] / len(y)

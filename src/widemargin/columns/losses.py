@@ -1,13 +1,16 @@
 """What a metric is learnt to minimise: losses of kernel ridge regression on one batch of rows.
 
-With A = K + alpha I, its inverse P and the dual coefficients a = P Y, the prediction for row i from
-all the others is Y_i - a_i / P_ii (Rasmussen and Williams, Gaussian Processes for Machine Learning,
-section 5.4). Each loss is a negative log likelihood, summed over the rows, so that it can be set
-against a prior. Each gives its gradient in A, a symmetric matrix.
+With A = K + alpha I, its inverse P and the dual coefficients a = P Y, the error of predicting row i
+from all the others is a_i / P_ii (Rasmussen and Williams, Gaussian Processes for Machine Learning,
+section 5.4). For a group g of rows that are left out together, it is (P_gg)^-1 a_g. Each loss is a
+negative log likelihood, summed over the rows, so that it can be set against a prior. Each gives its
+gradient in A, a symmetric matrix.
 
 A row of weight w has alpha / w on the diagonal of A, and counts w times in a leave-one-out loss.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,36 +19,64 @@ from scipy.special import softmax
 
 from widemargin.columns.descent import Parameter
 from widemargin.columns.warps import Floats
+from widemargin.engine.cholesky import symmetric_inverse
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOut:
+    """Predictions of each row from the rows of other groups."""
+
+    inverse: Floats
+    together: NDArray[np.bool] | None
+    """Whether two rows are of one group. None if each is alone."""
+
+    def errors(self, dual: Floats) -> Floats:
+        if self.together is None:
+            return dual / self.inverse.diagonal()[:, None]
+        return self._covariance @ dual
+
+    def gradient(self, dual: Floats, errors: Floats, slopes: Floats) -> Floats:
+        """A loss's gradient in A, from its slopes in the predictions."""
+        inverse, halves = self.inverse, self.errors(slopes) / 2
+        if self.together is None:
+            scaled = inverse * np.sum(2 * halves * errors, axis=1)
+        else:
+            scaled = inverse @ (self.together * _symmetric_product(halves, errors))
+        return np.asarray(_symmetric_product(inverse @ halves, dual) - scaled @ inverse)
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        return symmetric_inverse(self.inverse * self.together)
 
 
 class Loss(Protocol):
     parameters: tuple[Parameter, ...]
     """Its own, whose gradients it sets."""
 
-    def gradient(self, inverse: Floats, y: NDArray[Any], weights: Floats) -> Floats: ...
+    def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats: ...
 
 
 class MarginalLikelihood:
-    """n/2 log(y'Py) + 1/2 log det A: a Gaussian process's, at the best scale for the batch."""
+    """n/2 log(y'Py) + 1/2 log det A for each target: a Gaussian process's, at its best scale."""
 
     parameters: tuple[Parameter, ...] = ()
 
-    def gradient(self, inverse: Floats, y: NDArray[Any], weights: Floats) -> Floats:
-        dual = inverse @ y
-        return np.asarray((inverse - np.outer(dual * _precision(y @ dual, len(y)), dual)) / 2)
+    def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats:
+        dual = left_out.inverse @ y
+        fitted = np.dot(dual * _precisions(y * dual), dual.T)
+        return np.asarray((y.shape[1] * left_out.inverse - fitted) / 2)
 
 
 class LeaveOneOutSquares:
-    """n/2 log of the sum of squared leave-one-out errors."""
+    """n/2 log of the sum of squared leave-one-out errors, for each target."""
 
     parameters: tuple[Parameter, ...] = ()
 
-    def gradient(self, inverse: Floats, y: NDArray[Any], weights: Floats) -> Floats:
-        dual = (inverse @ y)[:, None]
-        errors = dual / inverse.diagonal()[:, None]
+    def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats:
+        dual = left_out.inverse @ y
+        errors = left_out.errors(dual)
         weighted = errors * weights[:, None]
-        slopes = weighted * -_precision(np.vdot(weighted, errors), len(y))
-        return _through_predictions(inverse, dual, slopes)
+        return left_out.gradient(dual, errors, weighted * -_precisions(weighted * errors))
 
 
 class LeaveOneOutLogLoss:
@@ -63,26 +94,24 @@ class LeaveOneOutLogLoss:
         self._shares = class_shares
         self.parameters: tuple[Parameter, ...] = (self._log_sharpness, self._intercepts)
 
-    def gradient(self, inverse: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+    def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats:
         targets, sharpness = self._targets[y], np.exp(self._log_sharpness.value)
-        dual = inverse @ targets
-        predictions = targets - dual / inverse.diagonal()[:, None] + self._shares
+        dual = left_out.inverse @ targets
+        errors = left_out.errors(dual)
+        predictions = targets - errors + self._shares
         residuals = softmax(sharpness * predictions + self._intercepts.value, axis=1)
         residuals[np.arange(len(y)), y] -= 1
         residuals *= weights[:, None]
         self._log_sharpness.gradient = sharpness * np.vdot(residuals, predictions)
         self._intercepts.gradient = residuals.sum(axis=0)
-        return _through_predictions(inverse, dual, (sharpness * residuals).astype(inverse.dtype))
+        return left_out.gradient(dual, errors, (sharpness * residuals).astype(dual.dtype))
 
 
-def _precision(sum_of_squares: Any, n_rows: int) -> float:
-    """Finite for a batch whose values are all predicted without error."""
-    return n_rows / (float(sum_of_squares) + 1e-6 * n_rows)
+def _precisions(squares: Floats) -> Floats:
+    """Of each column. Finite for a batch whose values are all predicted without error."""
+    return np.asarray(1 / (squares.mean(axis=0) + 1e-6))
 
 
-def _through_predictions(inverse: Floats, dual: Floats, slopes: Floats) -> Floats:
-    """A loss's gradient in A, from its slopes in the leave-one-out predictions."""
-    diagonal = inverse.diagonal()[:, None]
-    pulled = inverse @ (slopes / (2 * diagonal))
-    scaled = inverse * np.sum(slopes * dual / diagonal**2, axis=1)
-    return np.asarray(np.hstack([pulled, dual]) @ np.hstack([dual, pulled]).T - scaled @ inverse)
+def _symmetric_product(a: Floats, b: Floats) -> Floats:
+    """a b' + b a'"""
+    return np.hstack([a, b]) @ np.hstack([b, a]).T

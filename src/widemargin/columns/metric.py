@@ -1,12 +1,13 @@
 """Column weights and warps, learnt from labelled rows."""
 
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_random_state
+from sklearn.base import TransformerMixin
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import (
     _check_feature_names_in,
@@ -16,7 +17,7 @@ from sklearn.utils.validation import (
 )
 
 from widemargin.columns.embedding import GEOMETRIES, Embedding
-from widemargin.columns.learning import learn
+from widemargin.columns.learning import Examples, learn
 from widemargin.columns.losses import (
     LeaveOneOutLogLoss,
     LeaveOneOutSquares,
@@ -25,19 +26,20 @@ from widemargin.columns.losses import (
 )
 from widemargin.columns.warps import Bins, Floats
 from widemargin.engine.resources import blas_threads
-from widemargin.state import State, checked, input_state, restore_input
+from widemargin.estimator import Estimator, Flag, Seed
+from widemargin.state import State, checked, checked_queries, input_state, restore_input
 
 # All empirical.
 _N_BINS = 16
 _FEWEST_STEPS, _MOST_STEPS = 32, 100
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 30_000, 2**22, 2_000
 """Of the sample from which batches are drawn."""
-_BLOCK_CELLS = 2**18
-_LEAST_WEIGHT = 1e-6
+LEAST_WEIGHT = 1e-6
 """As a share of the mean. It keeps a batch's matrix within float32."""
 
 
-class MetricLearner(TransformerMixin, BaseEstimator):
+@dataclass(repr=False, eq=False)
+class MetricLearner(TransformerMixin, Estimator):
     """Rescale the columns so that distance between rows predicts the label.
 
     Each column passes through an increasing, piecewise-linear function, which is steep where the
@@ -51,10 +53,12 @@ class MetricLearner(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     kernel : {"laplacian", "matern"}, default="laplacian"
-        "laplacian" suits columns that act by thresholds. "matern" suits smooth functions, and also
-        learns to mix the columns, if there are at most 200.
+        "laplacian" suits columns that act by thresholds. "matern" suits smooth functions.
     regression : bool, default=False
-        Whether the labels are a quantity.
+        Whether the labels are a quantity. Several quantities then share the distance.
+    mix : bool, optional
+        Whether to learn a linear mixing of the columns too, if there are at most 200. The default
+        is to do so for "matern".
     flexibility : float, default=1.0
         How far the functions may depart from equal weights. Lower suits noisier labels.
     n_steps : int, default=None
@@ -66,70 +70,64 @@ class MetricLearner(TransformerMixin, BaseEstimator):
     ----------
     alpha_ : float
         The penalty of kernel ridge regression that was learnt with the functions.
+    group_variance_ : float
+        The variance of the groups' offsets, where the kernel's is 1. It is 0 without groups.
     columns_ : ndarray of shape (n_outputs,)
         The positions of the columns that are kept.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's standard deviation after its function, as a share of the sum.
     """
 
-    _parameter_constraints: ClassVar = {
-        "kernel": [StrOptions(set(GEOMETRIES))],
-        "regression": ["boolean"],
-        "flexibility": [Interval(Real, 0, 2, closed="right")],
-        "n_steps": [Interval(Integral, 0, None, closed="left"), None],
-        "random_state": ["random_state"],
-    }
+    kernel: Annotated[str, StrOptions(set(GEOMETRIES))] = "laplacian"
+    _: KW_ONLY
+    regression: Flag = False
+    mix: Annotated[bool | None, "boolean", None] = None
+    flexibility: Annotated[float, Interval(Real, 0, 2, closed="right")] = 1.0
+    n_steps: Annotated[int | None, Interval(Integral, 0, None, closed="left"), None] = None
+    random_state: Seed = 0
 
-    def __init__(
+    def fit(
         self,
-        kernel: str = "laplacian",
-        *,
-        regression: bool = False,
-        flexibility: float = 1.0,
-        n_steps: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.regression = regression
-        self.flexibility = flexibility
-        self.n_steps = n_steps
-        self.random_state = random_state
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the functions. `sample_weight` is each row's factor in the loss, as for ridge.
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn the functions. `sample_weight` is each row's factor in the loss, as for ridge."""
+        With `groups`, the distance is one that predicts a group's rows from the other groups.
+        """
         self._validate_params()
-        table, labels = validate_data(self, X, y, y_numeric=self.regression)
+        is_values = self.regression
+        table, labels = validate_data(self, X, y, y_numeric=is_values, multi_output=is_values)
+        check_consistent_length(table, groups)
         random, geometry = check_random_state(self.random_state), GEOMETRIES[self.kernel]
+        geometry = geometry if self.mix is None else replace(geometry, mixes=self.mix)
         given = _check_sample_weight(
             sample_weight, table, dtype=np.float64, ensure_non_negative=True
         )
         counted = np.flatnonzero(given)
         sample = counted[_sample(len(counted), self.n_features_in_, random)]
         mean_weight = float(given[sample].mean())
-        weights = np.maximum(given[sample] / mean_weight, _LEAST_WEIGHT).astype(np.float32)
+        weights = np.maximum(given[sample] / mean_weight, LEAST_WEIGHT).astype(np.float32)
+        if groups is not None:
+            groups = np.unique(np.asarray(groups)[sample], return_inverse=True)[1]
         table = table[sample].astype(np.float64)
         varies = table.min(axis=0) < table.max(axis=0)
         self.columns_ = np.flatnonzero(varies) if varies.any() else np.arange(1)
         table = table[:, self.columns_]
         targets, frequencies, loss = self._objective(labels[sample])
+        n_steps = _default_steps(len(table)) if self.n_steps is None else self.n_steps
 
         # Small products gain nothing from threads, and would round differently with their number.
         with blas_threads(1):
             self._bins = Bins.at_quantiles(table, frequencies, _N_BINS)
             rows = self._bins.locate(table, np.float32)
             embedding = Embedding(self._bins, rows, geometry, self.flexibility)
-            self.alpha_ = mean_weight * learn(
-                embedding,
-                geometry,
-                loss,
-                rows,
-                targets,
-                weights=weights,
-                frequencies=frequencies,
-                n_steps=_default_steps(len(table)) if self.n_steps is None else self.n_steps,
-                random=random,
-            )
+            examples = Examples(rows, targets, weights, groups)
+            alpha, between = learn(embedding, loss, examples, frequencies, n_steps, random)
             self._rises, self._mixing = embedding.rises(), embedding.mixing()
+        self.alpha_, self.group_variance_ = mean_weight * alpha, between
         spreads = rows.warp(self._rises).std(axis=0)
         self.feature_importances_ = np.zeros(self.n_features_in_)
         self.feature_importances_[self.columns_] = spreads / (spreads.sum() or 1)
@@ -137,17 +135,11 @@ class MetricLearner(TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """The rows in the learnt metric."""
-        check_is_fitted(self)
-        table = validate_data(self, X, reset=False)
-        points = np.empty((len(table), len(self.columns_)))
-        size = 1 + _BLOCK_CELLS // len(self.columns_)
-        for start in range(0, len(table), size):
-            warped = self._bins.locate(table[start : start + size, self.columns_]).warp(self._rises)
-            # Unlike a BLAS product, einsum rounds a row the same way whatever rows come with it.
-            points[start : start + size] = (
-                warped if self._mixing is None else np.einsum("ij,jk", warped, self._mixing)
-            )
-        return points
+        return self._points(checked_queries(self, X))
+
+    def _points(self, X: Floats) -> NDArray[np.float64]:
+        """Of rows that have been checked."""
+        return self._bins.warp(X.take(self.columns_, axis=1), self._rises, self._mixing)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The names of the columns that are kept."""
@@ -157,8 +149,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):
     def _objective(self, labels: NDArray[Any]) -> tuple[NDArray[Any], Floats, Loss]:
         """The targets, how often each row is drawn, and the loss."""
         if self.regression:
-            values = labels / (float(np.abs(labels).max()) or 1.0)
-            values = ((values - values.mean()) / (values.std() or 1)).astype(np.float32)
+            values = standardised(labels.reshape(len(labels), -1)).astype(np.float32)
             # The likelihood has the less noisy gradient, but trusts the kernel to fit the data.
             loss = MarginalLikelihood() if self.kernel == "matern" else LeaveOneOutSquares()
             return values, np.ones(len(values)), loss
@@ -169,6 +160,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):
     def _fitted_state(self) -> State:
         return input_state(self) | {
             "alpha": self.alpha_,
+            "group_variance": self.group_variance_,
             "columns": self.columns_,
             "importances": self.feature_importances_,
             "centres": self._bins.centres,
@@ -181,6 +173,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):
     def _restore(self, state: State) -> None:
         width = restore_input(self, state)
         self.alpha_ = float(state["alpha"])
+        self.group_variance_ = float(state.get("group_variance", 0))
         self.feature_importances_ = checked(state, "importances", (width,))
         self.columns_ = checked(state, "columns", (None,), "i")
         kept = len(self.columns_)
@@ -199,6 +192,13 @@ class MetricLearner(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def standardised(columns: Floats) -> Floats:
+    """Each with a mean of 0 and, unless it is constant, a variance of 1."""
+    values = columns / np.abs(columns).max(axis=0, initial=np.finfo(float).tiny)
+    spreads = values.std(axis=0)
+    return np.asarray((values - values.mean(axis=0)) / np.where(spreads, spreads, 1))
 
 
 def _sample(n_rows: int, n_columns: int, random: np.random.RandomState) -> NDArray[np.intp]:

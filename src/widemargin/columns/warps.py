@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin import _core
+
 Floats = NDArray[np.floating[Any]]
 
 # All empirical.
@@ -86,6 +88,11 @@ class Bins:
             bins
         )
         return BinnedRows(bins, np.clip(fractions, -REACH, 1 + REACH).astype(dtype))
+
+    def warp(self, X: Floats, rises: Floats, mixing: Floats | None) -> NDArray[np.float64]:
+        """`locate(X).warp(rises) @ mixing`, by the core, which rounds a row alike in any batch."""
+        arrays = self.centres, self.spreads, self.edges, rises, mixing
+        return _core.warp(np.asarray(X, np.float64), *arrays, LINEAR_RANGE, FARTHEST, REACH, 1)
 
     def rank_rises(self, rows: BinnedRows) -> Floats:
         """The warp that takes each edge to the share of rows below it, with ties halved."""

@@ -26,6 +26,7 @@ _OURS = {
         "linear.classifier": "LinearSVC",
         "linear.regressor": "LinearSVR",
         "model.blend": "BlendClassifier BlendRegressor",
+        "ridge.table": "TableClassifier TableRegressor",
         "model.pipeline": "TunedPipeline",
         "model.target": "TransformedTarget",
         "neighbors.classifier": "KNeighborsClassifier",

@@ -1,0 +1,72 @@
+"""Differences and ratios of two columns, where one explains what a model has left unexplained.
+
+A distance sums over columns, so it sees a - b only as far as both a and b lie close. A candidate's
+rows are cut into bins of equal size by its rank. If it says nothing, the bins' mean residuals have
+a chi-squared statistic.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtri
+
+from widemargin.engine.rows import Floats
+
+Pairs = NDArray[np.intp]
+"""For each derived column: whether it is a ratio, and the positions of its two operands."""
+
+# All empirical.
+_N_BINS = 16
+_MOST_DERIVED = 8
+_FEWEST_VALUES = 8
+"""A column with no more distinct values than these is as good as a category."""
+_MOST_OPERANDS = 80
+_MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**23, 200, 10_000
+_FALSE_DISCOVERY = 0.02
+"""The chance that any candidate passes by luck."""
+
+
+def with_derived(X: Floats, pairs: Pairs) -> Floats:
+    """The derived columns follow the others."""
+    if not len(pairs):
+        return X
+    is_ratio, first, second = pairs.T
+    a, b = X[:, first], X[:, second]
+    return np.hstack([X, np.where(is_ratio, _ratio(a, b), _difference(a, b))])
+
+
+def operands_of(X: Floats, importances: Floats) -> tuple[NDArray[np.intp], int]:
+    """The columns to pair, and the rows that a search of their pairs can afford, if any."""
+    counts = np.count_nonzero(np.diff(np.sort(X[:_MOST_ROWS], axis=0), axis=0), axis=0)
+    able = np.flatnonzero(counts >= _FEWEST_VALUES)
+    operands = np.sort(able[np.argsort(-importances[able], kind="stable")[:_MOST_OPERANDS]])
+    if len(operands) < 2 or len(X) < _FEWEST_ROWS:
+        return operands, 0
+    return operands, min(_MOST_CELLS // len(operands) ** 2, _MOST_ROWS)
+
+
+def telling_pairs(X: Floats, operands: NDArray[np.intp], residuals: Floats) -> Pairs:
+    """The best first. The rows must be in random order, since that breaks ties of rank."""
+    centred = residuals - residuals.mean(axis=0)
+    main = np.linalg.svd(centred, full_matrices=False)[0][:, 0] * np.sqrt(len(X))
+    starts = np.linspace(0, len(X), _N_BINS + 1).astype(int)
+    columns, pairs, statistics = np.ascontiguousarray(X[:, operands].T), [], []
+    for at, first in enumerate(operands[:-1]):
+        for is_ratio, derive in enumerate((_difference, _ratio)):
+            ranked = main[derive(columns[at], columns[at + 1 :]).argsort(axis=1)]
+            sums = np.add.reduceat(ranked, starts[:-1], axis=1)
+            statistics += list(np.sum(sums**2 / np.diff(starts), axis=1))
+            pairs += [(is_ratio, first, second) for second in operands[at + 1 :]]
+    best = np.argsort(statistics)[::-1][:_MOST_DERIVED]
+    least = chdtri(_N_BINS - 1, _FALSE_DISCOVERY / len(pairs))
+    return np.array(pairs, np.intp)[best[np.take(statistics, best) > least]]
+
+
+def _difference(a: Floats, b: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(a - b, copy=False)
+
+
+def _ratio(a: Floats, b: Floats) -> Floats:
+    """0 where b is."""
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(a / np.where(b, b, np.inf), copy=False)

@@ -1,0 +1,64 @@
+"""Cholesky's method, in place and without the GIL.
+
+SciPy's wrappers of LAPACK hold the GIL, so threads would factorise their matrices one at a time.
+These are the same routines, as SciPy exports them to Cython.
+"""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.floating[Any]]
+"""Square and C-contiguous, of float32 or float64. To LAPACK, its lower triangle is the upper."""
+
+
+def factorise(matrix: Matrix) -> bool:
+    """Overwrite the lower triangle with its factor. False if it is not positive definite."""
+    return _lapack("potrf", matrix, len(matrix), matrix, len(matrix)) == 0
+
+
+def solve(factor: Matrix, columns: Matrix) -> Matrix:
+    """The solution of the factorised system for each column."""
+    solved, size = np.array(columns, factor.dtype, order="F"), len(factor)
+    _lapack("potrs", factor, size, solved.shape[1], factor, size, solved, size)
+    return solved
+
+
+def inverse(factor: Matrix) -> Matrix:
+    """Of the matrix that was factorised. The factor is overwritten."""
+    _lapack("potri", factor, len(factor), factor, len(factor))
+    return np.where(np.tri(len(factor), dtype=bool), factor, factor.T)
+
+
+def symmetric_inverse(matrix: Matrix) -> Matrix:
+    """Of a matrix that rounding may have left short of positive definite."""
+    factor = np.array(matrix, order="C")
+    return inverse(factor) if factorise(factor) else np.linalg.pinv(matrix, hermitian=True)
+
+
+def _lapack(name: str, matrix: Matrix, *arguments: int | Matrix) -> int:
+    assert matrix.flags.c_contiguous
+    status = ctypes.c_int()
+    pointers = (
+        ctypes.byref(ctypes.c_int(each)) if isinstance(each, int) else each.ctypes.data
+        for each in arguments
+    )
+    prefix = {"f": "s", "d": "d"}[matrix.dtype.char]
+    if len(matrix):
+        _routine(prefix + name, len(arguments) + 2)(b"U", *pointers, ctypes.byref(status))
+    return status.value
+
+
+@cache
+def _routine(name: str, n_arguments: int) -> Callable[..., None]:
+    from scipy.linalg import cython_lapack
+
+    capsule, python = cython_lapack.__pyx_capi__[name], ctypes.pythonapi  # type: ignore[attr-defined]
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", python))
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = pointer_of(("PyCapsule_GetPointer", python))(capsule, name_of(capsule))
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)

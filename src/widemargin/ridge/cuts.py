@@ -1,0 +1,92 @@
+"""Points cut into cells by a tree of median cuts."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.state import State, checked
+
+Indices = NDArray[np.intp]
+Points = NDArray[np.floating[Any]]
+
+# Both empirical.
+_SAMPLE_ROWS = 1000
+_LEAST_SHARE = 0.15
+"""Of the rows, on either side of a cut. Ties can keep a cut far from the median."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """Node 0 is the root. With no node, there is one cell."""
+
+    columns: Indices
+    thresholds: NDArray[np.float64]
+    children: Indices
+    """[node][whether the point lies above the threshold]: a later node, or ~cell."""
+
+    @classmethod
+    def grown(
+        cls, points: Points, most_rows: int, random: np.random.Generator
+    ) -> tuple[Self, list[Indices]]:
+        """The tree, and each cell's rows in rising order."""
+        columns: list[int] = []
+        thresholds: list[float] = []
+        children: list[list[int]] = []
+        cells: list[Indices] = []
+
+        def grow(rows: Indices) -> int:
+            if len(rows) <= most_rows:
+                cells.append(rows)
+                return -len(cells)
+            column, threshold = _cut(points[random.choice(rows, _SAMPLE_ROWS)], random)
+            is_above = points[rows, column] > threshold
+            if not 0 < is_above.sum() < len(rows):  # The rows are alike, so half can stand for all.
+                is_above, threshold = random.random(len(rows)) < 0.5, np.finfo(np.float32).max
+            node = len(columns)
+            columns.append(column)
+            thresholds.append(float(threshold))
+            children.append([])
+            children[node] += [grow(rows[~is_above]), grow(rows[is_above])]
+            return node
+
+        grow(np.arange(len(points)))
+        nodes = np.array(columns, np.intp), np.array(thresholds, float)
+        return cls(*nodes, np.array(children, np.intp).reshape(-1, 2)), cells
+
+    @classmethod
+    def restored(cls, state: State, width: int) -> Self:
+        """From the `vars` of one."""
+        columns = checked(state, "columns", (None,), "i")
+        children, nodes = (
+            checked(state, "children", (len(columns), 2), "i"),
+            np.arange(len(columns)),
+        )
+        is_onward = np.where(children < 0, ~children <= len(nodes), children > nodes[:, None])
+        if not (
+            np.all(is_onward & (children < len(nodes))) and np.isin(columns, range(width)).all()
+        ):
+            raise ValueError("its cuts make no tree")
+        return cls(columns, checked(state, "thresholds", columns.shape), children)
+
+    def cells_of(self, points: Points) -> Indices:
+        places = np.full(len(points), 0 if len(self.columns) else ~0)
+        while len(rows := np.flatnonzero(places >= 0)):
+            nodes = places[rows]
+            is_above = points[rows, self.columns[nodes]] > self.thresholds[nodes]
+            places[rows] = self.children[nodes, is_above.view(np.uint8)]
+        return ~places
+
+
+def _cut(sample: Points, random: np.random.Generator) -> tuple[int, np.float64]:
+    """A column, drawn by the cube of its spread, and the gap in it that is nearest its median."""
+    ordered, size = np.sort(sample, axis=0).astype(np.float64), len(sample)
+    shares = np.minimum(np.arange(1, size), np.arange(size - 1, 0, -1))[:, None] / size
+    balances = shares * (np.diff(ordered, axis=0) > 1e-6 * np.abs(ordered[1:]))
+    best = balances.max(axis=0)
+    is_able = best >= min(_LEAST_SHARE, best.max())
+    chances = is_able * ordered.std(axis=0) ** 3
+    column = int(np.argmax(chances / random.exponential(size=len(chances))))
+    below = balances[:, column].argmax()
+    return column, ordered[below : below + 2, column].mean()

@@ -1,0 +1,384 @@
+"""One member of a table's model: a Gaussian process in a distance that it learns."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import _check_sample_weight, validate_data
+
+from widemargin.columns.derived import operands_of, telling_pairs, with_derived
+from widemargin.columns.embedding import GEOMETRIES
+from widemargin.columns.metric import LEAST_WEIGHT, MetricLearner
+from widemargin.engine.kernel import Kernel
+from widemargin.engine.machine import winners
+from widemargin.engine.resources import blas_threads
+from widemargin.engine.rows import Floats, chunks
+from widemargin.engine.tasks import Map, in_threads
+from widemargin.engine.watch import portion
+from widemargin.estimator import COUNT, Estimator, Flag, Positive, Threads
+from widemargin.ridge.cells import CellRidge, System, fit_cells, sums_by
+from widemargin.ridge.cuts import Indices
+from widemargin.ridge.landmarks import BLOCK_ROWS, local_means
+from widemargin.ridge.trend import Trend
+from widemargin.state import (
+    State,
+    checked,
+    checked_classes,
+    checked_queries,
+    class_codes,
+    input_state,
+    restore_input,
+)
+
+# All empirical.
+_MOST_SAMPLED_CELLS, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2**22, 2000, 30_000
+"""Of the rows from which the linear part and the distance are learnt."""
+_REWEIGHTINGS = 3
+_LEAST_ERROR = 0.25
+"""As a share of the median error. The absolute loss is rounded off within it."""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TableMachine(Estimator):
+    """The sum of a linear part, kernel ridge in a learnt distance, and an offset for each id.
+
+    It takes the numbers that `KernelEncoder` gives. `tune` averages several of these.
+
+    Parameters
+    ----------
+    kernel : {"laplacian", "matern"} or None, default="laplacian"
+        With None, the linear part is all.
+    mix : bool, default=False
+        Whether the distance mixes the columns.
+    derive : bool, default=False
+        Whether the distance may gain differences and ratios of two columns.
+    linear : bool, default=False
+        Whether a linear part comes first. The kernel then fits what that leaves.
+    trends : tuple of int, default=()
+        The columns that the distance does not see.
+    has_ids : bool, default=False
+        Whether the last column numbers the rows' groups from 0, with -1 for an unknown one.
+    alpha : float, default=1
+        The ridge penalty, as a multiple of the one that is learnt with the distance.
+    loss : {"squared", "absolute"}, default="squared"
+    compact : int, optional
+        The most values that its landmarks may hold. It then has no cells, and so no training row.
+    n_jobs : int, optional
+    random_state : int, default=0
+
+    Attributes
+    ----------
+    trend_ : Trend or None
+    derived_ : ndarray of shape (n_derived, 3)
+        Whether each is a ratio, and its two operands. They follow the columns of the distance.
+    metric_ : MetricLearner or None
+    ridge_ : CellRidge or None
+        A function of the points that `metric_` gives.
+    offsets_ : ndarray of shape (n_ids + 1, n_outputs)
+        The last row is that of an unknown id, and is all that there is without ids.
+    """
+
+    kernel: Annotated[str | None, StrOptions(set(GEOMETRIES)), None] = "laplacian"
+    mix: Flag = False
+    derive: Flag = False
+    linear: Flag = False
+    trends: Annotated[tuple[int, ...], tuple, list] = ()
+    has_ids: Flag = False
+    alpha: Positive = 1.0
+    loss: Annotated[str, StrOptions({"squared", "absolute"})] = "squared"
+    compact: Annotated[int | None, COUNT, None] = None
+    n_jobs: Threads = None
+    random_state: Annotated[int, "random_state"] = 0
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the distance, and fit all rows in it."""
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
+        self.cross_fit(X, y, weights, None, np.full(len(X), -1))
+        return self
+
+    def cross_fit(
+        self,
+        X: Floats,
+        y: NDArray[Any],
+        weights: Floats,
+        groups: Indices | None,
+        held: Indices,
+        run: Map | None = None,
+    ) -> Floats:
+        """Fit checked rows, and return the held-out ones' values as [row][output].
+
+        `held` is as in `System`. The held-out rows have no say in the distance, the linear part or
+        the landmarks, but the cells hold them. y may have a column for each of several labels.
+        """
+        self._validate_params()
+        self.n_features_in_, random = X.shape[1], np.random.default_rng(self.random_state)
+        run = run or partial(in_threads, n_jobs=self.n_jobs)
+        ids = X[:, -1].astype(np.intp) if self.has_ids else None
+        if ids is not None and groups is None:
+            groups = np.where(ids < 0, ids.max() + 1 + np.arange(len(ids)), ids)
+        X, targets, train = X[:, : X.shape[1] - self.has_ids], self._targets(y), held < 0
+        weights = np.maximum(weights / weights.mean(), LEAST_WEIGHT)
+        size = np.clip(_MOST_SAMPLED_CELLS // X.shape[1], _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS)
+        sample = random.permutation(np.flatnonzero(train))[:size]
+
+        self.trend_ = self.metric_ = self.ridge_ = None
+        self.derived_, self.offsets_ = np.empty((0, 3), np.intp), np.zeros((1, targets.shape[1]))
+        if self.linear or not self.kernel:
+            with blas_threads(1):
+                self.trend_ = Trend.fit(X[sample], targets[sample], weights[sample])
+                if not self.kernel and y.ndim == 1 and targets.shape[1] > 2:
+                    self.trend_ = self.trend_.discriminant(
+                        X[sample], targets[sample].argmax(axis=1)
+                    )
+        else:
+            self.offsets_ += np.average(targets[train], axis=0, weights=weights[train])
+        left = targets - self._values(X, None)
+        if self.kernel:
+            unit = np.abs(left[train]).mean(axis=0).clip(min=1e-100)
+            system = System(X, left / unit, 1 / weights, groups, held)
+            labels = y if is_classifier(self) and y.ndim == 1 else system.targets
+            left[~train] = unit * self._fit_kernel(system, labels, sample, ids, unit, random, run)
+        return np.asarray(targets - left)[~train]
+
+    def output(self, at: int) -> Self:
+        """The model of one of several labels. It shares this one's rows."""
+        part, factors = copy(self), np.eye(self.offsets_.shape[1])[:, [at]]
+        part.trend_ = self.trend_ and self.trend_.times(factors)
+        part.ridge_ = self.ridge_ and self.ridge_.times(factors)
+        part.offsets_ = self.offsets_ @ factors
+        return part
+
+    def variance(self, X: Floats) -> Floats:
+        """Of a new label at each row, up to a factor."""
+        if not (self.metric_ and self.ridge_):
+            return np.ones(len(X))
+        noise = self.alpha * self.metric_.alpha_ + self.metric_.group_variance_
+        return self.ridge_.variance(self.points(X[:, : X.shape[1] - self.has_ids]), noise)
+
+    def points(self, X: Floats) -> Floats:
+        """Of rows without their ids."""
+        assert self.metric_
+        return self.metric_._points(self._measured(X))
+
+    def _measured(self, X: Floats) -> Floats:
+        """The columns of the distance. One that is made constant is one that it drops."""
+        if self.trends:
+            X = X.copy()
+            X[:, list(self.trends)] = 0
+        return with_derived(X, self.derived_)
+
+    def _fit_kernel(
+        self,
+        system: System,
+        labels: NDArray[Any],
+        sample: Indices,
+        ids: Indices | None,
+        unit: Floats,
+        random: np.random.Generator,
+        run: Map,
+    ) -> Floats:
+        """The system has the rows in place of points, and penalties for an alpha of 1."""
+        kernel, X, locally = (
+            Kernel(str(self.kernel)),
+            system.points,
+            partial(in_threads, n_jobs=self.n_jobs),
+        )
+        share = len(sample) / (len(sample) + len(X))
+        with portion(0, share):
+            some = self._learn(system[sample], labels[sample], random, locally)
+        assert self.metric_
+        with portion(share, 1 - share):
+            points = np.empty((len(X), len(self.metric_.columns_)), np.float32)
+            blocks = [(X[first : first + BLOCK_ROWS],) for first in range(0, len(X), BLOCK_ROWS)]
+            for number, block in enumerate(locally(self.points, blocks)):
+                points[number * BLOCK_ROWS : (number + 1) * BLOCK_ROWS] = block
+            system = replace(system, points=points, penalties=system.penalties * self._penalty)
+            if self.loss == "absolute":
+                system = self._reweighted(system, some, random, run)
+            if self.compact:
+                count = max(self.compact // (points.shape[1] + system.targets.shape[1] * 2), 1)
+                landmarks = local_means(kernel, points[system.held < 0], count, random)
+                ridge = CellRidge.of_landmarks(kernel, landmarks, system, run)
+                residuals = system.targets - ridge.values(points, self.n_jobs)
+                errors = residuals[system.held >= 0]
+            else:
+                between = self.metric_.group_variance_
+                ridge, errors, residuals = fit_cells(kernel, system, between, random, run)
+        self.ridge_ = ridge.times(np.diag(unit))
+        if ids is not None:  # The best linear unbiased predictor, as in a mixed model.
+            known, shares = ids >= 0, self.metric_.group_variance_ / system.penalties[:, None]
+            sums = sums_by(ids[known], (shares * np.c_[residuals, np.ones(len(ids))])[known])
+            own = np.pad(unit * sums[:, :-1] / (1 + sums[:, -1:]), ((0, 1), (0, 0)))
+            self.offsets_ = self.offsets_ + own
+        return errors
+
+    @property
+    def _penalty(self) -> float:
+        assert self.metric_
+        return self.alpha * self.metric_.alpha_
+
+    def _learn(
+        self, sample: System, labels: NDArray[Any], random: np.random.Generator, run: Map
+    ) -> float:
+        """Learn the distance, and again if its errors call for more columns or for new weights.
+
+        Returns the median of those errors, where the loss is absolute.
+        """
+        X, weights = sample.points, 1 / sample.penalties
+
+        def learn(weights: Floats) -> MetricLearner:
+            learner = MetricLearner(
+                str(self.kernel),
+                regression=labels.ndim == 2,
+                mix=self.mix,
+                random_state=self.random_state,
+            )
+            return learner.fit(self._measured(X), labels, weights, sample.groups)
+
+        def errors_of(rows: Indices, weights: Floats) -> Floats:
+            points = self.points(X[rows]).astype(np.float32)
+            part = replace(sample[rows], points=points, penalties=self._penalty / weights[rows])
+            return self._left_out_errors(part, random, run)
+
+        self.metric_ = learn(weights)
+        operands, n_rows = operands_of(X, self.metric_.feature_importances_)
+        if self.derive and n_rows:
+            rows = np.arange(min(n_rows, len(X)))
+            self.derived_ = telling_pairs(X[rows], operands, errors_of(rows, weights))
+            self.metric_ = learn(weights) if len(self.derived_) else self.metric_
+        factors, typical = np.ones(len(X)), 0.0
+        for _ in range(2 * (self.loss == "absolute")):
+            for _ in range(2):
+                errors = errors_of(np.arange(len(X)), weights * factors)
+                factors = _absolute_weights(errors, typical := float(np.median(np.abs(errors))))
+            self.metric_ = learn(weights * factors)
+        return typical
+
+    def _reweighted(
+        self, system: System, typical: float, random: np.random.Generator, run: Map
+    ) -> System:
+        """Least squares that weighs each row by 1 / |its error| minimises the absolute errors.
+
+        A held-out row's weight comes from the training rows' fit, so it knows no other's label.
+        """
+        train, factors = np.flatnonzero(system.held < 0), np.ones(len(system.held))
+        errors = np.empty_like(system.targets)
+        for _ in range(_REWEIGHTINGS):
+            part = replace(system, penalties=system.penalties / factors)[train]
+            errors[train] = self._left_out_errors(part, random, run)
+            factors[train] = _absolute_weights(errors[train], typical)
+        if len(held := np.flatnonzero(system.held >= 0)):
+            assert self.metric_
+            part = replace(system, penalties=system.penalties / factors)[train]
+            ridge = fit_cells(
+                Kernel(str(self.kernel)), part, self.metric_.group_variance_, random, run
+            )[0]
+            misses = system.targets[held] - ridge.values(system.points[held], self.n_jobs)
+            factors[held] = _absolute_weights(misses, typical)
+        return replace(system, penalties=system.penalties / factors)
+
+    def _left_out_errors(self, system: System, random: np.random.Generator, run: Map) -> Floats:
+        assert self.metric_
+        held = np.arange(len(system.held)) if system.groups is None else system.groups
+        kernel, between = Kernel(str(self.kernel)), self.metric_.group_variance_
+        return fit_cells(kernel, replace(system, held=held), between, random, run)[1]
+
+    def _targets(self, y: NDArray[Any]) -> Floats:
+        return np.asarray(y, np.float64).reshape(len(y), -1)
+
+    def _decide(self, X: ArrayLike) -> Floats:
+        rows = checked_queries(self, X, dtype=np.float64)
+        parts = (
+            self._values(part[:, :-1], part[:, -1]) if self.has_ids else self._values(part, None)
+            for part in chunks(rows, 2**22 / rows.shape[1])
+        )
+        values = np.concatenate(list(parts))
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def _values(self, X: Floats, ids: Floats | None) -> Floats:
+        unknown = len(self.offsets_) - 1
+        places = np.full(len(X), unknown) if ids is None else ids.clip(-1, unknown).astype(np.intp)
+        values: Floats = self.offsets_[places]
+        if self.trend_:
+            values += self.trend_.values(X)
+        if self.ridge_:
+            values += self.ridge_.values(self.points(X), self.n_jobs)
+        return values
+
+    def _fitted_state(self) -> State:
+        return input_state(self) | {
+            "trend": self.trend_ and vars(self.trend_),
+            "derived": self.derived_,
+            "metric": self.metric_,
+            "ridge": self.ridge_ and self.ridge_.state(),
+            "offsets": self.offsets_,
+        }
+
+    def _restore(self, state: State) -> None:
+        self._validate_params()
+        width = restore_input(self, state) - self.has_ids
+        n_classes = len(getattr(self, "classes_", ()))
+        n_outputs = n_classes if n_classes > 2 else 1
+        self.offsets_ = checked(state, "offsets", (None, n_outputs))
+        self.derived_, self.metric_ = checked(state, "derived", (None, 3), "i"), state["metric"]
+        self.trend_ = state["trend"] and Trend.restored(state["trend"], width, n_outputs)
+        self.ridge_ = None
+        columns = [*self.derived_[:, 1:].flat, *self.trends]
+        if not (len(self.offsets_) and np.isin(columns, range(width)).all()):
+            raise ValueError("it reads columns that it does not have")
+        if self.kernel:
+            if not isinstance(
+                self.metric_, MetricLearner
+            ) or self.metric_.n_features_in_ != width + len(self.derived_):
+                raise ValueError("its distance does not fit its columns")
+            n_columns = len(self.metric_.columns_)
+            self.ridge_ = CellRidge.restored(
+                state["ridge"], Kernel(self.kernel), n_columns, n_outputs
+            )
+
+
+class TableRegressor(RegressorMixin, TableMachine):
+    """A `TableMachine` of values."""
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """One value for each row."""
+        return self._decide(X)
+
+
+class TableClassifier(ClassifierMixin, TableMachine):
+    """A `TableMachine` on targets of 1 for a row's own class and -1 for each other."""
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """A column for each class. With two classes, one value, positive for the second."""
+        return self._decide(X)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the largest decision value."""
+        return np.asarray(self.classes_[winners(self._decide(X))])
+
+    def _targets(self, y: NDArray[Any]) -> Floats:
+        if y.ndim == 2:  # Several labels, each of the codes 0 and 1.
+            self.classes_ = np.arange(2)
+            return np.asarray(2.0 * y - 1)
+        self.classes_, codes = class_codes(y)
+        signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
+        return signs[:, 1:] if len(self.classes_) == 2 else signs
+
+    def _fitted_state(self) -> State:
+        return {**super()._fitted_state(), "classes": self.classes_}
+
+    def _restore(self, state: State) -> None:
+        self.classes_ = checked_classes(state)
+        super()._restore(state)
+
+
+def _absolute_weights(errors: Floats, typical: float) -> Floats:
+    """They are 1 for a typical error."""
+    sizes = np.abs(errors).mean(axis=1) / (typical or 1)
+    return np.asarray(1 / np.maximum(sizes, _LEAST_ERROR))
