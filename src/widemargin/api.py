@@ -2,31 +2,24 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
-from time import perf_counter
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn import config_context, get_config
 
 from widemargin.data.fields import Overrides
+from widemargin.data.in_memory import later_data, training_data
 from widemargin.engine.memory import limited_to, resident_bytes
 from widemargin.errors import InputError
-from widemargin.model.pipeline import remembering
-from widemargin.model.steps import fitted_steps
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of
 from widemargin.tuning import result
-from widemargin.tuning.choices import Choices
-from widemargin.tuning.features import training_rows
-from widemargin.tuning.image_shape import parse_image_shape
-from widemargin.tuning.options import USUAL_FOLDS, checked
-from widemargin.tuning.plan import Validation, check_test_set, plan_job
-from widemargin.tuning.problem import pose_problem
-from widemargin.tuning.resources import Resources
-from widemargin.tuning.task import implied_task
+from widemargin.tuning.clock import Clock
+from widemargin.tuning.options import USUAL_FOLDS, Options
+from widemargin.tuning.problem import Caution, Problem
+from widemargin.tuning.run import run
 
 
 class TuneResult(result.TuneResult):
@@ -46,7 +39,7 @@ class TuneResult(result.TuneResult):
 
 def tune(
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     test: tuple[Any, ArrayLike] | None = None,
     task: str | None = None,
@@ -108,7 +101,7 @@ def tune(
     X : array, data frame or sparse matrix of shape (n_samples, n_features)
         A pandas, Polars or Arrow table is read as a file is: each column's kind is inferred, ids
         are left out, and missing cells are filled. The model matches later frames by name.
-        A list or Series of strings is one column.
+        A list or Series of strings is one column. A `Dataset` brings its own labels.
     y : array of shape (n_samples,)
         The classes, as numbers or text, or the values to predict. Rows without one are left out.
     test : (X, y), optional
@@ -196,48 +189,38 @@ def tune(
         `nested_score`, `decision`, `coverage`, `reference`, `candidates`, `notes` and
         `write_report`. The model has `predict_interval` for values, and `predict_set` for classes.
     """
-    given, start = dict(locals()), perf_counter()
-    choices, validation = Choices.parse(**given), Validation.parse(given)
-    limits = checked("resources", given)
+    given = dict(locals())
+    options = Options.parse(
+        {name: value for name, value in given.items() if name not in ("X", "y")}
+    )
+    clock, told = Clock(None, options.time), set[str]()
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test is not a pair. Give it as test=(X_test, y_test).")
-    limit = None if memory is None else resident_bytes() + limits["memory"]
     record = None if checkpoint is None else Checkpoint(checkpoint)
-    resources = Resources(limits.get("threads"), record, cluster_of(client))
+    options = replace(options, checkpoint=record, cluster=cluster_of(client))
+    limit = options.memory and resident_bytes() + options.memory
     overrides = Overrides.of(
         categorical=categorical, numeric=numeric, text=text, date=date, missing=missing
     )
-    problem = pose_problem(
-        training_rows(X, overrides, "The training data"),
-        y,
-        choices,
-        "The training data",
-        task=task,
-        task_hint=implied_task(given),
-        image=parse_image_shape(image),
-        groups=groups,
-        order=order,
-        sample_weight=sample_weight,
-    )
-    test_set = None
-    if test is not None:
-        test_set = check_test_set(problem, test[0], test[1], "The test data")
-    with limited_to(limit), config_context(transform_output="default"):
-        job = plan_job(problem, test_set, validation, resources)
-        for warning in job.warnings:
-            warnings.warn(warning, stacklevel=2)
-        with record or nullcontext():
-            found, _ = job.run(lambda stage, fraction: None, start)
-    for warning in found.warnings[len(job.warnings) :]:
-        warnings.warn(warning, stacklevel=2)
+    data = training_data(X, y, overrides, groups, sample_weight)
+    test_data = None if test is None else later_data(*test, data.layout)
+
+    def warn(texts: Iterable[str], depth: int) -> None:
+        for each in texts:
+            if each not in told:
+                told.add(each)
+                warnings.warn(each, stacklevel=depth)
+
+    def on_start(problem: Problem) -> None:
+        warn((note.text for note in problem.notes if isinstance(note, Caution)), 5)
+        if record:
+            stack.enter_context(record)
+
+    with limited_to(limit), ExitStack() as stack:
+        found = run(data, options, test_data, clock, on_start)
+    warn(found.warnings, 3)
     if record and record.remark:
-        warnings.warn(record.remark, stacklevel=2)
-    if get_config()["transform_output"] != "default":
-        # Its steps were fitted to arrays, and must go on passing arrays to each other.
-        for step in fitted_steps(found.model):
-            if hasattr(step, "set_output"):
-                step.set_output(transform="default")
-    found = replace(found, model=remembering(found.model, problem.schema, problem.means))
+        warn([record.remark], 3)
     if isinstance(name := getattr(y, "name", None), str):
         found = replace(found, label_name=name)
     return TuneResult(**vars(found))

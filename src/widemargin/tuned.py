@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from widemargin.api import tune
 from widemargin.engine.resources import thread_count
-from widemargin.model.pipeline import TunedPipeline
 from widemargin.state import keep_parameters
 
 _PARAMETERS = """
@@ -43,11 +42,6 @@ _PARAMETERS = """
 
 class _Tuned(BaseEstimator):
     _task: ClassVar[str]
-    # For estimators that were pickled without them.
-    target_recall: float | None = None
-    target_precision: float | None = None
-    costs: Mapping[Any, float] | None = None
-    positive: object = None
 
     def __init__(
         self,
@@ -78,6 +72,8 @@ class _Tuned(BaseEstimator):
     ) -> Self:
         """Choose a model by cross-validation, and refit it. `groups` are never split."""
         validate_data(self, X, y, skip_check_array=True)
+        if getattr(getattr(X, "dtype", None), "kind", "O") in "biufc":
+            check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
         given = self.get_params(deep=False)
         n_jobs, seed, options = (given.pop(name) for name in ("n_jobs", "random_state", "options"))
         given |= {"threads": n_jobs and thread_count(n_jobs), "seed": seed or 0, **(options or {})}
@@ -97,13 +93,9 @@ class _Tuned(BaseEstimator):
     def _labels(self, y: NDArray[Any]) -> NDArray[Any]:
         return y
 
-    def _ask(self, method: str, X: ArrayLike) -> NDArray[Any]:
+    def _ask(self, method: str, X: ArrayLike, *others: object) -> NDArray[Any]:
         check_is_fitted(self)
-        return np.asarray(getattr(self.best_estimator_, method)(X))
-
-    def _model(self) -> TunedPipeline:
-        check_is_fitted(self)
-        return TunedPipeline.around(self.best_estimator_)
+        return np.asarray(getattr(self.best_estimator_, method)(X, *others))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -131,7 +123,7 @@ class TunedClassifier(ClassifierMixin, _Tuned):
 
     def predict_set(self, X: ArrayLike, level: float = 0.9) -> NDArray[np.bool]:
         """Whether each class is in each row's set, which holds the class of this share of rows."""
-        return np.asarray(self._model().predict_set(X, level))
+        return self._ask("predict_set", X, level)
 
     def _labels(self, y: NDArray[Any]) -> NDArray[Any]:
         check_classification_targets(y)
@@ -144,4 +136,4 @@ class TunedRegressor(RegressorMixin, _Tuned):
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray[np.float64]:
         """A low and a high end for each row. They hold the value of this share of new rows."""
-        return np.asarray(self._model().predict_interval(X, level))
+        return self._ask("predict_interval", X, level)

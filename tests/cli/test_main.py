@@ -6,7 +6,7 @@ import pytest
 
 import widemargin
 from widemargin.cli.terminal import printable
-from widemargin.tuning.run import Job
+from widemargin.tuning.loop import Search
 
 
 def test_version(run):
@@ -27,7 +27,7 @@ def test_ctrl_c_gives_130_and_leaves_only_the_checkpoint(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Job, "run", interrupt)
+    monkeypatch.setattr(Search, "run", interrupt)
     assert run("tune train.csv --out run").status == 130
     assert [path.name for path in Path("run").iterdir()] == ["checkpoint.db"]
 
@@ -86,7 +86,7 @@ def test_bad_input_gives_one_message_and_harms_nothing(run, monkeypatch, line, c
     assert run("train train.csv --out run/model.wm").status == 0
     for name, text in BAD_FILES.items():
         Path(name).write_text(text)
-    monkeypatch.setattr(Job, "run", lambda *_: pytest.fail("the search started"))
+    monkeypatch.setattr(Search, "run", lambda *_: pytest.fail("the search started"))
 
     def files():
         return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}

@@ -7,8 +7,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from widemargin import TextEncoder, load_model, tune
 from widemargin.columns import text
 from widemargin.columns.terms import CountedTexts
-from widemargin.families.sharing import Fold
 from widemargin.search.preprocessor import Preprocessor
+from widemargin.search.sharing.base import Fold
 
 WORDS = {
     "card": ["card", "lost", "stolen", "PIN", "卡丢了", "blocked"],

@@ -9,7 +9,7 @@ import widemargin as wm
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.importance import measure_importance
 from widemargin.model.blend import BlendClassifier, BlendRegressor
-from widemargin.tuning.record import full_record
+from widemargin.tuning.result import full_record
 
 
 def measured(model, X, y, n_predictions=4000, image=None):

@@ -17,9 +17,10 @@ from sklearn.pipeline import make_pipeline
 import widemargin
 from widemargin import SVC, GridSearchCV, RangeScaler, load_model, tune
 from widemargin.errors import InputError
-from widemargin.families import MODELS
 from widemargin.search import cluster
-from widemargin.tuning import plan
+from widemargin.tuning import run
+from widemargin.tuning.families import MODELS
+from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.tables import TablePlan
 
 pytestmark = pytest.mark.slow
@@ -107,11 +108,11 @@ def test_tune_gives_the_local_ranking(client):
 
 def test_a_table_gets_the_local_blend(client, monkeypatch):
     def small_plan(problem):
-        ridge = problem.setting(MODELS["laplacian-ridge"], alpha=1.0, gamma=8.0, scale="range")
-        linear = problem.setting(MODELS["linear"], C=1.0, scale="range")
+        ridge = PipelineSetting.of(MODELS["laplacian-ridge"], alpha=1.0, gamma=8.0, scale="range")
+        linear = PipelineSetting.of(MODELS["linear"], C=1.0, scale="range")
         return TablePlan((ridge, linear), folds=3)
 
-    monkeypatch.setattr(plan, "table_plan", small_plan)
+    monkeypatch.setattr(run, "table_plan", small_plan)
     values = X[:, 0] + 5 * np.sin(X[:, 1])
     there, here = (tune(X[:, :3], values, client=c) for c in (client, None))
     assert len(there.blend) == 2

@@ -11,7 +11,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin import SVC, FeatureSelector, GridSearchCV, RangeScaler
 from widemargin.search.evaluator import Evaluator
-from widemargin.search.refit import refit
 
 X = np.random.default_rng(0).normal(size=(150, 10))
 Y = X[:, 0] + X[:, 1] > 0
@@ -58,5 +57,5 @@ def test_a_step_is_fitted_once_to_each_fold_whatever_follows(monkeypatch):
     evaluator = Evaluator(rows, labels, list(KFold(3).split(rows)))
     for tail in ([SVC()], [RangeScaler(), SVC()], [PCA(2), SVC(C=9)]):
         evaluator.evaluate([model := make_pipeline(FeatureSelector(3), *tail)])
-        assert refit(model, evaluator.preprocessor).score(rows, labels) > 0.5
+        assert evaluator.preprocessor.refit(model).score(rows, labels) > 0.5
     assert sizes == [60, 60, 60, 90]

@@ -9,10 +9,11 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.pipeline import Pipeline
 
 from widemargin import TableEncoder, load_model, save_model, tune
-from widemargin.families import MODELS
 from widemargin.report.summary import Summary
 from widemargin.search.evaluator import Evaluator
-from widemargin.tuning import plan
+from widemargin.tuning import run
+from widemargin.tuning.families import MODELS
+from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.tables import TablePlan
 
 
@@ -21,19 +22,21 @@ def small_plan(monkeypatch):
     options = {}
 
     def table_plan(problem):
-        smooth = {"C": 3.0, "gamma": 2.0 if problem.target_unit else 4.0, "scale": "range"}
+        if problem.options.choices:
+            return None
+        smooth = {"C": 3.0, "gamma": 2.0 if problem.task.is_regression else 4.0, "scale": "range"}
         settings = [
-            problem.setting(MODELS["linear"], C=1.0, scale="range"),
-            problem.setting(MODELS["rbf"], **smooth),
-            problem.setting(MODELS["knn"], neighbors=3, scale="range"),
+            PipelineSetting.of(MODELS["linear"], C=1.0, scale="range"),
+            PipelineSetting.of(MODELS["rbf"], **smooth),
+            PipelineSetting.of(MODELS["knn"], neighbors=3, scale="range"),
         ]
-        if problem.target_unit:
+        if problem.task.is_regression:
             settings.append(
-                problem.setting(MODELS["knn"], neighbors=9, scale="range", target="log")
+                PipelineSetting.of(MODELS["knn"], neighbors=9, scale="range", target="log")
             )
         return TablePlan(tuple(settings), **{"folds": 3} | options)
 
-    monkeypatch.setattr(plan, "table_plan", table_plan)
+    monkeypatch.setattr(run, "table_plan", table_plan)
     return options
 
 
@@ -90,10 +93,10 @@ def test_a_rare_class_is_found_where_the_metric_counts_it():
     assert model.predict(X[~kept]).mean() > 0.6
 
 
-def test_a_plan_may_choose_on_one_fold_of_a_sample(small_plan):
-    small_plan.update(scored_folds=1, most_rows=150)
+def test_a_plan_may_choose_on_a_sample(small_plan):
+    small_plan.update(most_rows=150)
     result = tune(*values(400))
-    assert (len(result.fold_scores), result.best.n_rows, result.n_samples) == (1, 150, 400)
+    assert (len(result.fold_scores), result.best.n_rows, result.n_samples) == (3, 150, 400)
     assert "chosen and scored on a sample of 150" in " ".join(result.notes)
     assert "of 150 of the training rows" in Summary(result).scores[0][2]
     assert len(tune(*values(400), folds=5).fold_scores) == 5

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from widemargin.errors import InputError
-from widemargin.tuning.choices import Choices
-from widemargin.tuning.options import parse_bytes
+from widemargin.tuning.families import models_for, unread_options
+from widemargin.tuning.options import Choices, parse_bytes
 
 
 @pytest.mark.parametrize(
@@ -19,14 +19,18 @@ from widemargin.tuning.options import parse_bytes
     ],
 )
 def test_named_options_narrow_the_families(given, families):
-    assert tuple(model.label for model in Choices.parse(**given).models) == families
+    assert tuple(model.label for model in models_for(Choices.parse(given))) == families
 
 
 def test_text_and_numbers_give_the_same_values():
-    typed = Choices.parse(C=["1", " 1e1", "1.0"], degree="3", pca=["20", ".5"], kernel="RBF")
-    passed = Choices.parse(C=np.array([1, 10]), degree=3.0, pca=(20, 0.5), kernel=["rbf"])
+    typed = Choices.parse(
+        {"C": ["1", " 1e1", "1.0"], "degree": "3", "pca": ["20", ".5"], "kernel": "RBF"}
+    )
+    passed = Choices.parse(
+        {"C": np.array([1, 10]), "degree": 3.0, "pca": (20, 0.5), "kernel": ["rbf"]}
+    )
     expected = {"C": (1.0, 10.0), "degree": (3,), "pca": (20, 0.5), "kernel": ("rbf",)}
-    assert repr(typed.values) == repr(passed.values) == repr(expected)
+    assert repr(typed) == repr(passed) == repr(expected)
 
 
 @pytest.mark.parametrize(
@@ -46,11 +50,11 @@ def test_text_and_numbers_give_the_same_values():
 )
 def test_a_bad_value_is_refused_with_the_remedy(name, value):
     with pytest.raises(InputError, match=rf"^{name} .*\. Give "):
-        Choices.parse(**{name: value})
+        Choices.parse({name: value})
 
 
 def test_an_option_that_nothing_reads_is_pointed_out():
-    (caution,) = Choices.parse(kernel="linear", C=1, gamma=2).warnings()
+    (caution,) = unread_options(Choices.parse({"kernel": "linear", "C": 1, "gamma": 2}))
     assert caution.startswith("gamma has no effect on linear")
 
 

@@ -11,7 +11,8 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from widemargin import GridSearchCV, KernelRidge, KernelRidgeClassifier, LinearSVC, LinearSVR, tune
 from widemargin.engine.gram import codings
-from widemargin.families import MODELS, ridge
+from widemargin.search.sharing import ridge
+from widemargin.tuning.families import MODELS
 from widemargin.tuning.views import View
 
 X, Y = make_friedman1(120, 5, random_state=0)
@@ -22,7 +23,9 @@ FOLDS = KFold(3, shuffle=True, random_state=0)
 def test_every_model_finds_its_own_ranges(label):
     model = MODELS[label]
     rows, labels = blobs(60, n_classes=2, spread=1)
-    result = tune(rows, labels, folds=2, family=model.name, kernel=model.kernel, metric="roc_auc")
+    result = tune(
+        rows, labels, folds=2, family=model.name, kernel=model.kernel or None, metric="roc_auc"
+    )
     assert {candidate.family for candidate in result.candidates} == {label}
     assert result.cv_score > 0.9
     assert result.model.predict_proba(rows - 99).sum(axis=1) == pytest.approx(1)

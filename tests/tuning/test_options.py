@@ -23,9 +23,8 @@ from sklearn.preprocessing import StandardScaler
 import widemargin
 from widemargin import tune
 from widemargin.errors import InputError
-from widemargin.tuning import clock, fit, selection
+from widemargin.tuning import clock, fit, ranges
 from widemargin.tuning.options import OPTIONS, parse_seconds
-from widemargin.tuning.run import Job
 
 ONE_SETTING = {"kernel": "rbf", "C": 2, "gamma": 0.5, "scale": "standard"}
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -152,9 +151,9 @@ def test_lengths_of_time(text, seconds):
 def ticks(monkeypatch):
     """Each reading of the clock takes a second, and 600 rows are many."""
     readings = itertools.count()
-    for module in (clock, fit, widemargin.api):
+    for module in (clock, fit):
         monkeypatch.setattr(module, "perf_counter", lambda: next(readings))
-    monkeypatch.setattr(selection, "_SAMPLE_ROWS", 100)
+    monkeypatch.setattr(ranges, "SAMPLE_ROWS", 100)
 
 
 @pytest.mark.usefixtures("ticks")
@@ -176,10 +175,9 @@ def test_with_ample_time_nothing_is_left_out():
 
 
 def test_progress_covers_the_whole_run(monkeypatch):
-    shown, run = [], Job.run
-    monkeypatch.setattr(
-        Job, "run", lambda job, _, start: run(job, lambda *a: shown.append(a), start)
-    )
+    shown = []
+    watched = clock.Clock(lambda *given: shown.append(given))
+    monkeypatch.setattr(widemargin.api, "Clock", lambda *_: watched)
     tune(X, Y, kernel="rbf", gamma=0.5, folds=2, nested=True)
     fractions = [fraction for _, fraction in shown]
     assert fractions == sorted(fractions)

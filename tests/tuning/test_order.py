@@ -40,8 +40,10 @@ def test_a_holdout_is_the_latest_rows():
     assert sorted(result.evaluation.truth) == sorted(WALK[DAYS >= 180])
 
 
-def hints(y, **options):
-    return [text for text in tune(FRAME, y, neighbors=3, **options).warnings if "--order" in text]
+def is_ordered(X, y, **options):
+    return any(
+        "validated in that order" in note for note in tune(X, y, neighbors=3, **options).notes
+    )
 
 
 def test_a_blend_is_not_blamed_for_beating_its_members():
@@ -52,18 +54,40 @@ def test_a_blend_is_not_blamed_for_beating_its_members():
     y = X.note.str.contains("cancel") + 3 * abs(X.x - 0.5) > 1.3
     result = tune(X, y, metric="roc_auc", text=["note"])
     assert result.cv_score > max(member.candidate.score for member in result.blend) + 0.08
-    assert not any("--order" in text for text in result.warnings)
+    assert not any("--order" in text for text in result.notes)
 
 
-def test_the_option_is_named_where_shuffling_misleads():
-    [hint] = hints(WALK)
-    assert hint.startswith("Shuffled folds give")
-    assert "--order 'sold on'" in hint
+def days_later(count):
+    return FRAME.assign(**{"sold on": FRAME["sold on"] + pd.Timedelta(days=count)})
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "1h"}, {"repeats": 2}], ids=str)
+def test_labels_that_drift_are_validated_in_order(options):
+    found, named = (
+        tune(FRAME, WALK, neighbors=3, **options),
+        tune(FRAME, WALK, neighbors=3, order=2),
+    )
+    assert found.fold_scores == named.fold_scores
+    assert found.cv_score < tune(FRAME, WALK, neighbors=3, order="none").cv_score - 0.3
+
+
+def test_the_test_rows_say_whether_the_model_is_for_later_rows():
     steady = FRAME["x"] * 9
-    assert hints(WALK, order="sold on") == hints(steady, select=1) == []
-    later = FRAME.assign(**{"sold on": FRAME["sold on"] + pd.Timedelta(days=240)})
-    [hint] = hints(steady, select=1, test=(later, steady))
-    assert "wholly after the training rows" in hint
+    assert not is_ordered(FRAME, steady)
+    assert is_ordered(FRAME, steady, test=(days_later(240), steady))
+    assert not is_ordered(FRAME, WALK, test=(days_later(1), WALK))
+
+
+def test_rows_without_a_date_train_and_are_not_scored():
+    gappy = FRAME.assign(**{"sold on": FRAME["sold on"].mask(DAYS >= 230)})
+    assert is_ordered(gappy, WALK)
+    truth = tune(gappy, WALK, order="sold on", neighbors=3).evaluation.truth
+    assert sorted(truth) == sorted(WALK[(DAYS >= 110) & (DAYS < 230)])
+
+
+def test_birthdays_are_no_history():
+    born = FRAME.assign(**{"sold on": np.datetime64("1940-01-01") + 100 * DAYS})
+    assert not is_ordered(born, WALK)
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,13 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, save_model, tune
 from widemargin.errors import InputError
-from widemargin.families import MODELS
-from widemargin.tuning import selection
+from widemargin.images import Deskew, GradientFeatures, VirtualSVC
+from widemargin.tuning import ranges
 from widemargin.tuning.recipes import RECIPES, VIRTUAL
-from widemargin.tuning.script import python_lines
-from widemargin.tuning.setting import Setting
-from widemargin.tuning.traits import Traits
 
 DIGITS, LABELS = load_digits(return_X_y=True)
 X, Y = DIGITS[:120], LABELS[:120]
@@ -46,8 +44,8 @@ def test_deskewing_loses_where_the_slant_is_the_class():
 
 
 def test_only_the_best_few_recipes_see_every_row(monkeypatch):
-    monkeypatch.setattr(selection, "_SAMPLE_ROWS", 40)
-    monkeypatch.setattr(selection, "_IMAGE_FINALISTS", 1)
+    monkeypatch.setattr(ranges, "SAMPLE_ROWS", 40)
+    monkeypatch.setattr(ranges, "_IMAGE_FINALISTS", 1)
     recipes = [None, "deskew", "gradients"]
     result = tune(
         DIGITS[:400], LABELS[:400], image=(8, 8), gamma="scale", recipe=recipes, virtual="none"
@@ -58,16 +56,13 @@ def test_only_the_best_few_recipes_see_every_row(monkeypatch):
     )
 
 
-def pipeline(**switches):
-    setting = Setting(model=MODELS["rbf"], traits=Traits(image=(8, 8)), **switches)
-    return setting.with_values(C=8.0).pipeline(seed=0)
-
-
 def test_scores_are_those_of_separate_fits():
     result = tune(X, Y, recipe="deskew+gradients", virtual=["none", "turn"], **ONE_SETTING)
     for candidate in result.candidates:
-        virtual = candidate.params.get("virtual")
-        model = pipeline(recipe="deskew+gradients", virtual=virtual)
+        model = make_pipeline(GradientFeatures((8, 8)), SVC(C=8.0))
+        if "virtual" in candidate.params:
+            model = VirtualSVC(model, (8, 8), shifts=0, rotation=10)
+        model = make_pipeline(Deskew((8, 8), rescale=True), model)
         folds = StratifiedKFold(2, shuffle=True, random_state=0)
         expected = cross_val_score(model, X, Y, cv=folds)
         np.testing.assert_allclose(candidate.fold_scores, expected)
@@ -99,11 +94,12 @@ def test_every_recipe_predicts_the_same_from_its_script_and_in_a_new_process(tmp
     variants += [{"recipe": "deskew+gradients", "virtual": kind, "pca": 20} for kind in VIRTUAL]
     expected = []
     for number, variant in enumerate(variants):
-        model = pipeline(**variant).fit(X, Y)
+        result = tune(X, Y, **{"virtual": "none"} | variant, **ONE_SETTING)
+        model = result.model
         save_model(model, tmp_path / f"{number}.wm")
         expected.append(model.decision_function(DIGITS[-50:]))
         scope = {"X": X, "y": Y}
-        exec(python_lines(model), scope)
+        exec(result.python, scope)
         np.testing.assert_array_equal(scope["model"].decision_function(DIGITS[-50:]), expected[-1])
     np.save(tmp_path / "X.npy", DIGITS[-50:])
     script = (

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from widemargin import tune
 from widemargin.errors import InputError
-from widemargin.tuning import selection
+from widemargin.tuning import ranges
 
 X, Y = make_friedman1(100, n_features=5, noise=0.5, random_state=0)
 FOLDS = KFold(5, shuffle=True, random_state=0)
@@ -76,7 +76,7 @@ def test_the_labels_unit_and_origin_make_no_difference(unit, offset):
 
 
 def test_large_data_is_ranked_on_a_sample(monkeypatch):
-    monkeypatch.setattr(selection, "_SAMPLE_ROWS", 40)
+    monkeypatch.setattr(ranges, "SAMPLE_ROWS", 40)
     found = tune(X, Y, kernel="rbf", gamma=0.25)
     assert {c.n_rows for c in found.candidates} == {40, 100}
     assert len(found.evaluation.truth) == 100

@@ -4,18 +4,18 @@ from sklearn.datasets import make_blobs, make_moons
 
 from widemargin import tune
 from widemargin.errors import InputError
-from widemargin.tuning import selection, trials
+from widemargin.tuning import pipelines, ranges
 
 
 @pytest.fixture
 def tight_budget(monkeypatch):
-    monkeypatch.setattr(trials, "_SPARE_STEPS", 150)
-    monkeypatch.setattr(trials, "_STEPS_PER_ROW", 0)
+    monkeypatch.setattr(pipelines, "_SPARE_STEPS", 150)
+    monkeypatch.setattr(pipelines, "_STEPS_PER_ROW", 0)
 
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(selection, "_SAMPLE_ROWS", 60)
+    monkeypatch.setattr(ranges, "SAMPLE_ROWS", 60)
 
 
 def test_a_range_widens_until_its_best_is_inside():
@@ -86,9 +86,9 @@ def test_fully_named_candidates_all_see_every_row():
 
 def test_on_many_rows_only_the_leaders_of_a_quarter_are_scored_on_all(monkeypatch):
     X, y = make_moons(1000, noise=0.3, random_state=0)
-    monkeypatch.setattr(selection, "_SAMPLE_ROWS", 100)
+    monkeypatch.setattr(ranges, "SAMPLE_ROWS", 100)
     thorough = tune(X, y, kernel="rbf", folds=3)
-    monkeypatch.setattr(selection, "_QUARTERED_ROWS", 1000)
+    monkeypatch.setattr(ranges, "_QUARTERED_ROWS", 1000)
     result = tune(X, y, kernel="rbf", folds=3)
     assert {candidate.n_rows for candidate in result.candidates} == {100, 250, 1000}
     on_all = [sum(c.n_rows == 1000 for c in each.candidates) for each in (result, thorough)]

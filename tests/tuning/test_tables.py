@@ -12,10 +12,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from widemargin import load_model, save_model, tune
 from widemargin.columns import metric
 from widemargin.data.fields import Overrides
+from widemargin.data.in_memory import training_data
 from widemargin.tuning import tables
-from widemargin.tuning.choices import Choices
-from widemargin.tuning.features import training_rows
-from widemargin.tuning.problem import pose_problem
+from widemargin.tuning.options import Options
+from widemargin.tuning.posing import pose
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -25,8 +25,7 @@ def noise(n_rows, n_columns):
 
 
 def plan(X, y):
-    features = training_rows(X, Overrides(), "X")
-    return tables.table_plan(pose_problem(features, y, Choices({}), "X"))
+    return tables.table_plan(pose(training_data(X, y, Overrides()), Options()))
 
 
 def shops(n_rows, seed):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from widemargin import tune
-from widemargin.tuning.task import is_quantity
+from widemargin.tuning.labels import is_quantity
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best model is not clearly better")
 

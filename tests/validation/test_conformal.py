@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from widemargin.validation.conformal import Conformal
-from widemargin.validation.out_of_fold import OutOfFold
+from widemargin.validation.scores import Scores
 
 
 def folds(truth, predicted, weights=None):
     rows = np.arange(len(truth))
-    return OutOfFold(rows=rows, splits=rows % 3, truth=truth, weights=weights, predicted=predicted)
+    return Scores(
+        rows=rows, splits=rows % 3, truth=truth, weights=weights, outputs=predicted[:, None]
+    )
 
 
 def test_the_radius_is_the_conformal_order_statistic():

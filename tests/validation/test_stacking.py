@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from widemargin.validation.aim import Aim
+from widemargin.validation.formulas import softmax
 from widemargin.validation.metrics import METRICS
-from widemargin.validation.out_of_fold import OutOfFold
-from widemargin.validation.scores import softmax
+from widemargin.validation.scores import Scores
 from widemargin.validation.stacking import cross_fit_stack, fit_stack
+from widemargin.validation.task import Task
 
 N = 600
 NOISE = np.random.default_rng(0).normal(size=(4, N))
@@ -16,21 +16,21 @@ NOISE = np.random.default_rng(0).normal(size=(4, N))
 
 def member(truth, response, n_splits=3):
     is_class = truth.dtype.kind == "i"
-    return OutOfFold(
+    return Scores(
         rows=np.arange(N),
         splits=np.arange(N) * n_splits // N,
         truth=truth,
         weights=None,
-        predicted=(response > 0) * 1 if is_class else response,
-        class_scores=np.c_[-response, response] if is_class else None,
+        labels=(response > 0) * 1 if is_class else None,
+        outputs=np.c_[-response, response] if is_class else response[:, None],
     )
 
 
 def test_two_classes_are_blended_as_logistic_regression_would():
     truth = (NOISE[0] + NOISE[1] + NOISE[2] > 1) * 1
     members = [member(truth, response) for response in (NOISE[0], 100 * NOISE[1], -NOISE[0])]
-    stack = fit_stack(members, Aim(METRICS["log_loss"]))
-    found = softmax(stack.combine(np.stack([each.class_scores for each in members])))
+    stack = fit_stack(members, Task(METRICS["log_loss"]))
+    found = softmax(stack.combine(np.stack([each.outputs for each in members])))
     expected = LogisticRegression(C=1e9).fit(NOISE[:2].T, truth).predict_proba(NOISE[:2].T)
     assert stack.members.tolist() == [0, 1]
     np.testing.assert_allclose(found, expected, atol=0.01)
@@ -38,7 +38,7 @@ def test_two_classes_are_blended_as_logistic_regression_would():
 
 def test_values_are_blended_by_non_negative_least_squares():
     truth = 5 + 2 * NOISE[0] + NOISE[1] - NOISE[2] + NOISE[3]
-    stack = fit_stack([member(truth, response) for response in NOISE[:3]], Aim(METRICS["rmse"]))
+    stack = fit_stack([member(truth, response) for response in NOISE[:3]], Task(METRICS["rmse"]))
     peer = LinearRegression(positive=True).fit(NOISE[:3].T, truth)
     np.testing.assert_allclose(
         [*stack.weights, 0, *stack.intercepts], [*peer.coef_, peer.intercept_]
@@ -50,16 +50,18 @@ def test_values_are_blended_by_non_negative_least_squares():
 def test_no_label_has_a_say_in_its_own_response(n_splits, metric):
     honest = member((NOISE[0] + NOISE[1] > 1) * 1, NOISE[0], n_splits)
     flipped = replace(honest, truth=np.r_[1 - honest.truth[0], honest.truth[1:]])
-    a, b = (cross_fit_stack([each], Aim(METRICS[metric], 1)) for each in (honest, flipped))
-    assert (a.class_scores[0].tolist(), a.margins[0]) == (b.class_scores[0].tolist(), b.margins[0])
-    assert not np.allclose(a.class_scores[-1], b.class_scores[-1], atol=1e-6)
+    a, b = (
+        cross_fit_stack([each], Task(METRICS[metric], positive=1)) for each in (honest, flipped)
+    )
+    assert (a.outputs[0].tolist(), a.margins[0]) == (b.outputs[0].tolist(), b.margins[0])
+    assert not np.allclose(a.outputs[-1], b.outputs[-1], atol=1e-6)
 
 
 def test_hundreds_of_classes_are_calibrated_without_intercepts():
     random = np.random.default_rng(0)
     scores = random.normal(size=(N, 400))
     truth = np.argmax(3 * scores + random.gumbel(size=scores.shape), axis=1)
-    responses = replace(member(truth, NOISE[0]), class_scores=scores)
-    stack = fit_stack([responses], Aim(METRICS["log_loss"]))
+    responses = replace(member(truth, NOISE[0]), outputs=scores)
+    stack = fit_stack([responses], Task(METRICS["log_loss"]))
     assert stack.weights == pytest.approx([3], rel=0.1)
     assert not stack.intercepts.any()

@@ -22,9 +22,14 @@ from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline, mode
 from widemargin.model.steps import class_scores, fitted_steps
 from widemargin.model.vectorizers import takes_documents
 from widemargin.report.notation import scores_text
-from widemargin.tuning.diagnostics import unseen_class_warnings
 from widemargin.tuning.features import stored_for
-from widemargin.tuning.labels import as_numbers, class_position, label_text, respelled
+from widemargin.tuning.labels import (
+    as_numbers,
+    class_position,
+    label_text,
+    respelled,
+    unseen_class_warnings,
+)
 from widemargin.validation.metrics import METRICS
 from widemargin.validation.running import RunningClassScore, RunningValueScore
 

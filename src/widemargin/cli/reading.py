@@ -1,11 +1,8 @@
 """Read a command's data files, and say what was decided about them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
@@ -14,15 +11,8 @@ from widemargin.data.dataset import read_file
 from widemargin.data.fields import Overrides
 from widemargin.data.formats import column_names
 from widemargin.data.pictures import holds_pictures
-from widemargin.data.pictures.layout import framed, parse_fit
 from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.source import open_source
-from widemargin.tuning.features import TrainingRows
-from widemargin.tuning.task import implied_task
-
-if TYPE_CHECKING:
-    from widemargin.tuning.choices import Choices
-    from widemargin.tuning.problem import Problem
 
 _COLUMNS = ("groups", "weights", "ignore", "categorical", "numeric", "text", "date", "missing")
 
@@ -111,28 +101,3 @@ class DataFile:
     def _tell(self, notes: Iterable[str]) -> None:
         for note in notes:
             print_message("Note", f"{self.path.name}: {note}")
-
-    def pose(self, choices: "Choices", given: Mapping[str, Any]) -> tuple[Dataset, "Problem"]:
-        """Read training data. Its layout can then read pictures, if its rows are images."""
-        # Here, since `predict` should not wait for all that tuning imports.
-        from widemargin.tuning.problem import pose_problem
-
-        parse_fit(self.picture_fit)
-        data = self.read()
-        image = data.layout.image_shape if self.path.is_dir() else self.image
-        problem = pose_problem(
-            TrainingRows(data.rows, data.layout.schema),
-            data.y,
-            choices,
-            str(self.path),
-            task=given["task"],
-            task_hint=implied_task(given),
-            image=image,
-            groups=data.groups,
-            order=given.get("order"),
-        )
-        shape = image or data.layout.image_shape or problem.apparent_image()
-        layout = data.layout
-        if isinstance(problem.X, np.ndarray):
-            layout = framed(layout, problem.X, shape, self.picture_fit)
-        return replace(data, layout=replace(layout, means=problem.means)), problem

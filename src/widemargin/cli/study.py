@@ -47,7 +47,7 @@ def study(
     from widemargin.study.digits import load_digits, load_test_digits
     from widemargin.study.extension import extend_study
     from widemargin.study.protocol import run_study
-    from widemargin.tuning.resources import require_bytes
+    from widemargin.tuning.features import require_bytes
 
     check_output_folder(out, {"results.json": STUDY, "report.html": REPORT}, inputs=[data])
     with limited_to(memory), progress_bar() as show:

@@ -9,9 +9,9 @@ import typer
 from widemargin.cli import options
 from widemargin.cli.destination import MODEL, check_output_file
 from widemargin.cli.progress import progress_bar
-from widemargin.cli.terminal import print_json, print_message
+from widemargin.cli.terminal import print_json
 from widemargin.errors import InputError
-from widemargin.tuning.options import checked
+from widemargin.tuning.options import Options
 
 
 @options.with_table_options
@@ -28,64 +28,49 @@ def train(
     **flags: Any,
 ) -> None:
     """Fit one model with the settings given."""
-    from widemargin.cli.reading import DataFile
     from widemargin.cli.tables import describe, print_facts
+    from widemargin.cli.tune_run import read_training, stored_layout, tell
     from widemargin.data.phrases import counted
-    from widemargin.engine.memory import limited_to
     from widemargin.model.file import write_model
     from widemargin.model.steps import fitted_steps
     from widemargin.report.notation import duration
-    from widemargin.search.connection import cluster_at
-    from widemargin.tuning.choices import Choices
     from widemargin.tuning.clock import Clock, fit_work
-    from widemargin.tuning.fit import Fitter, named_setting
-    from widemargin.tuning.image_shape import parse_image_shape
-    from widemargin.tuning.labels import Classes
-    from widemargin.tuning.resources import require_room
+    from widemargin.tuning.pipelines import PipelineSetting
+    from widemargin.tuning.posing import pose, require_room, require_rows
 
-    choices, limits = Choices.parse(**flags), checked("resources", flags)
-    choices = choices.behind(choices.optional("view")[0])
-    kind, shape = choices.only_model(), parse_image_shape(flags["image"])
-    threads, seed = limits.get("threads"), checked("validation", flags)["seed"]
+    asked = Options.parse(flags | {"probability": probability})
     check_output_file(out, (train, train_labels), MODEL)
-    context.with_resource(limited_to(limits.get("memory")))
-    cluster = context.with_resource(cluster_at(limits.get("scheduler")))
-    file = DataFile(train, train_labels, image=shape, **checked("reading", flags))
-    data, problem = file.pose(choices, flags | {"probability": probability})
-    if probability and problem.target_unit:
+    _, data, asked = read_training(context, train, train_labels, asked)
+    problem = pose(data, asked)
+    setting, layout, task = PipelineSetting.named(problem), stored_layout(problem), problem.task
+    if probability and task.is_regression:
         raise InputError("--probability is for classes, but this is regression. Leave it out.")
-    if probability and not kind.has_probabilities:
-        raise InputError(f"{kind.title} gets its probabilities from folds. Use tune for them.")
+    if probability and setting.gives == "scores":
+        title = setting.model.title
+        raise InputError(f"{title} gets its probabilities from folds. Use tune for them.")
     n_samples, n_features = problem.X.shape
-    problem.require_rows(n_samples)
-    require_room(problem, [kind], threads)
-    for warning in problem.warnings():
-        print_message("Warning", warning)
-    for note in problem.notes():
-        print_message("Note", note)
+    require_rows(problem, n_samples)
+    require_room(problem, setting.model.score_bytes)
+    tell(note for note in problem.notes if note.text not in data.notes)
 
-    setting = named_setting(problem, kind)
-    fitter = Fitter(problem, seed, threads, cluster.train if cluster else None)
     start = time.perf_counter()
-    with progress_bar() as show, Clock(show, None).stage("Fitting", fit_work(n_samples)):
-        model = fitter.setting(setting, probability=probability)
+    with progress_bar() as show, Clock(show).stage("Fitting", fit_work(n_samples)):
+        model = setting.fit(problem, probability=probability)
     seconds = time.perf_counter() - start
-    labels = problem.labels
     summary = {
         "params": setting.params,
-        "task": labels.task,
+        "task": task.name,
         "n_samples": n_samples,
         "n_features": n_features,
     }
-    write_model(model, out, layout=data.layout, info=summary | {"command": context.obj})
-
+    write_model(model, out, layout=layout, info=summary | {"command": context.obj})
     if as_json:
         print_json(summary)
         return
-    task = f"{len(labels.values):,} classes" if isinstance(labels, Classes) else labels.task
+    kind = f"{len(task.classes):,} classes" if task.classes else task.name
     facts = {
-        "Model": describe(kind.title, setting.params),
-        "Data": f"{counted(n_samples, 'row')} of {counted(n_features, 'feature')}, {task}",
+        "Model": describe(setting.model.title, setting.params),
+        "Data": f"{counted(n_samples, 'row')} of {counted(n_features, 'feature')}, {kind}",
     }
     *_, machine = fitted_steps(model)
     if hasattr(machine, "support_"):

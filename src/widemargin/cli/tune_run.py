@@ -1,25 +1,33 @@
-"""What `tune` and `demo` share: run a checked job, write its folder, and print its result."""
+"""What `tune`, `train` and `demo` share: read the data, run, write the folder, and print."""
 
 import json
-from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from time import perf_counter
 
-from numpy.typing import NDArray
+import numpy as np
+import typer
 
 from widemargin.cli.progress import progress_bar
+from widemargin.cli.reading import DataFile
 from widemargin.cli.tables import print_result
 from widemargin.cli.terminal import print_json, print_message, printable
 from widemargin.data.atomic import atomic_write, together
+from widemargin.data.pictures.layout import framed, parse_fit
 from widemargin.data.predictions import Predictions, write_predictions
-from widemargin.data.records import Layout, RowIds
+from widemargin.data.records import Dataset, Layout
+from widemargin.engine.memory import limited_to
 from widemargin.model.file import write_model
 from widemargin.report.tune import write_tune_report
 from widemargin.search.checkpoint import Checkpoint
-from widemargin.tuning.record import full_record, summary
-from widemargin.tuning.result import TuneResult
-from widemargin.tuning.run import Job
+from widemargin.search.connection import cluster_at
+from widemargin.tuning.clock import Clock
+from widemargin.tuning.options import OPTIONS, Options, checked
+from widemargin.tuning.problem import Caution, Note, Problem
+from widemargin.tuning.result import TuneResult, full_record, summary
+from widemargin.tuning.run import run
 
 MODEL, RESULTS, REPORT, PREDICTIONS = OUTPUTS = (
     "model.wm",
@@ -29,76 +37,102 @@ MODEL, RESULTS, REPORT, PREDICTIONS = OUTPUTS = (
 )
 
 
-def checkpoint_in(out: Path | None) -> Checkpoint | None:
-    """It is also the folder's lock, and goes once the run is complete."""
-    return None if out is None else Checkpoint(out / "checkpoint.db", exclusive=True)
+def read_training(
+    context: typer.Context,
+    path: Path,
+    labels: Path | None,
+    options: Options,
+    test: Path | None = None,
+) -> tuple[DataFile, Dataset, Options]:
+    """Within the memory and on the cluster that the options name, until the command ends."""
+    given = options.keywords
+    parse_fit(options.picture_fit)
+    context.with_resource(limited_to(options.memory))
+    cluster = context.with_resource(cluster_at(given.get("scheduler")))
+    file = DataFile(path, labels, image=options.image, test=test, **checked("reading", given))
+    data = file.read()
+    image = data.layout.image_shape if path.is_dir() else options.image
+    others = {n: v for n, v in given.items() if n in OPTIONS and OPTIONS[n].group != "reading"}
+    keywords = others | ({"image": image} if image else {})
+    options = replace(options, image=image, cluster=cluster, inputs="data", keywords=keywords)
+    return file, data, options
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Where a job's data came from."""
-
-    command: str
-    python: str
-    """Lines that leave the training data in `X` and `y`."""
-    layout: Layout
-    test_ids: RowIds | None = None
-    notes: tuple[str, ...] = ()
-    timings: dict[str, float] = field(default_factory=dict)
-    start: float | None = None
-    """When the command began, by `time.perf_counter`."""
+def stored_layout(problem: Problem) -> Layout:
+    """It can read pictures, if the rows are images."""
+    layout, options = problem.layout, problem.options
+    if not isinstance(problem.X, np.ndarray):
+        return layout
+    shape = options.image or layout.image_shape or problem.image_shape
+    return framed(layout, problem.X, shape, options.picture_fit)
 
 
-def run_and_present(job: Job, origin: Origin, out: Path | None, *, as_json: bool) -> None:
-    for warning in job.warnings:
-        print_message("Warning", warning)
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)
-    with job.scheme.resources.checkpoint or nullcontext() as checkpoint, progress_bar() as show:
-        found, predictions = job.run(show, origin.start)
-        result = replace(
-            found,
-            command=origin.command,
-            python=f"{origin.python}\n\n{found.python}",
-            notes=(*origin.notes, *found.notes),
-            timings=origin.timings | found.timings,
-            image_shape=origin.layout.image_shape or found.image_shape,
-        )
-        if out is not None:
-            show(f"Writing {out}", None)
-            with together():
-                _write_folder(out, result, predictions, origin)
-        if checkpoint:
+def tell(notes: Iterable[Note]) -> None:
+    for note in notes:
+        print_message("Warning" if isinstance(note, Caution) else "Note", note.text)
+
+
+def run_and_present(
+    command: str,
+    data: Dataset,
+    options: Options,
+    test: Dataset | None,
+    loading: Callable[[Problem], str],
+    out: Path | None,
+    start: float | None = None,
+    *,
+    as_json: bool,
+) -> None:
+    """`loading` gives the Python lines that read the data. `start` is when the command began."""
+    # The checkpoint is also the folder's lock, and goes once the run is complete.
+    checkpoint = Checkpoint(out / "checkpoint.db", exclusive=True) if out else None
+    clock, told, python, layout = Clock(None, options.time, start), set(data.notes), "", data.layout
+    clock.timings |= {} if start is None else {"read": perf_counter() - start}
+
+    def on_start(problem: Problem) -> None:
+        nonlocal python, layout
+        python, layout = loading(problem), stored_layout(problem)
+        tell(cautions := [note for note in problem.notes if isinstance(note, Caution)])
+        told.update(note.text for note in cautions)
+        if out and checkpoint:
+            out.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(checkpoint)
+        clock.show = stack.enter_context(progress_bar())
+
+    with ExitStack() as stack:
+        result = run(data, replace(options, checkpoint=checkpoint), test, clock, on_start)
+        result = replace(result, command=command, python=f"{python}\n\n{result.python}")
+        if out and checkpoint:
+            with clock.stage(f"Writing {out}"), together():
+                _write_folder(out, result, layout, test)
             checkpoint.remove()
 
     if checkpoint and checkpoint.n_reused:
         print_message("Note", f"Resumed: {checkpoint.n_reused:,} fits came from an earlier run.")
     if checkpoint and checkpoint.remark:
         print_message("Note", checkpoint.remark)
-    for note in found.notes[len(job.warnings) :]:
-        if as_json or note not in found.warnings:
-            print_message("Warning" if note in found.warnings else "Note", note)
-    if out is not None and predictions is None and (out / PREDICTIONS).exists():
+    warnings = [text for text in result.warnings if text not in told]
+    tell(Note(text) for text in result.notes if text not in {*told, *warnings})
+    if out and test is None and (out / PREDICTIONS).exists():
         print_message("Warning", f"{out / PREDICTIONS} is from an earlier run and another model.")
     if as_json:
+        tell(map(Caution, warnings))
         print_json(summary(result))
         return
-    print_result(result, found.warnings[len(job.warnings) :])
-    if out is not None:
-        names = ", ".join(OUTPUTS if predictions is not None else (MODEL, RESULTS, REPORT))
+    print_result(result, warnings)
+    if out:
+        names = ", ".join((MODEL, RESULTS, REPORT) if test is None else OUTPUTS)
         print(f"\nWrote {names} in {printable(str(out))}")
 
 
-def _write_folder(
-    out: Path, result: TuneResult, predictions: NDArray[Any] | None, origin: Origin
-) -> None:
-    info = summary(result) | {"command": origin.command}
-    write_model(result.model, out / MODEL, layout=origin.layout, info=info)
+def _write_folder(out: Path, result: TuneResult, layout: Layout, test: Dataset | None) -> None:
+    info = summary(result) | {"command": result.command}
+    write_model(result.model, out / MODEL, layout=layout, info=info)
     with atomic_write(out / RESULTS) as file:
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
-    if predictions is not None:
+    if test is not None and result.predictions is not None:
         for warning in write_predictions(
-            [Predictions({"prediction": predictions}, origin.test_ids)], out / PREDICTIONS
+            [Predictions({"prediction": result.predictions}, test.ids)], out / PREDICTIONS
         ):
             print_message("Warning", warning)
     write_tune_report(result, out / REPORT)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.model.steps import class_scores, each_transformed, weight_argument
 from widemargin.model.target import TransformedTarget
 from widemargin.state import State
-from widemargin.validation.scores import softmax
+from widemargin.validation.formulas import softmax
 
 Floats = NDArray[np.float64]
 

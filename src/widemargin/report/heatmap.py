@@ -8,10 +8,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from widemargin.families import MODELS
-from widemargin.families.base import kernel_parameters
 from widemargin.report.grouping import by_other_settings, grouped, rows_used
 from widemargin.report.notation import Value
+from widemargin.tuning.families import MODELS, kernel_parameters
 from widemargin.tuning.result import Candidate
 from widemargin.validation.metrics import Metric
 

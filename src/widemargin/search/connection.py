@@ -23,7 +23,7 @@ def cluster_at(address: str | None) -> AbstractContextManager[Cluster | None]:
     return nullcontext() if address is None else _cluster_class().at(address)
 
 
-def refit_trainer(cluster: Cluster | None, n_rows: int) -> Trainer | None:
+def refit_trainer(cluster: Cluster | None, n_rows: float) -> Trainer | None:
     """What fits a search's winner on the cluster, if that pays."""
     return cluster.train if cluster and n_rows >= _LARGE_FIT else None
 

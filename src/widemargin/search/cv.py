@@ -22,10 +22,11 @@ from widemargin.engine.watch import shown
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of, refit_trainer
 from widemargin.search.dispatch import Dispatcher
-from widemargin.search.evaluator import Evaluator, sharing_family
+from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
 from widemargin.search.preprocessor import split_pipeline
-from widemargin.search.refit import refit
+from widemargin.search.sharing import sharing_of
+from widemargin.state import keep_parameters
 
 if TYPE_CHECKING:
     from widemargin.search.cluster import Cluster
@@ -34,11 +35,6 @@ if TYPE_CHECKING:
 class _SharedSearch(BaseSearchCV):
     checkpoint: str | PathLike[str] | None
     client: Any
-
-    def _keep(self, parameters: dict[str, object]) -> None:
-        """Store a constructor's `locals()`."""
-        for name in parameters.keys() - {"self"}:
-            setattr(self, name, parameters[name])
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Cross-validate every candidate, and refit the best.
@@ -130,9 +126,8 @@ class _SharedSearch(BaseSearchCV):
     def _can_share(
         self, candidates: Sequence[BaseEstimator], y: Any, fit_params: dict[str, object]
     ) -> bool:
-        return all(map(sharing_family, candidates)) and self._can_evaluate(
-            candidates, y, fit_params
-        )
+        finals = (split_pipeline(candidate)[1] for candidate in candidates)
+        return all(map(sharing_of, finals)) and self._can_evaluate(candidates, y, fit_params)
 
     def _can_evaluate(
         self, candidates: Sequence[BaseEstimator], y: Any, fit_params: dict[str, object]
@@ -222,13 +217,13 @@ class _SharedSearch(BaseSearchCV):
         cluster: "Cluster | None",
     ) -> None:
         start, final = perf_counter(), split_pipeline(best)[1]
-        own = {"n_jobs": final.n_jobs} if sharing_family(best) else {}
+        own = {"n_jobs": final.n_jobs} if sharing_of(final) else {}
         final.set_params(**dict.fromkeys(own, self._resources([best])["n_jobs"]))
         if own and (trainer := refit_trainer(cluster, evaluator.n_rows)):
-            self.best_estimator_ = refit(best, evaluator.preprocessor, trainer=trainer)
+            self.best_estimator_ = best = evaluator.preprocessor.refit(best, trainer=trainer)
         else:
             self.best_estimator_ = best.fit(X, y, **fit_params)
-        final.set_params(**own)
+        split_pipeline(best)[1].set_params(**own)
         self.refit_time_ = perf_counter() - start
         if hasattr(best, "feature_names_in_"):
             self.feature_names_in_ = best.feature_names_in_
@@ -269,7 +264,7 @@ class GridSearchCV(_SharedSearch, model_selection.GridSearchCV):
         checkpoint: str | PathLike[str] | None = None,
         client: Any = None,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def _settings(self) -> list[dict[str, object]]:
         return list(model_selection.ParameterGrid(self.param_grid))
@@ -301,7 +296,7 @@ class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
         checkpoint: str | PathLike[str] | None = None,
         client: Any = None,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def _settings(self) -> list[dict[str, object]]:
         sampler = model_selection.ParameterSampler(

@@ -16,11 +16,13 @@ from typing import TYPE_CHECKING
 from sklearn.base import BaseEstimator
 
 from widemargin.engine.watch import portion
-from widemargin.families.sharing import Limits
 from widemargin.search.checkpoint import Checkpoint
-from widemargin.search.evaluator import Evaluator, sharing_family
+from widemargin.search.evaluator import Evaluator
 from widemargin.search.fingerprint import fingerprint
 from widemargin.search.outcome import Keep, Outcome
+from widemargin.search.preprocessor import split_pipeline
+from widemargin.search.sharing import sharing_of
+from widemargin.search.sharing.base import Limits
 
 if TYPE_CHECKING:
     from widemargin.search.cluster import Cluster, Holding
@@ -124,8 +126,8 @@ class Dispatcher(ExitStack):
 def _paths(candidates: Sequence[BaseEstimator]) -> list[tuple[int, ...]]:
     paths: dict[str | int, list[int]] = defaultdict(list)
     for number, candidate in enumerate(candidates):
-        family = sharing_family(candidate)
-        paths[fingerprint(candidate, [family.path_argument]) if family else number].append(number)
+        sharing = sharing_of(split_pipeline(candidate)[1])
+        paths[fingerprint(candidate, [sharing.path]) if sharing else number].append(number)
     return list(map(tuple, paths.values()))
 
 

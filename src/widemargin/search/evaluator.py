@@ -1,7 +1,7 @@
 """Fits and scores candidates on splits, and shares all the work that it honestly can."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -12,25 +12,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import indexable
 
 from widemargin.engine.watch import portion
-from widemargin.families import family_of
-from widemargin.families.base import Family
-from widemargin.families.sharing import Fold, Limits, Result, Stage, Steps, fit_each
 from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import Failure, Preprocessor, same, split_pipeline
-from widemargin.search.scoring import Fitted, Part, Scorer, Scorers
+from widemargin.search.scoring import Part, Scorer, Scorers
+from widemargin.search.sharing import Fitter, sharing_of
+from widemargin.search.sharing.base import Fold, Limits, Stage, Steps, fit_each, per_fold
 from widemargin.validation.folds import Split
 from widemargin.validation.metrics import METRICS
 
-Fitter = Callable[[Stage, Sequence[BaseEstimator], Limits], Iterator[Result]]
 Batch = dict[int, BaseEstimator]
 """The final estimators that one call fits together, by their candidates' numbers."""
-
-
-def sharing_family(candidate: BaseEstimator) -> type[Family] | None:
-    """The family that can share this candidate's work with others."""
-    final = split_pipeline(candidate)[1]
-    family = family_of(final)
-    return None if family is None or family.sharing_key(final) is None else family
 
 
 @dataclass(eq=False)
@@ -141,7 +132,7 @@ class Evaluator:
         keep: Keep,
     ) -> Iterator[tuple[int, int, Outcome]]:
         """If the fitter fails as a whole, so does every fit that it still owed."""
-        numbers, classes = list(batch), self._scorers.classes
+        numbers = list(batch)
         owed = {(number, fold.number) for number in numbers for fold in stage.folds}
         try:
             if isinstance(stage, Failure):
@@ -151,8 +142,8 @@ class Evaluator:
                 if isinstance(result, Exception):
                     outcome = Outcome(error=result)
                 else:
-                    fit = Fitted(candidates[number], batch[number], result, stage, fold, classes)
-                    outcome = self._scorers.outcome(fit, *self._parts[fold.number], keep)
+                    parts = self._parts[fold.number]
+                    outcome = self._scorers.outcome(candidates[number], result, *parts, keep)
                 owed.remove((number, fold.number))
                 yield number, fold.number, outcome
         except Exception as error:
@@ -165,11 +156,11 @@ def _enrol(number: int, candidate: BaseEstimator, groups: list[_Group]) -> Excep
     steps: Steps = ()
     key: tuple[Fitter, Hashable] = fit_each, None
     final = candidate
-    if family := sharing_family(candidate):
+    if sharing := sharing_of(split_pipeline(candidate)[1]):
         steps, final = split_pipeline(candidate)
-        key = family.fit_together, family.sharing_key(final)
+        key = sharing.fit_together, sharing.key(final)
         try:
-            final._validate_params()
+            copy(final).set_params(**dict.fromkeys(per_fold(final), 1.0))._validate_params()
         except ValueError as error:
             return error
     group = next((group for group in groups if same(group.steps, steps)), None)

@@ -6,6 +6,7 @@ fitted steps are provably equal share their rows, and so their Gram.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from inspect import unwrap
 from typing import Any
@@ -19,7 +20,10 @@ from sklearn.pipeline import Pipeline
 from widemargin.engine.memory import room
 from widemargin.engine.rows import is_sparse
 from widemargin.engine.scaled import ScaledBytes
-from widemargin.families.sharing import Features, Fold, Stage, Steps, as_rows, learners_weight_names
+from widemargin.engine.training import Trainer, train
+from widemargin.model.steps import learners_weight_names, weight_argument
+from widemargin.search.sharing.base import Fold, SharedRows, Stage, Steps, as_rows, for_fold
+from widemargin.svm.base import SupportVectorMachine
 
 # Transformed rows beyond this are made anew when they are next needed.
 _KEPT_BYTES = 2**28
@@ -40,18 +44,18 @@ class _Node:
     """The rows after some fitted steps."""
 
     steps: Steps
-    features: dict[bool, Features] = field(default_factory=dict)
+    features: dict[bool, SharedRows] = field(default_factory=dict)
     """By whether they are for the final estimator."""
     children: list[tuple[Steps, dict[int, Any]]] = field(default_factory=list)
     """Unfitted steps that have followed, with the node or stage that they gave for each fold."""
-    prepared: list[tuple[BaseEstimator, Features]] = field(default_factory=list)
+    prepared: list[tuple[BaseEstimator, SharedRows]] = field(default_factory=list)
 
-    def prepared_for(self, step: BaseEstimator, features: Features) -> Features:
+    def prepared_for(self, step: BaseEstimator, features: SharedRows) -> SharedRows:
         """A step's `_prepared` does the work on each row that is the same in every fold."""
         if not hasattr(step, "_prepared"):
             return features
         if not any(same(known, step) for known, _ in self.prepared):
-            self.prepared.append((step, Features(step._prepared(features.X))))
+            self.prepared.append((step, SharedRows(step._prepared(features.X))))
         return next(found for known, found in self.prepared if same(known, step))
 
     def after(self, steps: Steps) -> dict[int, Any]:
@@ -74,7 +78,7 @@ class Preprocessor:
         weighs_steps: bool = False,
     ) -> None:
         self._weighs_steps = weighs_steps and sample_weight is not None
-        self.whole = Stage(Features(X), y, sample_weight, ())
+        self.whole = Stage(SharedRows(X), y, sample_weight, ())
         self._root = _Node((), dict.fromkeys((False, True), self.whole.features))
         self._spare_bytes = min(_KEPT_BYTES, room() / 16)
 
@@ -87,15 +91,34 @@ class Preprocessor:
         """Each fold comes out once."""
         return self._walk(self._root, self.whole.features, steps, folds)
 
-    def on_all_rows(self, steps: Steps) -> Stage:
-        """For the final model. Its one fold has the fitted steps."""
-        [stage] = self.stages(steps, [Fold(_ALL_ROWS, np.arange(len(self.whole.y)), np.arange(0))])
+    def refit(
+        self,
+        candidate: BaseEstimator,
+        labels: NDArray[Any] | None = None,
+        trainer: Trainer | None = None,
+        fold: Fold | None = None,
+    ) -> BaseEstimator:
+        """Fit a candidate to all rows or to a fold's, with what the search has already computed.
+
+        `labels` has the label of each code, if the search had codes. `trainer` is a cluster's.
+        """
+        steps, final = split_pipeline(candidate)
+        everything = Fold(_ALL_ROWS, np.arange(len(self.whole.y)), np.arange(0))
+        [stage] = self.stages(steps, [fold or everything])
         if isinstance(stage, Failure):
             raise stage.error
-        return stage
+        [own] = stage.folds
+        final, y = for_fold(final, stage, own), stage.y[own.train]
+        features = SharedRows(stage.features[own.train]) if fold else stage.features
+        y, weights = y if labels is None else labels[y], stage.weights(own.train)
+        if isinstance(final, SupportVectorMachine):
+            final._fit(features.gram, y, weights, trainer or train)
+        else:
+            final.fit(features.rows, y, **weight_argument(final, weights))
+        return with_fitted(candidate, own.steps, final)
 
     def _walk(
-        self, node: _Node, features: Features, steps: Steps, folds: Sequence[Fold]
+        self, node: _Node, features: SharedRows, steps: Steps, folds: Sequence[Fold]
     ) -> Iterator[Stage | Failure]:
         if not steps:
             fitted = [replace(fold, steps=node.steps) for fold in folds]
@@ -121,7 +144,7 @@ class Preprocessor:
                 yield from self._walk(child, transformed, steps[1:], members)
 
     def _child(
-        self, node: _Node, features: Features, step: tuple[str, BaseEstimator], fold: Fold
+        self, node: _Node, features: SharedRows, step: tuple[str, BaseEstimator], fold: Fold
     ) -> _Node:
         children: dict[int, _Node] = node.after((step,))
         if fold.number not in children:
@@ -134,17 +157,17 @@ class Preprocessor:
             children[fold.number] = next(equal, None) or _Node((*node.steps, (step[0], fitted)))
         return children[fold.number]
 
-    def _transformed(self, node: _Node, before: Features, *, is_last: bool) -> Features:
+    def _transformed(self, node: _Node, before: SharedRows, *, is_last: bool) -> SharedRows:
         if is_last in node.features:
             return node.features[is_last]
         step = node.steps[-1][1]
         transform = getattr(step, "_for_engine", step.transform) if is_last else step.transform
-        features = Features(transform(before.X))
+        features = SharedRows(transform(before.X))
         if self._reserve(features):
             node.features[is_last] = features
         return features
 
-    def _alone(self, node: _Node, features: Features, steps: Steps, fold: Fold) -> Stage:
+    def _alone(self, node: _Node, features: SharedRows, steps: Steps, fold: Fold) -> Stage:
         """One fold's training rows, fitted and transformed at once, followed by its scored rows."""
         kept: dict[int, Stage] = node.after(steps)
         if fold.number in kept:
@@ -156,9 +179,9 @@ class Preprocessor:
             parts = [X, as_rows(pipeline.transform(features[fold.scored]))]
             X = sparse.vstack(parts, format="csr") if is_sparse(X) else np.concatenate(parts)
         origins = np.concatenate([fold.train, fold.scored])
-        train, scored = np.split(np.arange(len(origins)), [len(fold.train)])
-        own = Fold(fold.number, train, scored, (*node.steps, *pipeline.steps))
-        stage = Stage(Features(X), self.whole.y[origins], self.whole.weights(origins), [own])
+        first, scored = np.split(np.arange(len(origins)), [len(fold.train)])
+        own = Fold(fold.number, first, scored, (*node.steps, *pipeline.steps))
+        stage = Stage(SharedRows(X), self.whole.y[origins], self.whole.weights(origins), [own])
         if self._reserve(stage.features):
             kept[fold.number] = stage
         return stage
@@ -167,7 +190,7 @@ class Preprocessor:
         names = learners_weight_names(steps) if self._weighs_steps else []
         return dict.fromkeys(names, self.whole.weights(fold.train))
 
-    def _reserve(self, features: Features) -> bool:
+    def _reserve(self, features: SharedRows) -> bool:
         """Set room aside for these rows and their coded copy, if there is enough."""
         size = features.X.size * (3 if isinstance(features.X, ScaledBytes) else 16)
         if fits := bool(size <= self._spare_bytes):
@@ -181,6 +204,15 @@ def split_pipeline(candidate: BaseEstimator) -> tuple[Steps, BaseEstimator]:
         return (), candidate
     *steps, (_, final) = candidate.steps
     return tuple((name, step) for name, step in steps if step not in (None, "passthrough")), final
+
+
+def with_fitted(candidate: BaseEstimator, steps: Steps, final: BaseEstimator) -> BaseEstimator:
+    """The inverse of `split_pipeline`, given the parts once they are fitted."""
+    if type(candidate) is not Pipeline:
+        return final
+    fitted, model = dict(steps) | {candidate.steps[-1][0]: final}, copy(candidate)
+    model.steps = [(name, fitted.get(name, step)) for name, step in candidate.steps]
+    return model
 
 
 def _is_determined_by_state(step: BaseEstimator) -> bool:

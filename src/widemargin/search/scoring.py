@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Real
 from time import perf_counter
 from typing import Any
@@ -11,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
-from widemargin.families import family_of
-from widemargin.families.base import Family, by_class
-from widemargin.families.sharing import Fold, Stage, Trained
 from widemargin.search.outcome import Keep, Outcome
+from widemargin.search.preprocessor import split_pipeline, with_fitted
+from widemargin.search.sharing import sharing_of
+from widemargin.search.sharing.base import Fitted
 from widemargin.validation.folds import Indices
 from widemargin.validation.metrics import METRICS, Metric
 from widemargin.validation.scorers import Replay
@@ -38,48 +36,6 @@ class Part:
     """Where each is among its fold's scored rows."""
 
 
-@dataclass(eq=False)
-class Fitted:
-    """A candidate after its fit to one fold. What shared work has not found is found on demand."""
-
-    candidate: BaseEstimator
-    final: BaseEstimator
-    trained: Trained
-    stage: Stage
-    fold: Fold
-    classes: NDArray[Any]
-    """Those of all the rows. The fold's training rows may lack some."""
-
-    @cached_property
-    def estimator(self) -> BaseEstimator:
-        return self.trained.estimator()
-
-    @cached_property
-    def model(self) -> BaseEstimator:
-        if self.final is self.candidate:
-            return self.estimator
-        steps = self.candidate.steps
-        fitted = dict(self.fold.steps) | {steps[-1][0]: self.estimator}
-        return Pipeline([(name, fitted.get(name, step)) for name, step in steps])
-
-    @cached_property
-    def predictions(self) -> NDArray[Any]:
-        if "predict" in self.trained.responses:
-            return self.trained.responses["predict"]
-        return np.asarray(self.estimator.predict(self.stage.features[self.fold.scored]))
-
-    @cached_property
-    def class_scores(self) -> NDArray[np.float64]:
-        for method in ("decision_function", "predict_proba"):
-            if method in self.trained.responses:
-                return by_class(self.trained.responses[method])
-        rows = self.stage.features[self.fold.scored]
-        known = (family_of(self.final) or Family).class_scores(self.estimator, rows)
-        scores = np.full((len(known), len(self.classes)), known.min())
-        scores[:, self.classes.searchsorted(self.estimator.classes_)] = known
-        return scores
-
-
 class Scorers:
     def __init__(
         self, X: Any, y: Any, scorers: Mapping[str, Scorer], weights: Mapping[str, NDArray[Any]]
@@ -88,16 +44,18 @@ class Scorers:
         self._X, self._y, self._scorers, self._weights = X, y, scorers, weights
         self.classes = np.unique(y)
 
-    def outcome(self, fit: Fitted, test: Part, train: Part | None, keep: Keep) -> Outcome:
+    def outcome(
+        self, candidate: BaseEstimator, fit: Fitted, test: Part, train: Part | None, keep: Keep
+    ) -> Outcome:
         """Score the validation rows, and perhaps the training rows."""
-        start, trained = perf_counter(), fit.trained
+        start = perf_counter()
         errors: list[Exception] = []
 
         def scores(part: Part) -> dict[str, float]:
             found: dict[str, float] = {}
             for name in self._scorers:
                 try:
-                    found |= _by_name(name, self._score(name, fit, part))
+                    found |= _by_name(name, self._score(name, candidate, fit, part))
                 except Exception as error:
                     errors.append(error)
             return found
@@ -106,35 +64,42 @@ class Scorers:
         outcome = Outcome(
             test_scores=test_scores,
             train_scores=scores(train) if train else {},
-            fit_time=trained.seconds,
+            fit_time=fit.seconds,
             score_time=score_time,
-            converged=trained.converged,
+            converged=fit.converged,
             score_error=next(iter(errors), None),
         )
         if keep >= Keep.PREDICTIONS:
-            margins = None if trained.margins is None else trained.margins[test.places]
+            margins = None if fit.margins is None else fit.margins[test.places]
             outcome = replace(outcome, predictions=fit.predictions[test.places], margins=margins)
-            if trained.pairwise and len(self._y) * len(self.classes) <= _MOST_PAIRWISE_VALUES:
-                outcome = replace(outcome, pairwise=trained.pairwise()[test.places].astype("f4"))
+            if fit.pairwise and len(self._y) * len(self.classes) <= _MOST_PAIRWISE_VALUES:
+                outcome = replace(outcome, pairwise=fit.pairwise()[test.places].astype("f4"))
         if keep >= Keep.CLASS_SCORES:
-            outcome = replace(outcome, class_scores=fit.class_scores[test.places])
+            outcome = replace(outcome, class_scores=fit.class_scores(self.classes)[test.places])
         return outcome
 
-    def _score(self, name: str, fit: Fitted, part: Part) -> Any:
+    def _score(self, name: str, candidate: BaseEstimator, fit: Fitted, part: Part) -> Any:
         scorer, truth = self._scorers[name], _safe_indexing(self._y, part.rows)
         weights = self._weights[name][part.rows] if name in self._weights else None
-        responses = fit.trained.responses
+        responses, final = fit.responses, split_pipeline(candidate)[1]
         if "predict" in responses and isinstance(scorer, _PassthroughScorer):
-            scorer = METRICS["accuracy" if is_classifier(fit.final) else "r2"]
+            scorer = METRICS["accuracy" if is_classifier(final) else "r2"]
         if isinstance(scorer, Metric):
-            response = fit.class_scores[:, 1] if scorer.reads == "decisions" else fit.predictions
+            ranks = scorer.reads == "decisions"
+            response = fit.class_scores(self.classes)[:, 1] if ranks else fit.predictions
             return scorer.score(np.asarray(truth), response[part.places], weights)
         options = {} if weights is None else {"sample_weight": weights}
-        method = _method_read(scorer, fit.final)
+        method = _method_read(scorer, final)
         if method not in responses:
-            return scorer(fit.model, _safe_indexing(self._X, part.rows), truth, **options)
+            model = fit.estimator
+            model = (
+                model
+                if sharing_of(final) is None
+                else with_fitted(candidate, fit.fold.steps, model)
+            )
+            return scorer(model, _safe_indexing(self._X, part.rows), truth, **options)
         answer = {method: responses[method][part.places]}
-        return scorer(Replay(answer, self.classes, get_tags(fit.final)), None, truth, **options)
+        return scorer(Replay(answer, self.classes, get_tags(final)), None, truth, **options)
 
 
 def _by_name(name: str, result: Any) -> dict[str, float]:

@@ -29,13 +29,17 @@ class OutOfTime(BaseException):
 
 
 class Clock:
-    def __init__(self, show: ShowProgress, limit: float | None, start: float | None = None) -> None:
+    def __init__(
+        self, show: ShowProgress | None, limit: float | None = None, start: float | None = None
+    ) -> None:
         """`limit` is in seconds from `start`, a reading of `perf_counter`."""
         self.is_limited = limit is not None
         self.prefix = ""
         """Goes before each stage's name."""
         self.searches_to_come = 0
-        self._show, self._start = show, perf_counter()
+        self.timings: dict[str, float] = {}
+        """Seconds for each part of the run, in order."""
+        self.show, self._start = show, perf_counter()
         self._budget = (limit or math.inf) - (0 if start is None else self._start - start)
         self._done = self._expected = self._shown = self._seconds = 0.0
 
@@ -46,6 +50,12 @@ class Clock:
     def expect(self, work: float) -> None:
         """Say how much work this search and its refit will take."""
         self._expected = self._done + work * (1 + self.searches_to_come)
+
+    @contextmanager
+    def timing(self, part: str) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self.timings[part] = perf_counter() - start
 
     @contextmanager
     def stage(self, title: str, work: float = 0, *, until: float | None = None) -> Iterator[None]:
@@ -61,7 +71,8 @@ class Clock:
             # A long fit reports little until it ends, so the time that has passed counts too.
             by_time = 0.9 * math.tanh((perf_counter() - start) / seconds) if seconds else 0
             self._shown = max(self._shown, (self._done + work * max(fraction, by_time)) / total)
-            self._show(self.prefix + title, self._shown)
+            if self.show:
+                self.show(self.prefix + title, self._shown)
 
         report(0)
         with reporting(report):

@@ -1,7 +1,7 @@
 """A model's predictions, set against labels that it was not fitted on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,89 +12,27 @@ from widemargin.engine.memory import room
 from widemargin.engine.rows import Rows, chunks, is_sparse, row_size
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores
-from widemargin.tuning.labels import label_text
+from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import (
     Coverage,
     Curve,
+    Decision,
     Evaluation,
     Mistake,
     Ranking,
     Residuals,
     Source,
 )
-from widemargin.validation.folds import Indices
-from widemargin.validation.intervals import confidence_interval
-from widemargin.validation.metrics import Interval, Metric, metrics_of
-from widemargin.validation.rule import Rule, logarithms
+from widemargin.tuning.winner import Winner
+from widemargin.validation.metrics import metrics_of
+from widemargin.validation.rule import Counts, Rule, logarithms
+from widemargin.validation.scores import Scores
 
 _MISTAKES_KEPT = 24
 _CURVE_POINTS = 500
 _PREDICTED_VALUES = 2**24
 _LEVEL = 0.9
-
-
-@dataclass(frozen=True, eq=False)
-class Answers:
-    """True and predicted labels: values in regression, and otherwise positions in `classes`."""
-
-    truth: NDArray[Any]
-    predicted: NDArray[Any]
-    classes: tuple[str, ...] = ()
-    """The model's classes, then any that only the true labels have."""
-    decisions: NDArray[np.float64] | None = None
-    """With two classes, how far the model favours the second."""
-    probabilities: NDArray[np.float64] | None = None
-    weights: NDArray[np.float64] | None = None
-
-    @classmethod
-    def of(
-        cls, model: TunedPipeline, X: Rows, truth: NDArray[Any], predicted: NDArray[Any]
-    ) -> "Answers":
-        if not hasattr(model, "classes_"):
-            return cls(truth, predicted)
-        probabilities = None if model.votes else in_parts(model.predict_proba, X)
-        decisions = None
-        if len(model.classes_) == 2:
-            scores = class_scores(model, X) if probabilities is None else logarithms(probabilities)
-            decisions = np.diff(scores)[:, 0]
-        truth = label_text(truth)
-        classes = tuple(
-            dict.fromkeys([*label_text(model.classes_).tolist(), *np.unique(truth).tolist()])
-        )
-        position = {name: code for code, name in enumerate(classes)}
-        encode = np.vectorize(position.__getitem__, otypes=[np.intp])
-        return cls(encode(truth), encode(label_text(predicted)), classes, decisions, probabilities)
-
-    @property
-    def wrong(self) -> Indices:
-        return np.flatnonzero(self.truth != self.predicted)
-
-    def score(self, metric: Metric) -> float | None:
-        """None where the metric is undefined on these rows."""
-        response = self._response(metric)
-        score = np.nan if response is None else metric.score(self.truth, response, self.weights)
-        return None if np.isnan(score) else score
-
-    def interval(self, metric: Metric, groups: Indices | None = None) -> Interval | None:
-        if (
-            (response := self._response(metric)) is None
-            or self.weights is not None
-            or self.score(metric) is None
-        ):
-            return None
-        return confidence_interval(metric, self.truth, response, groups)
-
-    def regression_scores(self) -> dict[str, float | None]:
-        return {name: self.score(metric) for name, metric in metrics_of("regression").items()}
-
-    def ranked(self) -> NDArray[np.float64] | None:
-        """The decisions, if the rows have the model's two classes and no other."""
-        return self.decisions if np.unique(self.truth).tolist() == [0, 1] else None
-
-    def _response(self, metric: Metric) -> NDArray[Any] | None:
-        if metric.reads == "probabilities":
-            return self.probabilities
-        return self.ranked() if metric.reads == "decisions" else self.predicted
+_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
 def in_parts(respond: Callable[[Rows], NDArray[Any]], X: Rows) -> NDArray[Any]:
@@ -103,78 +41,70 @@ def in_parts(respond: Callable[[Rows], NDArray[Any]], X: Rows) -> NDArray[Any]:
     return np.concatenate([respond(part) for part in parts])
 
 
-def coverage_of(model: TunedPipeline, answers: Answers) -> Coverage | None:
-    conformal, truth = model.conformal_, answers.truth
-    if conformal is None or not conformal.reaches(_LEVEL):
-        return None
-    if not answers.classes:
-        low, high = conformal.intervals(answers.predicted, _LEVEL, model.floor).T
-        is_held, sizes = (low <= truth) & (truth <= high), high - low
-    elif answers.probabilities is not None:
-        sets = conformal.sets(answers.probabilities, answers.predicted, _LEVEL)
-        is_held = (sets & (truth[:, None] == np.arange(sets.shape[1]))).any(axis=1)
-        sizes = sets.sum(axis=1)
-    else:
-        return None
-    return Coverage(_LEVEL, float(is_held.mean()), float(sizes.mean()), len(truth))
+def scores_on(test: Problem, model: TunedPipeline, predicted: NDArray[Any] | None = None) -> Scores:
+    """`predicted` spares predicting the test rows again."""
+    X, rows = test.X, np.arange(test.n_rows)
+    predicted = in_parts(model.predict, X) if predicted is None else predicted
+    if test.task.is_regression:
+        return test.scores(rows, outputs=predicted[:, None])
+    labels = model.classes_.searchsorted(predicted)
+    if not model.votes:
+        probabilities = in_parts(model.predict_proba, X)
+        margins, outputs = (model.rule or Rule()).margins(probabilities), logarithms(probabilities)
+        return test.scores(
+            rows, labels=labels, outputs=outputs, margins=margins, probabilities=probabilities
+        )
+    # A vote's scores take longer than its label, and of many classes only the mistakes need them.
+    needed = rows if len(model.classes_) == 2 else np.flatnonzero(labels != test.y)
+    outputs, margins = np.zeros((len(rows), len(model.classes_))), np.zeros(len(rows))
+    if len(needed):
+        outputs[needed] = class_scores(model, X[needed])
+        margins = np.ptp(np.sort(outputs, axis=1)[:, -2:], axis=1)
+    return test.scores(rows, labels=labels, outputs=outputs, margins=margins)
 
 
-def margins_of_mistakes(model: TunedPipeline, X: Rows, answers: Answers) -> NDArray[np.float64]:
-    """For each wrong row, how far the predicted class leads the runner-up."""
-    if answers.probabilities is not None:
-        return (model.rule or Rule()).margins(answers.probabilities)
-    margins = np.zeros(X.shape[0])
-    if answers.classes and len(wrong := answers.wrong):
-        ordered = np.sort(class_scores(model, X[wrong]), axis=1)
-        margins[wrong] = ordered[:, -1] - ordered[:, -2]
-    return margins
+def evaluate(scores: Scores, problem: Problem, source: Source) -> Evaluation | Residuals:
+    """From the first prediction of each of the problem's rows."""
+    scores, names = scores[scores.first_entries()], problem.task.classes
+    truth, predicted, rows = scores.truth, scores.predicted, problem.rows[scores.rows]
 
+    def mistakes(sizes: NDArray[Any], spelt: Callable[[Any], str]) -> tuple[Mistake, ...]:
+        wrong, found = np.flatnonzero(truth != predicted), []
+        for at in wrong[np.lexsort((rows[wrong], -sizes[wrong]))][:_MISTAKES_KEPT]:
+            features = None if is_sparse(problem.X) else np.array(problem.X[scores.rows[[at]]])[0]
+            found.append(Mistake(int(rows[at]), spelt(truth[at]), spelt(predicted[at]), features))
+        return tuple(found)
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """The rows behind some answers."""
-
-    source: Source
-    X: Rows
-    places: Indices
-    """Where in X each answer belongs."""
-    rows: Indices
-    """Where in the user's data it belongs."""
-
-    def mistake(self, at: int, label: str, predicted: str) -> Mistake:
-        features = None if is_sparse(self.X) else np.array(self.X[self.places[[at]]])[0]
-        return Mistake(int(self.rows[at]), label, predicted, features)
-
-
-def evaluate(
-    answers: Answers, margins: NDArray[Any], evidence: Evidence, positive: int | None
-) -> Evaluation | Residuals:
-    if not answers.classes:
-        return _residuals(answers, evidence)
-    wrong, names, size = answers.wrong, answers.classes, len(answers.classes)
-    worst = wrong[np.lexsort((evidence.rows[wrong], -margins[wrong]))][:_MISTAKES_KEPT]
-    mistakes = tuple(
-        evidence.mistake(at, names[answers.truth[at]], names[answers.predicted[at]]) for at in worst
+    if not names:
+        # Enough digits to show the errors, however far from zero the labels lie.
+        digits = 5 + int(np.log10(np.abs(truth).max() / (np.ptp(truth) or np.inf) + 1))
+        worst = mistakes(
+            np.abs(truth - predicted), lambda v: repr(float(f"{v:.{digits}g}")).removesuffix(".0")
+        )
+        figures = {name: defined(scores.score(m)) for name, m in metrics_of("regression").items()}
+        return Residuals(source, truth, predicted, figures, worst)
+    size = len(names)
+    confusion = np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
+    worst = mistakes(
+        np.zeros(len(truth)) if scores.margins is None else scores.margins, names.__getitem__
     )
-    cells = np.bincount(answers.truth * size + answers.predicted, minlength=size * size)
-    decisions = answers.ranked()
-    ranking = None
-    if decisions is not None and positive is not None:
-        ranking = _ranking(answers.truth, decisions, positive)
-    confusion, truth, probabilities = (
-        cells.reshape(size, size),
-        answers.truth,
-        answers.probabilities,
-    )
-    return Evaluation(evidence.source, names, confusion, mistakes, ranking, truth, probabilities)
+    ranking = _ranking(scores, problem.task.positive)
+    return Evaluation(source, names, confusion, worst, ranking, truth, scores.probabilities)
 
 
-def _ranking(truth: Indices, decisions: NDArray[np.float64], positive: int) -> Ranking:
+def defined(score: float) -> float | None:
+    return None if np.isnan(score) else score
+
+
+def _ranking(scores: Scores, positive: int | None) -> Ranking | None:
+    if (decisions := scores.decisions()) is None or positive is None:
+        return None
+
     def curve(x: NDArray[np.float64], y: NDArray[np.float64], area: float) -> Curve:
         kept = np.unique(np.linspace(0, len(x) - 1, _CURVE_POINTS).round().astype(int))
         return Curve(tuple(x[kept].tolist()), tuple(y[kept].tolist()), float(area))
 
-    truth, decisions = truth == positive, decisions if positive else -decisions
+    truth, decisions = scores.truth == positive, decisions if positive else -decisions
     alarms, hits, _ = metrics.roc_curve(truth, decisions)
     precision, recall, _ = metrics.precision_recall_curve(truth, decisions)
     return Ranking(
@@ -184,18 +114,49 @@ def _ranking(truth: Indices, decisions: NDArray[np.float64], positive: int) -> R
     )
 
 
-def _residuals(answers: Answers, evidence: Evidence) -> Residuals:
-    truth, predicted = answers.truth, answers.predicted
-    worst = np.lexsort((evidence.rows, -np.abs(truth - predicted)))[:_MISTAKES_KEPT]
-    # Enough digits to show the errors, however far from zero the labels lie.
-    digits = 5 + int(np.log10(np.abs(truth).max() / (np.ptp(truth) or np.inf) + 1))
-    mistakes = tuple(
-        evidence.mistake(at, _figure(truth[at], digits), _figure(predicted[at], digits))
-        for at in worst
-        if truth[at] != predicted[at]
+def coverage_of(model: TunedPipeline, scores: Scores) -> Coverage | None:
+    conformal, truth = model.conformal_, scores.truth
+    if conformal is None or not conformal.reaches(_LEVEL):
+        return None
+    if scores.labels is None:
+        low, high = conformal.intervals(scores.predicted, _LEVEL, model.floor).T
+        is_held, sizes = (low <= truth) & (truth <= high), high - low
+    elif scores.probabilities is not None:
+        sets = conformal.sets(scores.probabilities, scores.predicted, _LEVEL)
+        is_held = (sets & (truth[:, None] == np.arange(sets.shape[1]))).any(axis=1)
+        sizes = sets.sum(axis=1)
+    else:
+        return None
+    return Coverage(_LEVEL, float(is_held.mean()), float(sizes.mean()), len(truth))
+
+
+def decision_of(winner: Winner, tested: Scores | None) -> Decision | None:
+    """What the winner's rule achieves. None in regression."""
+    task, rule, scores = winner.task, winner.rule, winner.scores
+    if task.is_regression:
+        return None
+    if rule is None or winner.probabilities is None:
+        return Decision()
+    costs = task.costs or rule.costs
+    named = dict(zip(task.classes, costs, strict=True)) if costs else None
+    decision = Decision(task.goal if rule != Rule() else "", costs=named)
+    positive, threshold = rule.positive, rule.threshold
+    if positive is None or threshold is None:
+        return decision
+
+    def counts(scores: Scores) -> Counts:
+        return Counts.of(threshold, scores.truth == positive, scores.predicted == positive)
+
+    first = scores.first_entries()
+    is_positive, chances = scores.truth[first] == positive, winner.probabilities[first, positive]
+    return replace(
+        decision,
+        positive=task.classes[positive],
+        threshold=threshold,
+        validated=counts(scores[first]),
+        tested=counts(tested) if tested else None,
+        table=tuple(
+            Counts.of(each, is_positive, chances >= each)
+            for each in sorted({*_THRESHOLDS, threshold})
+        ),
     )
-    return Residuals(evidence.source, truth, predicted, answers.regression_scores(), mistakes)
-
-
-def _figure(value: float, digits: int) -> str:
-    return repr(float(f"{value:.{digits}g}")).removesuffix(".0")

@@ -1,91 +1,27 @@
-"""The features: checked, and held as a table, dense or sparse as their values suggest."""
+"""What the values say of the features: whether to hold them sparse, and if they are images."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, get_tags
+from sklearn.utils import get_tags
 
-from widemargin.data.fields import Overrides, Schema
-from widemargin.data.frames import (
-    TableLike,
-    apply_schema,
-    infer_table,
-    is_frame,
-    is_list_of_texts,
-)
 from widemargin.data.table import Table
+from widemargin.engine.memory import resident_bytes, room, working_bytes
+from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Rows, is_sparse
-from widemargin.errors import InputError, reraise_bug
+from widemargin.errors import InputError
 
-Title = Callable[[int], str]
-"""Names a feature, given its position."""
-
-# Empirical: text is far past both bounds, while images and one-hot tables are short of one.
-_WIDE = 1000
-_NEARLY_EMPTY = 0.05
+# All empirical.
+_WIDE, _NEARLY_EMPTY = 1000, 0.05
+"""Text is far past both bounds, while images and one-hot tables are short of one."""
 _LARGEST_DENSE_COPY = 4 * 2**30
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingRows:
-    X: Table | Rows
-    """A Table unless every cell is a finite number."""
-    schema: Schema | None = None
-    notes: tuple[str, ...] = ()
-
-
-def training_rows(X: TableLike, overrides: Overrides, source: str) -> TrainingRows:
-    """Read rows that were given in memory, by the rules for files."""
-    matrix = _complete_matrix(X, source)
-    if matrix is not None and not overrides.sets_kinds:
-        return TrainingRows(matrix)
-    if is_sparse(X):
-        raise InputError(f"{source} is a sparse matrix, so its columns cannot be given kinds.")
-    table, notes = infer_table(X, overrides, source)
-    return TrainingRows(table.simplified(), table.schema, tuple(notes))
-
-
-def later_rows(X: TableLike, schema: Schema | None, width: int, source: str) -> Table | Rows:
-    """Read rows to predict as the training rows were, which had `width` features."""
-    matrix = _complete_matrix(X, source)
-    if matrix is not None and matrix.shape[1] != width:
-        raise InputError(
-            f"{source} has {matrix.shape[1]:,} features, but the training data has {width:,}. "
-            "Give both the same columns."
-        )
-    if matrix is not None and (not schema or is_sparse(matrix) or schema.takes_as_it_is(matrix)):
-        return matrix
-    return apply_schema(X, schema or Schema.of_numbers(width), source).simplified()
-
-
-def _complete_matrix(X: TableLike, source: str) -> Rows | None:
-    """None for a frame, and for an array that has text or gaps."""
-    if isinstance(X, Table) or is_frame(X) or is_list_of_texts(X):
-        return None
-    cells = X if is_sparse(X) else np.array(X, object) if isinstance(X, list | tuple) else X
-    try:
-        matrix = check_array(cells, accept_sparse="csr", dtype=None, ensure_all_finite=False)
-    except (TypeError, ValueError) as error:
-        reraise_bug(error)
-        cause = str(error).splitlines()[0].rstrip(".:")
-        raise InputError(
-            f"{source} is not a table of numbers and text: {cause}. Give one row for each sample."
-        ) from error
-    if is_sparse(matrix):
-        if not np.isfinite(matrix.data).all():
-            entries = sparse.coo_array(matrix)
-            row, column = np.column_stack(entries.coords)[~np.isfinite(entries.data)][0]
-            raise InputError(
-                f"{source} has {matrix[row, column]} in row {row + 1}, column {column + 1}. "
-                "Replace it with a finite number, or remove the row."
-            )
-        return matrix
-    if matrix.dtype.kind in "biuf" and np.isfinite([matrix.min(), matrix.max()]).all():
-        return matrix.view(np.uint8) if matrix.dtype == bool else matrix
-    return None
+_SPARE_BYTES = 48 * 2**20
+"""For the libraries that are still to be imported, the results and the report."""
+_SHORTEST_SIDE, _MOST_OBLONG, _ALIKE = 6, 2, 0.2
+_CELLS_EXAMINED = 500_000
 
 
 def is_wide_and_empty(X: Rows) -> bool:
@@ -94,11 +30,6 @@ def is_wide_and_empty(X: Rows) -> bool:
         return False
     filled = np.count_nonzero(X.data if is_sparse(X) else X)
     return bool(filled < _NEARLY_EMPTY * n_rows * n_features)
-
-
-def keeps_zeros(scales: Iterable[str], pcas: Iterable[float | None]) -> bool:
-    """Whether this preprocessing can work on sparse rows."""
-    return set(scales) <= {"maxabs", "none"} and all(pca is None or pca >= 1 for pca in pcas)
 
 
 def stored(X: Rows, *, as_sparse: bool, source: str) -> Rows:
@@ -120,3 +51,46 @@ def stored_for(model: BaseEstimator, X: Table | Rows, source: str) -> Table | Ro
     first = model[0] if hasattr(model, "steps") else model
     as_sparse = is_wide_and_empty(X) and get_tags(first).input_tags.sparse
     return stored(X, as_sparse=as_sparse, source=source)
+
+
+def require_bytes(
+    X: Rows, threads: int | None, source: str, *, copies: int, beside: int = 0
+) -> None:
+    """`copies` is the bytes that the work holds for each value of X, outside the engine."""
+    need = copies * X.size + beside + working_bytes(X, thread_count(threads)) + _SPARE_BYTES
+    if need > room():
+        # With a margin, since the next run's own size will differ a little.
+        megabytes = 50 * math.ceil(1.05 * (resident_bytes() + need) / 2**20 / 50)
+        raise InputError(
+            f"{source} does not fit in the memory given: the process needs about {megabytes}MB. "
+            "Allow that much or more, or use fewer rows."
+        )
+
+
+def guess_image_shape(X: Rows) -> tuple[int, int] | None:
+    """Find the width at which each value resembles the one beside it and the one below it.
+
+    In a spectrum or a time series, likeness only fades with distance. In an image it falls over
+    half a line and returns after a whole one.
+    """
+    n_rows, n_features = X.shape
+    widths = [
+        width
+        for width in range(_SHORTEST_SIDE, n_features // _SHORTEST_SIDE + 1)
+        if n_features % width == 0 and 1 / _MOST_OBLONG <= n_features / width**2 <= _MOST_OBLONG
+    ]
+    if is_sparse(X) or not widths:
+        return None
+    values = X[:: max(1, min(X.size // _CELLS_EXAMINED, n_rows // 10))].astype(np.float64)
+    values /= np.abs(values).max() or 1
+    values -= values.mean(axis=0)
+    width = max(widths, key=lambda width: _likeness(values, width))
+    below = _likeness(values, width)
+    if min(below, _likeness(values, 1)) > _ALIKE and below > _likeness(values, width // 2) + 0.1:
+        return n_features // width, width
+    return None
+
+
+def _likeness(centred: NDArray[np.float64], distance: int) -> float:
+    """The correlation between columns that lie this far apart."""
+    return float(np.sum(centred[:, distance:] * centred[:, :-distance]) / (np.sum(centred**2) or 1))

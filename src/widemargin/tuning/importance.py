@@ -1,27 +1,22 @@
-"""The rows and the model on which the columns' importance is measured."""
+"""Which columns matter to a run's model."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, row_size
-from widemargin.errors import InputError
+from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.selector import FeatureSelector
+from widemargin.data.fields import Schema
+from widemargin.engine.rows import row_size
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.importance import Importance, measure_importance
-from widemargin.families.sharing import Features, Fold, Stage, Steps
 from widemargin.model.pipeline import TunedPipeline
-from widemargin.search.preprocessor import Failure, Preprocessor
 from widemargin.tuning.clock import Clock, OutOfTime
-from widemargin.tuning.fit import Fitter
-from widemargin.tuning.labels import label_text
+from widemargin.tuning.fit import fit_winner
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.scheme import Scheme
-from widemargin.tuning.selection import Selection
-from widemargin.validation.folds import Indices, stratified_sample
+from widemargin.tuning.winner import Winner
+from widemargin.validation.folds import stratified_sample
 
 # All empirical. The whole must cost far less than the search.
 _FEWEST_HELD_ROWS, _MOST_HELD_ROWS = 20, 2000
@@ -31,83 +26,52 @@ _MOST_VALUES = 2**21
 _SHARE_OF_TIME = 0.95
 
 
-@dataclass(frozen=True, eq=False)
-class Labelled:
-    X: Table | Rows
-    y: Any
-    weights: NDArray[np.float64] | None
-
-    def __getitem__(self, rows: Indices) -> "Labelled":
-        return Labelled(
-            self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows]
-        )
-
-
 def column_importance(
-    model: TunedPipeline, test: Labelled | None, selection: Selection, scheme: Scheme, clock: Clock
+    model: TunedPipeline, test: Problem | None, winner: Winner, clock: Clock
 ) -> Importance | None:
     """On the test rows. Without any, the winner is fitted again to hold out the last fold."""
-    problem = selection.winner.scored_on
+    problem = winner.problem
     # A finished search must not be lost for want of this, as when a sample is too small for k-NN.
     with (
         suppress(OutOfTime, MemoryError, ValueError),
         clock.stage("Weighing the columns", until=_SHARE_OF_TIME),
     ):
-        if test is None or len(test.y) < _FEWEST_HELD_ROWS:
-            *earlier, (train, held) = scheme.splits(problem)
-            if len(held) < _FEWEST_HELD_ROWS:
-                return None
-            model = _fitted_to(Fold(len(earlier), train, held), selection, scheme)
-            test = Labelled(problem.X, problem.labels.y, problem.weights)[held]
-        return _measured(model, test, problem)
+        if test is not None and test.n_rows >= _FEWEST_HELD_ROWS:
+            return _measured(model, test, problem)
+        (train, held), split = problem.splits[-1], len(problem.splits) - 1
+        if is_sampled := len(train) > _MOST_FITTED_ROWS:
+            codes, seed = problem.codes[train], problem.options.seed
+            train = train[stratified_sample(codes, _SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS, seed)]
+        part = replace(problem.part(train), whole=problem.whole or problem)
+        if len(held) >= _FEWEST_HELD_ROWS and part.task.classes == problem.task.classes:
+            model = fit_winner(winner, part, None if is_sampled else split)
+            return _measured(model, problem.take(held), problem)
     return None
 
 
-def _measured(model: TunedPipeline, test: Labelled, problem: Problem) -> Importance:
+def _measured(model: TunedPipeline, test: Problem, problem: Problem) -> Importance:
     affordable = _MOST_VALUES / (row_size(test.X) + 1)
     n_rows = int(np.clip(affordable, 5 * _FEWEST_HELD_ROWS, _MOST_HELD_ROWS))
-    test = test[np.random.default_rng(0).permutation(len(test.y))[:n_rows]]
-    X, truth, classes = test.X, test.y, problem.traits().classes
-    if classes:
-        codes = {name: code for code, name in enumerate(classes)}
-        truth = np.array([codes.get(name, len(classes)) for name in label_text(truth)])
+    test, classes = (
+        test.take(np.random.default_rng(0).permutation(test.n_rows)[:n_rows]),
+        problem.task.classes,
+    )
+    truth = test.y.clip(max=len(classes)) if classes else test.y
     positive = int(model.positive != model.classes_[0]) if len(classes) == 2 else None
     weights = np.ones(len(truth)) if test.weights is None else test.weights
-    held = HeldOut(model, X, truth, classes, positive, weights)
-
-    wanted = min(_PREDICTIONS_PER_ROW * problem.X.shape[0], affordable)
+    held = HeldOut(model, test.X, truth, classes, positive, weights)
     # Text takes far longer to encode than to predict.
-    wanted = 0 if problem.traits().free_text else wanted
+    wanted = 0 if problem.has_text else min(_PREDICTIONS_PER_ROW * problem.n_rows, affordable)
     n_predictions = int(np.clip(wanted, _FEWEST_PREDICTIONS, _MOST_PREDICTIONS))
-    return measure_importance(held, problem.schema, problem.apparent_image(), n_predictions)
+    return measure_importance(held, problem.schema, problem.image_shape, n_predictions)
 
 
-def _fitted_to(fold: Fold, selection: Selection, scheme: Scheme) -> TunedPipeline:
-    """To the fold's training rows, or to a sample of many."""
-    problem, train = selection.winner.scored_on, fold.train
-    shared: dict[str | None, Preprocessor] = {}
-    if len(train) <= _MOST_FITTED_ROWS:
-        shared = {key: _OneFold(whole, fold) for key, whole in selection.preprocessors.items()}
-    else:
-        codes = problem.labels.codes[train]
-        train = train[stratified_sample(codes, _SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS, scheme.seed)]
-    part = replace(problem.part(train, problem.source), whole=problem.whole or problem)
-    if part.traits().classes != problem.traits().classes:
-        raise InputError("The fold lacks a class.")
-    fitter = Fitter(part, scheme.seed, scheme.resources.threads, None, shared)
-    return fitter.winner(selection.winner, may_fit_folds=False)
-
-
-class _OneFold(Preprocessor):
-    """Takes a fold's training rows for all rows, with the steps that the search fitted to them."""
-
-    def __init__(self, search: Preprocessor, fold: Fold) -> None:
-        self._search, self._fold = search, fold
-
-    def on_all_rows(self, steps: Steps) -> Stage:
-        [stage] = self._search.stages(steps, [self._fold])
-        if isinstance(stage, Failure):
-            raise stage.error
-        [fold] = stage.folds
-        rows = Features(stage.features[fold.train])
-        return Stage(rows, stage.y[fold.train], stage.weights(fold.train), [fold])
+def selected_features(model: TunedPipeline, schema: Schema | None) -> tuple[str, ...]:
+    """Best first. Empty unless the model selects among the user's own features."""
+    first = model[0]
+    selector = model[1] if isinstance(first, TableEncoder) else first
+    if not isinstance(selector, FeatureSelector):
+        return ()
+    titles = (schema or Schema.of_numbers(first.n_features_in_)).feature_titles
+    names = titles if selector is first else first.get_feature_names_out(list(titles))
+    return tuple(names[at] for at in selector.ranking_)

@@ -1,87 +1,38 @@
-"""Labels: checked, and taken as classes or as a quantity to predict."""
+"""From labels and options to a `Task`: classes or a quantity, and how it is judged."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from widemargin.data.cells import Cells
-from widemargin.data.fields import Kind, Overrides
-from widemargin.data.frames import infer_table
-from widemargin.data.inference import kind_of
 from widemargin.data.levels import respellings
 from widemargin.data.limits import MAX_CLASSES
 from widemargin.data.phrases import listed, quoted
 from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
-from widemargin.tuning.task import is_quantity
+from widemargin.tuning.options import OPTIONS, ByClass, Options
+from widemargin.validation import formulas
+from widemargin.validation.metrics import METRICS, choose_metric
+from widemargin.validation.scorers import scorer_metric
+from widemargin.validation.task import Task
 
-# With this few rows or classes, labels that seldom repeat may still be classes.
-_FEW = 20
+Array = NDArray[Any]
+
 _LARGEST_TARGET = 1e100
+# All empirical.
+_FEW_LEVELS = 10
+_EVEN = 2.5
+"""How far the counts of equally filled levels may lie from their mean, as a factor."""
+_SMALLEST_CLASS = 3
+_OLDEST_AGE = 120
+_SMOOTH = 0.4
+"""The correlation between the counts of neighbouring levels."""
 
-
-@dataclass(frozen=True, eq=False)
-class Classes:
-    """The training labels of classification."""
-
-    task: ClassVar = "classification"
-
-    values: NDArray[Any]
-    """The distinct labels, sorted, in the form that the model predicts."""
-    codes: NDArray[np.intp]
-    """For each row, its position in `values`."""
-    inferred: bool = False
-    """Whether the values chose the task, and not the user."""
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(label_text(self.values).tolist())
-
-    @property
-    def sizes(self) -> NDArray[np.intp]:
-        return np.bincount(self.codes)
-
-    @property
-    def y(self) -> NDArray[Any]:
-        """What the final model is fitted to."""
-        labels: NDArray[Any] = self.values[self.codes]
-        return labels
-
-    @property
-    def searched(self) -> NDArray[Any]:
-        """What the candidates are fitted to."""
-        return self.codes
-
-
-@dataclass(frozen=True, eq=False)
-class Targets:
-    """The training labels of regression."""
-
-    task: ClassVar = "regression"
-
-    y: NDArray[np.float64]
-    inferred: bool = False
-    """Whether the values chose the task, and not the user."""
-
-    @property
-    def unit(self) -> float:
-        """The standard deviation, rounded. An SVR's C, epsilon and tolerance are in this unit."""
-        return float(f"{self.y.std():.2g}")
-
-    @property
-    def codes(self) -> NDArray[np.intp]:
-        """To folds and samples, all the rows are of one class."""
-        return np.zeros(len(self.y), np.intp)
-
-    @property
-    def searched(self) -> NDArray[Any]:
-        return self.y
-
-
-Labels = Classes | Targets
+_FEW = 20
+"""With this few rows or classes, labels that seldom repeat may still be classes."""
 
 
 def label_text(labels: NDArray[Any]) -> NDArray[np.str_]:
@@ -92,45 +43,6 @@ def label_text(labels: NDArray[Any]) -> NDArray[np.str_]:
         for label in distinct
     ]
     return np.array(names, dtype=str)[codes]
-
-
-def check_labels(
-    y: ArrayLike | None, n_rows: int, source: str
-) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The labels, and the rows that they belong to: those in which the label is not missing."""
-    if y is None:
-        raise InputError(f"{source} has no labels. Name the column or the file that holds them.")
-    labels = np.asarray(y)
-    if labels.shape not in {(n_rows,), (n_rows, 1)}:
-        raise InputError(
-            f"{source} has {n_rows:,} rows, but its labels have the shape {labels.shape}. "
-            "Give one label for each row."
-        )
-    labels = labels.ravel()
-    if isinstance(y, np.ma.MaskedArray):
-        missing = np.ma.getmaskarray(y).ravel()
-    elif labels.dtype == object:
-        missing = np.array([not isinstance(label, str) and _is_void(label) for label in labels])
-    else:
-        missing = np.isnan(labels) if labels.dtype.kind == "f" else np.zeros(n_rows, bool)
-    rows = np.flatnonzero(~missing)
-    labels = np.array(labels[rows].tolist()) if labels.dtype == object else labels[rows]
-    if not len(rows):
-        raise InputError(f"{source} has no label in any row. Check which column is the label.")
-    if labels.dtype.kind == "f" and np.isinf(labels).any():
-        row = rows[np.isinf(labels).argmax()]
-        raise InputError(f"{source} has an infinite label in row {row + 1}. Correct it.")
-    return _as_amounts(labels, source), rows
-
-
-def _as_amounts(labels: NDArray[Any], source: str) -> NDArray[Any]:
-    """Text such as "$1,200" as numbers, as in a file. Other labels stay as they are."""
-    if labels.dtype.kind != "U" or len(set(labels[:1000])) <= _FEW:
-        return labels
-    cells = Cells.from_values(labels)
-    if cells.numbers is not None or kind_of(cells) is not Kind.NUMBER:
-        return labels
-    return infer_table(labels[:, None], Overrides(), f"{source}'s labels")[0].columns[0]
 
 
 def respelled(labels: NDArray[Any], classes: Sequence[str]) -> NDArray[np.str_]:
@@ -150,39 +62,6 @@ def class_position(given: object, classes: Sequence[str], option: str, source: s
     return classes.index(name)
 
 
-def check_groups(groups: ArrayLike, n_rows: int, source: str) -> NDArray[np.intp]:
-    """Each row's group as a number from 0."""
-    given = np.asarray(groups, object)
-    if given.shape != (n_rows,):
-        raise InputError(
-            f"{source} has {n_rows:,} rows, but its groups have the shape {given.shape}. "
-            "Give one group for each row."
-        )
-    names = Cells.from_values(given).texts.to_pylist()
-    if "" in names:
-        raise InputError(
-            f"{source} has no group in row {names.index('') + 1}. Fill it in, or remove the row."
-        )
-    if len(set(names)) < 2:
-        raise InputError(f"{source} has a single group. Check which column holds the groups.")
-    return np.unique(np.array(names, object), return_inverse=True)[1]
-
-
-def labels_of_part(labels: Labels, rows: NDArray[np.intp], source: str) -> Labels:
-    if isinstance(labels, Targets):
-        return _find_targets(labels.y[rows], labels.inferred, source)
-    classes = Classes(*np.unique(labels.y[rows], return_inverse=True))
-    _check_class_count(classes, source)
-    return classes
-
-
-def _is_void(label: Any) -> bool:
-    try:
-        return bool(np.isnan(label))
-    except TypeError:
-        return True
-
-
 def as_numbers(labels: NDArray[Any], source: str) -> NDArray[np.float64]:
     for row, label in enumerate(labels.tolist() if labels.dtype.kind not in "biuf" else ()):
         if not NUMBER.fullmatch(str(label)):
@@ -193,75 +72,178 @@ def as_numbers(labels: NDArray[Any], source: str) -> NDArray[np.float64]:
     return labels.astype(np.float64)
 
 
-def interpret_labels(
-    labels: NDArray[Any], task: str | None, source: str, hint: str | None = None
-) -> Labels:
-    """Without a task, the values choose. The `hint` of other options settles whole numbers."""
-    if task not in (None, Classes.task, Targets.task):
-        raise InputError(f"task cannot be {task!r}. Give {Classes.task} or {Targets.task}.")
-    fractional = labels.dtype.kind == "f" and bool(np.any(labels % 1))
-    inferred = task is None and labels.dtype.kind in "iuf"
-    if inferred and hint and (not fractional or len(np.unique(labels)) <= _FEW):
-        task, inferred = hint, False
-    elif inferred and is_quantity(labels) and not _numbers_the_rows(labels):
-        task = Targets.task
-    if task == Targets.task:
-        return _find_targets(as_numbers(labels, source), inferred, source)
-    # scikit-learn takes fractions for a regression target, so as classes they become text.
-    values, codes = np.unique(label_text(labels) if fractional else labels, return_inverse=True)
-    classes = Classes(values, codes, inferred)
-    _refuse_lone_labels(classes, source)
-    _check_class_count(classes, source)
-    return classes
-
-
-def task_notes(labels: Labels) -> list[str]:
-    """What was chosen from the values, where the other task was possible."""
-    n_levels = len(np.unique(labels.searched))
-    if not labels.inferred or n_levels <= 2:
+def unseen_class_warnings(
+    known: Sequence[str], counts: Mapping[str, int], source: str
+) -> list[str]:
+    """`counts` says how many rows have each label."""
+    unseen = sorted(counts.keys() - set(known))
+    if not unseen:
         return []
-    found = f"The labels are {n_levels:,} different numbers"
-    if isinstance(labels, Targets):
-        return [f"{found}, so this is regression. If they are classes, give --task classification."]
-    return [f"{found}, and are taken as classes. For a quantity, give --task regression."]
+    others = f" and {len(unseen) - 1:,} more" if len(unseen) > 1 else ""
+    warning = (
+        f"{source} has the label {unseen[0]!r}{others}, which the training data lacks. "
+        "Those rows count as errors."
+    )
+    if (n_unseen := sum(counts[label] for label in unseen)) > (n_rows := sum(counts.values())) / 2:
+        warning += (
+            f" They are {n_unseen:,} of {n_rows:,}, so the score says little. The model's labels "
+            f"are {listed(known)}: check their spelling, and which column is the label."
+        )
+    return [warning]
+
+
+def interpret_labels(labels: Array, options: Options, source: str) -> tuple[Array, Array, str]:
+    """As `coded`, with a note if the values chose the task where the other was possible."""
+    is_fractional = labels.dtype.kind == "f" and bool(np.any(labels % 1))
+    task, is_inferred = options.task, options.task is None and labels.dtype.kind in "iuf"
+    hint = _implied_task(options)
+    if is_inferred and hint and (not is_fractional or len(np.unique(labels)) <= _FEW):
+        task, is_inferred = hint, False
+    elif is_inferred and is_quantity(labels) and not _numbers_the_rows(labels):
+        task = "regression"
+
+    if task == "regression":
+        y, classes = coded(as_numbers(labels, source), source, is_regression=True)
+        chosen = "so this is regression. If they are classes, give --task classification."
+    else:
+        # scikit-learn takes fractions for a regression target, so as classes they become text.
+        labels = label_text(labels) if is_fractional else labels
+        _refuse_lone_labels(labels, source)
+        y, classes = coded(labels, source, is_regression=False)
+        chosen = "and are taken as classes. For a quantity, give --task regression."
+    n_levels = len(np.unique(y)) if is_inferred else 0
+    return y, classes, f"The labels are {n_levels:,} different numbers, {chosen}" * (n_levels > 2)
+
+
+def coded(labels: Array, source: str, *, is_regression: bool) -> tuple[Array, Array]:
+    """Each row's code and the classes in order, or each row's value and no classes."""
+    if is_regression:
+        low, high = labels.min(), labels.max()
+        if low == high:
+            raise InputError(
+                f"{source} has nothing to predict: every label is {low:g}. "
+                "Check which column is the label."
+            )
+        if not (max(-low, high) < _LARGEST_TARGET and labels.std() > 1 / _LARGEST_TARGET):
+            raise InputError(
+                f"{source} has labels from {low:g} to {high:g}, whose squares are out of range. "
+                "Give them in another unit."
+            )
+        return labels, labels[:0].copy()
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(
+            f"{source} has one class only: every label is {label_text(classes).item()!r}. "
+            "Add rows of another class, or check which column is the label."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"{source} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check which column is the label, or give --task regression for a quantity."
+        )
+    return codes, classes
+
+
+def task_for(y: Array, classes: Array, options: Options, source: str) -> Task:
+    """The metric and the goal that the options ask for, checked against the labels."""
+    names = tuple(label_text(classes).tolist())
+    named, recall, precision = options.metric, options.target_recall, options.target_precision
+    positive, costs = _positive(y, names, options, source), None
+    if options.costs:
+        if not names:
+            raise InputError("--costs is for classes, but this is regression. Leave it out.")
+        costs = by_position(options.costs, names, "costs", source)
+
+    if callable(named):
+        metric = scorer_metric(named, classes if names else None, y)
+    elif costs and named in (None, "cost"):
+        metric = replace(METRICS["cost"], score=partial(formulas.cost, costs=costs))
+    elif named == "cost":
+        raise InputError("The metric cost needs each class's. Give them, as --costs yes=5.")
+    else:
+        if named is None and (recall or precision):
+            named = "roc_auc"  # Any threshold does best with the model that ranks best.
+        if named == "f1" and positive is not None and options.positive is None:
+            positive = METRICS["f1"].positive
+        task, codes = ("classification", y) if names else ("regression", np.zeros(1, np.intp))
+        metric = choose_metric(named, task, codes, source, positive)
+    return Task(metric, names, positive, recall, precision, costs)
+
+
+def by_position(
+    given: ByClass, names: Sequence[str], option: str, source: str
+) -> tuple[float, ...]:
+    """A number for each class."""
+    named = {class_position(name, names, option, source): number for name, number in given.items}
+    return tuple(named.get(position, 1.0) for position in range(len(names)))
+
+
+def _positive(y: Array, names: Sequence[str], options: Options, source: str) -> int | None:
+    if len(names) == 2:
+        if options.positive is None:
+            return formulas.rarer_class(y)
+        return class_position(options.positive, names, "positive", source)
+    for name in ("positive", "target_recall", "target_precision"):
+        if getattr(options, name) is None:
+            continue
+        flag = OPTIONS[name].flag
+        if not names:
+            raise InputError(f"{flag} is for classes, but this is regression. Leave it out.")
+        raise InputError(
+            f"{flag} needs two classes, but {source} has {len(names):,}. "
+            f"To favour some of them, give --costs, as {names[-1]}=5."
+        )
+    return None
+
+
+def _implied_task(options: Options) -> str | None:
+    """The task that a metric or another option belongs to."""
+    if metric := METRICS.get(str(options.metric)):
+        return metric.task
+    if options.choices.keys() & {"epsilon", "target"}:
+        return "regression"
+    decides = options.positive is not None or options.target_recall or options.target_precision
+    weighs = options.costs or "class_weight" in options.choices
+    return "classification" if decides or weighs or options.probability else None
+
+
+def is_quantity(labels: NDArray[np.number]) -> bool:
+    """Prices, counts and ages are. A few levels are classes, and so are many that look like codes.
+
+    A quantity's histogram rises and falls smoothly. The codes of classes are equally filled, or
+    else count from 0 or 1 with sizes that owe nothing to their neighbours'.
+    """
+    levels, counts = np.unique(labels.astype(np.float64), return_counts=True)
+    if len(levels) <= _FEW_LEVELS:
+        return False
+    if np.any(levels % 1) or np.median(counts) < _SMALLEST_CLASS:
+        return True
+    if np.ptp(counts) <= 1:
+        return False
+    is_dense = np.ptp(levels) < 1.25 * len(levels)
+    is_numbered = is_dense and levels[0] in (0, 1)
+    low, high = np.quantile(counts, [0.1, 0.95]) / counts.mean()
+    if low >= 1 / _EVEN and high <= _EVEN and not _is_smooth(counts):
+        return bool(is_dense and not is_numbered and levels[-1] <= _OLDEST_AGE)
+    return not is_numbered or _is_smooth(counts)
+
+
+def _is_smooth(counts: NDArray[np.intp]) -> bool:
+    """Whether the counts vary by more than chance, and by little from one level to the next."""
+    roots = np.sqrt(counts)  # Chance gives each a variance of 1/4.
+    spread = roots - roots.mean()
+    return bool(spread.var() > 0.5 and spread[1:] @ spread[:-1] > _SMOOTH * spread @ spread)
 
 
 def _numbers_the_rows(labels: NDArray[Any]) -> bool:
     return bool(len(labels) > _FEW and np.all(np.diff(np.sort(labels)) == 1))
 
 
-def _find_targets(y: NDArray[np.float64], inferred: bool, source: str) -> Targets:
-    if y.min() == y.max():
+def _refuse_lone_labels(labels: Array, source: str) -> None:
+    sizes = np.unique(labels, return_counts=True)[1]
+    if len(labels) > _FEW and np.sum(sizes == 1) > len(labels) / 2:
         raise InputError(
-            f"{source} has nothing to predict: every label is {y[0]:g}. "
-            "Check which column is the label."
-        )
-    if not (np.abs(y).max() < _LARGEST_TARGET and y.std() > 1 / _LARGEST_TARGET):
-        raise InputError(
-            f"{source} has labels from {y.min():g} to {y.max():g}, whose squares are out of "
-            "range. Give them in another unit."
-        )
-    return Targets(y, inferred)
-
-
-def _check_class_count(classes: Classes, source: str) -> None:
-    if len(classes.values) < 2:
-        raise InputError(
-            f"{source} has one class only: every label is {classes.names[0]!r}. "
-            "Add rows of another class, or check which column is the label."
-        )
-    if len(classes.values) > MAX_CLASSES:
-        raise InputError(
-            f"{source} has {len(classes.values):,} classes, and the limit is {MAX_CLASSES:,}. "
-            "Check which column is the label, or give --task regression for a quantity."
-        )
-
-
-def _refuse_lone_labels(classes: Classes, source: str) -> None:
-    n_rows, n_classes = len(classes.codes), len(classes.values)
-    if n_rows > _FEW and np.sum(classes.sizes == 1) > n_rows / 2:
-        raise InputError(
-            f"{source} has {n_classes:,} different labels in {n_rows:,} rows. This looks like "
-            "regression or an id column. Take the labels from a column of classes, or give "
+            f"{source} has {len(sizes):,} different labels in {len(labels):,} rows. This looks "
+            "like regression or an id column. Take the labels from a column of classes, or give "
             "--task regression to predict them as a quantity."
         )

@@ -3,16 +3,22 @@
 It imports nothing slow, because the command line reads it to build its flags.
 """
 
+from __future__ import annotations
+
 import math
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from widemargin.engine.kernels import KERNELS
 from widemargin.errors import InputError
 from widemargin.tuning.recipes import RECIPES, VIRTUAL
+
+if TYPE_CHECKING:
+    from widemargin.search.checkpoint import Checkpoint
+    from widemargin.search.cluster import Cluster
 
 Group = Literal["problem", "validation", "decision", "model", "reading", "resources"]
 
@@ -20,6 +26,7 @@ _LARGEST_COUNT = 2**31 - 1
 _BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 _NUMBER = r"(\d+\.?\d*|\.\d+) *"
+_PAIR = r"(.+?)=([^=,]+)(?:,|$)"
 
 
 class _Unnamed(int):
@@ -107,6 +114,44 @@ def parse_seconds(text: str) -> float:
     return seconds
 
 
+def _image_shape(name: str, given: object) -> tuple[int, ...]:
+    """Take `28x28`, `32x32x3` or a tuple. A single channel is left out."""
+    text = "x".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
+    sizes = re.split(r" *[x\N{MULTIPLICATION SIGN}] *", text.strip().lower())
+    if len(sizes) not in (2, 3) or not all(re.fullmatch("[1-9][0-9]{0,4}", n) for n in sizes):
+        raise InputError(
+            f"{name} cannot be {given!r}. Give the height, the width and perhaps the channels, "
+            "such as 28x28 or 32x32x3."
+        )
+    return tuple(map(int, sizes[:2] if sizes[2:] == ["1"] else sizes))
+
+
+@dataclass(frozen=True)
+class ByClass:
+    """Weights or costs, by the classes' names. Any other class has 1."""
+
+    items: tuple[tuple[str, float], ...]
+
+    @classmethod
+    def parse(cls, option: str, given: object) -> ByClass:
+        """From a mapping, or from text such as `yes=5,no=1`. A name may hold commas."""
+        if isinstance(given, str) and not re.sub(_PAIR, "", given):
+            given = {name.strip(): number for name, number in re.findall(_PAIR, given)} or given
+        if not (isinstance(given, Mapping) and given):
+            raise InputError(f"{option} cannot be {given!r}. Give them by class, as yes=5,no=1.")
+        names = (str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in given)
+        numbers = (float(_WEIGHT(option, number)) for number in given.values())
+        return cls(tuple(zip(names, numbers, strict=True)))
+
+    def __str__(self) -> str:
+        return ",".join(f"{name}={weight:g}" for name, weight in self.items)
+
+
+def _class_weight(name: str, value: object) -> object:
+    is_by_class = isinstance(value, Mapping) or "=" in str(value)
+    return ByClass.parse(name, value) if is_by_class else _WEIGHTING(name, value)
+
+
 @dataclass(frozen=True)
 class Option:
     name: str
@@ -135,7 +180,7 @@ def _decision(name: str, metavar: str, what: str, check: Any = None, **rest: Any
     return Option(name, "decision", metavar, what, check, commands=("tune",), **rest)
 
 
-def _model(name: str, metavar: str, what: str, check: Accepts | None, unnamed: str = "") -> Option:
+def _model(name: str, metavar: str, what: str, check: Any, unnamed: str = "") -> Option:
     return Option(name, "model", metavar, what, check, unnamed=unnamed)
 
 
@@ -144,10 +189,15 @@ def _columns(name: str, metavar: str, what: str) -> Option:
 
 
 _KERNELS = one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
+_FAMILIES = one_of("svm", "ridge", "linear", "knn")
+_VIEWS = one_of("thresholds", "smooth", "cycles", "text", "none")
 _SCALES = one_of("range", "standard", "maxabs", "none")
 _RECIPES, _VIRTUAL = one_of(*RECIPES, "none"), one_of(*VIRTUAL, "none")
+_TASKS = one_of("classification", "regression")
 _TARGETS = one_of("log", "sqrt", "none")
 _POSITIVE = Accepts("a finite number above 0", allows=lambda number: number > 0)
+_WEIGHTING = Accepts("balanced, none, or weights by class, such as yes=5", ("balanced", "none"))
+_WEIGHT = Accepts("each class a finite weight above 0", allows=_POSITIVE.allows)
 _COUNT = Accepts("a whole number from 1", allows=_is_count, counts=True)
 _GAMMA = Accepts("a number above 0, scale or auto", ("scale", "auto"), _POSITIVE.allows)
 _ANY = Accepts("a finite number", allows=lambda number: True)
@@ -162,7 +212,7 @@ _PCA = Accepts(
 
 # fmt: off
 _TABLE = (
-    Option("task", "problem", "NAME", "classification or regression.", unnamed="from the labels"),
+    Option("task", "problem", "NAME", f"{_TASKS.expected}.", _TASKS, unnamed="from the labels"),
     _validation("metric", "NAME",
                 "accuracy, balanced_accuracy, f1, f1_macro, f1_weighted, roc_auc, "
                 "average_precision or log_loss. In regression r2, rmse or mae.",
@@ -173,7 +223,7 @@ _TABLE = (
               "Set the threshold so that this share of the flagged rows is positive.",
               _share, type=float),
     _decision("costs", "LIST", "Decide for the least cost, given that of missing a row of each "
-              "class, as yes=5,no=1."),
+              "class, as yes=5,no=1.", ByClass.parse),
     _decision("positive", "CLASS", "Of two classes, the one to find.", unnamed="the rarer"),
     _validation("time", "LENGTH", "End within this time, such as 30s or 5m, with the best so far.",
                 lambda name, value: parse_seconds(str(value))),
@@ -185,12 +235,13 @@ _TABLE = (
                 type=int, default=1),
     Option("groups", "reading", "COLUMN", "Rows that agree in this column are never split.",
            commands=("tune",)),
-    Option("order", "problem", "COLUMN", "Validate on later rows only, by this date or number.",
-           commands=("tune",)),
+    Option("weights", "reading", "COLUMN", "A column of weights for the rows. It is no feature."),
+    Option("order", "problem", "COLUMN", "Validate on later rows only, by this date or number. "
+           "Or none.", unnamed="a date, where that matters", commands=("tune",)),
     _validation("holdout", "FRACTION", "Set rows aside for a test score.", _fraction, type=float),
     _validation("nested", "", "Score the whole search by an outer cross-validation.",
                 type=bool, default=False),
-    _model("family", "NAME", "svm, ridge, linear or knn.", None, "svm"),
+    _model("family", "NAME", f"{_FAMILIES.expected}.", _FAMILIES, "svm"),
     _model("kernel", "NAME", f"{_KERNELS.expected}.", _KERNELS, "rbf"),
     _model("C", "X", "An SVM's cost of a margin violation.", _POSITIVE,
            "1, or in regression the labels' spread"),
@@ -200,13 +251,15 @@ _TABLE = (
     _model("coef0", "X", "The constant of a kernel that has one.", _ANY, "0"),
     _model("epsilon", "X", "The error that costs an SVR nothing.", _FROM_ZERO, "1/8 of the spread"),
     _model("neighbors", "K", "The k of nearest neighbours.", _COUNT),
-    _model("class_weight", "NAME", "balanced, none, or weights by class, as yes=5,no=1.", None),
+    _model("class_weight", "NAME", "balanced, none, or weights by class, as yes=5,no=1.",
+           _class_weight),
     _model("select", "N", "The number of features to keep, or none.", _SELECT),
     _model("scale", "NAME", f"{_SCALES.expected}.", _SCALES, "from the values"),
     _model("pca", "N", "Components, a share of the variance, or none.", _PCA),
-    _model("view", "NAME", "For tables: an encoding with learnt column weights, or none.", None),
+    _model("view", "NAME", "For tables: an encoding with learnt column weights, or none.", _VIEWS),
     _model("target", "NAME", f"A scale for a skewed label: {_TARGETS.expected}.", _TARGETS),
-    Option("image", "problem", "HxW[xC]", "Rows are images of this shape, such as 28x28."),
+    Option("image", "problem", "HxW[xC]", "Rows are images of this shape, such as 28x28.",
+           _image_shape),
     _model("recipe", "NAME", f"For images: {_RECIPES.expected}.", _RECIPES),
     _model("virtual", "NAME", f"Copies of the support vectors: {_VIRTUAL.expected}.", _VIRTUAL),
     Option("picture_fit", "reading", "NAME",
@@ -221,6 +274,7 @@ _TABLE = (
     _columns("text", "COLUMN", "A column to read as free text."),
     _columns("date", "COLUMN", "A column to read as dates. COLUMN:mdy or :dmy gives their order."),
     _columns("missing", "CODE", "A further mark for a missing cell, such as -999."),
+    Option("sheet", "reading", "NAME", "A workbook's sheet.", unnamed="the one with the label"),
     Option("encoding", "reading", "NAME", "The encoding of text files.", default="utf-8"),
     Option("transpose", "reading", "", "Read each column as a sample.", type=bool, default=False),
     Option("threads", "resources", "N", "Threads to use.", _whole(1), int, unnamed="every core"),
@@ -241,3 +295,91 @@ def checked(group: Group, given: Mapping[str, Any]) -> dict[str, Any]:
         for name, option in OPTIONS.items()
         if option.group == group and (value := given.get(name)) is not None
     }
+
+
+class Choices(dict[str, tuple[Any, ...]]):
+    """The values named for each option of the model. One that was left alone is absent."""
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Choices:
+        """Each option has None, one value or several, as numbers or as text."""
+        choices = cls()
+        for name, value in given.items():
+            option = OPTIONS.get(name)
+            if not (option and option.check and option.group == "model") or value is None:
+                continue
+            is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+            if not (items := list(value) if is_list else [value]):
+                raise InputError(f"{name} is an empty list. Give a value, or leave it out.")
+            if name == "class_weight":
+                items = _with_pairs_joined(items)
+            choices[name] = tuple(dict.fromkeys(option.check(name, item) for item in items))
+        return choices
+
+    def optional(self, name: str) -> tuple[Any, ...]:
+        """The values of an option that is off unless asked for, with None for off."""
+        return tuple(None if item == "none" else item for item in self.get(name, ["none"]))
+
+
+def _with_pairs_joined(items: list[Any]) -> list[Any]:
+    """The command line cuts a list at its commas, but all its `yes=5` are one set of weights."""
+    if not any(isinstance(item, str) and "=" in item for item in items):
+        return items
+    texts = [i for i in items if isinstance(i, str) and i.strip().lower() not in _WEIGHTING.words]
+    return [*(item for item in items if item not in texts), ",".join(texts)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """All that the user asks of a run, checked. The keywords of `tune` say what each means."""
+
+    choices: Choices = field(default_factory=Choices)
+    task: str | None = None
+    image: tuple[int, ...] | None = None
+    picture_fit: str | None = None
+    order: Any = None
+    metric: str | Callable[..., float] | None = None
+    target_recall: float | None = None
+    target_precision: float | None = None
+    costs: ByClass | None = None
+    positive: object = None
+    probability: bool = False
+    time: float | None = None
+    blend: bool = True
+    folds: int = USUAL_FOLDS
+    repeats: int = 1
+    cv: object = None
+    holdout: float | None = None
+    nested: bool = False
+    seed: int = 0
+    threads: int | None = None
+    memory: float | None = None
+    checkpoint: Checkpoint | None = None
+    cluster: Cluster | None = None
+    inputs: str = "X, y"
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    """With `inputs`, the arguments of the call to `tune` that repeats the run."""
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Options:
+        """From the keywords of `tune`. None is no value."""
+        given = {name: value for name, value in given.items() if value is not None}
+        if isinstance(given.get("cv"), Integral):
+            given["folds"] = given.pop("cv")
+        values = {}
+        for name in given.keys() & {each.name for each in fields(cls)}:
+            check = OPTIONS[name].check if name in OPTIONS else None
+            values[name] = check(name, given[name]) if check else given[name]
+        options = cls(choices=Choices.parse(given), keywords=given, **values)
+
+        goals = ("target_recall", "target_precision", "costs")
+        if len(flags := [OPTIONS[name].flag for name in goals if name in given]) > 1:
+            raise InputError(f"{' and '.join(flags)} each choose the threshold. Give one of them.")
+        if options.nested and options.time:
+            raise InputError(
+                "A nested search cannot keep to a time limit. Leave out one of the two."
+            )
+        has_own_folds = options.folds is not USUAL_FOLDS or options.repeats > 1
+        if options.cv is not None and (has_own_folds or options.nested):
+            raise InputError("cv gives the splits, so leave out folds, repeats and nested.")
+        return options

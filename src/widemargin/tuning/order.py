@@ -1,45 +1,91 @@
-"""Rows that follow each other in time: the order that the user names, and signs of one."""
+"""Rows that follow each other in time: the order that the user names, or that the dates show."""
 
-import shlex
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
 
+from widemargin.columns.encoder import TableEncoder
 from widemargin.data.fields import Kind, Schema
 from widemargin.data.phrases import listed, quoted
+from widemargin.data.records import Dataset
 from widemargin.data.table import Table
+from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Rows, dense
 from widemargin.errors import InputError
-from widemargin.validation.folds import Indices
+from widemargin.tuning.problem import Caution, Note, Problem
+from widemargin.validation.folds import Indices, plan_ordered_folds
 
-Times = NDArray[np.float64]
+Floats = NDArray[np.float64]
+
+# All empirical.
+_MOST_DATES = 3
+_PROBED_ROWS, _RUNS, _FEWEST_PROBED_ROWS = 1200, 12, 80
+"""A long table is probed in runs of consecutive rows, so that neighbours in time stay so."""
+_PROBED_CLASSES, _PROBE_ALPHA = 10, 0.5
+_NOTABLE_RISE, _SURE = 1.15, 3
+"""Of the squared error, as a factor and in standard errors."""
+_LIFETIME = 25 * 365 * 86400
+"""Dates that span so many seconds and come in no order are such as birthdays, and no history."""
 
 
-def check_order(
-    given: str | int | ArrayLike, X: Table | Rows, schema: Schema | None, source: str
-) -> Indices:
+def named_order(given: str | int | ArrayLike, data: Dataset) -> Indices:
     """Each row's rank in time, from a column's name or position from 1, or from its values."""
-    values = (
-        _column(given, X, schema, source) if isinstance(given, str | int) else np.asarray(given)
-    )
+    if isinstance(given, str | int):
+        return _ranks(_column(given, data.rows, data.layout.schema, data.source))
+    values, n_rows = np.asarray(given), data.rows.shape[0]
     if values.dtype.hasobject:  # As pandas gives times with a zone.
         try:
             values = np.array([each.timestamp() for each in values.tolist()])
         except (AttributeError, ValueError):
             values = np.empty(0)
-    if values.shape != (X.shape[0],) or values.dtype.kind not in "iufmM":
+    if values.shape != (n_rows,) or values.dtype.kind not in "iufmM":
         raise InputError(
-            f"order must name a column, or give a number or a date for each of the "
-            f"{X.shape[0]:,} rows."
+            f"order must name a column, or give a number or a date for each of the {n_rows:,} rows."
         )
     if (is_missing := np.isnan(values)).any():
         raise InputError(
-            f"{source} has no value to order by in row {is_missing.argmax() + 1}. "
+            f"{data.source} has no value to order by in row {is_missing.argmax() + 1}. "
             "Fill it in, or remove the row."
         )
     return np.unique(values, return_inverse=True)[1]
+
+
+def with_inferred_order(problem: Problem, test: Table | Rows | None) -> Problem:
+    """In the order of a date, if the test rows come later in it, or else if the labels drift."""
+    options, dates, asked = problem.options, _dates(problem.X), _dates(test)
+    if options.order is not None or options.cv is not None or not dates:
+        return problem
+    shares = {name: _later_share(dates[name], asked.get(name)) for name in dates}
+    name = next((name for name in dates if (shares[name] or 0) > 0.5), None)
+    reason = "The test rows come after the training rows in"
+    if name is None:
+        # Test rows from the training rows' own period show what the model is for.
+        open_ = (name for name in list(dates)[:_MOST_DATES] if shares[name] is None)
+        name = next((name for name in open_ if _drifts(problem, dates[name])), None)
+        reason = "Shuffled folds would flatter the score, since the labels drift with"
+    if name is None:
+        return problem.settling(order="none") if asked else problem
+
+    reason, order = f"{reason} {quoted(name)}", _ranks(dates[name])
+    if problem.groups is not None:
+        return problem.noting(
+            Caution(f"{reason}, but the folds follow the groups. For later rows, leave those out.")
+        )
+    try:
+        plan_ordered_folds(problem.folds, problem.codes, order, problem.source)
+    except InputError:
+        return problem.noting(Caution(f"{reason}, but too few rows allow validating in order."))
+    note = Note(f"{reason}, so the rows are validated in that order. --order none shuffles them.")
+    return replace(problem, order=order).settling(order=name, repeats=1).noting(note)
+
+
+def _ranks(times: NDArray[Any]) -> Indices:
+    """Rows with a gap come first, so they always train and are never scored."""
+    return np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1]
 
 
 def _column(name: str | int, X: Table | Rows, schema: Schema | None, source: str) -> NDArray[Any]:
@@ -59,24 +105,64 @@ def _column(name: str | int, X: Table | Rows, schema: Schema | None, source: str
     return np.ravel(dense(X[:, [sum(field.size for field in schema.features[:place])]]))
 
 
-def date_columns(X: Table | Rows) -> Iterator[tuple[str, Times]]:
-    """Each one's name or position, and its seconds with NaN for a gap."""
-    if isinstance(X, Table):
-        for at, (field, column) in zip(X.schema.feature_positions, X.items(), strict=True):
-            if field.kind is Kind.DATE:
-                yield field.name or str(at + 1), column
+def _dates(X: Table | Rows | None) -> dict[str, Floats]:
+    """The seconds of each date that most rows have, by its name or position."""
+    if not isinstance(X, Table):
+        return {}
+    return {
+        field.name or str(at + 1): column
+        for at, (field, column) in zip(X.schema.feature_positions, X.items(), strict=True)
+        if field.kind is Kind.DATE and np.isnan(column).mean() < 0.5
+    }
 
 
-def later_test_warnings(training: Table | Rows, test: Table | Rows, source: str) -> list[str]:
-    for (name, known), (_, asked) in zip(date_columns(training), date_columns(test), strict=False):
-        known, asked = known[~np.isnan(known)], asked[~np.isnan(asked)]
-        if len(known) and len(asked) and known.min() < known.max() <= asked.min():
-            return [
-                f"{source} lies wholly after the training rows in {quoted(name)}, but shuffled "
-                f"folds let a model see the future. Give {order_flag(name)} to prevent that."
-            ]
-    return []
+def _later_share(known: Floats, asked: Floats | None) -> float | None:
+    """Of the test rows. None without any, or if they mostly come before the training rows."""
+    if asked is None:
+        return None
+    # Quantiles, so that a mistyped year settles nothing.
+    (first, last), asked = np.nanquantile(known, [0.01, 0.99]), asked[~np.isnan(asked)]
+    return None if np.mean(asked < first) > 0.5 else float(first < last and np.mean(asked >= last))
 
 
-def order_flag(column: str) -> str:
-    return f"--order {shlex.quote(column)}"
+def _drifts(problem: Problem, times: Floats) -> bool:
+    """Whether the latest rows are clearly harder to predict from the past than from all sides.
+
+    The probe is a Gaussian process with a term for time. From the inverse K of its covariance, any
+    set I of held-out rows has the residuals inv(K[I, I]) (K y)[I].
+    """
+    rows = np.flatnonzero(~np.isnan(times))
+    is_sorted = abs(np.sign(np.diff(times[rows])).mean()) > 0.5
+    is_history = is_sorted or np.ptp(np.quantile(times[rows], [0.05, 0.95])) < _LIFETIME
+    random = np.random.default_rng(0)
+    rows = rows[np.lexsort((random.random(len(rows)), times[rows]))]
+    if len(rows) > _PROBED_ROWS:
+        rows = np.concatenate([r[-_PROBED_ROWS // _RUNS :] for r in np.array_split(rows, _RUNS)])
+    when = rankdata(times[rows])
+    latest = np.flatnonzero(when > 0.75 * len(rows))
+    if not is_history or len(rows) < _FEWEST_PROBED_ROWS or not 0 < len(latest) < 0.5 * len(rows):
+        return False
+
+    y, commonest = problem.y[rows], np.argsort(-np.bincount(problem.codes))[:_PROBED_CLASSES]
+    y = rankdata(y)[:, None] if problem.task.is_regression else y[:, None] == commonest
+    X = TableEncoder(problem.columns_of(Kind.CATEGORY)).fit_transform(problem.X[rows])
+    X = X[:, np.ptp(X, axis=0) > 0]
+    X, width = ((X - X.mean(axis=0)) / X.std(axis=0)).clip(-3, 3), max(X.shape[1], 1)
+    lags = np.abs(when[:, None] - when)
+    with blas_threads(1):
+        alike, near = np.exp(-cdist(X, X, "cityblock") / width), np.exp(-10 * lags / len(rows))
+        covariance = 1 + X @ X.T / width + alike + (near * (1 + alike) + np.exp(-lags / 5)) / 4
+        inverse = np.linalg.inv(covariance + _PROBE_ALPHA * np.eye(len(rows)))
+        weights = inverse @ (y - y.mean(axis=0))
+
+        def errors(held: Indices) -> Floats:
+            residuals = np.linalg.solve(inverse[np.ix_(held, held)], weights[held])
+            return np.asarray(np.square(residuals).sum(axis=1))
+
+        shuffled = np.empty(len(rows))
+        for held in np.array_split(random.permutation(len(rows)), 4):
+            shuffled[held] = errors(held)
+        ordered, shuffled = errors(latest), shuffled[latest]
+    rises = ordered - shuffled
+    is_sure = rises.mean() > _SURE * rises.std() / np.sqrt(len(rises))
+    return bool(is_sure and ordered.mean() > _NOTABLE_RISE * shuffled.mean())

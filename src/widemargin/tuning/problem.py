@@ -1,264 +1,247 @@
-"""Training data that is fit to learn from, with the preprocessing that may be tried on it."""
+"""Labelled rows that are fit to learn from, with their task, their options and their folds."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind, Schema
-from widemargin.data.phrases import counted, listed
+from widemargin.data.records import Layout
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, is_sparse
-from widemargin.errors import InputError
-from widemargin.families.base import Family
+from widemargin.engine.rows import Rows
 from widemargin.model.target import TargetScale
-from widemargin.tuning.choices import Choices
-from widemargin.tuning.features import TrainingRows, is_wide_and_empty, keeps_zeros, stored
-from widemargin.tuning.image_shape import guess_image_shape
-from widemargin.tuning.labels import (
-    Labels,
-    Targets,
-    check_groups,
-    check_labels,
-    interpret_labels,
-    labels_of_part,
-    task_notes,
+from widemargin.tuning.features import guess_image_shape, is_wide_and_empty
+from widemargin.tuning.labels import as_numbers, coded, label_text, respelled
+from widemargin.tuning.options import Options
+from widemargin.validation.folds import (
+    Folds,
+    Indices,
+    Split,
+    can_be_scored,
+    ordered_splits,
+    stratified_sample,
 )
-from widemargin.tuning.order import check_order
-from widemargin.tuning.setting import SWITCHES, ClassWeights, Setting
-from widemargin.tuning.traits import Traits
-from widemargin.validation.folds import Indices
+from widemargin.validation.scores import Scores
+from widemargin.validation.task import Task
+
+_SAMPLE_ROWS_PER_CLASS = 20
+_STRONG_IMBALANCE = 4
+"""The largest class against the smallest."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A decision that the user should hear of."""
+
+    text: str
+
+
+class Caution(Note):
+    """One that casts doubt on the scores, and so is shown as a warning."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
     X: Table | Rows
     """A Table if it needs encoding: some cell is missing, or is no number."""
-    schema: Schema | None
-    """None for a bare matrix."""
-    labels: Labels
-    groups: Indices | None
-    order: Indices | None
-    """Each row's rank in time, if it is to be validated on later rows only."""
-    weights: NDArray[np.float64] | None
+    y: NDArray[Any]
+    """Class codes, or values."""
+    classes: NDArray[Any]
+    """The label of each code, in the form that the model predicts. Empty in regression."""
     rows: Indices
     """Where each row is in the user's data."""
-    choices: Choices
-    default_scale: str
-    """The one that suits the values."""
-    image: tuple[int, ...] | None
-    """The shape of a row, if the user gave it."""
+    groups: Indices | None = None
+    order: Indices | None = None
+    """Each row's rank in time, if it is to be validated on later rows only."""
+    weights: NDArray[np.float64] | None = None
+    task: Task
+    options: Options
+    folds: Folds
+    layout: Layout
+    """How the rows were read, with the means that fill the gaps of a model that has no encoder."""
     source: str
     """What a message calls the data."""
-    reading_notes: tuple[str, ...]
-    n_unlabelled: int
-    """The user's rows that were left out for want of a label."""
     came_sparse: bool
     """Whether the rows came as a sparse matrix or as LIBSVM text, and so are no table."""
+    notes: tuple[Note, ...] = ()
     whole: "Problem | None" = None
     """What a sample was drawn from."""
 
     @property
-    def target_unit(self) -> float | None:
-        """None unless this is regression."""
-        return self.labels.unit if isinstance(self.labels, Targets) else None
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def schema(self) -> Schema | None:
+        """None for a bare matrix."""
+        return self.layout.schema
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """As the model predicts them."""
+        return self.y if self.task.is_regression else np.asarray(self.classes[self.y])
+
+    @property
+    def codes(self) -> Indices:
+        """To folds and samples, the rows of a regression are all of one class."""
+        return np.zeros(self.n_rows, np.intp) if self.task.is_regression else self.y
+
+    @property
+    def is_imbalanced(self) -> bool:
+        sizes = np.bincount(self.codes)
+        return bool(sizes.max() >= _STRONG_IMBALANCE * sizes.min())
 
     @property
     def floor(self) -> float | None:
         """A quantity that was never negative is never predicted negative."""
-        return 0.0 if self.target_unit and (self.whole or self).labels.y.min() >= 0 else None
-
-    @property
-    def text(self) -> tuple[int, ...] | None:
-        """The columns of categories. None if X needs no encoding."""
-        return self.X.schema.columns_of(Kind.CATEGORY) if isinstance(self.X, Table) else None
-
-    def title(self, feature: int) -> str:
-        return self.schema.feature_titles[feature] if self.schema else f"column {feature + 1}"
-
-    @cached_property
-    def encoder(self) -> TableEncoder | TextEncoder | None:
-        """Fitted to all rows, for checks and messages. Each fold fits its own."""
-        return None if self.text is None else self.traits().encoder().fit(self.X)
-
-    @cached_property
-    def means(self) -> tuple[float, ...] | None:
-        """What fills the missing cells of new rows, if the model will have no encoder."""
-        if isinstance(self.X, Table) or is_sparse(self.X):
-            return None
-        return tuple(self.X.mean(axis=0, dtype=np.float64).tolist())
-
-    @property
-    def width(self) -> int:
-        """The number of features, once they are encoded."""
-        return len(self.encoder.get_feature_names_out()) if self.encoder else int(self.X.shape[1])
-
-    def apparent_image(self) -> tuple[int, ...] | None:
-        return self.image or (guess_image_shape(self.X) if self.text is None else None)
-
-    def part(self, rows: Indices, source: str) -> "Problem":
-        return replace(
-            self,
-            X=self.X[rows],
-            labels=labels_of_part(self.labels, rows, source),
-            groups=None if self.groups is None else self.groups[rows],
-            order=None if self.order is None else self.order[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            rows=self.rows[rows],
-            source=source,
-        )
-
-    def scales(self, recipe: str | None, view: str | None = None) -> tuple[str | None, ...]:
-        """The user's, or else the default. A recipe's columns keep their scale, as a view's do."""
-        usual = None if view else "none" if recipe else self.default_scale
-        return self.choices.values.get("scale", (usual,))
-
-    def models(self, recipe: str | None, view: str | None = None) -> list[Family]:
-        """Those to search behind an image recipe or a table's view, or behind neither."""
-        models = self.choices.behind(view).models_behind(recipe)
-        return [model for model in models if model.takes_sample_weight or self.weights is None]
+        return 0.0 if self.task.is_regression and (self.whole or self).y.min() >= 0 else None
 
     def target_scale(self, target: str) -> TargetScale:
         """A sample has that of the whole, so that a setting means the same on both."""
-        return TargetScale.suiting(target, (self.whole or self).labels.y)
+        return TargetScale.suiting(target, (self.whole or self).y)
 
-    def searched(self, target: str | None) -> NDArray[Any]:
-        """The labels that the candidates are fitted to."""
-        return self.target_scale(target).forward(self.labels.y) if target else self.labels.searched
+    def transformed(self, target: str | None) -> NDArray[Any]:
+        """What a model is fitted to."""
+        return self.target_scale(target).forward(self.y) if target else self.y
 
-    def traits(self, target: str | None = None) -> Traits:
-        unit = Targets(self.searched(target)).unit if target else self.target_unit
-        classes, free_text = getattr(self.labels, "names", ()), _free_text(self.X)
-        return Traits(self.image, unit, self.text, classes, free_text, _is_all_text(self.X))
+    def unit(self, target: str | None = None) -> float:
+        """The spread of the labels, rounded, or 1 for classes. A sample has that of the whole."""
+        if not self.task.is_regression:
+            return 1.0
+        return float(f"{(self.whole or self).transformed(target).std():.2g}")
 
-    def setting(self, model: Family, **options: Any) -> Setting:
-        """`options` are those of `widemargin train`."""
-        switches = {name: options.pop(name) for name in SWITCHES if name in options}
-        base = Setting(model=model, traits=self.traits(switches.get("target")), **switches)
-        return base.with_values(**options)
+    def columns_of(self, kind: Kind) -> tuple[int, ...]:
+        return self.X.schema.columns_of(kind) if isinstance(self.X, Table) else ()
 
-    def notes(self) -> Iterator[str]:
-        """What was decided from the values."""
-        yield from self.reading_notes
-        yield from task_notes(self.labels)
-        reads_text = (
-            view == "text" if view else self.traits().reads_text(scale)
-            for view in self.choices.optional("view")
-            for scale in self.scales(None, view)
-        )
-        if _free_text(self.X) and not any(reads_text):
-            yield "Under this --scale or --view, the free text is left out."
-        if is_sparse(self.X):
-            yield "The data is wide and nearly all zeros, so it stays sparse."
+    @property
+    def has_text(self) -> bool:
+        return bool(self.columns_of(Kind.TEXT))
 
-    def warnings(self) -> list[str]:
-        unlabelled = f"Left out for want of a label: {counted(self.n_unlabelled, 'row')}."
-        return [*self.choices.warnings(), *[unlabelled] * bool(self.n_unlabelled)]
+    @property
+    def is_all_text(self) -> bool:
+        return bool(len(self.columns_of(Kind.TEXT)) == self.X.shape[1])
 
-    def require_rows(self, n_rows: int) -> None:
-        """Refuse named values that a fit on this many rows cannot honour."""
-        is_narrowed = any(self.choices.optional("pca")) or any(self.choices.optional("select"))
-        # Counting free text takes long, and only those two options need its width.
-        width = self.width if is_narrowed or not _free_text(self.X) else self.X.shape[1]
-        limits = {"neighbors": n_rows, "pca": min(n_rows, width), "select": width}
-        for name, limit in limits.items():
-            largest = max(value or 0 for value in self.choices.optional(name))
-            if largest > limit:
-                raise InputError(
-                    f"{name} cannot be {largest:,}: a fit on {self.source} has {n_rows:,} rows "
-                    f"of {counted(width, 'feature')}. Give at most {limit:,}."
-                )
+    def reads_text(self, scale: str | None) -> bool:
+        """Terms must stay sparse. Under a scale that moves zero, only other columns are read."""
+        return self.is_all_text or (self.has_text and scale not in ("range", "standard"))
 
+    def encoder(self, scale: str | None = None) -> TableEncoder | TextEncoder:
+        """What turns a Table into numbers before this scale."""
+        if self.reads_text(scale):
+            return TextEncoder(self.columns_of(Kind.TEXT), other_columns=not self.is_all_text)
+        return TableEncoder(self.columns_of(Kind.CATEGORY))
 
-def pose_problem(
-    features: TrainingRows,
-    y: ArrayLike | None,
-    choices: Choices,
-    source: str,
-    *,
-    task: str | None = None,
-    task_hint: str | None = None,
-    image: tuple[int, ...] | None = None,
-    groups: ArrayLike | None = None,
-    order: str | int | ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> Problem:
-    n_given = features.X.shape[0]
-    values, rows = check_labels(y, n_given, source)
-    X = features.X if len(rows) == n_given else features.X[rows]
-    labels = interpret_labels(values, task, source, task_hint)
-    choices.require(regression=isinstance(labels, Targets), images=image is not None)
-    _check_weighted_classes(choices, getattr(labels, "names", ()), source)
-    if image:
-        _check_images(X, image, source, are_complete=not isinstance(X, Table))
-    wide_and_empty = not image and is_wide_and_empty(X)
-    scale = "maxabs" if wide_and_empty else "none" if _free_text(X) else "range"
-    as_sparse = wide_and_empty and keeps_zeros(
-        choices.values.get("scale", [scale]), choices.optional("pca")
-    )
-    return Problem(
-        X=stored(X, as_sparse=as_sparse, source=source),
-        labels=labels,
-        groups=None if groups is None else check_groups(groups, n_given, source)[rows],
-        order=None
-        if order is None
-        else check_order(order, features.X, features.schema, source)[rows],
-        weights=None if sample_weight is None else _check_weights(sample_weight, n_given)[rows],
-        rows=rows,
-        schema=features.schema,
-        choices=choices,
-        default_scale=scale,
-        image=image,
-        source=source,
-        reading_notes=features.notes,
-        n_unlabelled=n_given - len(rows),
-        came_sparse=is_sparse(X),
-    )
+    @cached_property
+    def width(self) -> int:
+        """The number of features, once they are encoded."""
+        if not isinstance(self.X, Table):
+            return int(self.X.shape[1])
+        return len(self.encoder().fit(self.X).get_feature_names_out())
 
+    @cached_property
+    def default_scale(self) -> str:
+        """The one that suits the values."""
+        if self.whole:
+            return self.whole.default_scale
+        if not self.options.image and is_wide_and_empty(self.X):
+            return "maxabs"
+        return "none" if self.has_text else "range"
 
-def _free_text(X: Table | Rows) -> tuple[int, ...]:
-    return X.schema.columns_of(Kind.TEXT) if isinstance(X, Table) else ()
+    def scales(self, recipe: str | None = None, view: str | None = None) -> tuple[str | None, ...]:
+        """The user's, or else the default. A recipe's columns keep their scale, as a view's do."""
+        usual = None if view else "none" if recipe else self.default_scale
+        return self.options.choices.get("scale", (usual,))
 
+    @cached_property
+    def image_shape(self) -> tuple[int, ...] | None:
+        """The user's, or else the one that the values show."""
+        if self.options.image or isinstance(self.X, Table):
+            return self.options.image
+        return guess_image_shape(self.X)
 
-def _is_all_text(X: Table | Rows) -> bool:
-    return bool(len(_free_text(X)) == X.shape[1])
+    def noting(self, *notes: Note) -> "Problem":
+        return replace(self, notes=(*self.notes, *notes))
 
+    def settling(self, **options: Any) -> "Problem":
+        """With options that the data settled, so that a run without the test rows can repeat it."""
+        keywords = {**self.options.keywords, **options}
+        return replace(self, options=replace(self.options, keywords=keywords, **options))
 
-def _check_weights(given: ArrayLike, n_rows: int) -> NDArray[np.float64]:
-    weights = np.asarray(given)
-    is_sound = weights.shape == (n_rows,) and weights.dtype.kind in "biuf"
-    if not (is_sound and np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise InputError(
-            f"sample_weight must have a finite number from 0 for each of the {n_rows:,} rows, and "
-            "they cannot all be zero."
-        )
-    return weights.astype(np.float64)
+    @cached_property
+    def splits(self) -> list[Split]:
+        return self._splits_of(np.arange(self.n_rows))
 
+    def scores(self, rows: Indices, **responses: Any) -> Scores:
+        """A model's responses to some of the rows, such as its `outputs` and their `variance`."""
+        if self.task.classes and "labels" not in responses:
+            responses["labels"] = responses["outputs"].argmax(axis=1)
+        weights = None if self.weights is None else self.weights[rows]
+        return Scores(rows=rows, truth=self.y[rows], weights=weights, **responses)
 
-def _check_weighted_classes(choices: Choices, classes: tuple[str, ...], source: str) -> None:
-    for weights in choices.optional("class_weight"):
-        for name, _ in weights.items if isinstance(weights, ClassWeights) else ():
-            if name not in classes:
-                raise InputError(
-                    f"class_weight names the class {name!r}, which {source} does not have. "
-                    f"Give one of {listed(classes, 10)}."
-                )
+    def take(self, rows: Indices, source: str | None = None) -> "Problem":
+        """Some rows, under the codes of all."""
+        arrays = {name: getattr(self, name) for name in ("y", "rows", "groups", "order", "weights")}
+        taken = {name: array[rows] for name, array in arrays.items() if array is not None}
+        return replace(self, X=self.X[rows], source=source or self.source, **taken)
 
+    def part(self, rows: Indices, source: str | None = None) -> "Problem":
+        """Some rows to learn from. Classes that they lack are dropped."""
+        part, task = self.take(rows, source), self.task
+        y, classes = coded(part.labels, part.source, is_regression=task.is_regression)
+        if len(classes) < len(self.classes):
+            kept = np.unique(part.y).tolist()
+            costs = task.costs and tuple(task.costs[code] for code in kept)
+            task = replace(task, classes=tuple(task.classes[code] for code in kept), costs=costs)
+        return replace(part, y=y, classes=classes, task=task)
 
-def _check_images(X: Rows, shape: tuple[int, ...], source: str, *, are_complete: bool) -> None:
-    if prod(shape) != X.shape[1]:
-        raise InputError(
-            f"{source} has {X.shape[1]:,} features, but an image of {'x'.join(map(str, shape))} "
-            f"has {prod(shape):,} values. Give the shape that the rows were flattened from."
-        )
-    if not are_complete:
-        raise InputError(
-            f"{source} has text or missing cells, and an image has a number for every pixel. "
-            "Fill them in, or leave out the images' shape."
+    def sample(self, size: int, *, saving: float = 1.5) -> "Problem":
+        """About `size` rows, if it has `saving` times as many. Otherwise itself."""
+        at_least = max(_SAMPLE_ROWS_PER_CLASS, self.folds.count)
+        rows = stratified_sample(self.codes, size, at_least, self.folds.seed)
+        if self.n_rows <= saving * len(rows) or not self._can_be_validated(rows):
+            return self
+        return replace(self.part(rows), whole=self.whole or self)
+
+    def with_labels(self, labels: NDArray[Any], **others: Any) -> "Problem":
+        """Other rows, to test a model of these on. Classes that only they have get later codes."""
+        others = dict.fromkeys(("groups", "order", "weights")) | others
+        other = replace(self, **others)
+        if self.task.is_regression:
+            return replace(other, y=as_numbers(labels, other.source))
+        texts, places = np.unique(respelled(labels, self.task.classes), return_inverse=True)
+        names = dict.fromkeys([*label_text(self.classes).tolist(), *texts.tolist()])
+        codes = {name: code for code, name in enumerate(names)}
+        y = np.array([codes[text] for text in texts.tolist()])[places]
+        return replace(other, y=y, task=replace(self.task, classes=tuple(names)))
+
+    def divided(self, split: Split, source: str, held_source: str) -> tuple["Problem", "Problem"]:
+        """The rows to learn from, and those to test on."""
+        rest, held = self.part(split[0], source), self.take(split[1], held_source)
+        names = ("X", "rows", "groups", "weights", "source")
+        return rest, rest.with_labels(held.labels, **{name: getattr(held, name) for name in names})
+
+    def _splits_of(self, rows: Indices) -> list[Split]:
+        if self.folds.given:
+            places = self.rows[rows]
+            return [
+                (np.flatnonzero(np.isin(places, train)), np.flatnonzero(np.isin(places, validate)))
+                for train, validate in self.folds.given
+            ]
+        if self.order is not None:
+            return ordered_splits(self.order[rows], self.folds.count)
+        groups = None if self.groups is None else self.groups[rows]
+        return self.folds.split(self.codes[rows], groups)
+
+    def _can_be_validated(self, rows: Indices) -> bool:
+        """Whether these rows alone make folds that can all be fitted and scored."""
+        codes, folds = self.codes[rows], self.folds
+        if not folds.given and self.order is None:
+            return self.groups is None or folds.suit(codes, self.groups[rows])
+        splits = self._splits_of(rows)
+        return len(splits) == folds.count and can_be_scored(
+            splits, codes, needs_every_class=folds.needs_every_class
         )

@@ -1,19 +1,27 @@
-"""What a run of `tune` found, as plain data."""
+"""What a run of `tune` found, as plain data, and as the record in `results.json`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin import __version__
 from widemargin.explanation.importance import Importance
-from widemargin.families import MODELS
 from widemargin.model.pipeline import TunedPipeline
+from widemargin.tuning.families import MODELS
 from widemargin.validation.rule import Counts
 
 Status = Literal["scored", "unconverged", "dropped", "failed"]
 Params = dict[str, str | int | float]
 Source = Literal["cross-validation", "test", "holdout"]
+
+FORMAT_VERSION = 1
+"""Of `results.json`. Raised only when a key goes or changes its meaning."""
+
+
+def title_of(family: str) -> str:
+    return MODELS[family].title if family in MODELS else "Linear model"
 
 
 @dataclass(frozen=True)
@@ -33,19 +41,20 @@ class Candidate:
     status: Status = "scored"
     reason: str = ""
     """Why the status is not "scored"."""
+    score: float | None = field(init=False)
+    """The mean over folds."""
+    spread: float | None = field(init=False)
+    """The standard deviation over folds."""
+
+    def __post_init__(self) -> None:
+        # Fields and not properties, so that a data frame of candidates has them.
+        for name, summarise in (("score", np.mean), ("spread", np.std)):
+            value = float(summarise(self.fold_scores)) if self.fold_scores else None
+            object.__setattr__(self, name, value)
 
     @property
     def title(self) -> str:
-        return MODELS[self.family].title if self.family in MODELS else "Linear model"
-
-    @property
-    def score(self) -> float | None:
-        return float(np.mean(self.fold_scores)) if self.fold_scores else None
-
-    @property
-    def spread(self) -> float | None:
-        """The standard deviation over folds."""
-        return float(np.std(self.fold_scores)) if self.fold_scores else None
+        return title_of(self.family)
 
 
 @dataclass(frozen=True)
@@ -182,8 +191,6 @@ class TuneResult:
     """Those that the model selects, best first."""
     blend: tuple[Member, ...] = ()
     """The members, heaviest first, if the model is a blend."""
-    blend_scores: tuple[float, ...] = ()
-    """The blend's score on each fold, with weights that were fitted without that fold."""
     reference: Candidate | None = None
     """A regularised linear model."""
     warnings: tuple[str, ...] = ()
@@ -198,6 +205,8 @@ class TuneResult:
     label_name: str | None = None
     feature_names: tuple[str, ...] = ()
     """Empty for a bare matrix."""
+    predictions: NDArray[Any] | None = None
+    """For the test rows, if there are any."""
 
     @property
     def best(self) -> Candidate:
@@ -207,7 +216,7 @@ class TuneResult:
     @property
     def fold_scores(self) -> tuple[float, ...]:
         """Those of the model."""
-        return self.model_scores or self.blend_scores or self.best.fold_scores
+        return self.model_scores or self.best.fold_scores
 
     @property
     def task(self) -> str:
@@ -241,3 +250,66 @@ class TuneResult:
             f"TuneResult(best_params={self.best_params}, metric={self.metric!r}, "
             f"cv_score={self.cv_score:.4g}, {len(self.candidates)} candidates)"
         )
+
+
+def summary(result: TuneResult) -> dict[str, Any]:
+    return {
+        "best_params": result.best_params,
+        "blend": [{"weight": m.weight, "params": m.candidate.params} for m in result.blend],
+        "task": result.task,
+        "positive": result.decision and result.decision.positive,
+        "threshold": result.decision and result.decision.threshold,
+        "metric": result.metric,
+        "cv_score": result.cv_score,
+        "test_score": result.test_score,
+        "test_interval": result.test_interval,
+        "nested_score": result.nested_score,
+        "baseline": result.baseline,
+        "linear_reference": result.reference and result.reference.score,
+        "folds": result.folds,
+        "repeats": result.repeats,
+        "n_samples": result.n_samples,
+        "n_features": result.n_features,
+    }
+
+
+def full_record(result: TuneResult) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        **summary(result),
+        "fold_scores": result.fold_scores,
+        "decision": result.decision and asdict(result.decision),
+        "coverage": result.coverage and asdict(result.coverage),
+        "nested_scores": result.nested_scores,
+        "selected_features": result.selected_features,
+        "importance": result.importance and _importance_record(result.importance),
+        "command": result.command,
+        "python": result.python,
+        "notes": result.notes,
+        "warnings": result.warnings,
+        "timings": result.timings,
+        "evaluation": _evaluation_record(result.evaluation),
+        "candidates": [asdict(candidate) for candidate in result.candidates],
+    }
+
+
+def _evaluation_record(evaluation: Evaluation | Residuals) -> dict[str, Any]:
+    findings: dict[str, Any]
+    if isinstance(evaluation, Residuals):
+        findings = evaluation.scores
+    else:
+        findings = {"classes": evaluation.classes, "confusion": evaluation.confusion.tolist()}
+        if ranking := evaluation.ranking:
+            findings["roc_auc"] = ranking.roc.area
+            findings["average_precision"] = ranking.precision_recall.area
+    mistakes = [
+        {"row": mistake.row, "label": mistake.label, "predicted": mistake.predicted}
+        for mistake in evaluation.mistakes
+    ]
+    return {"source": evaluation.source, **findings, "mistakes": mistakes}
+
+
+def _importance_record(importance: Importance) -> dict[str, Any]:
+    heat = importance.heat_map
+    return asdict(importance) | {"heat_map": None if heat is None else heat.tolist()}

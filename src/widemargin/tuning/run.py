@@ -1,256 +1,168 @@
-"""The run of a checked job: search, refit the winner, and evaluate it."""
+"""The main job: pose the problem, search, refit the winner, and evaluate it."""
 
-import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
+from sklearn import config_context
 
+from widemargin.data.records import Dataset
 from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
-from widemargin.model.pipeline import TunedPipeline
-from widemargin.tuning.clock import Clock, ShowProgress
-from widemargin.tuning.decision import decision_of, decision_warnings, with_test_counts
+from widemargin.model.pipeline import remembering
+from widemargin.tuning.clock import Clock
 from widemargin.tuning.evaluation import (
-    Answers,
-    Evidence,
     coverage_of,
+    decision_of,
+    defined,
     evaluate,
     in_parts,
-    margins_of_mistakes,
+    scores_on,
 )
-from widemargin.tuning.fit import refit_in_time, selected_features
-from widemargin.tuning.importance import Labelled, column_importance
-from widemargin.tuning.problem import Problem
-from widemargin.tuning.result import Evaluation, Residuals, Status, TuneResult
-from widemargin.tuning.result_warnings import result_warnings, shuffling_warnings
-from widemargin.tuning.scheme import Scheme
+from widemargin.tuning.fit import refit_in_time
+from widemargin.tuning.importance import column_importance, selected_features
+from widemargin.tuning.loop import Search, Strategy
+from widemargin.tuning.notes import decision_notes, score_notes, search_notes, test_notes
+from widemargin.tuning.options import Options
+from widemargin.tuning.order import with_inferred_order
+from widemargin.tuning.posing import pose, require_room, set_aside, with_folds, with_test_rows
+from widemargin.tuning.problem import Caution, Problem
+from widemargin.tuning.ranges import RangeSearch, models_behind
+from widemargin.tuning.reference import linear_reference
+from widemargin.tuning.result import TuneResult
 from widemargin.tuning.script import python_lines
-from widemargin.tuning.selection import Selection, select_model
-from widemargin.tuning.winner import Winner
-from widemargin.validation.folds import Indices
-
-_FATES: dict[Status, str] = {
-    "dropped": "dropped for needing too many solver steps",
-    "unconverged": "stopped at the solver's step limit",
-    "failed": "that failed",
-}
+from widemargin.tuning.tables import table_plan
+from widemargin.tuning.winner import choose_winner
+from widemargin.validation.folds import Split
 
 
-@dataclass(frozen=True, eq=False)
-class TestSet:
-    X: Rows
-    y: NDArray[Any] | None
-    source: str
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    rows: Indices | None = None
-    """For each label, where its row is in the user's data."""
-    groups: Indices | None = None
-    weights: NDArray[np.float64] | None = None
-    is_holdout: bool = False
-
-    @classmethod
-    def within(cls, problem: Problem, rows: Indices, source: str) -> "TestSet":
-        groups = None if problem.groups is None else problem.groups[rows]
-        weights = None if problem.weights is None else problem.weights[rows]
-        X, y = problem.X[rows], problem.labels.y[rows]
-        return cls(X, y, source, (), (), problem.rows[rows], groups, weights, is_holdout=True)
-
-    def labelled(self) -> "TestSet | None":
-        """The rows that can be scored."""
-        if self.y is None:
-            return None
-        return self if len(self.y) == self.X.shape[0] else replace(self, X=self.X[self.rows])
-
-    def answers(self, model: TunedPipeline, predicted: NDArray[Any] | None) -> Answers:
-        predicted = in_parts(model.predict, self.X) if predicted is None else predicted
-        answers = Answers.of(model, self.X, np.asarray(self.y), predicted)
-        return replace(answers, weights=self.weights)
+def run(
+    data: Dataset,
+    options: Options,
+    test: Dataset | None,
+    clock: Clock,
+    on_start: Callable[[Problem], None],
+) -> TuneResult:
+    """`on_start` is called once the input has passed every check, and before the work."""
+    # The steps pass arrays to each other, and take their weights by name.
+    with config_context(transform_output="default", enable_metadata_routing=False):
+        problem, asked, scored = pose(data, options), None, None
+        if test is not None:
+            problem, asked, scored = with_test_rows(problem, test)
+        problem = with_inferred_order(problem, asked)
+        if options.holdout is not None:
+            problem, scored = set_aside(problem, options.holdout)
+        problem, strategy = _planned(problem)
+        require_room(problem, strategy.score_bytes(problem))
+        problem = problem.noting(*test_notes(problem, scored)) if scored else problem
+        for split in problem.splits if options.nested else ():
+            _outer_fold(problem, split)
+        on_start(problem)
+        return _tuned(problem, strategy, asked, scored, clock)
 
 
-@dataclass(frozen=True, eq=False)
-class OuterFold:
-    """Of nested cross-validation, which scores the whole search on rows that it never saw."""
+def _planned(problem: Problem) -> tuple[Problem, Strategy]:
+    options = problem.options
+    has_own_splits = options.cv is not None or problem.groups is not None
+    if problem.order is not None and (has_own_splits or options.repeats > 1):
+        raise InputError("The order decides the folds, so leave out groups, repeats and cv.")
+    if not models_behind(problem):
+        raise InputError("Nearest neighbours take no sample_weight. Leave out one of the two.")
+    strategy = table_plan(problem) or RangeSearch()
+    return with_folds(problem, strategy.folds), strategy
 
-    train: Indices
-    test: Indices
-    scheme: Scheme
-    """For the search within `train`."""
 
+def _tuned(
+    problem: Problem, strategy: Strategy, asked: Rows | None, scored: Problem | None, clock: Clock
+) -> TuneResult:
+    """The user wants the predictions of `asked`, and `scored` gives the test score."""
+    options, metric, schema = problem.options, problem.task.metric, problem.schema
+    clock.searches_to_come = len(problem.splits) * options.nested
+    with clock.timing("search"), Search(problem, strategy, clock) as search:
+        trials = search.run()
+        reference = linear_reference(trials.problem, clock)
+        winner, candidates = choose_winner(trials), search.candidates(trials)
+    left_out = search.left_out
+    del search, trials  # With their Grams, unless the refit can use those.
+    with clock.timing("refit"):
+        n_asked = 0 if asked is None else asked.shape[0]
+        n_test_rows = n_asked + (scored.n_rows if scored and scored.X is not asked else 0)
+        model, n_fitted = refit_in_time(winner, problem, clock, n_test_rows)
+    with clock.timing("importance"):
+        importance = column_importance(model, scored, winner, clock)
+    nested, predictions, tested = tuple[float, ...](), None, None
+    if options.nested:
+        with clock.timing("nested"):
+            nested = tuple(_nested_scores(problem, clock))
+    if n_test_rows:
+        with clock.timing("test"), clock.stage("Predicting the test rows"):
+            predictions = None if asked is None else in_parts(model.predict, asked)
+            if scored:
+                tested = scores_on(scored, model, predictions if scored.X is asked else None)
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """Work whose input has passed every check."""
-
-    problem: Problem
-    scheme: Scheme
-    test: TestSet | None
-    """The rows whose predictions the user wants."""
-    scored: TestSet | None
-    """The rows that give the test score: those same ones, or a holdout."""
-    outer_folds: tuple[OuterFold, ...]
-    time_limit: float | None
-    warnings: tuple[str, ...]
-    """What the user should hear before the work starts."""
-
-    def run(
-        self, show: ShowProgress, start: float | None = None
-    ) -> tuple[TuneResult, NDArray[Any] | None]:
-        """Return the result, and the predictions for the test rows if there are any.
-
-        The time limit counts from `start`, a reading of `time.perf_counter`.
-        """
-        clock = Clock(show, self.time_limit, start)
-        clock.searches_to_come = len(self.outer_folds)
-        result, predictions = self._choose(clock), None
-        if self.outer_folds:
-            with timed(result.timings, "nested"):
-                result = replace(result, nested_scores=tuple(self._nested_scores(clock)))
-        if self.test is not None or self.scored is not None:
-            with timed(result.timings, "test"), clock.stage("Predicting the test rows"):
-                if self.test is not None:
-                    predictions = in_parts(result.model.predict, self.test.X)
-                if self.scored is not None:
-                    known = predictions if self.scored is self.test else None
-                    result = self._tested(result, self.scored, known)
-        late = (*result.warnings, *result_warnings(result, self.scheme.metric))
-        return replace(
-            result, notes=result.notes + late, warnings=self.warnings + late
-        ), predictions
-
-    def _choose(self, clock: Clock) -> TuneResult:
-        problem, scheme = self.problem, self.scheme
-        timings: dict[str, float] = {}
-        with timed(timings, "search"):
-            selection = select_model(problem, scheme, clock)
-            doubts = tuple(shuffling_warnings(selection.winner, scheme, clock))
-        with timed(timings, "refit"):
-            n_test_rows = sum(test.X.shape[0] for test in {self.test, self.scored} if test)
-            model, n_fitted = refit_in_time(problem, selection, scheme, clock, n_test_rows)
-        with timed(timings, "importance"):
-            scored = self.scored
-            test = Labelled(scored.X, scored.y, scored.weights) if scored else None
-            importance = column_importance(model, test, selection, scheme, clock)
-        winner = selection.winner
-        decision = decision_of(winner)
-        return TuneResult(
-            model=model,
-            candidates=selection.candidates,
-            metric=scheme.metric.name,
-            folds=scheme.folds.count,
-            n_samples=problem.X.shape[0],
-            n_features=problem.X.shape[1],
-            baseline=scheme.metric.baseline(problem.labels.searched, problem.weights),
-            evaluation=self._evaluate_folds(winner),
-            test_score=None,
-            timings=timings,
-            notes=(*self.warnings, *self._data_notes(), *self._search_notes(selection, n_fitted)),
-            image_shape=problem.apparent_image(),
-            command=None,
-            python=python_lines(
-                model, weighted=problem.weights is not None, moves_labels=winner.moves_labels
-            ),
-            repeats=scheme.folds.repeats,
-            selected_features=selected_features(model, problem.title),
-            blend=winner.members,
-            blend_scores=winner.fold_scores if winner.members else (),
-            reference=selection.reference,
-            importance=importance,
-            label_name=problem.schema.label_name if problem.schema else None,
-            feature_names=problem.schema.feature_titles if problem.schema else (),
-            warnings=(*doubts, *decision_warnings(winner, decision)),
-            decision=decision,
-            model_scores=winner.fold_scores,
-        )
-
-    def _nested_scores(self, clock: Clock) -> Iterator[float]:
-        for number, fold in enumerate(self.outer_folds, 1):
-            clock.prefix = f"Outer fold {number} of {len(self.outer_folds)}. "
-            clock.searches_to_come -= 1
-            part, metric = self.problem.part(fold.train, self.problem.source), fold.scheme.metric
-            selection = select_model(part, fold.scheme, clock, final=False)
-            model, _ = refit_in_time(part, selection, fold.scheme, clock)
-            test = TestSet.within(self.problem, fold.test, "An outer fold")
-            if (score := test.answers(model, None).score(metric)) is None:
-                raise InputError(f"{metric.name} is undefined on an outer fold. Use fewer folds.")
-            yield score
-        clock.prefix = ""
-
-    def _tested(
-        self, result: TuneResult, test: TestSet, predicted: NDArray[Any] | None
-    ) -> TuneResult:
-        metric, places = self.scheme.metric, np.arange(test.X.shape[0])
-        answers = test.answers(result.model, predicted)
-        rows = places if test.rows is None else test.rows
-        evidence = Evidence("holdout" if test.is_holdout else "test", test.X, places, rows)
-        margins = margins_of_mistakes(result.model, test.X, answers)
-        return replace(
+    result = TuneResult(
+        model=remembering(model, schema, problem.layout.means),
+        candidates=candidates,
+        metric=metric.name,
+        folds=problem.folds.count,
+        repeats=problem.folds.repeats,
+        n_samples=problem.n_rows,
+        n_features=problem.X.shape[1],
+        label_name=problem.layout.label_name,
+        feature_names=schema.feature_titles if schema else (),
+        image_shape=problem.layout.image_shape or problem.image_shape,
+        model_scores=winner.fold_scores,
+        nested_scores=nested,
+        baseline=metric.baseline(problem.y, problem.weights),
+        reference=reference,
+        blend=winner.members,
+        decision=decision_of(winner, tested),
+        evaluation=evaluate(winner.scores, winner.problem, "cross-validation"),
+        test_score=None,
+        predictions=predictions,
+        importance=importance,
+        selected_features=selected_features(model, schema),
+        timings=clock.timings,
+        command=None,
+        python=python_lines(
+            model, problem, has_rule=winner.moves_labels or problem.floor is not None
+        ),
+        notes=(),
+    )
+    if scored and tested:
+        result = replace(
             result,
-            evaluation=evaluate(answers, margins, evidence, self.scheme.aim.positive),
-            decision=with_test_counts(result.decision, answers),
-            coverage=coverage_of(result.model, answers),
-            test_score=answers.score(metric),
-            test_interval=answers.interval(metric, test.groups),
+            evaluation=evaluate(tested, scored, "test" if options.holdout is None else "holdout"),
+            test_score=defined(tested.score(metric)),
+            test_interval=tested.interval(metric, scored.groups),
+            coverage=coverage_of(model, tested),
         )
-
-    def _evaluate_folds(self, winner: Winner) -> Evaluation | Residuals:
-        """From the first prediction of each row."""
-        folds, problem = winner.out_of_fold, winner.scored_on
-        first = folds.first_entries()
-        places, predicted = folds.rows[first], folds.predicted[first]
-        margins = np.zeros(len(first)) if folds.margins is None else folds.margins[first]
-        classes, decisions = problem.traits().classes, None
-        if len(classes) == 2 and folds.class_scores is not None:
-            decisions = np.diff(folds.class_scores[first])[:, 0]
-        probabilities = None if folds.probabilities is None else folds.probabilities[first]
-        answers = Answers(folds.truth[first], predicted, classes, decisions, probabilities)
-        evidence = Evidence("cross-validation", problem.X, places, problem.rows[places])
-        return evaluate(answers, margins, evidence, winner.aim.positive)
-
-    def _data_notes(self) -> Iterator[str]:
-        groups = self.problem.groups
-        yield from self.problem.notes()
-        yield from self.test.notes if self.test else ()
-        if self.problem.order is not None:
-            yield "The later half of the rows is validated, each fold on all the rows before it."
-        if groups is not None and not self.scheme.given_splits:
-            yield f"The folds keep each of the {len(np.unique(groups)):,} groups whole."
-        if self.scored and self.scored.is_holdout:
-            yield (
-                f"The holdout has {self.scored.X.shape[0]:,} rows. The model is chosen and fitted "
-                f"on the other {self.problem.X.shape[0]:,}."
-            )
-
-    def _search_notes(self, selection: Selection, n_fitted: int) -> Iterator[str]:
-        candidates, n_rows = selection.candidates, self.problem.X.shape[0]
-        most, fewest = candidates[0].n_rows, min(candidate.n_rows for candidate in candidates)
-        if most < n_rows:
-            yield f"The model was chosen and scored on a sample of {most:,} of the {n_rows:,} rows."
-        elif fewest < n_rows:
-            finalists = sum(candidate.n_rows == n_rows for candidate in candidates)
-            yield (
-                f"The coarse stage ran on a sample of {fewest:,} rows, "
-                f"and {finalists} of the {len(candidates)} candidates went on to all {n_rows:,}."
-            )
-        if (n_scored := len(selection.winner.fold_scores)) < self.scheme.folds.count:
-            yield f"The table is large, so the scores come from {n_scored} of its folds."
-        if selection.left_out:
-            yield f"The time limit cut the search short. Left out: {selection.left_out}."
-        if n_fitted < n_rows:
-            yield f"The time limit allowed a final fit to {n_fitted:,} of the {n_rows:,} rows."
-        statuses = Counter(candidate.status for candidate in candidates)
-        for status, fate in _FATES.items():
-            if count := statuses[status]:
-                yield f"Candidates {fate}: {count} of {len(candidates)}."
+    notes = [
+        *sorted(problem.notes, key=lambda note: not isinstance(note, Caution)),
+        *search_notes(result, left_out, n_fitted),
+        *decision_notes(result, winner),
+        *score_notes(result, metric),
+    ]
+    cautions = tuple(note.text for note in notes if isinstance(note, Caution))
+    return replace(result, notes=tuple(note.text for note in notes), warnings=cautions)
 
 
-@contextmanager
-def timed(timings: dict[str, float], stage: str) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    timings[stage] = time.perf_counter() - start
+def _outer_fold(problem: Problem, split: Split) -> tuple[Problem, Strategy, Problem]:
+    """The problem within a fold of nested cross-validation, its strategy, and the other rows."""
+    part, held = problem.divided(split, f"{problem.source}, less an outer fold,", "An outer fold")
+    return *_planned(part.settling(repeats=1)), held
+
+
+def _nested_scores(problem: Problem, clock: Clock) -> Iterator[float]:
+    """Of the whole search, on rows that it never saw."""
+    metric = problem.task.metric
+    for number, split in enumerate(problem.splits, 1):
+        clock.prefix = f"Outer fold {number} of {len(problem.splits)}. "
+        clock.searches_to_come -= 1
+        part, strategy, held = _outer_fold(problem, split)
+        with Search(part, strategy, clock) as search:
+            winner = choose_winner(search.run())
+        model, _ = refit_in_time(winner, part, clock)
+        if (score := defined(scores_on(held, model).score(metric))) is None:
+            raise InputError(f"{metric.name} is undefined on an outer fold. Use fewer folds.")
+        yield score
+    clock.prefix = ""

@@ -1,4 +1,4 @@
-"""Python lines that fit a model."""
+"""Python lines that fit a run's model again, through public names only."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,15 +12,21 @@ from sklearn.pipeline import Pipeline
 
 from widemargin.data.records import Dataset
 from widemargin.engine.rows import is_sparse
-from widemargin.families.sharing import weight_names
+from widemargin.model.steps import weight_names
+from widemargin.tuning.options import OPTIONS, USUAL_FOLDS
 from widemargin.tuning.problem import Problem
+
+_PUBLIC = ("widemargin", "widemargin.images")
+_NO_EFFECT = {"test", "nested", "threads", "memory", "checkpoint", "client", "scheduler"}
+"""On the model."""
+_LONGEST_LIST = 30
 
 
 def reading_lines(path: str, options: Mapping[str, object], data: Dataset, problem: Problem) -> str:
     """A script that reads a file into `X` and `y`, in the form that `problem` has them."""
     arguments = "".join(f", {name}={value!r}" for name, value in options.items())
     densified = is_sparse(data.rows) and not is_sparse(problem.X)
-    as_text = problem.labels.y.dtype.kind == "U"
+    as_text = problem.classes.dtype.kind == "U"
     converted = data.y is not None and (data.y.dtype.kind == "U") != as_text
     conversion = f".astype({'str' if as_text else 'float'})"
     return (
@@ -30,17 +36,37 @@ def reading_lines(path: str, options: Mapping[str, object], data: Dataset, probl
     )
 
 
-def python_lines(model: Pipeline, *, weighted: bool = False, moves_labels: bool = False) -> str:
-    """A script that fits the same pipeline to `X` and `y`, and leaves it in `model`."""
+def python_lines(model: Pipeline, problem: Problem, *, has_rule: bool) -> str:
+    """A script that leaves the model in `model`: a plain pipeline if that can stand for it.
+
+    `has_rule` says whether the model's answers may differ from those of its last step.
+    """
     imports: dict[str, set[str]] = defaultdict(set)
     call = _expression(model, imports)
-    names = ("positive", "threshold", "costs") * moves_labels + ("floor",)
-    if rule := [f"{name}={v!r}" for name in names if (v := getattr(model, name, None)) is not None]:
-        imports["widemargin.model.pipeline"].add("TunedPipeline")
-        call = _spread("TunedPipeline(", [f"{call}.steps", *rule], ")")
+    if has_rule or not all(home in _PUBLIC or home.startswith("sklearn") for home in imports):
+        return _tune_call(problem)
     lines = (f"from {home} import {', '.join(sorted(imports[home]))}\n" for home in sorted(imports))
-    weights = "".join(f", {name}=sample_weight" for name in weight_names(model)) * weighted
+    names = () if problem.weights is None else weight_names(model)
+    weights = "".join(f", {name}=sample_weight" for name in names)
     return f"{''.join(lines)}\nmodel = {call}.fit(X, y{weights})"
+
+
+def _tune_call(problem: Problem) -> str:
+    """An argument that has no literal, such as an array, stands as a variable of its own name."""
+    arguments = [problem.options.inputs]
+    for name, value in problem.options.keywords.items():
+        usual = USUAL_FOLDS if name == "folds" else getattr(OPTIONS.get(name), "default", None)
+        is_empty = isinstance(value, tuple) and not value
+        if name not in _NO_EFFECT and value is not usual and not is_empty:
+            arguments.append(f"{name}={value!r}" if _is_literal(value) else f"{name}={name}")
+    return f"from widemargin import tune\n\nmodel = tune({', '.join(arguments)}).model"
+
+
+def _is_literal(value: object) -> bool:
+    if isinstance(value, list | tuple | dict):
+        items = [*value, *(value.values() if isinstance(value, dict) else ())]
+        return len(items) <= _LONGEST_LIST and all(map(_is_literal, items))
+    return value is None or type(value) in (str, int, float, bool)
 
 
 def _expression(value: object, imports: dict[str, set[str]]) -> str:

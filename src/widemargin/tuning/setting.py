@@ -1,138 +1,174 @@
-"""One choice of preprocessing and model, and the pipeline that it stands for."""
+"""What the search can try: a setting, which is cross-validated in a trial and then fitted."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.decomposition import PCA
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.pipeline import Pipeline
 
-from widemargin.columns.selector import FeatureSelector
-from widemargin.families.base import Family
-from widemargin.families.ranges import Value
-from widemargin.images import Deskew, GradientFeatures, VirtualSVC
-from widemargin.preprocessing import RangeScaler
-from widemargin.tuning.labels import label_text
-from widemargin.tuning.recipes import RECIPES, VIRTUAL, recipe_named
-from widemargin.tuning.result import Params
-from widemargin.tuning.traits import Traits
-from widemargin.tuning.views import VIEWS
-
-_SCALERS = {"range": RangeScaler, "standard": StandardScaler, "maxabs": MaxAbsScaler}
-SWITCHES = ("class_weight", "recipe", "virtual", "view", "select", "scale", "pca", "target")
-"""The options of a setting that are no parameter of its model."""
+from widemargin.search.dispatch import Dispatcher
+from widemargin.search.evaluator import Evaluator
+from widemargin.search.outcome import Keep, Outcome
+from widemargin.tuning.families import Gives
+from widemargin.tuning.problem import Problem
+from widemargin.tuning.result import Candidate, Params, Status
+from widemargin.validation.metrics import METRICS
+from widemargin.validation.scores import Scores
+from widemargin.validation.task import Task
 
 
-@dataclass(frozen=True)
-class ClassWeights:
-    """By the classes' names. Any other class has the weight 1."""
+class Setting(ABC):
+    """A model with its preprocessing. It is hashable, and equal settings are tried only once."""
 
-    items: tuple[tuple[str, float], ...]
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """Its family's key in results."""
+
+    @property
+    @abstractmethod
+    def params(self) -> Params:
+        """Keyed by the option names of `widemargin train`."""
 
     @classmethod
-    def of(cls, weights: Mapping[Any, float]) -> "ClassWeights":
-        return cls(tuple((label_text(np.array([c])).item(), w) for c, w in weights.items()))
+    @abstractmethod
+    def cross_validate(
+        cls, batch: Sequence[Self], validation: "CrossValidation", keep: Keep
+    ) -> list["Trial"]:
+        """Each one's trial on the problem's splits. Its `scores` must hold at least `keep`."""
 
-    def __str__(self) -> str:
-        return ",".join(f"{name}={weight:g}" for name, weight in self.items)
+    @abstractmethod
+    def fit(
+        self,
+        problem: Problem,
+        trial: "Trial | None" = None,
+        split: int | None = None,
+        *,
+        probability: bool = False,
+    ) -> Pipeline:
+        """A model of the problem's rows, which may use all that its `trial` has computed.
 
-
-@dataclass(frozen=True, kw_only=True)
-class Setting:
-    """The options of `widemargin train`. Those that are off are None."""
-
-    model: Family
-    values: tuple[tuple[str, Value], ...] = ()
-    """Those of the model's parameters, in the order of their names."""
-    class_weight: str | ClassWeights | None = None
-    recipe: str | None = None
-    virtual: str | None = None
-    view: str | None = None
-    select: int | None = None
-    scale: str | None = None
-    pca: int | float | None = None
-    target: str | None = None
-    traits: Traits = Traits()  # noqa: RUF009
-
-    def __getitem__(self, parameter: str) -> Any:
-        return dict(self.values)[parameter]
-
-    def with_values(self, **values: Value) -> "Setting":
-        return replace(self, values=tuple(sorted((dict(self.values) | values).items())))
+        With a `split`, those rows are the training side of that split of the trial. `probability`
+        asks a model that votes to calibrate itself.
+        """
 
     @property
-    def params(self) -> Params:
-        values = dict(sorted(self.values, key=lambda item: item[0] != self.model.path))
-        switches = {name: value for name in SWITCHES if (value := getattr(self, name)) is not None}
-        params: Params = self.model.identity | values | switches
-        if self.class_weight:
-            params["class_weight"] = str(self.class_weight)
-        if self.traits.image and (self.recipe or self.virtual):
-            params["image"] = "x".join(map(str, self.traits.image))
-        return params
-
-    @property
-    def preprocessing(self) -> tuple[object, ...]:
-        """Only settings that agree in this can share work."""
-        return tuple(getattr(self, name) for name in SWITCHES if name != "class_weight")
+    def gives(self) -> Gives:
+        return "scores"
 
     @property
     def complexity(self) -> tuple[float, ...]:
-        """Sorts the simpler of two settings first: less preprocessing, then a smoother model."""
-        kind, *within = self.model.complexity(dict(self.values))
-        return (
-            [None, *VIRTUAL].index(self.virtual),
-            [None, *RECIPES].index(self.recipe),
-            kind,
-            self.select or float("inf"),
-            self.pca or float("inf"),
-            self.class_weight is not None,
-            *within,
-        )
+        """Sorts the simpler of two settings first."""
+        return ()
 
-    def transformers(self, seed: int) -> list[BaseEstimator]:
-        recipe, traits = recipe_named(self.recipe), self.traits
-        steps = VIEWS[self.view](traits, seed) if self.view else []
-        if traits.text is not None and not self.view:
-            steps.append(traits.encoder(self.scale))
-        if recipe.deskew is not None:
-            steps.append(Deskew(traits.image or (), **recipe.deskew))
-        if recipe.gradients is not None:
-            steps.append(GradientFeatures(traits.image or (), **recipe.gradients))
-        if self.select is not None:
-            steps.append(FeatureSelector(self.select, regression=bool(traits.target_unit)))
-        if self.scale == "range" and self.model.needs_non_negative:
-            steps.append(RangeScaler((0, 1), clip=True))
-        elif self.scale in _SCALERS:
-            steps.append(_SCALERS[self.scale]())
-        if self.pca is not None:
-            steps.append(PCA(self.pca, random_state=seed))
-        return steps
+    @property
+    def batch(self) -> Hashable:
+        """Settings of one class that agree in this are cross-validated together."""
+        return self
 
-    def final_estimator(self, labels: Sequence[Any] | None = None) -> BaseEstimator:
-        """`labels` has the label that it will see for each class, if it will not see codes."""
-        values: dict[str, Any] = dict(self.values)
-        if isinstance(self.class_weight, ClassWeights):
-            seen = dict(zip(self.traits.classes, labels or range(2**31), strict=False))
-            values["class_weight"] = {seen[c]: w for c, w in self.class_weight.items if c in seen}
-        elif self.class_weight:
-            values["class_weight"] = self.class_weight
-        return self.model.estimator(values, self.traits.target_unit, behind_view=bool(self.view))
+    @property
+    def group(self) -> Hashable:
+        """Of settings that agree in this, only the best can be in the model."""
+        return self
 
-    def pipeline(
-        self, seed: int, threads: int | None = None, final: BaseEstimator | None = None
-    ) -> Pipeline:
-        """For the transformed target, if the setting has one."""
-        steps = [*self.transformers(seed), self.final_estimator() if final is None else final]
-        for step in steps:
-            if "n_jobs" in step.get_params(deep=False):
-                step.set_params(n_jobs=threads)
-        if self.virtual:
-            # Deskewing stays outside, or it would set the copies straight again.
-            outside = isinstance(steps[0], Deskew)
-            inner = make_pipeline(*steps[outside:])
-            steps[outside:] = [VirtualSVC(inner, self.traits.image or (), **VIRTUAL[self.virtual])]
-        return make_pipeline(*steps)
+    @property
+    def n_fits(self) -> float:
+        """What it adds to the work of its batch, for each split."""
+        return 1
+
+    def is_slower_than(self, other: "Setting") -> bool:
+        """Whether it is sure to be, and so is not worth trying once the other was dropped."""
+        return False
+
+    def task(self, problem: Problem) -> Task:
+        """With any goal that the setting itself implies."""
+        return problem.task
+
+    def needs_stack(self, task: Task) -> bool:
+        """Whether its outputs must be calibrated, by a stack of which it is the one member."""
+        if task.is_regression:
+            return False
+        return self.gives == "scores" or task.has_goal or task.metric.reads == "probabilities"
+
+
+@dataclass(eq=False)
+class Trial:
+    """One setting, cross-validated."""
+
+    setting: Setting
+    validation: "CrossValidation"
+    scores: Scores | None = None
+    """The setting's own, before any stack. Only the best trial of each group keeps them."""
+    fold_scores: tuple[float, ...] = ()
+    """By the metric. The search works them out, if they are left empty beside `scores`."""
+    seconds: float = 0.0
+    status: Status = "scored"
+    reason: str = ""
+    fitted: Sequence[Any] = ()
+    """Each split's model, if the setting wants them for its fit. They are kept as `scores` are."""
+
+    @property
+    def merit(self) -> float:
+        return self.validation.problem.task.metric.mean_merit(self.fold_scores)
+
+    @property
+    def rank(self) -> tuple[float, tuple[float, ...]]:
+        """Sorts the best first, and the simpler on a tie."""
+        return -self.merit, self.setting.complexity
+
+    @property
+    def candidate(self) -> Candidate:
+        setting, n_rows = self.setting, self.validation.problem.n_rows
+        findings = self.fold_scores, n_rows, self.seconds, self.status, self.reason
+        return Candidate(setting.label, setting.params, *findings)
+
+
+class CrossValidation(ExitStack):
+    """One problem's splits, with the work that settings share on them. Use it in a `with` block."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__()
+        self.problem = problem
+        self.evaluators: dict[str | None, Evaluator] = {}
+        """By the transformation of the target."""
+        self._dispatchers: dict[str | None, Dispatcher] = {}
+
+    def evaluate(
+        self, pipelines: Sequence[Pipeline], target: str | None, keep: Keep
+    ) -> list[list[Outcome]]:
+        """As [pipeline][split], through the checkpoint and the cluster."""
+        if target not in self._dispatchers:
+            problem, options, metric = self.problem, self.problem.options, self.problem.task.metric
+            # Probabilities come only from a stack, which is scored later.
+            metric = METRICS["accuracy"] if metric.reads == "probabilities" else metric
+            self.evaluators[target] = evaluator = Evaluator(
+                problem.X,
+                problem.transformed(target),
+                problem.splits,
+                scorers={metric.name: metric},
+                sample_weight=problem.weights,
+                weighs_steps=True,
+                score_weights={} if problem.weights is None else {metric.name: problem.weights},
+                n_jobs=options.threads,
+            )
+            dispatcher = Dispatcher(evaluator, options.checkpoint, options.cluster)
+            self._dispatchers[target] = self.enter_context(dispatcher)
+        return self._dispatchers[target].evaluate(pipelines, keep=keep)
+
+    def scores(self, outcomes: Sequence[Outcome], target: str | None) -> Scores:
+        """From each split's outcome, in the labels' own unit."""
+        problem, seen, parts = self.problem, self.problem.transformed(target), []
+        for outcome, (train, held) in zip(outcomes, problem.splits, strict=True):
+            predicted = np.asarray(outcome.predictions)
+            if target:
+                ends = seen[train].min(), seen[train].max()
+                predicted = problem.target_scale(target).backward(predicted, ends)
+            responses: dict[str, Any] = {"outputs": predicted[:, None]}
+            if problem.task.classes:
+                responses = {"labels": predicted, "outputs": outcome.class_scores}
+                responses |= {"margins": outcome.margins, "pairwise": outcome.pairwise}
+            parts.append(problem.scores(held, **responses))
+        return Scores.joined(parts)

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin.families import MODELS
-from widemargin.tuning.order import date_columns
+from widemargin.data.fields import Kind
+from widemargin.data.table import Table
+from widemargin.tuning.clock import fit_work
+from widemargin.tuning.families import MODELS
+from widemargin.tuning.loop import SAMPLE_ROWS, Round, Search, Strategy
+from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.setting import Setting
 from widemargin.tuning.views import VIEWS
@@ -28,36 +32,54 @@ _SKEWED = 1.0
 
 
 @dataclass(frozen=True)
-class TablePlan:
+class TablePlan(Strategy):
     """It follows from the data alone, so that a run repeats exactly."""
 
     settings: tuple[Setting, ...]
     """The most promising first, in case time runs out."""
     folds: int = 5
-    """Unless the user names their number."""
-    scored_folds: int | None = None
-    """How many of those to score, if not all."""
     most_rows: int | None = None
     """The size of the sample on which to choose, if not all rows. The refit sees all."""
+    may_blend = True
+
+    def score_bytes(self, problem: Problem) -> int:
+        return max(MODELS[setting.label].score_bytes for setting in self.settings)
+
+    def rounds(self, search: Search) -> Iterator[Round]:
+        problem, settings = search.problem, list(self.settings)
+        rows = problem.sample(self.most_rows) if self.most_rows else problem
+        trials = search.on(rows, may_win=True)
+        search.expect(settings, fit_work(rows.n_rows, len(settings) * len(rows.splits)))
+        if search.clock.is_limited:
+            first = search.on(rows.sample(SAMPLE_ROWS), may_win=True)
+            quick = PipelineSetting.of(MODELS["knn"], neighbors=5, scale=problem.default_scale)
+            yield Round(
+                "First candidates", first, settings[:1] if problem.weights is not None else [quick]
+            )
+            yield Round("First candidates", first, settings)
+            settings.sort(key=lambda each: first.by_setting[each].rank)
+        yield Round("Scoring", trials, settings)
 
 
 def table_plan(problem: Problem) -> TablePlan | None:
     """None where the search over ranges serves better."""
-    traits, n_rows = problem.traits(), problem.X.shape[0]
-    if not (traits.free_text or _is_table(problem)):
+    n_rows = problem.n_rows
+    if problem.options.choices or problem.options.image:
+        return None
+    if not (problem.has_text or _is_table(problem)):
         return None
     settings: list[Setting] = []
-    if not traits.is_all_text:
+    if not problem.is_all_text:
         settings += _ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem)
         if n_rows <= _MOST_ROWS_WITH_EQUAL_WEIGHTS:
             settings.append(_svm(problem, "rbf", 1.0, gamma="scale", scale="standard"))
-    if traits.free_text:
+    if problem.has_text:
         settings += _text_models(problem)
-    if traits.free_text and not traits.is_all_text:
+    if problem.has_text and not problem.is_all_text:
         # To a model of one part, the other's effect is noise. This one sees both.
-        settings.append(problem.setting(MODELS["scalable-linear"], scale="none", C=1.0))
+        settings.append(PipelineSetting.of(MODELS["scalable-linear"], scale="none", C=1.0))
     folds = 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 3
-    is_linear = traits.is_all_text and not problem.target_unit
+    is_linear = problem.is_all_text and not problem.task.is_regression
     most_rows = _MOST_SCORED_TEXTS if is_linear else _MOST_SCORED_ROWS
     return TablePlan(tuple(settings), folds, most_rows=most_rows)
 
@@ -67,31 +89,29 @@ def _is_table(problem: Problem) -> bool:
     if problem.came_sparse or n_rows < _FEWEST_ROWS or n_columns > _MOST_COLUMNS:
         return False
     is_bulky = n_columns > _MOST_PLAIN_COLUMNS and n_rows * n_columns > _MOST_PLAIN_CELLS
-    is_plain = problem.text is None
-    return not (
-        is_plain and (is_bulky or problem.default_scale == "maxabs" or problem.apparent_image())
-    )
+    is_plain = not isinstance(problem.X, Table)
+    return not (is_plain and (is_bulky or problem.default_scale == "maxabs" or problem.image_shape))
 
 
 def _ridges(problem: Problem) -> Iterator[Setting]:
     def ridge(view: str, alpha: float, target: str | None = None) -> Setting:
         model = MODELS[f"{VIEWS[view].kernel}-ridge"]
-        return problem.setting(model, view=view, target=target, alpha=alpha, gamma=1.0)
+        return PipelineSetting.of(model, view=view, target=target, alpha=alpha, gamma=1.0)
 
     views, factors = ["thresholds", "smooth"], [1.0]
     if problem.order is not None:
         # Rows close in time share their noise, which the learner takes for signal.
-        views += ["cycles"] if any(date_columns(problem.X)) else []
+        views += ["cycles"] if problem.columns_of(Kind.DATE) else []
         factors = [1.0, 8.0, 64.0]
-    alpha = 1.0 if problem.target_unit else _alpha_for_classes(problem)
+    alpha = 1.0 if problem.task.is_regression else _alpha_for_classes(problem)
     yield from (ridge(view, alpha * factor) for view in views for factor in factors)
-    if problem.target_unit and (target := _unskewing(problem)):
+    if problem.task.is_regression and (target := _unskewing(problem)):
         yield ridge("thresholds", 1.0, target)
 
 
 def _alpha_for_classes(problem: Problem) -> float:
     """The learnt alpha is too low for a rare class, since batches held more than its share."""
-    counts = np.bincount(problem.labels.codes)
+    counts = np.bincount(problem.y)
     return float(min(round(np.sqrt(counts.max() / counts[counts > 0].min())), _MOST_ALPHA))
 
 
@@ -103,21 +123,21 @@ def _svms(problem: Problem) -> Iterator[Setting]:
 
 def _text_models(problem: Problem) -> list[Setting]:
     """They see the free text alone, and the blend weighs them against the other columns' models."""
-    if problem.target_unit and problem.X.shape[0] <= _MOST_TEXT_RIDGE_ROWS:
+    if problem.task.is_regression and problem.n_rows <= _MOST_TEXT_RIDGE_ROWS:
         ridge = MODELS["rbf-ridge"]
-        return [problem.setting(ridge, view="text", alpha=a, gamma=1.0) for a in (0.05, 0.5)]
-    return [problem.setting(MODELS["scalable-linear"], view="text", C=C) for C in (0.5, 2.0)]
+        return [PipelineSetting.of(ridge, view="text", alpha=a, gamma=1.0) for a in (0.05, 0.5)]
+    return [PipelineSetting.of(MODELS["scalable-linear"], view="text", C=C) for C in (0.5, 2.0)]
 
 
 def _svm(problem: Problem, kernel: str, cost: float, **options: str | float) -> Setting:
-    unit = problem.target_unit
-    values = {"C": cost * unit, "epsilon": unit / 8} if unit else {"C": cost}
-    return problem.setting(MODELS[kernel], **values, **options)
+    unit = problem.unit()
+    values = {"C": cost * unit, "epsilon": unit / 8} if problem.task.is_regression else {"C": cost}
+    return PipelineSetting.of(MODELS[kernel], **values, **options)
 
 
 def _unskewing(problem: Problem) -> str | None:
     """The transformation that draws in the target's long upper tail, if it has one."""
-    y = problem.labels.y
+    y = problem.y
     deviations = (y - y.mean()) / np.ptp(y)
     if np.mean(deviations**3) < _SKEWED * deviations.std() ** 3:
         return None

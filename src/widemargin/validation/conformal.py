@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from widemargin.errors import InputError
 from widemargin.validation.folds import Indices
-from widemargin.validation.out_of_fold import OutOfFold
+from widemargin.validation.scores import Scores
 
 Floats = NDArray[np.float64]
 
@@ -35,7 +35,7 @@ class Conformal:
     """The mean error near each of the centres, so that intervals widen where errors do."""
 
     @classmethod
-    def of_values(cls, folds: OutOfFold) -> "Conformal":
+    def of_values(cls, folds: Scores) -> "Conformal":
         errors = np.abs(folds.truth - folds.predicted)
         n_bins = np.clip(len(folds.first_entries()) // _FEWEST_IN_A_BIN, 1, _MOST_BINS)
         edges = np.quantile(folds.predicted, np.arange(1, n_bins) / n_bins)
@@ -47,7 +47,7 @@ class Conformal:
         return cls(_order_statistics(scaled, folds), centres, scales)
 
     @classmethod
-    def of_classes(cls, folds: OutOfFold, true_scores: Floats) -> "Conformal":
+    def of_classes(cls, folds: Scores, true_scores: Floats) -> "Conformal":
         return cls(_order_statistics(-true_scores, folds), np.empty(0), np.empty(0))
 
     def intervals(self, predicted: Floats, level: float, floor: float | None) -> Floats:
@@ -83,7 +83,7 @@ class Conformal:
         return max(math.ceil(round(level * (len(self.errors) + 1), 9)), 1)
 
 
-def _order_statistics(errors: Floats, folds: OutOfFold) -> Floats:
+def _order_statistics(errors: Floats, folds: Scores) -> Floats:
     """Evenly spaced quantiles, one for each row. Without weights or repeats, the errors sorted."""
     weights = np.ones(len(errors)) if folds.weights is None else folds.weights
     weights = weights if weights.any() else weights + 1

@@ -27,6 +27,8 @@ class Folds:
     repeats: int = 1
     needs_every_class: bool = False
     """Whether the metric is undefined on a fold that lacks one."""
+    given: Sequence[Split] = ()
+    """The user's own splits, as rows of the user's data."""
 
     def split(self, codes: Indices, groups: Indices | None = None) -> list[Split]:
         """The folds of each repeat in turn."""

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from widemargin.validation.folds import Indices
+from widemargin.validation.formulas import Values, ranks
 from widemargin.validation.metrics import Interval, Metric, metrics_of
-from widemargin.validation.scores import Values, ranks
 
 _Z = 1.959963984540054
 """The normal distribution has 95% of its mass within this many standard deviations."""

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -10,10 +10,11 @@ from typing import Literal
 import numpy as np
 
 from widemargin.errors import InputError
-from widemargin.validation import scores
-from widemargin.validation.scores import Values
+from widemargin.validation import formulas
+from widemargin.validation.formulas import Values
 
-Task = Literal["classification", "regression"]
+TaskName = Literal["classification", "regression"]
+Loss = Literal["log", "squared", "absolute"]
 Response = Literal["predictions", "decisions", "probabilities"]
 Interval = tuple[float, float]
 
@@ -29,7 +30,7 @@ class Metric:
     name: str
     score: Callable[..., float] = _undefined
     """Takes the true class codes or values, the model's response, and perhaps the rows' weights."""
-    task: Task = "classification"
+    task: TaskName = "classification"
     reads: Response = "predictions"
     """Decision values are those for the second of two classes."""
     two_classes: bool = False
@@ -50,6 +51,10 @@ class Metric:
             return -math.inf
         return -math.log(score + sys.float_info.min) if self.is_loss else score
 
+    def mean_merit(self, scores: Sequence[float]) -> float:
+        """Rounded, so that the order of a sum cannot break a tie."""
+        return round(self.merit(float(np.mean(scores)) if len(scores) else None), 12)
+
     def baseline(self, truth: Values, weights: Values | None = None) -> float:
         """The score of a model that ignores the features: the largest class, or the mean.
 
@@ -64,6 +69,13 @@ class Metric:
             sizes = np.bincount(truth, weights)
             guess = sizes / sizes.sum() if self.reads == "probabilities" else sizes.argmax()
         return self.score(truth, np.broadcast_to(guess, (len(truth), *guess.shape)), weights)
+
+    @property
+    def loss(self) -> Loss:
+        """What a fit should minimise, to score well."""
+        if self.task == "classification":
+            return "log"
+        return "absolute" if self.name in ("mae", "mean_absolute_error_scorer") else "squared"
 
     @property
     def needs_thresholds(self) -> bool:
@@ -106,18 +118,20 @@ class Metric:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("accuracy", scores.accuracy),
-        Metric("balanced_accuracy", scores.balanced_accuracy),
-        Metric("f1", scores.f1, two_classes=True),
-        Metric("f1_macro", scores.f1_macro),
-        Metric("f1_weighted", scores.f1_weighted),
-        Metric("roc_auc", scores.roc_auc, reads="decisions", two_classes=True),
-        Metric("average_precision", scores.average_precision, reads="decisions", two_classes=True),
-        Metric("log_loss", scores.log_loss, reads="probabilities", is_loss=True),
+        Metric("accuracy", formulas.accuracy),
+        Metric("balanced_accuracy", formulas.balanced_accuracy),
+        Metric("f1", formulas.f1, two_classes=True),
+        Metric("f1_macro", formulas.f1_macro),
+        Metric("f1_weighted", formulas.f1_weighted),
+        Metric("roc_auc", formulas.roc_auc, reads="decisions", two_classes=True),
+        Metric(
+            "average_precision", formulas.average_precision, reads="decisions", two_classes=True
+        ),
+        Metric("log_loss", formulas.log_loss, reads="probabilities", is_loss=True),
         Metric("cost", is_loss=True),  # The user's costs give it a formula.
-        Metric("r2", scores.r2, "regression"),
-        Metric("rmse", scores.rmse, "regression", is_loss=True),
-        Metric("mae", scores.mae, "regression", is_loss=True),
+        Metric("r2", formulas.r2, "regression"),
+        Metric("rmse", formulas.rmse, "regression", is_loss=True),
+        Metric("mae", formulas.mae, "regression", is_loss=True),
     )
 }
 """The first of each task is its default."""

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.validation.formulas import Values
 from widemargin.validation.intervals import wilson_interval
 from widemargin.validation.metrics import METRICS, metrics_of
-from widemargin.validation.scores import Values
 
 
 class RunningClassScore:

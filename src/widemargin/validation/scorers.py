@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from widemargin.errors import InputError
-from widemargin.validation.metrics import Metric, Response, Task
-from widemargin.validation.scores import Values
+from widemargin.validation.formulas import Values
+from widemargin.validation.metrics import Metric, Response, TaskName
 
 _METHODS: dict[Response, str] = {
     "predictions": "predict",
@@ -52,7 +52,7 @@ def scorer_metric(scorer: Callable[..., Any], classes: Values | None, truth: Val
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             errors.append(error)
         else:
-            task: Task = "regression" if classes is None else "classification"
+            task: TaskName = "regression" if classes is None else "classification"
             return Metric(f"{name}_scorer".removeprefix("_"), score, task, reads)
     cause = next((each for each in errors if not isinstance(each, AttributeError)), errors[0])
     raise InputError(

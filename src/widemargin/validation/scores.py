@@ -1,129 +1,120 @@
-"""The formulas of the metrics, on checked arrays. Classes are codes from 0.
+"""A model's responses to rows that it was not fitted on."""
 
-They give scikit-learn's values. Its functions check their input anew at each call, which on a small
-table takes ten times as long as the fit that is scored.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Values = NDArray[Any]
+from widemargin.validation.folds import Indices
+from widemargin.validation.formulas import Values
+from widemargin.validation.intervals import confidence_interval
+from widemargin.validation.metrics import Interval, Metric
+
+Floats = NDArray[np.float64]
 
 
-def accuracy(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    return float(np.average(truth == predicted, weights=weights))
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scores:
+    """Each array has an entry for each validation row of each split, split after split."""
 
+    rows: Indices
+    """Their numbers, among the rows that were split."""
+    truth: Values
+    """Class codes, or values."""
+    weights: Floats | None = None
+    splits: Indices | None = None
+    """The number of each entry's split. None if there is only one."""
+    outputs: Floats | None = None
+    """A column for each target, or for each class, larger where the model favours it. A model of
+    classes may give only its labels."""
+    variance: Floats | None = None
+    """Of each output, where the model has one."""
+    labels: Indices | None = None
+    """The classes that the model chose. None in regression."""
+    margins: NDArray[Any] | None = None
+    """How sure each of those is."""
+    pairwise: NDArray[Any] | None = None
+    """For models that vote in pairs, the decision values of the true class against each class."""
+    probabilities: Floats | None = None
 
-def balanced_accuracy(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    hits, sizes, _ = _by_class(truth, predicted, weights)
-    return float(np.mean(hits[sizes > 0] / sizes[sizes > 0]))
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        """From those of each split."""
+        arrays: dict[str, Any] = {}
+        for field in fields(cls):
+            pieces = [getattr(part, field.name) for part in parts]
+            if all(piece is not None for piece in pieces):
+                arrays[field.name] = np.concatenate(pieces)
+        arrays["splits"] = np.arange(len(parts)).repeat([len(part.rows) for part in parts])
+        return cls(**arrays)
 
+    def __getitem__(self, entries: Indices) -> "Scores":
+        return replace(self, **{n: a[entries] for n, a in vars(self).items() if a is not None})
 
-def cost(
-    truth: Values, predicted: Values, weights: Values | None = None, *, costs: Sequence[float]
-) -> float:
-    """The mean over all rows of what each mistake costs, by its true class. Any other costs 1."""
-    own = np.append(costs, 1).take(truth, mode="clip")
-    return float(np.average(own * (truth != predicted), weights=weights))
+    @property
+    def predicted(self) -> Values:
+        """Each row's class, or its value."""
+        if self.labels is not None:
+            return self.labels
+        assert self.outputs is not None
+        return self.outputs[:, 0]
 
+    def by_split(self) -> Iterator[Indices]:
+        splits = np.zeros(len(self.rows)) if self.splits is None else self.splits
+        return (np.flatnonzero(splits == split) for split in np.unique(splits))
 
-def f1(truth: Values, predicted: Values, weights: Values | None = None, positive: int = 1) -> float:
-    return float(_f1_by_class(*_by_class(truth, predicted, weights))[positive])
+    def first_entries(self) -> Indices:
+        """One for each row, however often the folds repeat."""
+        return np.sort(np.unique(self.rows, return_index=True)[1])
 
+    def weights_of(self, entries: Indices) -> Floats | None:
+        return None if self.weights is None else self.weights[entries]
 
-def f1_macro(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    hits, sizes, claims = _by_class(truth, predicted, weights)
-    return float(np.mean(_f1_by_class(hits, sizes, claims)[sizes + claims > 0]))
+    def floored(self, floor: float | None) -> "Scores":
+        if floor is None or self.outputs is None:
+            return self
+        return replace(self, outputs=self.outputs.clip(min=floor))
 
+    def true_scores(self) -> Floats | None:
+        """The probability of each row's true class, or failing that its class score."""
+        own = np.arange(len(self.truth)), self.truth
+        scores = self.outputs if self.probabilities is None else self.probabilities
+        if scores is not None:
+            return np.asarray(scores[own])
+        if self.pairwise is None:
+            return None
+        # A fold may lack a class, whose pairs then have no value.
+        is_rival = np.isfinite(self.pairwise)
+        is_rival[own] = False
+        worst = self.pairwise.min(axis=1, where=is_rival, initial=np.inf).astype(np.float64)
+        return np.asarray(np.where(np.isfinite(worst), worst, worst.min()))
 
-def f1_weighted(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    hits, sizes, claims = _by_class(truth, predicted, weights)
-    return float(np.average(_f1_by_class(hits, sizes, claims), weights=sizes))
+    def decisions(self) -> Floats | None:
+        """How far the second of two classes is favoured. None unless the rows have just those."""
+        if self.outputs is None or self.outputs.shape[1] != 2 or self.labels is None:
+            return None
+        is_sound = self.truth.min() == 0 and self.truth.max() == 1
+        return self.outputs[:, 1] - self.outputs[:, 0] if is_sound else None
 
+    def response(self, metric: Metric) -> Values | None:
+        """What the metric reads."""
+        if metric.reads == "decisions":
+            return self.decisions()
+        return self.probabilities if metric.reads == "probabilities" else self.predicted
 
-def roc_auc(truth: Values, decisions: Values, weights: Values | None = None) -> float:
-    """The share of pairs of a positive and a negative row that are in order. A tie counts half."""
-    negatives, positives = _by_decision(truth, decisions, weights)
-    n_pairs = negatives.sum() * positives.sum()
-    return float(positives @ (negatives.cumsum() - negatives / 2) / n_pairs) if n_pairs else np.nan
+    def score(self, metric: Metric) -> float:
+        """NaN where the metric is undefined on these rows."""
+        response = self.response(metric)
+        return np.nan if response is None else metric.score(self.truth, response, self.weights)
 
+    def interval(self, metric: Metric, groups: Indices | None = None) -> Interval | None:
+        """Of 95% confidence. None for weighted rows, and where the metric is undefined."""
+        response = self.response(metric)
+        if response is None or self.weights is not None or np.isnan(self.score(metric)):
+            return None
+        return confidence_interval(metric, self.truth, response, groups)
 
-def average_precision(
-    truth: Values, decisions: Values, weights: Values | None = None, positive: int | None = None
-) -> float:
-    """The mean over the positive rows of the precision at each one's decision value."""
-    firsts, seconds = _by_decision(truth, decisions, weights)
-    is_second = (rarer_class(truth) if positive is None else positive) == 1
-    negatives, positives = (firsts[::-1], seconds[::-1]) if is_second else (seconds, firsts)
-    claimed = np.cumsum(positives + negatives)
-    precision = positives.cumsum() / np.where(claimed > 0, claimed, 1)
-    return float(positives @ precision / positives.sum()) if positives.any() else np.nan
-
-
-def rarer_class(truth: Values) -> int:
-    """Of two. A tie goes to the second."""
-    return int(2 * np.count_nonzero(truth) <= len(truth))
-
-
-def log_loss(truth: Values, probabilities: Values, weights: Values | None = None) -> float:
-    """A class that has no column has the probability 0, which counts as the machine epsilon."""
-    is_known = truth < probabilities.shape[1]
-    own = probabilities[np.arange(len(truth)), truth * is_known] * is_known
-    return float(-np.average(np.log(own.clip(min=np.finfo(float).eps)), weights=weights))
-
-
-def softmax(scores: Values) -> NDArray[np.float64]:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
-
-
-def r2(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    """Constant labels score 1 if they are met exactly, and otherwise 0. One row has no score."""
-    if len(truth) < 2:
-        return np.nan
-    error = mse(truth, predicted, weights)
-    variance = mse(truth, np.average(truth, weights=weights), weights)
-    return float(1 - error / variance if variance else error == 0)
-
-
-def mse(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    return float(np.average((truth - predicted) ** 2, weights=weights))
-
-
-def rmse(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    return float(np.sqrt(mse(truth, predicted, weights)))
-
-
-def mae(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    return float(np.average(np.abs(truth - predicted), weights=weights))
-
-
-def ranks(decisions: Values) -> NDArray[np.uint32]:
-    """These give the same ROC AUC and average precision, which then need no sorting."""
-    return np.unique(decisions, return_inverse=True)[1].astype(np.uint32)
-
-
-def _by_decision(truth: Values, decisions: Values, weights: Values | None) -> tuple[Values, Values]:
-    """The negative and the positive rows at each distinct decision value, from the lowest."""
-    levels = decisions if decisions.dtype == np.uint32 else ranks(decisions)
-    weights = np.ones(len(truth)) if weights is None else weights
-    return np.bincount(levels, weights * (truth != 1)), np.bincount(levels, weights * (truth == 1))
-
-
-def _by_class(truth: Values, predicted: Values, weights: Values | None) -> tuple[Values, ...]:
-    """Each class's rows: those predicted rightly, those that it has, and those that it is given."""
-    weights = np.ones(len(truth)) if weights is None else weights
-    n_classes = max(truth.max(), predicted.max(), 1) + 1
-    return (
-        np.bincount(truth, weights * (truth == predicted), n_classes),
-        np.bincount(truth, weights, n_classes),
-        np.bincount(predicted, weights, n_classes),
-    )
-
-
-def _f1_by_class(hits: Values, sizes: Values, claims: Values) -> Values:
-    scores: Values = 2 * hits / np.where(sizes + claims > 0, sizes + claims, 1)
-    return scores
+    def fold_scores(self, metric: Metric) -> tuple[float, ...]:
+        return tuple(self[entries].score(metric) for entries in self.by_split())

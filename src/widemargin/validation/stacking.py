@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, nnls
 
-from widemargin.validation.aim import Aim
 from widemargin.validation.folds import Indices
-from widemargin.validation.out_of_fold import OutOfFold
+from widemargin.validation.formulas import Values, log_loss, softmax
 from widemargin.validation.rule import Rule
-from widemargin.validation.scores import Values, log_loss, softmax
+from widemargin.validation.scores import Scores
+from widemargin.validation.task import Task
 
 Floats = NDArray[np.float64]
 
@@ -50,17 +50,20 @@ class Stack:
         """From [member][row][class] to [row][class]."""
         return np.tensordot(self.weights, scores[self.members], 1) + self.intercepts
 
-    def probabilities(self, members: Sequence[OutOfFold]) -> Floats:
+    def probabilities(self, members: Sequence[Scores]) -> Floats:
         return softmax(self.combine(_scores(members)))
 
 
-def fit_stack(members: Sequence[OutOfFold], aim: Aim) -> Stack:
+def fit_stack(members: Sequence[Scores], task: Task) -> Stack:
     first = members[0]
-    return _fit(_scores(members), first.truth, first.weights, aim)
+    return _fit(_scores(members), first.truth, first.weights, task)
 
 
-def cross_fit_stack(members: Sequence[OutOfFold], aim: Aim) -> OutOfFold:
-    """The stack's own responses. Each row's come from a stack and rule that never saw that row."""
+def cross_fit_stack(members: Sequence[Scores], task: Task) -> Scores:
+    """The stack's own responses. Each row's come from a stack and rule that never saw that row.
+
+    The variance is that of the first member that has one.
+    """
     first, scores = members[0], _scores(members)
     combined = np.empty(scores.shape[1:])
     predicted, margins = np.empty(len(combined), np.intp), np.empty(len(combined))
@@ -68,24 +71,26 @@ def cross_fit_stack(members: Sequence[OutOfFold], aim: Aim) -> OutOfFold:
         is_alone = np.isin(first.rows, first.rows[split]).all()
         for held in (split[::2], split[1::2]) if is_alone else (split,):
             rest = np.flatnonzero(~np.isin(first.rows, first.rows[held]))
-            stack = _fit(scores[:, rest], first.truth[rest], first.weights_of(rest), aim)
+            stack = _fit(scores[:, rest], first.truth[rest], first.weights_of(rest), task)
             combined[held] = stack.combine(scores[:, held])
             if rule := stack.rule:
                 shares = softmax(combined[held])
                 predicted[held], margins[held] = rule.decide(shares), rule.margins(shares)
-    if first.class_scores is None:
-        return replace(first, predicted=combined[:, 0])
+    variance = next((each.variance for each in members if each.variance is not None), None)
+    if task.is_regression:
+        return replace(first, outputs=combined, variance=variance)
     return replace(
         first,
-        predicted=predicted,
+        labels=predicted,
+        variance=variance,
         margins=margins,
         pairwise=first.pairwise if len(members) == 1 else None,
-        class_scores=combined,
+        outputs=combined,
         probabilities=softmax(combined),
     )
 
 
-def stack_without_intercepts(member: OutOfFold) -> Stack | None:
+def stack_without_intercepts(member: Scores) -> Stack | None:
     """It leaves the member's labels as they are. None where intercepts fit significantly better."""
     scores, truth = _scores([member]), member.truth
     shares, size = _shares(len(truth), member.weights), scores.std(axis=1).mean() or 1
@@ -103,16 +108,13 @@ def _shares(n_rows: int, weights: Floats | None) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-def _scores(members: Sequence[OutOfFold]) -> Floats:
-    return np.stack(
-        [m.predicted[:, None] if m.class_scores is None else m.class_scores for m in members]
-    )
+def _scores(members: Sequence[Scores]) -> Floats:
+    return np.stack([np.asarray(member.outputs) for member in members])
 
 
-def _fit(scores: Floats, truth: Values, weights: Floats | None, aim: Aim) -> Stack:
+def _fit(scores: Floats, truth: Values, weights: Floats | None, task: Task) -> Stack:
     shares = _shares(len(truth), weights)
-    is_regression = aim.metric.task == "regression"
-    solve = _least_squares if is_regression else _least_log_loss
+    solve = _least_squares if task.is_regression else _least_log_loss
     sizes = scores.std(axis=1).mean(axis=1)
     sizes[sizes == 0] = 1
     members = np.arange(len(scores))
@@ -124,9 +126,9 @@ def _fit(scores: Floats, truth: Values, weights: Floats | None, aim: Aim) -> Sta
             break
         members = members[is_kept]
     stack = Stack(members, found / sizes[members], found / (found.sum() or 1), intercepts)
-    if is_regression:
+    if task.is_regression:
         return stack
-    return replace(stack, rule=aim.rule(softmax(stack.combine(scores)), truth, weights))
+    return replace(stack, rule=task.rule(softmax(stack.combine(scores)), truth, weights))
 
 
 def _least_squares(scores: Floats, truth: Values, shares: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from widemargin.compat.libsvm.formats.model import REGRESSORS, Model
 from widemargin.engine.machine import Machine, count_votes
 from widemargin.engine.probability import DensityMarks, Sigmoids
 from widemargin.engine.rows import Floats, Rows
-from widemargin.validation.scores import accuracy, mse
+from widemargin.validation.formulas import accuracy, mse
 
 
 @dataclass(frozen=True, eq=False)

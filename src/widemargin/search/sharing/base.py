@@ -1,7 +1,8 @@
-"""What a search hands to a family, and what it gets back."""
+"""What a search hands to the code that fits estimators together, and what it gets back."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -14,7 +15,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing, check_array
 
-from widemargin.columns.metric import MetricLearner
 from widemargin.columns.terms import CountedTexts
 from widemargin.data.table import Table
 from widemargin.engine.gram import Gram
@@ -22,6 +22,7 @@ from widemargin.engine.machine import winners
 from widemargin.engine.rows import DTYPES, Rows
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.watch import portion
+from widemargin.model.steps import by_class, class_scores, weight_argument
 from widemargin.validation.folds import Indices
 
 Steps = tuple[tuple[str, BaseEstimator], ...]
@@ -37,7 +38,7 @@ class Fold:
     """Fitted to the training rows."""
 
 
-class Features:
+class SharedRows:
     """All the rows after some preprocessing, in each form that is asked for."""
 
     def __init__(self, X: Any) -> None:
@@ -60,7 +61,7 @@ class Features:
 class Stage:
     """Rows as a final estimator sees them, and the folds that see them so."""
 
-    features: Features
+    features: SharedRows
     y: NDArray[Any]
     sample_weight: NDArray[np.float64] | None
     folds: Sequence[Fold]
@@ -79,11 +80,13 @@ class Limits:
     cache_size: float | str = "auto"
 
 
-@dataclass(frozen=True, eq=False)
-class Trained:
-    """A final estimator after its fit to one fold."""
+@dataclass(eq=False)
+class Fitted:
+    """A final estimator after its fit to one fold. What shared work left out is found on demand."""
 
-    estimator: Callable[[], BaseEstimator]
+    stage: Stage
+    fold: Fold
+    build: Callable[[], BaseEstimator]
     """Makes the fitted estimator itself, for those who need more than the responses."""
     seconds: float
     responses: Mapping[str, NDArray[Any]]
@@ -94,30 +97,50 @@ class Trained:
     """Gives each scored row's decision values for its true class against each class."""
     converged: bool = True
 
+    @cached_property
+    def estimator(self) -> BaseEstimator:
+        return self.build()
 
-Result = tuple[int, Fold, Trained | Exception]
+    @cached_property
+    def predictions(self) -> NDArray[Any]:
+        if "predict" in self.responses:
+            return self.responses["predict"]
+        return np.asarray(self.estimator.predict(self.stage.features[self.fold.scored]))
+
+    def class_scores(self, classes: NDArray[Any]) -> NDArray[np.float64]:
+        """A column for each of these classes, though the fold's training rows may lack some."""
+        for method in ("decision_function", "predict_proba"):
+            if method in self.responses:
+                return by_class(self.responses[method])
+        known = class_scores(self.estimator, self.stage.features[self.fold.scored])
+        scores = np.full((len(known), len(classes)), known.min())
+        scores[:, classes.searchsorted(self.estimator.classes_)] = known
+        return scores
+
+
+Result = tuple[int, Fold, Fitted | Exception]
 """With the estimator's position among those that were given."""
+
+
+@dataclass(frozen=True)
+class PerFold:
+    """A parameter of a ridge model that follows from a fold's rows and fitted steps."""
+
+    value: Callable[[Stage, Fold], float]
+
+
+def for_fold(estimator: BaseEstimator, stage: Stage, fold: Fold) -> BaseEstimator:
+    """A copy, with a number for each `PerFold`."""
+    found = {name: each.value(stage, fold) for name, each in per_fold(estimator).items()}
+    return copy(estimator).set_params(**found)
+
+
+def per_fold(estimator: BaseEstimator) -> dict[str, PerFold]:
+    return {name: each for name, each in vars(estimator).items() if isinstance(each, PerFold)}
 
 
 def as_rows(X: Any) -> Rows:
     return check_array(X, accept_sparse="csr", dtype=DTYPES, order="C", input_name="X")
-
-
-def weight_names(estimator: BaseEstimator) -> list[str]:
-    """The keywords that take sample weights to an estimator, or to a pipeline's steps."""
-    if not hasattr(estimator, "steps"):
-        return ["sample_weight"]
-    *steps, (final, _) = estimator.steps
-    return [*learners_weight_names(steps), f"{final}__sample_weight"]
-
-
-def learners_weight_names(steps: Sequence[tuple[str, BaseEstimator]]) -> list[str]:
-    """Those for the transformers that must minimise the same loss as the final estimator."""
-    return [f"{name}__sample_weight" for name, step in steps if isinstance(step, MetricLearner)]
-
-
-def weight_argument(estimator: BaseEstimator, weights: Any) -> dict[str, Any]:
-    return {} if weights is None else dict.fromkeys(weight_names(estimator), weights)
 
 
 def responses_from(
@@ -144,7 +167,7 @@ def fit_each(
 ) -> Iterator[Result]:
     """Fit estimators that share nothing but the stage."""
 
-    def attempt(estimator: BaseEstimator, fold: Fold) -> Trained | Exception:
+    def attempt(estimator: BaseEstimator, fold: Fold) -> Fitted | Exception:
         start = perf_counter()
         try:
             with warnings.catch_warnings(record=True, action="always") as caught:
@@ -152,7 +175,7 @@ def fit_each(
         except Exception as error:
             return error
         converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
-        return Trained(lambda: fitted, perf_counter() - start, {}, converged=converged)
+        return Fitted(stage, fold, lambda: fitted, perf_counter() - start, {}, converged=converged)
 
     total = len(estimators) * len(stage.folds)
     for done, (position, fold) in enumerate(product(range(len(estimators)), stage.folds)):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_recall_curve
 
-from widemargin.validation.aim import Aim
 from widemargin.validation.metrics import METRICS
 from widemargin.validation.rule import Counts, Rule
+from widemargin.validation.task import Task
 
 AUC = METRICS["roc_auc"]
 
@@ -30,7 +30,9 @@ def test_counts():
 
 def test_few_rows_give_the_recall_on_average():
     new, truth = calibrated(20_000, seed=1000)
-    rules = [Aim(AUC, 1, recall=0.8).rule(*calibrated(80, seed), None) for seed in range(200)]
+    rules = [
+        Task(AUC, positive=1, recall=0.8).rule(*calibrated(80, seed), None) for seed in range(200)
+    ]
     assert 0.8 <= np.mean([rule.decide(new[truth == 1]).mean() for rule in rules]) < 0.87
 
 
@@ -38,7 +40,9 @@ def test_few_rows_give_the_recall_on_average():
 def test_a_precision_is_met_with_the_most_recall(precision):
     probabilities, truth = calibrated(2000)
     flagged = (
-        Aim(AUC, 1, precision=precision).rule(probabilities, truth, None).decide(probabilities)
+        Task(AUC, positive=1, precision=precision)
+        .rule(probabilities, truth, None)
+        .decide(probabilities)
     )
     precisions, recalls, _ = precision_recall_curve(truth, probabilities[:, 1])
     assert truth[flagged == 1].mean() >= precision
@@ -48,14 +52,16 @@ def test_a_precision_is_met_with_the_most_recall(precision):
 def test_an_unreachable_precision_is_not_claimed_from_a_few_rows():
     probabilities, truth = calibrated(2000)
     truth[probabilities[:, 1].argsort()[-4:]] = [0, 0, 1, 1]
-    flagged = Aim(AUC, 1, precision=0.99).rule(probabilities, truth, None).decide(probabilities)
+    flagged = (
+        Task(AUC, positive=1, precision=0.99).rule(probabilities, truth, None).decide(probabilities)
+    )
     assert flagged.sum() > 20
     assert truth[flagged == 1].mean() > 0.6
 
 
 def test_f1_comes_near_its_best():
     probabilities, truth = calibrated(2000)
-    rule = Aim(METRICS["f1"], 1).rule(probabilities, truth, None)
+    rule = Task(METRICS["f1"], positive=1).rule(probabilities, truth, None)
     precisions, recalls, _ = precision_recall_curve(truth, probabilities[:, 1])
     best = np.max(2 * precisions * recalls / (precisions + recalls + 1e-12))
     assert f1_score(truth, rule.decide(probabilities)) == pytest.approx(best, abs=0.005)
@@ -64,7 +70,7 @@ def test_f1_comes_near_its_best():
 def test_weights_count_as_repeated_rows():
     probabilities, truth = calibrated(300)
     weights = np.arange(300) % 3
-    aim = Aim(AUC, 1, precision=0.4)
+    aim = Task(AUC, positive=1, precision=0.4)
     repeated = aim.rule(probabilities.repeat(weights, 0), truth.repeat(weights), None)
     assert aim.rule(probabilities, truth, weights.astype(float)) == repeated
 
@@ -72,4 +78,6 @@ def test_weights_count_as_repeated_rows():
 def test_tied_probabilities_are_never_split():
     p = np.repeat([0, 1 / 3, 1.0], 10)
     truth = np.r_[[0] * 10, [0, 1] * 5, [1] * 10]
-    assert 0 < Aim(AUC, 1, recall=0.8).rule(np.c_[1 - p, p], truth, None).threshold < 1 / 3
+    assert (
+        0 < Task(AUC, positive=1, recall=0.8).rule(np.c_[1 - p, p], truth, None).threshold < 1 / 3
+    )

@@ -64,8 +64,9 @@ class Extent:
     """The fewest rows that a fold trains on."""
     is_small: bool
     """Whether fits cost little, and scores are too noisy to show the way uphill."""
-    target_unit: float | None
+    unit: float
     """The spread of the labels, in regression."""
+    is_regression: bool
 
     @cached_property
     def moments(self) -> tuple[float, float]:

@@ -7,20 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from widemargin.validation import scores
+from widemargin.validation import formulas
 
 f1_score = partial(metrics.f1_score, zero_division=0)
 CLASS_PEERS = {
-    scores.accuracy: metrics.accuracy_score,
-    scores.balanced_accuracy: metrics.balanced_accuracy_score,
-    scores.f1: partial(f1_score, labels=[1], average="macro"),
-    scores.f1_macro: partial(f1_score, average="macro"),
-    scores.f1_weighted: partial(f1_score, average="weighted"),
+    formulas.accuracy: metrics.accuracy_score,
+    formulas.balanced_accuracy: metrics.balanced_accuracy_score,
+    formulas.f1: partial(f1_score, labels=[1], average="macro"),
+    formulas.f1_macro: partial(f1_score, average="macro"),
+    formulas.f1_weighted: partial(f1_score, average="weighted"),
 }
 VALUE_PEERS = {
-    scores.r2: metrics.r2_score,
-    scores.rmse: metrics.root_mean_squared_error,
-    scores.mae: metrics.mean_absolute_error,
+    formulas.r2: metrics.r2_score,
+    formulas.rmse: metrics.root_mean_squared_error,
+    formulas.mae: metrics.mean_absolute_error,
 }
 
 small = st.integers(0, 4)
@@ -49,7 +49,7 @@ def test_values(score, rows):
 def test_ranks_with_ties(rows):
     truth, decisions = rows[0] % 2, rows[1]
     expected = metrics.roc_auc_score(truth, decisions) if np.ptp(truth) else np.nan
-    assert scores.roc_auc(truth, decisions) == pytest.approx(expected, nan_ok=True)
+    assert formulas.roc_auc(truth, decisions) == pytest.approx(expected, nan_ok=True)
 
 
 @given(triples)
@@ -59,7 +59,7 @@ def test_average_precision_with_ties(rows):
         expected = metrics.average_precision_score(
             truth == positive, sign * decisions, sample_weight=weights
         )
-        assert scores.average_precision(truth, decisions, weights, positive) == pytest.approx(
+        assert formulas.average_precision(truth, decisions, weights, positive) == pytest.approx(
             expected
         )
 
@@ -68,4 +68,4 @@ def test_log_loss_where_a_class_has_no_column():
     probabilities = np.random.default_rng(0).dirichlet([1, 1, 1], 8)
     truth = np.arange(8) % 4
     expected = metrics.log_loss(truth, np.c_[probabilities, np.zeros(8)])
-    assert scores.log_loss(truth, probabilities) == pytest.approx(expected)
+    assert formulas.log_loss(truth, probabilities) == pytest.approx(expected)

@@ -1,14 +1,14 @@
-"""What a model's decisions are to achieve, and the rule that achieves it on held-out rows."""
+"""What is to be predicted and how it is judged, and the rule of decision that serves this best."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.validation.formulas import Values
 from widemargin.validation.intervals import wilson_interval
-from widemargin.validation.metrics import Metric
+from widemargin.validation.metrics import Loss, Metric, TaskName
 from widemargin.validation.rule import Rule
-from widemargin.validation.scores import Values
 
 Floats = NDArray[np.float64]
 
@@ -22,27 +22,60 @@ _HIGHEST_THRESHOLD = 1 - 1e-6
 
 
 @dataclass(frozen=True)
-class Aim:
-    """A recall, a precision or the least cost. With none of them, the best score by the metric."""
+class Task:
+    """Classes or values, and the metric.
+
+    Decisions aim at a recall, a precision or the least cost. With none of these goals, they aim
+    at the best score by the metric.
+    """
 
     metric: Metric
+    classes: tuple[str, ...] = ()
+    """Their names, in the order of their codes. Empty in regression."""
     positive: int | None = None
     """The position of the class that is to be found. None unless there are two."""
     recall: float | None = None
     precision: float | None = None
     costs: tuple[float, ...] | None = None
     """Of missing a row of each class."""
-    follows_class_weights: bool = False
-    """Whether a model's class weights are the user's, and so stand for costs."""
+    n_targets: int = 1
 
     @property
-    def is_named(self) -> bool:
+    def name(self) -> TaskName:
+        return self.metric.task
+
+    @property
+    def is_regression(self) -> bool:
+        return self.name == "regression"
+
+    @property
+    def n_outputs(self) -> int:
+        """The columns of its `Scores`."""
+        return len(self.classes) or self.n_targets
+
+    @property
+    def loss(self) -> Loss:
+        return self.metric.loss
+
+    @property
+    def has_goal(self) -> bool:
         return bool(self.recall or self.precision or self.costs)
 
     @property
     def moves_decisions(self) -> bool:
         """Whether the most likely class may not be the one to predict."""
-        return self.is_named or self.metric.needs_thresholds
+        return self.has_goal or self.metric.needs_thresholds
+
+    @property
+    def goal(self) -> str:
+        """In words. Empty for the most likely class."""
+        if self.recall:
+            return f"a recall of {self.recall:g}"
+        if self.precision:
+            return f"a precision of {self.precision:g}"
+        if self.costs:
+            return "the least cost" if self.metric.name == "cost" else "the weights of the classes"
+        return f"the best {self.metric.title}" if self.moves_decisions else ""
 
     def rule(self, probabilities: Floats, truth: Values, weights: Floats | None) -> Rule:
         weights = weights if weights is not None and weights.any() else None

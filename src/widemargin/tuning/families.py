@@ -1,0 +1,309 @@
+"""The families of models: what to try of each. `search.sharing` says how their fits share work."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
+
+from sklearn.base import BaseEstimator
+
+from widemargin.engine.kernels import KERNELS
+from widemargin.engine.rows import variance
+from widemargin.errors import InputError
+from widemargin.linear.classifier import LinearSVC
+from widemargin.linear.regressor import LinearSVR
+from widemargin.neighbors.classifier import KNeighborsClassifier
+from widemargin.neighbors.regressor import KNeighborsRegressor
+from widemargin.ridge.classifier import KernelRidgeClassifier
+from widemargin.ridge.regressor import KernelRidge
+from widemargin.search.sharing.base import Fold, PerFold, Stage
+from widemargin.svm.classifier import SVC
+from widemargin.svm.regressor import SVR
+from widemargin.tuning.axes import Axis, Extent, Value, kernel_ranges, powers
+from widemargin.tuning.options import OPTIONS, Choices
+from widemargin.validation.task import Task
+
+Values = Mapping[str, Any]
+"""Keyed by the option names of `widemargin train`."""
+Gives = Literal["scores", "votes", "shares"]
+"""A classifier's scores need calibrating. Its votes stand, and its shares are probabilities."""
+
+_KERNEL_DEFAULTS: Values = {"degree": 3, "gamma": "scale", "coef0": 0.0}
+_TUBES = (1 / 512, 1 / 128, 1 / 32, 1 / 8, 1 / 4, 1 / 2)
+_NEIGHBORS = (1, 3, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
+_LINEAR_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """The class is a family, and an instance is that family with one of its kernels.
+
+    `unit` is the spread of the labels, or 1 for classes.
+    """
+
+    kernel: str = ""
+
+    name: ClassVar[str]
+    noun: ClassVar[str]
+    """For people, after the kernel's title."""
+    path: ClassVar[str]
+    """The option along which a search shares most of its work."""
+    has_kernels: ClassVar[bool] = True
+    path_is_free: ClassVar[bool] = False
+    """Whether the whole path costs no more than one point of it."""
+    has_step_limit: ClassVar[bool] = False
+    """Whether fits get slower along the path, and `max_iter` can stop them."""
+    others: ClassVar[tuple[str, ...]] = ()
+    """Its further parameters."""
+    switches: ClassVar[tuple[str, ...]] = ()
+    """The options that it takes beside its parameters, which are off unless asked for."""
+    gives: ClassVar[Gives] = "scores"
+    takes_sample_weight: ClassVar[bool] = True
+    score_bytes: ClassVar[int] = 24
+    """About what its fits and their results hold for each row and class. Empirical."""
+    is_default: ClassVar[bool] = False
+    """Whether a search tries it when no option points to a family."""
+
+    @classmethod
+    def with_each_kernel(cls) -> list[Self]:
+        names = [name for name, kernel in KERNELS.items() if kernel.quantity != "given"]
+        return [cls(name) for name in names] if cls.has_kernels else [cls()]
+
+    @classmethod
+    def with_usual_kernels(cls) -> list[Self]:
+        """Of the positive definite kernels, the first with each list of parameters."""
+        firsts: dict[tuple[str, ...], Self] = {}
+        for model in cls.with_each_kernel():
+            if not model.kernel or KERNELS[model.kernel].is_positive_definite:
+                firsts.setdefault(model.parameters, model)
+        return list(firsts.values())
+
+    @classmethod
+    def options(cls) -> set[str]:
+        """Those that point to it."""
+        return {name for model in cls.with_each_kernel() for name in model.reads} - {*cls.switches}
+
+    @property
+    def label(self) -> str:
+        """Its key in results."""
+        return f"{self.kernel}-{self.name}" if self.kernel else self.name
+
+    @property
+    def title(self) -> str:
+        return f"{KERNELS[self.kernel].title} {self.noun}" if self.kernel else self.noun
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The options that shape its model, in either task."""
+        return *kernel_parameters(self.kernel), self.path, *self.others
+
+    @property
+    def identity(self) -> dict[str, Value]:
+        """The options that make `widemargin train` choose it, if its parameters do not."""
+        named = {"family": "" if self.is_default else self.name, "kernel": self.kernel}
+        return {name: value for name, value in named.items() if value}
+
+    @property
+    def reads(self) -> set[str]:
+        return {*self.identity, *self.parameters, *self.switches} - {"family"}
+
+    @property
+    def is_local(self) -> bool:
+        """Whether its kernel is a function of a distance."""
+        return bool(self.kernel) and KERNELS[self.kernel].quantity != "dot"
+
+    @property
+    def needs_non_negative(self) -> bool:
+        return bool(self.kernel) and KERNELS[self.kernel].needs_non_negative
+
+    def defaults(self, task: Task, unit: float) -> dict[str, Value]:
+        """A value for each parameter of the task."""
+        return {name: _KERNEL_DEFAULTS[name] for name in kernel_parameters(self.kernel)} | {
+            self.path: 1.0
+        }
+
+    @abstractmethod
+    def ranges(self, extent: Extent) -> dict[str, Axis]:
+        """The values to search for each parameter of the task."""
+
+    @abstractmethod
+    def complexity(self, numbers: Values) -> tuple[float, ...]:
+        """Sorts the smoother of two models first, in any family. Words count as 0 in `numbers`."""
+
+    @abstractmethod
+    def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
+        """`values` has its parameters, and any further arguments."""
+
+
+class SVMFamily(Family):
+    """In regression, C and epsilon are in the labels' spread, so their unit makes no difference."""
+
+    name, noun, path, others = "svm", "SVM", "C", ("epsilon",)
+    switches = ("class_weight", "virtual")
+    gives, score_bytes = "votes", 64
+    has_step_limit = is_default = True
+
+    @property
+    def label(self) -> str:
+        return self.kernel
+
+    def defaults(self, task: Task, unit: float) -> dict[str, Value]:
+        own = {"C": unit, "epsilon": unit / 8} if task.is_regression else {}
+        return super().defaults(task, unit) | own
+
+    def ranges(self, extent: Extent) -> dict[str, Axis]:
+        kernel, unit = KERNELS[self.kernel], extent.unit
+        if not kernel.parameters:  # C stands in for the gamma that it lacks.
+            power = extent.unit_power(kernel.quantity)
+            lowest, highest = power - 2, power + (8 if extent.is_small else 4)
+        elif kernel.quantity != "dot" and extent.is_small:
+            lowest, highest = -1, 13
+        else:
+            lowest, highest = 1 if kernel.is_positive_definite else -1, 7
+        axes = kernel_ranges(self.kernel, extent)
+        if not extent.is_regression:
+            return axes | {"C": powers(lowest, highest)}
+        # Classes lie at -1 and 1 to an SVM, and seldom overlap as much as noisy values do.
+        tubes = Axis(tuple(unit * share for share in _TUBES), (unit / 8,), stride=0)
+        return axes | {"C": powers(lowest, highest, unit / 4), "epsilon": tubes}
+
+    def complexity(self, numbers: Values) -> tuple[float, ...]:
+        # C before gamma: equal scores lie along C * gamma = constant, out to absurd values of both.
+        rank = list(KERNELS).index(self.kernel)
+        return rank, numbers["degree"], numbers["C"], numbers["gamma"], -numbers["epsilon"]
+
+    def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
+        if not task.is_regression:
+            return SVC(kernel=self.kernel, **values)
+        # An SVR's KKT gap is in the labels' unit, so its tolerance must be too.
+        return SVR(kernel=self.kernel, tol=float(f"{unit / 1000:.3g}"), **values)
+
+
+class KNNFamily(Family):
+    name, noun, path, gives = "knn", "Nearest neighbours", "neighbors", "shares"
+    path_is_free = is_default = True
+    has_kernels = takes_sample_weight = False
+
+    def defaults(self, task: Task, unit: float) -> dict[str, Value]:
+        return {"neighbors": 5}
+
+    def ranges(self, extent: Extent) -> dict[str, Axis]:
+        counts = tuple(k for k in _NEIGHBORS if k <= extent.n_train)
+        return {"neighbors": Axis(counts, counts[:8])}
+
+    def complexity(self, numbers: Values) -> tuple[float, ...]:
+        """Between the linear models and those with a kernel."""
+        return 0.5, -numbers["neighbors"]
+
+    def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
+        kind = KNeighborsRegressor if task.is_regression else KNeighborsClassifier
+        return kind(n_neighbors=values["neighbors"])
+
+
+class RidgeFamily(Family):
+    name, noun, path, score_bytes = "ridge", "ridge", "alpha", 176
+
+    def ranges(self, extent: Extent) -> dict[str, Axis]:
+        kernel = KERNELS[self.kernel]
+        # Without a gamma, the kernel's values grow with the rows, and alpha must too.
+        top = 1 if kernel.parameters else 2 - extent.unit_power(kernel.quantity)
+        alphas = powers(top - (10 if extent.is_small else 6), top)
+        return kernel_ranges(self.kernel, extent) | {"alpha": alphas}
+
+    def complexity(self, numbers: Values) -> tuple[float, ...]:
+        """After the SVM with the same kernel, which keeps fewer rows."""
+        rank = list(KERNELS).index(self.kernel) + 0.25
+        return rank, numbers["degree"], -numbers["alpha"], numbers["gamma"]
+
+    def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
+        named = {"scale": PerFold(partial(_scale_gamma, self.kernel)), "auto": None}
+        gamma = {"gamma": named[values["gamma"]]} if values.get("gamma") in named else {}
+        kind = KernelRidge if task.is_regression else KernelRidgeClassifier
+        return kind(kernel=self.kernel, fit_intercept=True, **{**values, **gamma})
+
+
+class LinearFamily(Family):
+    """Its losses are squared, so the labels' unit makes no difference to C."""
+
+    name, noun, path, has_kernels = "linear", "Scalable linear SVM", "C", False
+    label = "scalable-linear"
+
+    def ranges(self, extent: Extent) -> dict[str, Axis]:
+        power = extent.unit_power("dot")
+        return {"C": powers(power - 2, power + 4)}
+
+    def complexity(self, numbers: Values) -> tuple[float, ...]:
+        return -1, numbers["C"]
+
+    def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
+        if not task.is_regression:
+            return LinearSVC(tol=_LINEAR_TOLERANCE, **values)
+        # The intercept has a penalty too, and labels may lie far from zero.
+        loss = "squared_epsilon_insensitive"
+        return LinearSVR(loss=loss, intercept_scaling=10, tol=_LINEAR_TOLERANCE, **values)
+
+
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in Family.__subclasses__()}
+"""A new one is a subclass, and its name in the option `family`."""
+MODELS: dict[str, Family] = {
+    model.label: model for family in FAMILIES.values() for model in family.with_each_kernel()
+}
+"""Each family with each of its kernels, by the label that results have for it."""
+
+
+def kernel_parameters(kernel: str) -> tuple[str, ...]:
+    return KERNELS[kernel].parameters if kernel else ()
+
+
+def _scale_gamma(kernel: str, stage: Stage, fold: Fold) -> float:
+    rows = stage.rows[fold.train]
+    return KERNELS[kernel].named_gamma("scale", rows.shape[1], lambda: variance(rows))
+
+
+def models_for(choices: Choices) -> list[Family]:
+    """All the default models, unless the named options point to some of them."""
+    models: list[Family] = []
+    for family in _families_for(choices):
+        named = family.options() & choices.keys()
+        if "kernel" in named:
+            models += map(family, choices["kernel"])
+        else:
+            models += (each for each in family.with_usual_kernels() if named <= {*each.parameters})
+    return models
+
+
+def named_families(choices: Choices) -> list[str]:
+    return [family.name for family in _families_for(choices) if family.options() & choices.keys()]
+
+
+def usual_model(choices: Choices) -> Family:
+    """The first whose kernel is a function of a distance, or else the first."""
+    if len(names := named_families(choices)) > 1:
+        raise InputError(
+            f"The options ask for {' and '.join(names)} models at once. Give one or the other."
+        )
+    models = models_for(choices)
+    return next((model for model in models if model.is_local), models[0])
+
+
+def unread_options(choices: Choices) -> list[str]:
+    """A warning for each named option that no chosen model reads."""
+    models = models_for(choices)
+    unread = {name for model in MODELS.values() for name in model.reads}
+    unread = unread.difference(*(model.reads for model in models)) & choices.keys()
+    labels = " or ".join(model.label for model in models)
+    return [
+        f"{n} has no effect on {labels} models, and is left out." for n in OPTIONS if n in unread
+    ]
+
+
+def _families_for(choices: Choices) -> list[type[Family]]:
+    if "family" in choices:
+        return [FAMILIES[name] for name in choices["family"]]
+    readers = ([each for each in FAMILIES.values() if name in each.options()] for name in choices)
+    # An option points to the first family that reads it, unless one that reads it is wanted.
+    wanted: set[type[Family]] = set()
+    for families in sorted(filter(None, readers), key=len):
+        wanted |= set() if wanted.intersection(families) else {families[0]}
+    return [f for f in FAMILIES.values() if f in wanted or (f.is_default and not wanted)]

@@ -1,0 +1,140 @@
+"""What the user should hear of the test rows and of a finished run."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from widemargin.data.fields import Kind
+from widemargin.data.phrases import quoted
+from widemargin.data.table import Table
+from widemargin.engine.rows import Rows, is_sparse
+from widemargin.tuning.labels import unseen_class_warnings
+from widemargin.tuning.problem import Caution, Note, Problem
+from widemargin.tuning.result import Status, TuneResult
+from widemargin.tuning.winner import Winner
+from widemargin.validation.intervals import wilson_interval
+from widemargin.validation.metrics import Metric
+
+_FATES: dict[Status, str] = {
+    "dropped": "dropped for needing too many solver steps",
+    "unconverged": "stopped at the solver's step limit",
+    "failed": "that failed",
+}
+# All empirical.
+_NOTABLE_FALL = 0.03
+"""A smaller fall is of little consequence, however certain it is."""
+_FEW_POSITIVES = 30
+"""With fewer, a recall of 0.8 has a standard error of over 0.07."""
+
+
+def test_notes(problem: Problem, test: Problem) -> Iterator[Note]:
+    training, rows = _comparable(problem.X), _comparable(test.X)
+    dtype = np.result_type(training.dtype, rows.dtype)
+    seen = set(_fingerprints(training, dtype))
+    if shared := sum(fingerprint in seen for fingerprint in _fingerprints(rows, dtype)):
+        yield Caution(
+            f"{test.source} has {shared:,} of its {test.n_rows:,} rows in the training data too, "
+            "feature for feature. If those are duplicates, the test score is too high."
+        )
+    if names := test.task.classes:
+        counts = {names[code]: count for code, count in Counter(test.y.tolist()).items()}
+        yield from map(Caution, unseen_class_warnings(problem.task.classes, counts, test.source))
+
+
+def _comparable(X: Table | Rows) -> Rows:
+    """Numbers that are equal where the cells are. A later table keeps the codes of training."""
+    if not isinstance(X, Table):
+        return X
+    columns = [list(map(hash, c)) if field.kind is Kind.TEXT else c for field, c in X.items()]
+    return np.nan_to_num(np.column_stack(columns).astype(np.float64), nan=np.inf)
+
+
+def _fingerprints(X: Rows, dtype: np.dtype[Any]) -> Iterator[int]:
+    if is_sparse(X):
+        X = X.astype(dtype)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        parts = (np.split(part, X.indptr[1:-1]) for part in (X.indices.astype(np.int64), X.data))
+        return (
+            hash(columns.tobytes() + values.tobytes())
+            for columns, values in zip(*parts, strict=True)
+        )
+    return (hash(row.astype(dtype, copy=False).tobytes()) for row in X)
+
+
+def search_notes(result: TuneResult, left_out: str, n_fitted: int) -> Iterator[Note]:
+    candidates, n_rows = result.candidates, result.n_samples
+    most, fewest = candidates[0].n_rows, min(candidate.n_rows for candidate in candidates)
+    if most < n_rows:
+        yield Note(
+            f"The model was chosen and scored on a sample of {most:,} of the {n_rows:,} rows."
+        )
+    elif fewest < n_rows:
+        finalists = sum(candidate.n_rows == n_rows for candidate in candidates)
+        yield Note(
+            f"The coarse stage ran on a sample of {fewest:,} rows, "
+            f"and {finalists} of the {len(candidates)} candidates went on to all {n_rows:,}."
+        )
+    if left_out:
+        yield Note(f"The time limit cut the search short. Left out: {left_out}.")
+    if n_fitted < n_rows:
+        yield Note(f"The time limit allowed a final fit to {n_fitted:,} of the {n_rows:,} rows.")
+    statuses = Counter(candidate.status for candidate in candidates)
+    for status, fate in _FATES.items():
+        if count := statuses[status]:
+            yield Note(f"Candidates {fate}: {count} of {len(candidates)}.")
+
+
+def decision_notes(result: TuneResult, winner: Winner) -> Iterator[Note]:
+    task, rule, scores = winner.task, winner.rule, winner.scores
+    if not (task.recall or task.precision) or rule is None or winner.probabilities is None:
+        return
+    name, is_positive = quoted(task.classes[task.positive or 0]), scores.truth == task.positive
+    is_flagged = rule.decide(winner.probabilities) == task.positive
+    weights = is_flagged * (1.0 if scores.weights is None else scores.weights)
+    precision = weights @ is_positive / (weights.sum() or 1)
+    # The counts know nothing of weights.
+    counts = result.decision.validated if result.decision and scores.weights is None else None
+    highest = wilson_interval(counts.found, counts.flagged)[1] if counts and counts.flagged else 1
+    if task.precision and precision < task.precision:
+        yield Caution(
+            f"No threshold gives a precision of {task.precision:g} for {name} in the folds. The "
+            f"model has the threshold that comes nearest, with a precision of {precision:.2f}."
+        )
+    elif task.precision and counts and highest < task.precision:
+        yield Caution(
+            f"A precision of {task.precision:g} for {name} is reached only by luck: on rows that "
+            f"did not choose the threshold, it is {counts.precision:.2f}."
+        )
+    elif is_flagged.all():
+        yield Caution(f"For {task.goal}, the model must call every row {name}.")
+    if (n_positive := len(np.unique(scores.rows[is_positive]))) < _FEW_POSITIVES:
+        yield Caution(
+            f"The threshold rests on only {n_positive} rows of {name}, so new rows may be far from "
+            f"{task.goal}."
+        )
+
+
+def score_notes(result: TuneResult, metric: Metric) -> Iterator[Note]:
+    scores, better = result.fold_scores, -1 if metric.is_loss else 1
+    # Twice the standard error of the mean over the folds.
+    noise = (
+        2 * np.std(scores, ddof=1) / np.sqrt(min(len(scores), result.folds)) if scores[1:] else 0
+    )
+    validated = f"{metric.text(result.cv_score)} {metric.title}"
+    if better * (result.cv_score - result.baseline) <= noise:
+        yield Caution(
+            f"The best model is not clearly better than one that ignores the features: {validated} "
+            f"against {metric.text(result.baseline)}. The features may say little about the label."
+        )
+    if result.test_score is not None and result.test_interval:
+        most_hopeful = max(better * end for end in result.test_interval)
+        fall = metric.merit(result.cv_score) - metric.merit(result.test_score)
+        if better * result.cv_score - noise > most_hopeful and fall > _NOTABLE_FALL:
+            yield Caution(
+                f"The {result.evaluation.source} score, {metric.text(result.test_score)}, is far "
+                f"worse than the cross-validated {validated}. Those rows may differ from the "
+                "training rows, or related training rows may need --groups to stay in one fold."
+            )

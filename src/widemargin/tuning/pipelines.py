@@ -1,0 +1,268 @@
+"""The settings that `widemargin train` can name, and the pipelines that they stand for."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import PCA
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+
+from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.selector import FeatureSelector
+from widemargin.data.table import Table
+from widemargin.errors import InputError
+from widemargin.images import Deskew, GradientFeatures, VirtualSVC
+from widemargin.model.target import TransformedTarget
+from widemargin.preprocessing import RangeScaler
+from widemargin.search.connection import refit_trainer
+from widemargin.search.outcome import Keep, Outcome
+from widemargin.search.preprocessor import Preprocessor
+from widemargin.search.sharing.base import Fold
+from widemargin.tuning.axes import Value
+from widemargin.tuning.families import Family, Gives, usual_model
+from widemargin.tuning.options import ByClass
+from widemargin.tuning.problem import Problem
+from widemargin.tuning.recipes import RECIPES, VIRTUAL, recipe_named
+from widemargin.tuning.result import Params
+from widemargin.tuning.setting import CrossValidation, Setting, Trial
+from widemargin.tuning.views import VIEWS, choices_behind
+from widemargin.validation.task import Task
+
+SWITCHES = ("class_weight", "recipe", "virtual", "view", "select", "scale", "pca", "target")
+"""The options of a setting that are no parameter of its model."""
+
+_SCALERS = {"range": RangeScaler, "standard": StandardScaler, "maxabs": MaxAbsScaler}
+# Empirical: settings that score well need a few solver steps for each row of a class pair.
+_STEPS_PER_ROW, _SPARE_STEPS = 30, 20_000
+
+
+@dataclass(frozen=True)
+class PipelineSetting(Setting):
+    """The options of `widemargin train`. Those that are off are None."""
+
+    model: Family
+    values: tuple[tuple[str, Value], ...] = ()
+    """Those of the model's parameters, in the order of their names."""
+    class_weight: str | ByClass | None = None
+    recipe: str | None = None
+    virtual: str | None = None
+    view: str | None = None
+    select: int | None = None
+    scale: str | None = None
+    pca: int | float | None = None
+    target: str | None = None
+    image: tuple[int, ...] | None = None
+    grid: Hashable = field(default=None, compare=False)
+    """The one that it is a point of."""
+    may_be_dropped: bool = field(default=False, compare=False)
+    """For being slow. A setting that the user named may not."""
+
+    @classmethod
+    def of(cls, model: Family, **options: Any) -> Self:
+        own = {name: options.pop(name) for name in (*SWITCHES, "image") if name in options}
+        return cls(model, **own).with_values(**options)
+
+    @classmethod
+    def named(cls, problem: Problem) -> Self:
+        """The one that the options name, each by a single value, with defaults for the rest."""
+        choices = problem.options.choices
+        model = usual_model(choices := choices_behind(choices.optional("view")[0], choices))
+        ignored = {"class_weight", "virtual"} - set(model.switches)
+        switches = {name: choices.optional(name)[0] for name in SWITCHES if name not in ignored}
+        switches["scale"] = problem.scales(switches["recipe"], switches["view"])[0]
+        defaults = model.defaults(problem.task, problem.unit(switches["target"]))
+        values = {name: choices.get(name, [value])[0] for name, value in defaults.items()}
+        return cls.of(model, image=problem.options.image, **switches, **values)
+
+    def __getitem__(self, parameter: str) -> Any:
+        return dict(self.values)[parameter]
+
+    def with_values(self, **values: Value) -> Self:
+        return replace(self, values=tuple(sorted((dict(self.values) | values).items())))
+
+    @property
+    def label(self) -> str:
+        return self.model.label
+
+    @property
+    def params(self) -> Params:
+        values = dict(sorted(self.values, key=lambda item: item[0] != self.model.path))
+        switches = {name: value for name in SWITCHES if (value := getattr(self, name)) is not None}
+        params: Params = self.model.identity | values | switches
+        if self.class_weight:
+            params["class_weight"] = str(self.class_weight)
+        if self.image and (self.recipe or self.virtual):
+            params["image"] = "x".join(map(str, self.image))
+        return params
+
+    @property
+    def gives(self) -> Gives:
+        return self.model.gives
+
+    @property
+    def complexity(self) -> tuple[float, ...]:
+        """Less preprocessing comes first, and then a smoother model."""
+        numbers = {name: value for name, value in self.values if not isinstance(value, str)}
+        kind, *within = self.model.complexity(defaultdict(int, numbers))
+        return (
+            [None, *VIRTUAL].index(self.virtual),
+            [None, *RECIPES].index(self.recipe),
+            kind,
+            self.select or float("inf"),
+            self.pca or float("inf"),
+            self.class_weight is not None,
+            *within,
+        )
+
+    @property
+    def batch(self) -> Hashable:
+        return tuple(getattr(self, name) for name in SWITCHES if name != "class_weight")
+
+    @property
+    def group(self) -> Hashable:
+        return self.grid or self
+
+    @property
+    def n_fits(self) -> float:
+        return not self.model.path_is_free
+
+    def is_slower_than(self, other: Setting) -> bool:
+        if not (isinstance(other, PipelineSetting) and other.model == self.model):
+            return False
+        path = self.model.path
+        return other.with_values(**{path: self[path]}) == self and bool(self[path] > other[path])
+
+    def task(self, problem: Problem) -> Task:
+        """Calibration undoes class weights, so those that the user named return as costs."""
+        task, weights = problem.task, self.class_weight
+        if not (weights and "class_weight" in problem.options.choices) or task.moves_decisions:
+            return task
+        if isinstance(weights, ByClass):
+            return replace(task, costs=tuple(dict(weights.items).get(c, 1.0) for c in task.classes))
+        sizes = np.bincount(problem.y)
+        return replace(task, costs=tuple(np.round(sizes.max() / sizes, 3).tolist()))
+
+    def needs_stack(self, task: Task) -> bool:
+        """A prediction on a transformed scale is biased on the labels' own, which a stack mends."""
+        return bool(self.target) or super().needs_stack(task)
+
+    def transformers(self, problem: Problem) -> list[BaseEstimator]:
+        recipe, image = recipe_named(self.recipe), self.image or ()
+        steps = VIEWS[self.view](problem) if self.view else []
+        if isinstance(problem.X, Table) and not self.view:
+            steps.append(problem.encoder(self.scale))
+        if recipe.deskew is not None:
+            steps.append(Deskew(image, **recipe.deskew))
+        if recipe.gradients is not None:
+            steps.append(GradientFeatures(image, **recipe.gradients))
+        if self.select is not None:
+            steps.append(FeatureSelector(self.select, regression=problem.task.is_regression))
+        if self.scale == "range" and self.model.needs_non_negative:
+            steps.append(RangeScaler((0, 1), clip=True))
+        elif self.scale in _SCALERS:
+            steps.append(_SCALERS[self.scale]())
+        if self.pca is not None:
+            steps.append(PCA(self.pca, random_state=problem.options.seed))
+        return steps
+
+    def estimator(self, problem: Problem, labels: Sequence[Any] = ()) -> BaseEstimator:
+        """`labels` has the label that it will see for each class, if it will not see codes."""
+        values: dict[str, Any] = dict(self.values)
+        if isinstance(self.class_weight, ByClass):
+            seen = dict(zip(problem.task.classes, labels or range(2**31), strict=False))
+            values["class_weight"] = {seen[c]: w for c, w in self.class_weight.items if c in seen}
+        elif self.class_weight:
+            values["class_weight"] = self.class_weight
+        values = VIEWS[self.view].arguments(values) if self.view else values
+        return self.model.estimator(values, problem.task, problem.unit(self.target))
+
+    def pipeline(self, problem: Problem, final: BaseEstimator) -> Pipeline:
+        """For the transformed target, if the setting has one."""
+        steps = [*self.transformers(problem), final]
+        for step in steps:
+            if "n_jobs" in step.get_params(deep=False):
+                step.set_params(n_jobs=problem.options.threads)
+        if self.virtual:
+            # Deskewing stays outside, or it would set the copies straight again.
+            outside = isinstance(steps[0], Deskew)
+            inner = make_pipeline(*steps[outside:])
+            steps[outside:] = [VirtualSVC(inner, self.image or (), **VIRTUAL[self.virtual])]
+        return make_pipeline(*steps)
+
+    @classmethod
+    def cross_validate(
+        cls, batch: Sequence[Self], validation: CrossValidation, keep: Keep
+    ) -> list[Trial]:
+        problem = validation.problem
+        largest_pair = int(np.sort(np.bincount(problem.codes))[-2:].sum())
+        most_steps, pipelines = _SPARE_STEPS + _STEPS_PER_ROW * largest_pair, []
+        for each in batch:
+            limit = {"max_iter": most_steps} if each.may_be_dropped else {}
+            pipelines.append(each.pipeline(problem, each.estimator(problem).set_params(**limit)))
+        outcomes = validation.evaluate(
+            pipelines, batch[0].target, Keep.CLASS_SCORES if batch[0].virtual else keep
+        )
+        return [
+            each._trial(validation, own, most_steps)
+            for each, own in zip(batch, outcomes, strict=True)
+        ]
+
+    def _trial(
+        self, validation: CrossValidation, outcomes: Sequence[Outcome], most_steps: int
+    ) -> Trial:
+        trial = Trial(self, validation, seconds=sum(o.fit_time + o.score_time for o in outcomes))
+        if error := next((outcome.error for outcome in outcomes if outcome.error), None):
+            return replace(trial, status="failed", reason=str(error) or type(error).__name__)
+        if not all(outcome.converged for outcome in outcomes):
+            if self.may_be_dropped:
+                reason = f"A fit needed more than {most_steps:,} solver steps."
+                return replace(trial, status="dropped", reason=reason)
+            trial.status, trial.reason = "unconverged", "The solver stopped at its step limit."
+        name = validation.problem.task.metric.name
+        trial.fold_scores = tuple(outcome.test_scores.get(name, np.nan) for outcome in outcomes)
+        if outcomes[0].predictions is not None:
+            trial.scores = validation.scores(outcomes, self.target)
+        return trial
+
+    def fit(
+        self,
+        problem: Problem,
+        trial: Trial | None = None,
+        split: int | None = None,
+        *,
+        probability: bool = False,
+    ) -> Pipeline:
+        options, y, fold = problem.options, problem.transformed(self.target), None
+        final = self.estimator(problem, problem.classes.tolist())
+        if probability and problem.task.classes and self.gives == "votes":
+            final.set_params(probability=True, random_state=options.seed)
+        if trial and (split is not None or trial.validation.problem is problem):
+            preprocessor = trial.validation.evaluators[self.target].preprocessor
+            fold = None if split is None else Fold(split, *trial.validation.problem.splits[split])
+        else:
+            preprocessor = Preprocessor(problem.X, y, problem.weights, weighs_steps=True)
+        # The user who names a cluster for a single fit wants it used, whatever the size.
+        trainer = refit_trainer(options.cluster, problem.n_rows if trial else math.inf)
+        labels = problem.classes if problem.task.classes else None
+        try:
+            model = preprocessor.refit(self.pipeline(problem, final), labels, trainer, fold)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"The model cannot be fitted to {problem.source}: {error}") from error
+        if not self.target:
+            return model
+        # An encoder reads only the labels' ranks, so it can stand before their transformation.
+        steps, n_before = list(model), int(isinstance(model[0], TableEncoder))
+        inner, scale = joined(steps[n_before:]), problem.target_scale(self.target)
+        wrapper = TransformedTarget(clone(inner), scale.function, scale.origin)
+        return make_pipeline(*steps[:n_before], wrapper._adopt(inner, y))
+
+
+def joined(steps: Sequence[BaseEstimator]) -> BaseEstimator:
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]

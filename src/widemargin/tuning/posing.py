@@ -1,0 +1,257 @@
+"""From a `Dataset` and the options to a `Problem`. Bad input is refused before the work starts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.cells import Cells
+from widemargin.data.phrases import counted, listed, quoted
+from widemargin.data.records import Dataset
+from widemargin.data.summary import Novelties
+from widemargin.data.table import Table
+from widemargin.engine.rows import Rows, is_sparse
+from widemargin.errors import InputError
+from widemargin.model.pipeline import model_rows
+from widemargin.tuning.families import unread_options
+from widemargin.tuning.features import is_wide_and_empty, require_bytes, stored
+from widemargin.tuning.labels import interpret_labels, task_for
+from widemargin.tuning.options import USUAL_FOLDS, ByClass, Options
+from widemargin.tuning.order import named_order
+from widemargin.tuning.problem import Caution, Note, Problem
+from widemargin.validation.folds import (
+    Folds,
+    Indices,
+    given_splits,
+    hold_out,
+    ordered_splits,
+    plan_folds,
+    plan_ordered_folds,
+)
+
+
+def pose(data: Dataset, options: Options) -> Problem:
+    """What `tune` and `train` both start from."""
+    source, choices = data.source, options.choices
+    labels, rows = _labelled(data)
+    X = data.rows if len(rows) == data.rows.shape[0] else data.rows[rows]
+    y, classes, how = interpret_labels(labels, options, source)
+    task = task_for(y, classes, options, source)
+    _check_choices(options, task.classes, source)
+    _check_images(X, options.image, source)
+
+    keeps_zeros = set(choices.get("scale", ())) <= {"maxabs", "none"}
+    keeps_zeros &= all(pca is None or pca >= 1 for pca in choices.optional("pca"))
+    as_sparse = keeps_zeros and not options.image and is_wide_and_empty(X)
+    X = stored(X, as_sparse=as_sparse, source=source)
+    means = tuple(X.mean(axis=0, dtype=np.float64).tolist()) if isinstance(X, np.ndarray) else None
+    is_ordered = options.order is not None and not _is_none(options.order)
+    needs_every_class = task.metric.two_classes or task.metric.reads == "decisions"
+    problem = Problem(
+        X=X,
+        y=y,
+        classes=classes,
+        rows=rows,
+        groups=None if data.groups is None else _group_codes(data.groups, source)[rows],
+        order=named_order(options.order, data)[rows] if is_ordered else None,
+        weights=None if data.weights is None else data.weights[rows],
+        task=task,
+        options=options,
+        folds=Folds(int(options.folds), options.seed, options.repeats, needs_every_class),
+        layout=replace(data.layout, means=means),
+        source=source,
+        came_sparse=is_sparse(data.rows),
+        notes=tuple(map(Note, filter(None, (*data.notes, how)))),
+    )
+    return problem.noting(*_notes(problem, data.rows.shape[0] - len(rows)))
+
+
+def with_test_rows(problem: Problem, data: Dataset) -> tuple[Problem, Rows, Problem | None]:
+    """The problem with notes on the test rows, those as a model takes them, and the labelled."""
+    source, novelties = data.source, Novelties(problem.schema)
+    novelties.add(data.rows)
+    problem = problem.noting(
+        *(Note(f"{source}: {text}") for text in novelties.notes()),
+        *(Caution(f"{source}: {text}") for text in novelties.warnings()),
+    )
+    X = model_rows(data.rows, problem.layout.means)
+    X = stored(X, as_sparse=is_sparse(problem.X), source=source)
+    if data.y is None:
+        return problem, X, None
+    if problem.options.holdout is not None:
+        raise InputError(f"{source} has labels, so it gives the test score. Leave out the holdout.")
+    labels, rows = _labelled(data)
+    labelled = X if len(rows) == X.shape[0] else X[rows]
+    return problem, X, problem.with_labels(labels, X=labelled, rows=rows, source=source)
+
+
+def set_aside(problem: Problem, share: float) -> tuple[Problem, Problem]:
+    """The rows to learn from, and the holdout."""
+    source = problem.source
+    if problem.order is None:
+        splits = [hold_out(problem.codes, problem.groups, share, problem.options.seed)]
+    else:
+        splits = ordered_splits(problem.order, 1, share)
+    if not (splits and len(splits[0][1])):
+        raise InputError(f"A holdout of {share:g} is no row of {source}. Give a larger fraction.")
+    rest, held = problem.divided(splits[0], f"{source}, less the holdout,", "The holdout")
+    task = task_for(rest.y, rest.classes, rest.options, rest.source)
+    note = Note(
+        f"The holdout has {held.n_rows:,} rows. The model is chosen and fitted on the other "
+        f"{rest.n_rows:,}."
+    )
+    held = replace(held, task=replace(task, classes=held.task.classes))
+    return replace(rest, task=task).noting(note), held
+
+
+def with_folds(problem: Problem, usual_count: int) -> Problem:
+    """As many of the folds that were asked for as the rows allow."""
+    options, codes, groups, source = problem.options, problem.codes, problem.groups, problem.source
+    count = usual_count if options.folds is USUAL_FOLDS else options.folds
+    folds = replace(problem.folds, count=count, repeats=options.repeats)
+    facts, note = list[str](), ""
+    if problem.order is not None:
+        folds, facts = plan_ordered_folds(folds, codes, problem.order, source)
+        note = "The later half of the rows is validated, each fold on all the rows before it."
+    elif options.cv is None:
+        folds, facts = plan_folds(folds, codes, problem.task.classes, groups, source)
+        if groups is not None:
+            note = f"The folds keep each of the {len(np.unique(groups)):,} groups whole."
+    else:
+        given = given_splits(options.cv, problem.y, groups)
+        places = [(problem.rows[train], problem.rows[validate]) for train, validate in given]
+        folds = replace(folds, count=len(given), given=places)
+    facts += _class_facts(problem)
+    notes = [Caution(" ".join(facts)), Note(note)]
+    problem = replace(problem, folds=folds).noting(*(each for each in notes if each.text))
+    require_rows(problem, min(len(train) for train, _ in problem.splits))
+    return problem
+
+
+def require_rows(problem: Problem, n_rows: int) -> None:
+    """Refuse named values that a fit on this many rows cannot honour."""
+    for name in ("neighbors", "pca", "select"):
+        if not (largest := max(value or 0 for value in problem.options.choices.optional(name))):
+            continue
+        # Counting free text takes long, and neighbours do not need its width.
+        width = problem.X.shape[1] if name == "neighbors" else problem.width
+        limit = {"neighbors": n_rows, "pca": min(n_rows, width), "select": width}[name]
+        if largest > limit:
+            raise InputError(
+                f"{name} cannot be {largest:,}: a fit on {problem.source} has {n_rows:,} rows "
+                f"of {counted(width, 'feature')}. Give at most {limit:,}."
+            )
+
+
+def require_room(problem: Problem, score_bytes: int) -> None:
+    """Refuse a memory limit that the job would pass even with no stored dot product."""
+    X, options = problem.X, problem.options
+    is_reshaped = options.image or isinstance(X, Table) or any(options.choices.optional("pca"))
+    stays_bytes = X.dtype == np.uint8 and set(problem.scales()) <= {"range", "none"}
+    # A fold's rows and their scaled copy, which for bytes is made only of the support vectors.
+    copies = 24 if is_reshaped or is_sparse(X) else 3 if stays_bytes else 16
+    scores = problem.n_rows * len(problem.classes) * score_bytes
+    require_bytes(X, options.threads, problem.source, copies=copies, beside=scores)
+
+
+def _is_none(option: object) -> bool:
+    return isinstance(option, str) and option.lower() == "none"
+
+
+def _labelled(data: Dataset) -> tuple[NDArray[Any], Indices]:
+    """The labels that are not missing, and their rows."""
+    if data.y is None:
+        raise InputError(
+            f"{data.source} has no labels. Name the column or the file that holds them."
+        )
+    if data.y.ndim > 1:
+        raise InputError(
+            f"{data.source} has {data.y.shape[1]} labels, but a model has one. Train one for each."
+        )
+    if not len(rows := np.flatnonzero(~np.ma.getmaskarray(data.y))):
+        raise InputError(f"{data.source} has no label in any row. Check which column is the label.")
+    return np.asarray(data.y)[rows], rows
+
+
+def _group_codes(groups: NDArray[Any], source: str) -> Indices:
+    names = Cells.from_values(np.asarray(groups, object)).texts.to_pylist()
+    if "" in names:
+        raise InputError(
+            f"{source} has no group in row {names.index('') + 1}. Fill it in, or remove the row."
+        )
+    if len(set(names)) < 2:
+        raise InputError(f"{source} has a single group. Check which column holds the groups.")
+    return np.unique(np.array(names, object), return_inverse=True)[1]
+
+
+def _notes(problem: Problem, n_unlabelled: int) -> Iterator[Note]:
+    choices = problem.options.choices
+    yield from map(Caution, unread_options(choices))
+    if n_unlabelled:
+        if problem.options.cv is not None:
+            raise InputError("cv counts every row, but some have no label. Remove those first.")
+        yield Caution(f"Left out for want of a label: {counted(n_unlabelled, 'row')}.")
+    reads_text = (
+        view == "text" if view else problem.reads_text(scale)
+        for view in choices.optional("view")
+        for scale in problem.scales(None, view)
+    )
+    if problem.has_text and not any(reads_text):
+        yield Note("Under this --scale or --view, the free text is left out.")
+    if is_sparse(problem.X):
+        yield Note("The data is wide and nearly all zeros, so it stays sparse.")
+
+
+def _class_facts(problem: Problem) -> Iterator[str]:
+    task, sizes = problem.task, np.bincount(problem.codes)
+    if problem.is_imbalanced:
+        advice = " Accuracy hardly counts the rare classes, and the metric balanced_accuracy does."
+        yield (
+            f"The classes are strongly imbalanced: {task.classes[sizes.argmax()]!r} has "
+            f"{sizes.max():,} rows, and {task.classes[sizes.argmin()]!r} has {sizes.min():,}."
+            f"{advice * (task.metric.name == 'accuracy')}"
+        )
+    is_assumed = task.positive is not None and problem.options.positive is None
+    if is_assumed and sizes[task.positive] > 1.5 * sizes.min():
+        yield (
+            f"F1 is that of {quoted(task.classes[task.positive or 0])}, which sorts last but is "
+            "the larger class. To find the other, name it with --positive."
+        )
+
+
+def _check_choices(options: Options, classes: tuple[str, ...], source: str) -> None:
+    """Refuse options that belong to another kind of problem."""
+    named = {name for name in options.choices if options.choices.optional(name) != (None,)}
+    for name in sorted(named):
+        if classes and name in ("epsilon", "target"):
+            raise InputError(
+                f"{name} is for regression, but the labels are taken as classes. "
+                "Leave it out, or give --task regression."
+            )
+        if not classes and name in ("class_weight", "virtual"):
+            raise InputError(f"{name} is for classes, but this is regression. Leave it out.")
+        if not options.image and name in ("recipe", "virtual"):
+            raise InputError(f"{name} needs the images' shape. Give it, as --image 28x28.")
+    for weights in options.choices.optional("class_weight"):
+        for name, _ in weights.items if isinstance(weights, ByClass) else ():
+            if name not in classes:
+                raise InputError(
+                    f"class_weight names the class {name!r}, which {source} does not have. "
+                    f"Give one of {listed(classes, 10)}."
+                )
+
+
+def _check_images(X: Table | Rows, shape: tuple[int, ...] | None, source: str) -> None:
+    if shape and prod(shape) != X.shape[1]:
+        raise InputError(
+            f"{source} has {X.shape[1]:,} features, but an image of {'x'.join(map(str, shape))} "
+            f"has {prod(shape):,} values. Give the shape that the rows were flattened from."
+        )
+    if shape and isinstance(X, Table):
+        raise InputError(
+            f"{source} has text or missing cells, and an image has a number for every pixel. "
+            "Fill them in, or leave out the images' shape."
+        )
