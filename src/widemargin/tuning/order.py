@@ -26,8 +26,8 @@ _MOST_DATES = 3
 _PROBED_ROWS, _RUNS, _FEWEST_PROBED_ROWS = 1200, 12, 80
 """A long table is probed in runs of consecutive rows, so that neighbours in time stay so."""
 _PROBED_CLASSES, _PROBE_ALPHA = 10, 0.5
-_NOTABLE_RISE, _SURE = 1.15, 3
-"""Of the squared error, as a factor and in standard errors."""
+_NOTABLE_RISE, _NOTABLE_SHARE, _SURE = 0.15, 0.03, 3
+"""Of the squared error: as a share of it and of the labels' variance, and in standard errors."""
 _LIFETIME = 25 * 365 * 86400
 """Dates that span so many seconds and come in no order are such as birthdays, and no history."""
 
@@ -164,5 +164,6 @@ def _drifts(problem: Problem, times: Floats) -> bool:
             shuffled[held] = errors(held)
         ordered, shuffled = errors(latest), shuffled[latest]
     rises = ordered - shuffled
-    is_sure = rises.mean() > _SURE * rises.std() / np.sqrt(len(rises))
-    return bool(is_sure and ordered.mean() > _NOTABLE_RISE * shuffled.mean())
+    noise = rises.std() / np.sqrt(len(rises))
+    least = _NOTABLE_RISE * shuffled.mean(), _NOTABLE_SHARE * y.var(axis=0).sum(), _SURE * noise
+    return bool(rises.mean() > max(least))
