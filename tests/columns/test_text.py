@@ -44,7 +44,10 @@ def test_a_search_counts_once_and_each_fold_learns_from_its_training_rows(monkey
     rows = np.arange(30)
     folds = [Fold(k, rows[rows % 3 != k], rows[k::3]) for k in range(3)]
     preprocessor, steps = Preprocessor(X, rows, None), (("text", TextEncoder([0])),)
-    stages = [*preprocessor.stages(steps, folds), preprocessor.on_all_rows(steps)]
+    stages = [
+        *preprocessor.stages(steps, folds),
+        *preprocessor.stages(steps, [Fold(3, rows, rows[:0])]),
+    ]
     assert len(counted) == 1
     for stage in stages:
         [fold] = stage.folds
