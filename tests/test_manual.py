@@ -20,7 +20,7 @@ from study.small_digits import small_digits, write_kaggle_csv
 
 import widemargin
 import widemargin.images
-from widemargin.compat.libsvm import problem
+from widemargin.compat import problem
 from widemargin.data import limits
 
 ROOT = Path(__file__).parents[1]

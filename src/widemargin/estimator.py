@@ -28,6 +28,8 @@ class Estimator(BaseEstimator):
     """A subclass is a dataclass, whose fields are `Annotated` with scikit-learn's constraints."""
 
     _parameter_constraints: ClassVar[dict[str, list[object]]] = {}
+    _fitted_attribute: ClassVar[str]
+    """What a fit sets last, so that one that failed does not count."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -39,3 +41,6 @@ class Estimator(BaseEstimator):
         cls.__annotations__ = hints
         if "_parameter_constraints" not in vars(cls):
             cls._parameter_constraints = constraints
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, self._fitted_attribute)

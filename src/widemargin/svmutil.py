@@ -1,12 +1,12 @@
 """LIBSVM's Python interface: `from widemargin.svmutil import *` replaces `libsvm.svmutil`."""
 
-from widemargin.compat.libsvm.svmutil.data import (
+from widemargin.compat.svmutil.data import (
     csr_find_scale_param,
     csr_scale,
     svm_problem,
     svm_read_problem,
 )
-from widemargin.compat.libsvm.svmutil.model import (
+from widemargin.compat.svmutil.model import (
     evaluations,
     svm_load_model,
     svm_model,
@@ -14,7 +14,7 @@ from widemargin.compat.libsvm.svmutil.model import (
     svm_save_model,
     svm_train,
 )
-from widemargin.compat.libsvm.svmutil.parameter import kernel_names, svm_forms, svm_parameter
+from widemargin.compat.svmutil.parameter import kernel_names, svm_forms, svm_parameter
 
 __all__ = [
     "csr_find_scale_param",

@@ -17,12 +17,12 @@ import numpy as np
 from saved_models import QUERIES
 
 from widemargin import load_model
-from widemargin.compat.libsvm.formats.examples import read_examples
-from widemargin.compat.libsvm.formats.model import read_libsvm_model
-from widemargin.compat.libsvm.formats.ranges import read_ranges
-from widemargin.compat.libsvm.grid import Point, read_log
-from widemargin.compat.libsvm.prediction import predict
-from widemargin.compat.libsvm.scaling import scaled_lines
+from widemargin.compat.examples import read_examples
+from widemargin.compat.grid import Point, read_log
+from widemargin.compat.model import read_libsvm_model
+from widemargin.compat.prediction import predict
+from widemargin.compat.ranges import read_ranges
+from widemargin.compat.scale import scaled_lines
 from widemargin.data.batches import text_batches
 from widemargin.data.dataset import read_dataset, read_like
 from widemargin.data.fields import Overrides

@@ -82,7 +82,7 @@ def _write_onnx(stored: "StoredModel", out: Path, inputs: Inputs | None) -> None
 
 
 def _write_libsvm(stored: "StoredModel", out: Path, source: Path) -> None:
-    from widemargin.compat.libsvm.export import write_libsvm
+    from widemargin.compat.export import write_libsvm
     from widemargin.export.parts import take_apart
 
     parts, written = take_apart(stored.model), f"Wrote {out}"

@@ -1,4 +1,4 @@
-"""The svm-* commands, which run the programs in `compat.libsvm`. Those parse their own flags."""
+"""The svm-* commands, which run the programs in `compat`. Those parse their own flags."""
 
 import os
 import sys
@@ -49,10 +49,10 @@ def _progress(stage: str, quiet: bool) -> Iterator[None]:
 
 
 def _run(name: str, arguments: list[str]) -> int:
-    from widemargin.compat.libsvm.flags import UsageError
+    from widemargin.compat.flags import UsageError
 
     try:
-        tool = import_module(f"widemargin.compat.libsvm.programs.{name.removeprefix('svm-')}")
+        tool = import_module(f"widemargin.compat.{name.removeprefix('svm-')}")
         if arguments in ([], ["-h"]) or "--help" in arguments:
             print(tool.USAGE)
             return 0 if "--help" in arguments else _FAILURE

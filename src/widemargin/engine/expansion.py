@@ -11,10 +11,9 @@ from widemargin import _core
 from widemargin.engine.gram import Gram, as_gram
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Rows, chunks, dense, is_sparse, row_size
+from widemargin.engine.rows import Floats, Rows, chunks, dense, is_sparse, row_size
 from widemargin.engine.watch import listener
 
-Floats = NDArray[np.float64]
 Counts = NDArray[np.int32]
 
 # The values in a chunk of queries: few enough to convert at once, or to stay in the cache while

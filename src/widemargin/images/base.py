@@ -27,6 +27,7 @@ class ImageTransformer(TransformerMixin, Estimator):
     n_jobs: Threads = None
 
     _preserved_dtypes: ClassVar[tuple[str, ...]] = ()
+    _fitted_attribute = "_ink"
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the images' range, polarity and background."""
@@ -57,9 +58,6 @@ class ImageTransformer(TransformerMixin, Estimator):
         self._ink = Ink(state["blank"], state["full"], tuple(state["background"]))
         if len(self._ink.background) != channels:
             raise ValueError("its background has the wrong number of channels")
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_ink")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -76,6 +76,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
     scaling: NonNegative = 0
     thicken: Flag = False
     one_vs_rest: Flag = False
+    _fitted_attribute = "estimator_"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit twice. A copy has the label and the weight of its original."""
@@ -149,9 +150,6 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         if not is_sound:
             raise ValueError("its VirtualSVC holds no classifier that was fitted to its images")
         self.estimator_, self.n_virtual_ = model, int(state["n_virtual"])
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "estimator_")
 
 
 def _fit_twice(

@@ -8,11 +8,11 @@ from numbers import Integral
 from typing import Annotated, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from widemargin.engine.rows import Floats, Rows, dense, written_out
 from widemargin.engine.watch import shown
@@ -25,8 +25,8 @@ from widemargin.estimator import (
     Verbose,
 )
 from widemargin.linear.problem import Problems, Solution
-from widemargin.linear.solver import Stopping, score_path, solve_path
-from widemargin.state import State, checked, input_state, restore_input
+from widemargin.linear.solver import score_path, solve_path
+from widemargin.state import State, checked, checked_queries, input_state, restore_input
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -42,6 +42,7 @@ class LinearMachine(Estimator):
     random_state: Seed = None
     max_iter: Annotated[int, Interval(Integral, 0, None, closed="left")] = 1000
     n_jobs: Threads = None
+    _fitted_attribute = "coef_"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
@@ -54,9 +55,9 @@ class LinearMachine(Estimator):
             Each row's factor on C.
         """
         self.__dict__.pop("coef_", None)
-        problems, stopping = self._posed(X, y, sample_weight)
+        problems = self._posed(X, y, sample_weight)
         with shown("Fitting") if self.verbose else nullcontext():
-            [found] = solve_path(problems, [self.C], stopping, self.n_jobs)
+            [found] = solve_path(problems, [self.C], self.n_jobs)
         self._adopt(found)
         if found.gaps.max() > self.tol:
             message = (
@@ -71,23 +72,22 @@ class LinearMachine(Estimator):
         self, X: Rows, y: ArrayLike, weights: ArrayLike | None, costs: Sequence[float], scored: Rows
     ) -> list[tuple[Floats, bool]]:
         """`score_path` for some rising values of C. It sets `classes_`, but keeps no fit."""
-        problems, stopping = self._posed(X, y, weights)
-        path = score_path(problems, costs, stopping, self.n_jobs, written_out(scored))
+        problems = self._posed(X, y, weights)
+        path = score_path(problems, costs, self.n_jobs, written_out(scored))
         return [(values[:, 0] if problems.count == 1 else values, ok) for values, ok in path]
 
-    def _posed(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> tuple[Problems, Stopping]:
+    def _posed(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Problems:
         self._validate_params()
         dtypes = np.float64, np.float32
         X, labels = validate_data(self, written_out(X), y, accept_sparse="csr", dtype=dtypes)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         # Without a seed of the user's, a fit repeats.
         seed = self.random_state and check_random_state(self.random_state).randint(2**31)
-        stopping = Stopping(self.tol, min(self.max_iter, 2**30), seed or 0)
-        return self._problems(X, labels, weights), stopping
+        most = min(self.max_iter, 2**30)
+        return self._problems(Problems(X, self._bias, labels, weights, self.tol, most, seed or 0))
 
-    def _problems(self, X: Rows, y: NDArray[np.generic], weights: Floats) -> Problems:
+    def _problems(self, given: Problems) -> Problems:
+        """From the labels as they were given."""
         raise NotImplementedError
 
     @property
@@ -106,10 +106,7 @@ class LinearMachine(Estimator):
         self.duality_gap_, self.n_iter_ = found.gaps, int(found.iterations.max())
 
     def _decide(self, X: ArrayLike) -> Floats:
-        # scikit-learn's own check builds the tags, which takes longer than a small prediction.
-        if not hasattr(self, "coef_"):
-            check_is_fitted(self, "coef_")
-        rows = validate_data(self, written_out(X), accept_sparse="csr", reset=False)
+        rows = checked_queries(self, written_out(X), accept_sparse="csr")
         return np.asarray(dense(rows @ self.coef_.T) + self.intercept_)
 
     def _fitted_state(self) -> dict[str, object]:
@@ -121,15 +118,9 @@ class LinearMachine(Estimator):
 
     def _restore(self, state: State, count: int = 1) -> None:
         weights = checked(state, "weights", (restore_input(self, state) + 1, count))
-        gaps, iterations = (
-            checked(state, "duality_gap", (None,)),
-            checked(state, "n_iter", (1,), "i"),
-        )
-        self._adopt(Solution(weights.astype(np.float64), gaps, iterations))
+        gaps, steps = checked(state, "duality_gap", (None,)), checked(state, "n_iter", (1,), "i")
+        self._adopt(Solution(weights.astype(np.float64), gaps, steps))
         self.intercept_ = weights[-1].astype(np.float64)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,6 @@
 """The linear SVM classifier."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.machine import winners
-from widemargin.engine.rows import Floats, Rows, dense
+from widemargin.engine.rows import Floats, dense
 from widemargin.estimator import (
     ClassWeight,
     Positive,
@@ -108,7 +108,8 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     def _uses_our_solver(self) -> bool:
         return (self.penalty, self.multi_class) == ("l2", "ovr")
 
-    def _problems(self, X: Rows, y: NDArray[np.generic], weights: Floats) -> Problems:
+    def _problems(self, given: Problems) -> Problems:
+        y, weights = given.labels, given.weights
         self.classes_, codes = class_codes(y)
         factors = compute_class_weight(
             self.class_weight, classes=self.classes_, y=y, sample_weight=weights
@@ -116,9 +117,9 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         positives = np.arange(len(factors), dtype=np.float64)
         if len(factors) == 2:
             weights, positives, factors = weights * factors[codes], np.ones(1), np.ones(1)
+        posed = replace(given, labels=codes.astype(np.float64), weights=weights)
         is_squared = self.loss == "squared_hinge"
-        labels = codes.astype(np.float64)
-        return Problems(X, self._bias, labels, weights, is_squared, 0.0, positives, factors)
+        return replace(posed, is_squared=is_squared, positives=positives, positive_factors=factors)
 
     def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {"classes": self.classes_}

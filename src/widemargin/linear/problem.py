@@ -23,7 +23,10 @@ class Problems:
     labels: Floats
     weights: Floats
     """Each row's factor on C."""
-    is_squared: bool
+    tolerance: float
+    most_iterations: int
+    seed: int
+    is_squared: bool = False
     epsilon: float = 0.0
     positives: Floats = field(default_factory=lambda: np.empty(0))
     """The label of each problem's positive rows. Empty for regression."""

@@ -1,15 +1,15 @@
 """The linear SVM regressor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 from sklearn.utils._param_validation import StrOptions
 
-from widemargin.engine.rows import Floats, Rows
+from widemargin.engine.rows import Floats
 from widemargin.estimator import (
     NonNegative,
 )
@@ -42,7 +42,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
         """The fitted function's value for each row."""
         return self._decide(X)
 
-    def _problems(self, X: Rows, y: NDArray[np.generic], weights: Floats) -> Problems:
-        targets = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
+    def _problems(self, given: Problems) -> Problems:
+        y = check_array(given.labels, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
         is_squared = self.loss.startswith("squared")
-        return Problems(X, self._bias, targets, weights, is_squared, float(self.epsilon))
+        return replace(given, labels=y, is_squared=is_squared, epsilon=float(self.epsilon))

@@ -1,7 +1,7 @@
 """Solves linear SVMs along rising values of C, each from the last solution."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -25,58 +25,50 @@ _FINISHING_STEPS = 100
 _MOST_ROTATED = 2**24
 
 
-@dataclass(frozen=True)
-class Stopping:
-    tolerance: float
-    most_iterations: int
-    seed: int
-
-
 def solve_path(
-    problems: Problems, costs: Sequence[float], stopping: Stopping, n_jobs: int | None
+    problems: Problems, costs: Sequence[float], n_jobs: int | None
 ) -> Iterator[Solution]:
     """The weights at each C, with certified gaps."""
     count, starts = problems.count, None
-    if epochs := _epochs(problems, stopping):
-        brief = replace(stopping, most_iterations=epochs)
-        starts = map(Solution, *_descend(problems, costs, brief, n_jobs))
+    if epochs := _epochs(problems):
+        starts = map(Solution, *_descend(problems, costs, epochs, n_jobs))
     weights = np.zeros((problems.X.shape[1] + 1, count))
     for done, cost in enumerate(costs):
         fresh = Solution(weights.copy(), np.full(count, np.inf), np.zeros(count, np.int32))
         weights, gaps, _ = found = next(starts) if starts else fresh
         with portion(done / len(costs), 1 / len(costs)):
-            for number in np.flatnonzero(gaps > stopping.tolerance).tolist():
-                _finish(problems, number, cost, stopping, found)
+            for number in np.flatnonzero(gaps > problems.tolerance).tolist():
+                _finish(problems, number, cost, found)
         _require_finite(weights, gaps)
         yield found
 
 
 def score_path(
-    problems: Problems, costs: Sequence[float], stopping: Stopping, n_jobs: int | None, X: Rows
+    problems: Problems, costs: Sequence[float], n_jobs: int | None, X: Rows
 ) -> Iterator[tuple[Floats, bool]]:
     """At each C, the decision values of X as [row][problem], and whether the fit converged.
 
     These fits need no certificate. They stop when their estimated gaps are within twice the
     tolerance.
     """
-    stopping, done = replace(stopping, tolerance=2 * stopping.tolerance), 0
-    if (epochs := _epochs(problems, stopping)) > _BRIEF_EPOCHS:
+    problems, done = replace(problems, tolerance=2 * problems.tolerance), 0
+    if (epochs := _epochs(problems)) > _BRIEF_EPOCHS:
         # While the descent suffices, the weights need never be written out.
-        path = _descend(problems, costs, replace(stopping, most_iterations=epochs), n_jobs, X)
+        path = _descend(problems, costs, epochs, n_jobs, X)
         for values, gaps, _ in zip(*path, strict=True):
             _require_finite(values, gaps)
-            if gaps.max() > stopping.tolerance:
+            if gaps.max() > problems.tolerance:
                 break
             done += 1
             yield values, True
-    for found in solve_path(problems, costs[done:], stopping, n_jobs) if costs[done:] else ():
+    for found in solve_path(problems, costs[done:], n_jobs) if costs[done:] else ():
         values = replace(problems, X=X).values(found.weights)
-        yield values, bool(found.gaps.max() <= stopping.tolerance)
+        yield values, bool(found.gaps.max() <= problems.tolerance)
 
 
-def _epochs(problems: Problems, stopping: Stopping) -> int:
+def _epochs(problems: Problems) -> int:
     """How long coordinate descent may try."""
-    (height, width), most = problems.X.shape, stopping.most_iterations
+    (height, width), most = problems.X.shape, problems.most_iterations
     epochs = max(most - _FINISHING_STEPS, most // 2)
     if problems.is_squared and width <= _NARROW:
         return 0
@@ -84,9 +76,7 @@ def _epochs(problems: Problems, stopping: Stopping) -> int:
     return min(epochs, _BRIEF_EPOCHS) if is_brief else epochs
 
 
-def _finish(
-    problems: Problems, number: int, cost: float, stopping: Stopping, found: Solution
-) -> None:
+def _finish(problems: Problems, number: int, cost: float, found: Solution) -> None:
     """Improve one problem's part of `found`."""
     rows = np.flatnonzero(problems.terms(number, cost)[2][0] > 0)
     X = problems.X if len(rows) == len(problems.labels) else problems.X[rows]
@@ -99,9 +89,9 @@ def _finish(
     problems = replace(problems, X=X, labels=problems.labels[rows], weights=problems.weights[rows])
     # The last exact steps multiply the precision, so a much finer goal costs next to nothing.
     method, power = (newton, 4) if problems.is_squared else (interior_point, 2)
-    goal = stopping.tolerance ** (power if X.shape[1] <= WIDEST_FACTORISED else 1)
+    goal = problems.tolerance ** (power if X.shape[1] <= WIDEST_FACTORISED else 1)
     steps, spent = method(problems, number, cost, start), int(found.iterations[number])
-    for taken, (weights, gap) in enumerate(islice(steps, stopping.most_iterations - spent + 1)):
+    for taken, (weights, gap) in enumerate(islice(steps, problems.most_iterations - spent + 1)):
         with portion(1 - 0.9**taken, 0):
             found.iterations[number] = spent + taken
         # Newton's objective falls with every step, though its gap need not.
@@ -115,7 +105,7 @@ def _finish(
 def _descend(
     problems: Problems,
     costs: Sequence[float],
-    stopping: Stopping,
+    epochs: int,
     n_jobs: int | None,
     scored: Rows | None = None,
 ) -> tuple[Floats, Floats, NDArray[np.int32]]:
@@ -129,9 +119,9 @@ def _descend(
         problems.is_squared,
         problems.epsilon,
         np.array(costs, np.float64),
-        stopping.tolerance,
-        stopping.most_iterations,
-        stopping.seed,
+        problems.tolerance,
+        epochs,
+        problems.seed,
         None if scored is None else _for_core(scored),
         thread_count(n_jobs, 100 * len(costs) * problems.count * problems.X.size),
         listener.get(),

@@ -11,7 +11,7 @@ from sklearn import get_config
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import check_is_fitted, check_non_negative
 
 from widemargin.engine.neighborhoods import Neighborhoods, Neighbors
 from widemargin.engine.rows import DTYPES, Rows, is_sparse, written_out
@@ -22,7 +22,7 @@ from widemargin.estimator import (
     Threads,
 )
 from widemargin.neighbors.metric import effective_metric, index_for
-from widemargin.state import State, checked_rows, input_state, restore_input
+from widemargin.state import State, checked_queries, checked_rows, input_state, restore_input
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -34,6 +34,7 @@ class NeighborSearch(MultiOutputMixin, Estimator):
     metric: Annotated[Any, str, callable, HasMethods("pairwise")] = "minkowski"
     metric_params: Annotated[dict[str, Any] | None, dict, None] = None
     n_jobs: Threads = None
+    _fitted_attribute = "_index"
 
     def kneighbors(
         self,
@@ -100,7 +101,7 @@ class NeighborSearch(MultiOutputMixin, Estimator):
                 "This sparse format is not supported due to its handling of explicit zeros, "
                 "which are distances here. Build the graph as CSR."
             )
-        queries = validate_data(self, X, reset=False, **self._input_options())
+        queries = checked_queries(self, X, **self._input_options())
         self._check_distances(queries)
         return queries
 
@@ -134,9 +135,6 @@ class NeighborSearch(MultiOutputMixin, Estimator):
             {"rows": np.where(np.isnan(rows), 0, rows)} if has_gaps else state, "rows", shape
         )
         self._index_rows(rows)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_index")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

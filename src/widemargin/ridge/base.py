@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight
 
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
@@ -32,7 +32,14 @@ from widemargin.estimator import (
 )
 from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import Solution, solve
-from widemargin.state import State, checked, checked_rows, input_state, restore_input
+from widemargin.state import (
+    State,
+    checked,
+    checked_queries,
+    checked_rows,
+    input_state,
+    restore_input,
+)
 
 _GIVEN = Kernel("precomputed")
 _KERNEL_NAMES = StrOptions({*KERNELS, *kernel_metrics()})
@@ -54,6 +61,7 @@ class RidgeMachine(Estimator):
     tol: Annotated[float | None, POSITIVE, None] = None
     cache_size: CacheSize = "auto"
     n_jobs: Threads = None
+    _fitted_attribute = "_expansion"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
@@ -176,8 +184,7 @@ class RidgeMachine(Estimator):
         return np.concatenate(list(parts)).reshape(-1, *self.dual_coef_.shape[1:])
 
     def _queries(self, X: ArrayLike) -> Rows:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False, **self._input_options())
+        return checked_queries(self, X, **self._input_options())
 
     def _input_options(self) -> dict[str, object]:
         return {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
@@ -202,9 +209,6 @@ class RidgeMachine(Estimator):
         if coef.size != self.X_fit_.shape[0] * len(intercept) or coef.size == 0:
             raise ValueError("its coefficients do not fit its intercepts")
         self._adopt(coef, intercept, checked(state, "residual", (1,)))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_expansion")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

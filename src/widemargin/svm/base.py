@@ -32,6 +32,7 @@ from widemargin.estimator import (
     Threads,
     Verbose,
 )
+from widemargin.state import checked_queries
 from widemargin.svm.fitted import FittedMachine
 
 Cost = Annotated[float, Interval(Real, 0, None, closed="right")]
@@ -166,7 +167,7 @@ class SupportVectorMachine(FittedMachine):
 
     def _queries(self, X: ArrayLike) -> Rows:
         if not callable(self.kernel):
-            return validate_data(self, X, reset=False, **self._input_options())
+            return checked_queries(self, X, **self._input_options())
         values = check_array(dense(self.kernel(X, self._training_rows)))
         if values.shape[1] != self.shape_fit_[0]:
             raise ValueError("The kernel must return one column for each training row.")

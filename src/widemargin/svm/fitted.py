@@ -22,6 +22,7 @@ class FittedMachine(Estimator):
     """The engine's `Machine` is the model. Each of these attributes is read from it."""
 
     kernel: str | Callable[[Rows, Rows], Rows]
+    _fitted_attribute = "_machine"
 
     @property
     def support_(self) -> NDArray[np.int32]:
@@ -109,9 +110,6 @@ class FittedMachine(Estimator):
         self.kkt_gap_ = checked(state, "kkt_gap", self._machine.intercept.shape)
         self._steps = checked(state, "steps", self._machine.intercept.shape, "i")
         self.fit_status_ = int(state["fit_status"])
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_machine")
 
 
 def _checked_machine(state: State, n_classes: int, shape: tuple[int, int]) -> Machine:

@@ -7,7 +7,7 @@ from problems import blobs
 from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, KernelRidgeClassifier, RangeScaler, save_model
-from widemargin.compat.libsvm.formats.model import KERNEL_PARAMETERS
+from widemargin.compat.model import KERNEL_PARAMETERS
 from widemargin.engine.kernels import KERNELS
 from widemargin.model.blend import BlendClassifier
 

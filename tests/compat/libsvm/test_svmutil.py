@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("public")
 FORMS = {
     "dicts": lambda X: [{j + 1: value for j, value in enumerate(row)} for row in X.tolist()],
     "lists": np.ndarray.tolist,
+    "pairs": lambda X: [(np.flatnonzero(row), row[row != 0]) for row in X],
     "array": np.asarray,
     "sparse": csr_matrix,
 }
@@ -57,6 +58,10 @@ def test_a_model_its_predictions_and_its_printed_scores(name, flags, capsys):
         assert getattr(ours, f"get_{getter}")() == getattr(theirs, f"get_{getter}")(), getter
     assert_allclose(ours.get_sv_coef(), theirs.get_sv_coef(), rtol=1e-3, atol=1e-3)
     assert ours.rho[0] == pytest.approx(theirs.rho[0], abs=1e-4)
+    for place in (0, ours.l - 1):
+        nodes = [(node.index, node.value) for node in ours.SV[place]]
+        assert nodes == [(node.index, node.value) for node in theirs.SV[place][: len(nodes)]]
+    assert not any([ours.probA, ours.probB, theirs.probA])
     assert ours.param.gamma == theirs.param.gamma
 
 
@@ -131,6 +136,9 @@ def test_a_saved_model_gives_both_the_same_probabilities(writer, flags):
     models = both(lambda lib: lib.svm_load_model("model"))
     found = svmutil.svm_predict(y, x, models[0], "-b 1 -q")
     assert_same_predictions(found, original.svm_predict(y, x, models[1], "-b 1 -q"), atol=1e-9)
+    counts = {"-s 0": {"probA": 3, "probB": 3}, "-s 2": {"prob_density_marks": 10}}
+    for name, count in counts.get(flags, {"probA": 1}).items():
+        assert getattr(models[0], name) == getattr(models[1], name)[:count]
     if flags == "-s 3":
         assert models[0].get_svr_probability() == models[1].get_svr_probability() > 0
 
@@ -161,6 +169,7 @@ def test_reading_and_scaling():
         (([1, 2], [[1]]), "one label for each"),
         (([1, 2], [[1], [np.nan]]), r"x\[1\]: a value"),
         (([1, 2], [{-1: 1}, {1: 2}]), "whole numbers from 0"),
+        (([1, 2], [([0, 1], [5]), ([0], [1])]), "one value for each index"),
         (([1, 2], np.ones(2)), "must be a matrix"),
         (([1, 2], [1, 2]), "must be a matrix"),
         (([1, 2.5], [[1], [2]]), r"x\[1\]: the label 2.5"),

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from shell import theirs
 
-from widemargin.compat.libsvm import validation
+from widemargin.compat import validation
 
 pytestmark = pytest.mark.usefixtures("public")
 

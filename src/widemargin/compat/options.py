@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from widemargin.compat.libsvm.flags import Flag, UnknownFlagError
-from widemargin.compat.libsvm.formats.model import FORMULATIONS, KERNEL_PARAMETERS
+from widemargin.compat.flags import Flag, UnknownFlagError
+from widemargin.compat.model import FORMULATIONS, KERNEL_PARAMETERS
 from widemargin.errors import InputError
 
 _NUMBERS = {
@@ -39,7 +39,23 @@ class Options:
     quiet: bool = False
 
     def __post_init__(self) -> None:
-        _check(self)
+        """As in LIBSVM, a value that the SVM does not use is not checked."""
+        parameters, cache_size = KERNEL_PARAMETERS[self.kernel], self.cache_size
+        faults = {
+            "-d must be 0 or more": "degree" in parameters and self.degree < 0,
+            "-g must be 0 or more": "gamma" in parameters and self.gamma < 0,
+            "-c must be above 0": self.has_cost and self.cost <= 0,
+            "-c must be finite for nu-SVR": self.formulation == "nu_svr" and math.isinf(self.cost),
+            "-n must be above 0 and at most 1": self.has_nu and not 0 < self.nu <= 1,
+            "-p must be 0 or more": self.formulation == "epsilon_svr" and self.epsilon < 0,
+            "-m must be above 0": not isinstance(cache_size, str) and cache_size <= 0,
+            "-e must be above 0": self.tolerance <= 0,
+            "-v must be 2 or more": self.folds is not None and self.folds < 2,
+            "-wi must be 0 or more": any(weight < 0 for weight in self.class_weights.values()),
+        }
+        for fault, is_present in faults.items():
+            if is_present:
+                raise InputError(f"The value of {fault}.")
 
     @property
     def has_cost(self) -> bool:
@@ -100,24 +116,3 @@ def _weighted_label(flag: Flag) -> int:
         raise InputError(
             f"{flag.name} names no class. Join the label to -w, as in -w1 10 or -w-1 10."
         ) from None
-
-
-def _check(options: Options) -> None:
-    """As in LIBSVM, a value that the SVM does not use is not checked."""
-    parameters, cache_size = KERNEL_PARAMETERS[options.kernel], options.cache_size
-    faults = {
-        "-d must be 0 or more": "degree" in parameters and options.degree < 0,
-        "-g must be 0 or more": "gamma" in parameters and options.gamma < 0,
-        "-c must be above 0": options.has_cost and options.cost <= 0,
-        "-c must be finite for nu-SVR": options.formulation == "nu_svr"
-        and math.isinf(options.cost),
-        "-n must be above 0 and at most 1": options.has_nu and not 0 < options.nu <= 1,
-        "-p must be 0 or more": options.formulation == "epsilon_svr" and options.epsilon < 0,
-        "-m must be above 0": not isinstance(cache_size, str) and cache_size <= 0,
-        "-e must be above 0": options.tolerance <= 0,
-        "-v must be 2 or more": options.folds is not None and options.folds < 2,
-        "-wi must be 0 or more": any(weight < 0 for weight in options.class_weights.values()),
-    }
-    for fault, is_present in faults.items():
-        if is_present:
-            raise InputError(f"The value of {fault}.")

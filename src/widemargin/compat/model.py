@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from widemargin.compat.libsvm.formats.text import (
+from widemargin.compat.text import (
     LARGEST_LABEL,
     are_labels,
     by_index,
@@ -73,7 +73,7 @@ def classless_machine(kernel: Kernel) -> Machine:
 
 def write_libsvm_model(model: Model, file: BinaryIO) -> None:
     machine = model.machine
-    for key, value in _header_fields(model):
+    for key, value in header_fields(model):
         text = value if isinstance(value, str) else spelled(np.ravel(value))
         file.write(f"{key} {text}".rstrip().encode() + b"\n")
     file.write(b"SV\n")
@@ -83,7 +83,7 @@ def write_libsvm_model(model: Model, file: BinaryIO) -> None:
     file.writelines(format_rows(map(spelled, machine.dual_coef.T.tolist()), vectors))
 
 
-def _header_fields(model: Model) -> Iterator[tuple[str, ArrayLike]]:
+def header_fields(model: Model) -> Iterator[tuple[str, ArrayLike]]:
     machine, kernel = model.machine, model.machine.kernel
     yield "svm_type", model.formulation
     yield "kernel_type", _KERNEL_NAMES[kernel.kind]

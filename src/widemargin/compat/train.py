@@ -1,17 +1,16 @@
-"""`widemargin svm-train`."""
+"""The program svm-train."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from widemargin.compat.libsvm.fitting import fit_model
-from widemargin.compat.libsvm.flags import check_distinct, file_names, split_flags
-from widemargin.compat.libsvm.formats.examples import read_examples
-from widemargin.compat.libsvm.formats.model import write_libsvm_model
-from widemargin.compat.libsvm.options import training_options
-from widemargin.compat.libsvm.problem import Problem
-from widemargin.compat.libsvm.programs import Progress
-from widemargin.compat.libsvm.summary import print_training, print_validation
-from widemargin.compat.libsvm.validation import validation_scores
+from widemargin.compat import Progress
+from widemargin.compat.examples import read_examples
+from widemargin.compat.flags import check_distinct, file_names, split_flags
+from widemargin.compat.model import write_libsvm_model
+from widemargin.compat.options import training_options
+from widemargin.compat.problem import Problem, fit_model
+from widemargin.compat.summary import print_training, print_validation
+from widemargin.compat.validation import validation_scores
 from widemargin.data.atomic import atomic_write
 
 USAGE = """\

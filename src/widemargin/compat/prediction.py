@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.compat.libsvm.features import compacted, kernel_values
-from widemargin.compat.libsvm.formats.examples import Examples
-from widemargin.compat.libsvm.formats.model import REGRESSORS, Model
+from widemargin.compat.examples import Examples, compacted, kernel_values
+from widemargin.compat.model import REGRESSORS, Model
 from widemargin.engine.machine import Machine, count_votes
 from widemargin.engine.probability import DensityMarks, Sigmoids
 from widemargin.engine.rows import Floats, Rows

@@ -2,23 +2,20 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.compat.libsvm.prediction import Scores, answers
-from widemargin.compat.libsvm.problem import SEED, Problem, warn_unless_converged
+from widemargin.compat.prediction import Scores, answers
+from widemargin.compat.problem import SEED, Problem, warn_unless_converged
 from widemargin.engine.rows import Floats
 from widemargin.engine.training import Fit, Path, Settings, train
 from widemargin.engine.watch import portion
 from widemargin.validation.folds import dealt_folds
-from widemargin.validation.platt import (
-    calibrate,
-    holding_out,
-    train_with_folds,
-)
+from widemargin.validation.platt import calibrate, holding_out, train_with_folds
 
 # Bounds the fits times the rows in one call, and so the memory that its results take.
 _BATCH_CELLS = 2**23
@@ -26,19 +23,15 @@ _BATCH_CELLS = 2**23
 _Rows = NDArray[np.intp]
 
 
-@dataclass(frozen=True)
-class Candidate:
-    cost: float
-    gamma: float
-
-
+Candidate = tuple[float, float]
+"""C and gamma."""
 Outcome = Floats | ValueError
 """A prediction for each row, or the reason that there is none."""
 
 
 def validation_scores(problem: Problem, n_folds: int) -> Scores:
     """Cross-validate the problem's own C and gamma."""
-    candidate = Candidate(problem.options.cost, problem.options.gamma)
+    candidate = problem.options.cost, problem.options.gamma
     [outcomes] = cross_validate(problem, [candidate], n_folds)
     if isinstance(predictions := outcomes[candidate], ValueError):
         raise predictions
@@ -50,10 +43,10 @@ def cross_validate(
 ) -> Iterator[dict[Candidate, Outcome]]:
     """Predict each row from the folds that lack it. Results come one gamma at a time."""
     groups: dict[Settings, list[Candidate]] = defaultdict(list)
-    for candidate in candidates:
-        groups[problem.settings(candidate.gamma)].append(candidate)
+    for cost, gamma in candidates:
+        groups[problem.settings(gamma)].append((cost, gamma))
     paths = [
-        problem.path(settings, sorted({problem.cost(candidate.cost) for candidate in group}))
+        Path(settings, sorted({problem.cost(cost) for cost, _ in group}), problem.weights)
         for settings, group in groups.items()
     ]
     folds = _folds(problem, n_folds)
@@ -62,7 +55,7 @@ def cross_validate(
     for path, group in zip(paths, groups.values(), strict=True):
         by_cost = zip(*[next(results) for _ in folds], strict=True)
         outcomes = dict(zip(path.costs, (_joined(parts, order) for parts in by_cost), strict=True))
-        yield {candidate: outcomes[problem.cost(candidate.cost)] for candidate in group}
+        yield {(cost, gamma): outcomes[problem.cost(cost)] for cost, gamma in group}
 
 
 def _folds(problem: Problem, n_folds: int) -> list[_Rows]:
@@ -73,13 +66,9 @@ def _folds(problem: Problem, n_folds: int) -> list[_Rows]:
     return dealt_folds(problem.data.classes, np.arange(n_rows), SEED, min(n_folds, n_rows))
 
 
-def _joined(parts: Iterable[Outcome], order: _Rows) -> Outcome:
-    predictions = []
-    for part in parts:
-        if isinstance(part, ValueError):
-            return part
-        predictions.append(part)
-    return np.concatenate(predictions)[order]
+def _joined(parts: Sequence[Any], order: _Rows) -> Outcome:
+    errors = [part for part in parts if isinstance(part, ValueError)]
+    return errors[0] if errors else np.concatenate(parts)[order]
 
 
 def _fold_outcomes(problem: Problem, jobs: list[tuple[Path, _Rows]]) -> Iterator[list[Outcome]]:

@@ -1,33 +1,33 @@
 """Rows as LIBSVM's Python interface takes them: reading, converting and scaling."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, csr_matrix, issparse
 
-from widemargin.compat.libsvm.formats.examples import Examples, parse_examples, read_examples
+from widemargin.compat.examples import Examples, parse_examples, read_examples
 from widemargin.data.limits import MAX_INDEX
 from widemargin.data.source import Source
 from widemargin.engine.rows import Floats, Rows
 from widemargin.errors import InputError
 
-Row: TypeAlias = Mapping[int, float] | Sequence[float]
+Row: TypeAlias = Mapping[int, float] | Sequence[float] | tuple[ArrayLike, ArrayLike]
 Instances: TypeAlias = Sequence[Row] | Floats | csr_matrix | csr_array
 
-_FORMS = "x must be a matrix, or a list of lists or of {index: value}."
+_FORMS = "x must be a matrix, or a list of lists, of {index: value} or of (indices, values)."
 
 
 class svm_problem:
-    """Labels `y` and rows `x`: a matrix, or a list of lists or of {index: value}.
+    """Labels `y` and rows `x`: a matrix, or a list of lists, {index: value} or (indices, values).
 
-    The first value of a list or a matrix's row has index 1. With `isKernel` it has index 0, and is
-    the serial number of a precomputed kernel's row.
+    The first value of a list or a matrix's row has index 1, and so has 0 among `indices`. With
+    `isKernel` it has index 0, and is the serial number of a precomputed kernel's row.
     """
 
     def __init__(self, y: ArrayLike, x: Instances, isKernel: bool = False) -> None:
@@ -54,17 +54,27 @@ def as_examples(y: ArrayLike | None, x: Instances, is_kernel: bool) -> Examples:
 
 
 def _from_lists(x: Sequence[Row], is_kernel: bool) -> csr_array:
-    if not all(isinstance(row, Collection) for row in x):
-        raise InputError(_FORMS)
     first = 0 if is_kernel else 1
-    pairs = [row.items() if isinstance(row, Mapping) else enumerate(row, first) for row in x]
-    cells = [(number, *pair) for number, row in enumerate(pairs) for pair in row]
+    cells = [(number, *pair) for number, row in enumerate(x) for pair in _pairs(row, first)]
     rows, indices, values = np.array(cells, np.float64).reshape(-1, 3).T
     if not ((indices == np.trunc(indices)) & (indices >= 0) & (indices <= MAX_INDEX)).all():
         raise InputError(f"The indices in x must be whole numbers from 0 to {MAX_INDEX:,}.")
     is_kept = (values != 0) | is_kernel
     places = rows[is_kept].astype(np.intp), indices[is_kept].astype(np.intp)
     return csr_array((values[is_kept], places), (len(x), places[1].max(initial=0) + 1))
+
+
+def _pairs(row: Any, first: int) -> Iterable[tuple[int, float]]:
+    match row:
+        case Mapping():
+            return row.items()
+        case tuple((Collection() as indices, Collection() as values)):
+            if len(indices) != len(values):
+                raise InputError("A row given as (indices, values) needs one value for each index.")
+            return zip((np.asarray(indices, float) + first).tolist(), values, strict=True)
+        case Collection():
+            return enumerate(row, first)
+    raise InputError(_FORMS)
 
 
 def _from_matrix(x: Rows, is_kernel: bool) -> csr_array:

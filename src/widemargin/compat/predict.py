@@ -1,15 +1,15 @@
-"""`widemargin svm-predict`."""
+"""The program svm-predict."""
 
 from collections.abc import Iterator, Sequence
 
-from widemargin.compat.libsvm.flags import check_distinct, file_names, split_flags
-from widemargin.compat.libsvm.formats.examples import read_examples
-from widemargin.compat.libsvm.formats.model import Model, read_libsvm_model
-from widemargin.compat.libsvm.formats.text import spelled
-from widemargin.compat.libsvm.options import prediction_options
-from widemargin.compat.libsvm.prediction import Predictions, Scores, predict
-from widemargin.compat.libsvm.programs import Progress
-from widemargin.compat.libsvm.summary import print_prediction
+from widemargin.compat import Progress
+from widemargin.compat.examples import read_examples
+from widemargin.compat.flags import check_distinct, file_names, split_flags
+from widemargin.compat.model import Model, read_libsvm_model
+from widemargin.compat.options import prediction_options
+from widemargin.compat.prediction import Predictions, Scores, predict
+from widemargin.compat.summary import print_prediction
+from widemargin.compat.text import spelled
 from widemargin.data.atomic import atomic_write
 from widemargin.errors import InputError
 

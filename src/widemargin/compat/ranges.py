@@ -6,14 +6,13 @@ lower upper
 index min max      for each feature that varies
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from widemargin.compat.libsvm.formats.text import finite_number, open_text, spelled, worded_lines
+from widemargin.compat.text import finite_number, open_text, spelled, worded_lines
 from widemargin.data.limits import MAX_INDEX
 from widemargin.engine.parts import Ranges
 from widemargin.errors import InputError
@@ -43,15 +42,20 @@ def write_ranges(ranges: RangeFile, file: BinaryIO) -> None:
 
 def read_ranges(path: Path) -> RangeFile:
     lines = worded_lines(open_text(path, "a range file"))
-    labels = None
-    number, words = _next(path, lines)
+
+    def following() -> _Line:
+        if line := next(lines, None):
+            return line
+        raise InputError(f"{path}: ends too soon, and may be truncated. {_REMEDY}")
+
+    labels, (number, words) = None, following()
     if words == ["y"]:
-        limits = _limits(path, _next(path, lines))
-        labels = label_range(*limits, *_numbers(path, _next(path, lines), "min max"))
-        number, words = _next(path, lines)
+        limits = _numbers(path, following(), "lower upper")
+        labels = label_range(*limits, *_numbers(path, following(), "min max"))
+        number, words = following()
     if words != ["x"]:
         raise InputError(f"{path}, line {number}: should read 'x'. {_REMEDY}")
-    lower, upper = _limits(path, _next(path, lines))
+    lower, upper = _numbers(path, following(), "lower upper")
 
     spans: dict[int, tuple[float, float]] = {}
     for line in lines:
@@ -65,17 +69,6 @@ def read_ranges(path: Path) -> RangeFile:
     columns = sorted(index for index, (least, most) in spans.items() if least != most)
     minima, maxima = np.array([spans[index] for index in columns]).reshape(-1, 2).T
     return RangeFile(Ranges(lower, upper, np.array(columns, np.intp), minima, maxima), labels)
-
-
-def _next(path: Path, lines: Iterator[_Line]) -> _Line:
-    if line := next(lines, None):
-        return line
-    raise InputError(f"{path}: ends too soon, and may be truncated. {_REMEDY}")
-
-
-def _limits(path: Path, line: _Line) -> tuple[float, float]:
-    lower, upper = _numbers(path, line, "lower upper")
-    return lower, upper
 
 
 def _numbers(path: Path, line: _Line, names: str) -> list[float]:

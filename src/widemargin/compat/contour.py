@@ -1,12 +1,11 @@
 """svm-grid's contour plot."""
 
-from typing import BinaryIO
+from collections.abc import Mapping
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from widemargin.compat.libsvm.formats.model import REGRESSORS
-from widemargin.compat.libsvm.grid import Point, Rates, best_point
 from widemargin.engine.rows import Floats
 
 _PAGE = (910, 680)
@@ -17,20 +16,19 @@ _MOST_TICKS = 16
 
 
 def draw_contours(
-    rates: Rates,
-    log2c: list[float],
-    log2g: list[float],
-    formulation: str,
+    rates: Mapping[Any, float],
+    best: Any,
+    columns: list[float],
+    rows: list[float],
     title: str,
     png: BinaryIO,
 ) -> None:
-    """The colours cover the better half of the grid, where the choice is made."""
-    best, values = best_point(rates, formulation), np.array(list(rates.values()))
+    """`rates` are by (log2 C, log2 gamma). The colours cover the better half of the grid."""
+    values = np.array(list(rates.values()))
     worst = max(values, key=lambda rate: abs(rate - rates[best]))
     floor = worst if np.median(values) == rates[best] else np.median(values)
     span = rates[best] - floor
-    columns, rows = sorted(log2c), sorted(log2g, reverse=True)
-    grid = np.array([[rates.get(Point(c, g), worst) for c in columns] for g in rows])
+    grid = np.array([[rates.get((c, g), worst) for c in columns] for g in rows])
 
     page = Image.new("RGB", _PAGE, "white")
     page.paste(_bands((grid - floor) / span if span else np.ones_like(grid)), (_LEFT, _TOP))
@@ -48,18 +46,17 @@ def draw_contours(
     write("log2(gamma)", 10, _TOP - 8, "ls")
     for c, x in xs.items():
         for g, y in ys.items():
-            if Point(c, g) in rates:
-                radius, colour = (7, "crimson") if Point(c, g) == best else (2, "black")
+            if (c, g) in rates:
+                radius, colour = (7, "crimson") if (c, g) == best else (2, "black")
                 draw.ellipse((x - radius, y - radius, x + radius, y + radius), colour, "white")
     for band in range(len(_BANDS) if span else 0):
         x, y = _RIGHT + 16, _TOP + 28 * (len(_BANDS) - 1 - band)
         draw.rectangle((x, y, x + 20, y + 28), tuple(_BANDS[band].tolist()))
         write(f"{floor + span * (band + 1) / len(_BANDS):.5g}", x + 28, y, "lm")
 
-    measure = "mean squared error" if formulation in REGRESSORS else "accuracy (%)"
     cost, gamma = 2.0 ** np.array(best)
     result = f"Best: {rates[best]:g} at C = {cost:g}, gamma = {gamma:g}"
-    write(f"{' '.join(title.split())}: cross-validated {measure}", _PAGE[0] / 2, 16, "mt")
+    write(title, _PAGE[0] / 2, 16, "mt")
     write(result, _PAGE[0] / 2, 40, "mt")
     page.save(png, "png")
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from widemargin.compat.libsvm.formats.model import KERNEL_PARAMETERS, Model, write_libsvm_model
-from widemargin.compat.libsvm.formats.ranges import RangeFile, write_ranges
-from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
+from widemargin.compat.model import KERNEL_PARAMETERS, Model, write_libsvm_model
+from widemargin.compat.ranges import RangeFile, write_ranges
+from widemargin.compat.text import LARGEST_LABEL, are_labels
 from widemargin.data.atomic import atomic_write
 from widemargin.data.phrases import listed
 from widemargin.engine.kernel import Kernel

@@ -1,21 +1,28 @@
-"""A training file and svm-train's options, as the engine's input."""
+"""A training file and svm-train's options as the engine's input, and the model that they give."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.compat.libsvm.features import compacted, kernel_values, serial_numbers
-from widemargin.compat.libsvm.formats.examples import Examples
-from widemargin.compat.libsvm.formats.model import CLASSIFIERS, KERNEL_PARAMETERS, REGRESSORS
-from widemargin.compat.libsvm.formats.text import LARGEST_LABEL, are_labels
-from widemargin.compat.libsvm.options import Options
+from widemargin.compat.examples import Examples, compacted, kernel_values, serial_numbers
+from widemargin.compat.model import (
+    CLASSIFIERS,
+    KERNEL_PARAMETERS,
+    REGRESSORS,
+    Calibration,
+    Model,
+    classless_machine,
+)
+from widemargin.compat.options import Options
+from widemargin.compat.text import LARGEST_LABEL, are_labels
 from widemargin.engine.kernel import Kernel
+from widemargin.engine.probability import DensityMarks, LaplaceNoise, Sigmoids
 from widemargin.engine.rows import Floats
-from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu
+from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu, train
+from widemargin.validation.platt import calibrate, train_with_folds
 
 SEED = 0
 """LIBSVM's tools take no seed, and shuffle alike on every run."""
@@ -67,20 +74,13 @@ class Problem:
             "degree": options.degree,
         }
         used = {name: values[name] for name in KERNEL_PARAMETERS[options.kernel]}
+        nu = options.nu if options.has_nu else 0
+        epsilon = options.epsilon if options.formulation == "epsilon_svr" else 0
         kernel = Kernel(options.kernel, **used)
-        return Settings(
-            options.formulation,
-            kernel,
-            options.nu if options.has_nu else 0,
-            options.epsilon if options.formulation == "epsilon_svr" else 0,
-            options.tolerance,
-        )
+        return Settings(options.formulation, kernel, nu, epsilon, options.tolerance)
 
     def cost(self, cost: float) -> float:
         return cost if self.options.has_cost else 1
-
-    def path(self, settings: Settings, costs: Sequence[float]) -> Path:
-        return Path(settings, costs, self.weights)
 
 
 def warn_unless_converged(fit: Fit) -> None:
@@ -109,3 +109,49 @@ def _classes(examples: Examples) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
             f"its label passes the limit of {_MOST_CLASSES:,} classes. Use -s 3 for regression.",
         )
     return labels[order].astype(np.int64), np.argsort(order)[classes]
+
+
+def fit_model(problem: Problem) -> tuple[Model, Fit | None]:
+    """The model, and its fit measured on every row. A single class needs no fit."""
+    options = problem.options
+    settings = problem.settings(options.gamma)
+    if len(problem.labels) == 1:
+        sigmoids = Sigmoids(np.empty(0), np.empty(0)) if options.probability else None
+        machine = classless_machine(settings.kernel)
+        return Model(options.formulation, machine, problem.labels, sigmoids), None
+
+    fit, calibration = _solve(
+        problem, Path(settings, [problem.cost(options.cost)], problem.weights)
+    )
+    machine = fit.machine()
+    warn_unless_converged(fit)
+    if options.kernel == "precomputed":
+        machine = replace(machine, support=serial_numbers(problem.examples)[machine.support])
+    else:
+        machine = replace(machine, support_vectors=problem.examples.X[machine.support])
+    return Model(options.formulation, machine, problem.labels, calibration), fit
+
+
+def _solve(problem: Problem, path: Path) -> tuple[Fit, Calibration | None]:
+    options, data = problem.options, problem.data
+    if options.probability and options.formulation != "one_class":
+        fit, folds = train_with_folds(data, path, SEED, None, options.cache_size)
+        if options.formulation in CLASSIFIERS:
+            return fit, calibrate(data, fit, folds)
+        errors = [
+            data.targets[fold.held_out] - part.pairwise_decisions()[:, 0] for fold, part in folds
+        ]
+        return fit, LaplaceNoise.of(np.concatenate(errors))
+
+    whole = replace(path, held_out=np.arange(len(data.classes)))
+    [[fit]] = train(data, [whole], None, options.cache_size)
+    fit.check()
+    if not options.probability:
+        return fit, None
+    if (marks := DensityMarks.of(fit.pairwise_decisions()[:, 0])) is None:
+        warnings.warn(
+            "The model has no probabilities: they need five training rows on each side of the "
+            "boundary. Give more rows, or a -n nearer 0.5.",
+            stacklevel=2,
+        )
+    return fit, marks

@@ -2,30 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from widemargin.compat.libsvm.fitting import fit_model
-from widemargin.compat.libsvm.formats.model import (
+from widemargin.compat.model import (
     KERNEL_PARAMETERS,
     Model,
+    header_fields,
     read_libsvm_model,
     write_libsvm_model,
 )
-from widemargin.compat.libsvm.options import Options, prediction_options
-from widemargin.compat.libsvm.prediction import Scores, predict
-from widemargin.compat.libsvm.problem import Problem
-from widemargin.compat.libsvm.summary import print_prediction, print_training, print_validation
-from widemargin.compat.libsvm.svmutil.data import Instances, as_dicts, as_examples, svm_problem
-from widemargin.compat.libsvm.svmutil.parameter import kernel_names, parse_flags, svm_parameter
-from widemargin.compat.libsvm.validation import validation_scores
+from widemargin.compat.options import Options, prediction_options
+from widemargin.compat.prediction import Scores, predict
+from widemargin.compat.problem import Problem, fit_model
+from widemargin.compat.summary import print_prediction, print_training, print_validation
+from widemargin.compat.svmutil.data import Instances, as_dicts, as_examples, svm_problem
+from widemargin.compat.svmutil.parameter import kernel_names, parse_flags, svm_parameter
+from widemargin.compat.validation import validation_scores
 from widemargin.data.atomic import atomic_write
 from widemargin.engine.probability import LaplaceNoise
 from widemargin.errors import InputError
+
+
+class svm_node(NamedTuple):
+    index: int  # type: ignore[assignment]
+    value: float
 
 
 class svm_model:
@@ -42,6 +50,14 @@ class svm_model:
         self.nSV: list[int] = machine.n_support.tolist()
         self.rho: list[float] = (-machine.intercept).tolist()
         self.sv_coef = machine.dual_coef
+        fields = {key: np.ravel(value).tolist() for key, value in header_fields(model)}
+        self.probA, self.probB = fields.get("probA", []), fields.get("probB", [])
+        self.prob_density_marks = fields.get("prob_density_marks", [])
+
+    @cached_property
+    def SV(self) -> list[list[svm_node]]:
+        """Each support vector's nodes. As in LIBSVM, one of index -1 ends them."""
+        return [[*starmap(svm_node, row.items()), svm_node(-1, 0.0)] for row in self.get_SV()]
 
     def get_svm_type(self) -> int:
         return int(self.param.svm_type)

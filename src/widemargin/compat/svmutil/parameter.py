@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
-from widemargin.compat.libsvm.flags import Flag, split_flags
-from widemargin.compat.libsvm.formats.model import FORMULATIONS, KERNEL_PARAMETERS
-from widemargin.compat.libsvm.options import Options, training_options
+from widemargin.compat.flags import Flag, split_flags
+from widemargin.compat.model import FORMULATIONS, KERNEL_PARAMETERS
+from widemargin.compat.options import Options, training_options
 from widemargin.data.phrases import listed
 from widemargin.errors import InputError
 

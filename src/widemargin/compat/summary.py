@@ -1,17 +1,14 @@
 """The lines that LIBSVM prints after training, cross-validating and predicting."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.compat.libsvm.formats.model import CLASSIFIERS, REGRESSORS, Model
-from widemargin.compat.libsvm.prediction import Scores
-from widemargin.compat.libsvm.problem import Problem
+from widemargin.compat.model import CLASSIFIERS, REGRESSORS, Model
+from widemargin.compat.prediction import Scores
+from widemargin.compat.problem import Problem
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.probability import LaplaceNoise
-from widemargin.engine.rows import Floats
 from widemargin.engine.training import Fit
 
 _LAPLACE_NOISE = (
@@ -50,39 +47,30 @@ def print_prediction(model: Model, probability: bool, scores: Scores, n_rows: in
         print(f"Accuracy = {scores.accuracy:g}% ({counts}) (classification)")
 
 
-@dataclass(frozen=True, eq=False)
-class _Solution:
-    """The support vectors of one decision function."""
-
-    rows: NDArray[np.int32]
-    coef: Floats
-    values: Floats
-    """The function's values at them."""
-    intercept: float
-    n_rows: int
-    """All of its training rows."""
-    is_balanced: bool
-    """Whether its classes have the same weight."""
-
-
 def _solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
     """`fit` must have been measured on every row."""
-    options = problem.options
-    for solution, steps in zip(_solutions(problem, fit), fit.steps, strict=True):
-        coef, sizes = solution.coef, np.abs(solution.coef)
-        mean_size, cost = sizes.sum() / solution.n_rows, problem.cost(options.cost)
+    options, classes = problem.options, problem.data.classes
+    machine, decisions, counts = fit.machine(), fit.pairwise_decisions(), np.bincount(classes)
+    by_pair, class_weights = machine.pair_coef.tocsc(), np.empty(len(counts))
+    class_weights[classes] = problem.weights
+    for pair, (first, second) in enumerate(zip(*class_pairs(len(counts)), strict=True)):
+        span, intercept = slice(*by_pair.indptr[pair : pair + 2]), machine.intercept[pair]
+        rows, coef = machine.support[by_pair.indices[span]], by_pair.data[span]
+        values = np.where(classes[rows] == first, decisions[rows, second], -decisions[rows, first])
+        sizes, cost = np.abs(coef), problem.cost(options.cost)
+        mean_size = sizes.sum() / (counts[first] + counts[second] * (first != second))
         # With f = K coef + intercept, this is the dual's quadratic term, coef' K coef / 2.
-        objective = coef @ (solution.values - solution.intercept) / 2
+        objective = coef @ (values - intercept) / 2
         if options.formulation in REGRESSORS:
-            objective -= coef @ problem.data.targets[solution.rows]
+            objective -= coef @ problem.data.targets[rows]
 
-        yield f"optimization finished, #iter = {steps}"
+        yield f"optimization finished, #iter = {fit.steps[pair]}"
         match options.formulation:
             case "c_svc" | "epsilon_svr":
                 slope = -1 if options.formulation == "c_svc" else options.epsilon
                 objective += slope * sizes.sum()
-                if solution.is_balanced:
-                    weight = problem.weights[solution.rows].max(initial=0) or 1
+                if class_weights[first] == class_weights[second]:
+                    weight = problem.weights[rows].max(initial=0) or 1
                     yield f"nu = {mean_size / (cost * weight):f}"
             case "nu_svc":
                 cost = mean_size / options.nu
@@ -91,24 +79,6 @@ def _solution_lines(problem: Problem, fit: Fit) -> Iterator[str]:
                 # The best tube leaves a share nu of the rows outside.
                 errors = np.abs(problem.data.targets - fit.pairwise_decisions()[:, 0])
                 yield f"epsilon = {np.quantile(errors, 1 - options.nu, method='inverted_cdf'):f}"
-        n_bounded = np.count_nonzero(sizes >= cost * problem.weights[solution.rows] * (1 - 1e-9))
-        yield f"obj = {objective:f}, rho = {0.0 - solution.intercept:f}"
+        n_bounded = np.count_nonzero(sizes >= cost * problem.weights[rows] * (1 - 1e-9))
+        yield f"obj = {objective:f}, rho = {0.0 - intercept:f}"
         yield f"nSV = {len(coef)}, nBSV = {n_bounded}"
-
-
-def _solutions(problem: Problem, fit: Fit) -> Iterator[_Solution]:
-    machine, decisions, classes = fit.machine(), fit.pairwise_decisions(), problem.data.classes
-    by_pair, sizes = machine.pair_coef.tocsc(), np.bincount(classes)
-    weights = np.empty(len(sizes))
-    weights[classes] = problem.weights
-    for pair, (first, second) in enumerate(zip(*class_pairs(len(sizes)), strict=True)):
-        span = slice(*by_pair.indptr[pair : pair + 2])
-        rows = machine.support[by_pair.indices[span]]
-        yield _Solution(
-            rows,
-            by_pair.data[span],
-            np.where(classes[rows] == first, decisions[rows, second], -decisions[rows, first]),
-            machine.intercept[pair],
-            sizes[first] + sizes[second] * (first != second),
-            weights[first] == weights[second],
-        )
