@@ -130,7 +130,7 @@ def gaussian_process(kernel, noise, X, y, queries):
     [
         ({"kernel": "rbf", "gamma": 2}, kernels.RBF(0.5)),
         ({"kernel": "matern", "gamma": [1, 4, 1, 1, 1]}, kernels.Matern([1, 0.5, 1, 1, 1])),
-        ({"kernel": "linear"}, kernels.DotProduct(0)),
+        ({"kernel": "linear"}, kernels.DotProduct(0, "fixed")),
         ({"kernel": lambda x, z: (1 + x @ z) ** 2}, kernels.DotProduct(1) ** 2),
     ],
     ids=["rbf", "matern", "linear", "function"],

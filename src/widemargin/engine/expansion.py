@@ -105,3 +105,8 @@ class Expansion:
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_coded": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Release 0.1.0 pickled three of the attributes under private names."""
+        renamed = {"_kernel": "kernel", "_coef": "coef", "_intercept": "intercept"}
+        self.__dict__ = {renamed.get(name, name): value for name, value in state.items()}

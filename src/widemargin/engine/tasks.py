@@ -49,8 +49,12 @@ def in_threads(
         note(1.0)
         return result
 
+    def submit(task: tuple[int, tuple[Any, ...]]) -> Future[T]:
+        context = copy_context()
+        return pool.submit(lambda: context.run(run, *task))
+
     with ThreadPoolExecutor(threads) as pool:
-        futures = (pool.submit(copy_context().run, run, *task) for task in enumerate(arguments))
+        futures = map(submit, enumerate(arguments))
         try:
             yield from in_order(futures, threads, fractions)
         finally:

@@ -91,6 +91,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         )
         check_classification_targets(labels)
         fit = _fit_each_class if self.one_vs_rest and len(np.unique(labels)) > 2 else _fit_twice
+        self.estimator_: BaseEstimator
         self.estimator_, self.n_virtual_ = fit(self.estimator, images, labels, weights, changes)
         return self
 

@@ -34,7 +34,7 @@ def inverse_hessian(problems: Problems, curvatures: Floats) -> Callable[[Floats]
         return step + problems.combination(curvatures * problems.values(step)[None])
 
     def estimate(side: Floats) -> Floats:
-        step = side / np.append(diagonal, 1)
+        step: Floats = side / np.append(diagonal, 1)
         step[places] = exact(side[places])
         return step
 
