@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 READERS = {
     "pandas.read_csv": ("import pandas", "pandas.read_csv(path)"),
     "read_dataset": (
-        "import widemargin.data.formats.delimited, widemargin.data.tables.assembly",
+        "import widemargin.data.formats.delimited, widemargin.data.assembly",
         "widemargin.read_dataset(path)",
     ),
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 DISTRIBUTIONS = {
+    "python_calamine": "python-calamine",
     "PIL": "pillow",
     "lazy_loader": "lazy-loader",
     "sklearn": "scikit-learn",

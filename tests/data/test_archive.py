@@ -71,9 +71,9 @@ def test_data_and_models_are_told_apart(path, tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT_VERSION", 3)
+        patch.setattr(archive, "FORMAT_VERSION", 99)
         write_archive(CONTENTS, path)
-    with pytest.raises(InputError, match="format 3 by a newer widemargin"):
+    with pytest.raises(InputError, match="format 99 by a newer widemargin"):
         read_archive(path)
 
 

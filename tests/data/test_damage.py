@@ -75,7 +75,7 @@ def test_damaged_files(save, name):
         ("csv", "webencodings.decode"),
         ("parquet", "pyarrow.parquet.ParquetFile"),
         ("sparse", "scipy.sparse.load_npz"),
-        ("xlsx", "openpyxl.load_workbook"),
+        ("xlsx", "widemargin.data.formats.workbook._formula_notes"),
     ],
 )
 def test_a_library_that_is_called_wrongly_is_not_blamed_on_the_file(

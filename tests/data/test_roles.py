@@ -134,3 +134,32 @@ def test_a_named_table_fits_a_model_trained_on_an_array(save, tmp_path):
     layout = read_dataset(tmp_path / "train.npy").layout
     dataset = read_like(save("label,p0,p1,ImageId\n5,7,8,1\n"), layout)
     assert (dataset.X.tolist(), dataset.y.tolist(), dataset.ids.values) == ([[7, 8]], [5], ("1",))
+
+
+@pytest.mark.parametrize(
+    ("label", "code", "is_gap"),
+    [
+        (lambda i: 50 + i * 1.5, -999, True),
+        (lambda i: 1000 * i, -999, True),
+        (lambda i: i + 0.5, 9999, True),
+        (lambda i: i % 2, -999, True),
+        (lambda i: i % 3, 99, False),
+        (lambda i: 15 * i, 999, False),
+        (lambda i: i - 10.5, -100, False),
+    ],
+)
+def test_a_code_far_from_the_other_labels_is_a_gap(save, label, code, is_gap):
+    data = read_dataset(save(table("a,y", lambda i: f"{i % 7},{label(i) if i % 9 else code}")))
+    assert (code in data.y, len(data.y)) == ((False, 26) if is_gap else (True, 30))
+    assert any("not known" in note for note in data.notes) == is_gap
+
+
+def test_weights_and_several_labels(save):
+    path = save("p,a,w,q\n1,2,0.5,3\n,4,1,5\n6,7,2,8.5\n")
+    data = read_dataset(path, label_column=["q", "p"], weights="w")
+    assert (data.X.tolist(), data.y.tolist()) == ([[2], [7]], [[3, 1], [8.5, 6]])
+    assert (data.weights.tolist(), data.layout.schema.label_names) == ([0.5, 2], ("q", "p"))
+    assert read_like(save("p,q,a\n1,2,3\n"), data.layout).y.tolist() == [[2, 1]]
+    assert read_like(save("a\n3\n"), data.layout).y is None
+    with pytest.raises(InputError, match=r"line 3.*weight is missing or negative"):
+        read_dataset(save("a,w,y\n1,1,0\n2,-1,1\n"), weights="w")

@@ -4,12 +4,14 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from widemargin.data.fields import Kind, Overrides
 from widemargin.data.frames import apply_schema, infer_table
+from widemargin.data.summary import Novelties
 from widemargin.errors import InputError
 
 NAN = np.nan
@@ -239,9 +241,9 @@ def test_the_user_overrules():
         read(["a"], text="c", date="c")
 
 
-def test_an_order_that_nothing_shows_is_reported():
-    _, notes = infer_table(pd.DataFrame({"c": ["01/02/2024", "03/02/2024"]}), Overrides())
-    assert any("--date 1:mdy" in note for note in notes)
+def test_an_order_that_nothing_shows_is_asked_for():
+    with pytest.raises(InputError, match="--date 1:mdy"):
+        infer_table(pd.DataFrame({"c": ["01/02/2024", "03/02/2024"]}), Overrides())
 
 
 def test_training_settles_a_later_date_and_its_own_evidence_comes_first():
@@ -271,3 +273,142 @@ def test_a_missing_value_code_is_pointed_out(low, high, code, is_noted):
     values = np.r_[np.linspace(low, high, 40).round(1), [code] * 5]
     _, notes = infer_table(pd.DataFrame({"c": values}), Overrides())
     assert any(f"--missing {code}" in note for note in notes) == is_noted
+
+
+def iso(cells, name="c"):
+    return np.asarray(infer_table(pd.DataFrame({name: cells}), Overrides())[0])[:, 0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["Jan-21", "Feb-21"], "2021-01-01"),
+        (["2019Q2", "Q3 2019"], "2019-04-01"),
+        (["03/2021", "2021M04"], "2021-03-01"),
+        (["3. März 2024", "9. Okt. 2024"], "2024-03-03"),
+        (["5 de enero de 2020", "1 de agosto de 2020"], "2020-01-05"),
+        (["7 июня 2022", "8 мая 2022"], "2022-06-07"),
+        (["20210113:0930", "20210114:1030"], "2021-01-13T09:30"),
+        (["2021/01/13 9:30:00 AM GMT+1"] * 2, "2021-01-13T09:30:00+01:00"),
+        ([f"{month:02}/01/{year}" for year in (2020, 2021) for month in (2, 3)], "2020-02-01"),
+        ([f"01/{month:02}/{year}" for year in (2020, 2021) for month in (2, 3)], "2020-02-01"),
+        ([f"21-03-{day:02}" for day in range(2, 30)], "2021-03-02"),
+        ([f"14/03/{year}" for year in range(45, 100)], "1945-03-14"),
+        ([f"14/03/{year}" for year in range(28, 45)], "2028-03-14"),
+    ],
+)
+def test_more_dates(cells, first):
+    assert iso(cells)[0].startswith(first)
+
+
+def test_short_years_of_birth_are_past_and_later_ones_follow_training():
+    assert iso(["14/03/41", "15/03/44"], "date_of_birth")[0].startswith("1941")
+    assert np.asarray(read_later(["1950-01-01", "1990-01-01"], ["14/03/55"])).item() < "1956"
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["61.25K", "1.50M", "950", "2B"], [61_250, 1.5e6, 950, 2e9]),
+        (["£5m", "£300k"], [5e6, 3e5]),
+        (["300 K", "295 K"], [300, 295]),
+        (["2.5m", "3m"], [2.5, 3]),
+        (["12,- €", "3,50 €"], [12, 3.5]),
+        (["2h 50m", "45m", "1 day, 0:00:05"], [10_200, 2700, 86_405]),
+        (["46:04", "1:02:03"], [2764, 3723]),
+        (["1:23.45", "0:59.10"], [83.45, 59.1]),
+    ],
+)
+def test_more_numbers(cells, numbers):
+    np.testing.assert_allclose(read(cells)[1], numbers)
+
+
+@pytest.mark.parametrize(
+    ("training", "later", "numbers"),
+    [
+        (["3%", "97%"], [0.45, 0.9], [45, 90]),
+        (["3%", "97%"], [45, 90], [45, 90]),
+        ([0.03, 0.97], ["45%", "1%"], [0.45, 0.01]),
+        ([3, 97], ["45%"], [45]),
+        (["1.5K", "3M"], ["2M"], [2e6]),
+        (["5 min", "9 min"], ["1h 5m"], [65]),
+        (["46:04", "1:02:03"], ["20:00"], [1200]),
+    ],
+)
+def test_later_numbers_are_on_the_scale_of_training(training, later, numbers):
+    np.testing.assert_allclose(read_later(training, later).columns[0], numbers)
+
+
+def test_a_lone_share_that_fits_both_ways_is_refused():
+    with pytest.raises(InputError, match=r"0\.5 or 50 "):
+        read_later(["0%", "100%"], [0.5])
+
+
+def test_clock_times_mean_the_same_with_and_without_a_zone():
+    naive = pd.Series(pd.to_datetime(["2024-01-10 09:00", "2024-07-10 09:00"]))
+    zoned = naive.dt.tz_localize("America/Denver")
+    for training, later in ((zoned, naive), (naive, zoned), (naive, zoned.astype(str))):
+        expected = read_later(training, training).columns[0]
+        np.testing.assert_array_equal(read_later(training, later).columns[0], expected)
+
+
+def test_a_code_for_a_gap_is_found_in_float32():
+    for cells in ([-999.9, 2, 2], [-999.9, 2, NAN]):
+        assert np.isnan(read(np.array(cells, np.float32), missing=-999.9)[1][0])
+
+
+def test_polars_widest_integers():
+    frame = pl.DataFrame({"c": pl.Series([2**70, 3], dtype=pl.Int128)})
+    assert infer_table(frame, Overrides())[0].columns[0].tolist() == [2.0**70, 3]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["01", "001", "1", "02"] * 8, Kind.CATEGORY),
+        (["01", "02", "11"] * 8, Kind.NUMBER),
+        ([f"SET-{i}" for i in range(10, 15)] * 4, Kind.CATEGORY),
+        ([str(4000 + i) if i % 10 else f"INV-{i}" for i in range(60)], Kind.ID),
+        ([f"it was seen on day {i}" if i % 4 == 0 else "None given" for i in range(99)], Kind.TEXT),
+    ],
+)
+def test_kinds_of_mixed_columns(cells, kind):
+    assert read(cells)[0].kind is kind
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_id"),
+    [
+        *((name, np.arange(60) // 4, True) for name in ("patient_id", "subject#", "Store")),
+        ("customer number", np.arange(60) // 2 + 10**6, True),
+        ("who", [f"P{i // 4:04}" for i in range(60)], True),
+        *((name, np.arange(60) // 4, False) for name in ("store_size", "number of patients")),
+        ("grade", [f"A{i % 5 + 11}" for i in range(60)], False),
+    ],
+)
+def test_an_id_that_repeats_is_a_category_that_says_so(name, cells, is_id):
+    field = infer_table(pd.DataFrame({"x": np.arange(60) % 7, name: cells}), Overrides())[0]
+    field = field.schema.features[1]
+    assert (field.is_id, field.kind is Kind.CATEGORY or not is_id) == (is_id, True)
+
+
+@pytest.mark.parametrize(
+    "changed", [{}, {"n": None}, {"n": "1,200.5"}, {"c": "new"}, {"c": "RED"}, {"d": "1 Mar 2024"}]
+)
+def test_records_are_read_as_their_frame_is(changed):
+    frame = pd.DataFrame({"n": [1.5, 2], "f": [True, False], "c": ["red", "blue"]})
+    frame = frame.assign(d=pd.to_datetime(["2024-01-01 10:00", "2024-02-01 11:30"]), t=["a", "b"])
+    schema = infer_table(frame, Overrides(text=("t",)))[0].schema
+    record = frame.to_dict("records")[1] | changed
+    expected = np.asarray(apply_schema(pd.DataFrame([record]), schema)).tolist()
+    for rows in (record, [record], pd.Series(record), [record, record]):
+        np.testing.assert_equal(np.asarray(apply_schema(rows, schema))[:1].tolist(), expected)
+    with pytest.raises(InputError, match="lacks 4 of the 5"):
+        apply_schema({"n": 1}, schema)
+
+
+def test_rows_outside_the_training_range_are_counted():
+    schema = infer_table(pd.DataFrame({"a": [0, 9], "b": [0, 1]}), Overrides())[0].schema
+    (novelties := Novelties(schema)).add(np.array([[10, 2], [-1, 1], [9, 0]]))
+    assert "2 of 3 rows, in 'a' (2 cells), 'b' (1 cell)" in next(novelties.notes())
+    assert not list(novelties.warnings())

@@ -19,7 +19,7 @@ from widemargin.data.source import UNPACKING_ERRORS, ZIP_MAGIC, read_bytes
 from widemargin.errors import InputError
 
 MANIFEST = "widemargin.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)

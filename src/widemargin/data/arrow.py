@@ -4,7 +4,7 @@
 Arrow's own converters import pandas, which takes longer than reading most tables does.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -64,8 +64,9 @@ def matching(texts: Array, pattern: str) -> Mask:
     return to_numpy(pc.match_substring_regex(texts, pattern))
 
 
-def floats(texts: Array, valid: Mask) -> Floats:
-    """The texts that are marked as plain numbers, and NaN for the others."""
+def floats(texts: Array, valid: Mask | None = None) -> Floats:
+    """The texts that are marked as plain numbers or else start with a digit, and NaN for others."""
+    valid = matching(texts, r"^\d") if valid is None else valid
     values = np.full(len(texts), np.nan)
     values[valid] = to_numpy(texts.filter(to_arrow(valid)).cast(pa.float64()))
     return values
@@ -75,6 +76,13 @@ def groups(texts: Array, pattern: str) -> dict[str, Array]:
     """The named groups of a regular expression. They are null where it does not match."""
     found = pc.extract_regex(texts, pattern)
     return dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+
+
+def respelt(texts: Array, spellings: Mapping[str, str]) -> Array:
+    """The texts with each pattern replaced in turn."""
+    for pattern, replacement in spellings.items():
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
 
 
 def joined(*parts: Array) -> Array:

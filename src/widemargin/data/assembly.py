@@ -10,42 +10,25 @@ from widemargin.data.arrow import Floats, among
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.inference import infer_fields
 from widemargin.data.labels import given_labels, last_as_label, read_labels, side_by_side
-from widemargin.data.matching import match_columns, spelling_notes
+from widemargin.data.matching import match_columns
 from widemargin.data.parsing import ColumnReader, read_table
 from widemargin.data.phrases import counted
 from widemargin.data.raw import RawTable
 from widemargin.data.records import Dataset, Layout, ReadOptions, RowIds
+from widemargin.data.summary import spelling_notes
+from widemargin.data.totals import without_totals
 from widemargin.data.training import training_table
 from widemargin.data.words import tidied
 from widemargin.errors import InputError
 
-_FEWEST_ADDED = 5
-
 
 def table_dataset(raw: RawTable, options: ReadOptions) -> Dataset:
-    raw = _without_totals(raw)
+    raw = raw if options.is_part else without_totals(raw)
     if options.labels_only:
         return _label_dataset(raw, options)
     if options.like:
         return _later_dataset(raw, options, options.like)
     return _training_dataset(raw, options)
-
-
-def _without_totals(raw: RawTable) -> RawTable:
-    """A last row that adds up the others is no sample, whatever it is called."""
-    last, n_totals = len(raw.columns[0]) - 1, 0
-    for numbers in (cells.numbers for cells in raw.columns):
-        if numbers is not None and not np.isnan(numbers[last]):
-            with np.errstate(all="ignore"):
-                total = np.nansum(numbers[:last], dtype=np.float64)
-            if not np.isclose(numbers[last], total, rtol=1e-6, atol=0):
-                return raw
-            n_totals += bool(np.count_nonzero(np.nan_to_num(numbers[:last])) >= _FEWEST_ADDED)
-    if n_totals < 2:
-        return raw
-    note = f"{raw.row_place(last).capitalize()} holds the totals of the others, and is skipped."
-    columns = [replace(cells, array=cells.array[:last]) for cells in raw.columns]
-    return replace(raw, columns=columns, notes=(*raw.notes, note))
 
 
 def _training_dataset(raw: RawTable, options: ReadOptions) -> Dataset:

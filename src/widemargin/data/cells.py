@@ -7,7 +7,9 @@ Text is parsed once for each distinct cell, and the results are spread over the 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
 from functools import cached_property
+from types import NoneType
 from typing import Any, Self
 
 import numpy as np
@@ -15,16 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from widemargin.data.arrow import (
-    Array,
-    Mask,
-    among,
-    combined,
-    joined,
-    strings,
-    to_arrow,
-    to_numpy,
-)
+from widemargin.data import arrow
+from widemargin.data.arrow import Array, Mask, combined, strings, to_arrow, to_numpy
 from widemargin.data.dates import Dates
 from widemargin.data.fields import Kind
 from widemargin.data.numbers import Numerals
@@ -43,6 +37,10 @@ class Cells:
     """The kind that a typed source gives it."""
     missing: tuple[str, ...] = ()
     """The user's marks for a gap."""
+    time_zone: str = ""
+    """That of a date type, whose cells are written in UTC."""
+    ordinals: "Cells | None" = None
+    """Of periods, for a model that was trained on them as numbers."""
 
     @classmethod
     def from_arrow(cls, array: Array) -> Self:
@@ -51,20 +49,20 @@ class Cells:
         if pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()):
             return cls(array)
         if pa.types.is_dictionary(kind):
-            array = combined(array)
-            return cls(cls.from_arrow(array.dictionary).array.take(array.indices), Kind.CATEGORY)
+            return replace(cls.from_arrow(array.cast(kind.value_type)), declared=Kind.CATEGORY)
         if pa.types.is_duration(kind):
             ticks = np.timedelta64(1, "s") / np.timedelta64(1, kind.unit)
-            return cls(to_arrow(to_numpy(array.cast(pa.int64())) / ticks))
+            return cls(to_arrow(to_numpy(array.cast(pa.int64())) / ticks), Kind.NUMBER)
         with suppress(pa.ArrowException):
             if isinstance(kind, _LISTS):
-                if len(pc.unique(pc.list_value_length(array).drop_null())) == 1:
+                if len({*pc.unique(pc.list_value_length(array)).to_pylist()} - {0, None}) == 1:
                     if not pa.types.is_float32(kind.value_type):
                         array = array.cast(pa.large_list(pa.float64()))
                     return cls(array, Kind.VECTOR)
             elif pa.types.is_timestamp(kind):
                 times = array.cast(pa.timestamp("s"), safe=False).cast(pa.string())
-                return cls(joined(times, strings(["Z"]).cast(pa.string())[0]) if kind.tz else times)
+                times = arrow.respelt(times, {r"(\d)$": r"\1Z"}) if kind.tz else times
+                return cls(times, time_zone=kind.tz or "")
             else:
                 return cls(array.cast(pa.large_string()))
         return cls(pa.nulls(len(array), pa.string()), Kind.IGNORED)
@@ -74,6 +72,15 @@ class Cells:
         """From Python's objects, which may be of mixed types."""
         if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
             return cls.from_arrow(to_arrow(values))
+        if isinstance(values, list | tuple):  # Spares the import of pandas that Arrow would make.
+            plain: Any = values
+            if (types := {*map(type, plain)} - {NoneType}) == {float}:
+                return cls(
+                    _with_nulls(to_arrow(numbers := np.array(plain, float)), np.isnan(numbers))
+                )
+            if str in types or types <= {time} or (types == {datetime} and _are_naive(plain)):
+                texts = list(map(spelt, plain))
+                return cls(_with_nulls(strings(texts), np.array([not t for t in texts], bool)))
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
             array = pa.array(values, from_pandas=True)
             # pandas' intervals and periods mean something only as it prints them.
@@ -81,7 +88,7 @@ class Cells:
                 return cls.from_arrow(array)
             if hasattr(values, "cat"):
                 return cls.from_values(values.cat.rename_categories(str))
-        return cls(strings(["" if value is None else str(value) for value in values]))
+        return cls(strings(list(map(spelt, values))))
 
     def __len__(self) -> int:
         return len(self.array)
@@ -104,8 +111,8 @@ class Cells:
 
     @cached_property
     def vectors(self) -> NDArray[Any]:
-        """A row for each list, of NaN for a null."""
-        filled = to_numpy(self.array.is_valid())
+        """A row for each list, of NaN for a null or an empty one."""
+        filled = to_numpy(pc.list_value_length(self.array)) > 0
         values = to_numpy(pc.list_flatten(self.array))
         vectors = np.full((len(self), len(values) // filled.sum()), np.nan, values.dtype)
         vectors[filled] = values.reshape(filled.sum(), -1)
@@ -142,7 +149,7 @@ class Cells:
 
     def among(self, words: Sequence[str] | frozenset[str]) -> Mask:
         """Which distinct cells are one of these words, in any letter case."""
-        return among(pc.utf8_lower(self.distinct), [word.lower() for word in words])
+        return arrow.among(pc.utf8_lower(self.distinct), [word.lower() for word in words])
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -183,3 +190,19 @@ class Cells:
 
     def first_row(self, distinct: int) -> int:
         return int(np.argmax(self.codes == distinct))
+
+
+def spelt(cell: object) -> str:
+    """A cell of any type as a text file would have it."""
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(abs(cell.total_seconds()), 60)
+        return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+    return "" if cell is None else str(cell).removesuffix(".0" * isinstance(cell, float))
+
+
+def _are_naive(times: Sequence[datetime | None]) -> bool:
+    return not any(each and each.tzinfo for each in times)
+
+
+def _with_nulls(array: Array, gaps: Mask) -> Array:
+    return pc.if_else(to_arrow(gaps), pa.nulls(1, array.type)[0], array) if gaps.any() else array

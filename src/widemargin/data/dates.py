@@ -1,8 +1,10 @@
 # mypy: disable-error-code="import-untyped"
 """Dates and times as people write them: 2024-03-01T18:30Z, 1.3.24, Mar 1, 2024 or 6:30 pm."""
 
+import re
 from contextlib import suppress
-from functools import cached_property
+from datetime import UTC, date, datetime
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,21 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from widemargin.data.arrow import (
-    Array,
-    Floats,
-    Mask,
-    among,
-    floats,
-    groups,
-    matching,
-    strings,
-    to_arrow,
-    to_numpy,
-)
+from widemargin.data import arrow
+from widemargin.data.arrow import Array, Floats, Mask, among, floats, groups, matching, to_numpy
 
 ORDERS = ("dmy", "mdy", "ymd")
-"""The first is taken where nothing tells them apart."""
+FIRST_YEAR = 1969
+"""Of the century in which POSIX puts years of two digits."""
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
@@ -45,18 +38,39 @@ _WHOLE_MONTH = (
 _DATE_WORD = r" ?[年月日년월일\x{1100}-\x{11ff}]+ ?"
 """Year, month or day. Older Arrow's NFKC leaves a Korean syllable as its letters."""
 _RESPELLINGS = {
-    r"^(\d{4})(\d\d)(\d\d)$": r"\1-\2-\3",
+    # Without separators: 20240301, 20240301T183000, 20240301:1830 and 01MAR2024
+    r"^(\d{8})[t:_ -]?(\d\d)(\d\d)(\d\d)(z|[-+]\d{4})?$": r"\1 \2:\3:\4\5",
+    r"^(\d{8})[t:_ -]?(\d\d)(\d\d)(z|[-+]\d{4})?$": r"\1 \2:\3\4",
+    r"^(\d{4})(\d\d)(\d\d)($|[t ]\d\d?:)": r"\1-\2-\3\4",
+    rf"^(\d\d?)({_WHOLE_MONTH})(\d\d|\d{{4}})($|[: ])": r"\1-\2-\3\4",
+    # Months and quarters: March 2024, Mar-24, 2024 Mar, 03/2024, 2024M03, 2024Q1 and Q1 2024
+    rf"^({_WHOLE_MONTH})(?:[-,./ ] ?(\d{{4}})|(?:-| ?')(\d\d))$": r"1 \1 \2\3",
+    rf"^(\d{{4}}) ({_WHOLE_MONTH})$": r"\1-\2",
+    r"^(\d\d?)[-/]((?:19|20)\d\d)$": r"\2-\1",
+    r"^((?:19|20)\d\d)-?m(\d\d)$": r"\1-\2",
+    **{
+        rf"^(?:(\d{{4}})[- ]?q{quarter}|q{quarter}[-/ ]?(\d{{4}}))$": rf"\1\2-{3 * quarter - 2}"
+        for quarter in (1, 2, 3, 4)
+    },
+    r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": r"\1",  # A week, as pandas writes it
     rf"^(\d{{4}}){_DATE_WORD}(\d\d?){_DATE_WORD}(\d\d?){_DATE_WORD}": r"\1-\2-\3 ",
-    rf"^({_WHOLE_MONTH})[-,. ] ?(\d{{4}})$": r"1 \1 \2",
-    # As C's ctime and web servers' logs write them.
+    rf"^(\d{{4}}){_DATE_WORD}(\d\d?){_DATE_WORD}$": r"\1-\2",
+    # As C's ctime, SAS and web servers' logs write them
     r"^([a-z]{3} [a-z]{3}) +(\d\d?) (\d\d:\d\d:\d\d.*) (\d{4})$": r"\1 \2 \4 \3",
-    r"^(\d\d/[a-z]{3}/\d{4}):": r"\1 ",
+    r"^(\d\d?[-/ ][a-z]{3}[-/ ]\d+):": r"\1 ",
+    r"(\d)(?:st|nd|rd|th)\b(?: of)?": r"\1",
+    r"(\d) at (\d)": r"\1 \2",
+    r"([ap])\. ?m\.": r"\1m",
+    r"(gmt|utc)([-+])(\d(?::\d\d)?)$": r"\1\20\3",
     # A name such as CST or IST stands for several zones, so the time stays as it is written.
     r"(:\d\d(?: ?[ap]m)?) (?:[a-z]{1,2}[sd]t|[cew]et)$": r"\1",
 }
 """From rarer spellings to those of `_DAY` and `_CLOCK`."""
-_PIVOT = 69
-"""Years of two digits run from 1969 to 2068, as in POSIX."""
+_WORD = r"[a-z\x{e0}-\x{52f}]{3,}"
+_NAMED_DAY = rf"^(?:{_WORD}\S* )?(\d\d?)(?:\.|er)?[-/ ]*(?:de )?({{}})\.?[-/ ]+(?:de )?(\d\d+)"
+_NAMED_MONTH = r"^({})\.?(?:(?: de)? (\d{4})|-(\d\d|\d{4}))$"
+_LANGUAGES = "de fr es pt it nl ru pl tr sv da nb fi cs ro uk el id"
+_MOST_WORDS = 40
 _ZONE_SAMPLE = 500
 
 _NUMBER = r"^\d+([.,]\d+)?(e\+?\d+)?$"
@@ -82,7 +96,7 @@ class Dates:
 
     def __init__(self, texts: Array, counts: NDArray[np.intp]) -> None:
         self._texts, self._counts = texts, counts
-        self._seconds: dict[str, Floats] = {}
+        self._seconds: dict[tuple[str, int], Floats] = {}
 
     @cached_property
     def orders(self) -> tuple[str, ...]:
@@ -92,29 +106,59 @@ class Dates:
             return ()
         valid = {order: self._counts[~np.isnan(each)].sum() for order, each in found.items()}
         best = [order for order, count in valid.items() if count == max(valid.values())]
-        # Nobody writes the month first between dots, and few put a short year first.
-        if matching(self._texts, r"^\d\d?\.").any():
-            return (best[0],)
         if np.array_equal(found["dmy"], found["mdy"], equal_nan=True) and "dmy" in best:
-            return ()
-        return tuple(order for order in best if order in ORDERS[:2]) or (best[0],)
+            return ("dmy",) if self._is_dotted else ()
+        # Nobody writes the month first between dots, and few put a short year first.
+        usual = () if self._is_dotted else tuple(order for order in best if order in ORDERS[:2])
+        return usual or (best[0],)
 
-    def seconds(self, order: str) -> Floats:
+    @property
+    def _is_dotted(self) -> bool:
+        return bool(matching(self._texts, r"^\d\d?\.").any())
+
+    def allows(self, order: str) -> bool:
+        return not np.isnan(self.seconds(order)[self._counts > 0]).any()
+
+    def likely_order(self) -> str:
+        """The order of a column that shows it, if only by which of its parts vary. Or ""."""
+        if not self.orders:
+            return ""
+        a, b, c = (len(np.unique(part[~np.isnan(part)])) for part in self._numbers[:3])
+        if c > 2 * a + 12 and self.allows("ymd"):  # Days take more values than years do.
+            return "ymd"
+        if len(self.orders) == 1 or a == b == 1:  # With one day of the year, it hardly matters.
+            return self.orders[0]
+        # Monthly figures keep their day. Nobody takes the first days of one month, year after year.
+        return "" if c == 1 or min(a, b) > 1 else "dmy" if a == 1 else "mdy"
+
+    def first_year(self, order: str, *, are_past: bool) -> int:
+        """Of the century that keeps years of two digits together, and near the present."""
+        years = np.empty(0) if self._iso is not None or self.count else self._years(order)
+        if not len(years := np.unique(years[years < 100])):
+            return FIRST_YEAR
+        if are_past:
+            return date.today().year - 99
+        gaps = np.diff(years, append=years[0] + 100)
+        # They start after their widest gap. With no clear gap, POSIX's century is as good as any.
+        middle = years[gaps.argmax()] - (100 - gaps.max()) / 2
+        return int((middle - 1945) % 100) + 1945 - 49 if gaps.max() > 10 else FIRST_YEAR
+
+    def seconds(self, order: str = "dmy", first_year: int = FIRST_YEAR) -> Floats:
         """Since 1970 in UTC, or since midnight for a bare time. NaN for a text that is no date."""
         if count := self.count:
             return np.round((self._plain_numbers - count.at_1970) * count.seconds)
         if self._iso is not None:
             return self._iso
-        if order not in self._seconds:
-            seconds = 86_400 * self._days(order) + self._clock
+        if (order, first_year) not in self._seconds:
+            seconds = 86_400 * self._days(order, first_year) + self._clock
             if order == "hms":
                 dotted = groups(
                     self._texts, r"^(?P<h>[01]?\d|2[0-4])\.(?P<m>[0-5]\d)\.(?P<s>\d\d)$"
                 )
-                times = 3600 * _whole(dotted["h"]) + 60 * _whole(dotted["m"]) + _whole(dotted["s"])
+                times = 3600 * floats(dotted["h"]) + 60 * floats(dotted["m"]) + floats(dotted["s"])
                 seconds = np.where(np.isnan(times), seconds, times)
-            self._seconds[order] = seconds
-        return self._seconds[order]
+            self._seconds[order, first_year] = seconds
+        return self._seconds[order, first_year]
 
     @cached_property
     def count(self) -> Count | None:
@@ -138,7 +182,7 @@ class Dates:
         if self.count:
             return np.full(len(self._texts), self.count is SPREADSHEET_DAYS)
         if self._iso is None:
-            return np.isnan(self._offsets)
+            return np.isnan(self.offsets)
         # Arrow has read them only if they all name one, or none does.
         return np.full(len(self._texts), not self._first_matches(r"[T ]\d.*[-+Z]"))
 
@@ -149,20 +193,20 @@ class Dates:
             return None
         filled = np.flatnonzero(self._counts)
         places = filled[:: 1 + len(filled) // _ZONE_SAMPLE]
-        sample = Dates(self._texts.take(to_arrow(places)), self._counts[places])
-        offsets, counts = np.unique(sample._offsets, return_counts=True)
+        sample = Dates(self._texts.take(arrow.to_arrow(places)), self._counts[places])
+        offsets, counts = np.unique(sample.offsets, return_counts=True)
         commonest = offsets[counts.argmax()] if len(offsets) else np.nan
         return None if np.isnan(commonest) else int(commonest)
 
     def _first_matches(self, pattern: str) -> bool:
         first = np.flatnonzero(self._counts)[:1]
-        return bool(matching(self._texts.take(to_arrow(first)), pattern).any())
+        return bool(matching(self._texts.take(arrow.to_arrow(first)), pattern).any())
 
     @cached_property
     def _iso(self) -> Floats | None:
         """Arrow reads ISO 8601 many times faster than a regular expression takes it apart."""
         filled, seconds = self._counts > 0, np.full(len(self._texts), np.nan)
-        texts = self._texts.filter(to_arrow(filled))
+        texts = self._texts.filter(arrow.to_arrow(filled))
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 texts[:1].cast(kind := pa.timestamp("us", zone))  # A cast is slow to fail.
@@ -173,25 +217,34 @@ class Dates:
     @cached_property
     def _parts(self) -> dict[str, Array]:
         texts = pc.utf8_lower(pc.utf8_normalize(self._texts, "NFKC"))
-        for pattern, replacement in _RESPELLINGS.items():
-            texts = pc.replace_substring_regex(texts, pattern, replacement)
-        return groups(texts, f"^(?:{_DAY}(?:t|,? |$))?(?:{_CLOCK})?$")
+        pattern = f"^(?:{_DAY}(?:t|,? |$))?(?:{_CLOCK})?$"
+        parts = groups(texts, pattern)
+        are_usual = matching(parts["c"], ".") & ~matching(texts, _WORD)
+        if are_usual[self._counts > 0].all():
+            return parts
+        return groups(arrow.respelt(_in_english(texts), _RESPELLINGS), pattern)
 
     @cached_property
-    def _numbers(self) -> dict[str, Floats]:
+    def _numbers(self) -> list[Floats]:
         """The three parts of each day, and the first two as months' names."""
         parts = self._parts
-        named = {f"named_{name}": _month(parts[name]) for name in "ab"}
-        return {name: _whole(parts[name]) for name in "abc"} | named
+        return [*(floats(parts[name]) for name in "abc"), *(_month(parts[name]) for name in "ab")]
 
-    def _days(self, order: str) -> Floats:
-        parts, (a, b, c, named_a, named_b) = self._parts, self._numbers.values()
+    def _is_year_first(self, order: str) -> Mask:
+        a, _, c, _, _ = self._numbers
+        return (a >= 1000) | ((order == "ymd") & (c < 100))
+
+    def _years(self, order: str) -> Floats:
+        last = np.where(matching(self._parts["c"], ".."), self._numbers[2], np.nan)
+        return np.where(self._is_year_first(order), self._numbers[0], last)
+
+    def _days(self, order: str, first_year: int) -> Floats:
+        parts, (a, b, c, named_a, named_b) = self._parts, self._numbers
         # A long year in front, or a month's name, settles the order of its own cell.
-        year_first = (a >= 1000) | ((order == "ymd") & (c < 100))
+        year_first, year = self._is_year_first(order), self._years(order)
         month_first = ~year_first & ((named_a > 0) | ((order == "mdy") & np.isnan(named_b)))
         is_month = (a >= 1000) & np.isnan(c) & among(parts["mark"], "-/")
-        year = np.where(year_first, a, np.where(matching(parts["c"], ".."), c, np.nan))
-        year += np.where(year < _PIVOT, 2000, np.where(year < 100, 1900, 0))
+        year = np.where(year < 100, first_year + (year - first_year) % 100, year)
         month = np.where(month_first, np.fmax(a, named_a), np.fmax(b, named_b))
         day = np.where(is_month, 1, np.where(year_first, c, np.where(month_first, b, a)))
 
@@ -206,26 +259,58 @@ class Dates:
     def _clock(self) -> Floats:
         parts = self._parts
         hour, minute, second = (
-            np.nan_to_num(_whole(parts[name])) for name in ("hour", "minute", "second")
+            np.nan_to_num(floats(parts[name])) for name in ("hour", "minute", "second")
         )
         afternoon = among(parts["half"], ["pm"])
         hour = np.where(afternoon | among(parts["half"], ["am"]), hour % 12 + 12 * afternoon, hour)
-        seconds = 60 * (60 * hour + minute - np.nan_to_num(self._offsets)) + second
+        seconds = 60 * (60 * hour + minute - np.nan_to_num(self.offsets)) + second
         return np.where((hour <= 24) | among(parts["a"], [""]), seconds, np.nan)
 
     @cached_property
-    def _offsets(self) -> Floats:
+    def offsets(self) -> Floats:
         """Each zone in minutes east of Greenwich, or NaN."""
         parts = self._parts
-        hours, minutes = (np.nan_to_num(_whole(parts[name])) for name in ("hours", "minutes"))
+        hours, minutes = (np.nan_to_num(floats(parts[name])) for name in ("hours", "minutes"))
         offsets = np.where(among(parts["sign"], "-"), -1, 1) * (60 * hours + minutes)
         return np.where(matching(parts["zone"], "."), offsets, np.nan)
 
 
-def _whole(texts: Array) -> Floats:
-    return floats(texts, matching(texts, r"^\d"))
+def zone_offsets(seconds: Floats, zone: str, *, are_local: bool) -> Floats:
+    """How many seconds a named zone is ahead of UTC at some instants, or at some clock times."""
+    rules = pa.lib.string_to_tzinfo(zone)
+    # Clocks change on the half hour. Python's calendar has the years 1 to 9999.
+    halves, places = np.unique(np.nan_to_num(seconds).clip(0, 2e11) // 1800, return_inverse=True)
+    times = (datetime.fromtimestamp(1800 * half, UTC) for half in halves)
+    local = (time.replace(tzinfo=rules) if are_local else time.astimezone(rules) for time in times)
+    return np.array([time.utcoffset() for time in local], "m8[s]").astype(np.float64)[places]
+
+
+def _in_english(texts: Array) -> Array:
+    """The texts with the months' names of other languages translated."""
+    for shape, english in ((_NAMED_DAY, r"\1 {} \3"), (_NAMED_MONTH, r"{}-\2\3")):
+        # Arrow extracts only named groups, and replaces only numbered ones.
+        unnumbered = re.sub(r"\((?!\?)", "(?:", shape)
+        words = groups(texts, unnumbered.replace("{}", f"(?P<word>{_WORD})"))["word"]
+        for word in pc.unique(words).drop_null()[:_MOST_WORDS].to_pylist():
+            languages = map(_months_in, _LANGUAGES.split())
+            is_english = re.fullmatch(_WHOLE_MONTH, word)
+            if month := word if is_english else next((m[word] for m in languages if word in m), ""):
+                texts = arrow.respelt(texts, {shape.replace("{}", word): english.format(month)})
+    return texts
+
+
+@cache
+def _months_in(language: str) -> dict[str, str]:
+    from babel.dates import get_month_names
+
+    return {
+        name.lower().rstrip("."): _MONTHS[month - 1]
+        for width in ("wide", "abbreviated")
+        for context in ("format", "stand-alone")
+        for month, name in get_month_names(width, context, language).items()
+    } | {"mrz": "mar", "mär": "mar"}  # As spreadsheets shorten März.
 
 
 def _month(texts: Array) -> Floats:
-    places = pc.index_in(pc.utf8_slice_codeunits(texts, 0, 3), strings(_MONTHS))
+    places = pc.index_in(pc.utf8_slice_codeunits(texts, 0, 3), arrow.strings(_MONTHS))
     return to_numpy(places).astype(np.float64) + 1

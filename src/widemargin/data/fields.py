@@ -99,6 +99,11 @@ class Schema:
         return tuple(self.fields[at] for at in self.feature_positions)
 
     @cached_property
+    def level_codes(self) -> tuple[dict[str, int], ...]:
+        """For each feature, the position of each of its levels."""
+        return tuple({level: at for at, level in enumerate(f.levels)} for f in self.features)
+
+    @cached_property
     def n_features(self) -> int:
         """Each entry of a vector counts."""
         return sum(field.size for field in self.features)

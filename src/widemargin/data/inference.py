@@ -84,16 +84,18 @@ def kind_of(cells: Cells) -> Kind:
     if all(not c.counts[~c.among([TRUE[0], FALSE[0]])].any() for c in (sample, cells)):
         return Kind.FLAG
     if sample.counts[matching(sample.distinct, r"\d")].sum() >= sample.counts.sum() / 2:
-        numerals, dates = sample.numerals, sample.dates
-        if _is_mostly(sample, numerals.values(numerals.decimal or ".", numerals.unit)):
+        are_numbers = _is_mostly(sample, sample.numerals.values())
+        if are_numbers and sample.numerals.unit not in ("Q2", "Q3") and not _are_references(cells):
             return Kind.CATEGORY if _zeros_matter(cells) else Kind.NUMBER
-        if _is_mostly(sample, dates.seconds((*dates.orders, *ORDERS)[0])):
+        seconds = sample.dates.seconds((*sample.dates.orders, *ORDERS)[0])
+        if _is_mostly(sample, seconds) and not _is_series(sample, r"^\D+\d\d$"):
             return Kind.DATE
     n_filled, n_distinct = sample.counts.sum(), np.count_nonzero(sample.counts)
     if n_distinct < _FEW:
         return Kind.CATEGORY
     words = _mean_words(sample)
-    if words >= _SENTENCE_WORDS and n_distinct >= min(10 * _FEW, n_filled / 2):
+    are_fresh = np.sum(sample.counts == 1) >= max(_FEW, n_distinct / 2)  # Beside stock answers
+    if words >= _SENTENCE_WORDS and (are_fresh or n_distinct >= min(10 * _FEW, n_filled / 2)):
         return Kind.TEXT
     if n_distinct < _DISTINCT_SHARE * n_filled or not _hardly_repeats(cells):
         return Kind.CATEGORY
@@ -175,11 +177,26 @@ def _is_repeated_id(raw: RawTable, at: int, field: Field) -> bool:
         return False
     if is_named:
         return field.kind is Kind.CATEGORY or not matching(codes, r"^-|\.\d*[1-9]").any()
-    if len(codes) < _FEW / 2 or not matching(codes, _SERIAL_CODE).all():
+    # Without noughts in front, a few codes could as well be levels.
+    are_many = len(codes) >= (_FEW / 2 if matching(codes, r"\D0").any() else _FEW)
+    return are_many and _is_series(cells, _SERIAL_CODE)
+
+
+def _is_series(cells: Cells, shape: str) -> bool:
+    """Whether cells of this shape differ only in the number at their end, as P01 and P02 do."""
+    codes = cells.distinct.filter(to_arrow(cells.counts > 0))
+    if len(codes) < _FEWEST_GROUPS or not matching(codes, shape).all():
         return False
-    # One series, as P0001 and P0002 are. Without noughts in front, a few could as well be levels.
-    is_series = len({code.rstrip("0123456789") for code in codes.to_pylist()}) == 1
-    return is_series and (len(codes) >= _FEW or bool(matching(codes, r"\D0").any()))
+    return len({code.rstrip("0123456789") for code in codes.to_pylist()}) == 1
+
+
+def _are_references(cells: Cells) -> bool:
+    """Whether whole numbers stand among codes of letters and digits, as 5363 and C5364 do."""
+    if cells.sample.numerals.unit or cells.sample.numerals.decimal:
+        return False
+    if (strays := np.isnan(cells.numerals.values()) & (cells.counts > 0)).sum() < _FEWEST_GROUPS:
+        return False
+    return bool(matching(cells.distinct, r"[A-Za-z].*\d|\d{3}.*[A-Z]")[strays].mean() > 0.5)
 
 
 def _zeros_matter(cells: Cells) -> bool:
@@ -201,7 +218,7 @@ def _is_dated_number(raw: RawTable, at: int, field: Field) -> bool:
     # A timestamp as small as a spreadsheet's days counts from some other start.
     if name["stamp"] and cells.dates.count is SPREADSHEET_DAYS:
         return False
-    return bool((np.abs(cells.dates.seconds(ORDERS[0])[cells.counts > 0]) < _FARTHEST_DATE).all())
+    return bool((np.abs(cells.dates.seconds()[cells.counts > 0]) < _FARTHEST_DATE).all())
 
 
 def _chosen_fields(raw: RawTable, overrides: Overrides) -> dict[int, Field]:
@@ -235,7 +252,7 @@ def left_out(raw: RawTable, overrides: Overrides) -> dict[int, str]:
 
 def _stray_words(cells: Cells) -> tuple[str, ...]:
     """In a column that the user calls numeric, these are gaps. None if it has no number."""
-    values = cells.numerals.values(cells.numerals.decimal or ".", cells.numerals.unit)
+    values = cells.numerals.values()
     words = np.flatnonzero(np.isnan(values) & (cells.counts > 0) & ~cells.among(TRUE + FALSE))
     return () if np.isnan(values).all() else tuple(cells.distinct.take(words).to_pylist())
 

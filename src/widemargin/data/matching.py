@@ -1,12 +1,12 @@
 """The columns of a later table, matched to those of the schema."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from widemargin.data.fields import Overrides, Schema
 from widemargin.data.inference import could_be_id, is_named_id, is_serial
-from widemargin.data.phrases import counted, listed, quoted
+from widemargin.data.phrases import counted, listed
 from widemargin.data.raw import RawTable
 from widemargin.data.words import name_key
 from widemargin.errors import InputError
@@ -53,18 +53,6 @@ def named_label(raw: RawTable, columns: Sequence[int]) -> list[int]:
             "Choose one with --label-column, and drop the others with --ignore if need be."
         )
     return named
-
-
-def spelling_notes(known: Schema, found: Schema) -> Iterator[str]:
-    """Where a later table is written in a way that could change its meaning."""
-    for at, before, now in zip(
-        known.feature_positions, known.features, found.features, strict=True
-    ):
-        title = quoted(known.title(at))
-        if before.unit != now.unit and "%" in (before.unit, now.unit):
-            yield f"Only one of the two tables has % in {title}. 45% is read as 45, not as 0.45."
-        if before.date_order and before.date_order != now.date_order:
-            yield f"The dates in {title} have another order than in training: {now.date_order}."
 
 
 def _by_name(raw: RawTable, schema: Schema, free: list[int], labels: list[int]) -> Match:

@@ -1,26 +1,17 @@
 # mypy: disable-error-code="import-untyped"
-"""Numbers as people write them: 1234.5, 1.234,5, ($1,234.50), 12 % or 3.5 kg."""
+"""Numbers as people write them: 1234.5, 1.234,5, ($1,234.50), 12 %, 3.5 kg, 1.5M or 2h 50m."""
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from widemargin.data.arrow import (
-    Array,
-    Floats,
-    Mask,
-    among,
-    floats,
-    groups,
-    joined,
-    matching,
-    to_numpy,
-)
+from widemargin.data import arrow
+from widemargin.data.arrow import Array, Floats, Mask, among, floats, groups, joined, matching
 from widemargin.data.words import NUMBER
 
 OTHER_MARK = {".": ",", ",": "."}
@@ -34,6 +25,23 @@ _AMOUNT = (
     r"(?P<digits>[.,]?\d(?:[\d., '\x{2019}]*\d)?\.?)(?P<exponent>(?:[eE][-+]?\d+)?)"
     rf" ?(?P<suffix>%|{_LETTER}(?:{_LETTER}|/){{0,7}}[23]?|)(?P<last>[-)]?)$"
 )
+_RESPELLINGS = {
+    rf"^({_CURRENCY}) *[-\x{{2013}}]$": r"\1 0",  # The accounting dash
+    rf"^[-\x{{2013}}] *({_CURRENCY})$": r"0 \1",
+    r"(\d)[.,][-\x{2013}]+($| )": r"\1\2",  # 12,- has no cents
+    r"^\x{2013}": "-",
+}
+MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "m": 1e6, "mn": 1e6, "B": 1e9, "bn": 1e9, "T": 1e12}
+
+_PART = r"\d+(?:\.\d+)?"
+_DURATIONS = (
+    rf"^(?P<sign>-?)P?(?:(?P<d>{_PART}) ?(?:D|d|days?),? ?)?T?"
+    rf"(?:(?P<h>{_PART}) ?(?:H|h|hrs?|hours?),? ?)?(?:(?P<m>{_PART}) ?(?:M|m|mins?|minutes?),? ?)?"
+    rf"(?:(?P<s>{_PART}) ?(?:S|s|secs?|seconds?))?$",
+    r"^(?P<sign>-?)(?:(?P<d>\d+) days?,? )?(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>[0-5]\d(?:\.\d+)?)$",
+)
+"""2h 50m or PT2H50M, and 1:02:03 or 46:04."""
+_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _SPACES = r" '\x{2019}"
 _FEWEST_OTHERS = 10
 _BARE_SHARE = 0.05
@@ -71,10 +79,21 @@ def is_nines(code: float) -> bool:
 
 
 def are_codes(values: NDArray[Any], marks: Iterable[object]) -> Mask:
-    """Which numbers are among the user's marks for a gap, at the numbers' own precision."""
-    codes = np.array([float(mark) for mark in map(str, marks) if NUMBER.fullmatch(mark)])
+    """Which numbers are among the user's marks for a gap. -999.9 may once have been a float32."""
+    codes = [float(mark) for mark in map(str, marks) if NUMBER.fullmatch(mark)]
     with np.errstate(over="ignore"):
-        return np.isin(values, codes.astype(values.dtype) if values.dtype.kind == "f" else codes)
+        rounded = [np.float32(code) for code in codes if code % 1 or values.dtype == np.float32]
+    return np.isin(values, np.array([*codes, *rounded], np.float64))
+
+
+def _durations(texts: Array) -> Floats:
+    """In seconds, or NaN."""
+    seconds = np.full(len(texts), np.nan)
+    for parts in (groups(texts, pattern) for pattern in _DURATIONS):
+        each = np.array([floats(parts[name]) * length for name, length in _SECONDS.items()])
+        total = np.where(among(parts["sign"], "-"), -1, 1) * np.nansum(each, axis=0)
+        seconds = np.where(np.isnan(each).all(axis=0), seconds, total)
+    return seconds
 
 
 class Numerals:
@@ -82,13 +101,16 @@ class Numerals:
 
     def __init__(self, texts: Array, counts: NDArray[np.intp]) -> None:
         self._texts, self._counts = texts, counts
+        self._values = cache(self._parsed)
         # Most columns that get here are plain numbers and gaps, which need no taking apart.
         self._plain = matching(texts, _PLAIN)
         self._is_plain = not counts[~self._plain].any()
 
     @cached_property
     def _parts(self) -> dict[str, Array]:
-        return groups(pc.utf8_normalize(self._texts, "NFKC"), _AMOUNT)
+        texts = pc.utf8_normalize(self._texts, "NFKC")
+        has_dash = matching(texts, r"-($|\D)|\x{2013}").any()
+        return groups(arrow.respelt(texts, _RESPELLINGS) if has_dash else texts, _AMOUNT)
 
     @cached_property
     def _digits(self) -> Array:
@@ -119,28 +141,80 @@ class Numerals:
         return int(found.argmax()) if self._counts[found].any() else None
 
     @cached_property
+    def _has_multipliers(self) -> bool:
+        """Whether K, M and B multiply. They do not in 300 K, in 2.5 m, or in flat 2B."""
+        sure = rf"^\W*({_CURRENCY}).*\d ?([kKmMBT]|[mb]n)\)?$|\d[kK]$|\.\d+([MB]|bn)$"
+        if self._is_plain or matching(self._texts, sure).any():
+            return not self._is_plain
+        suffixes = set(pc.unique(self._parts["suffix"]).to_pylist())
+        return {"K", "M"} <= suffixes <= {*MULTIPLIERS, "", None}
+
+    @cached_property
+    def _are_elapsed(self) -> bool:
+        """Whether the cells are lengths of time, in several units or past a clock's range."""
+        if not matching(self._texts, r"^-?(PT?)?\d[\d.]*( ?[dDhHms]|[MS]$|:[\d:.]+$)").any():
+            return False
+        found = ~np.isnan(_durations(self._texts)) & (self._counts > 0)
+        if not matching(self._texts, r"^\d+:")[found].all():
+            in_one_unit = among(self._units, ["", self._commonest(self._units)])
+            return bool((found & ~in_one_unit).any()) and not self._has_multipliers
+        leads = floats(groups(self._texts, r"^(?P<lead>\d+):")["lead"])
+        has_hours = matching(self._texts, ":.*:")
+        long, short = leads[found & has_hours], leads[found & ~has_hours]
+        are_minutes = len(long) and len(short) and np.median(short) > long.max()
+        has_tenths = matching(self._texts, r"^\d+:\d\d\.\d+$").any()
+        return bool((leads[found] > 24).any() or are_minutes or has_tenths)
+
+    def _commonest(self, units: Array) -> str:
+        dressed = self._counts * (matching(units, ".") & (self._fits["."] | self._fits[","]))
+        if not dressed.any():
+            return ""
+        units = units.dictionary_encode(null_encoding="encode")
+        return str(units.dictionary[np.bincount(arrow.to_numpy(units.indices), dressed).argmax()])
+
+    @cached_property
     def unit(self) -> str:
         """The commonest sign or word beside the numbers, if it stands for the whole column."""
         if self._is_plain:
             return ""
-        bare = among(self._units, [""])
-        dressed = self._counts * (matching(self._units, ".") & (self._fits["."] | self._fits[","]))
-        if not dressed.any():
-            return ""
-        units = self._units.dictionary_encode(null_encoding="encode")
-        unit: str = units.dictionary[np.bincount(to_numpy(units.indices), dressed).argmax()].as_py()
-        n_bare = self._counts[bare & matching(self._digits, "[1-9]")].sum()
-        return unit if not re.search(r"\w", unit) or n_bare <= _BARE_SHARE * dressed.sum() else ""
+        if self._has_multipliers:
+            return self._commonest(self._parts["prefix"])
+        if self._are_elapsed:
+            return "s"
+        unit, is_bare = self._commonest(self._units), among(self._units, [""])
+        n_bare = self._counts[is_bare & matching(self._digits, "[1-9]")].sum()
+        n_dressed = self._counts[matching(self._units, ".")].sum()
+        return unit if not re.search(r"\w", unit) or n_bare <= _BARE_SHARE * n_dressed else ""
 
-    def values(self, decimal: str, unit: str) -> Floats:
-        """NaN for a text that is no number in this spelling. The unit may be left off."""
+    def values(
+        self, decimal: str = "", unit: str | None = None, *, multiply: bool = False
+    ) -> Floats:
+        """NaN for a text that is no number in this spelling, which by default is their own.
+
+        The unit may be left off. With `multiply`, even a lone 2M is two million.
+        """
+        unit = self.unit if unit is None else unit
+        return self._values(decimal or self.decimal or ".", unit, multiply).copy()
+
+    def _parsed(self, decimal: str, unit: str, multiply: bool) -> Floats:
         if self._is_plain and decimal == ".":
             return floats(self._texts, self._plain)
         parts = self._parts
         signs = joined(parts["outer"], parts["inner"], parts["last"])
         negative = among(signs, ["-", "\u2212", "()"])
-        valid = (negative | among(signs, ["", "+"])) & among(self._units, ["", unit])
+        valid = negative | among(signs, ["", "+"])
         valid &= matching(parts["digits"], _pattern(decimal))
         digits = pc.replace_substring_regex(parts["digits"], rf"[^\d{decimal}]", "")
         values = floats(joined(pc.replace_substring(digits, ",", "."), parts["exponent"]), valid)
-        return np.where(negative, -values, values)
+
+        factors = np.where(among(self._units, ["", unit]), 1.0, np.nan)
+        if (others := np.isnan(factors) & (self._counts > 0)).any():
+            if not np.isnan(length := _durations(arrow.strings([f"1{unit}"]))[0]) and unit != "M":
+                values[others], factors[others] = _durations(self._texts)[others] / length, 1
+                negative &= ~others
+            elif (multiply or self._has_multipliers) and matching(
+                arrow.strings([unit]), f"^({_CURRENCY}|)$"
+            )[0]:
+                for suffix, factor in MULTIPLIERS.items():
+                    factors[others & among(self._units, [suffix, unit + suffix])] = factor
+        return np.where(negative, -values, values) * factors

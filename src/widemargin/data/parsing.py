@@ -13,10 +13,10 @@ import numpy as np
 
 from widemargin.data.arrow import Floats
 from widemargin.data.cells import Cells
-from widemargin.data.dates import ORDERS
+from widemargin.data.dates import FIRST_YEAR, ORDERS, zone_offsets
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.levels import respellings
-from widemargin.data.numbers import OTHER_MARK, are_codes
+from widemargin.data.numbers import MULTIPLIERS, OTHER_MARK, are_codes
 from widemargin.data.phrases import quoted
 from widemargin.data.raw import RawTable
 from widemargin.data.table import Column, Table, narrowed
@@ -24,26 +24,38 @@ from widemargin.data.words import FALSE, TEXT_GAPS, TRUE, tidied
 from widemargin.errors import InputError
 
 _DECIMAL_POINT = re.compile(r"\.(?!\d{3}$)|\b0\.|\d{4}\.")
+_PAST = re.compile(r"(?i)birth|born|\bdob\b|geburt|naissance|nacimiento|nascimento")
+_YEAR = 365.2425 * 86_400
+_MOST_FAULTS = 10
+_FEW = 5
 
 
 def read_table(raw: RawTable, schema: Schema, positions: Sequence[int] | None = None) -> Table:
     """Read a schema's features, which a later table has at `positions`."""
-    fields, columns = list(schema.fields), []
+    fields, columns, faults = list(schema.fields), [], []
     for own, at in zip(
         schema.feature_positions, positions or schema.feature_positions, strict=True
     ):
-        fields[own], column = ColumnReader(raw, at, fields[own], positions is None).read()
-        if positions is None and fields[own].kind in (Kind.NUMBER, Kind.DATE):
-            low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
-            fields[own] = replace(fields[own], span=(low, high) if low <= high else None)
-        columns.append(column)
+        try:
+            fields[own], column = ColumnReader(raw, at, fields[own], positions is None).read()
+        except InputError as fault:
+            faults.append(str(fault))
+            if len(faults) == _MOST_FAULTS:
+                faults.append("The columns after that one are not checked.")
+                break
+        else:
+            columns.append(column)
+    if faults:
+        raise InputError("\n".join(faults))
     return Table(replace(schema, fields=tuple(fields)), tuple(columns))
 
 
 class ColumnReader:
     def __init__(self, raw: RawTable, at: int, field: Field, is_training: bool) -> None:
         self.raw, self.at, self.field, self.is_training = raw, at, field, is_training
-        self.cells: Cells = raw.columns[at].with_missing(field.missing)
+        cells = raw.columns[at]
+        cells = cells.ordinals if cells.ordinals and field.kind is Kind.NUMBER else cells
+        self.cells: Cells = cells.with_missing(field.missing)
 
     def read(self) -> tuple[Field, Column]:
         is_vector = self.cells.declared is Kind.VECTOR
@@ -53,32 +65,60 @@ class ColumnReader:
             case Kind.CATEGORY:
                 return self._categories()
             case Kind.DATE:
-                return self._dates()
+                return self._with_span(*self._dates())
             case Kind.TEXT:
                 texts = ["" if self._is_gap(text) else text for text in self._texts()]
                 return self.field, np.array(texts, object)[self.cells.codes]
             case Kind.VECTOR:
                 return self._vectors()
             case _:
-                return self._numbers()
+                return self._with_span(*self._numbers())
+
+    def _with_span(self, field: Field, column: Column) -> tuple[Field, Column]:
+        if not self.is_training or field.kind is Kind.FLAG:
+            return field, column
+        low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+        return replace(field, span=(low, high) if low <= high else None), column
 
     def _numbers(self) -> tuple[Field, Column]:
         cells, field = self.cells, self.field
         if (values := cells.numbers) is None or self._may_have_thousands():
             decimal = cells.numerals.decimal or self._likely_decimal()
-            unit = field.unit or cells.numerals.unit
-            distinct = cells.numerals.values(decimal or ".", unit)
+            # Where training had bare numbers, the M in 2M is no unit.
+            multiply = bool(field.span) and cells.numerals.unit in MULTIPLIERS.keys() - {"m"}
+            unit = field.unit or ("" if multiply else cells.numerals.unit)
+            distinct = cells.numerals.values(decimal or ".", unit, multiply=multiply)
             truths = slice(None if field.kind is Kind.FLAG else 1)
             distinct[cells.among(TRUE[truths])], distinct[cells.among(FALSE[truths])] = 1, 0
             values = self._spread(distinct, f"a finite number{f' in {unit}' * bool(unit)}")
             is_grouped = decimal and cells.numerals.first_with(OTHER_MARK[decimal]) is not None
             thousands = OTHER_MARK[decimal] if is_grouped else ""
             field = replace(field, decimal=decimal, thousands=thousands, unit=cells.numerals.unit)
-        elif field.unit or field.decimal:
-            field = replace(field, decimal="", thousands="", unit="")
+        elif field.unit or field.decimal or cells.declared:
+            unit = "s" * (cells.declared is Kind.NUMBER)
+            field = replace(field, decimal="", thousands="", unit=unit)
         if field.missing and (gaps := are_codes(values, field.missing)).any():
             values = np.where(gaps, np.nan, values)
+        if self.field.span and self.raw.names and (field.unit == "%") != (self.field.unit == "%"):
+            values = self._on_training_scale(values.astype(np.float64), *self.field.span)
         return field, narrowed(self._finite(values))
+
+    def _on_training_scale(self, values: Floats, low: float, high: float) -> Floats:
+        """Only one of two tables has the sign %. The other's 45% is 45 or 0.45: whichever fits."""
+        are_bare, largest = self.field.unit == "%", max(high, -low)
+        small, large = (values, np.round(values * 100, 12)) if are_bare else (values / 100, values)
+        told = np.flatnonzero(np.abs(values) > 0)
+        if not len(told) or np.quantile(np.abs(large[told]), 0.75) > 2 * largest:
+            return small
+        # A few small values could as well be what they are among many.
+        could_be_small = (are_bare or largest < 10) and small[told].min() >= low - abs(low) * 0.75
+        if could_be_small and len(np.unique(values[told])) < _FEW:
+            raise self._fault(
+                int(told[0]),
+                f"could be {small[told[0]]:g} or {large[told[0]]:g} on the scale of training. "
+                f"Write it as training did, with{'' if are_bare else 'out'} the sign %.",
+            )
+        return large
 
     def _may_have_thousands(self) -> bool:
         """Whether the points in what look like plain numbers need a closer look."""
@@ -112,25 +152,58 @@ class ColumnReader:
     def _vectors(self) -> tuple[Field, Column]:
         vectors = self.cells.vectors
         size = vectors.shape[1]
-        if not size or (size != self.field.size and not self.is_training):
+        if size != self.field.size and not self.is_training:
             raise self._fault(0, f"has {size:,} numbers. Give lists of {self.field.size:,}.")
         return replace(self.field, size=size), self._finite(vectors)
 
     def _dates(self) -> tuple[Field, Column]:
-        dates, order = self.cells.dates, self.field.date_order
-        if dates.orders and order not in dates.orders and not (order and self.is_training):
-            if len(dates.orders) > 1 and not self.is_training:
-                example = int(np.argmax(self.cells.counts > 0))
-                raise self._fault(
-                    self.cells.first_row(example),
-                    f"{quoted(self.cells.distinct[example].as_py())} could have the day or the "
-                    "month first, and training does not show which. Write dates as 2024-03-31.",
-                )
-            order = dates.orders[0]
-        offset = self.field.utc_offset if dates.utc_offset is None else dates.utc_offset
-        field = replace(self.field, date_order=order, utc_offset=offset)
-        seconds = dates.seconds(order or ORDERS[0]) - field.zone_seconds * dates.lack_zones
+        cells, field, dates = self.cells, self.field, self.cells.dates
+        if cells.declared is Kind.NUMBER and cells.numbers is not None:  # A length of time
+            return field, cells.numbers
+        order, first_year = self._date_order(), FIRST_YEAR
+        if self.is_training:
+            are_past = bool(_PAST.search(field.name.replace("_", " ")))
+            first_year = dates.first_year(order or ORDERS[0], are_past=are_past)
+            field = replace(field, time_zone=cells.time_zone)
+        elif field.span:
+            first_year = round(1970 + sum(field.span) / 2 / _YEAR) - 50
+        seconds = dates.seconds(order or ORDERS[0], first_year)
+
+        offset = field.utc_offset if dates.utc_offset is None else dates.utc_offset
+        if field.span and field.utc_offset is None and offset is not None:
+            # Training had times as the clock shows them, so these are read as theirs shows them.
+            zone, offset = cells.time_zone, None
+            ahead = zone_offsets(seconds, zone, are_local=False) if zone else 60 * dates.offsets
+            seconds = seconds + np.nan_to_num(ahead)
+        elif field.time_zone and dates.utc_offset is None:
+            ahead = zone_offsets(seconds, field.time_zone, are_local=True)
+            seconds = seconds - ahead * dates.lack_zones
+        else:
+            seconds = seconds - 60 * (offset or 0) * dates.lack_zones
+        field = replace(field, date_order=order, utc_offset=offset)
         return field, self._spread(seconds, "a date")
+
+    def _date_order(self) -> str:
+        dates, known = self.cells.dates, self.field.date_order
+        is_told = (
+            self.is_training or known in dates.orders or (known == "ymd" and dates.allows(known))
+        )
+        if not dates.orders or (known and is_told):
+            return known
+        if len(dates.orders) == 1 and not self.is_training:
+            return dates.orders[0]
+        if self.is_training and (order := dates.likely_order() or self.raw.date_order):
+            return order
+        example = int(np.argmax(self.cells.counts > 0))
+        remedy = "training does not show which. Write dates as 2024-03-31."
+        if self.is_training:
+            option = f"--date {self.at + 1}"
+            remedy = f"no other date shows which. Give {option}:mdy or {option}:dmy."
+        raise self._fault(
+            self.cells.first_row(example),
+            f"{quoted(self.cells.distinct[example].as_py())} could have the day or the month "
+            f"first, and {remedy}",
+        )
 
     def _categories(self) -> tuple[Field, Column]:
         known, texts = self.field.levels, self._texts()

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.atomic import atomic_write
+from widemargin.data.formats.delimited import sniff
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.records import RowIds
 from widemargin.data.source import open_source
-from widemargin.data.tables.dialect import sniff
 from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
 
@@ -143,7 +143,7 @@ def _own_columns(batches: Iterable[Predictions], *, kaggle: bool) -> Iterator[Co
 
 
 def _records(sample: Path, encoding: str) -> list[Sequence[str]]:
-    records = sniff(open_source(sample, encoding)).records()
+    records = sniff(open_source(sample, encoding)).rows()
     if not (rows := list[Sequence[str]](record.cells for record in records)):
         raise InputError(f"{sample}: has no header. Give the competition's sample submission.")
     return rows

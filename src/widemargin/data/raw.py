@@ -127,3 +127,12 @@ class RawTable:
         samples = (column.sample for column in self.columns)
         marks = {cells.numerals.decimal for cells in samples} - {""}
         return marks.pop() if len(marks) == 1 else ""
+
+    @cached_property
+    def date_order(self) -> str:
+        """The order that the table's dates prove, if they agree. Decimal commas go with "dmy"."""
+        texts = (
+            cells.sample for cells in self.columns if cells.contains("/") or cells.contains("-")
+        )
+        orders = {cells.dates.orders for cells in texts} & {("dmy",), ("mdy",)}
+        return orders.pop()[0] if len(orders) == 1 else "dmy" * (self.decimal == ",")

@@ -14,7 +14,10 @@ TEXT_GAPS = frozenset(
     | {*_SPREADSHEET_ERRORS}
 )
 """What marks a gap among words. They include pandas' marks, so that a file and its frame agree."""
-NUMBER_GAPS = frozenset({*map(str.lower, TEXT_GAPS), "-", "--", ".", "nat", "\\n"})
+NUMBER_GAPS = frozenset(
+    {*map(str.lower, TEXT_GAPS), "-", "--", "\u2013", "\u2014", ".", "nat", "\\n"}
+    | {"-nan", "nan(ind)", "-nan(ind)", "1.#qnan", "-1.#ind"}  # As C prints them.
+)
 """What marks one among numbers or dates, in any letter case."""
 
 _TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")

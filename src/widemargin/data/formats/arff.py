@@ -1,51 +1,76 @@
-"""Weka's ARFF: an @attribute line for each column, then @data and rows as in CSV.
+"""Weka's ARFF: an @attribute line for each column, then @data and rows much as in CSV.
 
 SciPy's reader takes neither string attributes nor letters beyond ASCII.
 """
 
-from __future__ import annotations
-
 import re
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from datetime import datetime
 
+from widemargin.data.cells import Cells
+from widemargin.data.document import oriented
+from widemargin.data.fields import Kind
+from widemargin.data.formats.delimited import DelimitedText
+from widemargin.data.raw import RawTable
 from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError
 
-if TYPE_CHECKING:
-    from widemargin.data.raw import RawTable
-
-_START = re.compile(rb"(?i)(?:\s|%.*+)*+@relation\s")
-_COMMENT = re.compile(rb"(?m)^[ \t]*%.*")
-_DATA = re.compile(rb"(?im)^[ \t]*@data\b")
-_ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute[ \t]+('[^']*'|"[^"]*"|[^\s{]+)[ \t]*(\{?)""")
-
-
-def matches(source: Source) -> bool:
-    return _START.match(source.utf8) is not None
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_ATTRIBUTE = re.compile(
+    rf"(?im)^[ \t]*@attribute[ \t]+({_QUOTED}|[^\s{{]+)[ \t]*(\{{|\w*)[ \t]*({_QUOTED}|[^\s%]*)"
+)
+_UNLIKE_CSV = rf"(?<![^\s,])({_QUOTED})|[ \t]*(?<!\d)%.*|(?<=[^\s,])(SPACE+)(?=[^\s,%])|\t"
+"""A quoted cell, a comment, blanks that part two cells, or a tab that does not."""
+_DATE_PARTS = {
+    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d",
+    "d": "%d", "DDD": "%j", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S",
+    "SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z", "EEE": "%a",
+}  # fmt: skip
+"""From Java's to Python's."""
 
 
 def read(source: Source, options: ReadOptions) -> RawTable:
-    from widemargin.data.fields import Kind
-    from widemargin.data.tables.dialect import DelimitedText
-    from widemargin.data.tables.text import body_table, oriented
-
-    header, *rest = _DATA.split(_COMMENT.sub(b"", source.utf8), 1)
-    attributes = _ATTRIBUTE.findall(header.decode())
-    if not (rest and attributes) or rest[0].lstrip().startswith(b"{"):
+    header, *rest = re.split(r"(?im)^[ \t]*@data\b", source.text, maxsplit=1)
+    attributes = _ATTRIBUTE.findall(header)
+    if not (rest and attributes) or re.search(r"(?m)^[ \t]*\{", rest[0]):
         raise InputError(
             f"{source}: is ARFF, but is sparse, or lacks its @attribute or @data lines. "
             "Save it as dense ARFF, as CSV or as LIBSVM text."
         )
-    quote = '"' if re.search(rb'(?m)(^|,) *"', rest[0]) else "'"
+    # Where there are commas, a space belongs to its cell.
+    space = r" *\t[ \t]*" if "," in re.sub(f"{_QUOTED}|%.*", "", rest[0]) else r"[ \t]+"
+    body = re.sub(_UNLIKE_CSV.replace("SPACE+", space), _as_csv, rest[0])
     # Blank lines stand for the header, so that a message has the true line.
-    document = DelimitedText(
-        str(source), b"\n" * header.count(b"\n") + rest[0], quote=quote, escape="\\"
-    )
-    raw = body_table(document, document.head(), [name.strip("'\"") for name, _ in attributes])
+    text = DelimitedText(file=str(source), data=("\n" * header.count("\n") + body).encode())
+    raw = text.body(text.head(), [_unquoted(name) for name, _, _ in attributes])
     columns = [
-        replace(cells, declared=Kind.CATEGORY) if is_nominal else cells
-        for cells, (_, is_nominal) in zip(raw.columns, attributes, strict=True)
+        _typed(cells, *each[1:]) for cells, each in zip(raw.columns, attributes, strict=True)
     ]
     return oriented(replace(raw, columns=columns), options)
+
+
+def _unquoted(text: str) -> str:
+    if len(text) < 2 or text[0] not in "'\"":
+        return text
+    return re.sub(r"\\(.)", lambda found: " " if found[1] in "nrt" else found[1], text[1:-1])
+
+
+def _as_csv(found: re.Match[str]) -> str:
+    if found[1]:
+        return '"' + _unquoted(found[1]).replace('"', '""') + '"'
+    return "," if found[2] else ""
+
+
+def _typed(cells: Cells, kind: str, date_format: str) -> Cells:
+    if kind == "{":
+        return replace(cells, declared=Kind.CATEGORY)
+    if kind.lower() == "date" and date_format:
+        parts = re.finditer(r"'([^']*)'|(\w)\2*|.", _unquoted(date_format))
+        form = "".join(part[1] or _DATE_PARTS.get(part[0], part[0]) for part in parts)
+        with suppress(ValueError, re.error):  # Then the cells are read as any dates are.
+            distinct = zip(cells.distinct.to_pylist(), cells.counts, strict=True)
+            dates = [str(datetime.strptime(text, form)) if n else "" for text, n in distinct]
+            return Cells.from_values([dates[code] for code in cells.codes])
+    return cells

@@ -9,21 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.data.formats import IDX_START
 from widemargin.data.formats.dense import array_dataset
 from widemargin.data.records import Dataset, ReadOptions
 from widemargin.data.source import Source, open_source
 from widemargin.errors import InputError
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_MOST_AXES = 8
 _PACKED = re.compile(r"\.(gz|bz2|xz|zip)$")
-
-
-def matches(source: Source) -> bool:
-    data = source.data
-    return (
-        len(data) >= 4 and data[:2] == b"\0\0" and data[2] in _TYPES and 0 < data[3] <= _MOST_AXES
-    )
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
@@ -40,7 +33,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 def parse_idx(source: Source) -> NDArray[Any]:
     """The array in an IDX file."""
     data = source.data
-    if not matches(source) or len(data) < (start := 4 + 4 * data[3]):
+    if not IDX_START.match(data) or len(data) < (start := 4 + 4 * data[3]):
         raise InputError(f"{source}: has no whole IDX header. Download or copy it again.")
     shape = struct.unpack_from(f">{data[3]}I", data, 4)
     dtype = np.dtype(_TYPES[data[2]])

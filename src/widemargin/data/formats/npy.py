@@ -17,12 +17,6 @@ _SAMPLE_NAMES = ("x", "data", "features", "images", "arr_0")
 _LABEL_NAMES = ("y", "label", "labels", "target", "targets", "class", "arr_1")
 
 
-def matches(source: Source) -> bool:
-    if source.members:
-        return all(name.endswith(".npy") for name in source.members)
-    return source.data.startswith(b"\x93NUMPY")
-
-
 def read(source: Source, options: ReadOptions) -> Dataset:
     if not source.members:
         return array_dataset(source, options, _load(source))

@@ -5,6 +5,7 @@ import zipfile
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from widemargin.data.arrays import parse_npy
 from widemargin.data.limits import MAX_INDEX
@@ -13,13 +14,7 @@ from widemargin.data.source import UNPACKING_ERRORS, Source
 from widemargin.errors import InputError, reraise_bug
 
 
-def matches(source: Source) -> bool:
-    return {"format.npy", "shape.npy", "data.npy"} <= set(source.members)
-
-
 def read(source: Source, options: ReadOptions) -> Dataset:
-    from scipy import sparse
-
     if not options.like and options.columns.picks_columns:
         raise InputError(
             f"{source}: is a sparse matrix, whose columns are all features. Leave out the options "

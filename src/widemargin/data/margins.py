@@ -1,0 +1,224 @@
+"""What stands above and below a table's rows: titles, details, the header, balances and footnotes.
+
+The table is the longest run of rows that agree in their width and in their columns' kinds. Only
+rows outside it are margin: one that disagrees within it is a fault, which the parser reports.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
+
+from widemargin.data.matching import LABEL_NAMES
+from widemargin.data.words import NUMBER, NUMBER_GAPS, name_key
+
+_NUMERAL = re.compile(
+    r"[-+\u2212(]?[$€£¥]?[.,]?\d(?:[\d.,]|[ \xa0\u202f'](?=\d{3}\b))*(?:[eE][-+]?\d+)? ?[%$€£¥)-]?"
+)
+_FIGURE = re.compile(r"[^\w#]{0,4}\d(?!.*[^\W\d]{4})|PT\d|(\d\d?\W+\w+|\w+\W+\d\d?)\W+\d{4}\b")
+"""A number, a date or an amount."""
+_UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}|\S+/\S+")
+
+# All empirical.
+_PROFILED_ROWS = 48
+_STRAY_SHARE = 0.25
+_HEADER_ROWS = 3
+_NARROW = 3
+"""Up to this width, a title may have as many cells as the header."""
+
+
+class Row(NamedTuple):
+    """A row that is not blank, without the spaces around its cells."""
+
+    line: int
+    offset: int
+    """Where it starts in its document."""
+    cells: list[str]
+    is_apart: bool = False
+    """Whether a blank row lies above it."""
+
+    def at(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last that is not empty."""
+        return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1])
+
+
+def is_numeral(cell: str) -> bool:
+    """Whether a cell is written like a number, under either decimal mark."""
+    return _NUMERAL.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a figure nor a mark for a missing one."""
+    return not _FIGURE.match(cell) and cell.lower() not in NUMBER_GAPS
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """That of most rows. Their width counts a little too, for details tend to be narrow."""
+    counts = Counter(row.width for row in rows)
+    return max(counts, key=lambda width: counts[width] ** 2 * width)
+
+
+class Profile:
+    """What the rows of a table have in common, judging by the first rows of its document."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.width = usual_width(rows)
+        usual = [at for at, row in enumerate(rows) if row.width == self.width]
+        middle = rows[usual[len(usual) // 2] : usual[-1 - len(usual) // 8] + 1]
+        sample = (row.cells for row in middle[:: 1 + len(middle) // _PROFILED_ROWS])
+        self._columns = list(zip_longest(*sample, fillvalue=""))[: self.width]
+        self._length = min(len(row.cells) for row in middle)
+        self.required = [at for at, cells in enumerate(self._columns) if all(cells)]
+        self.numeric = [at for at, cells in enumerate(self._columns) if _are_figures(cells)]
+
+    def heading(self, rows: Sequence[Row], names: Collection[str]) -> tuple[list[Row], int]:
+        """The header's rows, the main one first, and the position of the first row of data.
+
+        `names` are those that the header is expected to have.
+        """
+        known = {name_key(name) for name in (*names, *LABEL_NAMES, "id") if is_word(name)}
+        first = self._first_sample(rows)
+        start = next((at + 1 for at in range(first - 1, -1, -1) if self._is_margin(rows[at])), 0)
+        # A header need not stand out from the rows: it may count years, or name columns of words.
+        for at in range(start, first + 1):
+            has_header = bool(self._header(rows[:start], known))
+            if has_header and (at in (1, first) or len(self.numeric) != 1 or self.width > _NARROW):
+                break
+            if self._header([rows[at]], known) and self._has_names(rows[at:], known, names):
+                start = at + 1
+        return self._header(rows[:start], known), start
+
+    def footer(self, tail: Sequence[Row]) -> Sequence[Row]:
+        """From the first margin on, below the last of these rows that fits the table fully."""
+        last = next((at for at in reversed(range(len(tail))) if self._fits(tail[at])), -1)
+        margins = (at for at in range(last + 1, len(tail)) if self._is_margin(tail[at]))
+        return tail[next(margins, len(tail)) :]
+
+    def _first_sample(self, rows: Sequence[Row]) -> int:
+        """A detail such as "Rows,9" may fit by chance, but then names follow it."""
+        fitting = (at for at, row in enumerate(rows) if self._fits(row))
+        for at in fitting:
+            following = rows[at + 1 : at + 2]
+            if not (self.width <= _NARROW and is_word(rows[at].cells[0]) and following):
+                return at
+            if not self._words(following[0]) or (at and self._header(rows[at - 1 : at], set())):
+                return at
+        return len(rows) - 1
+
+    def _words(self, row: Row) -> list[int]:
+        """The columns of figures in which it has a word."""
+        return [at for at in self.numeric if is_word(row.at(at))]
+
+    def _fits(self, row: Row) -> bool:
+        return not self._words(row) and all(map(row.at, self.required))
+
+    def _is_margin(self, row: Row) -> bool:
+        """Whether a row is no sample. One that has just a stray word or some gaps is one."""
+        words, lacks = self._words(row), [at for at in self.required if not row.at(at)]
+        n_figures = sum(bool(_FIGURE.match(row.at(at))) for at in self.numeric)
+        if len(words) > n_figures and (lacks or len(self.numeric) > 1):
+            return True
+        # A caption takes the place of the figures that start a row, or follows where they lack.
+        lead = next(at for at, cell in enumerate(row.cells) if cell)
+        texts = [at for at, cell in enumerate(row.cells) if cell and not is_numeral(cell)]
+        faults = sorted({*words, *lacks})
+        is_caption = faults and faults[0] <= lead and faults[0] in self.numeric
+        if is_caption and is_word(row.cells[lead]):
+            if len(faults) > 1 and (words or 2 * len(faults) >= len(self.required)):
+                return True
+            if not n_figures and all(
+                self._is_foreign(row, at) for at in texts if at in self.required
+            ):
+                return True
+        if not (texts and lacks) or 2 * len(lacks) < len(self.required):
+            return False
+        return row.is_apart or len(row.cells) == 1 < self._length or self._is_foreign(row, texts[0])
+
+    def _is_foreign(self, row: Row, at: int) -> bool:
+        """Whether a cell is none of its column's few values, or has new marks or more words."""
+        cell, others = row.cells[at], {*self._columns[at]} if at < self.width else {""}
+        if 4 * len(others) <= len(self._columns[0]):
+            return cell not in others
+        has_new_marks = {*re.findall(r"[^\w\s]", cell)} - {*"".join(others)}
+        return bool(has_new_marks) or len(cell.split()) > max(len(c.split()) for c in others)
+
+    def _header(self, above: Sequence[Row], known: set[str]) -> list[Row]:
+        """The row that names most of the columns, and a neighbour that fills its blanks."""
+
+        def merit(at: int) -> tuple[int, ...]:
+            row = above[at]
+            names = {name_key(cell) for cell in row.cells if is_word(cell)}
+            required = {row.at(column) for column in self.required} - {""}
+            if self.width > _NARROW:  # Units and questions follow the names.
+                place = at if row.is_apart else -at
+            else:
+                place = -at if at and all(map(_UNIT.fullmatch, row.cells)) else at
+            is_detail = any(map(is_numeral, row.cells[self.width :])) or (
+                self.width == 2 and row.cells[0].endswith(":")
+            )
+            return len(names & known), not is_detail, len(required), len(names), place
+
+        last = range(max(0, len(above) - _HEADER_ROWS - 1), len(above))
+        if (best := max(last, key=merit, default=None)) is None:
+            return []
+        rows = [above[best], *(row for row in above[best + 1 : best + 2] if not row.is_apart)]
+        named = [at for at in range(self.width) if any(row.at(at) for row in rows)]
+        is_index = self.width == 2 and named == [1]
+        is_enough = 2 * len(named) > self.width or (len(named) > 1 and named[-1] == self.width - 1)
+        return rows if is_enough or is_index else []
+
+    def _has_names(self, rows: Sequence[Row], known: set[str], names: Collection[str]) -> bool:
+        """Whether the first of these rows is a header, though it could be a sample."""
+        row, below = rows[0].cells, [other.cells for other in rows[1:]]
+        n_words, numbers = len(self._words(rows[0])), _numbers(list(map(rows[0].at, self.numeric)))
+        if n_words and (n_words >= len(numbers) or _is_ordered(numbers)):
+            return True
+
+        def is_unique(at: int) -> bool:
+            return all(other.at(at) != row[at] for other in rows[1:])
+
+        if any(name_key(cell) in known and is_unique(at) for at, cell in enumerate(row)):
+            return bool(below) or not numbers
+        if len(names) > 1 and set(names) <= set(row):
+            return True
+        if not self.numeric:
+            return len(row) > 1 and all(is_unique(at) for at, cell in enumerate(row) if cell)
+        if not below or any(_is_a_scale(other, 3) for other in below[:3]):
+            return False
+        # A short count could be data, unless it has whole numbers where the other rows have none.
+        stands_out = not row[0] or any(
+            cell.isdecimal() and not any(map(str.isdecimal, column))
+            for cell, *column in zip(row, *below[:8], strict=False)
+        )
+        return _is_a_scale(row, 2 if stands_out and len(below) > 2 else 4)
+
+
+def _are_figures(cells: Sequence[str]) -> bool:
+    counts = Counter(cells)
+    n_figures = sum(count for cell, count in counts.items() if _FIGURE.match(cell))
+    n_words = sum(count for cell, count in counts.items() if is_word(cell))
+    return n_figures > 0 and n_words <= _STRAY_SHARE * (n_figures + n_words)
+
+
+def _is_a_scale(cells: Sequence[str], fewest: int) -> bool:
+    """Whether a row counts in even steps, as pandas' default names, years and wavelengths do."""
+    numbers = _numbers(cells)
+    steps = {round(b - a, 6) for a, b in pairwise(numbers)}
+    if steps == {1} and (numbers[0] == 0 or 1800 < numbers[0] < 2100):
+        return len(numbers) >= fewest
+    return len(numbers) >= 5 and len(steps) == 1 and steps != {0}
+
+
+def _is_ordered(numbers: Sequence[float]) -> bool:
+    steps = [b - a for a, b in pairwise(numbers)]
+    return len(steps) >= 4 and (min(steps) > 0 or max(steps) < 0)
+
+
+def _numbers(cells: Sequence[str]) -> list[float]:
+    points = (cell.replace(",", ".") for cell in cells)
+    return [float(cell) for cell in points if NUMBER.fullmatch(cell)]

@@ -1,1 +1,0 @@
-"""Labelled tables: text to a raw of cells, a role for each column, then a dataset."""
