@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -150,8 +150,8 @@ def _plain_record(record: Mapping[str, Any], schema: Schema) -> Table | None:
 
 def _plain_number(cell: object, field: Field) -> float | None:
     if field.kind is Kind.NUMBER or field.kind is Kind.FLAG:
-        if isinstance(cell, _NUMBERS) and abs(cell) != math.inf and not abs(cell) > 2**53:
-            return cell
+        if isinstance(cell, _NUMBERS) and not abs(cast(float, cell)) > 2**53:  # NaN passes.
+            return float(cell)
         return math.nan if cell is None else None
     if field.kind is Kind.DATE and field.utc_offset is None and isinstance(cell, str | datetime):
         with suppress(ValueError):
