@@ -14,6 +14,7 @@ from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
 from widemargin.model.blend import BlendClassifier, BlendRegressor
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.target import TransformedTarget
+from widemargin.ridge.table import TableClassifier, TableRegressor
 
 SHAPE = (6, 6)
 # Bytes with no pattern, from arithmetic that no release of NumPy will change.
@@ -43,6 +44,13 @@ MODELS = {
     "ridge-classifier": wm.KernelRidgeClassifier(kernel="matern", gamma=1e-6),
     "linear-svc": make_pipeline(wm.RangeScaler(), wm.LinearSVC()),
     "linear-svr": make_pipeline(wm.RangeScaler(), wm.LinearSVR(C=0.1)),
+    "table-regressor": make_pipeline(
+        wm.KernelEncoder((0,), regression=True, id_column=0),
+        TableRegressor(linear=True, has_ids=True),
+    ),
+    "table-classifier": BlendClassifier(
+        [TableClassifier(kernel="matern")], [2], [0, 1, 0], power=0.5, biases=[0, 0, 1]
+    ),
     "blend-classifier": BlendClassifier([wm.SVC(), wm.KNeighborsClassifier()], [2, 1], [0, 1, 0]),
     "blend-regressor": BlendRegressor([wm.SVR(), TransformedTarget(wm.SVR(), "log", -999)], [1, 2]),
     "tuned-costs": TunedPipeline([("knn", wm.KNeighborsClassifier())], costs=[1, 3, 1]),

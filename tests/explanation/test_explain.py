@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import table_models
 from saved_models import QUERIES
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
@@ -213,6 +214,36 @@ def test_similar_rows_are_the_nearest_that_the_model_holds(model, metric):
     held, query = getattr(fitted(model), "support_", np.arange(60)), np.full((1, 8), 0.4)
     nearest = held[np.argsort(metric(X[held] - query))[:4]]
     assert explain(model, query, n_similar=4).similar.tolist() == [nearest.tolist()]
+
+
+@pytest.mark.parametrize("name", [*table_models.OPTIONS, "values"])
+def test_the_table_model_against_the_enumeration(name):
+    model, rows = table_models.fitted(name), table_models.TRAIN
+    found = explain(model, rows[:1], background=rows[1:3], n_orders=128)
+    expected, base = enumerated(model.predict, rows[:1], rows[1:3])
+    assert found.is_exact == (name in ("one cell", "linear", "compact"))
+    assert found.score == pytest.approx(model.predict(rows[:1]))
+    assert_adds_up(found)
+    if name == "derived":  # A ratio's credit is halved between its two columns.
+        found, expected = found.contributions[0, [0, 3, 4]], expected[[0, 3, 4]]
+        np.testing.assert_allclose(found, expected, atol=0.15)
+        return
+    tolerance = 1e-6 if found.is_exact else 0.1 * np.abs(expected).max()
+    np.testing.assert_allclose(
+        [*found.contributions[0], *found.base], [*expected, base], 0, tolerance
+    )
+
+
+@pytest.mark.parametrize("name", ["one cell", "linear", "mixed", "cells", "compact", "classes"])
+def test_the_table_model_is_measured_against_its_training_rows(name):
+    model, rows = table_models.fitted(name), table_models.TRAIN
+    found = explain(model, rows)
+    assert_adds_up(found)
+    if name != "classes":
+        sizes = np.abs(found.contributions).mean()
+        assert np.abs(found.contributions.mean(axis=0)).max() < 0.2 * sizes
+    holds_rows = name not in ("linear", "compact")
+    assert found.similar[:, :1].ravel().tolist() == [*range(len(rows))] * holds_rows
 
 
 def test_a_words_contribution_is_that_of_its_terms():

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+import table_models
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
@@ -187,6 +188,14 @@ def test_a_calibrated_machine_of_virtual_copies(ours):
     model.fit(pixels, np.arange(30) % 3)
     found = exported(ours, model).run(["probabilities"], {"X": pixels.astype(np.float32)})
     assert_allclose(found[0], model.predict_proba(pixels), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [*table_models.OPTIONS, "values", "classes"])
+def test_the_table_model(ours, name):
+    model, rows = table_models.fitted(name), table_models.NEW.astype({"shop": str})
+    session = exported(ours, model)
+    assert_agrees(session, model, rows)
+    assert all(len(each) == 0 for each in answers(session, rows[:0]).values())
 
 
 def test_the_floor_is_inside(ours):

@@ -21,6 +21,8 @@ _TELLING_ARGUMENTS = (
     *("n_neighbors", "weights", "kernel", "loss", "nu", "C", "alpha"),
     *("degree", "gamma", "coef0", "epsilon", "class_weight"),
 )
+_TELLING_SWITCHES = ("mix", "derive", "linear", "has_ids", "compact")
+"""They are shown only when they are on."""
 
 
 def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
@@ -68,7 +70,10 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
         contents |= _rule(stored.model, contents.get("classes", []))
     if members := machines[0].members:
         contents["blend"] = [{"weight": m.weight, "steps": [*map(_call, m.parts)]} for m in members]
-    finals = (leaf.estimator for machine in machines for leaf in machine.leaves())
+    finals = [leaf.estimator for machine in machines for leaf in machine.leaves()]
+    if ridges := [each.ridge_ for each in finals if getattr(each, "ridge_", None)]:
+        contents["n_held_rows"] = max(len(ridge.rows) for ridge in ridges)
+        contents["n_cells"] = max(len(ridge.intercepts) for ridge in ridges)
     svms = [each for each in finals if hasattr(each, "support_")]
     if svms:
         contents["n_support"] = sum(len(svm.support_) for svm in svms)
@@ -104,7 +109,8 @@ def _call(step: Any) -> str:
     idle = {"weights"} if "estimators" in params else set()
     if kernel := KERNELS.get(params.get("kernel")):
         idle |= {"degree", "gamma", "coef0"} - {*kernel.parameters}
-    names = (name for name in _TELLING_ARGUMENTS if name not in idle)
+    names = [name for name in _TELLING_ARGUMENTS if name not in idle]
+    names += filter(params.get, _TELLING_SWITCHES)
     shown = (f"{name}={params[name]!r}" for name in names if params.get(name) is not None)
     return f"{type(step).__name__}({', '.join(shown)})"
 
@@ -145,6 +151,10 @@ def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
     if "picture_fit" in contents:
         shape = "x".join(map(str, contents["image"] or ()))
         facts["Pictures"] = f"read at {shape}, fitted by {contents['picture_fit']}"
+    if n_held := contents.get("n_held_rows"):
+        facts["Holds"] = (
+            f"{counted(n_held, 'training row')} in {counted(contents['n_cells'], 'cell')}"
+        )
     if "n_support" in contents:
         facts["Support vectors"] = f"{contents['n_support']:,}"
         facts["Largest KKT gap"] = f"{contents['kkt_gap']:.2g}"

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from widemargin.columns.dates import DateFeatures, Floats
-from widemargin.data.fields import Field, Kind, Overrides
+from widemargin.data.fields import Field, Kind, Overrides, Schema
 from widemargin.data.frames import (
     TableLike,
     apply_schema,
@@ -84,16 +84,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._check_positions()
         overrides = Overrides(categorical=tuple(int(at) + 1 for at in self.text_columns))
         table, _ = infer_table(X, overrides, keep_all=bool(self.text_columns))
-        self.schema_ = table.schema
+        self._adopt(table.schema)
         self._dates = DateFeatures.fit([column for _, column in _of_kind(table, Kind.DATE)])
         numbers = self._numbers(table)
         known = np.maximum(np.sum(~np.isnan(numbers), axis=0), 1)
         self.means_ = np.nansum(numbers / known, axis=0)
-        counts = [_counts(*pair) for pair in self._categorical(table)]
-        self.categories_ = [_kept(own, self._most_categories) for own in counts]
-        self._common_levels = sorted(
-            level for own in counts for level in own if own[level] >= FEWEST_IN_THE_CLEAR
-        )
+        pairs = self._categorical(table)
+        self.categories_ = [_kept(_counts(*pair), self._most_categories) for pair in pairs]
+        self._common_levels = [
+            level
+            for pair in _of_kind(table, Kind.CATEGORY)
+            for level, count in _counts(*pair).items()
+            if count >= FEWEST_IN_THE_CLEAR
+        ]
         return table
 
     def _encoded(self, table: Table) -> Floats:
@@ -161,11 +164,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         )
 
     def _categorical(self, table: Table) -> list[tuple[Field, Column]]:
-        found = list(_of_kind(table, Kind.CATEGORY))
-        if not self.text_columns:
-            return found
-        by_position = dict(zip(self.schema_.columns_of(Kind.CATEGORY), found, strict=True))
-        return [by_position[at] for at in self._category_columns()]
+        fields = table.schema.features
+        return [(fields[at], table.columns[at]) for at in self._category_places]
+
+    def _adopt(self, schema: Schema) -> None:
+        self.schema_ = schema
+        owners = [at for at, field in enumerate(schema.features) for _ in range(field.size)]
+        self._category_places = [owners[at] for at in self._category_columns()]
 
     def _numbers(self, table: Table) -> Floats:
         """With NaN for a gap."""
@@ -188,17 +193,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _restore(self, state: State) -> None:
         restore_input(self, state)
         self.categories_ = [[str(name) for name in names] for names in state["categories"]]
-        self.schema_ = restored_schema(state["schema"])
-        fields = self.schema_.features
+        schema, self.means_ = restored_schema(state["schema"]), checked(state, "means", (None,))
+        if schema.n_features > len(self.means_) + len(schema.fields):
+            raise ValueError("its means do not match its columns")
+        self._adopt(schema)
+        fields = schema.features
         self._dates = DateFeatures.restored(
             state["dates"], sum(f.kind is Kind.DATE for f in fields)
         )
         self._common_levels = [
             it for field in fields for it in field.levels if not digest_parts(it)
         ]
-        self.means_ = checked(state, "means", (None,))
-        if self.schema_.n_features > len(self.means_) + len(self.schema_.fields):
-            raise ValueError("its means do not match its columns")
         if len(self._names(None)) != len(self.means_) + sum(map(len, self.categories_)):
             raise ValueError("its means do not match its columns")
 

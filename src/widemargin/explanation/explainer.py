@@ -1,9 +1,8 @@
 """`explain`: each row's score, taken apart by column."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from functools import reduce
 from math import prod
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from widemargin.errors import InputError
 from widemargin.explanation.game import Attribution, Game
 from widemargin.explanation.players import Indices
 from widemargin.explanation.result import Explanation, Word
+from widemargin.explanation.table import terms_of
 from widemargin.explanation.words import split_words, text_columns
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores, each_transformed, transformed
@@ -91,9 +91,13 @@ class Explainer:
         self._image = None if has_vectors else _image_shape(image, self._first, len(self._columns))
         columns = [at for at, field in enumerate(schema.features) for _ in range(field.size)]
         given = None if background is None else self._read(background)[0]
-        self._games = {
-            leaf: Game(leaf, columns, self._image, given, n_orders) for leaf in parts.leaves()
-        }
+        total = sum(abs(leaf.weight) for leaf in parts.leaves()) or 1
+        self._games: dict[Game, Model] = {}
+        for seed, leaf in enumerate(parts.leaves()):
+            # Members walk different orders, so their errors partly cancel, and each needs fewer.
+            own = 2 * max(round(n_orders // 2 * (abs(leaf.weight) / total) ** 0.5), 1)
+            for steps, functions in terms_of(leaf):
+                self._games[Game(steps, functions, columns, self._image, given, own, seed)] = leaf
 
     def explain(self, X: TableLike, n_similar: int = _USUAL_SIMILAR) -> Explanation:
         _check_count("n_similar", n_similar, 0)
@@ -101,14 +105,14 @@ class Explainer:
         with config_context(transform_output="default"):
             rows, predicted = self._read(X)
             contrast = self._contrast(rows, predicted)
-            outputs = each_transformed(rows, [game.columnwise for game in games.values()])
-            features = {leaf: game.features(next(outputs)) for leaf, game in games.items()}
+            outputs = each_transformed(rows, [game.columnwise for game in games])
+            features = {game: game.features(next(outputs)) for game in games}
             has_terms = any(map(is_sparse, features.values()))
             texts = list(text_columns(rows, self._schema, self._first)) if has_terms else []
-            by_leaf = {
-                leaf: game.attribute(features[leaf], contrast, texts, in_blend=leaf is not model)
-                for leaf, game in games.items()
-            }
+            by_leaf = defaultdict(list)
+            for game, leaf in games.items():
+                own = game.attribute(features[game], contrast, texts, in_blend=leaf is not model)
+                by_leaf[leaf].append(own)
             similar = self._similar(features, n_similar)
         words = [
             [(self._columns[c.position], word) for c in texts for word in split_words(c.texts[row])]
@@ -125,7 +129,7 @@ class Explainer:
             base=found.base,
             favoured=favoured,
             rival=rival,
-            is_exact=_is_linear(model) and all(games[m].is_exact(features[m]) for m in games),
+            is_exact=_is_linear(model) and all(map(Game.is_exact, games, features.values())),
             similar=similar,
             words=valued if texts else None,
             image_shape=self._image,
@@ -152,10 +156,10 @@ class Explainer:
         rivals = np.where(is_predicted, -np.inf, scores).argmax(axis=1)
         return np.column_stack([is_predicted.argmax(axis=1), rivals])
 
-    def _similar(self, features: Mapping[Model, Rows], count: int) -> Indices:
+    def _similar(self, features: Mapping[Game, Rows], count: int) -> Indices:
         """By the heaviest member that holds rows."""
-        for leaf in sorted(features, key=lambda leaf: -abs(leaf.weight)):
-            found = self._games[leaf].nearest(features[leaf], 0 if leaf.holds_copies else count)
+        for game in sorted(features, key=lambda game: -abs(self._games[game].weight)):
+            found = game.nearest(features[game], count)
             if found.size:
                 break
         fitted_rows = getattr(self._model.fitted, "training_rows_", None)
@@ -163,7 +167,7 @@ class Explainer:
 
 
 def _combined(
-    model: Model, by_leaf: Mapping[Model, Attribution], contrast: Indices, n_words: list[int]
+    model: Model, by_leaf: Mapping[Model, list[Attribution]], contrast: Indices, n_words: list[int]
 ) -> Attribution:
     if model.members:
         terms = []
@@ -171,14 +175,14 @@ def _combined(
             # Of two classes, an inner blend's class scores are its decision value and its negative.
             factor = member.weight * (2 if member.members and member.intercepts.size == 2 else 1)
             terms.append([factor * part for part in _combined(member, by_leaf, contrast, n_words)])
-        score, base, *others = (reduce(add, parts) for parts in zip(*terms, strict=True))
+        score, base, *others = Attribution.sum(terms)
         constant = model.intercepts
         if contrast.size:
             offsets = model.estimator.offsets
             constant = (constant + (0 if offsets is None else offsets))[contrast] @ [1, -1]
         found = Attribution(score + constant, base + constant, *others)
     else:
-        found = by_leaf[model]
+        found = Attribution.sum(by_leaf[model])
     for link in model.links:  # Each column keeps the share that it has on the scale of the fit.
         score, base = link.inverse(found.score), link.inverse(found.base)
         gaps = found.score - found.base

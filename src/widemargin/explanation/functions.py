@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
 
+from widemargin.engine.expansion import Expansion
+from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.rows import Rows, written_out
 from widemargin.errors import InputError
@@ -21,6 +23,14 @@ from widemargin.svm.base import SupportVectorMachine
 class Functions:
     """The decision values of an SVM's pairs, another classifier's class scores, or a prediction."""
 
+    expansion: Expansion | None = None
+    kernel: Kernel | None = None
+    vectors: Rows | None = None
+    """The training rows that it holds."""
+    positions: Indices = np.empty(0, np.intp)
+    """Theirs in the training data, if they are real rows."""
+    _are_pairs = False
+
     def __init__(self, model: Model) -> None:
         self.estimator = estimator = unnamed(model.estimator)
         for name, given in {"kernel": "kernel values", "metric": "distances"}.items():
@@ -31,12 +41,12 @@ class Functions:
                 )
         self.expansion = model.expansion
         self._are_pairs = isinstance(estimator, SupportVectorMachine) and is_classifier(estimator)
-        self.vectors: Rows | None = None
-        """The training rows that it holds."""
         if isinstance(estimator, NeighborSearch):
             self.vectors = written_out(estimator._index.references)
         elif self.expansion and hasattr(estimator, "kernel"):
-            self.vectors = written_out(self.expansion.vectors)
+            self.kernel, self.vectors = self.expansion.kernel, written_out(self.expansion.vectors)
+        if self.vectors is not None and not model.holds_copies:
+            self.positions = getattr(estimator, "support_", np.arange(self.vectors.shape[0]))
 
     def __call__(self, X: Rows) -> Floats:
         """[row][function]"""
@@ -75,12 +85,10 @@ class Functions:
 
     def nearest(self, X: Rows, count: int) -> Indices:
         """The positions in training of the rows that it holds nearest to each of X."""
-        if self.vectors is None or not (count := min(count, self.vectors.shape[0])):
+        if not (count := min(count, len(self.positions))):
             return np.empty((X.shape[0], 0), np.intp)
-        index = self._index if self.expansion else self.estimator
-        found = np.asarray(index.kneighbors(self._weighted(X), count)[1], np.intp)
-        support = getattr(self.estimator, "support_", None)
-        return found if support is None else support.astype(np.intp)[found]
+        index = self._index if self.kernel else self.estimator
+        return np.asarray(self.positions[index.kneighbors(self._weighted(X), count)[1]], np.intp)
 
     @cached_property
     def _index(self) -> NearestNeighbors:
@@ -88,9 +96,8 @@ class Functions:
 
     @property
     def _power(self) -> int:
-        assert self.expansion
-        return 1 if self.expansion.kernel.definition.quantity == "manhattan" else 2
+        return 1 if self.kernel and self.kernel.definition.quantity == "manhattan" else 2
 
     def _weighted(self, X: Rows) -> Rows:
-        weights = self.expansion.kernel.weights if self.expansion else None
+        weights = self.kernel.weights if self.kernel else None
         return X if weights is None else X @ sparse.diags_array(np.power(weights, 1 / self._power))

@@ -1,8 +1,9 @@
-"""The Shapley values of a model that is no blend."""
+"""The Shapley values of some steps and the functions that follow them."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial, reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,9 +20,8 @@ from widemargin.explanation.sampled import Walks
 from widemargin.explanation.steps import split_steps, trace_sources
 from widemargin.explanation.words import TextColumn, word_values
 from widemargin.model.steps import transformed
-from widemargin.model.structure import Model
 
-_MOST_BACKGROUND_ROWS = 64
+_MOST_HELD_ROWS, _MOST_BACKGROUND_ROWS = 2**14, 64
 _MOST_PATCHES_ACROSS = 10
 _BATCH_VALUES = 2**22
 
@@ -36,23 +36,29 @@ class Attribution(NamedTuple):
     words: Floats | float = 0.0
     """All the words of one row after another, if the model reads any."""
 
+    @classmethod
+    def sum(cls, terms: Iterable[Iterable[Any]]) -> "Attribution":
+        return cls(*(reduce(add, parts) for parts in zip(*terms, strict=True)))
+
 
 class Game:
     """It is played on the features that the `columnwise` steps give."""
 
     def __init__(
         self,
-        model: Model,
+        steps: Sequence[Any],
+        functions: Functions,
         columns: Sequence[int],
         image: tuple[int, ...] | None,
         background: TableLike | None,
         n_orders: int,
+        seed: int,
     ) -> None:
         """`columns` has the column of each input, since a column of vectors has many."""
-        self.columnwise, self._mixing = split_steps(model.steps)
-        self._functions = Functions(model)
+        self.columnwise, self._mixing = split_steps(steps)
         self._sources, self._n_columns = trace_sources(self.columnwise, columns), columns[-1] + 1
-        self._image, self._given_background, self._n_orders = image, background, n_orders
+        self._functions, self._image, self._given_background = functions, image, background
+        self._n_orders, self._seed = n_orders, seed
 
     def features(self, rows: TableLike) -> Rows:
         """The output of the columnwise steps, in the form that the other methods take."""
@@ -120,8 +126,8 @@ class Game:
             if len(background) > _MOST_BACKGROUND_ROWS:
                 background = players.draw(background, _MOST_BACKGROUND_ROWS)
             return product_values(expansion, weights, X, background, players)
-        found = np.array([self._walks.values(x) @ own for x, own in zip(X, weights, strict=True)])
-        return weights @ self._walks.base, found
+        found = map(np.matmul, self._walks.values(X[:, None]), weights)
+        return weights @ self._walks.base, np.array(list(found))
 
     def _sparse_values(self, X: Rows, weights: Floats) -> tuple[Floats, Floats]:
         """The same where each stored entry is a player, and is zero when it is absent."""
@@ -136,7 +142,8 @@ class Game:
             elif len(x):
                 evaluate = partial(self._values_at, places, X.shape[1])
                 starts = np.zeros((self._n_orders // 2, len(x)))
-                found[entries] = Walks(evaluate, starts, np.arange(len(x))).values(x) @ own
+                walks = Walks(evaluate, starts, np.arange(len(x)), self._seed)
+                found[entries] = next(walks.values(x[None, None])) @ own
         return base, found
 
     def _values_at(self, places: Indices, width: int, entries: Floats) -> Floats:
@@ -180,6 +187,7 @@ class Game:
         rows = self._functions.vectors
         can_go_back = all(hasattr(step, "inverse_transform") for step in self._mixing)
         if rows is not None and rows.shape[0] and can_go_back:
+            rows = rows[:: 1 + rows.shape[0] // _MOST_HELD_ROWS]
             for step in reversed(self._mixing):
                 rows = step.inverse_transform(rows)
             return np.asarray(dense(rows))
@@ -188,4 +196,6 @@ class Game:
 
     @cached_property
     def _walks(self) -> Walks:
-        return Walks.from_background(self._values, self._background, self._players, self._n_orders)
+        return Walks.from_background(
+            self._values, self._background, self._players, self._n_orders, self._seed
+        )

@@ -1,6 +1,7 @@
 """A model's answers to rows that it was not fitted on, and to changed copies of them."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,6 @@ from sklearn.pipeline import make_pipeline
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.explanation.players import Floats, Indices
-from widemargin.model.blend import BlendClassifier, BlendRegressor
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import transformed
 from widemargin.model.structure import Model
@@ -93,8 +93,6 @@ def thinned(model: BaseEstimator, X: Table | Rows) -> BaseEstimator:
         return model
     blend, rows = parts.estimator, transformed(X[:_THINNING_ROWS], parts.steps)
     scores, weights = np.array(list(blend.member_scores(rows))), np.array(blend.weights)
-    if has_classes := is_classifier(blend):
-        scores -= scores.mean(axis=2, keepdims=True)
     means = scores.mean(axis=1)
     terms = (scores - means[:, None]).reshape(len(scores), -1).T
     whole = terms @ weights
@@ -110,7 +108,8 @@ def thinned(model: BaseEstimator, X: Table | Rows) -> BaseEstimator:
             break
     members = [blend.estimators_[at] for at in kept]
     constant = (parts.intercepts + weights @ means - own @ means[kept]).tolist()
-    few = (BlendClassifier if has_classes else BlendRegressor)(members, own.tolist(), constant)
+    few = copy(blend).set_params(estimators=members, weights=own.tolist())
+    few.set_params(**{"intercepts" if is_classifier(blend) else "intercept": constant})
     steps = make_pipeline(*parts.steps, few._adopt(members)).steps
     return TunedPipeline(steps, floor=getattr(model, "floor", None))
 

@@ -49,12 +49,12 @@ class Players:
         width = len(self.of_feature)
         return sparse.csr_array((np.ones(width), (self.of_feature, np.arange(width))))
 
-    def draw(self, rows: Floats, size: int) -> Floats:
+    def draw(self, rows: Floats, size: int, seed: int = 0) -> Floats:
         """Rows in which each player takes its values from `rows`, independently of the others.
 
         The values are evenly spaced in rank, so that few of them stand for all.
         """
-        random, drawn = np.random.default_rng(0), np.empty((size, rows.shape[1]))
+        random, drawn = np.random.default_rng(seed), np.empty((size, rows.shape[1]))
         ranks = (2 * np.arange(size) + 1) * len(rows) // (2 * size)
         for own in self:
             values = rows[:, own]

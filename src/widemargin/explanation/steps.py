@@ -98,7 +98,8 @@ def _is_columnwise(step: Any) -> bool:
         return step.func is None
     if isinstance(step, MetricLearner):
         return step._mixing is None
-    return isinstance(step, (*_COLUMNWISE, TfidfTransformer)) or takes_documents(step)
+    is_known = isinstance(step, (*_COLUMNWISE, TfidfTransformer)) or takes_documents(step)
+    return is_known or getattr(step, "is_columnwise", False)
 
 
 def _names_out(step: Any, names: list[str]) -> list[str]:

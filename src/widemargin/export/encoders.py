@@ -19,8 +19,11 @@ def encoded(encoder: TableEncoder, graph: Graph, x: Features) -> Value:
     if (len(positions), len(schema.columns_of(Kind.DATE))) != (len(x.categories), len(x.dates)):
         raise UnexportableError("its encoders disagree about the kinds of its columns.")
     fields = [field for field in schema.features if field.kind is Kind.CATEGORY]
-    order = map(positions.index, encoder._category_columns())
-    categorical = [(fields[at], level_codes(graph, x.categories[at], fields[at])) for at in order]
+    coded = {
+        at: (field, level_codes(graph, strings, field))
+        for at, field, strings in zip(positions, fields, x.categories, strict=True)
+    }
+    categorical = [coded[at] for at in encoder._category_columns()]
 
     def looked_up(field: Field, codes: Value, names: Sequence[str]) -> Value:
         """`places` for each row."""
@@ -32,7 +35,7 @@ def encoded(encoder: TableEncoder, graph: Graph, x: Features) -> Value:
         place = apply("Unsqueeze", looked_up(*column, names), [1])
         blocks.append(graph.as_float64(apply("Equal", place, np.arange(len(names)))))
     if len(encoder.means_):
-        trends = getattr(encoder, "trends", True)
+        trends = bool(getattr(encoder, "trends", True))
         columns = [x.numbers, *_date_features(encoder._dates, graph, x.dates, trends=trends)]
         numbers = apply("Concat", *filter(None, columns), axis=1)
         blocks.insert(0, filled(graph, numbers, encoder.means_))
@@ -43,6 +46,9 @@ def encoded(encoder: TableEncoder, graph: Graph, x: Features) -> Value:
         for at, means in zip(encoder._many, encoder._means, strict=True):
             table = np.pad(means.values, ((0, 1), (0, 0)))
             blocks.append(apply("Gather", table, looked_up(*categorical[at], means.levels)))
+        if encoder.id_column is not None:
+            number = looked_up(*coded[encoder.id_column], encoder._ids)
+            blocks.append(graph.as_float64(apply("Unsqueeze", number, [1])))
     return apply("Concat", *blocks, axis=1)
 
 

@@ -87,10 +87,13 @@ class Graph:
         outputs = list(map(helper.make_empty_tensor_value_info, results))
         return helper.make_graph(nodes, self._new_name("body"), inputs, outputs)
 
-    def in_blocks(self, function: Callable[[Value], Value], x: Value, row_values: int) -> Value:
+    def in_blocks(
+        self, function: Callable[[Value], Value], x: Value, row_values: int = _BLOCK_VALUES
+    ) -> Value:
         """A function from matrix to matrix, applied to a few rows at a time.
 
         It holds `row_values` numbers for each row, which for a whole batch could fill the memory.
+        By default it is given one row at a time.
         """
         apply = self.apply
 

@@ -12,7 +12,10 @@ from widemargin.export.graph import Graph, Value
 from widemargin.export.inputs import Features
 from widemargin.export.kernels import expansion_values
 from widemargin.export.parts import check_votes
+from widemargin.export.table import table_values
+from widemargin.model.blend import SOFTPLUS_TAIL
 from widemargin.model.structure import Model
+from widemargin.ridge.table import TableMachine
 from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.rule import Rule
 
@@ -50,19 +53,23 @@ def response(model: Model, graph: Graph, inputs: Mapping[Model, Features]) -> Re
 
 def _leaf(model: Model, graph: Graph, x: Features) -> Response:
     check_votes(estimator := model.estimator)
-    if (expansion := model.expansion) is None:
+    is_svm = isinstance(estimator, SupportVectorMachine)
+    if isinstance(estimator, TableMachine):
+        values, width = table_values(estimator, graph, x.matrix), estimator.offsets_.shape[1]
+    elif expansion := model.expansion:
+        if expansion.kernel.kind == "precomputed" != estimator.kernel:
+            raise UnexportableError(
+                f"its {estimator.kernel} kernel is computed by scikit-learn, and has no ONNX form."
+            )
+        rows = x.matrix
+        if is_svm and estimator.kernel == "precomputed":
+            rows = graph.apply("Gather", rows, estimator.support_, axis=1)
+        values, width = expansion_values(graph, rows, expansion), len(expansion.intercept)
+    else:
         raise UnexportableError(
             f"it holds a {type(estimator).__name__}, and only SVMs, ridge and linear models, and "
             "blends of them, can be exported. Tune with --family svm,ridge."
         )
-    rows, is_svm = x.matrix, isinstance(estimator, SupportVectorMachine)
-    if expansion.kernel.definition.quantity == "given":
-        if estimator.kernel != "precomputed":
-            raise UnexportableError(
-                f"its {estimator.kernel} kernel is computed by scikit-learn, and has no ONNX form."
-            )
-        rows = graph.apply("Gather", rows, estimator.support_, axis=1) if is_svm else rows
-    values, width = expansion_values(graph, rows, expansion), len(expansion.intercept)
     if is_svm and is_classifier(estimator):
         return _by_votes(model, graph, values)
     has_labels = is_classifier(estimator) or (is_svm and estimator._formulation == "one_class")
@@ -75,6 +82,12 @@ def _blend(model: Model, graph: Graph, inputs: Mapping[Model, Features]) -> Resp
     total = apply("Sum", *terms, model.intercepts)
     if not is_classifier(blend := model.estimator):
         return Response(total, members[model.members[0]].width)
+    if blend.power is not None:  # onnxruntime has Softplus only in float32.
+        z = apply("Max", total, SOFTPLUS_TAIL)
+        rest = apply("Log", apply("Add", apply("Exp", apply("Neg", apply("Abs", z))), 1.0))
+        soft = apply("Log", apply("Add", apply("Max", z, 0.0), rest))
+        scaled = apply("Mul", apply("Add", soft, apply("Sub", total, z)), float(blend.power))
+        total = apply("Add", scaled, np.array(blend.biases, float))
     values = apply("Add", total, np.array(0 if blend.offsets is None else blend.offsets, float))
     if (width := len(blend.classes_)) == 2:
         values, width = apply("MatMul", values, [[-1.0], [1.0]]), 1

@@ -59,7 +59,7 @@ def _scaled(scaler: BaseEstimator, graph: Graph, x: Features) -> Value:
     factor[ranges.columns] = (ranges.upper - ranges.lower) / (ranges.maxima - ranges.minima)
     low[ranges.columns], high[ranges.columns] = ranges.lower, ranges.upper
     values = apply("Add", apply("Mul", apply("Sub", x.matrix, origin), factor), low)
-    return _clipped(graph, values, low, high) if ranges.clips else values
+    return clipped(graph, values, low, high) if ranges.clips else values
 
 
 @transformed.register(PCA)
@@ -99,12 +99,12 @@ def _warped(graph: Graph, x: Value, learner: MetricLearner) -> Value:
 
     def warp(block: Value) -> Value:
         offsets = apply("Sub", apply("Unsqueeze", block, [1]), starts)
-        shares = _clipped(graph, apply("Div", offsets, np.where(widths, widths, 1)), least, most)
+        shares = clipped(graph, apply("Div", offsets, np.where(widths, widths, 1)), least, most)
         return apply("ReduceSum", apply("Mul", shares, rises), [1], keepdims=0)
 
     return graph.in_blocks(warp, x, widths.size)
 
 
-def _clipped(graph: Graph, x: Value, low: Floats, high: Floats) -> Value:
+def clipped(graph: Graph, x: Value, low: Floats, high: Floats) -> Value:
     """ONNX's Clip takes only one pair of limits."""
     return graph.apply("Min", graph.apply("Max", x, low), high)

@@ -17,6 +17,9 @@ from widemargin.validation.formulas import softmax
 
 Floats = NDArray[np.float64]
 
+SOFTPLUS_TAIL = -18.0
+"""Below it, log(softplus(z)) is z to within 1e-8."""
+
 
 class Blend(BaseEstimator):
     """Fitted members may share their first steps, which then run once in a call."""
@@ -83,6 +86,10 @@ class BlendClassifier(ClassifierMixin, Blend):
     offsets : list of float, optional
         Added to each class's score for `predict` and `decision_function` only. Stored models
         may have them, where `tune` now gives its pipeline a rule.
+    power : float, optional
+    biases : list of float, optional
+        With a power, each class's sum z becomes power * log(softplus(z)) + its bias. That suits
+        scores from least squares, which are more like probabilities than like their logarithms.
     """
 
     def __init__(
@@ -91,11 +98,15 @@ class BlendClassifier(ClassifierMixin, Blend):
         weights: Sequence[float],
         intercepts: Sequence[float],
         offsets: Sequence[float] | None = None,
+        power: float | None = None,
+        biases: Sequence[float] | None = None,
     ) -> None:
         self.estimators = estimators
         self.weights = weights
         self.intercepts = intercepts
         self.offsets = offsets
+        self.power = power
+        self.biases = biases
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class with the largest decision value."""
@@ -112,16 +123,23 @@ class BlendClassifier(ClassifierMixin, Blend):
         return softmax(self._logits(X))
 
     def _logits(self, X: ArrayLike) -> Floats:
-        return self._weighted_sum(X) + np.asarray(self.intercepts, np.float64)
+        sums: Floats = self._weighted_sum(X) + np.asarray(self.intercepts)
+        if self.power is None:
+            return sums
+        softened = np.log(np.logaddexp(0, np.maximum(sums, SOFTPLUS_TAIL)))
+        softened += np.minimum(sums - SOFTPLUS_TAIL, 0)
+        return np.asarray(self.power * softened + np.asarray(self.biases))
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         super()._adopt(fitted)
         self.classes_ = fitted[0].classes_
-        terms = [self.intercepts, *([] if self.offsets is None else [self.offsets])]
+        terms: list[Any] = [self.intercepts, *([] if self.offsets is None else [self.offsets])]
+        terms += [] if self.power is None else [self.biases]
         if not (
             all(np.array_equal(member.classes_, self.classes_) for member in fitted)
             and all(np.shape(each) == self.classes_.shape for each in terms)
             and np.isfinite(terms).all()
+            and np.isfinite(self.power or 0)
         ):
             raise ValueError("a blend needs a finite intercept for each class of its members")
         return self

@@ -1,6 +1,6 @@
 """The linear part of a table's model, which goes on where the training rows end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,6 +26,8 @@ class Trend:
     high: Floats
     coef: Floats
     intercept: Floats
+    centres: Floats
+    """The columns' means, from which an explanation measures a row."""
 
     @classmethod
     def fit(cls, X: Floats, targets: Floats, weights: Floats) -> Self:
@@ -43,7 +45,7 @@ class Trend:
         spreads[spreads <= 1e-12 * sizes] = np.inf
         ridge = RidgeCV(_ALPHAS).fit((X - centres) / spreads, targets, weights / weights.mean())
         coef = np.atleast_2d(ridge.coef_).T / spreads[:, None]
-        return cls(low, high, coef, ridge.intercept_ - centres @ coef)
+        return cls(low, high, coef, ridge.intercept_ - centres @ coef, centres)
 
     @classmethod
     def restored(cls, state: State, width: int, n_outputs: int) -> Self:
@@ -51,6 +53,7 @@ class Trend:
         shapes = {
             "low": (width,),
             "high": (width,),
+            "centres": (width,),
             "coef": (width, n_outputs),
             "intercept": (n_outputs,),
         }
@@ -65,7 +68,7 @@ class Trend:
 
     def times(self, factors: Floats, shift: Floats | float = 0) -> "Trend":
         """With these combinations of its outputs, as [output][new output]."""
-        return Trend(self.low, self.high, self.coef @ factors, self.intercept @ factors + shift)
+        return replace(self, coef=self.coef @ factors, intercept=self.intercept @ factors + shift)
 
     def discriminant(self, X: Floats, codes: np.ndarray) -> "Trend":
         """From least squares on the classes' signs to linear discriminant analysis of its values.
