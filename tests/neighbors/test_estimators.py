@@ -19,7 +19,6 @@ from widemargin import (
     load_model,
     save_model,
 )
-from widemargin.neighbors.base import NeighborSearch
 
 KINDS = [KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors]
 rng = np.random.default_rng(0)
@@ -114,9 +113,9 @@ def test_models_survive_saving_and_pickling(kind, y, options, rows, tmp_path):
     ],
 )
 def test_one_search_for_each_fold_and_metric_scores_every_k(kind, y, scoring, monkeypatch):
-    searches, kneighbors = [], NeighborSearch.kneighbors
+    searches, kneighbors = [], kind.kneighbors
     monkeypatch.setattr(
-        NeighborSearch, "kneighbors", lambda *args: searches.append(args) or kneighbors(*args)
+        kind, "kneighbors", lambda *args: searches.append(args) or kneighbors(*args)
     )
     grid = {"n_neighbors": [1, 4, 9], "weights": ["uniform", "distance"], "p": [1, 2]}
     grid = {f"{kind.__name__.lower()}__{name}": values for name, values in grid.items()}

@@ -56,17 +56,17 @@ def in_threads(
     with ThreadPoolExecutor(threads) as pool:
         futures = map(submit, enumerate(arguments))
         try:
-            yield from in_order(futures, threads, fractions)
+            yield from in_order(futures, 2 * threads, fractions)
         finally:
             stopped.set()
 
 
-def in_order(futures: Iterator[Future[T]], threads: int, fractions: list[float]) -> Generator[T]:
-    """The futures' results, with two futures for each thread under way at most.
+def in_order(futures: Iterator[Future[T]], ahead: int, fractions: list[float]) -> Generator[T]:
+    """The futures' results, with at most `ahead` of them under way.
 
     `fractions` says how far each task has come, for the listener.
     """
-    pending, report = deque(islice(futures, 2 * threads)), listener.get()
+    pending, report = deque(islice(futures, ahead)), listener.get()
     try:
         while pending:
             is_done = wait([pending[0]], _SECONDS_BETWEEN_REPORTS).done

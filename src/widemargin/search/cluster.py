@@ -22,7 +22,6 @@ from widemargin.engine.machine import class_pairs
 from widemargin.engine.pairs import can_be_split, join_pairs, solve_pair
 from widemargin.engine.tasks import Arguments, in_order
 from widemargin.engine.training import Fit, Path, Solution, TrainingSet, train
-from widemargin.engine.watch import listener
 from widemargin.errors import InputError, reraise_bug
 
 T = TypeVar("T")
@@ -81,29 +80,35 @@ class Cluster:
                 self._client.register_plugin(_Piece(pickled[start : start + _PIECE_BYTES]), name)
                 registered.callback(self._forget, name)
             del pickled
-            yield Holding(self._client, names)
+            yield Holding(self, names)
 
     def _forget(self, plugin: str) -> None:
         if self._client.status == "running":
             self._client.unregister_worker_plugin(plugin)
 
-    def map(self, function: Callable[..., T], arguments: Arguments) -> Iterator[T]:
-        """As `in_threads`. The scheduler keeps a task's arguments until its result is here."""
-        fractions, threads = [0.0] * length_hint(arguments), sum(self._client.nthreads().values())
-        pool = self._client.get_executor(pure=False)
+    def map(
+        self, function: Callable[..., T], arguments: Arguments, ahead: int | None = None
+    ) -> Iterator[T]:
+        """As `in_threads`, or with so many tasks under way. The scheduler keeps a task's arguments
+        until its result is here, so a worker may die."""
+        ahead = ahead or 2 * max(sum(self._client.nthreads().values()), 1)
+        fractions, pool = [0.0] * length_hint(arguments), self._client.get_executor(pure=False)
 
         def submit(each: tuple[Any, ...]) -> Any:
             # Dask would rather have large data scattered, but that dies with its worker.
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
                 return pool.submit(_run, _Call(__version__, function, each))
 
-        with _explained():
-            for done, result in enumerate(
-                in_order(map(submit, arguments), threads or 1, fractions)
-            ):
+        try:
+            for done, result in enumerate(in_order(map(submit, arguments), ahead, fractions)):
                 if fractions:
                     fractions[done] = 1.0
                 yield result
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise InputError(
+                f"The cluster gave up on a task ({error}). Check that the scheduler is running "
+                "and that the workers have enough memory."
+            ) from error
 
     def train(
         self, data: TrainingSet, paths: Sequence[Path], n_jobs: int | None, cache_size: float | str
@@ -125,25 +130,14 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Holding:
-    client: Any
+    cluster: Cluster
     names: Sequence[str]
     """Of the plugins that have the payload's pieces."""
 
     def map(self, function: Callable[..., T], jobs: Sequence[Any]) -> Iterator[tuple[int, T]]:
-        """Each job's number and function(payload, job, cache_size), as they finish."""
-        calls = [_Call(__version__, _with_payload, (self.names, function, job)) for job in jobs]
-        numbers = {future: n for n, future in enumerate(self.client.map(_run, calls, pure=False))}
-        report = listener.get()
-        try:
-            with _explained():
-                for future in distributed.as_completed(list(numbers), loop=self.client.loop):
-                    yield numbers[future], future.result()
-                    del numbers[future]
-                    if report:
-                        report(1 - len(numbers) / len(jobs))
-        finally:
-            if self.client.status == "running":
-                self.client.cancel(list(numbers))
+        """Each job's number and function(payload, job, cache_size). All are sent at once."""
+        calls = [(self.names, function, job) for job in jobs]
+        return enumerate(self.cluster.map(_with_payload, calls, len(calls)))
 
 
 @dataclass(eq=False)
@@ -159,17 +153,6 @@ class _Call:
     version: str
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (distributed.KilledWorker, CancelledError) as error:
-        raise InputError(
-            f"The cluster gave up on a task ({error}). Check that the scheduler is running "
-            "and that the workers have enough memory."
-        ) from error
 
 
 async def _ping(address: str) -> None:

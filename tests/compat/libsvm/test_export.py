@@ -7,8 +7,6 @@ from problems import blobs
 from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, KernelRidgeClassifier, RangeScaler, save_model
-from widemargin.compat.model import KERNEL_PARAMETERS
-from widemargin.engine.kernels import KERNELS
 from widemargin.model.blend import BlendClassifier
 
 X, Y = blobs(40, 3)
@@ -19,8 +17,7 @@ X, Y = blobs(40, 3)
     [
         *(
             (SVC(kernel=name), f"no {name} kernel")
-            for name in KERNELS
-            if name not in KERNEL_PARAMETERS
+            for name in ("laplacian", "matern", "tanimoto", "chi2")
         ),
         (SVC(gamma=[1, 2, 3]), "a gamma for each column"),
         (make_pipeline(RangeScaler(clip=True), SVC()), "clip"),
