@@ -28,7 +28,7 @@ class Estimator(BaseEstimator):
     """A subclass is a dataclass, whose fields are `Annotated` with scikit-learn's constraints."""
 
     _parameter_constraints: ClassVar[dict[str, list[object]]] = {}
-    _fitted_attribute: ClassVar[str]
+    _fitted_attribute: ClassVar[str] = "n_features_in_"
     """What a fit sets last, so that one that failed does not count."""
 
     def __init_subclass__(cls, **options: Any) -> None:
