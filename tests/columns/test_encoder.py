@@ -30,6 +30,13 @@ def test_it_agrees_with_scikit_learns_imputer_and_encoder(seed, height):
     np.testing.assert_allclose(ours.transform(new), peer.fit(train).transform(new), atol=1e-12)
 
 
+def test_a_later_row_may_be_a_dictionary():
+    train = table(np.random.default_rng(0), 20, ["red", "blue"])
+    encoder, records = TableEncoder().fit(train), train.to_dict("records")
+    found = np.r_[encoder.transform(records[0]), encoder.transform(records[1:])]
+    np.testing.assert_array_equal(found, encoder.transform(train))
+
+
 def test_missing_text_is_a_category_of_its_own():
     encoder = TableEncoder([0]).fit([["red", 1], [None, 3], [np.nan, None]])
     assert encoder.get_feature_names_out(["colour", "n"]).tolist() == ["n", "colour=", "colour=red"]

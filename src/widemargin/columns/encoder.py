@@ -18,6 +18,7 @@ from widemargin.data.frames import (
     infer_table,
     is_frame,
     is_list_of_texts,
+    is_record,
 )
 from widemargin.data.levels import FEWEST_IN_THE_CLEAR, digest_parts
 from widemargin.data.stored import plain_schema, restored_schema
@@ -70,7 +71,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if not hasattr(self, "schema_"):
             check_is_fitted(self)
         is_read = isinstance(X, Table) and X.shape[1] == self.schema_.n_features
-        cells = X if is_read or is_frame(X) else self._checked(X, reset=False)
+        cells = X if is_read or is_frame(X) or is_record(X) else self._checked(X, reset=False)
         return self._encoded(apply_schema(cells, self.schema_))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
@@ -168,13 +169,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return [(fields[at], table.columns[at]) for at in self._category_places]
 
     def _adopt(self, schema: Schema) -> None:
+        """Where each kind is among a table's columns is found once, and not for each row."""
         self.schema_ = schema
+        self._number_places = [at for at, it in enumerate(schema.features) if it.kind.is_numeric]
         owners = [at for at, field in enumerate(schema.features) for _ in range(field.size)]
         self._category_places = [owners[at] for at in self._category_columns()]
 
     def _numbers(self, table: Table) -> Floats:
         """With NaN for a gap."""
-        columns = [column for field, column in table.items() if field.kind.is_numeric]
+        columns = [table.columns[at] for at in self._number_places]
         if len(self._dates.spans):
             dates = [column for _, column in _of_kind(table, Kind.DATE)]
             columns += [column for _, column in self._dates.transform(dates, [""] * len(dates))]
