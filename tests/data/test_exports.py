@@ -123,6 +123,26 @@ def test_layouts(tmp_path, layout, suffix):
     assert [[*x, y] for x, y in zip(data.X.tolist(), data.y, strict=True)] == BODY
 
 
+@pytest.mark.parametrize(
+    ("top", "row", "names"),
+    [
+        ("Lamp,UV\nOperator,Bob\n\ntime,volt\ns,V", "{n}.5,{m}", ("time",)),
+        ("Account,Savings\nCurrency,EUR\nkind,amount", "{c},{n}.5", ("kind",)),
+        ("Rows,40\nkind,amount", "{c},{n}.5", ("kind",)),
+        ("Exported,2024-05-01\nreview,mood", "it was good on day {n},{c}", ("review",)),
+        ("Cycle?,Region\nResponse,Response", "{c},{c}", ("Cycle?",)),
+        ("Report,March,draft\n\nCycle?,Own?,Region", "{c},{c},{c}", ("Cycle?", "Own?")),
+        ("10m,20m,30m", "{m},{m},{m}", ("10m", "20m")),
+        ("2020-01,2020-02,2020-03", "{m},{m},{m}", ("2020-01", "2020-02")),
+        ("day,text,in,sum\n,Opening balance,,9", "2024-01-{n},a {n},{m},{n}", None),
+    ],
+)
+def test_the_header_among_rows_of_its_own_width(save, top, row, names):
+    rows = (row.format(n=10 + i % 20, m=i * 7 % 11, c="pq"[i % 2]) for i in range(40))
+    data = read_dataset(save("\n".join([top, *rows])))
+    assert (data.feature_names, len(data.y)) == (names or ("day", "text", "in"), 40)
+
+
 def test_a_survey_s_two_header_rows(tmp_path):
     rows = [["RespondentID", "Cycle?", "Own?", "", "Region"], ["", "Response", "Car", "Bike", "R"]]
     rows += [
@@ -137,6 +157,16 @@ def test_a_survey_s_two_header_rows(tmp_path):
 def test_a_last_row_whose_numbers_sum_up_nothing_stays(tmp_path, name):
     rows = [["who", *NAMES], *([f"firm{at}", *row] for at, row in enumerate(BODY))]
     assert len(read_dataset(write(tmp_path / "a.csv", [*rows, [name, 2.2, 3, "cat"]])).y) == 31
+
+
+def test_sparse_rows_at_both_ends_are_samples(tmp_path):
+    def rows(country, n, values):
+        return [[country, 1900 + year, *values] for year in range(n)]
+
+    table = [["country", "year", "a", "b", "c", "d", "label"]]
+    table += rows("Chad", 5, [""] * 4 + [0]) + rows("Peru", 90, [1, 2, 3, 4, 1])
+    table += rows("Togo", 5, [""] * 4 + [0])
+    assert len(read_dataset(write(tmp_path / "data.csv", table)).y) == 100
 
 
 def test_a_margin_s_kind_of_row_within_the_table_is_a_fault(tmp_path):

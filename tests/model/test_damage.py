@@ -12,8 +12,8 @@ from scipy import sparse
 
 import widemargin.model.file
 from widemargin import SVC, load_model, save_model
-from widemargin.data.archive import Archive, read_archive, write_archive
 from widemargin.errors import InputError
+from widemargin.model.archive import Archive, read_archive, write_archive
 
 ODD_VALUES = [None, -1, 2**70, 0.5, "text", [], {"type": "float", "value": "nan"}]
 ARRAY_FAULTS = [

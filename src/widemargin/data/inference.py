@@ -18,7 +18,7 @@ from widemargin.errors import InputError
 _ID_NAME = re.compile(r"(.* )?(row|uu|gu)?id|id .*")
 _SUBJECT = (
     "account|animal|author|batch|branch|case|client|clinic|company|customer|device|donor|driver|"
-    "employee|family|farm|firm|hospital|household|individual|machine|member|molecule|mouse|"
+    "employee|farm|firm|hospital|household|individual|machine|member|molecule|mouse|"
     "outlet|participant|patient|person|player|product|respondent|school|sensor|session|shop|site|"
     "speaker|specimen|station|store|student|subject|user|vehicle|volunteer"
 )

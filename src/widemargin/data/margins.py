@@ -6,7 +6,7 @@ rows outside it are margin: one that disagrees within it is a fault, which the p
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ _NUMERAL = re.compile(
 )
 _FIGURE = re.compile(r"[^\w#]{0,4}\d(?!.*[^\W\d]{4})|PT\d|(\d\d?\W+\w+|\w+\W+\d\d?)\W+\d{4}\b")
 """A number, a date or an amount."""
-_UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}|\S+/\S+")
+_UNIT = re.compile(r"[(\[].*[)\]]|\S{0,3}|\S+/\S+")
 
 # All empirical.
 _PROFILED_ROWS = 48
@@ -73,8 +73,12 @@ class Profile:
         sample = (row.cells for row in middle[:: 1 + len(middle) // _PROFILED_ROWS])
         self._columns = list(zip_longest(*sample, fillvalue=""))[: self.width]
         self._length = min(len(row.cells) for row in middle)
-        self.required = [at for at, cells in enumerate(self._columns) if all(cells)]
-        self.numeric = [at for at, cells in enumerate(self._columns) if _are_figures(cells)]
+        self._fewest = min(sum(map(bool, row.cells)) for row in middle[:_PROFILED_ROWS])
+        columns = list(enumerate(self._columns))
+        self._required = [at for at, cells in columns if all(cells)]
+        self._numeric = [at for at, cells in columns if _are_mostly(cells, _FIGURE.match)]
+        self._plain = {at for at in self._numeric if _are_mostly(self._columns[at], is_numeral)}
+        self._levels = {at for at, cells in columns if 4 * len({*cells}) <= len(cells)}
 
     def heading(self, rows: Sequence[Row], names: Collection[str]) -> tuple[list[Row], int]:
         """The header's rows, the main one first, and the position of the first row of data.
@@ -86,8 +90,8 @@ class Profile:
         start = next((at + 1 for at in range(first - 1, -1, -1) if self._is_margin(rows[at])), 0)
         # A header need not stand out from the rows: it may count years, or name columns of words.
         for at in range(start, first + 1):
-            has_header = bool(self._header(rows[:start], known))
-            if has_header and (at in (1, first) or len(self.numeric) != 1 or self.width > _NARROW):
+            header = self._header(rows[:start], known)
+            if header and not self._may_follow(header[0], rows[at], is_last=at + 1 >= first):
                 break
             if self._header([rows[at]], known) and self._has_names(rows[at:], known, names):
                 start = at + 1
@@ -98,6 +102,20 @@ class Profile:
         last = next((at for at in reversed(range(len(tail))) if self._fits(tail[at])), -1)
         margins = (at for at in range(last + 1, len(tail)) if self._is_margin(tail[at]))
         return tail[next(margins, len(tail)) :]
+
+    def _may_follow(self, names: Row, row: Row, *, is_last: bool) -> bool:
+        """Whether a row under one of names may be names too, where figures cannot tell."""
+        if len(self._numeric) > 1 or self._is_detail(names):
+            return len(self._numeric) <= 1
+        are_new = [self._is_foreign(row, at) for at in self._levels - {*self._numeric}]
+        if not self._numeric:
+            return len(are_new) > 1 and all(are_new)
+        return bool(self._words(row)) and (not is_last or names.line > 1 or any(are_new))
+
+    def _is_detail(self, row: Row) -> bool:
+        """Whether a row is a pair such as "Exported:,today", or runs on with further numbers."""
+        is_pair = self.width == 2 and (row.cells[0].endswith(":") or _FIGURE.match(row.at(1)))
+        return bool(is_pair) or any(map(is_numeral, row.cells[self.width :]))
 
     def _first_sample(self, rows: Sequence[Row]) -> int:
         """A detail such as "Rows,9" may fit by chance, but then names follow it."""
@@ -111,38 +129,46 @@ class Profile:
         return len(rows) - 1
 
     def _words(self, row: Row) -> list[int]:
-        """The columns of figures in which it has a word."""
-        return [at for at in self.numeric if is_word(row.at(at))]
+        """The columns of figures in which it has a word, or among plain numbers anything else."""
+        cells = ((at, row.at(at)) for at in self._numeric if not is_numeral(row.at(at)))
+        filled = ((at, cell) for at, cell in cells if cell.lower() not in NUMBER_GAPS)
+        return [at for at, cell in filled if at in self._plain or is_word(cell)]
 
     def _fits(self, row: Row) -> bool:
-        return not self._words(row) and all(map(row.at, self.required))
+        if not self._numeric and self._levels:
+            is_familiar = not all(self._is_foreign(row, at) for at in self._levels)
+            return is_familiar and all(map(row.at, self._required))
+        return not self._words(row) and all(map(row.at, self._required))
 
     def _is_margin(self, row: Row) -> bool:
         """Whether a row is no sample. One that has just a stray word or some gaps is one."""
-        words, lacks = self._words(row), [at for at in self.required if not row.at(at)]
-        n_figures = sum(bool(_FIGURE.match(row.at(at))) for at in self.numeric)
-        if len(words) > n_figures and (lacks or len(self.numeric) > 1):
+        words, lacks = self._words(row), [at for at in self._required if not row.at(at)]
+        n_figures = sum(bool(_FIGURE.match(row.at(at))) for at in {*self._numeric} - {*words})
+        if len(words) > n_figures and (lacks or len(self._numeric) > 1):
             return True
         # A caption takes the place of the figures that start a row, or follows where they lack.
         lead = next(at for at, cell in enumerate(row.cells) if cell)
         texts = [at for at, cell in enumerate(row.cells) if cell and not is_numeral(cell)]
         faults = sorted({*words, *lacks})
-        is_caption = faults and faults[0] <= lead and faults[0] in self.numeric
+        is_caption = faults and faults[0] <= lead and faults[0] in self._numeric
         if is_caption and is_word(row.cells[lead]):
-            if len(faults) > 1 and (words or 2 * len(faults) >= len(self.required)):
+            is_sparse = 2 * sum(map(bool, row.cells)) <= self._fewest
+            if is_sparse or (words and len(faults) > 1):
                 return True
             if not n_figures and all(
-                self._is_foreign(row, at) for at in texts if at in self.required
+                self._is_foreign(row, at) for at in texts if at in self._required
             ):
                 return True
-        if not (texts and lacks) or 2 * len(lacks) < len(self.required):
+        if not (texts and lacks) or 2 * len(lacks) < len(self._required):
             return False
+        if n_figures:  # A country's early years may have little but its name and the year.
+            return row.is_apart and self._is_foreign(row, texts[0])
         return row.is_apart or len(row.cells) == 1 < self._length or self._is_foreign(row, texts[0])
 
     def _is_foreign(self, row: Row, at: int) -> bool:
         """Whether a cell is none of its column's few values, or has new marks or more words."""
-        cell, others = row.cells[at], {*self._columns[at]} if at < self.width else {""}
-        if 4 * len(others) <= len(self._columns[0]):
+        cell, others = row.at(at), {*self._columns[at]} if at < self.width else {""}
+        if at in self._levels:
             return cell not in others
         has_new_marks = {*re.findall(r"[^\w\s]", cell)} - {*"".join(others)}
         return bool(has_new_marks) or len(cell.split()) > max(len(c.split()) for c in others)
@@ -152,16 +178,14 @@ class Profile:
 
         def merit(at: int) -> tuple[int, ...]:
             row = above[at]
-            names = {name_key(cell) for cell in row.cells if is_word(cell)}
-            required = {row.at(column) for column in self.required} - {""}
+            names = {name_key(cell) for cell in row.cells if cell and not is_numeral(cell)}
+            required = {row.at(column) for column in self._required} - {""}
             if self.width > _NARROW:  # Units and questions follow the names.
                 place = at if row.is_apart else -at
             else:
-                place = -at if at and all(map(_UNIT.fullmatch, row.cells)) else at
-            is_detail = any(map(is_numeral, row.cells[self.width :])) or (
-                self.width == 2 and row.cells[0].endswith(":")
-            )
-            return len(names & known), not is_detail, len(required), len(names), place
+                are_units = not row.is_apart and all(map(_UNIT.fullmatch, row.cells))
+                place = -at if are_units else at
+            return len(names & known), not self._is_detail(row), len(required), len(names), place
 
         last = range(max(0, len(above) - _HEADER_ROWS - 1), len(above))
         if (best := max(last, key=merit, default=None)) is None:
@@ -175,7 +199,7 @@ class Profile:
     def _has_names(self, rows: Sequence[Row], known: set[str], names: Collection[str]) -> bool:
         """Whether the first of these rows is a header, though it could be a sample."""
         row, below = rows[0].cells, [other.cells for other in rows[1:]]
-        n_words, numbers = len(self._words(rows[0])), _numbers(list(map(rows[0].at, self.numeric)))
+        n_words, numbers = len(self._words(rows[0])), _numbers(list(map(rows[0].at, self._numeric)))
         if n_words and (n_words >= len(numbers) or _is_ordered(numbers)):
             return True
 
@@ -186,7 +210,7 @@ class Profile:
             return bool(below) or not numbers
         if len(names) > 1 and set(names) <= set(row):
             return True
-        if not self.numeric:
+        if not self._numeric:
             return len(row) > 1 and all(is_unique(at) for at, cell in enumerate(row) if cell)
         if not below or any(_is_a_scale(other, 3) for other in below[:3]):
             return False
@@ -198,11 +222,10 @@ class Profile:
         return _is_a_scale(row, 2 if stands_out and len(below) > 2 else 4)
 
 
-def _are_figures(cells: Sequence[str]) -> bool:
-    counts = Counter(cells)
-    n_figures = sum(count for cell, count in counts.items() if _FIGURE.match(cell))
-    n_words = sum(count for cell, count in counts.items() if is_word(cell))
-    return n_figures > 0 and n_words <= _STRAY_SHARE * (n_figures + n_words)
+def _are_mostly(cells: Sequence[str], is_such: Callable[[str], object]) -> bool:
+    counts = {cell: n for cell, n in Counter(cells).items() if cell.lower() not in NUMBER_GAPS}
+    n_others = sum(count for cell, count in counts.items() if not is_such(cell))
+    return bool(counts) and n_others <= _STRAY_SHARE * sum(counts.values())
 
 
 def _is_a_scale(cells: Sequence[str], fewest: int) -> bool:

@@ -5,10 +5,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from widemargin.data import archive
-from widemargin.data.archive import Archive, read_archive, write_archive
 from widemargin.data.dataset import read_dataset
 from widemargin.errors import InputError
+from widemargin.model import archive
+from widemargin.model.archive import Archive, read_archive, write_archive
 
 CONTENTS = Archive({"a": [1, "猫"]}, [np.arange(6.0).reshape(2, 3).T, np.array(["x", "猫"])])
 
