@@ -14,6 +14,15 @@ CONTENTS = Archive({"a": [1, "猫"]}, [np.arange(6.0).reshape(2, 3).T, np.array(
 
 
 @pytest.fixture
+def save(tmp_path):
+    def write(content, name="other.wm"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
 def path(tmp_path):
     write_archive(CONTENTS, tmp_path / "model.wm")
     return tmp_path / "model.wm"
