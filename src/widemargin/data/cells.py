@@ -74,11 +74,11 @@ class Cells:
             return cls.from_arrow(to_arrow(values))
         if isinstance(values, list | tuple):  # Spares the import of pandas that Arrow would make.
             plain: Any = values
-            if (types := {*map(type, plain)} - {NoneType}) == {float}:
-                return cls(
-                    _with_nulls(to_arrow(numbers := np.array(plain, float)), np.isnan(numbers))
-                )
-            if str in types or types <= {time} or (types == {datetime} and _are_naive(plain)):
+            if float in (types := {*map(type, plain)} - {NoneType}) and types <= {float, int}:
+                with suppress(OverflowError):
+                    numbers = np.array(plain, float)
+                    return cls(_with_nulls(to_arrow(numbers), np.isnan(numbers)))
+            if str in types or types <= {time, int} or (types == {datetime} and _are_naive(plain)):
                 texts = list(map(spelt, plain))
                 return cls(_with_nulls(strings(texts), np.array([not t for t in texts], bool)))
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):

@@ -68,7 +68,7 @@ def gap_code(values: NDArray[Any]) -> float | None:
         others = values[(values != extreme) & ~np.isnan(values)].astype(np.float64)
         if len(others) >= _FEWEST_OTHERS and (spread := np.ptp(others)):
             distance, repeats = np.abs(others - code).min(), np.sum(values == extreme) > 1
-            is_far = distance > spread / 2 if repeats else is_nines(code) and distance > 5 * spread
+            is_far = distance > spread / 2 if repeats else is_nines(code) and distance / 5 > spread
             if is_far or (is_negative and repeats and others.min() >= 0):
                 return code
     return None

@@ -19,6 +19,7 @@ date          seconds since 1970 in UTC, with NaN for a gap
 text          objects of str, with "" for a gap
 """
 
+_BLOCK_ROWS = 16_384
 _INTEGER_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.int64)
 
 
@@ -67,8 +68,15 @@ class Table:
                 values = _objects(field, column).reshape(len(self), field.size)
                 matrix[:, start : (start := start + field.size)] = values
             return np.asarray(matrix, dtype)
-        # Stacking as rows and transposing once is several times faster than filling columns.
-        return np.ascontiguousarray(np.vstack([column.T for column in self.columns]).T, dtype)
+        # Stacking as rows and transposing is several times faster than filling columns, and
+        # faster again in blocks that stay in the cache.
+        types = {column.dtype for column in self.columns}
+        matrix = np.empty(self.shape, np.result_type(*types) if dtype is None else dtype)
+        for start in range(0, len(self), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = self.columns if len(self) <= _BLOCK_ROWS else (c[rows] for c in self.columns)
+            matrix[rows] = np.vstack([column.T for column in block]).T
+        return matrix
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:

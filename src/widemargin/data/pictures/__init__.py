@@ -8,9 +8,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from widemargin.data.records import Dataset, ReadOptions, RowIds
+from widemargin.data.source import PICTURE_SUFFIXES
 from widemargin.errors import InputError
 
-SUFFIXES = (".png", ".jpg", ".jpeg")
 _SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
 
 
@@ -21,7 +21,7 @@ def holds_pictures(path: str | os.PathLike[str]) -> bool:
         if not file.is_file():  # A pipe must not lose its first bytes.
             return file.is_dir()
         with file.open("rb") as stream:
-            return stream.read(8).startswith(_SIGNATURES) or file.suffix.lower() in SUFFIXES
+            return stream.read(8).startswith(_SIGNATURES) or file.suffix.lower() in PICTURE_SUFFIXES
     except OSError:
         return False
 
