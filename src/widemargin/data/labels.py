@@ -123,8 +123,8 @@ def read_labels(
             as_text=options.text_labels,
         )
         gaps, labels = is_gap[cells.codes], values[np.cumsum(~is_gap) - 1][cells.codes]
-    coded, more = coded_gaps(labels[~gaps])
-    gaps[~gaps] = coded
+    known = ~gaps if gaps.any() else slice(None)
+    gaps[known], more = coded_gaps(labels[known])
     kind = {"U": Kind.CATEGORY, "b": Kind.FLAG}.get(labels.dtype.kind, Kind.NUMBER)
     y = np.ma.array(labels, mask=gaps) if gaps.any() else labels
     return replace(field, kind=kind), y, notes + more

@@ -144,10 +144,11 @@ class Numerals:
     def _has_multipliers(self) -> bool:
         """Whether K, M and B multiply. They do not in 300 K, in 2.5 m, or in flat 2B."""
         sure = rf"^\W*({_CURRENCY}).*\d ?([kKmMBT]|[mb]n)\)?$|\d[kK]$|\.\d+([MB]|bn)$"
-        if self._is_plain or matching(self._texts, sure).any():
-            return not self._is_plain
-        suffixes = set(pc.unique(self._parts["suffix"]).to_pylist())
-        return {"K", "M"} <= suffixes <= {*MULTIPLIERS, "", None}
+        suffixes = set() if self._is_plain else {*pc.unique(self._parts["suffix"]).to_pylist()}
+        if not suffixes & MULTIPLIERS.keys():
+            return False
+        is_series = {"K", "M"} <= suffixes <= {*MULTIPLIERS, "", None}
+        return is_series or bool(matching(self._texts, sure).any())
 
     @cached_property
     def _are_elapsed(self) -> bool:

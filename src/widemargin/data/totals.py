@@ -63,7 +63,7 @@ def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
         is_hopeless = n_columns > max(n_sums, n_statistics) and not caption
         if is_hopeless and abs(value) <= np.nanmax(np.abs(numbers[:1000], dtype=np.float64)):
             continue
-        above = numbers[~np.isnan(numbers)].astype(np.float64)
+        above = numbers[~np.isnan(numbers)].astype(np.float64, copy=False)
         if np.count_nonzero(above) < _FEWEST_ADDED and not caption:
             continue
         size = np.abs(value) / np.abs(above).max()
@@ -72,11 +72,11 @@ def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
             _TOTAL.fullmatch(caption) and (is_sum or size > 3)
         ):
             return True
-        statistics = [above.mean()]
-        if caption:
-            statistics += [above.min(), above.max(), above.std(), above.std(ddof=1), len(above)]
-        is_close = np.abs(np.subtract(statistics, value)).min() < above.std() / 100
-        n_statistics += bool(is_close and (caption or _is_blank_elsewhere(raw, row)))
+        if caption or _is_blank_elsewhere(raw, row):
+            statistics = [above.mean()]
+            if caption:
+                statistics += [above.min(), above.max(), above.std(), above.std(ddof=1), len(above)]
+            n_statistics += bool(np.abs(np.subtract(statistics, value)).min() < above.std() / 100)
         n_sums, n_columns = n_sums + is_sum, n_columns + 1
     return max(n_sums, n_statistics) == n_columns >= (1 if caption else 2)
 
