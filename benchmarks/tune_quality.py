@@ -49,7 +49,8 @@ def main():
         data = read_dataset(arguments.folder / name)
         X, y = data.X.toarray(), data.y
         start = time.perf_counter()
-        ours = tune(X, y, family=["svm", "knn"], folds=FOLDS, seed=arguments.seed).cv_score
+        options = {"folds": FOLDS, "groups": "none", "metric": "accuracy", "scale": "range"}
+        ours = tune(X, y, family=["svm", "knn"], seed=arguments.seed, **options).best.score
         middle = time.perf_counter()
         grid = best_of_grid(X, y, arguments.seed)
         end = time.perf_counter()

@@ -17,7 +17,7 @@ from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of
 from widemargin.tuning import result
 from widemargin.tuning.clock import Clock
-from widemargin.tuning.options import USUAL_FOLDS, Options
+from widemargin.tuning.options import USUAL_FOLDS, Options, is_none
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.run import run
 
@@ -111,7 +111,7 @@ def tune(
     categorical, numeric, text, date : iterable of str or int
         Columns, by name or by position from 1, to read as categories, numbers, free text or dates.
     missing : iterable of str or float
-        Further marks for a missing cell, such as -999.
+        Further marks for a missing cell or label, such as -999.
     folds : int
         The number of folds, stratified by class. There are fewer when a class has fewer rows,
         and unless you name their number, for a large table.
@@ -119,11 +119,13 @@ def tune(
         How many times to shuffle the rows into folds.
     cv : splitter or list of (train, validate) pairs, optional
         Your own splits, in place of `folds` and `repeats`.
-    groups : array of shape (n_samples,), optional
-        Rows of one group, such as a patient's, stay on one side of every split.
+    groups : array of shape (n_samples,) or "none", optional
+        Rows of one group, such as a patient's, stay on one side of every split. By default,
+        the groups are those of an id that repeats, or else of copies.
     order : str, int or array of shape (n_samples,), optional
         A column of dates or numbers, by name or by position from 1, or such a value for each row.
-        Each fold then validates on rows that come after all those that it trains on.
+        Each fold then validates on rows that come after all those that it trains on. By default
+        a date is the order, if the test rows come later or the labels drift. "none" shuffles.
     sample_weight : array of shape (n_samples,), optional
         Each row's weight in the fits and in the scores. k-NN takes none, and is left out.
     holdout : float, optional
@@ -133,7 +135,8 @@ def tune(
     metric : str or scorer, optional
         For classes "accuracy" (the default), "balanced_accuracy", "f1", "f1_macro", "f1_weighted",
         "roc_auc", "average_precision" or "log_loss". For regression "r2" (the default), "rmse" or
-        "mae". Or a scorer from scikit-learn's `make_scorer` or `get_scorer`.
+        "mae". Or a scorer from scikit-learn's `make_scorer` or `get_scorer`. Where a class is rare,
+        the default is its F1, or of more classes "f1_macro".
     target_recall, target_precision : float, optional
         Of two classes, set the threshold so that this share of the positive rows is found, or this
         share of the flagged rows is positive. The default metric is then "roc_auc".
@@ -155,8 +158,9 @@ def tune(
         Weigh an SVM's classes inversely to their sizes, or by label, as {"yes": 5}.
     select : int or a list, optional
         The number of features to keep, by their F statistic against the labels.
-    scale : {"range", "standard", "maxabs", "none"} or a list, optional
-        The default is "range", or "maxabs" for wide data that is nearly all zeros.
+    scale : {"range", "robust", "standard", "maxabs", "none"} or a list, optional
+        The default is "range", "robust" if a column has far outliers, or "maxabs" for wide data
+        that is nearly all zeros.
     pca : int, float or a list, optional
         A number of components, or below 1 a share of the variance.
     view : str or a list, optional
@@ -186,8 +190,9 @@ def tune(
     -------
     TuneResult
         With `model`, `best_params`, `blend`, `cv_score`, `test_score`, `test_interval`,
-        `nested_score`, `decision`, `coverage`, `reference`, `candidates`, `notes` and
-        `write_report`. The model has `predict_interval` for values, and `predict_set` for classes.
+        `nested_score`, `known_groups_score`, `decision`, `coverage`, `reference`, `candidates`,
+        `notes` and `write_report`. The model has `predict_interval` for values, and `predict_set`
+        for classes.
     """
     given = dict(locals())
     options = Options.parse(
@@ -202,8 +207,8 @@ def tune(
     overrides = Overrides.of(
         categorical=categorical, numeric=numeric, text=text, date=date, missing=missing
     )
-    data = training_data(X, y, overrides, groups, sample_weight)
-    test_data = None if test is None else later_data(*test, data.layout)
+    data = training_data(X, y, overrides, None if is_none(groups) else groups, sample_weight)
+    test_data = None if test is None else later_data(*test, data.layout, overrides.missing)
 
     def warn(texts: Iterable[str], depth: int) -> None:
         for each in texts:

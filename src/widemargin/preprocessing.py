@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from widemargin.engine.rows import DTYPES, Rows, dense, is_sparse
 from widemargin.engine.scaled import ScaledBytes, scaled
 from widemargin.state import State, checked, input_state, restore_input
+from widemargin.validation.outliers import usual_range
 
 # Narrow rows take little room, and a k-d tree wants them as they are.
 _NARROW = 16
@@ -29,6 +30,9 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Where each column's least and greatest training values go.
     clip : bool, default=False
         Whether new values are held within the range too.
+    robust : bool, default=False
+        Whether a column's range leaves out a few values that lie several ranges beyond all its
+        others. It is for dense rows, and best used with `clip`.
 
     Attributes
     ----------
@@ -36,12 +40,23 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Each column's least and greatest training value.
     """
 
-    _parameter_constraints: ClassVar = {"feature_range": [tuple, list], "clip": ["boolean"]}
-    clip = False
+    _parameter_constraints: ClassVar = {
+        "feature_range": [tuple, list],
+        "clip": ["boolean"],
+        "robust": ["boolean"],
+    }
+    clip = robust = False  # For older pickles of pipelines that end in an SVM.
 
-    def __init__(self, feature_range: tuple[float, float] = (-1, 1), *, clip: bool = False) -> None:
+    def __init__(
+        self,
+        feature_range: tuple[float, float] = (-1, 1),
+        *,
+        clip: bool = False,
+        robust: bool = False,
+    ) -> None:
         self.feature_range = feature_range
         self.clip = clip
+        self.robust = robust
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find each column's range."""
@@ -51,6 +66,8 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         low, high = rows.min(axis=0), rows.max(axis=0)
         if is_sparse(rows):
             low, high = low.toarray().ravel(), high.toarray().ravel()
+        elif self.robust:
+            low, high = np.transpose([usual_range(column) for column in rows.T])
         low, high = low.astype(np.float64), high.astype(np.float64)
         if (is_huge := high / 2 - low / 2 > np.finfo(np.float64).max / 2).any():
             raise ValueError(

@@ -61,7 +61,7 @@ def test_a_blend_is_better_and_serves_as_any_model_does(make, metric, tmp_path):
     assert (len(weights) > 1, sum(weights), single.blend) == (True, pytest.approx(1), ())
     assert weights == sorted(weights, reverse=True)
     assert result.best_params == result.blend[0].candidate.params
-    assert result.cv_score < single.cv_score == result.candidates[0].score
+    assert result.cv_score < single.best.score == result.candidates[0].score
     assert result.test_score < 0.6 * result.baseline
     assert isinstance(result.model, Pipeline)
     assert type(result.model[0]) is TableEncoder

@@ -27,7 +27,7 @@ def test_every_model_finds_its_own_ranges(label):
         rows, labels, folds=2, family=model.name, kernel=model.kernel or None, metric="roc_auc"
     )
     assert {candidate.family for candidate in result.candidates} == {label}
-    assert result.cv_score > 0.9
+    assert result.best.score > 0.9
     assert result.model.predict_proba(rows - 99).sum(axis=1) == pytest.approx(1)
 
 

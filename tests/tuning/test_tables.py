@@ -66,7 +66,7 @@ def test_no_fold_learns_from_the_rows_that_score_it(monkeypatch):
     assert result.cv_score < 0.65
     # The refit has its own alpha, which moves a fold's score a little.
     refitted = cross_val_score(clone(result.model), X, y, cv=folds, scoring="roc_auc")
-    assert refitted.mean() == pytest.approx(result.cv_score, abs=0.03)
+    assert refitted.mean() == pytest.approx(result.best.score, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_the_longest_tables_are_chosen_on_a_sample_and_fitted_by_svms(regression
     monkeypatch.setattr(tables, "_MOST_RIDGE_ROWS", 100)
     monkeypatch.setattr(tables, "_MOST_SCORED_ROWS", 90)
     X = noise(400, 3)
-    y = X[:, 0] if regression else X[:, 0] > 0
+    y = X[:, 0] + X[:, 1] / 10 if regression else X[:, 0] > 0
     result = tune(X[:200], y[:200], test=(X[200:], y[200:]), folds=2)
     assert {each.family for each in result.candidates} == {"laplacian", "matern", "rbf"}
     assert result.best.n_rows < 100

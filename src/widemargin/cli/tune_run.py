@@ -24,7 +24,7 @@ from widemargin.report.tune import write_tune_report
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_at
 from widemargin.tuning.clock import Clock
-from widemargin.tuning.options import OPTIONS, Options, checked
+from widemargin.tuning.options import OPTIONS, Options, checked, is_none
 from widemargin.tuning.problem import Caution, Note, Problem
 from widemargin.tuning.result import TuneResult, full_record, summary
 from widemargin.tuning.run import run
@@ -49,10 +49,15 @@ def read_training(
     parse_fit(options.picture_fit)
     context.with_resource(limited_to(options.memory))
     cluster = context.with_resource(cluster_at(given.get("scheduler")))
-    file = DataFile(path, labels, image=options.image, test=test, **checked("reading", given))
+    reading = checked("reading", given)
+    if is_none(options.groups):
+        del reading["groups"]
+    file = DataFile(path, labels, image=options.image, test=test, **reading)
     data = file.read()
     image = data.layout.image_shape if path.is_dir() else options.image
     others = {n: v for n, v in given.items() if n in OPTIONS and OPTIONS[n].group != "reading"}
+    others |= {name: reading[name] for name in ("numeric", "categorical") if name in reading}
+    others |= {"groups": "none"} if is_none(options.groups) else {}
     keywords = others | ({"image": image} if image else {})
     options = replace(options, image=image, cluster=cluster, inputs="data", keywords=keywords)
     return file, data, options

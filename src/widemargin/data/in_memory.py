@@ -1,5 +1,6 @@
 """A `Dataset` from arrays, lists or frames, by the rules for files."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from widemargin.data.cells import Cells
 from widemargin.data.fields import Kind, Overrides, Schema
 from widemargin.data.frames import TableLike, apply_schema, infer_table, is_frame
 from widemargin.data.inference import kind_of
+from widemargin.data.labels import coded_gaps
 from widemargin.data.records import Dataset, Layout
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
@@ -40,15 +42,17 @@ def training_data(
         layout = Layout(table.shape[1], table.schema)
         data = Dataset(table.simplified(), None, layout, tuple(notes), source=source)
     n_rows = data.rows.shape[0]
+    labels, notes = (data.y, []) if y is None else _labels(y, n_rows, overrides.missing, source)
     return replace(
         data,
-        y=data.y if y is None else _labels(y, n_rows, source),
+        y=labels,
+        notes=(*data.notes, *notes),
         groups=data.groups if groups is None else _groups(groups, n_rows, source),
         weights=data.weights if weights is None else _weights(weights, n_rows),
     )
 
 
-def later_data(X: TableLike, y: ArrayLike | None, like: Layout) -> Dataset:
+def later_data(X: TableLike, y: ArrayLike | None, like: Layout, marks: Sequence[str]) -> Dataset:
     """Rows to predict, read as the training rows were."""
     source, schema, width = "The test data", like.schema, like.n_features
     rows: Table | Rows = _complete_matrix(X, source)
@@ -59,7 +63,7 @@ def later_data(X: TableLike, y: ArrayLike | None, like: Layout) -> Dataset:
         )
     if rows is None or (schema and not is_sparse(rows) and not schema.takes_as_it_is(rows)):
         rows = apply_schema(X, schema or Schema.of_numbers(width), source).simplified()
-    labels = None if y is None else _labels(y, rows.shape[0], source)
+    labels = None if y is None else _labels(y, rows.shape[0], marks, source)[0]
     return Dataset(rows, labels, like, source=source)
 
 
@@ -86,8 +90,10 @@ def _complete_matrix(X: TableLike, source: str) -> Rows | None:
     return None
 
 
-def _labels(y: ArrayLike, n_rows: int, source: str) -> NDArray[Any]:
-    """Masked where they are missing."""
+def _labels(
+    y: ArrayLike, n_rows: int, marks: Sequence[str], source: str
+) -> tuple[NDArray[Any], list[str]]:
+    """Masked where they are missing, or are a code for that, with a note on each such code."""
     labels = np.asarray(y)
     if labels.shape not in {(n_rows,), (n_rows, 1)}:
         raise InputError(
@@ -104,12 +110,13 @@ def _labels(y: ArrayLike, n_rows: int, source: str) -> NDArray[Any]:
     if known.dtype.kind == "f" and np.isinf(known).any():
         row = np.flatnonzero(~missing)[np.isinf(known).argmax()]
         raise InputError(f"{source} has an infinite label in row {row + 1}. Correct it.")
-    known = _as_amounts(known, source)
+    is_code, notes = coded_gaps(known, marks)
+    missing[~missing], known = is_code, _as_amounts(known[~is_code], source)
     if not missing.any():
-        return known
+        return known, notes
     masked = np.ma.MaskedArray(np.zeros(n_rows, known.dtype), missing)
     masked.data[~missing] = known
-    return masked
+    return masked, notes
 
 
 def _is_void(label: Any) -> bool:

@@ -117,6 +117,11 @@ class Family(ABC):
     def needs_non_negative(self) -> bool:
         return bool(self.kernel) and KERNELS[self.kernel].needs_non_negative
 
+    @property
+    def counts_zeros(self) -> bool:
+        """Whether its kernel compares sets, in which a zero stands for what is absent."""
+        return self.kernel == "tanimoto"
+
     def defaults(self, task: Task, unit: float) -> dict[str, Value]:
         """A value for each parameter of the task."""
         return {name: _KERNEL_DEFAULTS[name] for name in kernel_parameters(self.kernel)} | {

@@ -8,11 +8,13 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
+from widemargin.data.fields import Kind
 from widemargin.data.table import Table
 from widemargin.engine.memory import resident_bytes, room, working_bytes
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
+from widemargin.validation.outliers import usual_range
 
 # All empirical.
 _WIDE, _NEARLY_EMPTY = 1000, 0.05
@@ -30,6 +32,17 @@ def is_wide_and_empty(X: Rows) -> bool:
         return False
     filled = np.count_nonzero(X.data if is_sparse(X) else X)
     return bool(filled < _NEARLY_EMPTY * n_rows * n_features)
+
+
+def has_outliers(X: Table | Rows) -> bool:
+    """Whether a few far values would flatten the rest of some column. Bytes cannot lie that far."""
+    if is_sparse(X) or X.dtype == np.uint8:
+        return False
+    columns = (
+        X.T if isinstance(X, np.ndarray) else (c for f, c in X.items() if f.kind is Kind.NUMBER)
+    )
+    ranges = ((column, *usual_range(column)) for column in columns)
+    return any(np.any((column < low) | (column > high)) for column, low, high in ranges)
 
 
 def stored(X: Rows, *, as_sparse: bool, source: str) -> Rows:

@@ -12,6 +12,7 @@ from widemargin.engine.rows import row_size
 from widemargin.explanation.held_out import HeldOut
 from widemargin.explanation.importance import Importance, measure_importance
 from widemargin.model.pipeline import TunedPipeline
+from widemargin.model.structure import Model
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.fit import fit_winner
 from widemargin.tuning.problem import Problem
@@ -74,4 +75,12 @@ def selected_features(model: TunedPipeline, schema: Schema | None) -> tuple[str,
         return ()
     titles = (schema or Schema.of_numbers(first.n_features_in_)).feature_titles
     names = titles if selector is first else first.get_feature_names_out(list(titles))
-    return tuple(names[at] for at in selector.ranking_)
+    common = {"", *Model.of(model).common_levels}
+
+    def shown(name: str) -> str:
+        """A report must not quote a category that only a few rows have."""
+        title = max((each for each in titles if name.startswith(f"{each}=")), key=len, default="")
+        is_rare = title and name not in titles and name[len(title) + 1 :] not in common
+        return f"{title}=(rare)" if is_rare else name
+
+    return tuple(shown(names[at]) for at in selector.ranking_)

@@ -31,6 +31,8 @@ _OLDEST_AGE = 120
 _SMOOTH = 0.4
 """The correlation between the counts of neighbouring levels."""
 
+_RARE, _FEWEST_RARE_ROWS = 0.25, 5
+"""A rare class has at most this share of the mean size."""
 _FEW = 20
 """With this few rows or classes, labels that seldom repeat may still be classes."""
 
@@ -165,9 +167,17 @@ def task_for(y: Array, classes: Array, options: Options, source: str) -> Task:
             named = "roc_auc"  # Any threshold does best with the model that ranks best.
         if named == "f1" and positive is not None and options.positive is None:
             positive = METRICS["f1"].positive
+        if named is None and names and "class_weight" not in options.choices and has_rare_class(y):
+            named = "f1" if len(names) == 2 else "f1_macro"
         task, codes = ("classification", y) if names else ("regression", np.zeros(1, np.intp))
         metric = choose_metric(named, task, codes, source, positive)
     return Task(metric, names, positive, recall, precision, costs)
+
+
+def has_rare_class(codes: Array) -> bool:
+    """One that accuracy hardly counts, although it has enough rows to be learnt."""
+    sizes = np.bincount(codes)
+    return bool(np.any((sizes >= _FEWEST_RARE_ROWS) & (sizes <= _RARE * sizes.mean())))
 
 
 def by_position(

@@ -57,7 +57,8 @@ class Trials(CrossValidation):
     def is_stacked(self, setting: Setting) -> bool:
         """A strategy that blends tries no class weights, so a stack's thresholds do their work."""
         task = self.problem.task
-        return setting.needs_stack(task) or (self._may_blend and task.metric.needs_thresholds)
+        has_thresholds = self._may_blend and task.metric.needs_thresholds
+        return setting.needs_stack(task) or has_thresholds or task.criterion is not None
 
     def score(self, stage: str, settings: Iterable[Setting], until: float | None) -> None:
         """Score the untried settings in batches, which share their work and so their time."""
@@ -90,16 +91,18 @@ class Trials(CrossValidation):
         return Keep.PREDICTIONS if self.may_win else Keep.NOTHING
 
     def _add(self, trial: Trial) -> None:
-        setting, scores, metric = trial.setting, trial.scores, self.problem.task.metric
+        setting, scores, task = trial.setting, trial.scores, self.problem.task
         # Calibrating one model leaves the rows in the same order.
-        if scores and self.is_stacked(setting) and metric.reads != "decisions":
-            stacked = cross_fit_stack([scores], setting.task(self.problem))
-            trial.fold_scores = stacked.fold_scores(metric)
-        elif scores and not trial.fold_scores:
-            trial.fold_scores = scores.fold_scores(metric)
-        if not np.isfinite(trial.fold_scores).all():
+        if scores and self.is_stacked(setting) and task.chooser.reads != "decisions":
+            scores, trial.fold_scores = cross_fit_stack([scores], setting.task(self.problem)), ()
+        if scores and not trial.fold_scores:
+            trial.fold_scores = scores.fold_scores(task.metric)
+        trial.criteria = (
+            scores.fold_scores(task.criterion) if scores and task.criterion else trial.fold_scores
+        )
+        if not np.isfinite([*trial.fold_scores, *trial.criteria]).all():
             trial.status, trial.reason = "failed", "The metric is undefined on a fold."
-            trial.fold_scores = ()
+            trial.fold_scores = trial.criteria = ()
         self.by_setting[setting] = trial
 
 

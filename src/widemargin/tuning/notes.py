@@ -2,20 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from widemargin.data.fields import Kind
 from widemargin.data.phrases import quoted
-from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, is_sparse
+from widemargin.tuning.groups import shared_rows
 from widemargin.tuning.labels import unseen_class_warnings
 from widemargin.tuning.problem import Caution, Note, Problem
 from widemargin.tuning.result import Status, TuneResult
 from widemargin.tuning.winner import Winner
 from widemargin.validation.intervals import wilson_interval
 from widemargin.validation.metrics import Metric
+from widemargin.validation.task import Task
 
 _FATES: dict[Status, str] = {
     "dropped": "dropped for needing too many solver steps",
@@ -30,10 +28,7 @@ _FEW_POSITIVES = 30
 
 
 def test_notes(problem: Problem, test: Problem) -> Iterator[Note]:
-    training, rows = _comparable(problem.X), _comparable(test.X)
-    dtype = np.result_type(training.dtype, rows.dtype)
-    seen = set(_fingerprints(training, dtype))
-    if shared := sum(fingerprint in seen for fingerprint in _fingerprints(rows, dtype)):
+    if shared := shared_rows(problem.X, test.X):
         yield Caution(
             f"{test.source} has {shared:,} of its {test.n_rows:,} rows in the training data too, "
             "feature for feature. If those are duplicates, the test score is too high."
@@ -43,28 +38,7 @@ def test_notes(problem: Problem, test: Problem) -> Iterator[Note]:
         yield from map(Caution, unseen_class_warnings(problem.task.classes, counts, test.source))
 
 
-def _comparable(X: Table | Rows) -> Rows:
-    """Numbers that are equal where the cells are. A later table keeps the codes of training."""
-    if not isinstance(X, Table):
-        return X
-    columns = [list(map(hash, c)) if field.kind is Kind.TEXT else c for field, c in X.items()]
-    return np.nan_to_num(np.column_stack(columns).astype(np.float64), nan=np.inf)
-
-
-def _fingerprints(X: Rows, dtype: np.dtype[Any]) -> Iterator[int]:
-    if is_sparse(X):
-        X = X.astype(dtype)
-        X.sum_duplicates()
-        X.eliminate_zeros()
-        parts = (np.split(part, X.indptr[1:-1]) for part in (X.indices.astype(np.int64), X.data))
-        return (
-            hash(columns.tobytes() + values.tobytes())
-            for columns, values in zip(*parts, strict=True)
-        )
-    return (hash(row.astype(dtype, copy=False).tobytes()) for row in X)
-
-
-def search_notes(result: TuneResult, left_out: str, n_fitted: int) -> Iterator[Note]:
+def search_notes(result: TuneResult, task: Task, left_out: str, n_fitted: int) -> Iterator[Note]:
     candidates, n_rows = result.candidates, result.n_samples
     most, fewest = candidates[0].n_rows, min(candidate.n_rows for candidate in candidates)
     if most < n_rows:
@@ -76,6 +50,10 @@ def search_notes(result: TuneResult, left_out: str, n_fitted: int) -> Iterator[N
         yield Note(
             f"The coarse stage ran on a sample of {fewest:,} rows, "
             f"and {finalists} of the {len(candidates)} candidates went on to all {n_rows:,}."
+        )
+    if task.criterion and len(candidates) > 1:
+        yield Note(
+            f"The candidates are ranked by the {task.criterion.title} of their probabilities."
         )
     if left_out:
         yield Note(f"The time limit cut the search short. Left out: {left_out}.")

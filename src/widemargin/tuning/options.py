@@ -191,7 +191,7 @@ def _columns(name: str, metavar: str, what: str) -> Option:
 _KERNELS = one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
 _FAMILIES = one_of("svm", "ridge", "linear", "knn")
 _VIEWS = one_of("thresholds", "smooth", "cycles", "text", "none")
-_SCALES = one_of("range", "standard", "maxabs", "none")
+_SCALES = one_of("range", "robust", "standard", "maxabs", "none")
 _RECIPES, _VIRTUAL = one_of(*RECIPES, "none"), one_of(*VIRTUAL, "none")
 _TASKS = one_of("classification", "regression")
 _TARGETS = one_of("log", "sqrt", "none")
@@ -216,7 +216,7 @@ _TABLE = (
     _validation("metric", "NAME",
                 "accuracy, balanced_accuracy, f1, f1_macro, f1_weighted, roc_auc, "
                 "average_precision or log_loss. In regression r2, rmse or mae.",
-                unnamed="the first"),
+                unnamed="accuracy, F1 if a class is rare, or r2"),
     _decision("target_recall", "X", "Set the threshold to find this share of the positive rows.",
               _share, type=float),
     _decision("target_precision", "X",
@@ -233,8 +233,8 @@ _TABLE = (
                 unnamed="5, or fewer for a large table"),
     _validation("repeats", "N", "Shuffle into folds this many times.", _whole(1, 1000),
                 type=int, default=1),
-    Option("groups", "reading", "COLUMN", "Rows that agree in this column are never split.",
-           commands=("tune",)),
+    Option("groups", "reading", "COLUMN", "Rows that agree in this column are never split. "
+           "Or none.", unnamed="an id that repeats, or copies", commands=("tune",)),
     Option("weights", "reading", "COLUMN", "A column of weights for the rows. It is no feature."),
     Option("order", "problem", "COLUMN", "Validate on later rows only, by this date or number. "
            "Or none.", unnamed="a date, where that matters", commands=("tune",)),
@@ -297,6 +297,11 @@ def checked(group: Group, given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def is_none(value: object) -> bool:
+    """Whether an option that the data would otherwise settle is turned off."""
+    return isinstance(value, str) and value.lower() == "none"
+
+
 class Choices(dict[str, tuple[Any, ...]]):
     """The values named for each option of the model. One that was left alone is absent."""
 
@@ -338,6 +343,10 @@ class Options:
     image: tuple[int, ...] | None = None
     picture_fit: str | None = None
     order: Any = None
+    groups: Any = None
+    """As the user gave them, or "none". The `Dataset` has their values."""
+    vouched_for: tuple[str | int, ...] = ()
+    """Columns whose kind or role the user named, which are never taken for leaks."""
     metric: str | Callable[..., float] | None = None
     target_recall: float | None = None
     target_precision: float | None = None
@@ -370,6 +379,9 @@ class Options:
         for name in given.keys() & {each.name for each in fields(cls)}:
             check = OPTIONS[name].check if name in OPTIONS else None
             values[name] = check(name, given[name]) if check else given[name]
+        named = [given.get(name, ()) for name in ("numeric", "categorical", "order")]
+        lists = (each if isinstance(each, list | tuple) else [each] for each in named)
+        values["vouched_for"] = tuple(c for each in lists for c in each if isinstance(c, str | int))
         options = cls(choices=Choices.parse(given), keywords=given, **values)
 
         goals = ("target_recall", "target_precision", "costs")

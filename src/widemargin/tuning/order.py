@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
+from sklearn.metrics.pairwise import euclidean_distances
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.data.fields import Kind, Schema
@@ -17,7 +17,7 @@ from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Rows, dense
 from widemargin.errors import InputError
 from widemargin.tuning.problem import Caution, Note, Problem
-from widemargin.validation.folds import Indices, plan_ordered_folds
+from widemargin.validation.folds import Indices
 
 Floats = NDArray[np.float64]
 
@@ -64,8 +64,8 @@ def with_inferred_order(problem: Problem, test: Table | Rows | None) -> Problem:
     reason = "The test rows come after the training rows in"
     if name is None:
         # Test rows from the training rows' own period show what the model is for.
-        open_ = (name for name in list(dates)[:_MOST_DATES] if shares[name] is None)
-        name = next((name for name in open_ if _drifts(problem, dates[name])), None)
+        open_ = [name for name in dates if shares[name] is None and problem.groups is None]
+        name = next((name for name in open_[:_MOST_DATES] if _drifts(problem, dates[name])), None)
         reason = "Shuffled folds would flatter the score, since the labels drift with"
     if name is None:
         return problem.settling(order="none") if asked else problem
@@ -75,10 +75,6 @@ def with_inferred_order(problem: Problem, test: Table | Rows | None) -> Problem:
         return problem.noting(
             Caution(f"{reason}, but the folds follow the groups. For later rows, leave those out.")
         )
-    try:
-        plan_ordered_folds(problem.folds, problem.codes, order, problem.source)
-    except InputError:
-        return problem.noting(Caution(f"{reason}, but too few rows allow validating in order."))
     note = Note(f"{reason}, so the rows are validated in that order. --order none shuffles them.")
     return replace(problem, order=order).settling(order=name, repeats=1).noting(note)
 
@@ -138,6 +134,10 @@ def _drifts(problem: Problem, times: Floats) -> bool:
     rows = rows[np.lexsort((random.random(len(rows)), times[rows]))]
     if len(rows) > _PROBED_ROWS:
         rows = np.concatenate([r[-_PROBED_ROWS // _RUNS :] for r in np.array_split(rows, _RUNS)])
+    X = TableEncoder(problem.columns_of(Kind.CATEGORY)).fit_transform(problem.X[rows])
+    # A shuffled copy of a row would pass for drift.
+    firsts = np.unique(np.c_[X, times[rows], problem.y[rows]], axis=0, return_index=True)[1]
+    X, rows = X[firsts], rows[firsts]
     when = rankdata(times[rows])
     latest = np.flatnonzero(when > 0.75 * len(rows))
     if not is_history or len(rows) < _FEWEST_PROBED_ROWS or not 0 < len(latest) < 0.5 * len(rows):
@@ -145,12 +145,14 @@ def _drifts(problem: Problem, times: Floats) -> bool:
 
     y, commonest = problem.y[rows], np.argsort(-np.bincount(problem.codes))[:_PROBED_CLASSES]
     y = rankdata(y)[:, None] if problem.task.is_regression else y[:, None] == commonest
-    X = TableEncoder(problem.columns_of(Kind.CATEGORY)).fit_transform(problem.X[rows])
     X = X[:, np.ptp(X, axis=0) > 0]
-    X, width = ((X - X.mean(axis=0)) / X.std(axis=0)).clip(-3, 3), max(X.shape[1], 1)
+    if not X.shape[1]:
+        return False
+    X, width = ((X - X.mean(axis=0)) / X.std(axis=0)).clip(-3, 3), X.shape[1]
     lags = np.abs(when[:, None] - when)
     with blas_threads(1):
-        alike, near = np.exp(-cdist(X, X, "cityblock") / width), np.exp(-10 * lags / len(rows))
+        alike = np.exp(-euclidean_distances(X) / np.sqrt(width))
+        near = np.exp(-10 * lags / len(rows))
         covariance = 1 + X @ X.T / width + alike + (near * (1 + alike) + np.exp(-lags / 5)) / 4
         inverse = np.linalg.inv(covariance + _PROBE_ALPHA * np.eye(len(rows)))
         weights = inverse @ (y - y.mean(axis=0))

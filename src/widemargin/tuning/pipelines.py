@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.selector import FeatureSelector
+from widemargin.columns.text import TextEncoder
 from widemargin.data.table import Table
 from widemargin.errors import InputError
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
@@ -36,7 +38,12 @@ from widemargin.validation.task import Task
 SWITCHES = ("class_weight", "recipe", "virtual", "view", "select", "scale", "pca", "target")
 """The options of a setting that are no parameter of its model."""
 
-_SCALERS = {"range": RangeScaler, "standard": StandardScaler, "maxabs": MaxAbsScaler}
+_SCALERS = {
+    "range": RangeScaler,
+    "robust": partial(RangeScaler, clip=True, robust=True),
+    "standard": StandardScaler,
+    "maxabs": MaxAbsScaler,
+}
 # Empirical: settings that score well need a few solver steps for each row of a class pair.
 _STEPS_PER_ROW, _SPARE_STEPS = 30, 20_000
 
@@ -77,7 +84,12 @@ class PipelineSetting(Setting):
         switches["scale"] = problem.scales(switches["recipe"], switches["view"])[0]
         defaults = model.defaults(problem.task, problem.unit(switches["target"]))
         values = {name: choices.get(name, [value])[0] for name, value in defaults.items()}
-        return cls.of(model, image=problem.options.image, **switches, **values)
+        return cls.of(model, image=problem.options.image, **switches, **values).suiting(problem)
+
+    def suiting(self, problem: Problem) -> Self:
+        """The default scale gives way, if it would move zeros that the kernel counts."""
+        is_moved = self.scale in ("range", "robust") and "scale" not in problem.options.choices
+        return replace(self, scale="maxabs") if is_moved and self.model.counts_zeros else self
 
     def __getitem__(self, parameter: str) -> Any:
         return dict(self.values)[parameter]
@@ -155,17 +167,19 @@ class PipelineSetting(Setting):
         recipe, image = recipe_named(self.recipe), self.image or ()
         steps = VIEWS[self.view](problem) if self.view else []
         if isinstance(problem.X, Table) and not self.view:
-            steps.append(problem.encoder(self.scale))
+            steps.append(problem.encoder())
         if recipe.deskew is not None:
             steps.append(Deskew(image, **recipe.deskew))
         if recipe.gradients is not None:
             steps.append(GradientFeatures(image, **recipe.gradients))
         if self.select is not None:
             steps.append(FeatureSelector(self.select, regression=problem.task.is_regression))
-        if self.scale == "range" and self.model.needs_non_negative:
-            steps.append(RangeScaler((0, 1), clip=True))
-        elif self.scale in _SCALERS:
-            steps.append(_SCALERS[self.scale]())
+        # Terms must stay sparse, and their encoder has scaled the other columns to match them.
+        has_terms = any(isinstance(step, TextEncoder) for step in steps)
+        if self.scale in _SCALERS and (self.scale == "maxabs" or not has_terms):
+            steps.append(scaler := _SCALERS[self.scale]())
+            if isinstance(scaler, RangeScaler) and self.model.needs_non_negative:
+                scaler.set_params(feature_range=(0, 1), clip=True)
         if self.pca is not None:
             steps.append(PCA(self.pca, random_state=problem.options.seed))
         return steps

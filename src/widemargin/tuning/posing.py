@@ -19,7 +19,8 @@ from widemargin.model.pipeline import model_rows
 from widemargin.tuning.families import unread_options
 from widemargin.tuning.features import is_wide_and_empty, require_bytes, stored
 from widemargin.tuning.labels import interpret_labels, task_for
-from widemargin.tuning.options import USUAL_FOLDS, ByClass, Options
+from widemargin.tuning.leaks import narrowed, without_leaks
+from widemargin.tuning.options import USUAL_FOLDS, ByClass, Options, is_none
 from widemargin.tuning.order import named_order
 from widemargin.tuning.problem import Caution, Note, Problem
 from widemargin.validation.folds import (
@@ -31,14 +32,24 @@ from widemargin.validation.folds import (
     plan_folds,
     plan_ordered_folds,
 )
+from widemargin.validation.outliers import usual_range
+
+_STRONG_IMBALANCE = 4
+"""The largest class against the smallest."""
 
 
 def pose(data: Dataset, options: Options) -> Problem:
     """What `tune` and `train` both start from."""
     source, choices = data.source, options.choices
     labels, rows = _labelled(data)
-    X = data.rows if len(rows) == data.rows.shape[0] else data.rows[rows]
+    n_unlabelled = data.rows.shape[0] - len(rows)
     y, classes, how = interpret_labels(labels, options, source)
+    notes = [*map(Note, data.notes), Note(how)]
+    if not len(classes) and options.cv is None:
+        is_usual, caution = _usual_labels(y, rows)
+        y, rows, notes = y[is_usual], rows[is_usual], [*notes, caution]
+    is_trimmed = len(rows) < data.rows.shape[0]
+    X = data.rows[rows] if is_trimmed else data.rows
     task = task_for(y, classes, options, source)
     _check_choices(options, task.classes, source)
     _check_images(X, options.image, source)
@@ -47,8 +58,7 @@ def pose(data: Dataset, options: Options) -> Problem:
     keeps_zeros &= all(pca is None or pca >= 1 for pca in choices.optional("pca"))
     as_sparse = keeps_zeros and not options.image and is_wide_and_empty(X)
     X = stored(X, as_sparse=as_sparse, source=source)
-    means = tuple(X.mean(axis=0, dtype=np.float64).tolist()) if isinstance(X, np.ndarray) else None
-    is_ordered = options.order is not None and not _is_none(options.order)
+    is_ordered = options.order is not None and not is_none(options.order)
     needs_every_class = task.metric.two_classes or task.metric.reads == "decisions"
     problem = Problem(
         X=X,
@@ -61,23 +71,29 @@ def pose(data: Dataset, options: Options) -> Problem:
         task=task,
         options=options,
         folds=Folds(int(options.folds), options.seed, options.repeats, needs_every_class),
-        layout=replace(data.layout, means=means),
+        layout=data.layout,
         source=source,
         came_sparse=is_sparse(data.rows),
-        notes=tuple(map(Note, filter(None, (*data.notes, how)))),
+        is_trimmed=is_trimmed,
     )
-    return problem.noting(*_notes(problem, data.rows.shape[0] - len(rows)))
+    problem = without_leaks(problem.noting(*notes))
+    if isinstance(problem.X, np.ndarray):
+        means = tuple(problem.X.mean(axis=0, dtype=np.float64).tolist())
+        problem = replace(problem, layout=replace(problem.layout, means=means))
+    return problem.noting(*_notes(problem, n_unlabelled))
 
 
 def with_test_rows(problem: Problem, data: Dataset) -> tuple[Problem, Rows, Problem | None]:
     """The problem with notes on the test rows, those as a model takes them, and the labelled."""
-    source, novelties = data.source, Novelties(problem.schema)
-    novelties.add(data.rows)
+    source, X, novelties = data.source, data.rows, Novelties(problem.schema)
+    if data.layout.schema and problem.schema and X.shape[1] > problem.X.shape[1]:
+        X = narrowed(X, data.layout.schema, problem.schema)
+    novelties.add(X)
     problem = problem.noting(
         *(Note(f"{source}: {text}") for text in novelties.notes()),
         *(Caution(f"{source}: {text}") for text in novelties.warnings()),
     )
-    X = model_rows(data.rows, problem.layout.means)
+    X = model_rows(X, problem.layout.means)
     X = stored(X, as_sparse=is_sparse(problem.X), source=source)
     if data.y is None:
         return problem, X, None
@@ -125,8 +141,7 @@ def with_folds(problem: Problem, usual_count: int) -> Problem:
         places = [(problem.rows[train], problem.rows[validate]) for train, validate in given]
         folds = replace(folds, count=len(given), given=places)
     facts += _class_facts(problem)
-    notes = [Caution(" ".join(facts)), Note(note)]
-    problem = replace(problem, folds=folds).noting(*(each for each in notes if each.text))
+    problem = replace(problem, folds=folds).noting(Caution(" ".join(facts)), Note(note))
     require_rows(problem, min(len(train) for train, _ in problem.splits))
     return problem
 
@@ -157,8 +172,13 @@ def require_room(problem: Problem, score_bytes: int) -> None:
     require_bytes(X, options.threads, problem.source, copies=copies, beside=scores)
 
 
-def _is_none(option: object) -> bool:
-    return isinstance(option, str) and option.lower() == "none"
+def _usual_labels(y: NDArray[Any], rows: Indices) -> tuple[NDArray[np.bool], Caution]:
+    """Which values are not so far from all others that they must be mistyped."""
+    low, high = usual_range(y)
+    far = (rows[(y < low) | (y > high)] + 1).tolist()
+    places = ", ".join(map(str, far[:5])) + " and more" * (len(far) > 5)
+    text = f"Left out for a label that lies several ranges beyond all others: row {places}."
+    return (low <= y) & (y <= high), Caution(text * bool(far))
 
 
 def _labelled(data: Dataset) -> tuple[NDArray[Any], Indices]:
@@ -194,25 +214,21 @@ def _notes(problem: Problem, n_unlabelled: int) -> Iterator[Note]:
         if problem.options.cv is not None:
             raise InputError("cv counts every row, but some have no label. Remove those first.")
         yield Caution(f"Left out for want of a label: {counted(n_unlabelled, 'row')}.")
-    reads_text = (
-        view == "text" if view else problem.reads_text(scale)
-        for view in choices.optional("view")
-        for scale in problem.scales(None, view)
-    )
-    if problem.has_text and not any(reads_text):
-        yield Note("Under this --scale or --view, the free text is left out.")
+    if problem.has_text and not {None, "text"} & {*choices.optional("view")}:
+        yield Note("Under this --view, the free text is left out.")
     if is_sparse(problem.X):
         yield Note("The data is wide and nearly all zeros, so it stays sparse.")
 
 
 def _class_facts(problem: Problem) -> Iterator[str]:
     task, sizes = problem.task, np.bincount(problem.codes)
-    if problem.is_imbalanced:
-        advice = " Accuracy hardly counts the rare classes, and the metric balanced_accuracy does."
+    if task.classes and sizes.max() >= _STRONG_IMBALANCE * sizes.min():
+        is_default = problem.options.metric is None and task.metric.name.startswith("f1")
+        advice = f" The metric is {task.metric.title}, since accuracy hardly counts a rare class."
         yield (
             f"The classes are strongly imbalanced: {task.classes[sizes.argmax()]!r} has "
             f"{sizes.max():,} rows, and {task.classes[sizes.argmin()]!r} has {sizes.min():,}."
-            f"{advice * (task.metric.name == 'accuracy')}"
+            f"{advice * is_default}"
         )
     is_assumed = task.positive is not None and problem.options.positive is None
     if is_assumed and sizes[task.positive] > 1.5 * sizes.min():

@@ -14,7 +14,7 @@ from widemargin.data.records import Layout
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows
 from widemargin.model.target import TargetScale
-from widemargin.tuning.features import guess_image_shape, is_wide_and_empty
+from widemargin.tuning.features import guess_image_shape, has_outliers, is_wide_and_empty
 from widemargin.tuning.labels import as_numbers, coded, label_text, respelled
 from widemargin.tuning.options import Options
 from widemargin.validation.folds import (
@@ -29,8 +29,6 @@ from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
 
 _SAMPLE_ROWS_PER_CLASS = 20
-_STRONG_IMBALANCE = 4
-"""The largest class against the smallest."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,8 @@ class Problem:
     rows: Indices
     """Where each row is in the user's data."""
     groups: Indices | None = None
+    id_column: int | None = None
+    """The position among the features of the id that the groups were inferred from."""
     order: Indices | None = None
     """Each row's rank in time, if it is to be validated on later rows only."""
     weights: NDArray[np.float64] | None = None
@@ -67,6 +67,8 @@ class Problem:
     """What a message calls the data."""
     came_sparse: bool
     """Whether the rows came as a sparse matrix or as LIBSVM text, and so are no table."""
+    is_trimmed: bool = False
+    """Whether some of the user's rows or columns were left out."""
     notes: tuple[Note, ...] = ()
     whole: "Problem | None" = None
     """What a sample was drawn from."""
@@ -89,11 +91,6 @@ class Problem:
     def codes(self) -> Indices:
         """To folds and samples, the rows of a regression are all of one class."""
         return np.zeros(self.n_rows, np.intp) if self.task.is_regression else self.y
-
-    @property
-    def is_imbalanced(self) -> bool:
-        sizes = np.bincount(self.codes)
-        return bool(sizes.max() >= _STRONG_IMBALANCE * sizes.min())
 
     @property
     def floor(self) -> float | None:
@@ -125,13 +122,9 @@ class Problem:
     def is_all_text(self) -> bool:
         return bool(len(self.columns_of(Kind.TEXT)) == self.X.shape[1])
 
-    def reads_text(self, scale: str | None) -> bool:
-        """Terms must stay sparse. Under a scale that moves zero, only other columns are read."""
-        return self.is_all_text or (self.has_text and scale not in ("range", "standard"))
-
-    def encoder(self, scale: str | None = None) -> TableEncoder | TextEncoder:
-        """What turns a Table into numbers before this scale."""
-        if self.reads_text(scale):
+    def encoder(self) -> TableEncoder | TextEncoder:
+        """What turns a Table into numbers."""
+        if self.has_text:
             return TextEncoder(self.columns_of(Kind.TEXT), other_columns=not self.is_all_text)
         return TableEncoder(self.columns_of(Kind.CATEGORY))
 
@@ -149,7 +142,9 @@ class Problem:
             return self.whole.default_scale
         if not self.options.image and is_wide_and_empty(self.X):
             return "maxabs"
-        return "none" if self.has_text else "range"
+        if self.has_text:
+            return "none"
+        return "robust" if not self.options.image and has_outliers(self.X) else "range"
 
     def scales(self, recipe: str | None = None, view: str | None = None) -> tuple[str | None, ...]:
         """The user's, or else the default. A recipe's columns keep their scale, as a view's do."""
@@ -164,7 +159,7 @@ class Problem:
         return guess_image_shape(self.X)
 
     def noting(self, *notes: Note) -> "Problem":
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=(*self.notes, *(note for note in notes if note.text)))
 
     def settling(self, **options: Any) -> "Problem":
         """With options that the data settled, so that a run without the test rows can repeat it."""

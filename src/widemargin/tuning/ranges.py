@@ -22,6 +22,7 @@ from widemargin.engine.rows import Rows
 from widemargin.tuning.axes import Axis, Extent, Value
 from widemargin.tuning.clock import fit_work
 from widemargin.tuning.families import Family, models_for, named_families, usual_model
+from widemargin.tuning.labels import has_rare_class
 from widemargin.tuning.loop import SAMPLE_ROWS, Round, Search, Strategy, Trials
 from widemargin.tuning.options import Choices
 from widemargin.tuning.pipelines import PipelineSetting
@@ -136,16 +137,16 @@ def _grids(problem: Problem, sample: Problem) -> Iterator[Grid]:
     n_train, task = min(len(train) for train, _ in problem.splits), problem.task
     for switches in _preprocessings(problem):
         choices = choices_behind(switches["view"], _with_weights_to_try(problem))
-        extents: dict[bool, Extent] = {}
+        extents: dict[object, Extent] = {}
         for model in models_behind(problem, switches["recipe"], switches["view"]):
-            base = PipelineSetting(model, image=problem.options.image, **switches)
-            if model.needs_non_negative not in extents:
+            base = PipelineSetting(model, image=problem.options.image, **switches).suiting(problem)
+            if (key := (base.scale, model.needs_non_negative)) not in extents:
                 X, is_small = _preprocessed(sample, base), problem.n_rows <= _FEW_ROWS
                 extent = Extent(X, n_train, is_small, problem.unit(base.target), task.is_regression)
-                extents[model.needs_non_negative] = extent
+                extents[key] = extent
             axes = {
                 name: Axis(choices[name], choices[name], named=True) if name in choices else axis
-                for name, axis in model.ranges(extents[model.needs_non_negative]).items()
+                for name, axis in model.ranges(extents[key]).items()
             }
             for variant in product(*map(choices.optional, model.switches)):
                 yield Grid(replace(base, **dict(zip(model.switches, variant, strict=True))), axes)
@@ -155,7 +156,7 @@ def _with_weights_to_try(problem: Problem) -> Choices:
     """Weights usually help a metric that counts rare classes in full, so they are candidates."""
     choices, metric = problem.options.choices, problem.task.metric
     may_help = metric.name != "accuracy" and metric.reads != "probabilities"
-    if may_help and problem.is_imbalanced:
+    if may_help and has_rare_class(problem.codes):
         return Choices({"class_weight": ("none", "balanced"), **choices})
     return choices
 

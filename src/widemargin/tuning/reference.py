@@ -20,7 +20,7 @@ from widemargin.validation.task import Task
 # All empirical. It is only a reference, so it must cost far less than the search.
 _ALPHAS = np.logspace(-1, 5, 7)
 _MOST_VALUES, _FEWEST_ROWS = 750_000, 1500
-_WIDEST_TUNED = 200
+_FEW_DIMENSIONS = 200
 _SHRINKAGE = 0.02
 _SHARE_OF_TIME = 0.75
 
@@ -43,9 +43,8 @@ class _Reference(PipelineSetting):
             if n_classes > 2:
                 return ridge(solver="cholesky", fit_intercept=False)
             return ridge(solver="lsqr", tol=1e-2)
-        if (width := (problem.whole or problem).width) > _WIDEST_TUNED:
-            return ridge(alpha=width / 2, solver="cholesky")
-        if n_classes > 2:  # In few dimensions, least squares lets a class hide between two others.
+        # In few dimensions, least squares lets a class hide between two others.
+        if n_classes > 2 and (problem.whole or problem).width <= _FEW_DIMENSIONS:
             return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE)
         return tuned(_ALPHAS)
 

@@ -205,6 +205,10 @@ class TuneResult:
     label_name: str | None = None
     feature_names: tuple[str, ...] = ()
     """Empty for a bare matrix."""
+    id_column: str | None = None
+    """The id whose rows were kept together, if that was inferred."""
+    known_groups_score: float | None = None
+    """The cross-validated score for rows whose id the model has met, if new rows may be such."""
     predictions: NDArray[Any] | None = None
     """For the test rows, if there are any."""
 
@@ -233,7 +237,7 @@ class TuneResult:
 
     @property
     def cv_score(self) -> float:
-        """Optimistic, since the same folds chose the winner."""
+        """The model's own, less the luck of its choice where that is notable."""
         return float(np.mean(self.fold_scores))
 
     @property
@@ -264,6 +268,8 @@ def summary(result: TuneResult) -> dict[str, Any]:
         "test_score": result.test_score,
         "test_interval": result.test_interval,
         "nested_score": result.nested_score,
+        "id_column": result.id_column,
+        "known_groups_score": result.known_groups_score,
         "baseline": result.baseline,
         "linear_reference": result.reference and result.reference.score,
         "folds": result.folds,

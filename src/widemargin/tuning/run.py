@@ -1,7 +1,9 @@
 """The main job: pose the problem, search, refit the winner, and evaluate it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from statistics import fmean
 
 from sklearn import config_context
 
@@ -9,7 +11,7 @@ from widemargin.data.records import Dataset
 from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
 from widemargin.model.pipeline import remembering
-from widemargin.tuning.clock import Clock
+from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.evaluation import (
     coverage_of,
     decision_of,
@@ -19,8 +21,9 @@ from widemargin.tuning.evaluation import (
     scores_on,
 )
 from widemargin.tuning.fit import refit_in_time
+from widemargin.tuning.groups import with_inferred_groups
 from widemargin.tuning.importance import column_importance, selected_features
-from widemargin.tuning.loop import Search, Strategy
+from widemargin.tuning.loop import Search, Strategy, Trials
 from widemargin.tuning.notes import decision_notes, score_notes, search_notes, test_notes
 from widemargin.tuning.options import Options
 from widemargin.tuning.order import with_inferred_order
@@ -31,8 +34,9 @@ from widemargin.tuning.reference import linear_reference
 from widemargin.tuning.result import TuneResult
 from widemargin.tuning.script import python_lines
 from widemargin.tuning.tables import table_plan
-from widemargin.tuning.winner import choose_winner
+from widemargin.tuning.winner import Winner, choose_winner
 from widemargin.validation.folds import Split
+from widemargin.validation.metrics import METRICS
 
 
 def run(
@@ -48,16 +52,31 @@ def run(
         problem, asked, scored = pose(data, options), None, None
         if test is not None:
             problem, asked, scored = with_test_rows(problem, test)
-        problem = with_inferred_order(problem, asked)
-        if options.holdout is not None:
-            problem, scored = set_aside(problem, options.holdout)
-        problem, strategy = _planned(problem)
-        require_room(problem, strategy.score_bytes(problem))
-        problem = problem.noting(*test_notes(problem, scored)) if scored else problem
-        for split in problem.splits if options.nested else ():
-            _outer_fold(problem, split)
+        inferred = with_inferred_groups(with_inferred_order(problem, asked), asked)
+        try:
+            problem, strategy, scored = _checked(inferred, scored)
+        except InputError:
+            if inferred.groups is problem.groups and inferred.order is problem.order:
+                raise
+            kind = "dates" if inferred.groups is None else "groups of related rows"
+            caution = Caution(
+                f"There are too few {kind} to validate by, so the rows are shuffled. The scores "
+                "may be too high for new ones."
+            )
+            problem, strategy, scored = _checked(problem.noting(caution), scored)
         on_start(problem)
         return _tuned(problem, strategy, asked, scored, clock)
+
+
+def _checked(problem: Problem, scored: Problem | None) -> tuple[Problem, Strategy, Problem | None]:
+    """With its folds and its strategy, and the rows of the test score."""
+    if problem.options.holdout is not None:
+        problem, scored = set_aside(problem, problem.options.holdout)
+    problem, strategy = _planned(problem)
+    require_room(problem, strategy.score_bytes(problem))
+    for split in problem.splits if problem.options.nested else ():
+        _outer_fold(problem, split)
+    return problem.noting(*test_notes(problem, scored)) if scored else problem, strategy, scored
 
 
 def _planned(problem: Problem) -> tuple[Problem, Strategy]:
@@ -68,6 +87,10 @@ def _planned(problem: Problem) -> tuple[Problem, Strategy]:
     if not models_behind(problem):
         raise InputError("Nearest neighbours take no sample_weight. Leave out one of the two.")
     strategy = table_plan(problem) or RangeSearch()
+    # A search over ranges has many candidates, so it calibrates them only to find a rare class.
+    is_calibrated = strategy.may_blend or problem.task.metric.name == "f1"
+    if problem.task.classes and options.metric is None and is_calibrated:
+        problem = replace(problem, task=replace(problem.task, criterion=METRICS["log_loss"]))
     return with_folds(problem, strategy.folds), strategy
 
 
@@ -81,6 +104,8 @@ def _tuned(
         trials = search.run()
         reference = linear_reference(trials.problem, clock)
         winner, candidates = choose_winner(trials), search.candidates(trials)
+        is_open = problem.id_column is not None and asked is None
+        known_groups_score = _known_groups_score(winner, strategy, clock) if is_open else None
     left_out = search.left_out
     del search, trials  # With their Grams, unless the refit can use those.
     with clock.timing("refit"):
@@ -99,6 +124,7 @@ def _tuned(
             if scored:
                 tested = scores_on(scored, model, predictions if scored.X is asked else None)
 
+    titles = schema.feature_titles if schema else ()
     result = TuneResult(
         model=remembering(model, schema, problem.layout.means),
         candidates=candidates,
@@ -108,10 +134,12 @@ def _tuned(
         n_samples=problem.n_rows,
         n_features=problem.X.shape[1],
         label_name=problem.layout.label_name,
-        feature_names=schema.feature_titles if schema else (),
+        feature_names=titles,
         image_shape=problem.layout.image_shape or problem.image_shape,
         model_scores=winner.fold_scores,
         nested_scores=nested,
+        id_column=None if problem.id_column is None else titles[problem.id_column],
+        known_groups_score=known_groups_score,
         baseline=metric.baseline(problem.y, problem.weights),
         reference=reference,
         blend=winner.members,
@@ -138,12 +166,24 @@ def _tuned(
         )
     notes = [
         *sorted(problem.notes, key=lambda note: not isinstance(note, Caution)),
-        *search_notes(result, left_out, n_fitted),
+        *search_notes(result, problem.task, left_out, n_fitted),
         *decision_notes(result, winner),
         *score_notes(result, metric),
     ]
     cautions = tuple(note.text for note in notes if isinstance(note, Caution))
     return replace(result, notes=tuple(note.text for note in notes), warnings=cautions)
+
+
+def _known_groups_score(winner: Winner, strategy: Strategy, clock: Clock) -> float | None:
+    """The winner's settings once more, on folds that split the groups. None without the time."""
+    settings = [trial.setting for trial in winner.trials]
+    with suppress(OutOfTime, InputError):
+        problem = with_folds(replace(winner.problem, groups=None), strategy.folds)
+        with Trials(problem, clock, may_win=True, may_blend=strategy.may_blend) as trials:
+            trials.score("Scoring on known ids", settings, trials.until)
+            if trials.best().fold_scores:
+                return fmean(choose_winner(trials).fold_scores)
+    return None
 
 
 def _outer_fold(problem: Problem, split: Split) -> tuple[Problem, Strategy, Problem]:

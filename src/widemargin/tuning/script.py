@@ -33,6 +33,8 @@ def reading_lines(path: str, options: Mapping[str, object], data: Dataset, probl
         "from widemargin import read_dataset\n\n"
         f"data = read_dataset({path!r}{arguments})\n"
         f"X, y = data.X{'.toarray()' * densified}, data.y{conversion * converted}"
+        + "\nsample_weight = data.weights"
+        * (data.weights is not None)
     )
 
 
@@ -43,7 +45,8 @@ def python_lines(model: Pipeline, problem: Problem, *, has_rule: bool) -> str:
     """
     imports: dict[str, set[str]] = defaultdict(set)
     call = _expression(model, imports)
-    if has_rule or not all(home in _PUBLIC or home.startswith("sklearn") for home in imports):
+    is_plain = not (has_rule or problem.is_trimmed)
+    if not is_plain or not all(home in _PUBLIC or home.startswith("sklearn") for home in imports):
         return _tune_call(problem)
     lines = (f"from {home} import {', '.join(sorted(imports[home]))}\n" for home in sorted(imports))
     names = () if problem.weights is None else weight_names(model)

@@ -109,10 +109,12 @@ class Trial:
     reason: str = ""
     fitted: Sequence[Any] = ()
     """Each split's model, if the setting wants them for its fit. They are kept as `scores` are."""
+    criteria: tuple[float, ...] = ()
+    """The fold scores by the task's `chooser`. The search fills them in."""
 
     @property
     def merit(self) -> float:
-        return self.validation.problem.task.metric.mean_merit(self.fold_scores)
+        return self.validation.problem.task.chooser.mean_merit(self.criteria)
 
     @property
     def rank(self) -> tuple[float, tuple[float, ...]]:

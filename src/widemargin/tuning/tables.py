@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
+from widemargin.engine.rows import is_sparse
 from widemargin.tuning.clock import fit_work
 from widemargin.tuning.families import MODELS
 from widemargin.tuning.loop import SAMPLE_ROWS, Round, Search, Strategy
@@ -90,7 +91,7 @@ def _is_table(problem: Problem) -> bool:
         return False
     is_bulky = n_columns > _MOST_PLAIN_COLUMNS and n_rows * n_columns > _MOST_PLAIN_CELLS
     is_plain = not isinstance(problem.X, Table)
-    return not (is_plain and (is_bulky or problem.default_scale == "maxabs" or problem.image_shape))
+    return not (is_plain and (is_bulky or is_sparse(problem.X) or problem.image_shape))
 
 
 def _ridges(problem: Problem) -> Iterator[Setting]:

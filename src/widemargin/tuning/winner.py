@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,13 @@ from widemargin.validation.stacking import (
 )
 from widemargin.validation.task import Task
 
+Folded = tuple[float, ...]
+Rivals = dict[object, tuple[Folded, Folded]]
+"""For each trial or blend, its scores by what chooses and by the metric."""
+
+# All empirical.
+_NOTABLE_LUCK = 0.1
+"""As a share of the winner's gain over the baseline."""
 _MOST_MEMBERS = 8
 _MOST_CLASS_SCORES = 2**23
 
@@ -44,15 +52,13 @@ class Winner:
     """Those that the rule was chosen on: out of fold, but under the final stack."""
     moves_labels: bool = False
     """Whether the rule may give other labels than the last step does."""
+    fold_scores: tuple[float, ...] = ()
+    """By the metric, and free of the luck of having been chosen on the same folds."""
 
     @property
     def problem(self) -> Problem:
         """The rows that it was scored on."""
         return self.trials[0].validation.problem
-
-    @property
-    def fold_scores(self) -> tuple[float, ...]:
-        return self.scores.fold_scores(self.task.metric)
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -72,12 +78,46 @@ class Winner:
 
 
 def choose_winner(trials: Trials) -> Winner:
-    leaders = {each: each.scores for each in trials.ranked() if each.scores and each.fold_scores}
-    (best, scores), task = next(iter(leaders.items())), trials.problem.task
-    if trials.blends:
+    task, ranked = trials.problem.task, [each for each in trials.ranked() if each.fold_scores]
+    leaders = {each: each.scores for each in ranked if each.scores}
+    best, blend = ranked[0], None
+    # Simplest first, since that one wins a tie.
+    rivals: Rivals = {
+        each: (each.criteria, each.fold_scores)
+        for each in sorted(ranked, key=lambda trial: trial.setting.complexity)
+    }
+    if trials.blends and len(leaders) > 1:
         blend = _stacked(dict(list(leaders.items())[:_MOST_MEMBERS]), task)
-        if blend.members and task.metric.mean_merit(blend.fold_scores) > best.merit:
-            return blend
+    if blend and blend.members:
+        rivals[blend] = (
+            blend.scores.fold_scores(task.chooser),
+            blend.scores.fold_scores(task.metric),
+        )
+    chosen = max(rivals, key=lambda each: task.chooser.mean_merit(rivals[each][0]))
+    winner = blend if blend and chosen is blend else _alone(best, leaders[best], trials)
+
+    own = winner.scores.fold_scores(task.metric)
+    return replace(winner, fold_scores=_without_luck(own, chosen, rivals, trials.problem))
+
+
+def _without_luck(own: Folded, chosen: object, rivals: Rivals, problem: Problem) -> Folded:
+    """Each fold's score for the rival that is best on the other folds of its repeat.
+
+    The winner's `own` scores stand where that makes little difference, as it does on many rows.
+    """
+    task, count, scores = problem.task, problem.folds.count, list(own)
+    for fold in range(len(own) if count > 1 else 0):
+        others = [at for at in range(len(own)) if at // count == fold // count and at != fold]
+        merits = {r: task.chooser.mean_merit([rivals[r][0][at] for at in others]) for r in rivals}
+        if merits[rival := max(rivals, key=merits.__getitem__)] > merits[chosen]:
+            scores[fold] = rivals[rival][1][fold]
+    gain = fmean(own) - task.metric.baseline(problem.y, problem.weights)
+    luck = fmean(own) - fmean(scores)
+    is_lucky = (-luck if task.metric.is_loss else luck) > _NOTABLE_LUCK * abs(gain)
+    return tuple(scores) if is_lucky else own
+
+
+def _alone(best: Trial, scores: Scores, trials: Trials) -> Winner:
     task = best.setting.task(trials.problem)
     if trials.is_stacked(best.setting):
         return _stacked({best: scores}, task)

@@ -15,7 +15,9 @@ Indices = NDArray[np.intp]
 Split = tuple[Indices, Indices]
 """The rows that train, and the rows that validate."""
 
-_HOLD_OUT_DRAWS = 100
+_HOLD_OUT_DRAWS, _DRAWN_ROWS = 100, 2_000_000
+_MANY_GROUPS = 500
+"""So many balance the classes well if they are simply dealt out, which takes far less time."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,15 @@ class Folds:
         from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
         options = {"n_splits": self.count, "shuffle": True, "random_state": random}
+        if groups is not None and codes.any():
+            _, firsts, places, _ = np.unique_all(groups)
+            if len(firsts) > _MANY_GROUPS:
+                seed, numbers = random.randint(2**31), np.arange(len(firsts))
+                held = (
+                    np.isin(places, f)
+                    for f in dealt_folds(codes[firsts], numbers, seed, self.count)
+                )
+                return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held]
         if groups is not None:
             splitter = (StratifiedGroupKFold if codes.any() else GroupKFold)(**options)
             with warnings.catch_warnings(action="ignore"):  # `plan_folds` speaks of rare classes.
@@ -174,7 +185,7 @@ def _grouped_folds(
             "needs two or more. Add groups, or check which column holds them."
         )
     folds, facts = _fewer(asked, count, f"The {n_groups:,} groups allow no more")
-    spread = np.bincount(np.unique(np.column_stack([codes, groups]), axis=0)[:, 0])
+    spread = np.bincount(np.unique(groups * (codes.max() + 1) + codes) % (codes.max() + 1))
     if classes and len(alone := np.flatnonzero(spread == 1)):
         facts.append(
             f"{_first_of(classes, alone)} lies in a single group, so it counts as wrong whenever "
@@ -210,7 +221,8 @@ def hold_out(codes: Indices, groups: Indices | None, share: float, seed: int) ->
 
         n_groups = len(np.unique(groups))
         size = int(np.clip(round(share * n_groups), 1, n_groups - 1))
-        splitter = GroupShuffleSplit(_HOLD_OUT_DRAWS, test_size=size, random_state=seed)
+        n_draws = min(_HOLD_OUT_DRAWS, 1 + _DRAWN_ROWS // len(codes))
+        splitter = GroupShuffleSplit(n_draws, test_size=size, random_state=seed)
         held = min(
             (rows for _, rows in splitter.split(codes, groups=groups)),
             key=lambda rows: np.abs(

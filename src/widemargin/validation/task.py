@@ -39,6 +39,8 @@ class Task:
     costs: tuple[float, ...] | None = None
     """Of missing a row of each class."""
     n_targets: int = 1
+    criterion: Metric | None = None
+    """A proper score that chooses among the candidates, where the metric only reports."""
 
     @property
     def name(self) -> TaskName:
@@ -52,6 +54,10 @@ class Task:
     def n_outputs(self) -> int:
         """The columns of its `Scores`."""
         return len(self.classes) or self.n_targets
+
+    @property
+    def chooser(self) -> Metric:
+        return self.criterion or self.metric
 
     @property
     def loss(self) -> Loss:

@@ -1,0 +1,140 @@
+"""Rows that belong together although nobody said so: those of one id, and copies."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.fields import Kind
+from widemargin.data.phrases import quoted
+from widemargin.data.table import Table
+from widemargin.engine.rows import Rows, is_sparse
+from widemargin.tuning.problem import Note, Problem
+from widemargin.validation.folds import Indices
+
+Hashes = NDArray[np.uint64]
+Part = Callable[[Indices], Hashes]
+"""Hashes some columns of the given rows. A row's hash is the sum over all the parts."""
+
+# All empirical.
+_MOST_PARTS = 32
+"""Neighbouring columns of a wider table count as one."""
+_FEWEST_COPIES = 0.01
+_FEWEST_DISTINCT, _MOST_COPIES_OF_A_ROW = 20, 50
+"""Rows that come more often are stock cases, which new rows will repeat too."""
+_HASHED_VALUES = 2**20
+
+
+def with_inferred_groups(problem: Problem, test: Table | Rows | None) -> Problem:
+    """Grouped by an id that the test rows do not show to be known, or else by copies."""
+    options = problem.options
+    if any(
+        each is not None for each in (options.groups, options.cv, problem.groups, problem.order)
+    ):
+        return problem
+    ids, asked = _ids(problem.X), _ids(test)
+    new = [at for at in ids if _may_be_new(ids[at], asked.get(at))]
+    if new:
+        # The finest id is the one whose rows a model can best recognise.
+        column = max(new, key=lambda at: len(np.unique(ids[at])))
+        codes = np.where(ids[column] < 0, -1 - np.arange(problem.n_rows), ids[column])
+        note = Note(
+            f"Rows with the same {quoted(problem.X.schema.feature_titles[column])} stay together, "
+            "so the scores are those of ids that the model has not met. --groups none splits them."
+        )
+        groups = np.unique(codes, return_inverse=True)[1]
+        return replace(problem, groups=groups, id_column=column).noting(note)
+    if (copies := _copies(problem)) is not None:
+        note = Note(
+            f"{problem.n_rows - copies.max() - 1:,} rows are copies of others, more than chance "
+            "explains, so each row stays with its copies. --groups none splits them."
+        )
+        return replace(problem, groups=copies).noting(note)
+    return problem.settling(groups="none") if asked else problem
+
+
+def shared_rows(training: Table | Rows, test: Table | Rows) -> int:
+    """How many test rows equal a training row, feature for feature."""
+    known, asked = (sum(p(np.arange(X.shape[0])) for p in _parts(X)) for X in (training, test))
+    return int(np.isin(asked, known).sum())
+
+
+def _ids(X: Table | Rows | None) -> dict[int, Indices]:
+    """The codes of each id that repeats, by its position among the features."""
+    if not isinstance(X, Table):
+        return {}
+    starts = np.cumsum([0, *(field.size for field in X.schema.features)]).tolist()
+    return {at: codes for at, (field, codes) in zip(starts, X.items(), strict=False) if field.is_id}
+
+
+def _may_be_new(known: Indices, asked: Indices | None) -> bool:
+    """Whether new rows may well have new ids. Not if most rows share one, or lack one."""
+    is_spread = np.bincount(known + 1).max() <= len(known) / 2
+    return bool(is_spread and (asked is None or np.isin(asked, known[known >= 0]).mean() <= 0.5))
+
+
+def _copies(problem: Problem) -> Indices | None:
+    """Each row's group, if equal rows are many and outnumber those that differ in one column.
+
+    Chance makes near misses more often than it makes copies. Listing rows again makes none.
+    """
+    parts: list[Part] = [*_parts(problem.X), partial(_hashed, problem.y, -1)]
+    n_rows = problem.n_rows
+    rows, hashes = np.arange(n_rows), np.zeros(n_rows, np.uint64)
+    for done, at in enumerate(np.random.default_rng(0).permutation(len(parts)), 1):
+        hashes += parts[at](rows)
+        # Most data shows within a few columns that it has no copies.
+        is_due = done.bit_count() == 1
+        if is_due and np.sum(np.diff(np.sort(hashes)) == 0) < _FEWEST_COPIES * n_rows:
+            return None
+    _, firsts, groups, sizes = np.unique_all(hashes)
+    is_copied = (sizes > 1) & (sizes <= _MOST_COPIES_OF_A_ROW)
+    if len(sizes) < _FEWEST_DISTINCT or np.sum(sizes[is_copied] - 1) < _FEWEST_COPIES * n_rows:
+        return None
+    is_near = np.zeros(len(firsts), bool)
+    for part in parts:
+        own = part(firsts)
+        # Where most rows have a value of their own, as in text, differing there is no near miss.
+        if len(np.unique(own)) < len(firsts) / 2:
+            _, _, places, counts = np.unique_all(hashes[firsts] - own)
+            is_near |= counts[places] > 1
+        if is_near.sum() >= is_copied.sum():
+            return None
+    return np.unique(np.where(is_copied[groups], groups, -1 - rows), return_inverse=True)[1]
+
+
+def _parts(X: Table | Rows) -> Iterator[Part]:
+    if isinstance(X, Table) and not X.schema.is_numeric:
+        for at, (field, column) in enumerate(X.items()):
+            is_text = field.kind is Kind.TEXT
+            values = np.array([hash(text) >> 11 for text in column]) if is_text else column
+            yield partial(_hashed, values, at << 32)
+        return
+    X = np.asarray(X) if isinstance(X, Table) else X
+    for columns in np.array_split(np.arange(X.shape[1]), min(X.shape[1], _MOST_PARTS)):
+        first, end = int(columns[0]), int(columns[-1]) + 1
+        yield partial(_hashed, X[:, first:end], first)
+
+
+def _hashed(X: Rows, first: int, rows: Indices) -> Hashes:
+    """`first` numbers the first column. Equal values hash alike in any type, and zeros add 0."""
+    hashes = np.zeros(len(rows), np.uint64)
+    if is_sparse(X):
+        entries = X[rows].tocoo()
+        np.add.at(hashes, entries.row, _mixed(entries.data, first + entries.col.astype(np.int64)))
+        return hashes
+    X = X.reshape(len(X), -1)
+    columns, step = first + np.arange(X.shape[1]), _HASHED_VALUES // X.shape[1] + 1
+    for at in range(0, len(rows), step):
+        hashes[at : at + step] = _mixed(X[rows[at : at + step]], columns).sum(axis=1)
+    return hashes
+
+
+def _mixed(values: NDArray[Any], columns: NDArray[np.int64]) -> Hashes:
+    """Multiplications and shifts, as in SplitMix64, with a factor for each column."""
+    bits = np.where(np.isnan(values), np.inf, values + np.float64(0)).view(np.uint64)
+    bits = (bits ^ bits >> 32) * ((2 * columns + 1).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15))
+    return np.asarray((bits ^ bits >> 29) * np.uint64(0xBF58476D1CE4E5B9))

@@ -1,0 +1,114 @@
+"""Features that give the label away: the label in another form, and a sorted file's row counter."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.fields import Kind, Schema
+from widemargin.data.phrases import quoted
+from widemargin.data.table import Table
+from widemargin.engine.rows import Rows
+from widemargin.errors import InputError
+from widemargin.tuning.problem import Caution, Problem
+
+Array = NDArray[Any]
+
+# All empirical.
+_FEWEST_ROWS = 30
+"""With fewer, a column may follow the label by chance."""
+_SCREENED_ROWS = 64
+_WIDEST_MATRIX = 1000
+_TIME = re.compile(r"t|(.*[\W_])?(time|hour|day|week|month|quarter|year|period|step|age)s?")
+"""A label may well rise with a column of such a name."""
+
+
+def without_leaks(problem: Problem) -> Problem:
+    """A table's leaks are left out. A bare matrix has no record of columns, so it is refused."""
+    X, options = problem.X, problem.options
+    is_opaque = problem.came_sparse or (not problem.schema and X.shape[1] > _WIDEST_MATRIX)
+    if is_opaque or options.image or problem.n_rows < _FEWEST_ROWS:
+        return problem
+    schema = problem.schema or Schema.of_numbers(X.shape[1])
+    vouched = {str(each) for each in options.vouched_for}
+    some = np.linspace(0, problem.n_rows - 1, min(problem.n_rows, _SCREENED_ROWS)).astype(np.intp)
+    leaks, start = {}, 0
+    for place, (at, field) in enumerate(
+        zip(schema.feature_positions, schema.features, strict=True)
+    ):
+        start += field.size
+        is_plain = field.kind in (Kind.NUMBER, Kind.FLAG, Kind.CATEGORY)
+        if not is_plain or {field.name, str(at + 1)} & vouched:
+            continue
+        column = X.columns[place] if isinstance(X, Table) else X[:, start - 1]
+        if field.kind is Kind.CATEGORY:
+            column = np.where(column < 0, np.nan, column)
+        if _follows(column[some], problem.y[some], problem) and (
+            why := _leak(column, field.name, problem)
+        ):
+            leaks[at] = why
+    # Some feature must remain, and a matrix with several such columns was made so on purpose.
+    if not leaks or len(leaks) == len(schema.features) or (not problem.schema and len(leaks) > 1):
+        return problem
+
+    notes = []
+    for at, why in leaks.items():
+        title = quoted(name) if (name := schema.fields[at].name) else f"Column {at + 1}"
+        flag = "--categorical" if schema.fields[at].kind is Kind.CATEGORY else "--numeric"
+        remedy = f"If new rows have it before their label is known, keep it with {flag} {at + 1}."
+        if not problem.schema:
+            raise InputError(f"{problem.source}: {title} {why}. Remove it. {remedy}")
+        notes.append(Caution(f"{title} {why}, so it is left out. {remedy}"))
+    fields = [
+        replace(f, kind=Kind.IGNORED, levels=(), is_id=False) if at in leaks else f
+        for at, f in enumerate(schema.fields)
+    ]
+    kept = replace(schema, fields=tuple(fields))
+    layout = replace(problem.layout, schema=kept, n_features=kept.n_features)
+    return replace(problem, X=narrowed(X, schema, kept), layout=layout, is_trimmed=True).noting(
+        *notes
+    )
+
+
+def narrowed(X: Table | Rows, schema: Schema, kept: Schema) -> Table | Rows:
+    """Rows that were read under `schema`, less the features that `kept` lacks."""
+    is_kept = np.isin(schema.feature_positions, kept.feature_positions)
+    if not isinstance(X, Table):
+        return np.ascontiguousarray(X[:, is_kept.repeat([field.size for field in schema.features])])
+    pairs = zip(X.schema.fields, kept.fields, strict=True)
+    fields = tuple(own if field.kind.is_used else field for own, field in pairs)
+    columns = tuple(column for column, keeps in zip(X.columns, is_kept, strict=True) if keeps)
+    return Table(replace(X.schema, fields=fields), columns).simplified()
+
+
+def _follows(column: Array, y: Array, problem: Problem) -> bool:
+    """Whether the labels come sorted once the column is: each class in one run, values in order."""
+    known = ~np.isnan(column)
+    order = np.argsort(column[known], kind="stable")
+    steps, gaps = np.diff(y[known][order]), np.diff(column[known][order].astype(np.float64))
+    if known.mean() < 0.5 or steps[gaps == 0].any():
+        return False
+    if problem.task.is_regression:
+        return bool(np.all(steps >= 0) or np.all(steps <= 0))
+    return bool(np.count_nonzero(steps) < len(problem.classes))
+
+
+def _leak(column: Array, name: str, problem: Problem) -> str:
+    """What is wrong with it, if anything. A column that merely decides the label is no leak."""
+    y = problem.y
+    if not _follows(column, y, problem):
+        return ""
+    known = ~np.isnan(column)
+    column, y = column[known].astype(np.float64), y[known]
+    n_values, n_labels = len(np.unique(column)), len(np.unique(y))
+    is_time = n_values == len(y) and _TIME.fullmatch(name.lower()) and np.any(column != y)
+    if n_labels < 2 or is_time:
+        return ""
+    if n_values == len(y) > np.ptp(column) / 1.5 and not np.any(column % 1):
+        return "numbers the rows in the order of their labels"
+    # In a file that is sorted by a quantity, every running total follows it.
+    is_sorted = problem.task.is_regression and abs(np.sign(np.diff(y)).mean()) > 0.5
+    is_recoding = not is_sorted or abs(np.corrcoef(column, y)[0, 1]) > 1 - 1e-9
+    return "is the label in another form" * (n_values == n_labels and bool(is_recoding))
