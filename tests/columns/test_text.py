@@ -110,4 +110,6 @@ def test_train_reads_text_beside_other_columns_or_says_that_it_does_not(ours):
     line = "train train.csv --label-column topic --out model.wm"
     assert "text is left out" not in ours(line).err
     assert np.mean(load_model("model.wm").predict(new) == new.topic) > 0.8
+    ours(f"{line} --scale standard")
+    assert np.mean(load_model("model.wm").predict(new) == new.topic) > 0.8
     assert "text is left out" in ours(f"{line} --view smooth").err

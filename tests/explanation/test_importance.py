@@ -100,7 +100,9 @@ def test_a_date_acts_by_the_cycle_that_matters(is_high, highest):
     hours = np.random.default_rng(0).integers(4 * 365 * 24, size=600)
     moments = pd.Timestamp("2020-01-01") + pd.to_timedelta(hours, "h")
     y = is_high(moments) + 0.01 * (hours % 7)
-    result = wm.tune(pd.DataFrame({"at": moments}), y, view="thresholds", folds=2, order="none")
+    result = wm.tune(
+        pd.DataFrame({"at": moments}), y, view="thresholds", folds=2, order="none", groups="none"
+    )
     effect = result.importance.columns[0].effect
     assert effect.values[np.argmax(effect.predictions)].startswith(highest)
     assert np.ptp(effect.predictions) == pytest.approx(1, abs=0.3)

@@ -103,13 +103,17 @@ def choose_winner(trials: Trials) -> Winner:
 def _without_luck(own: Folded, chosen: object, rivals: Rivals, problem: Problem) -> Folded:
     """Each fold's score for the rival that is best on the other folds of its repeat.
 
-    The winner's `own` scores stand where that makes little difference, as it does on many rows.
+    The winner's `own` scores stand if no fold has a better rival, or if the difference is small.
     """
     task, count, scores = problem.task, problem.folds.count, list(own)
-    for fold in range(len(own) if count > 1 else 0):
+    pairs = (zip(rivals[chosen][0], criteria, strict=True) for criteria, _ in rivals.values())
+    is_unbeaten = all(task.chooser.merit(a) >= task.chooser.merit(b) for p in pairs for a, b in p)
+    if is_unbeaten or count == 1:
+        return own
+    for fold in range(len(own)):
         others = [at for at in range(len(own)) if at // count == fold // count and at != fold]
         merits = {r: task.chooser.mean_merit([rivals[r][0][at] for at in others]) for r in rivals}
-        if merits[rival := max(rivals, key=merits.__getitem__)] > merits[chosen]:
+        if (rival := max(rivals, key=merits.__getitem__)) is not chosen:
             scores[fold] = rivals[rival][1][fold]
     gain = fmean(own) - task.metric.baseline(problem.y, problem.weights)
     luck = fmean(own) - fmean(scores)
