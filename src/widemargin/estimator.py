@@ -1,12 +1,27 @@
-"""What the estimators share: each declares a parameter once, with the values that it may take."""
+"""What the estimators share: declared parameters, checks of their input, and stored state."""
 
 import inspect
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_array, compute_class_weight
 from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin.engine.machine import winners
+from widemargin.engine.rows import DTYPES, Floats, Rows
+from widemargin.state import (
+    State,
+    checked_classes,
+    checked_queries,
+    class_codes,
+    input_state,
+    restore_input,
+)
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
@@ -23,9 +38,16 @@ Verbose = Annotated[bool | int, "verbose"]
 Seed = Annotated[int | np.random.RandomState | None, "random_state"]
 ClassWeight = Annotated[dict[Any, float] | str | None, StrOptions({"balanced"}), dict, None]
 
+ENGINE_ROWS = {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
+"""The options under which `validate_data` gives rows that the engine reads as they are."""
 
+
+@dataclass_transform(eq_default=False)
 class Estimator(BaseEstimator):
-    """A subclass is a dataclass, whose fields are `Annotated` with scikit-learn's constraints."""
+    """A subclass declares each parameter once, as a field `Annotated` with its constraints.
+
+    That makes it a dataclass. Its parameters are keywords, but for any before a `KW_ONLY`.
+    """
 
     _parameter_constraints: ClassVar[dict[str, list[object]]] = {}
     _fitted_attribute: ClassVar[str] = "n_features_in_"
@@ -33,14 +55,81 @@ class Estimator(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        hints, constraints = inspect.get_annotations(cls), dict(cls._parameter_constraints)
-        for name, hint in hints.items():
-            if hasattr(hint, "__metadata__"):
-                # The plain type is what `help` shows.
-                hints[name], constraints[name] = hint.__origin__, list(hint.__metadata__)
-        cls.__annotations__ = hints
-        if "_parameter_constraints" not in vars(cls):
-            cls._parameter_constraints = constraints
+        hints = inspect.get_annotations(cls)
+        if own := {name: hint for name, hint in hints.items() if hasattr(hint, "__metadata__")}:
+            constraints = {name: list(hint.__metadata__) for name, hint in own.items()}
+            cls._parameter_constraints = cls._parameter_constraints | constraints
+            # The plain type is what `help` shows.
+            cls.__annotations__ = hints | {name: hint.__origin__ for name, hint in own.items()}
+            dataclass(cls, kw_only=KW_ONLY not in hints.values(), repr=False, eq=False)
+
+    def _start_fit(self, *derived: str) -> None:
+        """Forget the last fit, so that one that fails leaves no mixture of two models."""
+        self._validate_params()
+        for name in (self._fitted_attribute, *derived):
+            vars(self).pop(name, None)
+
+    def _check_fitted(self) -> None:
+        # scikit-learn's own check builds the tags, which takes as long as a small prediction.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
+    def _input_options(self) -> dict[str, Any]:
+        """For `validate_data`."""
+        return {}
+
+    def _queries(self, X: ArrayLike) -> Rows:
+        self._check_fitted()
+        return checked_queries(self, X, **self._input_options())
+
+    def _fitted_state(self) -> dict[str, object]:
+        return input_state(self)
+
+    def _restore(self, state: State) -> None:
+        restore_input(self, state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, self._fitted_attribute)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = "accept_sparse" in self._input_options()
+        return tags
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """It has two classes or more, which its state holds."""
+
+    def _fitted_state(self) -> dict[str, object]:
+        return super()._fitted_state() | {"classes": self.classes_}
+
+    def _restore(self, state: State) -> None:
+        self.classes_ = checked_classes(state)
+        if len(self.classes_) < 2:
+            raise ValueError("it has fewer than two classes")
+        super()._restore(state)
+
+
+class AgainstTheRest(Classifier):
+    """It has a function for each class against the rest, whose values `_decide` gives."""
+
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        """The class with the highest decision value."""
+        places = winners(self.decision_function(X))
+        return np.asarray(self.classes_[places])
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """A column for each class. With two classes, one value, positive for the second."""
+        values: Floats = self._decide(self._queries(X))
+        return values.ravel() if len(self.classes_) == 2 else values
+
+    def _learn_classes(self, y: NDArray[Any], weights: Floats) -> tuple[NDArray[np.intp], Floats]:
+        """Each row's place among the classes, and each class's factor from `class_weight`."""
+        self.classes_, codes = class_codes(y)
+        options = {"classes": self.classes_, "y": y, "sample_weight": weights}
+        return codes, compute_class_weight(self.class_weight, **options)
+
+
+def as_targets(y: ArrayLike) -> Floats:
+    """A regression's targets, which must be finite numbers."""
+    return np.asarray(check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y"))

@@ -1,23 +1,25 @@
 """Scaling as `svm-scale` does it."""
 
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from widemargin.engine.rows import DTYPES, Rows, dense, is_sparse
 from widemargin.engine.scaled import ScaledBytes, scaled
-from widemargin.state import State, checked, input_state, restore_input
+from widemargin.estimator import Estimator, Flag
+from widemargin.state import State, checked
 from widemargin.validation.outliers import usual_range
 
 # Narrow rows take little room, and a k-d tree wants them as they are.
 _NARROW = 16
 
 
-class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class RangeScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     """Scale each column so that its training values span a range.
 
     A column that is constant in training becomes 0, whatever it holds later: this is where
@@ -40,29 +42,17 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Each column's least and greatest training value.
     """
 
-    _parameter_constraints: ClassVar = {
-        "feature_range": [tuple, list],
-        "clip": ["boolean"],
-        "robust": ["boolean"],
-    }
-    clip = robust = False  # For older pickles of pipelines that end in an SVM.
-
-    def __init__(
-        self,
-        feature_range: tuple[float, float] = (-1, 1),
-        *,
-        clip: bool = False,
-        robust: bool = False,
-    ) -> None:
-        self.feature_range = feature_range
-        self.clip = clip
-        self.robust = robust
+    feature_range: Annotated[tuple[float, float], tuple, list] = (-1, 1)
+    _: KW_ONLY
+    clip: Flag = False
+    robust: Flag = False
+    _fitted_attribute = "data_max_"
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find each column's range."""
-        self._validate_params()
+        self._start_fit()
         self._bounds()
-        rows = validate_data(self, X, accept_sparse="csr", dtype=DTYPES)
+        rows = validate_data(self, X, **self._input_options())
         low, high = rows.min(axis=0), rows.max(axis=0)
         if is_sparse(rows):
             low, high = low.toarray().ravel(), high.toarray().ravel()
@@ -79,9 +69,7 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> Rows:
         """Scale the rows. The result is float32 for float32 input, and float64 for any other."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, accept_sparse="csr", dtype=DTYPES, reset=False)
-        result = _map_columns(rows, self._terms())
+        result = _map_columns(self._queries(X), self._terms())
         if self.clip:
             values = result.data if is_sparse(result) else result
             varies = (self.data_min_ < self.data_max_)[result.indices if is_sparse(result) else ...]
@@ -90,8 +78,8 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def inverse_transform(self, X: ArrayLike) -> Rows:
         """Undo the scaling. A constant column gets its training value back."""
-        check_is_fitted(self)
-        rows = check_array(X, accept_sparse="csr", dtype=DTYPES)
+        self._check_fitted()
+        rows = check_array(X, **self._input_options())
         if rows.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {rows.shape[1]} features, but needs {self.n_features_in_}.")
         low, high = self._bounds()
@@ -120,18 +108,20 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
         return float(bounds[0]), float(bounds[1])
 
-    def _fitted_state(self) -> State:
-        return input_state(self) | {"data_min": self.data_min_, "data_max": self.data_max_}
+    def _input_options(self) -> dict[str, Any]:
+        return {"accept_sparse": "csr", "dtype": DTYPES}
+
+    def _fitted_state(self) -> dict[str, object]:
+        return super()._fitted_state() | {"data_min": self.data_min_, "data_max": self.data_max_}
 
     def _restore(self, state: State) -> None:
+        super()._restore(state)
         self._bounds()
-        shape = (restore_input(self, state),)
-        self.data_min_ = checked(state, "data_min", shape).astype(np.float64)
-        self.data_max_ = checked(state, "data_max", shape).astype(np.float64)
+        self.data_min_ = checked(state, "data_min", (self.n_features_in_,)).astype(np.float64)
+        self.data_max_ = checked(state, "data_max", (self.n_features_in_,)).astype(np.float64)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

@@ -171,6 +171,14 @@ def test_offers_probabilities_only_if_the_svm_does(digits, one_vs_rest):
     assert np.mean(model.classes_[model.predict_proba(X).argmax(axis=1)] == y) > 0.9
 
 
+def test_close_copies_do_not_make_it_too_sure(digits):
+    X, y = digits[0] + np.random.default_rng(0).normal(0, 7, digits[0].shape), digits[1] % 2
+    svm = SVC(C=10, probability=True, random_state=0)
+    model = VirtualSVC(svm, (8, 8), shifts=0, rotation=2, scaling=0.02).fit(X[:300], y[:300])
+    chances = model.predict_proba(X[300:])
+    assert chances.max(axis=1).mean() < np.mean(chances.argmax(axis=1) == y[300:]) + 0.04
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("one_vs_rest", [False, True])
 def test_a_whole_recipe_predicts_the_same_in_a_new_process(

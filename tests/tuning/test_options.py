@@ -101,7 +101,7 @@ def test_probabilities_cost_no_further_fit(monkeypatch):
         StandardScaler(), widemargin.SVC(C=2, gamma=0.5, probability=True, random_state=0)
     )
     expected = inner.fit(rows, labels).predict_proba(rows)
-    monkeypatch.setattr(widemargin.svm.voting, "train_with_folds", None)
+    monkeypatch.setattr(widemargin.svm.classifier, "train_with_folds", None)
     found = tune(rows, labels, **ONE_SETTING).model.predict_proba(rows)
     assert np.abs(found - expected).mean() < 0.02
 

@@ -1,6 +1,6 @@
 """Column weights and warps, learnt from labelled rows."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from numbers import Integral, Real
 from typing import Annotated, Any, Self
 
@@ -38,7 +38,6 @@ LEAST_WEIGHT = 1e-6
 """As a share of the mean. It keeps a batch's matrix within float32."""
 
 
-@dataclass(repr=False, eq=False)
 class MetricLearner(TransformerMixin, Estimator):
     """Rescale the columns so that distance between rows predicts the label.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +23,17 @@ def class_pairs(n_classes: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return first, second
 
 
+def tally(classes: NDArray[np.intp], n_classes: int, weights: Floats | None = None) -> NDArray[Any]:
+    """The votes as [row][class], from the class and the weight of each as [row][vote]."""
+    size = len(classes) * n_classes
+    cells = (classes + np.arange(0, size, n_classes)[:, None]).ravel()
+    votes = np.bincount(cells, None if weights is None else weights.ravel(), size)
+    return votes.reshape(-1, n_classes)
+
+
 def count_votes(values: Floats, n_classes: int) -> NDArray[np.intp]:
     """The pairs that each class wins, as [row][class], given decision values as [row][pair]."""
-    winners = np.where(values > 0, *class_pairs(n_classes))
-    cells = winners + n_classes * np.arange(len(values))[:, None]
-    return np.bincount(cells.ravel(), minlength=len(values) * n_classes).reshape(-1, n_classes)
+    return tally(np.where(values > 0, *class_pairs(n_classes)), n_classes)
 
 
 def winners(values: Floats) -> NDArray[np.intp]:

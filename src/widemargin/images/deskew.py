@@ -1,15 +1,11 @@
 """Deskew: set each image upright and in the middle, by its moments."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin
 
-from widemargin.estimator import (
-    Flag,
-)
-from widemargin.images.base import ImageTransformer
+from widemargin.estimator import Flag
+from widemargin.images.base import Images, ImageTransformer
 from widemargin.images.warp import Floats, offsets, warp
 
 _PIXEL_VARIANCE = 1 / 12  # of a uniform square, which keeps a dot or a flat line well defined
@@ -18,7 +14,6 @@ _STEEPEST_SHEAR = 1.5
 _DEVIATIONS_ACROSS = 4.25
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class Deskew(OneToOneFeatureMixin, ImageTransformer):
     """Shear each image so that its ink does not lean, and centre its mass.
 
@@ -37,7 +32,7 @@ class Deskew(OneToOneFeatureMixin, ImageTransformer):
 
     rescale: Flag = False
 
-    def _transform_batch(self, images: NDArray[np.number]) -> NDArray[np.uint8]:
+    def _transform_batch(self, images: Images) -> NDArray[np.uint8]:
         ink, paper = self._ink.amounts(images), self._ink.paper
         maps = _upright_maps(np.einsum("nyxc->nyx", np.abs(ink - paper)), self.rescale)
         return np.rint(255 * warp(ink, maps, paper)).astype(np.uint8).reshape(len(images), -1)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.pictures.ink import Ink
+from widemargin.images.base import Images
 from widemargin.images.warp import warp
 
-Images = NDArray[np.number]
 Distortion = Callable[[Images], Images]
-"""From (n, height, width, channels) to the same shape, dtype and range."""
+"""It keeps the shape, the dtype and the range."""
 
 
 def distortions(
@@ -35,19 +35,10 @@ def distortions(
 
 
 def _shifted(ink: Ink, down: int, right: int, images: Images) -> Images:
-    _, height, width, _ = images.shape
-    (to_y, from_y), (to_x, from_x) = _overlap(height, down), _overlap(width, right)
-    moved = np.empty_like(images)
-    moved[:] = ink.background
-    moved[:, to_y, to_x] = images[:, from_y, from_x]
+    moved = np.roll(images, (down, right), axis=(1, 2))
+    rows, columns = (slice(step, None) if step < 0 else slice(step) for step in (down, right))
+    moved[:, rows] = moved[:, :, columns] = ink.background  # In place of what came round the edge.
     return moved
-
-
-def _overlap(size: int, step: int) -> tuple[slice, slice]:
-    """Where the pixels that stay in the frame go, and where they come from."""
-    kept = max(size - abs(step), 0)
-    to, source = max(step, 0), max(-step, 0)
-    return slice(to, to + kept), slice(source, source + kept)
 
 
 def _warped(ink: Ink, matrix: NDArray[np.float64], images: Images) -> Images:

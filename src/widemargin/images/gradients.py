@@ -1,23 +1,17 @@
 """GradientFeatures: which way the edges run in each part of an image."""
 
-from dataclasses import dataclass
 from numbers import Integral
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils._param_validation import Interval
 
 from widemargin.data.pictures.ink import full_shape
 from widemargin.engine.resources import blas_threads
-from widemargin.estimator import (
-    Count,
-    Flag,
-)
-from widemargin.images.base import ImageTransformer
+from widemargin.estimator import Count, Flag
+from widemargin.images.base import Images, ImageTransformer, map_batches
 from widemargin.images.directions import gradients, pooled_directions
-from widemargin.images.rows import map_batches
 from widemargin.images.warp import Floats
 from widemargin.state import State, checked
 
@@ -28,7 +22,6 @@ _WHITENING_ROWS = 5000
 _WHITENING_FLOOR = 3.0  # times the mean variance
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
     """Describe each image by the strength of its edges, for each direction and grid cell.
 
@@ -63,17 +56,13 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
 
     _preserved_dtypes = ("float32",)
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn the images' range, polarity and background, and the whitening if there is any."""
-        images = self._learn_ink(X)
+    def _learn(self, images: Images) -> None:
         if self.whiten:
             sample = images[:: -(-len(images) // _WHITENING_ROWS)]
-            self._mean, self._whitening = _whitening(
-                map_batches(self._describe, sample, self.n_jobs)
-            )
-        return self
+            features = map_batches(self._describe, sample, self.n_jobs)
+            self._mean, self._whitening = _whitening(features)
 
-    def _transform_batch(self, images: NDArray[np.number]) -> Floats:
+    def _transform_batch(self, images: Images) -> Floats:
         features, lowest = self._describe(images), 0
         if self.whiten:
             features, lowest = _unit((features - self._mean) @ self._whitening), -128
@@ -81,7 +70,7 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
         scale = 2.0 ** round(np.log2(_TYPICAL_LEVEL * np.sqrt(features.shape[1])).item())
         return np.asarray(np.rint(features * scale).clip(lowest, lowest + 255) / scale)
 
-    def _describe(self, images: NDArray[np.number]) -> Floats:
+    def _describe(self, images: Images) -> Floats:
         """The features, before whitening and rounding."""
         n, height, width, _ = images.shape
         ink = self._ink.amounts(images) - self._ink.paper

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin
 
-from widemargin.images.base import ImageTransformer
+from widemargin.images.base import Images, ImageTransformer
 
 # A larger share clips more thin characters, and a smaller one leaves fewer levels. Empirical.
 _ROOT_MEAN_SQUARE = 255 / 4
@@ -25,7 +25,7 @@ class EqualLength(OneToOneFeatureMixin, ImageTransformer):
         The number of threads. By default, all that the process may use.
     """
 
-    def _transform_batch(self, images: NDArray[np.number]) -> NDArray[np.uint8]:
+    def _transform_batch(self, images: Images) -> NDArray[np.uint8]:
         ink = np.abs(self._ink.amounts(images) - self._ink.paper).reshape(len(images), -1)
         size = np.sqrt(np.mean(ink**2, axis=1, keepdims=True))
         scaled = _ROOT_MEAN_SQUARE * ink / np.where(size > 0, size, 1)

@@ -1,21 +1,19 @@
 """A classifier made of fitted binary machines, one for each class against all the others."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 
-def _has_probabilities(model: BaseEstimator) -> bool:
-    return all(hasattr(machine, "predict_proba") for machine in model._by_column().values())
-
-
+@dataclass(repr=False, eq=False)
 class OneVsRest(ClassifierMixin, BaseEstimator):
     """`machines[k]` tells `classes[k]` (True) from the rest. It is None for a class left out."""
 
-    def __init__(self, classes: NDArray[np.generic], machines: list[BaseEstimator]) -> None:
-        self.classes = classes
-        self.machines = machines
+    classes: NDArray[np.generic]
+    machines: list[BaseEstimator]
 
     @property
     def classes_(self) -> NDArray[np.generic]:
@@ -40,7 +38,7 @@ class OneVsRest(ClassifierMixin, BaseEstimator):
             values[:, column] = machine.decision_function(X)
         return values
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator, unused-ignore]
+    @available_if(lambda self: all(hasattr(m, "predict_proba") for m in self._by_column().values()))
     def predict_proba(self, X: NDArray[np.number]) -> NDArray[np.float64]:
         shares = np.zeros((len(X), len(self.classes)))
         for column, machine in self._by_column().items():

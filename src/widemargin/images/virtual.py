@@ -1,6 +1,6 @@
 """VirtualSVC: teach an SVM an invariance by distorting its support vectors."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Annotated, Any, Self
 
@@ -12,25 +12,16 @@ from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from widemargin.data.pictures.ink import Ink
-from widemargin.estimator import (
-    Estimator,
-    Flag,
-    NonNegative,
-)
-from widemargin.images.distortions import Distortion, Images, distortions
+from widemargin.estimator import Estimator, Flag, NonNegative
+from widemargin.images.base import Images, as_images, checked_shape, map_batches
+from widemargin.images.distortions import distortions
 from widemargin.images.one_vs_rest import OneVsRest
-from widemargin.images.rows import as_images, checked_shape, map_batches
-from widemargin.state import State, checked_classes, input_state, restore_input
+from widemargin.state import State, checked_classes
 
 
-def _has_probabilities(model: BaseEstimator) -> bool:
-    return hasattr(getattr(model, "estimator_", model.estimator), "predict_proba")
-
-
-@dataclass(repr=False, eq=False)
 class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
     """Fit an SVM, add distorted copies of its support vectors to the rows, and fit it again.
 
@@ -80,19 +71,16 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit twice. A copy has the label and the weight of its original."""
-        self._validate_params()
+        self._start_fit()
         rows, labels = validate_data(self, X, y)
         images = as_images(rows, self.image_shape)
         self._check_choices(images.shape[1:3])
         weights = None if sample_weight is None else _check_sample_weight(sample_weight, rows)
-
-        changes = distortions(
-            Ink.of(images), self.shifts, self.rotation, self.scaling, self.thicken
-        )
         check_classification_targets(labels)
-        fit = _fit_each_class if self.one_vs_rest and len(np.unique(labels)) > 2 else _fit_twice
-        self.estimator_: BaseEstimator
-        self.estimator_, self.n_virtual_ = fit(self.estimator, images, labels, weights, changes)
+        is_split = self.one_vs_rest and len(np.unique(labels)) > 2
+        fit = self._fit_each_class if is_split else self._fit_twice
+        self.n_virtual_ = 0
+        self.estimator_: BaseEstimator = fit(clone(self.estimator), images, labels, weights)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.generic]:
@@ -103,7 +91,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         """The second fit's decision values."""
         return self._ask("decision_function", X)
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator, unused-ignore]
+    @available_if(lambda own: hasattr(getattr(own, "estimator_", own.estimator), "predict_proba"))
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The probability of each class, if the SVM has `probability=True`."""
         return self._ask("predict_proba", X)
@@ -114,8 +102,43 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         return np.asarray(self.estimator_.classes_)
 
     def _ask(self, method: str, X: ArrayLike) -> NDArray[Any]:
-        check_is_fitted(self)
-        return np.asarray(getattr(self.estimator_, method)(validate_data(self, X, reset=False)))
+        rows = self._queries(X)
+        return np.asarray(getattr(self.estimator_, method)(rows))
+
+    def _fit_twice(self, model: BaseEstimator, images: Images, y: Any, weights: Any) -> Any:
+        """The second fit. Its copies are counted in `n_virtual_`."""
+        ink = Ink.of(images)
+        changes = distortions(ink, self.shifts, self.rotation, self.scaling, self.thicken)
+        first = _fitted(clone(model), images, y, weights)
+        if not changes:
+            return first
+        support = np.sort(_last_step(first)[1].support_)
+        copies = (map_batches(change, images[support], n_jobs=1) for change in changes)
+        origin = np.concatenate([np.arange(len(images)), np.tile(support, len(changes))])
+        self.n_virtual_ += len(origin) - len(images)
+        weights = None if weights is None else weights[origin]
+        _, svm = _last_step(model := clone(model))
+        if svm.probability:
+            svm._origins = origin
+        return _fitted(model, np.concatenate([images, *copies]), y[origin], weights)
+
+    def _fit_each_class(self, model: BaseEstimator, images: Images, y: Any, weights: Any) -> Any:
+        """`_fit_twice` for each class against the rest."""
+        _, svm = _last_step(model)
+        if svm.class_weight is not None and hasattr(svm, "C"):  # NuSVC ignores it.
+            by_class = compute_sample_weight(svm.class_weight, y).clip(min=0)
+            weights = by_class if weights is None else by_class * weights
+        # It names classes that a binary machine never sees, so the rows carry it instead.
+        svm.class_weight = None
+        classes = np.unique(y)
+        weighted = classes if weights is None else y[weights > 0]
+        if not len(weighted):
+            raise ValueError("No row has a positive weight. Check sample_weight and class_weight.")
+        machines = [
+            self._fit_twice(model, images, y == label, weights) if label in weighted else None
+            for label in classes
+        ]
+        return OneVsRest(classes, machines)
 
     def _check_choices(self, sides: tuple[int, ...]) -> None:
         _, svm = _last_step(self.estimator)
@@ -132,14 +155,14 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
             )
 
     def _fitted_state(self) -> dict[str, object]:
-        model, state = self.estimator_, input_state(self) | {"n_virtual": self.n_virtual_}
+        model, state = self.estimator_, super()._fitted_state() | {"n_virtual": self.n_virtual_}
         if isinstance(model, OneVsRest):
             return state | {"classes": model.classes, "machines": model.machines}
         return state | {"estimator": model}
 
     def _restore(self, state: State) -> None:
-        width = restore_input(self, state)
-        checked_shape(self.image_shape, width)
+        super()._restore(state)
+        checked_shape(self.image_shape, width := self.n_features_in_)
         if "machines" in state:
             model = OneVsRest(checked_classes(state), list(state["machines"]))
             fits = [machine for machine in model.machines if machine is not None]
@@ -151,54 +174,6 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         if not is_sound:
             raise ValueError("its VirtualSVC holds no classifier that was fitted to its images")
         self.estimator_, self.n_virtual_ = model, int(state["n_virtual"])
-
-
-def _fit_twice(
-    estimator: BaseEstimator,
-    images: Images,
-    labels: NDArray[np.generic],
-    weights: NDArray[np.float64] | None,
-    changes: list[Distortion],
-) -> tuple[BaseEstimator, int]:
-    """The second fit, and the number of copies in it."""
-    model = _fitted(estimator, images, labels, weights)
-    if not changes:
-        return model, 0
-    support = np.sort(_last_step(model)[1].support_)
-    copies = (map_batches(change, images[support], n_jobs=1) for change in changes)
-    origin = np.concatenate([np.arange(len(images)), np.tile(support, len(changes))])
-    weights = None if weights is None else weights[origin]
-    model = _fitted(estimator, np.concatenate([images, *copies]), labels[origin], weights)
-    return model, len(origin) - len(images)
-
-
-def _fit_each_class(
-    estimator: BaseEstimator,
-    images: Images,
-    labels: NDArray[np.generic],
-    weights: NDArray[np.float64] | None,
-    changes: list[Distortion],
-) -> tuple[OneVsRest, int]:
-    """`_fit_twice` for each class against the rest."""
-    prefix, svm = _last_step(estimator)
-    if svm.class_weight is not None:
-        # It names classes that a binary machine never sees, so the rows carry it instead.
-        estimator = clone(estimator).set_params(**{f"{prefix}class_weight": None})
-        if hasattr(svm, "C"):  # NuSVC ignores it.
-            by_class = compute_sample_weight(svm.class_weight, labels).clip(min=0)
-            weights = by_class if weights is None else by_class * weights
-    classes = np.unique(labels)
-    weighted = classes if weights is None else labels[weights > 0]
-    if not len(weighted):
-        raise ValueError("No row has a positive weight. Check sample_weight and class_weight.")
-    fits = [
-        _fit_twice(estimator, images, labels == label, weights, changes)
-        if label in weighted
-        else (None, 0)
-        for label in classes
-    ]
-    machines, counts = zip(*fits, strict=True)
-    return OneVsRest(classes, list(machines)), sum(counts)
 
 
 def _classifies(model: BaseEstimator, width: int) -> bool:
@@ -214,11 +189,6 @@ def _last_step(estimator: BaseEstimator) -> tuple[str, BaseEstimator]:
     return prefix, estimator
 
 
-def _fitted(
-    estimator: BaseEstimator,
-    images: Images,
-    y: NDArray[np.generic],
-    weights: NDArray[np.float64] | None,
-) -> BaseEstimator:
-    routed = {} if weights is None else {f"{_last_step(estimator)[0]}sample_weight": weights}
-    return clone(estimator).fit(images.reshape(len(images), -1), y, **routed)
+def _fitted(model: BaseEstimator, images: Images, y: Any, weights: Any) -> BaseEstimator:
+    routed = {} if weights is None else {f"{_last_step(model)[0]}sample_weight": weights}
+    return model.fit(images.reshape(len(images), -1), y, **routed)

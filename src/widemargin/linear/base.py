@@ -3,33 +3,24 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from numbers import Integral
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from widemargin.engine.rows import Floats, Rows, dense, written_out
 from widemargin.engine.watch import shown
-from widemargin.estimator import (
-    Estimator,
-    Flag,
-    Positive,
-    Seed,
-    Threads,
-    Verbose,
-)
+from widemargin.estimator import Estimator, Flag, Positive, Seed, Threads, Verbose
 from widemargin.linear.problem import Problems, Solution
 from widemargin.linear.solver import score_path, solve_path
-from widemargin.state import State, checked, checked_queries, input_state, restore_input
+from widemargin.state import State, checked
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class LinearMachine(Estimator):
     """A subclass says how labels become problems."""
 
@@ -54,7 +45,6 @@ class LinearMachine(Estimator):
         sample_weight : array of shape (n_samples,), optional
             Each row's factor on C.
         """
-        self.__dict__.pop("coef_", None)
         problems = self._posed(X, y, sample_weight)
         with shown("Fitting") if self.verbose else nullcontext():
             [found] = solve_path(problems, [self.C], self.n_jobs)
@@ -77,9 +67,8 @@ class LinearMachine(Estimator):
         return [(values[:, 0] if problems.count == 1 else values, ok) for values, ok in path]
 
     def _posed(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Problems:
-        self._validate_params()
-        dtypes = np.float64, np.float32
-        X, labels = validate_data(self, written_out(X), y, accept_sparse="csr", dtype=dtypes)
+        self._start_fit()
+        X, labels = validate_data(self, written_out(X), y, **self._input_options())
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         # Without a seed of the user's, a fit repeats.
         seed = self.random_state and check_random_state(self.random_state).randint(2**31)
@@ -89,6 +78,9 @@ class LinearMachine(Estimator):
     def _problems(self, given: Problems) -> Problems:
         """From the labels as they were given."""
         raise NotImplementedError
+
+    def _input_options(self) -> dict[str, Any]:
+        return {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 
     @property
     def _uses_our_solver(self) -> bool:
@@ -105,24 +97,23 @@ class LinearMachine(Estimator):
         self.intercept_ = self._bias * found.weights[-1]
         self.duality_gap_, self.n_iter_ = found.gaps, int(found.iterations.max())
 
-    def _decide(self, X: ArrayLike) -> Floats:
-        rows = checked_queries(self, written_out(X), accept_sparse="csr")
+    def _queries(self, X: ArrayLike) -> Rows:
+        return super()._queries(written_out(X))
+
+    def _decide(self, rows: Rows) -> Floats:
         return np.asarray(dense(rows @ self.coef_.T) + self.intercept_)
 
     def _fitted_state(self) -> dict[str, object]:
-        return input_state(self) | {
+        return super()._fitted_state() | {
             "weights": np.vstack([np.atleast_2d(dense(self.coef_)).T, self.intercept_]),
             "duality_gap": self.duality_gap_,
             "n_iter": np.array([self.n_iter_]),
         }
 
-    def _restore(self, state: State, count: int = 1) -> None:
-        weights = checked(state, "weights", (restore_input(self, state) + 1, count))
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        count = len(getattr(self, "classes_", [None]))
+        weights = checked(state, "weights", (self.n_features_in_ + 1, 1 if count == 2 else count))
         gaps, steps = checked(state, "duality_gap", (None,)), checked(state, "n_iter", (1,), "i")
         self._adopt(Solution(weights.astype(np.float64), gaps, steps))
         self.intercept_ = weights[-1].astype(np.float64)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -1,29 +1,20 @@
 """The linear SVM classifier."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from typing import Annotated, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import ClassifierMixin
-from sklearn.utils import compute_class_weight
 from sklearn.utils._param_validation import StrOptions
-from sklearn.utils.validation import check_is_fitted
 
-from widemargin.engine.machine import winners
-from widemargin.engine.rows import Floats, dense
-from widemargin.estimator import (
-    ClassWeight,
-    Positive,
-)
+from widemargin.engine.rows import dense
+from widemargin.estimator import AgainstTheRest, ClassWeight, Positive
 from widemargin.linear.base import LinearMachine
 from widemargin.linear.problem import Problems
-from widemargin.state import State, checked_classes, class_codes
 
 
-@dataclass(repr=False, eq=False)
-class LinearSVC(ClassifierMixin, LinearMachine):
+class LinearSVC(AgainstTheRest, LinearMachine):
     """Linear support vector classification, with each class against the rest.
 
     It minimises |w|^2 / 2 + C * (the sum of the losses), where the intercept is the weight of a
@@ -82,25 +73,15 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         self.intercept_ = np.zeros(len(theirs.coef_)) + theirs.intercept_
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
-        """The class with the highest decision value."""
-        places = winners(self.decision_function(X))
-        return np.asarray(self.classes_[places])
-
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """A column for each class. With two classes, one value, positive for the second."""
-        values = self._decide(X)
-        return values[:, 0] if values.shape[1] == 1 else values
-
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix."""
-        check_is_fitted(self)
+        self._check_fitted()
         self.coef_ = sparse.csr_matrix(self.coef_)
         return self
 
     def densify(self) -> Self:
         """Store `coef_` as an array."""
-        check_is_fitted(self)
+        self._check_fitted()
         self.coef_ = dense(self.coef_)
         return self
 
@@ -109,23 +90,10 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         return (self.penalty, self.multi_class) == ("l2", "ovr")
 
     def _problems(self, given: Problems) -> Problems:
-        y, weights = given.labels, given.weights
-        self.classes_, codes = class_codes(y)
-        factors = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=y, sample_weight=weights
-        )
+        codes, factors = self._learn_classes(given.labels, weights := given.weights)
         positives = np.arange(len(factors), dtype=np.float64)
         if len(factors) == 2:
             weights, positives, factors = weights * factors[codes], np.ones(1), np.ones(1)
         posed = replace(given, labels=codes.astype(np.float64), weights=weights)
         is_squared = self.loss == "squared_hinge"
         return replace(posed, is_squared=is_squared, positives=positives, positive_factors=factors)
-
-    def _fitted_state(self) -> dict[str, object]:
-        return super()._fitted_state() | {"classes": self.classes_}
-
-    def _restore(self, state: State, count: int = 1) -> None:
-        self.classes_ = checked_classes(state)
-        if (n_classes := len(self.classes_)) < 2:
-            raise ValueError("it has fewer than two classes")
-        super()._restore(state, 1 if n_classes == 2 else n_classes)

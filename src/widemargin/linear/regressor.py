@@ -1,25 +1,20 @@
 """The linear SVM regressor."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils import check_array
 from sklearn.utils._param_validation import StrOptions
 
 from widemargin.engine.rows import Floats
-from widemargin.estimator import (
-    NonNegative,
-)
+from widemargin.estimator import NonNegative, as_targets
 from widemargin.linear.base import LinearMachine
 from widemargin.linear.problem import Problems
 
 _LOSSES = StrOptions({"epsilon_insensitive", "squared_epsilon_insensitive"})
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class LinearSVR(RegressorMixin, LinearMachine):
     """Linear support vector regression, with the parameters of `sklearn.svm.LinearSVR`.
 
@@ -40,9 +35,8 @@ class LinearSVR(RegressorMixin, LinearMachine):
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted function's value for each row."""
-        return self._decide(X)
+        return self._decide(self._queries(X))
 
     def _problems(self, given: Problems) -> Problems:
-        y = check_array(given.labels, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
-        is_squared = self.loss.startswith("squared")
+        y, is_squared = as_targets(given.labels), self.loss.startswith("squared")
         return replace(given, labels=y, is_squared=is_squared, epsilon=float(self.epsilon))

@@ -1,6 +1,5 @@
 """What the neighbour estimators share: the training rows, and queries against them."""
 
-from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Annotated, Any
 
@@ -11,21 +10,15 @@ from sklearn import get_config
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted, check_non_negative
+from sklearn.utils.validation import check_non_negative
 
 from widemargin.engine.neighborhoods import Neighborhoods, Neighbors
-from widemargin.engine.rows import DTYPES, Rows, is_sparse, written_out
-from widemargin.estimator import (
-    COUNT,
-    Count,
-    Estimator,
-    Threads,
-)
+from widemargin.engine.rows import Rows, is_sparse, written_out
+from widemargin.estimator import COUNT, ENGINE_ROWS, Count, Estimator, Threads
 from widemargin.neighbors.metric import effective_metric, index_for
-from widemargin.state import State, checked_queries, checked_rows, input_state, restore_input
+from widemargin.state import State, checked_rows
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class NeighborSearch(MultiOutputMixin, Estimator):
     n_neighbors: Annotated[int, COUNT, None] = 5
     algorithm: Annotated[str, StrOptions({"auto", "ball_tree", "kd_tree", "brute"})] = "auto"
@@ -78,12 +71,13 @@ class NeighborSearch(MultiOutputMixin, Estimator):
 
         It stores ones, or with `mode="distance"` the distances, from the nearest on.
         """
-        check_mode(mode)
         distances, rows = self.kneighbors(X, n_neighbors)
         starts = np.arange(len(rows) + 1) * rows.shape[1]
         return self._graph(Neighborhoods(starts, distances.ravel(), rows.ravel()), mode)
 
     def _graph(self, found: Neighborhoods, mode: str) -> Any:
+        if mode not in ("connectivity", "distance"):
+            raise ValueError(f'Unsupported mode {mode!r}. Give "connectivity" or "distance".')
         values = found.distances if mode == "distance" else np.ones_like(found.distances)
         is_array = get_config()["sparse_interface"] == "sparray"
         kind: Any = sparse.csr_array if is_array else sparse.csr_matrix
@@ -91,9 +85,7 @@ class NeighborSearch(MultiOutputMixin, Estimator):
         return kind((values, found.rows, found.starts), shape=shape)
 
     def _queries(self, X: ArrayLike | None) -> Rows:
-        # scikit-learn's own check builds the tags, which takes longer than a small query.
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._check_fitted()
         if X is None:
             return self._index.references
         if self.metric == "precomputed" and getattr(X, "format", "") in ("bsr", "dia", "dok"):
@@ -101,44 +93,36 @@ class NeighborSearch(MultiOutputMixin, Estimator):
                 "This sparse format is not supported due to its handling of explicit zeros, "
                 "which are distances here. Build the graph as CSR."
             )
-        queries = checked_queries(self, X, **self._input_options())
-        self._check_distances(queries)
-        return queries
+        return self._checked_distances(super()._queries(X))
 
-    def _input_options(self) -> dict[str, object]:
+    def _input_options(self) -> dict[str, Any]:
         finite = "allow-nan" if self.metric == "nan_euclidean" else True
-        return {"accept_sparse": "csr", "dtype": DTYPES, "order": "C", "ensure_all_finite": finite}
+        return ENGINE_ROWS | {"ensure_all_finite": finite}
 
-    def _check_distances(self, X: Rows) -> None:
+    def _checked_distances(self, X: Rows) -> Rows:
         if self.metric == "precomputed":
             check_non_negative(X, "precomputed distance matrix")
-
-    def _start_fit(self) -> None:
-        """A fit that fails must leave no mixture of two models."""
-        self._validate_params()
-        self.__dict__.pop("_index", None)
+        return X
 
     def _index_rows(self, X: Rows) -> None:
-        self._check_distances(X)
         metric, parameters = effective_metric(self.metric, self.p, self.metric_params)
-        self._index = index_for(X, metric, parameters)
+        self._index = index_for(self._checked_distances(X), metric, parameters)
         self.n_samples_fit_: int = X.shape[0]
         self.effective_metric_, self.effective_metric_params_ = metric, parameters
 
     def _fitted_state(self) -> dict[str, object]:
-        return input_state(self) | {"rows": written_out(self._index.references)}
+        return super()._fitted_state() | {"rows": written_out(self._index.references)}
 
     def _restore(self, state: State) -> None:
-        rows, shape = state["rows"], (None, restore_input(self, state))
-        has_gaps = self.metric == "nan_euclidean" and not is_sparse(rows)
-        checked_rows(
-            {"rows": np.where(np.isnan(rows), 0, rows)} if has_gaps else state, "rows", shape
-        )
+        super()._restore(state)
+        known = rows = state["rows"]
+        if self.metric == "nan_euclidean" and not is_sparse(rows):
+            known = np.where(np.isnan(rows), 0, rows)
+        checked_rows({"rows": known}, "rows", (None, self.n_features_in_))
         self._index_rows(rows)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
@@ -157,11 +141,6 @@ def checked_count(k: Any, n_rows: int, leaves_one_out: bool = False) -> int:
             f"n_neighbors = {count}, n_samples_fit = {n_rows}. Ask for fewer neighbours."
         )
     return count
-
-
-def check_mode(mode: str) -> None:
-    if mode not in ("connectivity", "distance"):
-        raise ValueError(f'Unsupported mode {mode!r}. Give "connectivity" or "distance".')
 
 
 def _without_self(found: Neighbors) -> Neighbors:

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 
+from widemargin.engine.machine import tally
 from widemargin.engine.neighborhoods import Neighbors
 from widemargin.engine.rows import Floats
 from widemargin.neighbors.weighted import WeightedNeighbors
@@ -20,7 +21,6 @@ from widemargin.state import State, checked, checked_classes
 _CHUNK_VOTES = 2**16
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
     """The vote of the k nearest training rows, found exactly.
 
@@ -81,7 +81,10 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
-        self._adopt([_checked_output(output, self.n_samples_fit_) for output in state["outputs"]])
+        shape, stored = (self.n_samples_fit_,), state["outputs"]
+        self._adopt([_Output(checked_classes(s), checked(s, "codes", shape, "i")) for s in stored])
+        if any(((o.codes < 0) | (o.codes >= len(o.classes))).any() for o in self._outputs):
+            raise ValueError("its labels do not fit its classes")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -98,9 +101,8 @@ class _Output:
     """Each training row's place among the classes."""
 
     def shares(self, rows: NDArray[np.int64], weights: Floats) -> Floats:
-        votes = _tally(self.codes[rows], weights, len(self.classes))
-        shares: Floats = votes / votes.sum(axis=1, keepdims=True)
-        return shares
+        votes = tally(self.codes[rows], len(self.classes), weights)
+        return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
     def winners(self, rows: NDArray[np.int64], weights: Floats, tie_break: str) -> NDArray[Any]:
         # With many classes, the votes for all the queries would not fit in memory.
@@ -108,24 +110,10 @@ class _Output:
         winners = np.empty(len(rows), np.intp)
         for part in (slice(first, first + step) for first in range(0, len(rows), step)):
             codes = self.codes[rows[part]]
-            votes = _tally(codes, weights[part], len(self.classes))
+            votes = tally(codes, len(self.classes), weights[part])
             if tie_break == "first":
                 winners[part] = votes.argmax(axis=1)
             else:
                 ranks = np.take_along_axis(votes, codes, axis=1).argmax(axis=1)
                 winners[part] = codes[np.arange(len(codes)), ranks]
         return self.classes[winners]
-
-
-def _tally(codes: NDArray[np.intp], weights: Floats, n_classes: int) -> NDArray[Any]:
-    """The votes, as [query][class]."""
-    size = len(codes) * n_classes
-    cells = codes + np.arange(0, size, n_classes)[:, None]
-    return np.bincount(cells.ravel(), weights.ravel(), size).reshape(-1, n_classes)
-
-
-def _checked_output(state: State, n_rows: int) -> _Output:
-    classes, codes = checked_classes(state), checked(state, "codes", (n_rows,), "i")
-    if ((codes < 0) | (codes >= len(classes))).any():
-        raise ValueError("its labels do not fit its classes")
-    return _Output(classes, codes)

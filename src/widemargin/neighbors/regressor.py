@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
-from sklearn.utils import check_array
 
 from widemargin.engine.neighborhoods import Neighbors
 from widemargin.engine.rows import Floats
+from widemargin.estimator import as_targets
 from widemargin.neighbors.weighted import WeightedNeighbors
 from widemargin.state import State, checked
 
@@ -18,14 +18,13 @@ class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
     """
 
     def _keep_targets(self, y: NDArray[np.generic]) -> None:
-        self._targets = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        self._targets = as_targets(y)
 
     def _predictions(self, found: Neighbors) -> Floats:
         distances, rows = found
         weights = self._weigh(distances)
         sums = np.einsum("qk,qk...->...q", weights, self._targets[rows])
-        means: Floats = np.ascontiguousarray((sums / np.einsum("qk->q", weights)).T)
-        return means
+        return np.ascontiguousarray((sums / np.einsum("qk->q", weights)).T)
 
     def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {"targets": self._targets}

@@ -1,6 +1,5 @@
 """Neighbour queries without labels."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
 from typing import Annotated, Any, Self
@@ -11,11 +10,9 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
 from widemargin.engine.neighborhoods import Neighborhoods
-from widemargin.engine.rows import Floats
-from widemargin.neighbors.base import NeighborSearch, check_mode
+from widemargin.neighbors.base import NeighborSearch
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class NearestNeighbors(NeighborSearch):
     """Exact nearest-neighbour queries.
 
@@ -77,28 +74,22 @@ class NearestNeighbors(NeighborSearch):
 
         It stores ones, or with `mode="distance"` the distances.
         """
-        check_mode(mode)
         return self._graph(self._within(X, radius, sort_results and mode == "distance"), mode)
 
     def _within(self, X: ArrayLike | None, radius: ArrayLike | None, sort: bool) -> Neighborhoods:
         queries = self._queries(X)
-        radii = _checked_radii(self.radius if radius is None else radius, queries.shape[0])
+        radii = np.asarray(self.radius if radius is None else radius, np.float64)
+        if radii.shape not in ((), queries.shape[:1]) or not (radii >= 0).all():
+            raise ValueError(
+                f"radius must be a number from 0 up, or one for each of the {queries.shape[0]} "
+                f"queries. Got {radii}."
+            )
         found = self._index.within(queries, float(radii.max()), self.n_jobs)
         if radii.ndim:
             found = found.where(found.distances <= radii[found.queries])
         if X is None:
             found = found.where(found.rows != found.queries)
         return found.by_distance() if sort else found
-
-
-def _checked_radii(radius: Any, n_queries: int) -> Floats:
-    radii = np.asarray(radius, np.float64)
-    if radii.shape not in ((), (n_queries,)) or not (radii >= 0).all():
-        raise ValueError(
-            f"radius must be a number from 0 up, or one for each of the {n_queries} queries. "
-            f"Got {radius!r}."
-        )
-    return radii
 
 
 def _split(values: NDArray[Any], starts: NDArray[np.int64]) -> NDArray[Any]:

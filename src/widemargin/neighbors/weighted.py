@@ -2,7 +2,7 @@
 neighbour."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated, Self
 
 import numpy as np
@@ -18,7 +18,6 @@ from widemargin.neighbors.base import NeighborSearch
 Weighting = str | Callable[[Floats], Floats] | None
 
 
-@dataclass(repr=False, eq=False)
 class WeightedNeighbors(NeighborSearch):
     """A subclass says how it keeps its targets, and how neighbours become a prediction."""
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, Self
@@ -10,18 +10,20 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight
+from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
 from widemargin.engine.operator import KernelOperator
-from widemargin.engine.rows import DTYPES, Floats, Rows, dense, written_out
+from widemargin.engine.rows import Floats, Rows, dense, written_out
 from widemargin.estimator import (
+    ENGINE_ROWS,
     NON_NEGATIVE,
     POSITIVE,
     CacheSize,
@@ -32,22 +34,14 @@ from widemargin.estimator import (
 )
 from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import Solution, solve
-from widemargin.state import (
-    State,
-    checked,
-    checked_queries,
-    checked_rows,
-    input_state,
-    restore_input,
-)
+from widemargin.state import State, checked, checked_rows
 
 _GIVEN = Kernel("precomputed")
 _KERNEL_NAMES = StrOptions({*KERNELS, *kernel_metrics()})
 
 
-@dataclass(repr=False, eq=False)
 class RidgeMachine(Estimator):
-    """A subclass says how labels become columns of targets."""
+    """The labels are the targets, unless a subclass says how they become columns of those."""
 
     alpha: Annotated[ArrayLike, NON_NEGATIVE, "array-like"] = 1
     _: KW_ONLY
@@ -74,14 +68,13 @@ class RidgeMachine(Estimator):
         sample_weight : float or array of shape (n_samples,), optional
             Each row's factor on its squared error.
         """
-        self._validate_params()
-        for name in ("_expansion", "_posteriors", "leave_one_out_"):
-            self.__dict__.pop(name, None)
-        X, y = self._training_input(written_out(X), y)
+        self._start_fit("_posteriors", "leave_one_out_")
+        options = dict.fromkeys(("multi_output", "y_numeric"), is_regressor(self))
+        X, y = validate_data(self, written_out(X), y, **options, **ENGINE_ROWS)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed kernel matrix must be square, and this is {X.shape}.")
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
-        targets, weights = self._targets(y, weights)
+        targets, weights = self._targets(dense(y), weights)
         columns = targets.reshape(len(targets), -1)
         self._kernel, self.X_fit_, self._weights = self._engine_kernel(), X, weights.copy()
         if not (kept := weights > 0).any():
@@ -109,12 +102,9 @@ class RidgeMachine(Estimator):
     def _has_converged(self) -> bool:
         return self.residual_ <= self._tolerance
 
-    def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
-        raise NotImplementedError
-
     def _targets(self, y: NDArray[np.generic], weights: Floats) -> tuple[Floats, Floats]:
         """The values to fit, and each row's weight."""
-        raise NotImplementedError
+        return y.astype(np.float64), weights
 
     def _solve(self, targets: Floats, weights: Floats) -> Solution:
         """The targets that have the same alpha share a factorisation."""
@@ -183,14 +173,11 @@ class RidgeMachine(Estimator):
         parts = self._expansion.values(self._engine_rows(X), self.n_jobs)
         return np.concatenate(list(parts)).reshape(-1, *self.dual_coef_.shape[1:])
 
-    def _queries(self, X: ArrayLike) -> Rows:
-        return checked_queries(self, X, **self._input_options())
-
-    def _input_options(self) -> dict[str, object]:
-        return {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
+    def _input_options(self) -> dict[str, Any]:
+        return ENGINE_ROWS
 
     def _fitted_state(self) -> dict[str, object]:
-        return input_state(self) | {
+        return super()._fitted_state() | {
             "rows": self.X_fit_,
             "dual_coef": self.dual_coef_,
             "intercept": np.atleast_1d(self.intercept_),
@@ -198,8 +185,8 @@ class RidgeMachine(Estimator):
         }
 
     def _restore(self, state: State) -> None:
-        self._validate_params()
-        width = restore_input(self, state)
+        super()._restore(state)
+        width = self.n_features_in_
         height = width if self.kernel == "precomputed" else None
         self.X_fit_ = checked_rows(state, "rows", (height, width))
         self._kernel = self._engine_kernel()
@@ -212,6 +199,5 @@ class RidgeMachine(Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags

@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import validate_data
 
 from widemargin.engine.operator import KernelOperator
-from widemargin.engine.rows import Floats, Rows, chunks, dense
+from widemargin.engine.rows import Floats, Rows, chunks
 from widemargin.ridge.base import RidgeMachine
 from widemargin.ridge.posterior import Posterior
 from widemargin.state import State, checked
@@ -91,13 +90,6 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
                 prior = KernelOperator(self._kernel, part).diagonal()
             stds.append(posterior.std(part, prior, self.fit_intercept))
         return np.concatenate(stds)
-
-    def _training_input(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[Any]]:
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **self._input_options())
-        return X, dense(y)
-
-    def _targets(self, y: NDArray[np.generic], weights: Floats) -> tuple[Floats, Floats]:
-        return y.astype(np.float64), weights
 
     def _fitted_state(self) -> dict[str, object]:
         return super()._fitted_state() | {"row_weights": self._weights}

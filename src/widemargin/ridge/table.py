@@ -1,7 +1,7 @@
 """One member of a table's model: a Gaussian process in a distance that it learns."""
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -43,7 +43,6 @@ _LEAST_ERROR = 0.25
 """As a share of the median error. The absolute loss is rounded off within it."""
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class TableMachine(Estimator):
     """The sum of a linear part, kernel ridge in a learnt distance, and an offset for each id.
 

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, Self
@@ -19,11 +18,12 @@ from widemargin.engine.gram import Gram
 from widemargin.engine.kernel import KINDS, Kernel
 from widemargin.engine.kernels import KERNELS
 from widemargin.engine.machine import Machine, Summary
-from widemargin.engine.rows import DTYPES, Floats, Rows, dense, variance
+from widemargin.engine.rows import Floats, Rows, dense, variance
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Fit, Path, Settings, Trainer, TrainingSet, train
 from widemargin.engine.watch import shown
 from widemargin.estimator import (
+    ENGINE_ROWS,
     NON_NEGATIVE,
     CacheSize,
     Finite,
@@ -32,14 +32,12 @@ from widemargin.estimator import (
     Threads,
     Verbose,
 )
-from widemargin.state import checked_queries
 from widemargin.svm.fitted import FittedMachine
 
 Cost = Annotated[float, Interval(Real, 0, None, closed="right")]
 Share = Annotated[float, Interval(Real, 0, 1, closed="right")]
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class SupportVectorMachine(FittedMachine):
     """A subclass names its formulation, and says how labels become a training set."""
 
@@ -77,21 +75,16 @@ class SupportVectorMachine(FittedMachine):
         trainer: Trainer = train,
     ) -> Self:
         """A Gram in place of X spares the coding of its rows."""
-        self._validate_params()
-        # A fit that fails or is interrupted leaves no mixture of two models.
-        last = self.__dict__.pop("_machine", None)
+        last = getattr(self, "_machine", None)
+        self._start_fit()
         given = X.X if isinstance(X, Gram) else X
         rows, labels = self._training_input(given, y)
         data = self._training_set(X if rows is given else rows, labels)
         weights = self._row_weights(data, checked_weights(sample_weight, data.X))
-        path = Path(
-            self._settings(data.X.shape[1], partial(variance, data.X)),
-            [self._cost],
-            weights,
-            start=last if self.warm_start and _can_start(last, data) else None,
-        )
+        settings = self._settings(data.X.shape[1], partial(variance, data.X))
+        start = last if self.warm_start and _can_start(last, data) else None
         with shown("Fitting") if self.verbose else nullcontext():
-            fit = self._train(data, path, trainer)
+            fit = self._train(data, Path(settings, [self._cost], weights, start=start), trainer)
         self._adopt(fit, fit.machine(), data.X.shape)
         if callable(self.kernel):
             # The features are X's own, if it has any, and not the columns of its kernel matrix.
@@ -116,10 +109,8 @@ class SupportVectorMachine(FittedMachine):
             )
         return rows, y
 
-    def _input_options(self) -> dict[str, object]:
-        if self._is_table:
-            return {"dtype": np.float64, "order": "C"}
-        return {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
+    def _input_options(self) -> dict[str, Any]:
+        return {"dtype": np.float64, "order": "C"} if self._is_table else ENGINE_ROWS
 
     def _training_set(self, X: Rows, y: Any) -> TrainingSet:
         raise NotImplementedError
@@ -136,14 +127,8 @@ class SupportVectorMachine(FittedMachine):
             if isinstance(gamma, str):
                 gamma = kernel.definition.named_gamma(gamma, width, variance)
             kernel = Kernel.of(kind, gamma, self.coef0, self.degree, width)
-        return Settings(
-            self._formulation,
-            kernel,
-            nu=float(getattr(self, "nu", 0)),
-            epsilon=float(getattr(self, "epsilon", 0)),
-            tolerance=float(self.tol),
-            most_steps=int(self.max_iter),
-        )
+        nu, epsilon = (float(getattr(self, name, 0)) for name in ("nu", "epsilon"))
+        return Settings(self._formulation, kernel, nu, epsilon, float(self.tol), int(self.max_iter))
 
     @property
     def _cost(self) -> float:
@@ -167,7 +152,7 @@ class SupportVectorMachine(FittedMachine):
 
     def _queries(self, X: ArrayLike) -> Rows:
         if not callable(self.kernel):
-            return checked_queries(self, X, **self._input_options())
+            return super()._queries(X)
         values = check_array(dense(self.kernel(X, self._training_rows)))
         if values.shape[1] != self.shape_fit_[0]:
             raise ValueError("The kernel must return one column for each training row.")

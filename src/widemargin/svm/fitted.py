@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine
 from widemargin.engine.rows import Floats, Rows, is_sparse
 from widemargin.engine.training import Fit
-from widemargin.estimator import (
-    Estimator,
-)
-from widemargin.state import State, checked, checked_rows, input_state, restore_input
+from widemargin.estimator import Estimator
+from widemargin.state import State, checked, checked_rows
 
 
 class FittedMachine(Estimator):
@@ -83,14 +80,12 @@ class FittedMachine(Estimator):
         self.shape_fit_ = shape
 
     def _fitted_machine(self) -> Machine:
-        # scikit-learn's own check builds the tags, which takes as long as a small prediction.
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._check_fitted()
         return self._machine
 
     def _fitted_state(self) -> dict[str, object]:
         machine = self._machine
-        return input_state(self) | {
+        return super()._fitted_state() | {
             "kernel": machine.kernel.state(),
             "support": machine.support,
             "support_vectors": machine.support_vectors,
@@ -103,9 +98,10 @@ class FittedMachine(Estimator):
             "n_samples": self.shape_fit_[0],
         }
 
-    def _restore(self, state: State, n_classes: int = 1) -> None:
-        width = restore_input(self, state)
-        self.shape_fit_ = (int(state["n_samples"]), width)
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.shape_fit_ = (int(state["n_samples"]), self.n_features_in_)
+        n_classes = len(getattr(self, "classes_", [None]))
         self._machine = _checked_machine(state, n_classes, self.shape_fit_)
         self.kkt_gap_ = checked(state, "kkt_gap", self._machine.intercept.shape)
         self._steps = checked(state, "steps", self._machine.intercept.shape, "i")

@@ -1,6 +1,5 @@
 """The one-class SVM."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,6 @@ from widemargin.engine.training import TrainingSet
 from widemargin.svm.base import Share, SupportVectorMachine
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OneClassSVM(OutlierMixin, SupportVectorMachine):
     """Finds a region that holds most of the training rows.
 

@@ -1,24 +1,15 @@
 """The SVM regressors."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils import check_array
 
 from widemargin.engine.rows import Floats, Rows
 from widemargin.engine.training import TrainingSet
-from widemargin.estimator import (
-    NonNegative,
-    Positive,
-)
-from widemargin.svm.base import (
-    Cost,
-    Share,
-    SupportVectorMachine,
-)
+from widemargin.estimator import NonNegative, Positive, as_targets
+from widemargin.svm.base import Cost, Share, SupportVectorMachine
 
 
 class _Regressor(RegressorMixin, SupportVectorMachine):
@@ -27,11 +18,9 @@ class _Regressor(RegressorMixin, SupportVectorMachine):
         return self._decide(X)[:, 0]
 
     def _training_set(self, X: Rows, y: Any) -> TrainingSet:
-        targets = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
-        return TrainingSet(X, np.zeros(len(targets), np.intp), targets=targets)
+        return TrainingSet(X, np.zeros(len(y), np.intp), targets=as_targets(y))
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class SVR(_Regressor):
     """Epsilon-support vector regression.
 
@@ -52,7 +41,6 @@ class SVR(_Regressor):
     epsilon: NonNegative = 0.1
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class NuSVR(_Regressor):
     """Nu-support vector regression, which finds its own epsilon.
 

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.probability import Sigmoids
+from widemargin.engine.rows import Floats
 from widemargin.engine.training import Fit, Path, Trainer, TrainingSet, train
 from widemargin.validation.folds import dealt_folds
-
-Floats = NDArray[np.float64]
 
 _FOLDS = 5
 
@@ -30,9 +29,19 @@ def train_with_folds(
     n_jobs: int | None,
     cache_size: float | str,
     trainer: Trainer = train,
+    origins: NDArray[np.intp] | None = None,
 ) -> tuple[Fit, list[tuple[Path, Fit]]]:
-    """The fit of a path with one C, and those of its inner folds, as `calibrate` takes them."""
-    parts = dealt_folds(data.classes, np.flatnonzero(path.weights > 0), seed, _FOLDS)
+    """The fit of a path with one C, and those of its inner folds, as `calibrate` takes them.
+
+    `origins` says which row each is a copy of. Copies share a fold, or they would predict each
+    other too well.
+    """
+    used = np.flatnonzero(path.weights > 0)
+    if origins is None:
+        parts = dealt_folds(data.classes, used, seed, _FOLDS)
+    else:
+        originals = dealt_folds(data.classes, np.unique(origins[used]), seed, _FOLDS)
+        parts = [used[np.isin(origins[used], part)] for part in originals]
     folds = [replace(holding_out(path, rows), follows=True) for rows in parts]
     whole = replace(path, held_out=np.arange(len(data.classes)))
     fit, *fits = (fit for [fit] in trainer(data, [whole, *folds], n_jobs, cache_size))
@@ -96,10 +105,8 @@ def _maximise_likelihood(
         spread = p * (1 - p)
         aa, ab, bb = sums(spread * values**2) + 1e-12, sums(spread * values), sums(spread) + 1e-12
         scale = is_open / np.maximum(aa * bb - ab**2, 1e-12 * aa * bb)
-        step_a, step_b = (
-            scale * (ab * slope_b - bb * slope_a),
-            scale * (ab * slope_a - aa * slope_b),
-        )
+        step_a = scale * (ab * slope_b - bb * slope_a)
+        step_b = scale * (ab * slope_a - aa * slope_b)
         for _ in range(34):
             trial, p = loss(a + step_a, b + step_b)
             is_long = trial > current + 1e-4 * (slope_a * step_a + slope_b * step_b)
