@@ -172,7 +172,9 @@ def test_offers_probabilities_only_if_the_svm_does(digits, one_vs_rest):
 
 
 def test_close_copies_do_not_make_it_too_sure(digits):
-    X, y = digits[0] + np.random.default_rng(0).normal(0, 7, digits[0].shape), digits[1] % 2
+    random = np.random.default_rng(0)
+    order = random.permutation(len(digits[1]))
+    X, y = random.normal(digits[0][order], 7), digits[1][order] % 2
     svm = SVC(C=10, probability=True, random_state=0)
     model = VirtualSVC(svm, (8, 8), shifts=0, rotation=2, scaling=0.02).fit(X[:300], y[:300])
     chances = model.predict_proba(X[300:])
