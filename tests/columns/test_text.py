@@ -49,8 +49,7 @@ def test_a_search_counts_once_and_each_fold_learns_from_its_training_rows(monkey
         *preprocessor.stages(steps, [Fold(3, rows, rows[:0])]),
     ]
     assert len(counted) == 1
-    for stage in stages:
-        [fold] = stage.folds
+    for stage, [fold] in stages:
         alone = TextEncoder([0]).fit(X.iloc[fold.train])
         assert fold.steps[0][1].get_feature_names_out().tolist() == [*alone.get_feature_names_out()]
         np.testing.assert_allclose(stage.rows.toarray(), alone.transform(X).toarray(), rtol=1e-6)

@@ -60,9 +60,9 @@ def test_data_goes_in_pieces_and_is_taken_back(client, monkeypatch):
 
     monkeypatch.setattr(client, "register_plugin", measured)
     monkeypatch.setattr(cluster, "_PIECE_BYTES", 10_000)
-    with cluster.Cluster(client).holding(X) as holding:
-        found = dict(holding.map(lambda rows, row, _: rows[row].tolist(), [0, 399]))
-    assert found == {0: X[0].tolist(), 1: X[399].tolist()}
+    with cluster.Cluster(client).holding(X) as spread:
+        found = list(spread(lambda rows, row, _: rows[row].tolist(), [(0,), (399,)]))
+    assert found == X[[0, 399]].tolist()
     assert max(sizes) < 11_000 < X.nbytes
     assert client.run(lambda dask_worker: set(dask_worker.plugins)) == before
 

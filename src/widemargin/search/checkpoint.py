@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from itertools import chain, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -31,21 +30,11 @@ _APPLICATION_ID = int.from_bytes(b"wmck")
 _FACTS = ("test_scores", "train_scores", "fit_time", "score_time", "converged")
 _ARRAYS = ("predictions", "margins", "pairwise", "class_scores")
 _PATIENCE_SECONDS = 60
-# As bytes, since damage may leave any type in a column, or text that is not UTF-8.
-_CONTENT = ", ".join(f"CAST({name} AS BLOB)" for name in ("task", "place", "facts", *_ARRAYS))
-_MIGRATIONS = (
-    [
-        "CREATE TABLE outcomes (task TEXT, place INTEGER, facts TEXT, predictions BLOB, "
-        "margins BLOB, PRIMARY KEY (task, place))"
-    ],
-    [
-        "ALTER TABLE outcomes ADD pairwise BLOB",
-        "ALTER TABLE outcomes ADD class_scores BLOB",
-        "ALTER TABLE outcomes ADD checksum BLOB",
-    ],
-)
-"""From an empty file to version 1, and from that to version 2. The results of version 1 get no
-checksum, since nothing shows that they are whole, and so are computed again."""
+_COLUMNS = {"facts": "TEXT"} | dict.fromkeys([*_ARRAYS, "checksum"], "BLOB")
+"""After the task and the place. Version 1 had only the first three, so its results have no
+checksum. Nothing shows that they are whole, and they are computed again."""
+
+Row = Sequence[bytes | None]
 
 
 class Checkpoint:
@@ -82,12 +71,11 @@ class Checkpoint:
         return None
 
     def find(self, task: str, count: int) -> list[Outcome] | None:
-        rows = self._read(task)
-        if len(rows) != count:
+        if len(rows := self._read(task)) != count:
             return None
         try:
             outcomes = [_outcome(*row) for row in rows]
-        except (KeyError, RecursionError, TypeError, ValueError):  # Not written by us.
+        except (RecursionError, TypeError, ValueError):  # Not written by us.
             return None
         self.n_reused += count
         return outcomes
@@ -119,7 +107,7 @@ class Checkpoint:
 
             for arrays in run(function, missing()):
                 yield from recorded()
-                rows = ([str(len(arrays)), _npy(array), None, None, None] for array in arrays)
+                rows = ([b"%d" % len(arrays), _npy(array), None, None, None] for array in arrays)
                 self._write(queue.popleft()[0], rows)
                 yield arrays
             yield from recorded()
@@ -133,21 +121,25 @@ class Checkpoint:
 
     def _read(self, task: str) -> list[list[Any]]:
         """A task's facts and arrays, place by place, up to the first that is missing or damaged."""
-        query = f"SELECT checksum IS checksum({_CONTENT}), {_CONTENT} FROM outcomes WHERE task = ?"
+        # As bytes, since damage may leave any type in a column, or text that is not UTF-8.
+        columns = ", ".join(f"CAST({name} AS BLOB)" for name in _COLUMNS)
         with self._explained():
+            query = f"SELECT {columns} FROM outcomes WHERE task = ? ORDER BY place"
             rows = self._database.execute(query, [task]).fetchall()
-        sound = {(key, place): content for is_sound, key, place, *content in rows if is_sound}
-        places = ((task.encode(), b"%d" % place) for place in range(len(sound)))
-        return [sound[place] for place in takewhile(sound.__contains__, places)]
+        sound = []
+        for place, (*row, checksum) in enumerate(rows):
+            if checksum != _checksum(task, place, row):
+                break
+            sound.append(row)
+        return sound
 
-    def _write(self, task: str, rows: Iterable[Sequence[str | bytes | None]]) -> None:
+    def _write(self, task: str, rows: Iterable[Row]) -> None:
         with self._explained(), self._database as database:
+            database.execute("DELETE FROM outcomes WHERE task = ?", [task])
             database.executemany(
-                "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
-                ((task, place, *row) for place, row in enumerate(rows)),
+                "INSERT INTO outcomes VALUES (?, ?, CAST(? AS TEXT), ?, ?, ?, ?, ?)",
+                ((task, at, *row, _checksum(task, at, row)) for at, row in enumerate(rows)),
             )
-            seal = f"UPDATE outcomes SET checksum = checksum({_CONTENT}) WHERE task = ?"
-            database.execute(seal, [task])
 
     def _prepare(self) -> None:
         run = self._database.execute
@@ -163,13 +155,14 @@ class Checkpoint:
         # With a write-ahead log, a commit need not wait for the disk.
         run("PRAGMA journal_mode = WAL")
         run("PRAGMA synchronous = NORMAL")
-        self._database.create_function("checksum", -1, _checksum)
-        # The version is read again under the write lock, in case another process has just migrated.
+        # The write lock keeps out another process that would add the same columns.
         with self._database:
             run("BEGIN IMMEDIATE")
-            [version] = run("PRAGMA user_version").fetchone()
-            for statement in chain.from_iterable(_MIGRATIONS[version:]):
-                run(statement)
+            key = "task TEXT, place INTEGER, PRIMARY KEY (task, place)"
+            run(f"CREATE TABLE IF NOT EXISTS outcomes ({key})")
+            n_present = len(run("PRAGMA table_info(outcomes)").fetchall())
+            for name in list(_COLUMNS)[n_present - 2 :]:
+                run(f"ALTER TABLE outcomes ADD {name} {_COLUMNS[name]}")
             run(f"PRAGMA application_id = {_APPLICATION_ID}")
             run(f"PRAGMA user_version = {FORMAT_VERSION}")
         self._had_results = run("SELECT 1 FROM outcomes").fetchone() is not None
@@ -199,13 +192,14 @@ def _explanation(error: Exception) -> str:
     return f"is not a checkpoint, or is damaged ({error}). Delete it, or choose another place."
 
 
-def _checksum(*columns: bytes | None) -> bytes:
+def _checksum(task: str, place: int, row: Row) -> bytes:
+    columns = task.encode(), b"%d" % place, *row
     return sha256(b"".join(sha256(column or b"").digest() for column in columns)).digest()
 
 
-def _row(outcome: Outcome) -> list[str | bytes | None]:
+def _row(outcome: Outcome) -> Row:
     facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
-    return [facts, *(_npy(getattr(outcome, name)) for name in _ARRAYS)]
+    return [facts.encode(), *(_npy(getattr(outcome, name)) for name in _ARRAYS)]
 
 
 def _npy(array: NDArray[Any] | None) -> bytes | None:
@@ -216,8 +210,5 @@ def _npy(array: NDArray[Any] | None) -> bytes | None:
 
 
 def _outcome(facts: bytes, *blobs: bytes | None) -> Outcome:
-    stored = json.loads(facts)
-    stored |= {name: parse_npy(blob) for name, blob in zip(_ARRAYS, blobs, strict=True) if blob}
-    return Outcome(
-        **{name: stored[name] for name in _FACTS}, **{name: stored.get(name) for name in _ARRAYS}
-    )
+    arrays = {name: parse_npy(blob) for name, blob in zip(_ARRAYS, blobs, strict=True) if blob}
+    return Outcome(**json.loads(facts) | arrays)

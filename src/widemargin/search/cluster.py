@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from operator import length_hint
 from pkgutil import resolve_name
 from threading import Lock
@@ -20,8 +21,8 @@ import distributed
 from widemargin import __version__
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.pairs import can_be_split, join_pairs, solve_pair
-from widemargin.engine.tasks import Arguments, in_order
-from widemargin.engine.training import Fit, Path, Solution, TrainingSet, train
+from widemargin.engine.tasks import Arguments, Map, in_order
+from widemargin.engine.training import Fit, Path, TrainingSet, train
 from widemargin.errors import InputError, reraise_bug
 
 T = TypeVar("T")
@@ -41,10 +42,8 @@ class Cluster:
             raise InputError(f"client cannot be {client!r}. Give a dask.distributed.Client.")
         self._client: Any = client
         versions = self._client.run(resolve_name, "widemargin:__version__", on_error="return")
-        for worker, version in versions.items():
-            _require_version(
-                worker, version if isinstance(version, str) else "missing", __version__
-            )
+        for worker, found in versions.items():
+            _require_version(worker, found if isinstance(found, str) else "missing", __version__)
 
     @classmethod
     @contextmanager
@@ -68,19 +67,25 @@ class Cluster:
             yield cls(client)
 
     @contextmanager
-    def holding(self, payload: Any) -> Iterator["Holding"]:
+    def holding(self, *payload: Any) -> Iterator[Map]:
         """Give something to every worker once, also to one that joins or restarts later.
 
+        The map calls function(*payload, *arguments, cache_size), and sends all its tasks at once.
         Scattered data would not do: Dask drops its spare copies, and it dies with its worker.
         """
-        pickled, names = cloudpickle.dumps(payload), []
+        pickled, names = cloudpickle.dumps(payload), list[str]()
+
+        def run(function: Callable[..., T], arguments: Arguments) -> Iterator[T]:
+            calls = [(names, function, *each) for each in arguments]
+            return self.map(_with_payload, calls, len(calls))
+
         with ExitStack() as registered:
             for start in range(0, len(pickled), _PIECE_BYTES):
                 names.append(name := f"widemargin-{uuid4().hex}")
                 self._client.register_plugin(_Piece(pickled[start : start + _PIECE_BYTES]), name)
                 registered.callback(self._forget, name)
             del pickled
-            yield Holding(self, names)
+            yield run
 
     def _forget(self, plugin: str) -> None:
         if self._client.status == "running":
@@ -97,7 +102,8 @@ class Cluster:
         def submit(each: tuple[Any, ...]) -> Any:
             # Dask would rather have large data scattered, but that dies with its worker.
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-                return pool.submit(_run, _Call(__version__, function, each))
+                # A partial keeps Dask from looking for tasks of its own among the arguments.
+                return pool.submit(partial(_run, __version__, function, *each))
 
         try:
             for done, result in enumerate(in_order(map(submit, arguments), ahead, fractions)):
@@ -116,43 +122,18 @@ class Cluster:
         """As the engine's `train`, with a task for each pair of classes."""
         if not can_be_split(data, paths):
             return train(data, paths, n_jobs, cache_size)
-        pairs = list(zip(*class_pairs(data.n_classes), strict=True))
-        with self.holding((data, paths)) as holding:
-            found = dict(holding.map(_solve_pair, pairs))
+        with self.holding(data, paths) as run:
+            pairs = list(run(solve_pair, zip(*class_pairs(data.n_classes), strict=True)))
         return [
-            [
-                join_pairs(data, path, [found[pair][number][cost] for pair in range(len(pairs))])
-                for cost in range(len(path.costs))
-            ]
-            for number, path in enumerate(paths)
+            [join_pairs(data, path, parts) for parts in zip(*own, strict=True)]
+            for path, *own in zip(paths, *pairs, strict=True)
         ]
-
-
-@dataclass(frozen=True)
-class Holding:
-    cluster: Cluster
-    names: Sequence[str]
-    """Of the plugins that have the payload's pieces."""
-
-    def map(self, function: Callable[..., T], jobs: Sequence[Any]) -> Iterator[tuple[int, T]]:
-        """Each job's number and function(payload, job, cache_size). All are sent at once."""
-        calls = [(self.names, function, job) for job in jobs]
-        return enumerate(self.cluster.map(_with_payload, calls, len(calls)))
 
 
 @dataclass(eq=False)
 class _Piece(distributed.WorkerPlugin):
     content: bytes
     payload: object = None
-
-
-@dataclass(eq=False)
-class _Call:
-    """Keeps Dask from looking for tasks of its own among the arguments."""
-
-    version: str
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
 
 
 async def _ping(address: str) -> None:
@@ -164,12 +145,12 @@ async def _ping(address: str) -> None:
         await scheduler.identity()
 
 
-def _run(call: _Call) -> Any:
-    _require_version(distributed.get_worker().address, __version__, call.version)
-    return call.function(*call.arguments)
+def _run(version: str, function: Callable[..., T], *arguments: Any) -> T:
+    _require_version(distributed.get_worker().address, __version__, version)
+    return function(*arguments)
 
 
-def _with_payload(names: Sequence[str], function: Callable[..., T], job: Any) -> T:
+def _with_payload(names: Sequence[str], function: Callable[..., T], *arguments: Any) -> T:
     worker: Any = distributed.get_worker()
     limit = worker.memory_manager.memory_limit
     cache_size = _STORE_SHARE * limit / worker.state.nthreads / 2**20 if limit else "auto"
@@ -180,13 +161,7 @@ def _with_payload(names: Sequence[str], function: Callable[..., T], job: Any) ->
             pieces[0].payload = pickle.loads(b"".join(piece.content for piece in pieces))
             for piece in pieces:
                 piece.content = b""
-    return function(pieces[0].payload, job, cache_size)
-
-
-def _solve_pair(
-    payload: tuple[TrainingSet, Sequence[Path]], pair: tuple[int, int], cache_size: float | str
-) -> list[list[Solution]]:
-    return solve_pair(*payload, *pair, cache_size)
+    return function(*pieces[0].payload, *arguments, cache_size)
 
 
 def _require_version(worker: str, found: str, wanted: str) -> None:

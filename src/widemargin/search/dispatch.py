@@ -4,44 +4,40 @@ A task is one split and the candidates along one family's path, such as the valu
 most of their work. It is recorded whole, since each C starts from the one before.
 """
 
-from __future__ import annotations
-
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain, product
 from typing import TYPE_CHECKING
 
 from sklearn.base import BaseEstimator
 
+from widemargin.engine.tasks import Map
 from widemargin.engine.watch import portion
 from widemargin.search.checkpoint import Checkpoint
-from widemargin.search.evaluator import Evaluator
+from widemargin.search.evaluator import Evaluator, Found
 from widemargin.search.fingerprint import fingerprint
 from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import split_pipeline
 from widemargin.search.sharing import sharing_of
-from widemargin.search.sharing.base import Limits
+from widemargin.search.sharing.base import grouped
+from widemargin.search.sharing.fits import Batch
 
 if TYPE_CHECKING:
-    from widemargin.search.cluster import Cluster, Holding
+    from widemargin.search.cluster import Cluster
+
+Task = tuple[tuple[int, ...], int]
+"""The numbers of a path's candidates, and a split."""
 
 # Fits times squared rows, from which a store for each split is a small price for recording sooner.
 _LONG_WORK = 1e10
-
-
-@dataclass(frozen=True)
-class _Task:
-    numbers: tuple[int, ...]
-    split: int
 
 
 class Dispatcher(ExitStack):
     """A cluster keeps the evaluator's data until the `with` block ends."""
 
     def __init__(
-        self, evaluator: Evaluator, checkpoint: Checkpoint | None, cluster: Cluster | None
+        self, evaluator: Evaluator, checkpoint: Checkpoint | None, cluster: "Cluster | None"
     ) -> None:
         super().__init__()
         self._evaluator, self._checkpoint, self._cluster = evaluator, checkpoint, cluster
@@ -50,97 +46,70 @@ class Dispatcher(ExitStack):
         self, candidates: Sequence[BaseEstimator], *, keep: Keep = Keep.NOTHING
     ) -> list[list[Outcome]]:
         """As `Evaluator.evaluate`."""
-        checkpoint, splits = self._checkpoint, range(self._evaluator.n_splits)
+        checkpoint, splits = self._checkpoint, range(len(self._evaluator.splits))
         if checkpoint is None and self._cluster is None:
             return self._evaluator.evaluate(candidates, keep=keep)
-        paths = _paths(candidates)
-        tasks = [_Task(numbers, split) for split in splits for numbers in paths]
-        found: dict[_Task, list[Outcome]] = {}
-        keys = {}
-        if checkpoint:
-            settings = {path: fingerprint([candidates[n] for n in path]) for path in paths}
-            level = keep.name if keep > Keep.PREDICTIONS else bool(keep)
-            for task in tasks:
-                parts = [self._split_keys[task.split], settings[task.numbers], level]
-                keys[task] = fingerprint(parts)
-                if outcomes := checkpoint.find(keys[task], len(task.numbers)):
-                    found[task] = outcomes
+        numbers = range(len(candidates))
+        paths = [*map(tuple, grouped(numbers, lambda n: _path_key(candidates[n]) or n).values())]
+        settings = cache(lambda path: fingerprint([candidates[number] for number in path]))
 
-        run = self._run_there if self._cluster else self._run_here
-        left = [task for task in tasks if task not in found]
-        for task, outcomes in run(candidates, left, keep) if left else ():
-            found[task] = outcomes
-            if checkpoint:
-                checkpoint.record(keys[task], outcomes)
-        places = {number: (path, at) for path in paths for at, number in enumerate(path)}
-        return [
-            [found[_Task(path, split)][at] for split in splits]
-            for path, at in map(places.__getitem__, range(len(candidates)))
-        ]
+        def key(path: tuple[int, ...], split: int) -> str:
+            level = keep.name if keep > Keep.PREDICTIONS else bool(keep)
+            return fingerprint([self._split_keys[split], settings(path), level])
+
+        found: dict[tuple[int, int], Outcome] = {}
+        left: list[Task] = []
+        for split, path in product(splits, paths):
+            if checkpoint and (outcomes := checkpoint.find(key(path, split), len(path))):
+                found.update(zip(product(path, [split]), outcomes, strict=True))
+            else:
+                left.append((path, split))
+        path_of = {number: path for path in paths for number in path}
+        run = self._run_there if self._cluster and left else self._run_here
+        for (number, split), outcome in run(candidates, left, keep):
+            found[number, split], path = outcome, path_of[number]
+            if checkpoint and all((n, split) in found for n in path):
+                checkpoint.record(key(path, split), [found[n, split] for n in path])
+        return [[found[number, split] for split in splits] for number in numbers]
 
     @cached_property
     def _split_keys(self) -> list[str]:
-        evaluator, inputs = self._evaluator, fingerprint(self._evaluator.inputs)
-        return [fingerprint([inputs, evaluator.split(n)]) for n in range(evaluator.n_splits)]
+        inputs = fingerprint(self._evaluator.inputs)
+        return [fingerprint([inputs, split]) for split in self._evaluator.splits]
 
     @cached_property
-    def _holding(self) -> Holding:
+    def _map(self) -> Map:
         assert self._cluster is not None
         return self.enter_context(self._cluster.holding(self._evaluator))
 
     def _run_here(
-        self, candidates: Sequence[BaseEstimator], tasks: Sequence[_Task], keep: Keep
-    ) -> Iterator[tuple[_Task, list[Outcome]]]:
-        by_split = defaultdict(list)
-        for task in tasks:
-            by_split[task.split].append(task.numbers)
-        # Splits that lack the same paths run together, to share their preprocessing.
-        together = defaultdict(list)
-        for split, paths in by_split.items():
-            together[tuple(paths)].append(split)
-
+        self, candidates: Sequence[BaseEstimator], tasks: list[Task], keep: Keep
+    ) -> Iterator[Found]:
+        by_split = grouped(tasks, lambda task: task[1])
         is_long = len(candidates) * len(by_split) * self._evaluator.n_rows**2 > _LONG_WORK
-        for done, (lacking, splits) in enumerate(together.items()):
-            path_of = {number: path for path in lacking for number in path}
-            numbers = sorted(path_of)
-            partial: dict[_Task, dict[int, Outcome]] = defaultdict(dict)
+        # Splits that lack the same paths run together, to share their preprocessing.
+        together = grouped(by_split, lambda split: tuple(path for path, _ in by_split[split]))
+        for done, (paths, splits) in enumerate(together.items()):
+            chosen = {number: candidates[number] for number in sorted(chain(*paths))}
             with portion(done / len(together), 1 / len(together)):
-                chosen = [candidates[number] for number in numbers]
-                results = self._evaluator.run(chosen, splits, keep, split_by_split=is_long)
-                for at, split, outcome in results:
-                    task = _Task(path_of[numbers[at]], split)
-                    partial[task][numbers[at]] = outcome
-                    if len(partial[task]) == len(task.numbers):
-                        yield task, [partial[task][number] for number in task.numbers]
+                yield from self._evaluator.run(chosen, splits, keep, split_by_split=is_long)
 
     def _run_there(
-        self, candidates: Sequence[BaseEstimator], tasks: Sequence[_Task], keep: Keep
-    ) -> Iterator[tuple[_Task, list[Outcome]]]:
+        self, candidates: Sequence[BaseEstimator], tasks: list[Task], keep: Keep
+    ) -> Iterator[Found]:
         # Long tasks should not come last. Grids rise, and a larger gamma or degree fits slower.
-        tasks = sorted(tasks, key=lambda task: task.numbers, reverse=True)
-        jobs = [_Job([candidates[n] for n in task.numbers], task.split, keep) for task in tasks]
-        for number, outcomes in self._holding.map(_run_job, jobs):
-            yield tasks[number], outcomes
+        tasks = sorted(tasks, key=lambda task: task[0], reverse=True)
+        jobs = [({n: candidates[n] for n in path}, split, keep) for path, split in tasks]
+        return chain.from_iterable(self._map(_run_task, jobs))
 
 
-def _paths(candidates: Sequence[BaseEstimator]) -> list[tuple[int, ...]]:
-    paths: dict[str | int, list[int]] = defaultdict(list)
-    for number, candidate in enumerate(candidates):
-        sharing = sharing_of(split_pipeline(candidate)[1])
-        paths[fingerprint(candidate, [sharing.path]) if sharing else number].append(number)
-    return list(map(tuple, paths.values()))
+def _path_key(candidate: BaseEstimator) -> str | None:
+    sharing = sharing_of(split_pipeline(candidate)[1])
+    return fingerprint(candidate, [sharing.path]) if sharing else None
 
 
-@dataclass(eq=False)
-class _Job:
-    candidates: list[BaseEstimator]
-    split: int
-    keep: Keep
-
-
-def _run_job(evaluator: Evaluator, job: _Job, cache_size: float | str) -> list[Outcome]:
-    """Each of a worker's threads takes a job of its own."""
-    asked = evaluator.limits.cache_size
-    own = evaluator.within(Limits(1, cache_size if asked == "auto" else asked))
-    found = {at: outcome for at, _, outcome in own.run(job.candidates, [job.split], job.keep)}
-    return [found[at] for at in range(len(found))]
+def _run_task(
+    evaluator: Evaluator, candidates: Batch, split: int, keep: Keep, cache_size: float | str
+) -> list[Found]:
+    """Each of a worker's threads takes a task of its own."""
+    return list(evaluator.for_one_thread(cache_size).run(candidates, [split], keep))

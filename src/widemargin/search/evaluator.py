@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -13,23 +13,17 @@ from sklearn.utils import indexable
 
 from widemargin.engine.watch import portion
 from widemargin.search.outcome import Keep, Outcome
-from widemargin.search.preprocessor import Failure, Preprocessor, same, split_pipeline
-from widemargin.search.scoring import Part, Scorer, Scorers
-from widemargin.search.sharing import Fitter, sharing_of
-from widemargin.search.sharing.base import Fold, Limits, Stage, Steps, fit_each, per_fold
-from widemargin.validation.folds import Split
+from widemargin.search.preprocessor import Preprocessor, entry, split_pipeline
+from widemargin.search.scoring import Scorer, Scorers
+from widemargin.search.sharing import sharing_of
+from widemargin.search.sharing.base import Fold, Stage, Steps, per_fold
+from widemargin.search.sharing.fits import Batch, Fitter, fit_each
 from widemargin.validation.metrics import METRICS
 
-Batch = dict[int, BaseEstimator]
-"""The final estimators that one call fits together, by their candidates' numbers."""
-
-
-@dataclass(eq=False)
-class _Group:
-    """The candidates behind one preprocessing."""
-
-    steps: Steps
-    batches: dict[tuple[Fitter, Hashable], Batch] = field(default_factory=lambda: defaultdict(dict))
+Found = tuple[tuple[int, int], Outcome]
+"""A candidate's number and a split, with their outcome."""
+Batches = dict[tuple[Fitter, Hashable], dict[int, BaseEstimator]]
+"""The final estimators behind one preprocessing, as they are fitted together."""
 
 
 class Evaluator:
@@ -56,115 +50,87 @@ class Evaluator:
         X, labels = indexable(X, y)
         y = np.asarray(labels)
         scorers, score_weights = scorers or {"accuracy": METRICS["accuracy"]}, score_weights or {}
-        self.n_rows, self.n_splits = len(y), len(splits)
-        self.limits = Limits(n_jobs, cache_size)
+        self.n_rows, self._limits = len(y), {"n_jobs": n_jobs, "cache_size": cache_size}
+        self.splits = [[np.arange(len(y))[np.asarray(side)] for side in each] for each in splits]
         self.preprocessor = Preprocessor(X, y, sample_weight, weighs_steps)
         self.inputs = (X, y, sample_weight, scorers, score_weights, train_scores)
         """With a split and a candidate, all that an outcome depends on."""
         self._scorers = Scorers(X, labels if hasattr(labels, "iloc") else y, scorers, score_weights)
-        self._folds: list[Fold] = []
-        self._parts: list[tuple[Part, Part | None]] = []
-        for number, split in enumerate(splits):
-            train, test = (np.arange(len(y))[np.asarray(side)] for side in split)
-            scored = np.union1d(test, train if train_scores else test)
-            self._folds.append(Fold(number, train, scored))
-            tested, trained = (Part(rows, scored.searchsorted(rows)) for rows in (test, train))
-            self._parts.append((tested, trained if train_scores else None))
+        self._folds, self._parts = [], []
+        for number, (train, test) in enumerate(self.splits):
+            sides = [test, train] if train_scores else [test]
+            self._folds.append(fold := Fold(number, train, np.union1d(test, sides[-1])))
+            self._parts.append([(rows, fold.scored.searchsorted(rows)) for rows in sides])
 
-    def split(self, number: int) -> Split:
-        return self._folds[number].train, self._parts[number][0].rows
-
-    def within(self, limits: Limits) -> Self:
-        """A copy that shares nothing mutable, for another thread."""
-        twin = copy(self)
-        twin.limits, twin.preprocessor = limits, copy(self.preprocessor)
+    def for_one_thread(self, cache_size: float | str) -> Self:
+        """A copy that shares nothing mutable. A cache size of its own goes before this one."""
+        twin, own = copy(self), self._limits["cache_size"]
+        twin._limits = {"n_jobs": 1, "cache_size": cache_size if own == "auto" else own}
+        twin.preprocessor = copy(self.preprocessor)
         return twin
 
     def evaluate(
         self, candidates: Sequence[BaseEstimator], *, keep: Keep = Keep.NOTHING
     ) -> list[list[Outcome]]:
         """The outcomes, as [candidate][split]. A fit that fails spares the others."""
-        outcomes = [[Outcome()] * self.n_splits for _ in candidates]
-        for number, split, outcome in self.run(candidates, range(self.n_splits), keep):
-            outcomes[number][split] = outcome
-        return outcomes
+        splits = range(len(self.splits))
+        found = dict(self.run(dict(enumerate(candidates)), splits, keep))
+        return [[found[number, split] for split in splits] for number in range(len(candidates))]
 
     def run(
-        self,
-        candidates: Sequence[BaseEstimator],
-        splits: Sequence[int],
-        keep: Keep,
-        *,
-        split_by_split: bool = False,
-    ) -> Iterator[tuple[int, int, Outcome]]:
-        """Each candidate's number, a split and their outcome, as soon as that is known.
+        self, candidates: Batch, splits: Sequence[int], keep: Keep, *, split_by_split: bool = False
+    ) -> Iterator[Found]:
+        """Each outcome as soon as it is known.
 
         Splits that could share a Gram also finish together, unless `split_by_split`.
         """
-        groups: list[_Group] = []
-        for number, candidate in enumerate(candidates):
-            if error := _enrol(number, candidate, groups):
-                yield from ((number, split, Outcome(error=error)) for split in splits)
+        groups: list[tuple[Steps, Batches]] = []
+        for number, candidate in candidates.items():
+            try:
+                steps, key, final = self._prepared(candidate)
+                entry(groups, steps, lambda: defaultdict(dict))[key][number] = final
+            except ValueError as error:
+                yield from (((number, split), Outcome(error=error)) for split in splits)
 
         done, total = 0, len(candidates) * len(splits)
-        for stage, fitter, batch in self._calls(groups, splits, split_by_split):
-            size = len(batch) * len(stage.folds)
-            with portion(done / total, size / total):
-                found = list(self._outcomes(stage, fitter, batch, candidates, keep))
-            yield from found
-            done += size
+        for steps, batches in groups:
+            for stage, alike in self.preprocessor.stages(steps, [self._folds[n] for n in splits]):
+                together = [[fold] for fold in alike] if split_by_split else [alike]
+                for folds, ((fitter, _), batch) in product(together, batches.items()):
+                    with portion(done / total, len(batch) * len(folds) / total):
+                        found = self._outcomes(fitter, stage, folds, batch, candidates, keep)
+                    yield from found.items()
+                    done += len(found)
 
-    def _calls(
-        self, groups: list[_Group], splits: Sequence[int], split_by_split: bool
-    ) -> Iterator[tuple[Stage | Failure, Fitter, Batch]]:
-        for group in groups:
-            for stage in self.preprocessor.stages(group.steps, [self._folds[n] for n in splits]):
-                for folds in [[fold] for fold in stage.folds] if split_by_split else [stage.folds]:
-                    for (fitter, _), batch in group.batches.items():
-                        yield replace(stage, folds=folds), fitter, batch
+    def _prepared(
+        self, candidate: BaseEstimator
+    ) -> tuple[Steps, tuple[Fitter, Hashable], BaseEstimator]:
+        """Its steps, its batch and its final estimator. Raises ValueError if that is unsound."""
+        steps, final = split_pipeline(candidate)
+        if not (sharing := sharing_of(final)):
+            return (), (fit_each, None), candidate
+        copy(final).set_params(**dict.fromkeys(per_fold(final), 1.0))._validate_params()
+        final = copy(final)
+        vars(final).update({name: self._limits[name] for name in self._limits.keys() & vars(final)})
+        return steps, (sharing.fit_together, sharing.key(final)), final
 
     def _outcomes(
         self,
-        stage: Stage | Failure,
         fitter: Fitter,
+        stage: Stage | Exception,
+        folds: Sequence[Fold],
         batch: Batch,
-        candidates: Sequence[BaseEstimator],
+        candidates: Batch,
         keep: Keep,
-    ) -> Iterator[tuple[int, int, Outcome]]:
-        """If the fitter fails as a whole, so does every fit that it still owed."""
-        numbers = list(batch)
-        owed = {(number, fold.number) for number in numbers for fold in stage.folds}
+    ) -> dict[tuple[int, int], Outcome]:
+        """If the stage or the fitter fails as a whole, so does every fit that is still owed."""
+        found = {}
         try:
-            if isinstance(stage, Failure):
-                raise stage.error
-            for at, fold, result in fitter(stage, list(batch.values()), self.limits):
-                number = numbers[at]
-                if isinstance(result, Exception):
-                    outcome = Outcome(error=result)
-                else:
-                    parts = self._parts[fold.number]
-                    outcome = self._scorers.outcome(candidates[number], result, *parts, keep)
-                owed.remove((number, fold.number))
-                yield number, fold.number, outcome
+            if isinstance(stage, Exception):
+                raise stage
+            for number, fold, fit in fitter(stage, folds, batch):
+                candidate, parts = candidates[number], self._parts[fold.number]
+                found[number, fold.number] = self._scorers.outcome(candidate, fit, parts, keep)
         except Exception as error:
-            for number, split in owed:
-                yield number, split, Outcome(error=error)
-
-
-def _enrol(number: int, candidate: BaseEstimator, groups: list[_Group]) -> Exception | None:
-    """Put a candidate with those that it can share work with, or return why it is unsound."""
-    steps: Steps = ()
-    key: tuple[Fitter, Hashable] = fit_each, None
-    final = candidate
-    if sharing := sharing_of(split_pipeline(candidate)[1]):
-        steps, final = split_pipeline(candidate)
-        key = sharing.fit_together, sharing.key(final)
-        try:
-            copy(final).set_params(**dict.fromkeys(per_fold(final), 1.0))._validate_params()
-        except ValueError as error:
-            return error
-    group = next((group for group in groups if same(group.steps, steps)), None)
-    if group is None:
-        groups.append(group := _Group(steps))
-    group.batches[key][number] = final
-    return None
+            return {(n, fold.number): Outcome(error=error) for n in batch for fold in folds} | found
+        return found

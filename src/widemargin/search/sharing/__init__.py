@@ -1,6 +1,6 @@
 """How each family's fits share their work. A new one is a file here, and a line in `_SHARING`."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from sklearn.base import BaseEstimator
@@ -12,12 +12,9 @@ from widemargin.neighbors.regressor import KNeighborsRegressor
 from widemargin.ridge.classifier import KernelRidgeClassifier
 from widemargin.ridge.regressor import KernelRidge
 from widemargin.search.sharing import knn, linear, ridge, svm
-from widemargin.search.sharing.base import Limits, Result, Stage
+from widemargin.search.sharing.fits import Fitter
 from widemargin.svm.classifier import SVC, NuSVC
 from widemargin.svm.regressor import SVR, NuSVR
-
-Fitter = Callable[[Stage, Sequence[BaseEstimator], Limits], Iterator[Result]]
-"""Fits each estimator to each of the stage's folds."""
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,21 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import validate_data
 
 from widemargin.engine.memory import room
-from widemargin.engine.rows import Floats, variance
-from widemargin.engine.training import Fit, Path, Settings, TrainingSet, train
+from widemargin.engine.rows import variance
+from widemargin.engine.training import Fit, Path, TrainingSet, train
 from widemargin.engine.watch import portion
-from widemargin.search.sharing.base import Fitted, Fold, Limits, Result, Stage, fit_alone
+from widemargin.search.sharing.base import Fold, Stage, attempt, grouped
+from widemargin.search.sharing.fits import Batch, Fitted, Result, fit_alone
 from widemargin.svm.base import checked_weights
 
 # The fits of one call into the engine are all held until it ends.
@@ -25,131 +27,81 @@ def sharing_key(estimator: BaseEstimator) -> Hashable | None:
     return None if estimator._is_table else is_classifier(estimator)
 
 
-def fit_together(
-    stage: Stage, estimators: Sequence[BaseEstimator], limits: Limits
-) -> Iterator[Result]:
-    labeller = copy(estimators[0])
-    data = labeller._training_set(stage.features.gram, stage.y)
-    classes = getattr(labeller, "classes_", None)
-    plans: list[_Plan] = []
-    for fold in stage.folds:
-        yield from _plan_fold(stage, data, fold, estimators, plans)
+def fit_together(stage: Stage, folds: Sequence[Fold], batch: Batch) -> Iterator[Result]:
+    first = copy(batch[min(batch)])
+    data = first._training_set(stage.gram, stage.y)
+    classes, plans = getattr(first, "classes_", None), []
+    for fold in folds:
+        for path, numbers in _paths(stage, fold, batch, data):
+            if isinstance(path, Exception):
+                yield from ((number, fold, path) for number in numbers)
+            else:
+                plans.append((path, fold, numbers))
 
-    done = 0
-    for batch in _batches(plans, data):
-        paths = [plan.path(votes=data.n_classes > 1) for plan in batch]
-        with portion(done / len(plans), len(batch) / len(plans)):
-            fitted = train(data, paths, limits.n_jobs, limits.cache_size)
-        done += len(batch)
-        for plan, path, fits in zip(batch, paths, fitted, strict=True):
-            for cost, fit in zip(path.costs, fits, strict=True):
-                for position in plan.positions[cost]:
-                    result = _read(fit, estimators[position], classes, stage, plan.fold)
-                    yield position, plan.fold, result
-
-
-@dataclass(eq=False)
-class _Plan:
-    """The estimators that differ only in C, on one fold."""
-
-    fold: Fold
-    settings: Settings
-    weights: Floats
-    positions: dict[float, list[int]] = field(default_factory=dict)
-    """By C."""
-
-    def path(self, votes: bool) -> Path:
-        costs = sorted(self.positions)
-        return Path(self.settings, costs, self.weights, self.fold.scored, votes, certifies=False)
+    largest = max((data.result_bytes(path) for path, *_ in plans), default=1)
+    size = 1 + int(min(_BATCH_BYTES, room() / 4) / largest)
+    for at in gen_batches(len(plans), size) if plans else ():
+        with portion(at.start / len(plans), len(plans[at]) / len(plans)):
+            fitted = train(data, [path for path, *_ in plans[at]], first.n_jobs, first.cache_size)
+        for (path, fold, numbers), fits in zip(plans[at], fitted, strict=True):
+            for number in numbers:
+                fit = fits[path.costs.index(batch[number]._cost)]
+                yield number, fold, attempt(_read, fit, classes, batch[number], stage, fold)
 
 
-def _plan_fold(
-    stage: Stage,
-    data: TrainingSet,
-    fold: Fold,
-    estimators: Sequence[BaseEstimator],
-    plans: list[_Plan],
-) -> Iterator[Result]:
-    """Add the fold's plans to `plans`, and yield the estimators that cannot be fitted."""
+def _paths(
+    stage: Stage, fold: Fold, batch: Batch, data: TrainingSet
+) -> Iterator[tuple[Path | Exception, list[int]]]:
+    """The candidates that differ only in C, with their path or the reason why they have none."""
+    width, votes = data.X.shape[1], data.n_classes > 1
     spread = cache(lambda: variance(data.X[fold.train]))
-    weights: dict[Any, Floats] = {}
-    by_key: dict[Any, _Plan] = {}
-    for position, estimator in enumerate(estimators):
-        weighting = repr([getattr(estimator, name, None) for name in ("class_weight", "nu")])
-        try:
-            if weighting not in weights:
-                # A row that a split repeats has the sum of its weights.
-                own = _weigh(copy(estimator), stage, fold)
-                weights[weighting] = np.bincount(fold.train, own, len(stage.y)).astype(float)
-        except ValueError as error:
-            yield position, fold, error
+
+    def weighting(number: int) -> str:
+        return repr([getattr(batch[number], name, None) for name in ("class_weight", "nu")])
+
+    for alike in grouped(batch, weighting).values():
+        if isinstance(own := attempt(_weigh, copy(batch[alike[0]]), stage, fold), Exception):
+            yield own, alike
             continue
-        settings = estimator._settings(data.X.shape[1], spread)
-        plan = by_key.setdefault((settings, weighting), _Plan(fold, settings, weights[weighting]))
-        plan.positions.setdefault(estimator._cost, []).append(position)
-    plans += by_key.values()
+        # A row that a split repeats has the sum of its weights.
+        weights = np.bincount(fold.train, own, len(stage.y)).astype(float)
+        for settings, path in grouped(alike, lambda n: batch[n]._settings(width, spread)).items():
+            costs = sorted({batch[number]._cost for number in path})
+            yield Path(settings, costs, weights, fold.scored, votes, certifies=False), path
 
 
-def _weigh(estimator: BaseEstimator, stage: Stage, fold: Fold) -> Floats:
+def _weigh(estimator: BaseEstimator, stage: Stage, fold: Fold) -> Any:
     """Teach an estimator the fold's classes, and return the weights of its training rows."""
-    labels = stage.y[fold.train]
-    weights: Floats = estimator._row_weights(
-        estimator._training_set(None, labels), checked_weights(stage.weights(fold.train), labels)
-    )
-    return weights
+    labels, given = stage.y[fold.train], stage.weights(fold.train)
+    data = estimator._training_set(None, labels)
+    return estimator._row_weights(data, checked_weights(given, labels))
 
 
-def _batches(plans: Sequence[_Plan], data: TrainingSet) -> Iterator[list[_Plan]]:
-    batch: list[_Plan] = []
-    size, most = 0, min(_BATCH_BYTES, room() / 4)
-    for plan in plans:
-        batch.append(plan)
-        size += data.result_bytes(plan.path(votes=False))
-        if size > most or plan is plans[-1]:
-            yield batch
-            batch, size = [], 0
-
-
-def _read(
-    fit: Fit, estimator: BaseEstimator, classes: Any, stage: Stage, fold: Fold
-) -> Fitted | Exception:
+def _read(fit: Fit, classes: Any, estimator: BaseEstimator, stage: Stage, fold: Fold) -> Fitted:
     """`classes` are those of the whole stage, or None in regression."""
-    try:
-        fit.check()
-    except ValueError as error:
-        return error
-    build = partial(_build, estimator, stage, fold, fit)
+    fit.check()
+    found = partial(Fitted, estimator, stage, fold, build=partial(_build, fit), seconds=fit.seconds)
     if classes is None:
-        return Fitted(
-            stage,
-            fold,
-            build,
-            fit.seconds,
-            {"predict": fit.pairwise_decisions()[:, 0]},
-            converged=fit.converged,
-        )
+        return found({"predict": fit.pairwise_decisions()[:, 0]}, fit.converged)
     winners, margins = fit.votes()
     # The engine's vote gives a tie to the first class.
     responses = {} if estimator.break_ties else {"predict": classes[winners]}
     if len(classes) == 2:
         responses["decision_function"] = np.where(winners == 1, margins, -margins)
-    return Fitted(
-        stage, fold, build, fit.seconds, responses, margins, fit.pairwise_decisions, fit.converged
-    )
+    return found(responses, fit.converged, margins, fit.pairwise_decisions)
 
 
-def _build(candidate: BaseEstimator, stage: Stage, fold: Fold, fit: Fit) -> BaseEstimator:
+def _build(fit: Fit, candidate: BaseEstimator, stage: Stage, fold: Fold) -> BaseEstimator:
     """The estimator that a separate fit to the fold would give."""
-    estimator = copy(candidate)
+    estimator, machine = copy(candidate), fit.machine()
     _weigh(estimator, stage, fold)
-    machine = fit.machine()
     if is_classifier(estimator) and (
         estimator._wants_probabilities or len(estimator.classes_) < len(machine.n_support)
     ):
         return fit_alone(candidate, stage, fold)
     places = np.empty(len(stage.y), np.int32)
     places[fold.train] = np.arange(len(fold.train))
-    validate_data(estimator, stage.features.X, stage.y, skip_check_array=True)
+    validate_data(estimator, stage.X, stage.y, skip_check_array=True)
     shape = (len(fold.train), estimator.n_features_in_)
     estimator._adopt(fit, replace(machine, support=places[machine.support]), shape)
     return estimator
