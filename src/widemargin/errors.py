@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the place, the cause and the remedy."""
 
 
+class UnexportableError(InputError):
+    """A format cannot hold this model. The message goes on from the file's name."""
+
+
 def reraise_bug(error: Exception) -> None:
     """Let a programming error out of a handler that blames the input for a library's errors.
 

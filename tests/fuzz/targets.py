@@ -17,12 +17,12 @@ import numpy as np
 from saved_models import QUERIES
 
 from widemargin import load_model
-from widemargin.compat.examples import read_examples
-from widemargin.compat.grid import Point, read_log
+from widemargin.compat.grid import read_log
 from widemargin.compat.model import read_libsvm_model
-from widemargin.compat.prediction import predict
+from widemargin.compat.predict import predict
 from widemargin.compat.ranges import read_ranges
 from widemargin.compat.scale import scaled_lines
+from widemargin.compat.text import read_examples
 from widemargin.data.batches import text_batches
 from widemargin.data.dataset import read_dataset, read_like
 from widemargin.data.fields import Overrides
@@ -125,7 +125,7 @@ def libsvm_model(path):
     loaded = read_libsvm_model(path)
     rows = read_examples(_saved(b"1 0:1 1:0.5 2:1 3:2\n", path.with_name("rows")))
     try:
-        predict(loaded, rows, probability=loaded.calibration is not None)
+        predict(loaded, rows, probability=bool(loaded.calibration))
     except ValueError as error:
         if "overflows" not in str(error):
             raise
@@ -136,7 +136,7 @@ def ranges(path):
 
 
 def grid_log(path):
-    read_log(path, Point(0, 0))
+    read_log(path, "cg")
 
 
 def checkpoint(path):

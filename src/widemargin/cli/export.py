@@ -48,7 +48,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX, or an SVM as a LIBSVM model file."""
-    from widemargin.engine.parts import UnexportableError
+    from widemargin.errors import UnexportableError
     from widemargin.model.file import read_model
 
     if format_ is None and out.suffix.lower() != ".onnx":
@@ -85,14 +85,14 @@ def _write_libsvm(stored: "StoredModel", out: Path, source: Path) -> None:
     from widemargin.compat.export import write_libsvm
     from widemargin.export.parts import take_apart
 
-    parts, written = take_apart(stored.model), f"Wrote {out}"
+    (model, scaling), written = take_apart(stored.model), f"Wrote {out}"
     ranges = out.with_name(f"{out.name}.range")
     first_index = 0 if stored.layout.index_base == 0 else 1
-    if parts.ranges:
+    if scaling:
         check_output_file(ranges, [source], RANGES)
         written += f" and {ranges}. Before predicting, run: svm-scale -r {ranges} DATA"
-    write_libsvm(parts, first_index, out, ranges)
-    if parts.ranges and first_index == 0:
+    write_libsvm(model, scaling, first_index, out, ranges)
+    if scaling and first_index == 0:
         print_message(
             "Warning",
             "The training file uses index 0, which LIBSVM's svm-scale skips in a row that "

@@ -49,7 +49,7 @@ def _progress(stage: str, quiet: bool) -> Iterator[None]:
 
 
 def _run(name: str, arguments: list[str]) -> int:
-    from widemargin.compat.flags import UsageError
+    from widemargin.compat.options import UsageError
 
     try:
         tool = import_module(f"widemargin.compat.{name.removeprefix('svm-')}")

@@ -1,6 +1,7 @@
 """svm-grid's contour plot."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -44,20 +45,18 @@ def draw_contours(
         write(f"{g:g}", _LEFT - 8, ys[g], "rm")
     write("log2(C)", (_LEFT + _RIGHT) / 2, _BOTTOM + 36, "mt")
     write("log2(gamma)", 10, _TOP - 8, "ls")
-    for c, x in xs.items():
-        for g, y in ys.items():
-            if (c, g) in rates:
-                radius, colour = (7, "crimson") if (c, g) == best else (2, "black")
-                draw.ellipse((x - radius, y - radius, x + radius, y + radius), colour, "white")
+    for (c, x), (g, y) in product(xs.items(), ys.items()):
+        if (c, g) in rates:
+            radius, colour = (7, "crimson") if (c, g) == best else (2, "black")
+            draw.ellipse((x - radius, y - radius, x + radius, y + radius), colour, "white")
     for band in range(len(_BANDS) if span else 0):
         x, y = _RIGHT + 16, _TOP + 28 * (len(_BANDS) - 1 - band)
         draw.rectangle((x, y, x + 20, y + 28), tuple(_BANDS[band].tolist()))
         write(f"{floor + span * (band + 1) / len(_BANDS):.5g}", x + 28, y, "lm")
 
     cost, gamma = 2.0 ** np.array(best)
-    result = f"Best: {rates[best]:g} at C = {cost:g}, gamma = {gamma:g}"
     write(title, _PAGE[0] / 2, 16, "mt")
-    write(result, _PAGE[0] / 2, 40, "mt")
+    write(f"Best: {rates[best]:g} at C = {cost:g}, gamma = {gamma:g}", _PAGE[0] / 2, 40, "mt")
     page.save(png, "png")
 
 

@@ -6,74 +6,71 @@ lower upper
 index min max      for each feature that varies
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from widemargin.compat.text import finite_number, open_text, spelled, worded_lines
 from widemargin.data.limits import MAX_INDEX
-from widemargin.engine.parts import Ranges
+from widemargin.engine.rows import Floats
 from widemargin.errors import InputError
 
-_Line = tuple[int, list[str]]
 _REMEDY = "Give a range file that svm-scale -s wrote."
 
 
-@dataclass(frozen=True)
-class RangeFile:
-    features: Ranges
-    labels: Ranges | None = None
+class Ranges(NamedTuple):
+    """Takes each column's minimum to `lower` and its maximum to `upper`, and other columns to 0."""
+
+    lower: float
+    upper: float
+    columns: NDArray[np.intp]
+    """Rising."""
+    minima: Floats
+    maxima: Floats
+    clips: bool = False
+    """Whether values are then held between the two, which no file can say."""
+    labels: Sequence[float] = ()
+    """If those are scaled too: their two limits, their minimum and their maximum."""
 
 
-def label_range(lower: float, upper: float, least: float, most: float) -> Ranges:
-    return Ranges(lower, upper, np.zeros(1, np.intp), np.array([least]), np.array([most]))
-
-
-def write_ranges(ranges: RangeFile, file: BinaryIO) -> None:
-    x, y, lines = ranges.features, ranges.labels, []
-    if y:
-        lines += ["y", spelled([y.lower, y.upper]), spelled([*y.minima, *y.maxima])]
-    lines += ["x", spelled([x.lower, x.upper])]
-    lines += map(spelled, zip(x.columns, x.minima, x.maxima, strict=True))
+def write_ranges(ranges: Ranges, file: BinaryIO) -> None:
+    lines = ["y", spelled(ranges.labels[:2]), spelled(ranges.labels[2:])] if ranges.labels else []
+    lines += ["x", spelled([ranges.lower, ranges.upper])]
+    lines += map(spelled, zip(ranges.columns, ranges.minima, ranges.maxima, strict=True))
     file.write("".join(f"{line}\n" for line in lines).encode())
 
 
-def read_ranges(path: Path) -> RangeFile:
-    lines = worded_lines(open_text(path, "a range file"))
+def read_ranges(path: Path) -> Ranges:
+    lines = list(worded_lines(open_text(path, "a range file")))
 
-    def following() -> _Line:
-        if line := next(lines, None):
-            return line
-        raise InputError(f"{path}: ends too soon, and may be truncated. {_REMEDY}")
+    def fault(place: int, complaint: str) -> InputError:
+        if place >= len(lines):
+            return InputError(f"{path}: ends too soon, and may be truncated. {_REMEDY}")
+        return InputError(f"{path}, line {lines[place][0]}: {complaint}. {_REMEDY}")
 
-    labels, (number, words) = None, following()
-    if words == ["y"]:
-        limits = _numbers(path, following(), "lower upper")
-        labels = label_range(*limits, *_numbers(path, following(), "min max"))
-        number, words = following()
-    if words != ["x"]:
-        raise InputError(f"{path}, line {number}: should read 'x'. {_REMEDY}")
-    lower, upper = _numbers(path, following(), "lower upper")
+    def words(place: int) -> list[str]:
+        return lines[place][1] if place < len(lines) else []
 
+    def numbers(place: int, names: str) -> list[float]:
+        values = [value for value in map(finite_number, words(place)) if value is not None]
+        if not len(values) == len(words(place)) == len(names.split()):
+            raise fault(place, f"should hold the numbers '{names}'")
+        return values
+
+    labels = numbers(1, "lower upper") + numbers(2, "min max") if words(0) == ["y"] else []
+    if words(start := 3 if labels else 0) != ["x"]:
+        raise fault(start, "should read 'x'")
+    lower, upper = numbers(start + 1, "lower upper")
     spans: dict[int, tuple[float, float]] = {}
-    for line in lines:
-        index, least, most = _numbers(path, line, "index min max")
+    for place in range(start + 2, len(lines)):
+        index, least, most = numbers(place, "index min max")
         if not (index.is_integer() and 0 <= index <= MAX_INDEX) or index in spans:
-            raise InputError(
-                f"{path}, line {line[0]}: the index {index:g} is repeated, or is not a whole "
-                f"number from 0 to {MAX_INDEX:,}. {_REMEDY}"
-            )
+            wanted = f"a whole number from 0 to {MAX_INDEX:,}"
+            raise fault(place, f"the index {index:g} is repeated, or is not {wanted}")
         spans[int(index)] = least, most
     columns = sorted(index for index, (least, most) in spans.items() if least != most)
     minima, maxima = np.array([spans[index] for index in columns]).reshape(-1, 2).T
-    return RangeFile(Ranges(lower, upper, np.array(columns, np.intp), minima, maxima), labels)
-
-
-def _numbers(path: Path, line: _Line, names: str) -> list[float]:
-    number, words = line
-    values = [value for value in map(finite_number, words) if value is not None]
-    if not len(values) == len(words) == len(names.split()):
-        raise InputError(f"{path}, line {number}: should hold the numbers '{names}'. {_REMEDY}")
-    return values
+    return Ranges(lower, upper, np.array(columns, np.intp), minima, maxima, labels=labels)

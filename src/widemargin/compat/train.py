@@ -1,17 +1,20 @@
-"""The program svm-train."""
+"""The program svm-train, and the lines that it prints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from widemargin.compat import Progress
-from widemargin.compat.examples import read_examples
-from widemargin.compat.flags import check_distinct, file_names, split_flags
-from widemargin.compat.model import write_libsvm_model
-from widemargin.compat.options import training_options
-from widemargin.compat.problem import Problem, fit_model
-from widemargin.compat.summary import print_training, print_validation
+import numpy as np
+
+from widemargin.compat import Progress, options
+from widemargin.compat.model import Model, write_libsvm_model
+from widemargin.compat.options import CLASSIFIERS, REGRESSORS
+from widemargin.compat.predict import LAPLACE_NOISE, Scores
+from widemargin.compat.problem import Problem
+from widemargin.compat.text import read_examples
 from widemargin.compat.validation import validation_scores
 from widemargin.data.atomic import atomic_write
+from widemargin.engine.machine import Machine, class_pairs
+from widemargin.engine.training import Fit
 
 USAGE = """\
 Usage: svm-train [options] training_set_file [model_file]
@@ -40,20 +43,75 @@ Train an SVM. The model goes to NAME.model in the current folder unless a file i
 
 
 def run(arguments: Sequence[str], progress: Progress) -> None:
-    flags, words = split_flags(arguments, {"q": 0})
-    options = training_options(flags)
-    data, *named = file_names(words, ["training file", "model file"], optional=1)
-    problem = Problem.of(read_examples(data), options)
-    if options.folds:
-        with progress("Cross-validating", options.quiet):
-            scores = validation_scores(problem, options.folds)
-        print_validation(options.formulation, scores)
+    flags, words = options.split_flags(arguments, options.TRAINING_FLAGS)
+    given = options.training_options(flags)
+    data, *named = options.file_names(words, ["training file", "model file"], optional=1)
+    problem = Problem(read_examples(data), given)
+    if given.cross_validation:
+        with progress("Cross-validating", given.quiet):
+            scores = validation_scores(problem)
+        print_validation(given.formulation, scores)
         return
     path = named[0] if named else Path(f"{data.name}.model")
-    check_distinct(path, data)
+    options.check_distinct(path, data)
     # Opened first, so that a path that cannot be written costs no training.
-    with atomic_write(path) as file, progress("Training", options.quiet):
-        model, fit = fit_model(problem)
+    with atomic_write(path) as file, progress("Training", given.quiet):
+        model, fit = problem.fit()
         write_libsvm_model(model, file)
-    if not options.quiet:
-        print_training(problem, model, fit)
+    print_training(problem, model, fit)
+
+
+def print_training(problem: Problem, model: Model, fit: Fit | None) -> None:
+    if problem.options.quiet:
+        return
+    if model.calibration and model.formulation in REGRESSORS:
+        print(f"{LAPLACE_NOISE} {model.calibration['probA'].item():g}")
+    if fit:
+        print(*_solution_lines(problem, model.machine, fit), sep="\n")
+    if model.formulation in CLASSIFIERS:
+        print(f"Total nSV = {len(model.machine.support)}")
+
+
+def print_validation(formulation: str, scores: Scores) -> None:
+    if formulation in REGRESSORS:
+        print(f"Cross Validation Mean squared error = {scores.mean_squared_error:g}")
+        print(f"Cross Validation Squared correlation coefficient = {scores.squared_correlation:g}")
+    else:
+        print(f"Cross Validation Accuracy = {scores.accuracy:g}%")
+
+
+def _solution_lines(problem: Problem, machine: Machine, fit: Fit) -> Iterator[str]:
+    """`fit` must have been measured on every row."""
+    options, classes = problem.options, problem.data.classes
+    decisions, counts = fit.pairwise_decisions(), np.bincount(classes)
+    by_pair, class_weights = machine.pair_coef.tocsc(), np.empty(len(counts))
+    class_weights[classes] = problem.weights
+    for pair, (first, second) in enumerate(zip(*class_pairs(len(counts)), strict=True)):
+        span, intercept = slice(*by_pair.indptr[pair : pair + 2]), machine.intercept[pair]
+        rows, coef = machine.support[by_pair.indices[span]], by_pair.data[span]
+        values = np.where(classes[rows] == first, decisions[rows, second], -decisions[rows, first])
+        sizes, cost = np.abs(coef), options.used().get("C", 1)
+        mean_size = sizes.sum() / (counts[first] + counts[second] * (first != second))
+        # With f = K coef + intercept, this is the dual's quadratic term, coef' K coef / 2.
+        objective = coef @ (values - intercept) / 2
+        if options.formulation in REGRESSORS:
+            objective -= coef @ problem.data.targets[rows]
+
+        yield f"optimization finished, #iter = {fit.steps[pair]}"
+        match options.formulation:
+            case "c_svc" | "epsilon_svr":
+                slope = -1 if options.formulation == "c_svc" else options.p
+                objective += slope * sizes.sum()
+                if class_weights[first] == class_weights[second]:
+                    weight = problem.weights[rows].max(initial=0) or 1
+                    yield f"nu = {mean_size / (cost * weight):f}"
+            case "nu_svc":
+                cost = mean_size / options.nu
+                yield f"C = {cost:f}"
+            case "nu_svr":
+                # The best tube leaves a share nu of the rows outside.
+                errors = np.abs(problem.data.targets - decisions[:, 0])
+                yield f"epsilon = {np.quantile(errors, 1 - options.nu, method='inverted_cdf'):f}"
+        n_bounded = np.count_nonzero(sizes >= cost * problem.weights[rows] * (1 - 1e-9))
+        yield f"obj = {objective:f}, rho = {0.0 - intercept:f}"
+        yield f"nSV = {len(coef)}, nBSV = {n_bounded}"

@@ -2,76 +2,59 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.compat.prediction import Scores, answers
+from widemargin.compat.options import Options
+from widemargin.compat.predict import Scores, answers
 from widemargin.compat.problem import SEED, Problem, warn_unless_converged
 from widemargin.engine.rows import Floats
 from widemargin.engine.training import Fit, Path, Settings, train
 from widemargin.engine.watch import portion
-from widemargin.validation.folds import dealt_folds
+from widemargin.validation.folds import Indices, dealt_folds
 from widemargin.validation.platt import calibrate, holding_out, train_with_folds
 
 # Bounds the fits times the rows in one call, and so the memory that its results take.
 _BATCH_CELLS = 2**23
 
-_Rows = NDArray[np.intp]
 
-
-Candidate = tuple[float, float]
-"""C and gamma."""
-Outcome = Floats | ValueError
-"""A prediction for each row, or the reason that there is none."""
-
-
-def validation_scores(problem: Problem, n_folds: int) -> Scores:
+def validation_scores(problem: Problem) -> Scores:
     """Cross-validate the problem's own C and gamma."""
-    candidate = problem.options.cost, problem.options.gamma
-    [outcomes] = cross_validate(problem, [candidate], n_folds)
-    if isinstance(predictions := outcomes[candidate], ValueError):
-        raise predictions
-    return Scores.of(problem.examples.y, predictions)
+    [outcomes] = cross_validate(problem, {None: problem.options})
+    if isinstance(scores := outcomes[None], ValueError):
+        raise scores
+    return scores
 
 
 def cross_validate(
-    problem: Problem, candidates: Iterable[Candidate], n_folds: int
-) -> Iterator[dict[Candidate, Outcome]]:
-    """Predict each row from the folds that lack it. Results come one gamma at a time."""
-    groups: dict[Settings, list[Candidate]] = defaultdict(list)
-    for cost, gamma in candidates:
-        groups[problem.settings(gamma)].append((cost, gamma))
-    paths = [
-        Path(settings, sorted({problem.cost(cost) for cost, _ in group}), problem.weights)
-        for settings, group in groups.items()
-    ]
-    folds = _folds(problem, n_folds)
-    results = _fold_outcomes(problem, [(path, rows) for path in paths for rows in folds])
-    order = np.argsort(np.concatenate(folds))
-    for path, group in zip(paths, groups.values(), strict=True):
-        by_cost = zip(*[next(results) for _ in folds], strict=True)
-        outcomes = dict(zip(path.costs, (_joined(parts, order) for parts in by_cost), strict=True))
-        yield {(cost, gamma): outcomes[problem.cost(cost)] for cost, gamma in group}
-
-
-def _folds(problem: Problem, n_folds: int) -> list[_Rows]:
-    n_rows = len(problem.weights)
+    problem: Problem, candidates: Mapping[Any, Options]
+) -> Iterator[dict[Any, Scores | ValueError]]:
+    """Each candidate's scores, or the reason that it has none. They come one gamma at a time."""
+    groups: dict[Settings, dict[Any, float]] = defaultdict(dict)
+    for key, options in candidates.items():
+        settings, cost = problem.posed(options)
+        groups[settings][key] = cost
+    paths = [Path(each, sorted({*groups[each].values()}), problem.weights) for each in groups]
+    n_rows, n_folds = len(problem.weights), problem.options.nr_fold or 5
     if n_folds > n_rows:
         message = f"-v {n_folds} asks for more folds than there are rows."
         warnings.warn(f"{message} Leaving out one row at a time instead.", stacklevel=2)
-    return dealt_folds(problem.data.classes, np.arange(n_rows), SEED, min(n_folds, n_rows))
+    folds = dealt_folds(problem.data.classes, np.arange(n_rows), SEED, min(n_folds, n_rows))
+    results = _fold_outcomes(problem, list(product(paths, folds)))
+    truth = problem.examples.y[np.concatenate(folds)]
+    for path in paths:
+        outcomes: dict[float, Scores | ValueError] = {}
+        for cost, *parts in zip(path.costs, *islice(results, len(folds)), strict=True):
+            errors = [part for part in parts if isinstance(part, ValueError)]
+            outcomes[cost] = errors[0] if errors else Scores.of(truth, np.concatenate(parts))
+        yield {key: outcomes[cost] for key, cost in groups[path.settings].items()}
 
 
-def _joined(parts: Sequence[Any], order: _Rows) -> Outcome:
-    errors = [part for part in parts if isinstance(part, ValueError)]
-    return errors[0] if errors else np.concatenate(parts)[order]
-
-
-def _fold_outcomes(problem: Problem, jobs: list[tuple[Path, _Rows]]) -> Iterator[list[Outcome]]:
+def _fold_outcomes(problem: Problem, jobs: list[tuple[Path, Indices]]) -> Iterator[list[Any]]:
     """For each path and its held-out rows, the outcome of each C."""
     n_classes = len(problem.labels)
     by_probability = problem.options.probability and n_classes > 1
@@ -80,7 +63,7 @@ def _fold_outcomes(problem: Problem, jobs: list[tuple[Path, _Rows]]) -> Iterator
     for first in range(0, len(jobs), size):
         batch = jobs[first : first + size]
         paths = [holding_out(path, rows, votes=n_classes > 1) for path, rows in batch]
-        outcomes: list[list[Outcome]]
+        outcomes: list[list[Any]]
         with portion(first / len(jobs), len(batch) / len(jobs)):
             if n_classes == 1:
                 outcomes = [[problem.examples.y[rows]] * len(path.costs) for path, rows in batch]
@@ -92,7 +75,7 @@ def _fold_outcomes(problem: Problem, jobs: list[tuple[Path, _Rows]]) -> Iterator
         yield from outcomes
 
 
-def _predicted(problem: Problem, fit: Fit) -> Outcome:
+def _predicted(problem: Problem, fit: Fit) -> Floats | ValueError:
     try:
         fit.check()
     except ValueError as overflow:
@@ -103,7 +86,7 @@ def _predicted(problem: Problem, fit: Fit) -> Outcome:
     return answers(problem.options.formulation, fit.pairwise_decisions()[:, 0])
 
 
-def _likeliest(problem: Problem, path: Path, cost: float) -> Outcome:
+def _likeliest(problem: Problem, path: Path, cost: float) -> Floats | ValueError:
     """With -b 1, LIBSVM calibrates inside each fold, and predicts the most probable class."""
     data, inner = problem.data, replace(path, costs=[cost], votes=False)
     try:

@@ -1,8 +1,4 @@
-"""Probabilities from decision values.
-
-Classes take a sigmoid on each pair's value, then pairwise coupling. Regression takes Laplace noise,
-and novelty detection takes bins.
-"""
+"""Class probabilities: a sigmoid on each pair's decision value, and then pairwise coupling."""
 
 from dataclasses import dataclass
 
@@ -25,56 +21,12 @@ class Sigmoids:
 
     def probabilities(self, values: Floats, n_classes: int) -> Floats:
         """Class probabilities as [row][class], from decision values as [row][pair]."""
-        pairwise = _falling_sigmoid(self.a * values + self.b)
+        pairwise = np.exp(-np.logaddexp(0, self.a * values + self.b))
         pairwise = pairwise.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
         if n_classes == 2:
             return np.hstack([pairwise, 1 - pairwise])
         parts = np.array_split(pairwise, min(1 + pairwise.size // 2**20, len(pairwise)))
         return np.concatenate([_couple(part, n_classes) for part in parts])
-
-
-@dataclass(frozen=True)
-class LaplaceNoise:
-    """A regression's errors z have the density exp(-|z| / sigma) / (2 sigma)."""
-
-    sigma: float
-
-    @classmethod
-    def of(cls, errors: Floats) -> "LaplaceNoise":
-        """Fit cross-validated errors, less those beyond five standard deviations, as in LIBSVM."""
-        sizes = np.abs(errors)
-        return cls(float(sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean()))
-
-
-@dataclass(frozen=True, eq=False)
-class DensityMarks:
-    """Ten rising decision values. Each that a row passes adds 0.1 to its chance of being normal.
-
-    This is the binning by density of Que and Lin, which LIBSVM uses for the one-class SVM.
-    """
-
-    marks: Floats
-
-    @classmethod
-    def of(cls, values: Floats) -> "DensityMarks | None":
-        """From the training rows' values. None unless each side of 0 has five of them."""
-        outside, inside = np.sort(values[values < 0]), np.sort(values[values >= 0])
-        if min(len(outside), len(inside)) < 5:
-            return None
-        fifths = np.arange(5)
-        edges = np.r_[
-            outside[fifths * len(outside) // 5], 0, inside[(fifths + 1) * len(inside) // 5 - 1]
-        ]
-        return cls((edges[:-1] + edges[1:]) / 2)
-
-    def probabilities(self, values: Floats) -> Floats:
-        """For each row, the probabilities of being normal and of being an outlier."""
-        normal = (np.searchsorted(self.marks, values, "right") / 10).clip(0.001, 0.999)
-        return np.column_stack([normal, 1 - normal])
-
-
-def _falling_sigmoid(z: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, z))
 
 
 def _couple(pairwise: Floats, n_classes: int) -> Floats:

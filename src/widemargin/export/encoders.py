@@ -8,7 +8,7 @@ from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, subtracted_pa
 from widemargin.columns.encoder import TableEncoder, places
 from widemargin.columns.kernel_encoder import KernelEncoder
 from widemargin.data.fields import Field, Kind
-from widemargin.engine.parts import UnexportableError
+from widemargin.errors import UnexportableError
 from widemargin.export.graph import Graph, Value
 from widemargin.export.inputs import Features, filled, level_codes
 

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import helper, numpy_helper
 
 from widemargin import __version__
-from widemargin.engine.parts import UnexportableError
 from widemargin.engine.rows import Rows, dense
+from widemargin.errors import UnexportableError
 
 # Those of ONNX 1.13, from 2022. The second domain has the lookup of strings, and the third their
 # hashes. A graph that trims strings needs ONNX 1.15.

@@ -14,7 +14,7 @@ from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.levels import digest, digest_parts, respellings, usual_spellings
 from widemargin.data.phrases import listed
 from widemargin.data.words import NUMBER, TEXT_GAPS
-from widemargin.engine.parts import UnexportableError
+from widemargin.errors import UnexportableError
 from widemargin.export.graph import Graph, Value
 
 

@@ -5,7 +5,9 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
-from widemargin.engine.parts import Parts, Ranges, UnexportableError
+from widemargin.compat import model as libsvm
+from widemargin.compat.ranges import Ranges
+from widemargin.errors import UnexportableError
 from widemargin.images.one_vs_rest import OneVsRest
 from widemargin.model.structure import Model
 from widemargin.preprocessing import RangeScaler
@@ -20,7 +22,7 @@ def is_plain_svm(model: Model) -> bool:
     return is_plain and not model.links and isinstance(model.estimator, SupportVectorMachine)
 
 
-def take_apart(fitted: BaseEstimator) -> Parts:
+def take_apart(fitted: BaseEstimator) -> tuple[libsvm.Model, Ranges | None]:
     model = Model.of(fitted)
     steps, svm = model.steps, (*model.links, model.estimator)[0]
     check_votes(svm)
@@ -35,13 +37,10 @@ def take_apart(fitted: BaseEstimator) -> Parts:
             f"{', '.join(type(step).__name__ for step in steps)}. "
             "Use --format onnx, or train without the other steps."
         )
-    return Parts(
-        scaler_ranges(steps[0]) if steps else None,
-        svm._formulation,
-        svm._fitted_machine(),
-        getattr(svm, "classes_", np.empty(0, np.int64)),
-        getattr(svm, "_sigmoids", None),
-    )
+    classes, sigmoids = getattr(svm, "classes_", np.empty(0)), getattr(svm, "_sigmoids", None)
+    calibration = {"probA": sigmoids.a, "probB": sigmoids.b} if sigmoids else {}
+    ranges = scaler_ranges(steps[0]) if steps else None
+    return libsvm.Model(svm._formulation, svm._fitted_machine(), classes, calibration), ranges
 
 
 def check_votes(svm: BaseEstimator) -> None:

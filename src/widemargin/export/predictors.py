@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import is_classifier
 
-from widemargin.engine.parts import UnexportableError
+from widemargin.errors import UnexportableError
 from widemargin.export import pairwise
 from widemargin.export.graph import Graph, Value
 from widemargin.export.inputs import Features

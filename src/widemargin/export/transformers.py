@@ -14,7 +14,7 @@ from widemargin.columns.selector import FeatureSelector
 from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind
 from widemargin.data.phrases import listed
-from widemargin.engine.parts import UnexportableError
+from widemargin.errors import UnexportableError
 from widemargin.export.encoders import encoded
 from widemargin.export.graph import Floats, Graph, Value
 from widemargin.export.inputs import Features

@@ -1,1 +1,0 @@
-"""LIBSVM's Python interface, under its own names. `widemargin.svmutil` exports it."""
