@@ -9,10 +9,10 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.datasets import load_svmlight_file
 
 from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from widemargin.engine.kernel import KINDS
+from widemargin.engine import kernels
 
 MACHINES = [SVC, NuSVC, SVR, NuSVR, OneClassSVM]
-KERNELS = [name for name in KINDS if name != "precomputed"]
+KERNELS = [name for name in kernels.KERNELS if name != "precomputed"]
 SIGNED_KERNELS = [name for name in KERNELS if name != "chi2"]
 
 

@@ -67,7 +67,7 @@ class Estimator(BaseEstimator):
         """Forget the last fit, so that one that fails leaves no mixture of two models."""
         self._validate_params()
         for name in (self._fitted_attribute, *derived):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _check_fitted(self) -> None:
         # scikit-learn's own check builds the tags, which takes as long as a small prediction.
@@ -82,7 +82,7 @@ class Estimator(BaseEstimator):
         self._check_fitted()
         return checked_queries(self, X, **self._input_options())
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return input_state(self)
 
     def _restore(self, state: State) -> None:
@@ -100,7 +100,7 @@ class Estimator(BaseEstimator):
 class Classifier(ClassifierMixin, Estimator):
     """It has two classes or more, which its state holds."""
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | {"classes": self.classes_}
 
     def _restore(self, state: State) -> None:

@@ -111,7 +111,7 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     def _input_options(self) -> dict[str, Any]:
         return {"accept_sparse": "csr", "dtype": DTYPES}
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | {"data_min": self.data_min_, "data_max": self.data_max_}
 
     def _restore(self, state: State) -> None:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from widemargin.data.limits import MAX_CLASSES
 from widemargin.engine.rows import is_sparse
 
-State = Mapping[str, Any]
+State = dict[str, Any]
 
 _MOST_GLANCED_ROWS = 1000
 

@@ -8,7 +8,8 @@ from optimality import fit_exactly, floats, kernel_values
 from problems import ENCODINGS, KERNELS, MACHINES, blobs, suited_to, targets_for
 
 from widemargin import SVC, GridSearchCV, KNeighborsClassifier
-from widemargin.engine.gram import Gram, codings, kernel_matrix, row_gradient
+from widemargin._core import HostGram
+from widemargin.engine.gram import Gram, kernel_matrix, row_gradient
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS as DEFINITIONS
 
@@ -82,17 +83,17 @@ def test_a_search_over_kernels_and_column_weights():
 @pytest.mark.parametrize("model", [SVC(), SVC(kernel="laplacian"), KNeighborsClassifier()])
 def test_a_second_prediction_codes_nothing(model):
     X, y = blobs(200, 30)
-    start = codings()
+    start = HostGram.codings()
     first = model.fit(X, y).predict(X)
-    before = codings()
+    before = HostGram.codings()
     np.testing.assert_array_equal(model.predict(X), first)
-    assert codings() == before > start
+    assert HostGram.codings() == before > start
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), first)
 
 
 def test_fits_share_a_gram_across_kernels():
     X, y = blobs(200, 30)
-    gram, before = Gram(X), codings()
+    gram, before = Gram(X), HostGram.codings()
     for kernel in ("rbf", "poly", "linear", "matern"):
         SVC(kernel=kernel)._fit(gram, y)
-    assert codings() == before + 1
+    assert HostGram.codings() == before + 1

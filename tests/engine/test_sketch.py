@@ -6,7 +6,7 @@ from brute_force import assert_nearest
 from scipy.spatial.distance import cdist
 
 from widemargin import NearestNeighbors, _core
-from widemargin.engine.gram import codings
+from widemargin._core import HostGram
 
 HEIGHT, WIDTH = 5200, 128
 # The codings that a search makes: of a sample, of the sketch, and of the rows themselves.
@@ -36,9 +36,9 @@ def rows(request):
 def search(references, queries, k=2):
     """Checks every neighbour of some queries, and all distances against a search too small for a
     sketch. Returns the number of codings."""
-    before = codings()
+    before = HostGram.codings()
     found = NearestNeighbors().fit(references).kneighbors(queries, k)
-    made = codings() - before
+    made = HostGram.codings() - before
     table = cdist(queries[:100].astype(float), references.astype(float))
     assert_nearest([part[:100] for part in found], table)
     index = NearestNeighbors().fit(references)
@@ -95,9 +95,9 @@ def test_a_radius(rows):
     references, queries = rows
     table = cdist(queries[:300], references)
     radius = np.quantile(table, 0.0003)
-    before = codings()
+    before = HostGram.codings()
     found = NearestNeighbors(radius=radius).fit(references).radius_neighbors(queries)[1]
-    assert codings() - before == SKETCH_ALONE
+    assert HostGram.codings() - before == SKETCH_ALONE
     expected = [np.flatnonzero(row <= radius) for row in table]
     assert sum(map(len, expected)) > 300
     assert list(map(list, found[:300])) == list(map(list, expected))

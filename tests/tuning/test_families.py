@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV as Separate
 from sklearn.model_selection import KFold, cross_val_score
 
 from widemargin import GridSearchCV, KernelRidge, KernelRidgeClassifier, LinearSVC, LinearSVR, tune
-from widemargin.engine.gram import codings
+from widemargin._core import HostGram
 from widemargin.search.sharing import ridge
 from widemargin.tuning.families import MODELS
 from widemargin.tuning.views import View
@@ -76,9 +76,9 @@ def test_behind_a_view_alpha_multiplies_the_learnt_one(monkeypatch):
 def test_a_tune_codes_each_distinct_matrix_once():
     pixels, digits = (each[:300] for each in load_digits(return_X_y=True))
     pixels[::7], pixels[1::7] = pixels.max(axis=0), 0  # Every fold has the same ranges.
-    before = codings()
+    before = HostGram.codings()
     result = tune(sparse.csr_array(pixels), digits, folds=3)
     assert len(result.candidates) > 50
     # All the SVMs and the refit share one, and k-NN has each fold's training rows. The columns are
     # weighed by a fit to one fold, which codes its rows and then its support vectors.
-    assert codings() - before == 1 + 3 + 2
+    assert HostGram.codings() - before == 1 + 3 + 2

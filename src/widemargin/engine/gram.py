@@ -55,11 +55,6 @@ def as_gram(X: Rows | Gram) -> Gram:
     return X if isinstance(X, Gram) else Gram(X)
 
 
-def codings() -> int:
-    """How often this process has coded the rows of a Gram."""
-    return _core.HostGram.codings()
-
-
 def kernel_matrix(
     kernel: Kernel,
     X: Rows | Gram,

@@ -7,17 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from widemargin import _core
-from widemargin.engine.kernels import KERNELS
-from widemargin.engine.kernels.definition import KernelDefinition
+from widemargin.engine.kernels import KERNELS, KernelDefinition
 from widemargin.engine.rows import Rows, lowest
-
-KINDS = tuple(KERNELS)
 
 
 @dataclass(frozen=True)
 class Kernel:
     kind: str
-    """One of `KINDS`."""
+    """A key of `KERNELS`."""
     gamma: float = 1.0
     coef0: float = 0.0
     degree: int = 1

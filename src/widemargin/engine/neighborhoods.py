@@ -1,44 +1,30 @@
 """What a neighbour search returns, and what every index can do."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.engine.rows import Floats, Rows
+from widemargin.engine.rows import Floats, Rows, chunks
 
 Neighbors = tuple[Floats, NDArray[np.int64]]
 """Distances and rows, as [query][rank]."""
 
+_USUAL_NEIGHBORS = 7  # What a radius is taken to hold, for the size of a chunk.
+
 
 def stacked(parts: Iterable[Neighbors]) -> Neighbors:
     distances, rows = zip(*parts, strict=True)
-    if len(rows) == 1:
-        return np.ascontiguousarray(distances[0]), np.ascontiguousarray(rows[0])
     return np.concatenate(distances), np.concatenate(rows)
 
 
-@dataclass(frozen=True, eq=False)
-class Neighborhoods:
+class Neighborhoods(NamedTuple):
     """Any number of neighbours for each query, as compressed sparse rows."""
 
     starts: NDArray[np.int64]
     distances: Floats
     rows: NDArray[np.int64]
-
-    @classmethod
-    def picked(cls, distances: Floats, is_kept: NDArray[np.bool]) -> Self:
-        """The chosen cells of a [query][row] table."""
-        queries, rows = np.nonzero(is_kept)
-        return cls(queries.searchsorted(np.arange(len(is_kept) + 1)), distances[is_kept], rows)
-
-    @classmethod
-    def joined(cls, parts: Iterable[Self]) -> Self:
-        sizes, distances, rows = zip(*((p.sizes, p.distances, p.rows) for p in parts), strict=True)
-        starts = np.concatenate([[0], *sizes]).cumsum()
-        return cls(starts, np.concatenate(distances), np.concatenate(rows))
 
     @property
     def sizes(self) -> NDArray[np.int64]:
@@ -64,13 +50,28 @@ class Neighborhoods:
         return ranked.distances[places], ranked.rows[places]
 
 
-class Index(Protocol):
-    """Finds neighbours among fixed rows, under one metric."""
+class Index:
+    """Finds neighbours among fixed rows, under one metric. A subclass serves a chunk of queries."""
 
     references: Rows
 
     def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
         """From the nearest on. Equal distances go to the lower row."""
+        return stacked(self._nearest(p, k, n_jobs) for p in chunks(queries, self._chunk_size(k)))
 
     def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
         """The rows whose distance is at most `radius`, in row order."""
+        size = self._chunk_size(_USUAL_NEIGHBORS)
+        parts = [self._within(part, radius, n_jobs) for part in chunks(queries, size)]
+        sizes, distances, rows = zip(*((p.sizes, p.distances, p.rows) for p in parts), strict=True)
+        starts = np.concatenate([[0], *sizes]).cumsum()
+        return Neighborhoods(starts, np.concatenate(distances), np.concatenate(rows))
+
+    def _chunk_size(self, k: int) -> float:
+        raise NotImplementedError
+
+    def _nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
+        raise NotImplementedError
+
+    def _within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
+        raise NotImplementedError

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.engine.nearest import ScanIndex
-from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, stacked
-from widemargin.engine.rows import Floats, Rows, chunks, dense, is_sparse, row_size, stored_like
+from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors
+from widemargin.engine.rows import Floats, Rows, dense, is_sparse, row_size, stored_like
 from widemargin.engine.tree import fastest
 
 _CHUNK_VALUES = 2**24
@@ -15,36 +15,29 @@ _CHUNK_VALUES = 2**24
 _CHORD_SLACK = 1e-9
 
 
-class _SphereIndex:
+class _SphereIndex(Index):
     def __init__(self, references: Rows) -> None:
         self.references = references
 
-    def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
-        chords, rows = stacked(
-            self._chords.nearest(self._points(part, are_queries=True), k, n_jobs)
-            for part in chunks(queries, self._chunk_size)
-        )
+    def _chunk_size(self, k: int) -> float:
+        return float(max(_CHUNK_VALUES / (row_size(self.references) + 1), self.references.shape[0]))
+
+    def _nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
+        chords, rows = self._chords.nearest(self._points(queries, are_queries=True), k, n_jobs)
         # Chords that differ can round to one distance.
         distances = self._distances(chords)
         return distances, np.take_along_axis(rows, np.lexsort((rows, distances)), 1)
 
-    def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
-        chord = self._chord(radius) + _CHORD_SLACK
-        found = Neighborhoods.joined(
-            self._chords.within(self._points(part, are_queries=True), chord, n_jobs)
-            for part in chunks(queries, self._chunk_size)
-        )
-        distances = self._distances(found.distances)
-        return Neighborhoods(found.starts, distances, found.rows).where(distances <= radius)
+    def _within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
+        points, chord = self._points(queries, are_queries=True), self._chord(radius) + _CHORD_SLACK
+        starts, chords, rows = self._chords.within(points, chord, n_jobs)
+        distances = self._distances(chords)
+        return Neighborhoods(starts, distances, rows).where(distances <= radius)
 
     @cached_property
     def _chords(self) -> Index:
         points = self._points(self.references, are_queries=False)
         return fastest(ScanIndex(points, "euclidean"), p=2)
-
-    @property
-    def _chunk_size(self) -> float:
-        return float(max(_CHUNK_VALUES / (row_size(self.references) + 1), self.references.shape[0]))
 
     def _points(self, X: Rows, are_queries: bool) -> Rows:
         raise NotImplementedError
@@ -81,7 +74,10 @@ class CosineIndex(_SphereIndex):
             points = np.hstack([X, axes])
         # Now no square overflows, and rows that are multiples of each other are equal.
         _divide(points, np.where(peaks == 0, 1, peaks))
-        _divide(points, np.sqrt(_squared_norms(points)))
+        if is_sparse(points):  # No row is empty.
+            _divide(points, np.sqrt(np.add.reduceat(points.data**2, points.indptr[:-1])))
+        else:
+            _divide(points, np.sqrt(np.einsum("ij,ij->i", points, points)))
         return points
 
     def _distances(self, chords: Floats) -> Floats:
@@ -106,10 +102,8 @@ class HaversineIndex(_SphereIndex):
 
     def _points(self, X: Rows, are_queries: bool) -> Rows:
         latitude, longitude = dense(X).astype(np.float64).T
-        across = np.cos(latitude)
-        return np.stack(
-            [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)], 1
-        )
+        x, y = np.cos(latitude) * [np.cos(longitude), np.sin(longitude)]
+        return np.column_stack([x, y, np.sin(latitude)])
 
     def _distances(self, chords: Floats) -> Floats:
         return 2 * np.arcsin(np.minimum(chords / 2, 1))
@@ -121,16 +115,7 @@ class HaversineIndex(_SphereIndex):
 def _peaks(X: Rows) -> Floats:
     """The largest magnitude in each row."""
     highest, lowest = (dense(ends).astype(np.float64).ravel() for ends in (X.max(1), X.min(1)))
-    peaks: Floats = np.maximum(highest, -lowest)
-    return peaks
-
-
-def _squared_norms(X: Rows) -> Floats:
-    """No sparse row may be empty."""
-    norms: Floats = (
-        np.add.reduceat(X.data**2, X.indptr[:-1]) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
-    )
-    return norms
+    return np.asarray(np.maximum(highest, -lowest))
 
 
 def _divide(X: Rows, divisors: Floats) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +20,7 @@ from widemargin.engine.watch import listener
 
 class TrainingSet:
     def __init__(
-        self,
-        X: Rows | Gram,
-        classes: NDArray[np.intp],
-        n_classes: int = 1,
-        targets: Floats | None = None,
+        self, X: Rows | Gram, classes: NDArray[np.intp], n_classes: int = 1, targets: Any = None
     ) -> None:
         self.gram = as_gram(X)
         self.X = self.gram.X
@@ -159,18 +156,10 @@ class Fit:
         others -= others > own
         dual_coef = np.zeros((max(data.n_classes - 1, 1), len(support)))
         dual_coef[others, np.arange(len(support), dtype=np.int32).repeat(counts)] = native.coef
-        return Machine(
-            kernel=self._kernel,
-            support=support,
-            support_vectors=(
-                np.empty((0, 0))
-                if self._kernel.definition.quantity == "given"
-                else written_out(data.X[support])
-            ),
-            n_support=np.bincount(classes, minlength=data.n_classes).astype(np.int32),
-            dual_coef=dual_coef,
-            intercept=native.intercepts,
-        )
+        is_given = self._kernel.definition.quantity == "given"
+        vectors = np.empty((0, 0)) if is_given else written_out(data.X[support])
+        n_support = np.bincount(classes, minlength=data.n_classes).astype(np.int32)
+        return Machine(self._kernel, support, vectors, n_support, dual_coef, native.intercepts)
 
 
 Trainer = Callable[[TrainingSet, Sequence[Path], int | None, float | str], list[list[Fit]]]

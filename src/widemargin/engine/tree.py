@@ -10,12 +10,11 @@ from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, sta
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Rows, chunks, dense, is_sparse
 
-# These five are empirical. A query's work is in multiply-adds.
+# These four are empirical. A query's work is in multiply-adds.
 _WIDEST = 15
 _FEW_TIES = 64
 _QUERY_WORK = 4000
 _CHUNK_NEIGHBORS = 2**17
-_CHUNK_QUERIES = 2**14
 # The tree rounds in its own way, so it looks this much further than a radius.
 _SLACK = 1 + 1e-9
 
@@ -37,22 +36,18 @@ def fastest(scan: Index, p: float) -> Index:
     return TreeIndex(scan, p) if is_faster else scan
 
 
-class TreeIndex:
+class TreeIndex(Index):
     def __init__(self, scan: Index, p: float) -> None:
         """`scan` takes over where too many rows tie."""
         self.references, self._scan, self._p = scan.references, scan, p
 
-    def nearest(self, queries: Rows, k: int, n_jobs: int | None, spare: int = 1) -> Neighbors:
-        parts = chunks(dense(queries), _CHUNK_NEIGHBORS / (k + spare))
-        return stacked(self._descend(part, k, n_jobs, spare) for part in parts)
+    def _chunk_size(self, k: int) -> float:
+        return _CHUNK_NEIGHBORS / (k + 1)
 
-    def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
-        parts = chunks(dense(queries), _CHUNK_QUERIES)
-        return Neighborhoods.joined(self._pair_up(part, radius) for part in parts)
-
-    def _descend(self, queries: Rows, k: int, n_jobs: int | None, spare: int) -> Neighbors:
+    def _nearest(self, queries: Rows, k: int, n_jobs: int | None, spare: int = 1) -> Neighbors:
         """The tree breaks ties as it likes, so it is asked for more until it has seen them all."""
-        height, threads = len(self.references), thread_count(n_jobs, _QUERY_WORK * len(queries))
+        queries, height = dense(queries), len(self.references)
+        threads = thread_count(n_jobs, _QUERY_WORK * len(queries))
         # Past the last row, the tree gives infinite distances.
         distances, rows = self._tree.query(queries, k + spare, p=self._p, workers=threads)
         ties = np.flatnonzero(distances[:, 1:] == distances[:, :-1])
@@ -66,18 +61,19 @@ class TreeIndex:
             # Ties come from repeated rows, and then the queries tend to repeat too.
             distinct, places = np.unique(queries[unsettled], axis=0, return_inverse=True)
             if spare < max(_FEW_TIES, height / _FEW_TIES):
-                found = self.nearest(distinct, k, n_jobs, 8 * spare)
+                parts = chunks(distinct, self._chunk_size(k + 8 * spare))
+                found = stacked([self._nearest(part, k, n_jobs, 8 * spare) for part in parts])
             else:
                 found = self._scan.nearest(distinct, k, n_jobs)
             distances[unsettled], rows[unsettled] = (part[places.ravel()] for part in found)
         return distances, rows
 
-    def _pair_up(self, queries: Rows, radius: float) -> Neighborhoods:
-        pairs = _plant(queries).sparse_distance_matrix(
+    def _within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
+        pairs = _plant(dense(queries)).sparse_distance_matrix(
             self._tree, radius * _SLACK, self._p, output_type="ndarray"
         )
         order = np.argsort(pairs["i"] * self.references.shape[0] + pairs["j"])
-        starts = pairs["i"][order].searchsorted(np.arange(len(queries) + 1))
+        starts = pairs["i"][order].searchsorted(np.arange(queries.shape[0] + 1))
         found = Neighborhoods(starts, pairs["v"][order], pairs["j"][order])
         return found.where(found.distances <= radius)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.kernels.definition import Operands
+from widemargin.engine.kernels import Operands
 from widemargin.engine.rows import Rows, written_out
 from widemargin.export.graph import Floats, Graph, Value
 

@@ -5,7 +5,7 @@ from onnx import TensorProto
 from scipy import sparse
 
 from widemargin.engine.expansion import Expansion
-from widemargin.engine.kernels.definition import Operands
+from widemargin.engine.kernels import Operands
 from widemargin.export.graph import Graph, Value, tensor_type
 from widemargin.export.inputs import Features
 from widemargin.export.kernels import expansion_values, linear_function

@@ -82,7 +82,7 @@ class ImageTransformer(TransformerMixin, Estimator):
     def _learn(self, images: Images) -> None:
         """What a subclass learns from the training images, beside their ink."""
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | asdict(self._ink)
 
     def _restore(self, state: State) -> None:

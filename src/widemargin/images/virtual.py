@@ -154,7 +154,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
                 f"shifts={self.shifts} would move an image out of its frame. Give 1 or 2 pixels."
             )
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         model, state = self.estimator_, super()._fitted_state() | {"n_virtual": self.n_virtual_}
         if isinstance(model, OneVsRest):
             return state | {"classes": model.classes, "machines": model.machines}

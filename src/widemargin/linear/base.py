@@ -103,7 +103,7 @@ class LinearMachine(Estimator):
     def _decide(self, rows: Rows) -> Floats:
         return np.asarray(dense(rows @ self.coef_.T) + self.intercept_)
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | {
             "weights": np.vstack([np.atleast_2d(dense(self.coef_)).T, self.intercept_]),
             "duality_gap": self.duality_gap_,

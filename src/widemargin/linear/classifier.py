@@ -5,16 +5,15 @@ from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
+from sklearn.linear_model._base import SparseCoefMixin
 from sklearn.utils._param_validation import StrOptions
 
-from widemargin.engine.rows import dense
 from widemargin.estimator import AgainstTheRest, ClassWeight, Positive
 from widemargin.linear.base import LinearMachine
 from widemargin.linear.problem import Problems
 
 
-class LinearSVC(AgainstTheRest, LinearMachine):
+class LinearSVC(AgainstTheRest, SparseCoefMixin, LinearMachine):
     """Linear support vector classification, with each class against the rest.
 
     It minimises |w|^2 / 2 + C * (the sum of the losses), where the intercept is the weight of a
@@ -71,18 +70,6 @@ class LinearSVC(AgainstTheRest, LinearMachine):
         theirs = svm.LinearSVC(**parameters).fit(X, y, sample_weight)
         self.__dict__.update(theirs.__dict__, duality_gap_=np.empty(0))
         self.intercept_ = np.zeros(len(theirs.coef_)) + theirs.intercept_
-        return self
-
-    def sparsify(self) -> Self:
-        """Store `coef_` as a sparse matrix."""
-        self._check_fitted()
-        self.coef_ = sparse.csr_matrix(self.coef_)
-        return self
-
-    def densify(self) -> Self:
-        """Store `coef_` as an array."""
-        self._check_fitted()
-        self.coef_ = dense(self.coef_)
         return self
 
     @property

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from widemargin.engine.machine import tally
 from widemargin.engine.neighborhoods import Neighbors
 from widemargin.engine.rows import Floats
-from widemargin.neighbors.weighted import WeightedNeighbors
+from widemargin.neighbors.base import WeightedNeighbors
 from widemargin.state import State, checked, checked_classes
 
 _CHUNK_VOTES = 2**16
@@ -76,7 +76,7 @@ class KNeighborsClassifier(ClassifierMixin, WeightedNeighbors):
         classes = [output.classes for output in outputs]
         self.classes_: Any = classes if self.outputs_2d_ else classes[0]
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | {"outputs": [vars(output) for output in self._outputs]}
 
     def _restore(self, state: State) -> None:

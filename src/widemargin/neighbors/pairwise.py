@@ -1,6 +1,5 @@
 """Neighbours under the metrics that the engine lacks, from scikit-learn's distances."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,58 +7,74 @@ from sklearn.metrics import DistanceMetric, pairwise_distances
 from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.neighbors import VALID_METRICS
 
-from widemargin.engine.neighborhoods import Neighborhoods, Neighbors, stacked
+from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Floats, Rows, chunks, is_sparse, stored_like
+from widemargin.engine.rows import Floats, Rows, is_sparse, stored_like
 
 _CHUNK_DISTANCES = 2**22
 
 
-class PairwiseIndex:
-    """Measures every pair, a chunk of queries at a time."""
+class _TableIndex(Index):
+    """Reads neighbours off the distances of every pair."""
 
+    def _table(self, queries: Rows, n_jobs: int | None) -> Floats:
+        """The distances, as [query][row]."""
+        return np.asarray(queries, np.float64)
+
+    def _chunk_size(self, k: int) -> float:
+        return float(_CHUNK_DISTANCES / self.references.shape[0])
+
+    def _nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
+        table = self._table(queries, n_jobs)
+        kth = np.partition(table, k - 1, axis=1)[:, k - 1 : k]
+        is_kept = (table <= kth) | np.isnan(kth)
+        if np.count_nonzero(is_kept) > 8 * k * len(table):  # Sorting so many ties would be slow.
+            is_tied = table == kth
+            is_kept &= ~is_tied | (is_tied.cumsum(axis=1, dtype=np.int32) <= k)
+        return _picked(table, is_kept).nearest(k)
+
+    def _within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
+        table = self._table(queries, n_jobs)
+        return _picked(table, table <= radius)
+
+
+class PairwiseIndex(_TableIndex):
     def __init__(self, references: Rows, metric: Any, parameters: dict[str, Any]) -> None:
-        if isinstance(metric, str):
-            _check_name(metric, references)
+        if isinstance(metric, str) and metric not in VALID_METRICS["brute"]:
+            raise ValueError(
+                f"Metric {metric!r} not valid. Give a function of two rows, "
+                f"or one of {', '.join(VALID_METRICS['brute'])}."
+            )
+        if isinstance(metric, str) and is_sparse(references):
+            raise ValueError(
+                f"Metric {metric!r} not valid for sparse input. Use euclidean, manhattan, cosine "
+                "or a function, or make the rows dense with X.toarray()."
+            )
         self.references, self._metric, self._parameters = references, metric, parameters
 
-    def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
-        return stacked(_smallest(table, k) for table in self._tables(queries, n_jobs))
-
-    def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
-        tables = self._tables(queries, n_jobs)
-        return Neighborhoods.joined(Neighborhoods.picked(t, t <= radius) for t in tables)
-
-    def _tables(self, queries: Rows, n_jobs: int | None) -> Iterator[Floats]:
-        """The distances, as [query][row]."""
-        metric = self._metric
-        dtype = bool if metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+    def _table(self, queries: Rows, n_jobs: int | None) -> Any:
+        dtype = bool if (metric := self._metric) in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
         references = self.references.astype(dtype, copy=False)
-        for part in chunks(queries, _CHUNK_DISTANCES / references.shape[0]):
-            part = stored_like(part, references).astype(dtype)
-            if isinstance(metric, DistanceMetric):
-                yield metric.pairwise(part, references)
-                continue
-            # A Python function holds the interpreter's lock, so threads would only slow it down.
-            work = 0 if callable(metric) else part.shape[0] * references.size
-            threads = thread_count(n_jobs, work)
-            yield pairwise_distances(part, references, metric, n_jobs=threads, **self._parameters)
+        queries = stored_like(queries, references).astype(dtype)
+        if isinstance(metric, DistanceMetric):
+            return metric.pairwise(queries, references)
+        # A Python function holds the interpreter's lock, so threads would only slow it down.
+        threads = 1 if callable(metric) else thread_count(n_jobs, len(queries) * references.size)
+        return pairwise_distances(queries, references, metric, n_jobs=threads, **self._parameters)
 
 
-class PrecomputedIndex:
+class PrecomputedIndex(_TableIndex):
     """Each query is its distances to the training rows. A sparse one lists only its neighbours."""
 
     def __init__(self, references: Rows) -> None:
-        if references.shape[0] != references.shape[1]:
-            raise ValueError(
-                "Precomputed matrix must be square. "
-                f"Input is a {references.shape[0]}x{references.shape[1]} matrix."
-            )
+        height, width = references.shape
+        if height != width:
+            raise ValueError(f"Precomputed matrix must be square. Input is {height}x{width}.")
         self.references = references
 
     def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
         if not is_sparse(queries):
-            return stacked(_smallest(table, k) for table in _tables(queries))
+            return super().nearest(queries, k, n_jobs)
         listed = _listed(queries)
         if (fewest := listed.sizes.min()) < k:
             raise ValueError(
@@ -70,40 +85,16 @@ class PrecomputedIndex:
 
     def within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
         if not is_sparse(queries):
-            tables = _tables(queries)
-            return Neighborhoods.joined(Neighborhoods.picked(t, t <= radius) for t in tables)
+            return super().within(queries, radius, n_jobs)
         listed = _listed(queries.sorted_indices())
         return listed.where(listed.distances <= radius)
 
 
-def _tables(distances: Rows) -> Iterator[Floats]:
-    for part in chunks(distances, _CHUNK_DISTANCES / distances.shape[1]):
-        yield part.astype(np.float64, copy=False)
+def _picked(table: Floats, is_kept: Any) -> Neighborhoods:
+    queries, rows = np.nonzero(is_kept)
+    return Neighborhoods(queries.searchsorted(np.arange(len(table) + 1)), table[is_kept], rows)
 
 
 def _listed(graph: Rows) -> Neighborhoods:
-    return Neighborhoods(
-        graph.indptr.astype(np.int64), graph.data.astype(np.float64), graph.indices.astype(np.int64)
-    )
-
-
-def _smallest(table: Floats, k: int) -> Neighbors:
-    kth = np.partition(table, k - 1, axis=1)[:, k - 1 : k]
-    is_kept = (table <= kth) | np.isnan(kth)
-    if np.count_nonzero(is_kept) > 8 * k * len(table):  # Sorting so many ties would be slow.
-        is_tied = table == kth
-        is_kept &= ~is_tied | (is_tied.cumsum(axis=1, dtype=np.int32) <= k)
-    return Neighborhoods.picked(table, is_kept).nearest(k)
-
-
-def _check_name(metric: str, references: Rows) -> None:
-    if metric not in VALID_METRICS["brute"]:
-        raise ValueError(
-            f"Metric {metric!r} not valid. Give a function of two rows, "
-            f"or one of {', '.join(VALID_METRICS['brute'])}."
-        )
-    if is_sparse(references):
-        raise ValueError(
-            f"Metric {metric!r} not valid for sparse input. Use euclidean, manhattan, cosine or a "
-            "function, or make the rows dense with X.toarray()."
-        )
+    starts, rows = graph.indptr.astype(np.int64), graph.indices.astype(np.int64)
+    return Neighborhoods(starts, graph.data.astype(np.float64), rows)

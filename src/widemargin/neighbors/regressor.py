@@ -7,7 +7,7 @@ from sklearn.base import RegressorMixin
 from widemargin.engine.neighborhoods import Neighbors
 from widemargin.engine.rows import Floats
 from widemargin.estimator import as_targets
-from widemargin.neighbors.weighted import WeightedNeighbors
+from widemargin.neighbors.base import WeightedNeighbors
 from widemargin.state import State, checked
 
 
@@ -26,7 +26,7 @@ class KNeighborsRegressor(RegressorMixin, WeightedNeighbors):
         sums = np.einsum("qk,qk...->...q", weights, self._targets[rows])
         return np.ascontiguousarray((sums / np.einsum("qk->q", weights)).T)
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | {"targets": self._targets}
 
     def _restore(self, state: State) -> None:

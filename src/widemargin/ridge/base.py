@@ -70,13 +70,13 @@ class RidgeMachine(Estimator):
         """
         self._start_fit("_posteriors", "leave_one_out_")
         options = dict.fromkeys(("multi_output", "y_numeric"), is_regressor(self))
-        X, y = validate_data(self, written_out(X), y, **options, **ENGINE_ROWS)
-        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
-            raise ValueError(f"A precomputed kernel matrix must be square, and this is {X.shape}.")
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
-        targets, weights = self._targets(dense(y), weights)
+        rows, labels = validate_data(self, written_out(X), y, **options, **ENGINE_ROWS)
+        if self.kernel == "precomputed" and (shape := rows.shape)[0] != shape[1]:
+            raise ValueError(f"A precomputed kernel matrix must be square, and this is {shape}.")
+        given = _check_sample_weight(sample_weight, rows, dtype=float, ensure_non_negative=True)
+        targets, weights = self._targets(dense(labels), given)
         columns = targets.reshape(len(targets), -1)
-        self._kernel, self.X_fit_, self._weights = self._engine_kernel(), X, weights.copy()
+        self._kernel, self.X_fit_, self._weights = self._engine_kernel(), rows, weights.copy()
         if not (kept := weights > 0).any():
             raise ValueError("Every row's weight is zero.")
         found, coef = self._solve(columns[kept], weights[kept]), np.zeros(columns.shape)
@@ -84,7 +84,7 @@ class RidgeMachine(Estimator):
         self._adopt(coef.reshape(targets.shape), found.intercept, found.residual)
 
         if self.leave_one_out:
-            self.leave_one_out_ = targets.copy() if kept.all() else self._decide(X)
+            self.leave_one_out_ = targets.copy() if kept.all() else self._decide(rows)
             self.leave_one_out_[kept] = found.left_out.reshape(-1, *targets.shape[1:])
         if not self._has_converged:
             message = (
@@ -176,7 +176,7 @@ class RidgeMachine(Estimator):
     def _input_options(self) -> dict[str, Any]:
         return ENGINE_ROWS
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | {
             "rows": self.X_fit_,
             "dual_coef": self.dual_coef_,

@@ -1,11 +1,9 @@
 """The ridge system with its matrix written out and factorised."""
 
-from contextlib import suppress
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg
 
+from widemargin.engine import cholesky
 from widemargin.engine.rows import Floats
 
 # A float32 factor takes half the time, and a few float64 steps remove its error. That pays for so
@@ -30,13 +28,15 @@ class FactorisedSystem:
         values.flat[:: len(values) + 1] += penalties
         is_large = len(values) >= max(_FEWEST_ROWS, _ROWS_PER_TARGET * (n_targets or np.inf))
         if is_large and penalties.min() >= _LEAST_PENALTY * norm and 1e-9 < norm < 1e20:
-            with suppress(linalg.LinAlgError):
-                # Without the constant, products of tiny entries are subnormal, and very slow.
-                self._factor = cholesky(np.add(values, 1e-9 * norm / len(values), dtype=np.float32))
+            # Without the constant, products of tiny entries are subnormal, and very slow.
+            self._factor = np.add(values, 1e-9 * norm / len(values), dtype=np.float32)
+            if cholesky.factorise(self._factor):
                 return
-        self._factor = cholesky(values.copy())
-        pivots = self._factor.diagonal() ** 2
-        if not penalties.any() and (pivots < _LEAST_PIVOT * values.diagonal()).any():
+        self._factor = values.copy()
+        if not cholesky.factorise(self._factor) or (
+            not penalties.any()
+            and (self._factor.diagonal() ** 2 < _LEAST_PIVOT * values.diagonal()).any()
+        ):
             raise linalg.LinAlgError
 
     def product(self, columns: Floats) -> Floats:
@@ -46,16 +46,8 @@ class FactorisedSystem:
         """As good as the factor, whatever the precision that is asked for."""
         # Scaled, so that float32 holds them.
         peaks = np.abs(targets).max(axis=0, initial=np.finfo(float).tiny)
-        scaled = (targets / peaks).astype(self._factor.dtype)
-        return np.asarray(
-            peaks * linalg.cho_solve((self._factor, True), scaled, check_finite=False)
-        )
+        return np.asarray(peaks * cholesky.solve(self._factor, targets / peaks))
 
     def inverse_diagonal(self) -> Floats:
-        inverse, _ = linalg.lapack.dtrtri(self._factor, lower=True)
-        return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
-
-
-def cholesky(matrix: NDArray[np.floating]) -> NDArray[np.floating]:
-    """The lower factor, in place. The transpose is the same matrix, in the order LAPACK reads."""
-    return linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        inverse, _ = linalg.lapack.dtrtri(np.tril(self._factor).T, overwrite_c=True)
+        return np.asarray(np.einsum("ij,ij->i", inverse, inverse))

@@ -7,13 +7,12 @@ An intercept of which nothing is known beforehand adds (1 - 1' A^-1 k)^2 / (1' A
 import warnings
 
 import numpy as np
-from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
+from widemargin.engine import cholesky
 from widemargin.engine.memory import cache_bytes
 from widemargin.engine.operator import KernelOperator
 from widemargin.engine.rows import Floats, Rows
-from widemargin.ridge.factorised import cholesky
 from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import can_iterate, has_room, refine, threads_for
 
@@ -51,7 +50,7 @@ class Posterior:
 
     def _solve(self, columns: Floats) -> Floats:
         if self._system is None:
-            return np.asarray(linalg.cho_solve((self._factor, True), columns, check_finite=False))
+            return np.asarray(cholesky.solve(self._factor, columns))
         solved, residual = refine(self._system, columns, _TOLERANCE)
         if residual.max() > self._system.usual_tolerance:
             message = "The standard deviations did not converge. Raise cache_size or alpha."
@@ -62,10 +61,9 @@ class Posterior:
 def _factor(matrix: Floats, noise: Floats) -> Floats:
     # Less noise than the matrix's rounding would leave repeated rows singular.
     matrix.flat[:: len(matrix) + 1] += noise.clip(min=4 * np.finfo(float).eps * matrix.trace())
-    try:
-        return np.asarray(cholesky(matrix))
-    except linalg.LinAlgError:
+    if not cholesky.factorise(matrix):
         raise ValueError(
             "This kernel is not positive definite on the training rows, so it gives no standard "
             'deviation. Use another, such as "rbf".'
-        ) from None
+        )
+    return matrix

@@ -91,7 +91,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
             stds.append(posterior.std(part, prior, self.fit_intercept))
         return np.concatenate(stds)
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         return super()._fitted_state() | {"row_weights": self._weights}
 
     def _restore(self, state: State) -> None:

@@ -124,13 +124,13 @@ class _VotingMachine(Classifier, SupportVectorMachine):
             self._sigmoids = None
             return super()._train(data, path, trainer)
         seed = check_random_state(self.random_state).randint(2**31)
-        origins = vars(self).pop("_origins", None)  # From `VirtualSVC`, for this fit alone.
+        origins = self.__dict__.pop("_origins", None)  # From `VirtualSVC`, for this fit alone.
         options = self.n_jobs, self.cache_size, trainer, origins
         fit, folds = train_with_folds(data, path, seed, *options)
         self._sigmoids = calibrate(data, fit, folds)
         return fit
 
-    def _fitted_state(self) -> dict[str, object]:
+    def _fitted_state(self) -> State:
         sigmoids = np.stack([self.probA_, self.probB_]) if self._sigmoids else None
         return super()._fitted_state() | {"class_weight": self.class_weight_, "sigmoids": sigmoids}
 
