@@ -118,8 +118,8 @@ def test_the_groups_column_is_no_feature(run, patients):
     assert run("predict run/model.wm later.csv --json").json["n_samples"] == 40
 
 
-def test_the_table_tells_an_optimistic_score_from_a_test_score(run):
+def test_the_table_tells_a_cross_validated_score_from_a_test_score(run):
     neighbors = ",".join(map(str, range(1, 15)))
     printed = run(f"tune train.csv --out run --neighbors {neighbors} --holdout 0.3 --nested").out
     text = " ".join(printed.lower().split())
-    assert all(words in text for words in ("optimistic", "nested", "95% interval"))
+    assert all(words in text for words in ("cross-validated", "nested", "95% interval"))

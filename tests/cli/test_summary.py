@@ -66,3 +66,9 @@ def test_a_rare_class_leads_with_a_score_that_counts_it(run, others):
     headline = f"Predicting label: {lead}, with recall {recall:.0%} and precision {precision:.0%}"
     assert " ".join(done.out.split()).startswith(headline)
     assert f"<title>{headline}" in Path("run/report.html").read_text(encoding="utf-8")
+
+
+def test_the_score_for_new_ids_comes_before_that_for_known_ones(capsys):
+    print_result(tune_result(id_column="store", known_groups_score=0.9951), [])
+    text = " ".join(capsys.readouterr().out.split())
+    assert text.index("for a new 'store'") < text.index("Known ids 99.51%") < text.index("Baseline")

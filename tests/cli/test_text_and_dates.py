@@ -38,7 +38,7 @@ def test_empty_long_marked_up_and_emoji_texts(ours):
     ]
     rows += [("", "card"), ("  ", "loan"), ("the loan rate " * 100_000, "loan"), (MARKUP, "card")]
     pd.DataFrame(rows, columns=["message", "topic"]).to_csv("train.csv", index=False)
-    # The markup is labelled wrongly, so that the report lists it among the mistakes.
+    # The markup is labelled wrongly, so that it is among the mistakes.
     new = [("💳", "card"), ("🏠", "loan"), ("lost card " * 100_000, "card"), (MARKUP, "loan")]
     pd.DataFrame([*new, ("", "card")], columns=["message", "topic"]).to_csv("new.csv", index=False)
 
@@ -48,7 +48,8 @@ def test_empty_long_marked_up_and_emoji_texts(ours):
     assert predictions()[:4] == ["card", "loan", "card", "card"]
     assert len(predictions()) == 5
     page = Page("report.html")
-    assert MARKUP[:40] in page.text
+    assert MARKUP in pd.read_csv("mistakes.csv").message.tolist()
+    assert MARKUP[:40] not in page.text
     assert not page.tags & {("script",), ("img", ("src", "x"))}
     assert Path("report.html").stat().st_size < 300_000
 

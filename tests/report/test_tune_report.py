@@ -39,7 +39,7 @@ def test_every_figure_is_drawn(show, n_classes, width):
 def test_the_answer_comes_first_and_the_search_last_and_folded(show, width):
     page = show(two_class_result(), width)
     assert page.inner_text("h1") == "Predicting churn: 97.50% accuracy"
-    for fact in ("98.00%", "± 0.16 over 3 folds", "12.50%", "optimistic", "A doubt."):
+    for fact in ("98.00%", "± 0.16 over 3 folds", "12.50%", "A doubt."):
         assert fact in page.inner_text("header")
     sections = page.locator("main > section").evaluate_all("all => all.map(each => each.id)")
     order = "importance thresholds calibration coverage errors mistakes notes search"
@@ -220,4 +220,3 @@ def test_two_classes_get_their_curves_and_the_test_score_its_interval(show, widt
     assert f"{result.evaluation.ranking.roc.area:.4f}" in page.inner_text("#curves")
     header = page.inner_text("header")
     assert all(f"{100 * s:.2f}" in header for s in (*result.test_interval, result.nested_score))
-    assert "optimistic" not in header, "there are only two candidates"

@@ -54,7 +54,7 @@ def test_an_id_that_repeats_gives_the_groups_and_a_second_score():
         None,
         None,
     )
-    assert said(result, f"has met, it is {result.known_groups_score:.4f}")
+    assert f"Known ids: <b>{result.known_groups_score:.4f}" in result._repr_html_()
     held = tune(X, y, neighbors=1, holdout=0.3, nested=True)
     assert max(held.test_score, held.nested_score) < 0.2
     low, high = result.model.predict_interval((fresh := visits(1000, 200))[0], 0.9).T

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from widemargin.cli import options
-from widemargin.cli.destination import TUNE_FILES, check_output_folder
+from widemargin.cli.destination import check_output_folder, tune_files
 from widemargin.tuning.options import Options
 
 _LOADING = """\
@@ -40,7 +40,7 @@ def demo(
     from widemargin.engine.memory import limited_to
 
     if out is not None:
-        check_output_folder(out, TUNE_FILES, inputs=())
+        check_output_folder(out, tune_files(predicts=True), inputs=())
     X, y = load_digits(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=seed)
     layout = Layout(n_features=X.shape[1], image_shape=(8, 8))

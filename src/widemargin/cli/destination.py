@@ -16,9 +16,6 @@ MODEL, ONNX, LIBSVM, RANGES = "a model", "an ONNX model", "a LIBSVM model", "a r
 REPORT, RESULTS, STUDY = "a report", "the results of tune", "the results of study"
 PREDICTIONS, MISTAKES = "predictions", "a list of mistakes"
 
-TUNE_FILES = {"model.wm": MODEL, "results.json": RESULTS, "report.html": REPORT}
-TUNE_FILES |= {"mistakes.csv": MISTAKES, "predictions.csv": PREDICTIONS}
-
 _CELL = rb'(?:"(?:[^"]|"")*"|[^",\n]*)'
 _ADDED = (
     rb"low|high|set|std|reasons|words|similar_rows|base|score(?:_for|_against)?"
@@ -36,6 +33,13 @@ _BEGINNINGS = {
     MISTAKES: rb"row,(?:%b,)?true,predicted[,\r\n]" % _CELL,
 }
 _HEAD_BYTES = 2**20
+
+
+def tune_files(*, predicts: bool) -> dict[str, str]:
+    """The kind of each file that `tune` writes."""
+    kinds = {"model.wm": MODEL, "results.json": RESULTS, "report.html": REPORT}
+    kinds["mistakes.csv"] = MISTAKES
+    return kinds | {"predictions.csv": PREDICTIONS} if predicts else kinds
 
 
 def check_output_file(path: Path, inputs: Iterable[Path | None], kind: str | None) -> None:

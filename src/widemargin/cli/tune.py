@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from widemargin.cli import options
-from widemargin.cli.destination import TUNE_FILES, check_output_folder
+from widemargin.cli.destination import check_output_folder, tune_files
 from widemargin.errors import InputError
 from widemargin.tuning.options import Options
 
@@ -43,7 +43,8 @@ def tune(
     asked = Options.parse(options.as_keywords(flags))
     if test_labels and not test:
         raise InputError("--test-labels has no rows to label. Name their file with --test.")
-    check_output_folder(out, TUNE_FILES, inputs=(train, test, train_labels, test_labels))
+    inputs = train, test, train_labels, test_labels
+    check_output_folder(out, tune_files(predicts=bool(test)), inputs)
     file, data, asked = read_training(context, train, train_labels, asked, test)
     test_data = None
     if test:

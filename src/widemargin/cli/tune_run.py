@@ -10,6 +10,7 @@ from time import perf_counter
 import numpy as np
 import typer
 
+from widemargin.cli.destination import tune_files
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.reading import DataFile
 from widemargin.cli.tables import print_result
@@ -20,7 +21,7 @@ from widemargin.data.predictions import Predictions, write_predictions
 from widemargin.data.records import Dataset, Layout
 from widemargin.engine.memory import limited_to
 from widemargin.model.file import write_model
-from widemargin.report.tune import write_tune_report
+from widemargin.report.tune import write_mistakes, write_tune_report
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_at
 from widemargin.tuning.clock import Clock
@@ -28,13 +29,6 @@ from widemargin.tuning.options import OPTIONS, Options, checked, is_none
 from widemargin.tuning.problem import Caution, Note, Problem
 from widemargin.tuning.result import TuneResult, full_record, summary
 from widemargin.tuning.run import run
-
-MODEL, RESULTS, REPORT, PREDICTIONS = OUTPUTS = (
-    "model.wm",
-    "results.json",
-    "report.html",
-    "predictions.csv",
-)
 
 
 def read_training(
@@ -109,7 +103,7 @@ def run_and_present(
         result = replace(result, command=command, python=f"{python}\n\n{result.python}")
         if out and checkpoint:
             with clock.stage(f"Writing {out}"), together():
-                _write_folder(out, result, layout, test)
+                _write_folder(out, result, layout, data, test)
             checkpoint.remove()
 
     if checkpoint and checkpoint.n_reused:
@@ -118,26 +112,28 @@ def run_and_present(
         print_message("Note", checkpoint.remark)
     warnings = [text for text in result.warnings if text not in told]
     tell(Note(text) for text in result.notes if text not in {*told, *warnings})
-    if out and test is None and (out / PREDICTIONS).exists():
-        print_message("Warning", f"{out / PREDICTIONS} is from an earlier run and another model.")
+    if out and test is None and (earlier := out / "predictions.csv").exists():
+        print_message("Warning", f"{earlier} is from an earlier run and another model.")
     if as_json:
         tell(map(Caution, warnings))
         print_json(summary(result))
         return
     print_result(result, warnings)
     if out:
-        names = ", ".join((MODEL, RESULTS, REPORT) if test is None else OUTPUTS)
+        names = ", ".join(tune_files(predicts=test is not None))
         print(f"\nWrote {names} in {printable(str(out))}")
 
 
-def _write_folder(out: Path, result: TuneResult, layout: Layout, test: Dataset | None) -> None:
+def _write_folder(
+    out: Path, result: TuneResult, layout: Layout, data: Dataset, test: Dataset | None
+) -> None:
     info = summary(result) | {"command": result.command}
-    write_model(result.model, out / MODEL, layout=layout, info=info)
-    with atomic_write(out / RESULTS) as file:
+    write_model(result.model, out / "model.wm", layout=layout, info=info)
+    with atomic_write(out / "results.json") as file:
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
     if test is not None and result.predictions is not None:
-        for warning in write_predictions(
-            [Predictions({"prediction": result.predictions}, test.ids)], out / PREDICTIONS
-        ):
-            print_message("Warning", warning)
-    write_tune_report(result, out / REPORT)
+        batch = Predictions({"prediction": result.predictions}, test.ids)
+        tell(map(Caution, write_predictions([batch], out / "predictions.csv")))
+    scored = test if test and result.evaluation.source == "test" else data
+    write_mistakes(result, scored.ids, out / "mistakes.csv")
+    write_tune_report(result, out / "report.html")

@@ -9,6 +9,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.explanation.sweep import Sweep
+
 Floats = Sequence[float] | NDArray[np.float64]
 
 _COLOURS = ("#17589c", "#b85c00", "#007a5a", "#9c4a86", "#50596a")
@@ -50,7 +52,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Mark:
-    kind: Literal["line", "dashed", "bars", "points", "dots"]
+    kind: Literal["line", "dashed", "bars", "points", "dots", "band"]
     x: Floats
     y: Floats
     """For bars, their two ends in turn."""
@@ -91,7 +93,7 @@ class Chart:
             grain = 1 if len(points) < 5000 else 3
             points = grain * np.unique(np.rint(points / grain), axis=0)
         places = [f"{x:g} {y:g}" for x, y in points.tolist()]
-        if mark.kind in ("line", "dashed"):
+        if mark.kind in ("line", "dashed", "band"):
             return ["M" + " ".join(places)]
         if mark.kind == "bars":
             return ["".join(map("M{} {}".format, places[::2], places[1::2]))]
@@ -144,6 +146,19 @@ def residuals(truth: NDArray[np.float64], predicted: NDArray[np.float64]) -> Cha
     x, y = Axis.spanning(predicted), Axis.spanning(np.r_[errors, 0])
     marks = [Mark("dots", predicted, errors), Mark("dashed", (x.low, x.high), (0, 0), _MUTED)]
     return Chart(x, y, "Predicted", "True minus predicted", marks, "Errors")
+
+
+def intervals(sweep: Sweep, predicted: Floats, ends: NDArray[np.float64], y_name: str) -> Chart:
+    """A band between the training rows' limits and past them, or a bar for each of a few levels."""
+    at, y = sweep.places, Axis.spanning(np.r_[predicted, ends.ravel()])
+    if sweep.span is None:
+        marks = [Mark("bars", at.repeat(2), ends.ravel()), Mark("points", at, predicted)]
+        labels = {x: name[: 50 // len(at)] for x, name in (sweep.labels or {}).items()}
+        return Chart(Axis(-0.5, len(at) - 0.5, labels), y, sweep.column, y_name, marks)
+    band = Mark("band", np.r_[at, at[::-1]], np.r_[ends[:, 0], ends[::-1, 1]])
+    limits = [Mark("dashed", (x, x), (y.low, y.high), _MUTED) for x in sweep.span]
+    marks = [band, *limits, Mark("line", at, predicted)]
+    return Chart(Axis.spanning(at, sweep.labels), y, sweep.column, y_name, marks)
 
 
 def regions(

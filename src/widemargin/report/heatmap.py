@@ -49,7 +49,7 @@ class Heatmap:
 
 def heatmaps(candidates: Sequence[Candidate], metric: Metric, n_samples: int) -> Iterator[Heatmap]:
     """One map for each kernel model, number of rows, and value of the settings off its axes."""
-    machines = [candidate for candidate in candidates if MODELS[candidate.family].kernel]
+    machines = [c for c in candidates if c.family in MODELS and MODELS[c.family].kernel]
     for (family, n_rows), members in grouped(machines, lambda c: (c.family, c.n_rows)).items():
         merits = [metric.merit(c.score) for c in candidates if c.n_rows == n_rows and c.fold_scores]
         names = kernel_parameters(MODELS[family].kernel)

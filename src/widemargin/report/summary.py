@@ -20,8 +20,6 @@ from widemargin.validation.metrics import METRICS, Metric, metric_named, quantit
 _RARE = 0.4
 """Of the mean size of a class: a fifth of the rows, if there are two."""
 _BLIND_TO_RARE_CLASSES = ("accuracy", "f1_weighted", "log_loss")
-_FEW_CANDIDATES = 8
-"""Choosing among so few hardly flatters the score. Empirical."""
 _MOST_NAMED_CLASSES, _LEADING_COLUMNS = 4, 6
 _IMAGE_SETTINGS = ("recipe", "virtual")
 _MEANINGS = {
@@ -193,11 +191,13 @@ class Summary:
         folds = f"{result.repeats:,} repeats of {folds}" if result.repeats > 1 else folds
         folds = f"{len(scores)} of {folds}" if len(scores) < result.folds else folds
         spread = f"± {metric.figure(float(np.std(scores)))} over" if len(scores) > 1 else "on"
-        optimism = "; optimistic, as the best of many" * (len(result.candidates) > _FEW_CANDIDATES)
         n_scored = result.candidates[0].n_rows
         sample = f"{n_scored:,} of " * (n_scored < result.n_samples)
-        detail = f"{spread} {folds} of {sample}the training rows{optimism}"
-        yield "Cross-validated", result.cv_score, detail
+        detail = f"{spread} {folds} of {sample}the training rows"
+        ids = result.id_column and quoted(result.id_column)
+        yield "Cross-validated", result.cv_score, detail + f", for a new {ids}" * bool(ids)
+        if (known := result.known_groups_score) is not None:
+            yield "Known ids", known, f"cross-validated, where the model has met the row's {ids}"
         if (linear := result.reference) and linear.score is not None:
             sample = f" on {counted(linear.n_rows, 'row')}" * (linear.n_rows < result.n_samples)
             yield "Linear model", linear.score, f"a simple rival, cross-validated{sample}"

@@ -18,6 +18,8 @@ from widemargin.report.picture import heat_picture, pictures
 from widemargin.report.summary import Summary
 from widemargin.tuning.result import Evaluation, Residuals, TuneResult
 
+_LEVEL = 0.9
+
 
 def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
     summary = Summary(result)
@@ -59,6 +61,7 @@ def _part(summary: Summary) -> str:
         heat_picture=None if heat is None else heat_picture(heat),
         effect_scale=_effect_scale(summary),
         reliability=calibration and charts.reliability(calibration.said, calibration.happened),
+        interval_chart=_interval_chart(summary),
         error_charts=_error_charts(result.evaluation),
         pictures=pictures(images, result.image_shape) if images and result.image_shape else [],
         chosen=[member.candidate for member in result.blend] or [result.best],
@@ -77,6 +80,14 @@ def _effect_scale(summary: Summary) -> tuple[float, float] | None:
     low, spread = min(means), float(np.ptp(means))
     start = 0 if 0 <= low <= 2 * spread else low - spread / 8
     return start, max(means) - start or 1
+
+
+def _interval_chart(summary: Summary) -> charts.Chart | None:
+    model, sweep = summary.result.model, summary.result.sweep
+    if not (sweep and model.conformal_ and model.conformal_.reaches(_LEVEL)):
+        return None
+    ends = model.predict_interval(sweep.rows, _LEVEL)
+    return charts.intervals(sweep, model.predict(sweep.rows), ends, summary.label)
 
 
 def _error_charts(evaluation: Evaluation | Residuals) -> list[charts.Chart]:

@@ -102,11 +102,6 @@ def score_notes(result: TuneResult, metric: Metric) -> Iterator[Note]:
         2 * np.std(scores, ddof=1) / np.sqrt(min(len(scores), result.folds)) if scores[1:] else 0
     )
     validated = f"{metric.text(result.cv_score)} {metric.title}"
-    if result.known_groups_score is not None:
-        yield Note(
-            f"The cross-validated {validated} is for a new {quoted(str(result.id_column))}. "
-            f"For one that the model has met, it is {metric.text(result.known_groups_score)}."
-        )
     if better * (result.cv_score - result.baseline) <= noise:
         yield Caution(
             f"The best model is not clearly better than one that ignores the features: {validated} "

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from widemargin import __version__
 from widemargin.explanation.importance import Importance
+from widemargin.explanation.sweep import Sweep
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.tuning.families import MODELS
 from widemargin.validation.rule import Counts
@@ -202,6 +203,8 @@ class TuneResult:
     """The whole model's score on each fold, calibration and rule included."""
     importance: Importance | None = None
     """Of the columns, on held-out rows. None if those are too few, or time ran out."""
+    sweep: Sweep | None = None
+    """In regression, made-up rows along the most important column, for the report."""
     label_name: str | None = None
     feature_names: tuple[str, ...] = ()
     """Empty for a bare matrix."""

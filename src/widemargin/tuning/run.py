@@ -10,6 +10,7 @@ from sklearn import config_context
 from widemargin.data.records import Dataset
 from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
+from widemargin.explanation.sweep import sweep_of
 from widemargin.model.pipeline import remembering
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.evaluation import (
@@ -148,6 +149,7 @@ def _tuned(
         test_score=None,
         predictions=predictions,
         importance=importance,
+        sweep=None if len(problem.classes) else sweep_of(problem.X, schema, importance),
         selected_features=selected_features(model, schema),
         timings=clock.timings,
         command=None,
