@@ -1,21 +1,29 @@
 """How a column acts: the mean prediction as its value changes, or as a word is taken out."""
 
+import calendar
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logit
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from widemargin.data.fields import Field
+from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, weekday
+from widemargin.data.fields import Field, Kind
 from widemargin.data.levels import FEWEST_IN_THE_CLEAR
-from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, is_sparse
+from widemargin.data.table import Column, Table
+from widemargin.engine.rows import Floats, Rows
 from widemargin.explanation.held_out import HeldOut
-from widemargin.explanation.players import Floats, Indices
-from widemargin.explanation.value_grids import ValueGrid, value_grids
+from widemargin.model.structure import Model
+from widemargin.validation.folds import Indices
+from widemargin.validation.metrics import quantity
 
+_MOST_VALUES = 6
+_LEAST_ROUNDED = 10_000
+"""A longer number may be a postcode or a telephone's, and a shorter one a year."""
+_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+_HOUR, _WEEK, _YEAR = 3600, 7 * DAY, YEAR_DAYS * DAY
 _LEAST_PROBABILITY = 1e-9
 _TRIED_WORDS, _TEXTS_FOR_A_WORD, _KEPT_WORDS = 40, 8, 12
 
@@ -41,45 +49,94 @@ class WordEffect:
     target: str | None
 
 
-def value_effects(held: HeldOut, fields: dict[int, Field], n_rows: int) -> dict[int, Effect]:
-    """For those of some columns that hold numbers, categories or dates."""
+def value_effect(held: HeldOut, column: int, field: Field, n_rows: int) -> Effect | None:
+    """Of a number or a category. Of a date, that of the trend or cycle which moves it most."""
     # Evenly spaced in their answers, so that the mean answer of so few is about that of all.
     order = np.lexsort((held.own_answers.max(axis=1), held.own_answers.argmax(axis=1)))
-    rows = order[(2 * np.arange(n_rows) + 1) * len(order) // (2 * n_rows)]
-    grids = [
-        (at, grid)
-        for at, field in fields.items()
-        for grid in value_grids(held, rows, at, field)
-        if len(grid.rows) > 1
-    ]
-    answers = held.answers(part for _, grid in grids for part in grid.rows.values())
-    effects = [
-        (at, _effect(held, grid, np.array([next(answers).mean(axis=0) for _ in grid.rows])))
-        for at, grid in grids
-    ]
-    # Of a column's several grids, the one that moves the answer most comes last, and stays.
-    return dict(sorted(effects, key=lambda pair: np.ptp(pair[1].predictions)))
+    rows, grids = order[(2 * np.arange(n_rows) + 1) * len(order) // (2 * n_rows)], []
+    if field.kind is Kind.DATE:
+        for shifts, step, is_ordered in _date_shifts(held.X.columns[column], rows, field):
+            grid = {value: _later(held.X[rows], by, step) for value, by in shifts.items()}
+            grids.append((grid, is_ordered))
+    elif field.kind in (Kind.NUMBER, Kind.FLAG, Kind.CATEGORY):
+        donors = _typical(field, held.cells([column])[:, 0], Model.of(held.model).common_levels)
+        grid = {v: held.swapped(rows, [column], np.full(n_rows, at)) for v, at in donors.items()}
+        grids.append((grid, field.kind is not Kind.CATEGORY))
+    effects = [_effect(held, grid, is_ordered) for grid, is_ordered in grids if len(grid) > 1]
+    return max(effects, key=lambda effect: np.ptp(effect.predictions), default=None)
 
 
-def _effect(held: HeldOut, grid: ValueGrid, means: Floats) -> Effect:
+def _effect(held: HeldOut, grid: dict[str, Rows], is_ordered: bool) -> Effect:
+    """`grid` has each value as text, and the same rows with that value."""
+    means = np.array([answers.mean(axis=0) for answers in held.answers(grid.values())])
     output, target = _target(held, np.ptp(means, axis=0))
-    pairs = list(zip(grid.rows, means[:, output].tolist(), strict=True))
-    pairs = pairs if grid.is_ordered else sorted(pairs, key=lambda pair: -pair[1])
-    values, predictions = zip(*pairs, strict=True)
-    return Effect(values, predictions, target, grid.is_ordered)
+    found = dict(zip(grid, means[:, output].tolist(), strict=True))
+    values = tuple(found if is_ordered else sorted(found, key=lambda value: -found[value]))
+    return Effect(values, tuple(found[value] for value in values), target, is_ordered)
+
+
+def _typical(field: Field, cells: Column, common_levels: set[str]) -> dict[str, int]:
+    """Some values as text, each with a row that has it. None gives a rare value away."""
+    values, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
+    is_common = counts >= FEWEST_IN_THE_CLEAR
+    if field.kind is Kind.CATEGORY:
+        names = np.array([*field.levels, "(missing)"], object)[values]
+        is_common |= (values < 0) | [name in common_levels for name in names]
+        commonest = [at for at in np.argsort(-counts, kind="stable") if is_common[at]]
+        return {names[at]: int(firsts[at]) for at in commonest[:_MOST_VALUES]}
+    kept = np.flatnonzero(~np.isnan(values))
+    if len(kept) > _MOST_VALUES:
+        # A value that most rows share, as 0 often is, must not take up all the quantiles.
+        masses = np.minimum(counts[kept], counts[kept].sum() / 4).cumsum()
+        kept = np.unique(np.searchsorted(masses / masses[-1], _QUANTILES))
+    return {_number(float(values[at]), is_common[at]): int(firsts[at]) for at in kept}
+
+
+def _number(value: float, is_common: bool) -> str:
+    if abs(value) >= _LEAST_ROUNDED and not is_common:
+        value = float(f"{value:.3g}")
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else quantity(value)
+
+
+def _date_shifts(
+    cells: Floats, rows: Indices, field: Field
+) -> Iterator[tuple[dict[str, Floats], int, bool]]:
+    """For the trend and each cycle: how far the rows are from each value, the step that keeps their
+    places in the shorter cycles, and whether the values rise. Names are in the column's zone."""
+    seconds, known = cells[rows] + field.zone_seconds, cells[~np.isnan(cells)] + field.zone_seconds
+    if not len(known):
+        return
+    has_hours, has_weeks, has_years = DateFeatures.fit([known]).cycles[0]
+    step, moments = _WEEK if has_weeks else DAY, np.quantile(known, _QUANTILES, method="nearest")
+    yield {str(np.datetime64(int(at // DAY), "D")): at - seconds for at in moments}, step, True
+    if has_hours:
+        hours = np.unique(np.quantile(known % DAY // _HOUR, np.arange(0.5, 8) / 8, method="lower"))
+        zone, own = " UTC" * (field.utc_offset == 0), seconds % DAY // _HOUR
+        yield {f"{hour:02.0f}:00{zone}": (hour - own) * _HOUR for hour in hours}, _HOUR, True
+    if has_weeks:
+        days, own = np.unique(weekday(known)), weekday(seconds)
+        yield {f"{calendar.day_name[int(day)]}s": (day - own) * DAY for day in days}, DAY, False
+    if has_years:
+        middles = {calendar.month_name[at]: (at - 0.5) / 12 * _YEAR for at in range(1, 13, 2)}
+        yield {month: at - seconds % _YEAR for month, at in middles.items()}, step, False
+
+
+def _later(table: Table, seconds: Floats, step: int) -> Table:
+    """All of a row's dates move together, so that the gaps between them stay."""
+    shift = np.nan_to_num(np.round(seconds / step) * step)
+    cells = (own + shift if field.kind is Kind.DATE else own for field, own in table.items())
+    return Table(table.schema, tuple(cells))
 
 
 def word_effects(held: HeldOut, column: int) -> tuple[WordEffect, ...]:
     """Of the words that go most with the predictions, those whose removal changes them most."""
-    texts, counter = (
-        held.X.columns[column],
-        CountVectorizer(binary=True, min_df=FEWEST_IN_THE_CLEAR),
-    )
+    texts = held.X.columns[column]
+    counter = CountVectorizer(binary=True, min_df=FEWEST_IN_THE_CLEAR)
     try:
         counts = counter.fit(sorted(set(texts))).transform(texts).tocsc()
     except ValueError:  # No word is in so many distinct texts.
         return ()
-    tried = shortlist(held, counts, _TRIED_WORDS)
+    tried = held.shortlist(counts, _TRIED_WORDS)
     words = counter.get_feature_names_out()[tried].tolist()
     rows = [counts[:, [at]].indices[:_TEXTS_FOR_A_WORD] for at in tried]
     parts = [_without(word, held.X[own], column) for word, own in zip(words, rows, strict=True)]
@@ -88,20 +145,10 @@ def word_effects(held: HeldOut, column: int) -> tuple[WordEffect, ...]:
         both = np.array([held.own_answers[own], answers])
         output, target = _target(held, np.mean(both[0] - both[1], axis=0))
         # Most texts leave no doubt with any one word gone, so their probabilities hardly move.
-        both = (
-            logit(both.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)) if held.classes else both
-        )
+        if held.classes:
+            both = logit(both.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
         effects.append(WordEffect(word, float(np.mean(both[0] - both[1], axis=0)[output]), target))
     return tuple(sorted(effects, key=lambda effect: -abs(effect.change))[:_KEPT_WORDS])
-
-
-def shortlist(held: HeldOut, X: Rows, count: int) -> Indices:
-    """The features of X that correlate most with the model's answers. The labels have no say."""
-    rows = X.astype(np.float64) if is_sparse(X) else X - X.mean(axis=0, dtype=np.float64)
-    variances = mean_variance_axis(rows, axis=0)[1] if is_sparse(X) else rows.var(axis=0)
-    covariances = rows.T @ (held.own_answers - held.own_answers.mean(axis=0))
-    scores = np.sum(covariances**2, axis=1) / np.where(variances > 0, variances, np.inf)
-    return np.argsort(-scores, kind="stable")[:count]
 
 
 def _target(held: HeldOut, movements: Floats) -> tuple[int, str | None]:

@@ -1,8 +1,9 @@
 """`explain`: each row's score, taken apart by column."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial, reduce
 from math import prod
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,15 @@ from widemargin.data.pictures.ink import full_shape
 from widemargin.engine.rows import Rows, dense, is_sparse
 from widemargin.errors import InputError
 from widemargin.explanation.game import Attribution, Game
-from widemargin.explanation.players import Indices
 from widemargin.explanation.result import Explanation, Word
 from widemargin.explanation.table import terms_of
-from widemargin.explanation.words import split_words, text_columns
+from widemargin.explanation.words import TextColumn, text_columns
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores, each_transformed, transformed
 from widemargin.model.structure import Model
+from widemargin.model.target import TransformedTarget
 from widemargin.model.vectorizers import takes_documents
+from widemargin.validation.folds import Indices
 
 _USUAL_ORDERS, _USUAL_SIMILAR = 16, 3
 
@@ -80,59 +82,65 @@ class Explainer:
         n_orders: int = _USUAL_ORDERS,
     ) -> None:
         _check_count("n_orders", n_orders, 2)
-        self._model = parts = Model.of(_predictor(model))
-        leaf = next(parts.leaves())
-        self._first = (*leaf.steps, leaf.estimator)[0]
-        if takes_documents(self._first):
-            schema = Schema((Field("text", Kind.TEXT),))
-        self._schema = schema = schema or parts.schema or Schema.of_numbers(parts.n_features)
-        self._columns = tuple(map(schema.title, schema.feature_positions))
-        has_vectors = len(self._columns) < schema.n_features
-        self._image = None if has_vectors else _image_shape(image, self._first, len(self._columns))
+        self._model = Model.of(_predictor(model))
+        leaves = list(self._model.leaves())
+        first = (*leaves[0].steps, leaves[0].estimator)[0]
+        self._takes_documents = takes_documents(first)
+        schema = Schema((Field("text", Kind.TEXT),)) if self._takes_documents else schema
+        schema = schema or self._model.schema or Schema.of_numbers(self._model.n_features)
+        self._schema, self._columns = schema, tuple(map(schema.title, schema.feature_positions))
         columns = [at for at, field in enumerate(schema.features) for _ in range(field.size)]
+        has_vectors = len(self._columns) < len(columns)
+        self._image = None if has_vectors else _image_shape(image, first, len(columns))
         given = None if background is None else self._read(background)[0]
-        total = sum(abs(leaf.weight) for leaf in parts.leaves()) or 1
+        total = sum(abs(leaf.weight) for leaf in leaves) or 1
         self._games: dict[Game, Model] = {}
-        for seed, leaf in enumerate(parts.leaves()):
+        for seed, leaf in enumerate(leaves):
             # Members walk different orders, so their errors partly cancel, and each needs fewer.
-            own = 2 * max(round(n_orders // 2 * (abs(leaf.weight) / total) ** 0.5), 1)
-            for steps, functions in terms_of(leaf):
-                self._games[Game(steps, functions, columns, self._image, given, own, seed)] = leaf
+            n_walks = max(round(n_orders // 2 * (abs(leaf.weight) / total) ** 0.5), 1)
+            for term in terms_of(leaf):
+                self._games[Game(*term, columns, self._image, given, n_walks, seed)] = leaf
 
     def explain(self, X: TableLike, n_similar: int = _USUAL_SIMILAR) -> Explanation:
         _check_count("n_similar", n_similar, 0)
-        model, games = self._model, self._games
         with config_context(transform_output="default"):
-            rows, predicted = self._read(X)
-            contrast = self._contrast(rows, predicted)
-            outputs = each_transformed(rows, [game.columnwise for game in games])
-            features = {game: game.features(next(outputs)) for game in games}
-            has_terms = any(map(is_sparse, features.values()))
-            texts = list(text_columns(rows, self._schema, self._first)) if has_terms else []
-            by_leaf = defaultdict(list)
-            for game, leaf in games.items():
-                own = game.attribute(features[game], contrast, texts, in_blend=leaf is not model)
-                by_leaf[leaf].append(own)
-            similar = self._similar(features, n_similar)
-        words = [
-            [(self._columns[c.position], word) for c in texts for word in split_words(c.texts[row])]
-            for row in range(len(predicted))
-        ]
-        found = _combined(model, by_leaf, contrast, [*map(len, words)])
-        values = iter(np.ravel(found.words).tolist())
-        valued = tuple(tuple(Word(*word, next(values)) for word in own) for own in words)
+            return self._explained(X, n_similar)
+
+    def _explained(self, X: TableLike, n_similar: int) -> Explanation:
+        model, games = self._model, self._games
+        rows, predicted = self._read(X)
+        contrast = self._contrast(rows, predicted)
+        outputs = each_transformed(rows, [game.columnwise for game in games])
+        features = {game: game.features(next(outputs)) for game in games}
+        texts = []
+        if any(map(is_sparse, features.values())):
+            texts = text_columns(rows, self._schema, are_documents=self._takes_documents)
+
+        def attribution(part: Model) -> Attribution:
+            """The sum of its members' or of its own terms', in the unit of its labels."""
+            own = [game for game, leaf in games.items() if leaf is part]
+            terms = [g.attribute(features[g], contrast, texts, part is not model) for g in own]
+            found = _sum(terms) if own else _blended(part, map(attribution, part.members), contrast)
+            return reduce(partial(_linked, texts), part.links, found)
+
+        score, base, contributions, *by_text = attribution(model)
+        words: list[list[Word]] = [[] for _ in predicted]
+        for text, values in zip(texts, by_text, strict=True):
+            for at, (row, value) in enumerate(zip(text.rows, values.tolist(), strict=True)):
+                words[row].append(Word(self._columns[text.position], text.run(at), value))
         favoured, rival = model.fitted.classes_[contrast.T] if contrast.size else (None, None)
+        is_exact = _is_linear(model) and all(map(Game.is_exact, games, features.values()))
         return Explanation(
-            columns=self._columns,
-            contributions=(sparse.csr_array if is_sparse(rows) else dense)(found.columns),
-            score=found.score,
-            base=found.base,
-            favoured=favoured,
-            rival=rival,
-            is_exact=_is_linear(model) and all(map(Game.is_exact, games, features.values())),
-            similar=similar,
-            words=valued if texts else None,
-            image_shape=self._image,
+            self._columns,
+            (sparse.csr_array if is_sparse(rows) else dense)(contributions),
+            score,
+            base,
+            favoured,
+            rival,
+            is_exact,
+            self._similar(features, n_similar),
+            tuple(map(tuple, words)) if texts else None,
+            self._image,
         )
 
     def _read(self, X: TableLike) -> tuple[TableLike, NDArray[Any]]:
@@ -166,30 +174,28 @@ class Explainer:
         return found if fitted_rows is None else fitted_rows[found]
 
 
-def _combined(
-    model: Model, by_leaf: Mapping[Model, list[Attribution]], contrast: Indices, n_words: list[int]
-) -> Attribution:
-    if model.members:
-        terms = []
-        for member in model.members:
-            # Of two classes, an inner blend's class scores are its decision value and its negative.
-            factor = member.weight * (2 if member.members and member.intercepts.size == 2 else 1)
-            terms.append([factor * part for part in _combined(member, by_leaf, contrast, n_words)])
-        score, base, *others = Attribution.sum(terms)
-        constant = model.intercepts
-        if contrast.size:
-            offsets = model.estimator.offsets
-            constant = (constant + (0 if offsets is None else offsets))[contrast] @ [1, -1]
-        found = Attribution(score + constant, base + constant, *others)
-    else:
-        found = Attribution.sum(by_leaf[model])
-    for link in model.links:  # Each column keeps the share that it has on the scale of the fit.
-        score, base = link.inverse(found.score), link.inverse(found.base)
-        gaps = found.score - found.base
-        factors = np.divide(score - base, gaps, out=np.zeros(len(gaps)), where=gaps != 0)
-        columns = sparse.diags_array(factors).tocsr() @ found.columns
-        found = Attribution(score, base, columns, found.words * factors.repeat(n_words))
-    return found
+def _sum(terms: Iterable[Attribution]) -> Attribution:
+    return [reduce(add, parts) for parts in zip(*terms, strict=True)]
+
+
+def _blended(blend: Model, members: Iterable[Attribution], contrast: Indices) -> Attribution:
+    # Of two classes, an inner blend's class scores are its decision value and its negative.
+    factors = [m.weight * (2 if m.members and m.intercepts.size == 2 else 1) for m in blend.members]
+    pairs = zip(factors, members, strict=True)
+    score, base, *others = _sum([factor * part for part in own] for factor, own in pairs)
+    constant = blend.intercepts
+    if contrast.size:
+        offsets = blend.estimator.offsets
+        constant = (constant + (0 if offsets is None else offsets))[contrast] @ [1, -1]
+    return [score + constant, base + constant, *others]
+
+
+def _linked(texts: list[TextColumn], found: Attribution, link: TransformedTarget) -> Attribution:
+    """Each column keeps the share that it has on the scale of the fit."""
+    score, base, gaps = link.inverse(found[0]), link.inverse(found[1]), found[0] - found[1]
+    factors = np.divide(score - base, gaps, out=np.zeros(len(gaps)), where=gaps != 0)
+    words = (own * factors[text.rows] for own, text in zip(found[3:], texts, strict=True))
+    return [score, base, sparse.diags_array(factors).tocsr() @ found[2], *words]
 
 
 def _is_linear(model: Model) -> bool:
@@ -208,9 +214,7 @@ def _predictor(model: Any) -> Any:
     return _predictor(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
-def _image_shape(
-    given: tuple[int, ...] | None, first: BaseEstimator, width: int
-) -> tuple[int, ...] | None:
+def _image_shape(given: Any, first: BaseEstimator, width: int) -> tuple[int, ...] | None:
     shape = getattr(first, "image_shape", None) if given is None else given
     if shape is not None and prod(full_shape(shape)) != width:
         raise InputError(f"An image of shape {shape} does not have the model's {width:,} columns.")

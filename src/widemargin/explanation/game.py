@@ -1,9 +1,8 @@
 """The Shapley values of some steps and the functions that follow them."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property, partial, reduce
-from operator import add
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,34 +10,23 @@ from sklearn.decomposition import PCA
 from sklearn.utils import gen_batches
 
 from widemargin.data.frames import TableLike
-from widemargin.engine.rows import Rows, canonical, dense, is_sparse, stored_like, written_out
+from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse, stored_like
 from widemargin.errors import InputError
-from widemargin.explanation.exact import has_exact_values, product_values, sparse_product_values
+from widemargin.explanation.exact import ProductGames
 from widemargin.explanation.functions import Functions
-from widemargin.explanation.players import Floats, Indices, Players, patches
+from widemargin.explanation.players import Players, patches
 from widemargin.explanation.sampled import Walks
-from widemargin.explanation.steps import split_steps, trace_sources
-from widemargin.explanation.words import TextColumn, word_values
-from widemargin.model.steps import transformed
+from widemargin.explanation.steps import split_steps
+from widemargin.explanation.words import TextColumn
+from widemargin.model.steps import principal_axes, transformed
+from widemargin.validation.folds import Indices
 
 _MOST_HELD_ROWS, _MOST_BACKGROUND_ROWS = 2**14, 64
 _MOST_PATCHES_ACROSS = 10
 _BATCH_VALUES = 2**22
 
-
-class Attribution(NamedTuple):
-    """Each part of a blend's is the weighted sum of its members'."""
-
-    score: Floats
-    base: Floats
-    columns: Rows
-    """[row][column]"""
-    words: Floats | float = 0.0
-    """All the words of one row after another, if the model reads any."""
-
-    @classmethod
-    def sum(cls, terms: Iterable[Iterable[Any]]) -> "Attribution":
-        return cls(*(reduce(add, parts) for parts in zip(*terms, strict=True)))
+Attribution = list[Any]
+"""The scores, the bases, the values as [row][column], and those of each text column's words."""
 
 
 class Game:
@@ -51,14 +39,31 @@ class Game:
         columns: Sequence[int],
         image: tuple[int, ...] | None,
         background: TableLike | None,
-        n_orders: int,
+        n_walks: int,
         seed: int,
     ) -> None:
         """`columns` has the column of each input, since a column of vectors has many."""
-        self.columnwise, self._mixing = split_steps(steps)
-        self._sources, self._n_columns = trace_sources(self.columnwise, columns), columns[-1] + 1
-        self._functions, self._image, self._given_background = functions, image, background
-        self._n_orders, self._seed = n_orders, seed
+        self.columnwise, self._mixing, self._sources = split_steps(steps, columns)
+        self._functions, self._given_background = functions, background
+        self._n_walks, self._seed = n_walks, seed
+        self._product = self._linear_weights = None
+        if expansion := functions.expansion:
+            kernel = expansion.kernel
+            if kernel.kind == "linear" and all(isinstance(step, PCA) for step in self._mixing):
+                weights = expansion.vectors.T @ expansion.coef
+                for pca in reversed(self._mixing):
+                    weights = principal_axes(pca) @ weights
+                self._linear_weights = sparse.csr_array(weights) if is_sparse(weights) else weights
+                """[feature][function]"""
+            elif not self._mixing and (kernel.definition.is_product or kernel.kind == "matern"):
+                self._product = expansion
+        self._has_formula = self._product is not None or self._linear_weights is not None
+        sources = self._sources
+        if image and not self._has_formula:
+            patch = patches(image, _MOST_PATCHES_ACROSS)
+            pixels = [tuple(np.flatnonzero(patch == each).tolist()) for each in np.unique(patch)]
+            sources = [pixels[patch[first]] for first, *_ in sources]
+        self._players = Players(sources, columns[-1] + 1)
 
     def features(self, rows: TableLike) -> Rows:
         """The output of the columnwise steps, in the form that the other methods take."""
@@ -80,11 +85,11 @@ class Game:
         return self._functions.nearest(transformed(X, self._mixing), count)
 
     def is_exact(self, X: Rows) -> bool:
-        has_formula = self._linear_weights is not None or self._is_product
-        return has_formula and (is_sparse(X) or self._players.are_columns)
+        are_columns = self._players.shares.nnz == len(self._players)
+        return self._has_formula and (is_sparse(X) or are_columns)
 
     def attribute(
-        self, X: Rows, contrast: Indices, texts: Sequence[TextColumn], *, in_blend: bool
+        self, X: Rows, contrast: Indices, texts: Sequence[TextColumn], in_blend: bool
     ) -> Attribution:
         expansion, batches = self._functions.expansion, []
         solve = self._sparse_values if is_sparse(X) else self._dense_values
@@ -96,43 +101,38 @@ class Game:
             batches.append((np.vecdot(values, weights), *solve(X[at], weights)))
         score, base, found = map(np.concatenate, zip(*batches, strict=True))
         if not is_sparse(X):
-            return Attribution(score, base, found @ self._players.shares)
-        terms = sparse.csr_array((found, X.indices, X.indptr), X.shape)
-        columns = terms @ self._players.features.T @ self._players.shares
-        by_row = zip(*(self._word_values(terms, column) for column in texts), strict=True)
-        words = np.concatenate([each for row in by_row for each in row]) if texts else 0.0
-        return Attribution(score, base, columns, words)
-
-    def _word_values(self, terms: Rows, column: TextColumn) -> list[Floats]:
-        is_own = np.array([sources == (column.position,) for sources in self._sources])
-        own = sparse.csr_array(terms @ sparse.diags_array(1.0 * is_own))
-        return word_values(column.texts, own, lambda runs: self._encoded(column.as_rows(runs)))
+            return [score, base, found @ self._players.shares, *(0.0 * text.rows for text in texts)]
+        terms, words = sparse.csr_array((found, X.indices, X.indptr), X.shape), []
+        for column in texts:
+            is_own = [float(sources == (column.position,)) for sources in self._sources]
+            words.append(column.word_values(terms @ sparse.diags_array(is_own), self._encoded))
+        return [score, base, terms @ self._players.features.T @ self._players.shares, *words]
 
     def _encoded(self, rows: TableLike) -> Rows:
         return self.features(transformed(rows, self.columnwise))
 
     def _values(self, X: Rows) -> Floats:
         """[row][function]"""
-        return self._functions(transformed(X, self._mixing))
+        return self._functions.values(transformed(X, self._mixing))
 
     def _dense_values(self, X: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each row's base, and its values as [row][player]."""
-        expansion, players, background = self._functions.expansion, self._players, self._background
+        players, background = self._players, self._background
         if self._linear_weights is not None:
             mean = background.mean(axis=0, keepdims=True)
             by_feature = (X - mean) * dense(self._linear_weights @ weights.T).T
             return weights @ self._values(mean)[0], by_feature @ players.features.T
-        if expansion and self._is_product:
+        if self._product:
             if len(background) > _MOST_BACKGROUND_ROWS:
                 background = players.draw(background, _MOST_BACKGROUND_ROWS)
-            return product_values(expansion, weights, X, background, players)
+            return ProductGames(self._product, weights).values(X, background, players)
         found = map(np.matmul, self._walks.values(X[:, None]), weights)
         return weights @ self._walks.base, np.array(list(found))
 
     def _sparse_values(self, X: Rows, weights: Floats) -> tuple[Floats, Floats]:
         """The same where each stored entry is a player, and is zero when it is absent."""
-        if (expansion := self._functions.expansion) and self._is_product:
-            return sparse_product_values(expansion, weights, X)
+        if self._product:
+            return ProductGames(self._product, weights).sparse_values(X)
         found, base = np.zeros(X.nnz), weights @ self._values(sparse.csr_array((1, X.shape[1])))[0]
         for at, own in enumerate(weights):
             entries = slice(X.indptr[at], X.indptr[at + 1])
@@ -141,7 +141,7 @@ class Game:
                 found[entries] = x * (self._linear_weights[places] @ own)
             elif len(x):
                 evaluate = partial(self._values_at, places, X.shape[1])
-                starts = np.zeros((self._n_orders // 2, len(x)))
+                starts = np.zeros((self._n_walks, len(x)))
                 walks = Walks(evaluate, starts, np.arange(len(x)), self._seed)
                 found[entries] = next(walks.values(x[None, None])) @ own
         return base, found
@@ -151,33 +151,6 @@ class Game:
         narrow = sparse.csr_array(entries)
         parts = narrow.data, places[narrow.indices], narrow.indptr
         return self._values(sparse.csr_array(parts, (len(entries), width)))
-
-    @cached_property
-    def _is_product(self) -> bool:
-        expansion = self._functions.expansion
-        return not self._mixing and expansion is not None and has_exact_values(expansion.kernel)
-
-    @cached_property
-    def _linear_weights(self) -> Rows | None:
-        """[feature][function], if the functions are linear."""
-        expansion = self._functions.expansion
-        is_linear = all(isinstance(step, PCA) for step in self._mixing)
-        if not (is_linear and expansion and expansion.kernel.kind == "linear"):
-            return None
-        weights = written_out(expansion.vectors).T @ expansion.coef
-        for pca in reversed(self._mixing):
-            deviations = np.sqrt(pca.explained_variance_) if pca.whiten else np.ones(1)
-            weights = pca.components_.T / deviations.clip(min=np.finfo(float).eps) @ weights
-        return sparse.csr_array(weights) if is_sparse(weights) else weights
-
-    @cached_property
-    def _players(self) -> Players:
-        sources = self._sources
-        if self._image and self._linear_weights is None and not self._is_product:
-            patch = patches(self._image, _MOST_PATCHES_ACROSS)
-            pixels = [tuple(np.flatnonzero(patch == each).tolist()) for each in np.unique(patch)]
-            sources = [pixels[patch[first]] for first, *_ in sources]
-        return Players.of(sources, self._n_columns)
 
     @cached_property
     def _background(self) -> Floats:
@@ -196,6 +169,7 @@ class Game:
 
     @cached_property
     def _walks(self) -> Walks:
-        return Walks.from_background(
-            self._values, self._background, self._players, self._n_orders, self._seed
-        )
+        starts = self._players.draw(self._background, self._n_walks, self._seed)
+        walks = Walks(self._values, starts, self._players.of_feature, self._seed)
+        walks.centre(self._background, self._players, self._seed)
+        return walks

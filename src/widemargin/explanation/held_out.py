@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, is_sparse
-from widemargin.explanation.players import Floats, Indices
+from widemargin.engine.rows import Floats, Rows, dense, is_sparse
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import transformed
 from widemargin.model.structure import Model
+from widemargin.validation.folds import Indices
 
 _BATCH_VALUES = 2**20
 # All empirical.
@@ -39,9 +40,8 @@ class HeldOut:
     @cached_property
     def targets(self) -> Floats:
         """The perfect answers."""
-        if not self.classes:
-            return np.asarray(self.truth[:, None], np.float64)
-        return np.asarray(self.truth[:, None] == np.arange(len(self.classes)), np.float64)
+        truth = self.truth[:, None]
+        return np.asarray(truth == np.arange(len(self.classes)) if self.classes else truth, float)
 
     @cached_property
     def own_answers(self) -> Floats:
@@ -49,7 +49,12 @@ class HeldOut:
 
     def answers(self, parts: Iterable[Table | Rows]) -> Iterator[Floats]:
         """For each part. Small ones are predicted together."""
-        for batch in _batches(parts):
+        waiting = iter(parts)
+        for first in waiting:
+            batch, size = [first], first.size
+            while size < _BATCH_VALUES and (part := next(waiting, None)) is not None:
+                batch.append(part)
+                size += part.size
             ends = np.cumsum([part.shape[0] for part in batch])
             found = self._answered(_stacked(batch)) if ends[-1] else self.targets[:0]
             yield from np.split(found, ends[:-1])
@@ -61,7 +66,7 @@ class HeldOut:
         predicted = self.model.predict(rows)[:, None]
         return np.asarray(predicted == self.model.classes_ if self.classes else predicted, float)
 
-    def swapped(self, rows: Indices, columns: Indices, donors: Indices) -> Table | Rows:
+    def swapped(self, rows: Indices, columns: Any, donors: Indices) -> Table | Rows:
         """Rows with their donors' cells in some columns. A table's vector is one column."""
         X = self.X
         if isinstance(X, Table):
@@ -75,12 +80,19 @@ class HeldOut:
         given.data[~np.isin(given.indices, columns)] = 0
         return own + given
 
-    def cells(self, columns: Indices) -> NDArray[Any]:
+    def cells(self, columns: Any) -> NDArray[Any]:
         """[row][cell] of some columns, as the table stores them."""
         if isinstance(self.X, Table):
             return np.column_stack([self.X.columns[at] for at in columns])
-        cells = self.X[:, columns]
-        return np.asarray(cells.toarray() if is_sparse(cells) else cells)
+        return np.asarray(dense(self.X[:, columns]))
+
+    def shortlist(self, X: Rows, count: int) -> Indices:
+        """The features of X that correlate most with the answers. The labels have no say."""
+        rows = X.astype(np.float64) if is_sparse(X) else X - X.mean(axis=0, dtype=np.float64)
+        variances = mean_variance_axis(rows, axis=0)[1] if is_sparse(X) else rows.var(axis=0)
+        covariances = rows.T @ (self.own_answers - self.own_answers.mean(axis=0))
+        scores = np.sum(covariances**2, axis=1) / np.where(variances > 0, variances, np.inf)
+        return np.argsort(-scores, kind="stable")[:count]
 
 
 def thinned(model: BaseEstimator, X: Table | Rows) -> BaseEstimator:
@@ -112,17 +124,6 @@ def thinned(model: BaseEstimator, X: Table | Rows) -> BaseEstimator:
     few.set_params(**{"intercepts" if is_classifier(blend) else "intercept": constant})
     steps = make_pipeline(*parts.steps, few._adopt(members)).steps
     return TunedPipeline(steps, floor=getattr(model, "floor", None))
-
-
-def _batches(parts: Iterable[Rows]) -> Iterator[list[Rows]]:
-    batch: list[Rows] = []
-    for part in parts:
-        batch.append(part)
-        if sum(each.size for each in batch) >= _BATCH_VALUES:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
 
 
 def _stacked(parts: list[Rows]) -> Table | Rows:

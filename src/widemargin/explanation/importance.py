@@ -6,21 +6,16 @@ the columns, and is spent only on rows that the shuffle changes.
 """
 
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.table import Table
-from widemargin.explanation.effects import (
-    Effect,
-    WordEffect,
-    shortlist,
-    value_effects,
-    word_effects,
-)
+from widemargin.engine.rows import Floats
+from widemargin.explanation.effects import Effect, WordEffect, value_effect, word_effects
 from widemargin.explanation.held_out import HeldOut, thinned
-from widemargin.explanation.players import Floats, Indices, patches
+from widemargin.explanation.players import patches
+from widemargin.validation.folds import Indices
 
 # All empirical.
 _MOST_COLUMNS, _SHORTLIST = 100, 50
@@ -28,6 +23,9 @@ _PATCHES_ACROSS = 7
 _MOST_SHUFFLES, _MOST_ROWS_FOR_A_COLUMN = 4, 600
 _PILOT_SHARE = 0.15
 _COLUMNS_WITH_EFFECTS = 6
+
+_Column = tuple[str, Field, Indices]
+"""Its name, its field, and its places in the held-out rows, where a vector may take many."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +55,6 @@ class Importance:
     """For images, the importance of each pixel's patch as [y][x]."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Column:
-    name: str
-    field: Field
-    places: Indices
-    """In the held-out rows, where a vector may take many."""
-
-
 def measure_importance(
     held: HeldOut, schema: Schema | None, image: tuple[int, ...] | None, n_predictions: int
 ) -> Importance:
@@ -76,29 +66,26 @@ def measure_importance(
         rises, _ = _rises(held, groups, n_predictions)
         return Importance((), n_rows, heat_map=rises[patch].reshape(*image[:2], -1)[..., 0])
 
-    tried = _named_columns(held, schema) if schema else _bare_columns(held)
-    rises, errors = _rises(held, [column.places for column in tried], n_predictions)
-    found = [
-        ColumnImportance(column.name, float(rise), float(error))
-        for column, rise, error in zip(tried, rises, errors, strict=True)
-    ]
-    order = np.argsort(-rises, kind="stable")
-    leaders = {tried[at].places[0]: at for at in order if found[at].is_clear}
-    leaders = dict(islice(leaders.items(), _COLUMNS_WITH_EFFECTS))
-    fields = {place: tried[at].field for place, at in leaders.items()}
-    effects = value_effects(held, fields, int(np.clip(n_predictions / 150, 16, 64)))
-    for place, at in leaders.items():
-        words = word_effects(held, place) if fields[place].kind is Kind.TEXT else ()
-        found[at] = replace(found[at], effect=effects.get(place), words=words)
+    tried, found = _named_columns(held, schema) if schema else _bare_columns(held), []
+    rises, errors = _rises(held, [places for *_, places in tried], n_predictions)
+    n_clear, n_effect_rows = 0, int(np.clip(n_predictions / 150, 16, 64))
+    for at in np.argsort(-rises, kind="stable"):
+        name, field, places = tried[at]
+        column = ColumnImportance(name, float(rises[at]), float(errors[at]))
+        if column.is_clear and (n_clear := n_clear + 1) <= _COLUMNS_WITH_EFFECTS:
+            effect = value_effect(held, places[0], field, n_effect_rows)
+            words = word_effects(held, places[0]) if field.kind is Kind.TEXT else ()
+            column = replace(column, effect=effect, words=words)
+        found.append(column)
     n_columns = len(schema.features) if schema else held.X.shape[1]
-    return Importance(tuple(found[at] for at in order), n_rows, n_columns - len(tried))
+    return Importance(tuple(found), n_rows, n_columns - len(tried))
 
 
 def _bare_columns(held: HeldOut) -> list[_Column]:
     """All, or of many a shortlist, which is blind to those that act only in pairs."""
     width = held.X.shape[1]
-    tried = range(width) if width <= _MOST_COLUMNS else shortlist(held, held.X, _SHORTLIST)
-    return [_Column(f"column {at + 1}", Field(), np.array([at])) for at in tried]
+    tried = range(width) if width <= _MOST_COLUMNS else held.shortlist(held.X, _SHORTLIST)
+    return [(f"column {at + 1}", Field(), np.array([at])) for at in tried]
 
 
 def _named_columns(held: HeldOut, schema: Schema) -> list[_Column]:
@@ -109,14 +96,10 @@ def _named_columns(held: HeldOut, schema: Schema) -> list[_Column]:
     is_tried = np.array([field.kind in (Kind.TEXT, Kind.VECTOR) for field in fields])
     if len(ranked := np.flatnonzero(~is_tried)) > _MOST_COLUMNS:
         cells = np.nan_to_num(held.cells(ranked)) if is_table else held.X[:, starts[ranked]]
-        ranked = ranked[shortlist(held, cells, _SHORTLIST)]
+        ranked = ranked[held.shortlist(cells, _SHORTLIST)]
     is_tried[ranked] = True
-    return [
-        _Column(
-            schema.title(schema.feature_positions[at]), fields[at], np.arange(*starts[at : at + 2])
-        )
-        for at in np.flatnonzero(is_tried)
-    ]
+    titles, tried = [*map(schema.title, schema.feature_positions)], np.flatnonzero(is_tried)
+    return [(titles[at], fields[at], np.arange(*starts[at : at + 2])) for at in tried]
 
 
 def _rises(held: HeldOut, groups: list[Indices], n_predictions: int) -> tuple[Floats, Floats]:
@@ -147,10 +130,8 @@ def _sampled_rises(held: HeldOut, groups: list[Indices], sizes: Floats) -> tuple
         chances = np.minimum(size * own / own.sum(), 1)
         is_drawn = lots[changed] < chances
         samples.append((changed[is_drawn], chances[is_drawn]))
-    parts = (
-        held.swapped(rows[at], group, donors[at])
-        for group, (at, _) in zip(groups, samples, strict=True)
-    )
+    pairs = zip(groups, samples, strict=True)
+    parts = (held.swapped(rows[at], group, donors[at]) for group, (at, _) in pairs)
 
     def errors(answers: Floats, at: Indices) -> Floats:
         return np.asarray(held.weights[at] * np.sum((answers - targets[at]) ** 2, axis=1))

@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from sklearn.utils import gen_batches
 
-from widemargin.explanation.players import Floats, Indices, Players
+from widemargin.engine.rows import Floats
+from widemargin.explanation.players import Players
+from widemargin.validation.folds import Indices
 
 Evaluate = Callable[[Floats], Floats]
 """From rows to [row][function]."""
@@ -33,20 +35,13 @@ class Walks:
         self._arrivals = self._orders.argsort(axis=1)[:, players]
         self._bias = np.zeros((size[1], self._start_values.shape[1]))
 
-    @classmethod
-    def from_background(
-        cls, evaluate: Evaluate, background: Floats, players: Players, n_orders: int, seed: int
-    ) -> "Walks":
+    def centre(self, background: Floats, players: Players, seed: int) -> None:
         """So few starts stand for the background only roughly, and bias every row alike.
 
         True values average zero over the background, so the estimates' average there is that bias.
         """
-        starts = players.draw(background, n_orders // 2, seed)
-        walks = cls(evaluate, starts, players.of_feature, seed)
-        ends = players.draw(background, 2 * len(starts) * _CENTRING_ROUNDS, seed)
-        rounds = walks.values(ends.reshape(_CENTRING_ROUNDS, 2 * len(starts), -1))
-        walks._bias = np.mean(list(rounds), axis=0)
-        return walks
+        ends = players.draw(background, len(self._starts) * _CENTRING_ROUNDS, seed)
+        self._bias = np.mean([*self.values(ends.reshape(-1, *self._starts.shape))], axis=0)
 
     @property
     def base(self) -> Floats:

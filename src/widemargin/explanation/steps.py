@@ -1,15 +1,16 @@
 """A pipeline's transformers: those that keep the columns apart, and those that follow."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 from sklearn import preprocessing
-from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.feature_selection import SelectorMixin
@@ -19,17 +20,16 @@ from sklearn.pipeline import Pipeline
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.metric import MetricLearner
 from widemargin.columns.text import TextEncoder
-from widemargin.explanation.players import Floats, Sources
+from widemargin.engine.rows import Floats
+from widemargin.explanation.players import Sources
 from widemargin.model.vectorizers import takes_documents
 from widemargin.preprocessing import RangeScaler
 
 _COLUMNWISE = (
-    MetricLearner,
     RangeScaler,
     SelectorMixin,
     SimpleImputer,
-    TableEncoder,
-    TextEncoder,
+    TfidfTransformer,
     preprocessing.MaxAbsScaler,
     preprocessing.MinMaxScaler,
     preprocessing.OneHotEncoder,
@@ -41,8 +41,18 @@ _COLUMNWISE = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Mixing:
+class _UntraceableError(Exception):
+    """A step mixes its columns, or nothing shows that it does not."""
+
+
+class Traced(NamedTuple):
+    """A step that says from which of its inputs each output is made."""
+
+    transform: Callable[[Floats], Floats]
+    inputs: list[list[int]]
+
+
+class Mixing(NamedTuple):
     """The second half of a `MetricLearner` that mixes its columns."""
 
     matrix: Floats
@@ -54,69 +64,56 @@ class Mixing:
         return X @ np.linalg.pinv(self.matrix)
 
 
-def split_steps(steps: Sequence[BaseEstimator]) -> tuple[list[Any], list[Any]]:
-    """The leading steps whose every output can be traced to its columns, and the rest."""
-    parts = [part for step in steps for part in _halves(step)]
-    count = next((at for at, part in enumerate(parts) if not _is_columnwise(part)), len(parts))
-    return parts[:count], [unnamed(part) for part in parts[count:]]
-
-
-def trace_sources(steps: Sequence[BaseEstimator], columns: Sequence[int]) -> list[Sources]:
-    """For each output of columnwise steps, given the column of each input."""
+def split_steps(
+    steps: Sequence[Any], columns: Sequence[int]
+) -> tuple[list[Any], list[Any], list[Sources]]:
+    """The leading steps whose every output can be traced to its columns, the rest, and the sources
+    of each feature between the two. `columns` has the column of each input."""
     # The columns get names that no category or word can contain, and the steps name their outputs.
-    mark = uuid4().hex
-    names = [f"{mark}{column};" for column in columns]
-    for step in steps:
-        names = _names_out(step, names)
+    mark, leading = uuid4().hex, []
+    names, rest = [f"{mark}{column};" for column in columns], list(steps)
+    with suppress(_UntraceableError):
+        while rest:
+            if isinstance(step := rest[0], MetricLearner) and step._mixing is not None:
+                rest[:1] = copy(step), Mixing(np.asarray(step._mixing, np.float64))
+                rest[0]._mixing = None
+            names = _names_out(names, rest[0])
+            leading.append(rest.pop(0))
     found = re.compile(rf"{mark}(\d+);").findall
-    return [tuple(sorted(set(map(int, found(name))))) for name in names]
+    sources = [tuple(sorted(set(map(int, found(name))))) for name in names]
+    return leading, list(map(unnamed, rest)), sources
 
 
 def unnamed(step: Any) -> Any:
     """A copy that takes and gives bare arrays."""
     bare = copy(step)
     for name in ("feature_names_in_", "_sklearn_output_config"):
-        vars(bare).pop(name, None)
+        getattr(bare, "__dict__", {}).pop(name, None)
     return bare
 
 
-def _halves(step: BaseEstimator) -> Iterator[Any]:
-    if isinstance(step, MetricLearner) and step._mixing is not None:
-        warps = copy(step)
-        warps._mixing = None
-        yield from (warps, Mixing(np.asarray(step._mixing, np.float64)))
-    else:
-        yield step
-
-
-def _is_columnwise(step: Any) -> bool:
-    if isinstance(step, Pipeline):
-        return all(_is_columnwise(part) for _, part in step.steps)
-    if isinstance(step, ColumnTransformer):
-        return all(_is_columnwise(part) for part, _ in _branches(step))
-    if isinstance(step, preprocessing.FunctionTransformer):
-        return step.func is None
-    if isinstance(step, MetricLearner):
-        return step._mixing is None
-    is_known = isinstance(step, (*_COLUMNWISE, TfidfTransformer)) or takes_documents(step)
-    return is_known or getattr(step, "is_columnwise", False)
-
-
-def _names_out(step: Any, names: list[str]) -> list[str]:
-    if isinstance(step, Pipeline):
-        for _, part in step.steps:
-            names = _names_out(part, names)
-        return names
-    if isinstance(step, ColumnTransformer):
-        outputs = (_names_out(part, [names[at] for at in own]) for part, own in _branches(step))
-        return [name for branch in outputs for name in branch]
-    if isinstance(step, preprocessing.FunctionTransformer):
-        return names
+def _names_out(names: list[str], step: Any) -> list[str]:
+    match step:
+        case Traced():
+            return ["".join(names[at] for at in own) for own in step.inputs]
+        case Pipeline():
+            return reduce(_names_out, (part for _, part in step.steps), names)
+        case ColumnTransformer():
+            return [
+                output
+                for name, part, _ in step.transformers_
+                if part != "drop" and (own := step._transformer_to_input_indices[name])
+                for output in _names_out([names[at] for at in own], part)
+            ]
+        case preprocessing.FunctionTransformer(func=None):
+            return names
+        case TableEncoder() | TextEncoder():
+            return _encoder_names(step, names)
     if takes_documents(step):
         return names * len(step.get_feature_names_out())
-    if hasattr(step, "schema_"):
-        return _encoder_names(step, names)
-    return list(unnamed(step).get_feature_names_out(np.array(names, object)))
+    if isinstance(step, _COLUMNWISE) or (isinstance(step, MetricLearner) and step._mixing is None):
+        return list(unnamed(step).get_feature_names_out(np.array(names, object)))
+    raise _UntraceableError
 
 
 def _encoder_names(encoder: Any, names: list[str]) -> list[str]:
@@ -130,9 +127,3 @@ def _encoder_names(encoder: Any, names: list[str]) -> list[str]:
         fields[position] = replace(fields[position], name=names[place])
     renamed.schema_ = replace(schema, fields=tuple(fields))
     return list(renamed.get_feature_names_out())
-
-
-def _branches(step: ColumnTransformer) -> Iterator[tuple[BaseEstimator, list[int]]]:
-    for name, part, _ in step.transformers_:
-        if part != "drop" and (inputs := step._transformer_to_input_indices[name]):
-            yield part, inputs

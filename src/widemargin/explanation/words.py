@@ -1,19 +1,15 @@
 """From the contributions of a text's terms to those of its words."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from scipy import sparse
 
 from widemargin.data.fields import Kind, Schema
 from widemargin.data.frames import TableLike, apply_schema
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows
-from widemargin.explanation.players import Floats
-from widemargin.model.vectorizers import takes_documents
+from widemargin.engine.rows import Floats, Rows, canonical
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 """Japanese and Chinese, in which each character is taken for a word."""
@@ -21,67 +17,55 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _LONGEST_RUN = 5
 
 
-class TextColumn(NamedTuple):
-    position: int
-    texts: list[str]
-    as_rows: Callable[[list[str]], TableLike]
-    """Puts other texts in rows of their own."""
+class TextColumn:
+    """Its words, one row after another."""
 
-
-def text_columns(rows: TableLike, schema: Schema, first: BaseEstimator) -> Iterator[TextColumn]:
-    if takes_documents(first):
-        yield TextColumn(0, list(rows), list)
-    elif schema.columns_of(Kind.TEXT):
-        table = apply_schema(rows, schema)
-        for at, (field, texts) in enumerate(table.items()):
-            if field.kind is Kind.TEXT:
-                yield TextColumn(at, list(texts), partial(_with_texts, table, at))
-
-
-def split_words(text: str) -> list[str]:
-    return _WORD.findall(text)
-
-
-def word_values(
-    texts: Sequence[str], terms: Rows, encode: Callable[[list[str]], Rows]
-) -> list[Floats]:
-    """For each of `split_words`. `terms` is sparse, with each text's value for each of its terms.
-
-    A term's value is shared equally among the shortest runs of words that have the term.
-    """
-    spans = [[word.span() for word in _WORD.finditer(text)] for text in texts]
-    values = [np.zeros(len(each)) for each in spans]
-    features, unshared = (
-        np.split(a, terms.indptr[1:-1]) for a in (terms.indices, terms.data.copy())
-    )
-    for length in range(1, _LONGEST_RUN + 1):
-        rows = [
-            row for row, left in enumerate(unshared) if left.any() and len(spans[row]) >= length
+    def __init__(self, position: int, texts: Iterable[str], table: Table | None = None) -> None:
+        """Bare documents have no table."""
+        self.position, self._table = position, table
+        self._texts = texts = list(texts)
+        self._spans = [
+            (row, *word.span()) for row, text in enumerate(texts) for word in _WORD.finditer(text)
         ]
-        runs = [
-            texts[row][first[0] : last[1]]
-            for row in rows
-            for first, last in zip(spans[row], spans[row][length - 1 :], strict=False)
-        ]
-        if not runs:
-            break
-        has_term, start = encode(runs) != 0, 0
-        for row in rows:
-            own = has_term[start : (start := start + len(spans[row]) - length + 1)][
-                :, features[row]
-            ]
-            counts = np.asarray(own.sum(axis=0)).ravel()
-            shares = own @ (unshared[row] / np.maximum(counts, 1))
-            values[row] += np.convolve(shares, np.full(length, 1 / length))
-            unshared[row][counts > 0] = 0
-    return [own + left.sum() / max(len(own), 1) for own, left in zip(values, unshared, strict=True)]
+        self.rows = np.array([row for row, *_ in self._spans], np.intp)
+
+    def run(self, first: int, length: int = 1) -> str:
+        """Some words in a row, as the text has them."""
+        (row, start, _), (*_, end) = self._spans[first], self._spans[first + length - 1]
+        return self._texts[row][start:end]
+
+    def word_values(self, terms: Rows, encode: Callable[[TableLike], Rows]) -> Floats:
+        """`terms` is sparse, with each row's value for each of this column's terms.
+
+        A term's value is shared equally among the shortest runs of words that have the term.
+        """
+        rows, values, unshared = self.rows, np.zeros(len(self.rows)), canonical(terms)
+        for length in range(1, _LONGEST_RUN + 1):
+            firsts = np.flatnonzero(rows[length - 1 :] == rows[: max(len(rows) - length + 1, 0)])
+            if not len(firsts := firsts[abs(unshared).sum(axis=1)[rows[firsts]] > 0]):
+                break
+            runs, found = encode(self._as_rows([self.run(at, length) for at in firsts])).nonzero()
+            if len(runs):
+                entries = rows[firsts[runs]], found
+                counts = sparse.csr_array((np.ones(len(runs)), entries), unshared.shape)
+                shares = np.bincount(firsts[runs], unshared[entries] / counts[entries], len(rows))
+                values += np.convolve(shares, np.full(length, 1 / length))[: len(rows)]
+                unshared = unshared - unshared * (counts > 0)
+        return np.asarray(values + unshared.sum(axis=1)[rows] / np.bincount(rows)[rows])
+
+    def _as_rows(self, texts: list[str]) -> TableLike:
+        """The table's first row for each text, with no other text."""
+        if self._table is None:
+            return texts
+        table, blank = self._table[np.zeros(len(texts), np.intp)], np.full(len(texts), "", object)
+        cells = [blank if field.kind is Kind.TEXT else own for field, own in table.items()]
+        cells[self.position] = np.array(texts, object)
+        return Table(table.schema, tuple(cells))
 
 
-def _with_texts(table: Table, column: int, texts: list[str]) -> Table:
-    """The table's first row for each text, with no other text."""
-    cells = [
-        np.full(len(texts), "", object) if field.kind is Kind.TEXT else own
-        for field, own in table[np.zeros(len(texts), np.intp)].items()
-    ]
-    cells[column] = np.array(texts, object)
-    return Table(table.schema, tuple(cells))
+def text_columns(rows: TableLike, schema: Schema, *, are_documents: bool) -> list[TextColumn]:
+    if are_documents:
+        return [TextColumn(0, rows)]
+    positions = [at for at, field in enumerate(schema.features) if field.kind is Kind.TEXT]
+    table = apply_schema(rows, schema) if positions else rows
+    return [TextColumn(at, table.columns[at], table) for at in positions]

@@ -6,16 +6,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from widemargin.columns.metric import MetricLearner
 from widemargin.engine.machine import class_pairs
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Floats, Rows
 from widemargin.svm.base import SupportVectorMachine
-
-Floats = NDArray[np.float64]
 
 
 def fitted_steps(model: BaseEstimator) -> Iterator[BaseEstimator]:
@@ -75,6 +73,13 @@ def worst_pairs(values: Floats, n_classes: int) -> Floats:
     table = np.full((len(values), n_classes, n_classes), np.inf)
     table[:, first, second], table[:, second, first] = values, -values
     return np.asarray(table.min(axis=2))
+
+
+def principal_axes(pca: BaseEstimator) -> Floats:
+    """[feature][component]: the matrix by which a PCA multiplies its centred rows."""
+    deviations = np.sqrt(pca.explained_variance_) if pca.whiten else np.ones(1)
+    axes = pca.components_.T / deviations.clip(min=np.finfo(deviations.dtype).eps)
+    return np.asarray(axes, np.float64)
 
 
 def weight_names(estimator: BaseEstimator) -> list[str]:

@@ -53,8 +53,7 @@ class Model:
 
     @cached_property
     def expansion(self) -> Expansion | None:
-        """The estimator's decision values or predictions, if they are a sum of kernel values. The
-        vectors of a linear model are its weights."""
+        """The estimator's decision values or predictions, if they are a sum of kernel values."""
         estimator = self.estimator
         if isinstance(estimator, SupportVectorMachine) and not callable(estimator.kernel):
             return estimator._fitted_machine()._expansion
@@ -62,10 +61,7 @@ class Model:
             return estimator._expansion
         if not isinstance(estimator, LinearMachine | LinearClassifierMixin | LinearModel):
             return None
-        weights = np.atleast_2d(dense(estimator.coef_))
-        intercept = np.zeros(len(weights)) + estimator.intercept_
-        each_alone = sparse.eye_array(len(weights), format="csr")
-        return Expansion(Kernel("linear"), weights, each_alone, intercept)
+        return linear_expansion(np.atleast_2d(dense(estimator.coef_)), estimator.intercept_)
 
     @cached_property
     def members(self) -> list["Model"]:
@@ -123,3 +119,9 @@ class Model:
         """The categories that so many training rows had that a file may spell them out."""
         parts = {id(part): part for leaf in self.leaves() for part in leaf.parts}
         return {level for part in parts.values() for level in getattr(part, "_common_levels", ())}
+
+
+def linear_expansion(weights: NDArray[np.float64], intercept: Any) -> Expansion:
+    """Each function has one vector: its weights."""
+    each_alone = sparse.eye_array(len(weights), format="csr")
+    return Expansion(Kernel("linear"), weights, each_alone, np.zeros(len(weights)) + intercept)
