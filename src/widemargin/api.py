@@ -63,6 +63,7 @@ def tune(
     positive: object = None,
     time: float | str | None = None,
     blend: bool = True,
+    compact: bool = False,
     family: str | Iterable[str] | None = None,
     kernel: str | Iterable[str] | None = None,
     C: float | Iterable[float] | None = None,
@@ -148,8 +149,10 @@ def tune(
     time : float or str, optional
         End within so many seconds, or a time such as "5m", with the best model so far.
     blend : bool
-        Whether a table's model may be a blend, where that scores better than any one candidate.
-    family : {"svm", "ridge", "linear", "knn"} or a list, optional
+        Whether a table's model may be a blend of its candidates.
+    compact : bool
+        Whether a table's model must be small and hold no training row, at some cost in accuracy.
+    family : {"svm", "ridge", "linear", "knn", "table"} or a list, optional
         The families to search.
     kernel, C, alpha, gamma, degree, coef0, epsilon, neighbors : a value or a list, optional
         Each replaces that option's default range. Only the families that take the named

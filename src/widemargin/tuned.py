@@ -1,6 +1,6 @@
 """`tune` as scikit-learn estimators."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -134,6 +134,14 @@ class TunedRegressor(RegressorMixin, _Tuned):
     __doc__ = "Runs `tune` in `fit`, and predicts with the model that it finds." + _PARAMETERS
     _task = "regression"
 
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The values, and with `return_std` the standard deviations of their errors too."""
+        return tuple(self._ask("predict", X, True)) if return_std else super().predict(X)
+
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray[np.float64]:
         """A low and a high end for each row. They hold the value of this share of new rows."""
         return self._ask("predict_interval", X, level)
+
+    def predict_quantiles(self, X: ArrayLike, levels: Sequence[float]) -> NDArray[np.float64]:
+        """A column for each level: the value that this share of such rows lies below."""
+        return self._ask("predict_quantiles", X, levels)

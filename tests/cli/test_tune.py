@@ -15,7 +15,7 @@ def test_the_folder_holds_the_whole_result(run):
     record = json.loads(Path("runs/1/results.json").read_text())
     assert record.items() >= summary.items()
     assert record["format_version"] == 1
-    assert {c["family"] for c in record["candidates"]} == {"laplacian-ridge", "matern-ridge", "rbf"}
+    assert {c["family"] for c in record["candidates"]} == {"table"}
     assert summary["best_params"] in [c["params"] for c in record["candidates"]]
     assert "<html" in Path("runs/1/report.html").read_text()
 

@@ -9,7 +9,6 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.pipeline import Pipeline
 
 from widemargin import TableEncoder, load_model, save_model, tune
-from widemargin.report.summary import Summary
 from widemargin.search.evaluator import Evaluator
 from widemargin.tuning import run
 from widemargin.tuning.families import MODELS
@@ -19,8 +18,6 @@ from widemargin.tuning.tables import TablePlan
 
 @pytest.fixture(autouse=True)
 def small_plan(monkeypatch):
-    options = {}
-
     def table_plan(problem):
         if problem.options.choices:
             return None
@@ -34,10 +31,9 @@ def small_plan(monkeypatch):
             settings.append(
                 PipelineSetting.of(MODELS["knn"], neighbors=9, scale="range", target="log")
             )
-        return TablePlan(tuple(settings), **{"folds": 3} | options)
+        return TablePlan(tuple(settings), folds=3)
 
     monkeypatch.setattr(run, "table_plan", table_plan)
-    return options
 
 
 def values(n_rows=240, seed=0):
@@ -91,15 +87,6 @@ def test_a_rare_class_is_found_where_the_metric_counts_it():
     with pytest.warns(UserWarning, match="imbalanced"):
         model = tune(X[kept], y[kept], metric="balanced_accuracy").model
     assert model.predict(X[~kept]).mean() > 0.6
-
-
-def test_a_plan_may_choose_on_a_sample(small_plan):
-    small_plan.update(most_rows=150)
-    result = tune(*values(400))
-    assert (len(result.fold_scores), result.best.n_rows, result.n_samples) == (3, 150, 400)
-    assert "chosen and scored on a sample of 150" in " ".join(result.notes)
-    assert "of 150 of the training rows" in Summary(result).scores[0][2]
-    assert len(tune(*values(400), folds=5).fold_scores) == 5
 
 
 def test_named_options_search_without_a_blend():

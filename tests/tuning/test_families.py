@@ -66,7 +66,7 @@ class Penalised(TransformerMixin, BaseEstimator):
 
 
 def test_behind_a_view_alpha_multiplies_the_learnt_one(monkeypatch):
-    monkeypatch.setattr(View, "__call__", lambda *_: [Penalised()])
+    monkeypatch.setattr(View, "steps", lambda *_: [Penalised()])
     result = tune(X, Y, cv=FOLDS, view="smooth", alpha=3)
     peer = KernelRidge(3 * 0.08, kernel="matern", gamma=1, fit_intercept=True)
     assert result.fold_scores == pytest.approx(cross_val_score(peer, X, Y, cv=FOLDS), 1e-3)

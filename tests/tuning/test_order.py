@@ -106,15 +106,28 @@ def test_bad_input_names_its_cause(options, cause):
         tune(FRAME, WALK, neighbors=3, **options)
 
 
-def test_an_ordered_table_is_also_tried_without_its_trends():
+def test_an_encoder_can_leave_out_its_trends():
     X, sales = FRAME[:80], FRAME["x"][:80] + WALK[:80]
     names = list((encoder := KernelEncoder(regression=True).fit(X, sales)).get_feature_names_out())
     expected = encoder.transform(X) * np.not_equal(names, "sold on:trend")
     np.testing.assert_array_equal(
         encoder.set_params(trends=False).fit_transform(X, sales), expected
     )
-    tried = {
-        (c.params.get("view"), c.params.get("alpha"))
-        for c in tune(X, sales, order=2, folds=2).candidates
-    }
-    assert tried >= {("cycles", 64), ("thresholds", 1)}
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "linear"}], ids=str)
+def test_a_trend_goes_on_past_the_last_date(options):
+    rng, days = np.random.default_rng(0), np.arange(400)
+    X = pd.DataFrame({"day": np.datetime64("2022-01-01") + days, "x": rng.normal(size=400)})
+    y = 0.5 * days + 5 * X["x"] + 3 * rng.normal(size=400)
+    model = tune(X[:280], y[:280], order="day", **options).model
+    assert model.score(X[280:], y[280:]) > 0.85
+
+
+def test_growth_that_multiplies_is_followed_on_a_log_scale():
+    rng, days = np.random.default_rng(0), np.arange(400)
+    X = pd.DataFrame({"day": np.datetime64("2022-01-01") + days, "x": rng.normal(size=400)})
+    y = np.exp(days / 100 + 0.2 * X["x"] + 0.05 * rng.normal(size=400))
+    result = tune(X[:300], y[:300], test=(X[300:], y[300:]))
+    assert result.best_params["target"] == "log"
+    assert result.test_score > 0.9

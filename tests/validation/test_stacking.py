@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, QuantileRegressor
 
+from widemargin.validation import stacking
 from widemargin.validation.formulas import softmax
 from widemargin.validation.metrics import METRICS
 from widemargin.validation.scores import Scores
@@ -26,6 +27,12 @@ def member(truth, response, n_splits=3):
     )
 
 
+@pytest.fixture
+def no_prior(monkeypatch):
+    monkeypatch.setattr(stacking, "_SHARE_PRIOR", 1e6)
+
+
+@pytest.mark.usefixtures("no_prior")
 def test_two_classes_are_blended_as_logistic_regression_would():
     truth = (NOISE[0] + NOISE[1] + NOISE[2] > 1) * 1
     members = [member(truth, response) for response in (NOISE[0], 100 * NOISE[1], -NOISE[0])]
@@ -36,6 +43,7 @@ def test_two_classes_are_blended_as_logistic_regression_would():
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
+@pytest.mark.usefixtures("no_prior")
 def test_values_are_blended_by_non_negative_least_squares():
     truth = 5 + 2 * NOISE[0] + NOISE[1] - NOISE[2] + NOISE[3]
     stack = fit_stack([member(truth, response) for response in NOISE[:3]], Task(METRICS["rmse"]))
@@ -43,6 +51,30 @@ def test_values_are_blended_by_non_negative_least_squares():
     np.testing.assert_allclose(
         [*stack.weights, 0, *stack.intercepts], [*peer.coef_, peer.intercept_]
     )
+
+
+@pytest.mark.usefixtures("no_prior")
+def test_the_absolute_error_is_least_under_its_metric():
+    truth = 2 * NOISE[0] + NOISE[1] + np.exp(NOISE[2])
+    stack = fit_stack([member(truth, response) for response in NOISE[:2]], Task(METRICS["mae"]))
+    peer = QuantileRegressor(alpha=0).fit(NOISE[:2].T, truth)
+    expected = [*peer.coef_, peer.intercept_]
+    assert [*stack.weights, *stack.intercepts] == pytest.approx(expected, abs=0.02)
+
+
+def test_members_that_the_rows_cannot_tell_apart_are_averaged():
+    truth, responses = NOISE[0] + NOISE[1], NOISE[0] + NOISE[2:] / 100
+    stack = fit_stack([member(truth, response) for response in responses], Task(METRICS["rmse"]))
+    assert stack.shares == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+def test_scores_that_are_probabilities_are_linked_to_them():
+    random = np.random.default_rng(0)
+    shares = random.dirichlet([0.3] * 4, N)
+    truth = np.argmax(np.log(shares) + random.gumbel(size=shares.shape), axis=1)
+    scores = replace(member(truth, NOISE[0]), outputs=shares)
+    found = fit_stack([scores], Task(METRICS["log_loss"])).probabilities([scores])
+    assert np.abs(found - shares).mean() < 0.025  # It is 0.047 without the link.
 
 
 @pytest.mark.parametrize("n_splits", [1, 3])

@@ -34,27 +34,28 @@ def train(
     from widemargin.model.file import write_model
     from widemargin.model.steps import fitted_steps
     from widemargin.report.notation import duration
-    from widemargin.tuning.clock import Clock, fit_work
+    from widemargin.tuning.clock import Clock
     from widemargin.tuning.pipelines import PipelineSetting
     from widemargin.tuning.posing import pose, require_room, require_rows
+    from widemargin.tuning.tables import named_members
 
     asked = Options.parse(flags | {"probability": probability})
     check_output_file(out, (train, train_labels), MODEL)
     _, data, asked = read_training(context, train, train_labels, asked)
     problem = pose(data, asked)
-    setting, layout, task = PipelineSetting.named(problem), stored_layout(problem), problem.task
+    setting = next(iter(named_members(problem)), None) or PipelineSetting.named(problem)
+    layout, task = stored_layout(problem), problem.task
     if probability and task.is_regression:
         raise InputError("--probability is for classes, but this is regression. Leave it out.")
     if probability and setting.gives == "scores":
-        title = setting.model.title
-        raise InputError(f"{title} gets its probabilities from folds. Use tune for them.")
+        raise InputError(f"{setting.title} gets its probabilities from folds. Use tune for them.")
     n_samples, n_features = problem.X.shape
     require_rows(problem, n_samples)
-    require_room(problem, setting.model.score_bytes)
+    require_room(problem, setting.bytes_needed(problem))
     tell(note for note in problem.notes if note.text not in data.notes)
 
     start = time.perf_counter()
-    with progress_bar() as show, Clock(show).stage("Fitting", fit_work(n_samples)):
+    with progress_bar() as show, Clock(show).stage("Fitting", setting.work(n_samples)):
         model = setting.fit(problem, probability=probability)
     seconds = time.perf_counter() - start
     summary = {
@@ -69,7 +70,7 @@ def train(
         return
     kind = f"{len(task.classes):,} classes" if task.classes else task.name
     facts = {
-        "Model": describe(setting.model.title, setting.params),
+        "Model": describe(setting.title, setting.params),
         "Data": f"{counted(n_samples, 'row')} of {counted(n_features, 'feature')}, {kind}",
     }
     *_, machine = fitted_steps(model)

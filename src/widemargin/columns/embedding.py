@@ -26,7 +26,7 @@ Pullback = Callable[[Floats], Floats]
 _WEIGHT_PRIOR = 1.0
 _MIXING_PRIOR = 0.3
 _MIXING_RATE = 0.7
-_MOST_MIXED_COLUMNS = 200
+MOST_MIXED_COLUMNS = 200
 _FIRST_DISTANCE = 0.7
 """About the mean distance between two rows, before any learning."""
 _CATEGORY_DISTANCE = 1.5
@@ -100,7 +100,7 @@ class Embedding:
         self._bends = flexible((n_columns, 2 * n_bins), geometry.bend_prior, 1, 2.0 * bin_counts)
         self.parameters = [self._scale, self._weights, self._bends]
         self._mixing = None
-        if geometry.mixes and n_columns <= _MOST_MIXED_COLUMNS:
+        if geometry.mixes and n_columns <= MOST_MIXED_COLUMNS:
             unit, sizes = n_columns**-0.5, np.full(n_columns, n_columns)
             shape = (n_columns, n_columns)
             self._mixing = flexible(shape, _MIXING_PRIOR * unit, _MIXING_RATE * unit, sizes)

@@ -95,11 +95,17 @@ class KernelEncoder(TableEncoder):
         self._means = [LevelMeans.fit(*pair, targets) for pair in self._many_levelled(table)]
         return table, targets
 
+    def trend_columns(self) -> tuple[int, ...]:
+        """The positions of the dates' trends among the outputs."""
+        n_dates = len(self._dates.spans)
+        first = sum(field.size for field in self.schema_.features if field.kind.is_numeric)
+        features = self._dates.transform([np.empty(0)] * n_dates, [""] * n_dates)
+        return tuple(at for at, (name, _) in enumerate(features, first) if name == ":trend")
+
     def _numbers(self, table: Table) -> NDArray[np.float64]:
-        numbers, n_dates = super()._numbers(table), len(self._dates.spans)
-        names = [name for name, _ in self._dates.transform([np.empty(0)] * n_dates, [""] * n_dates)]
+        numbers = super()._numbers(table)
         if not self.trends:
-            numbers[:, [at - len(names) for at, name in enumerate(names) if name == ":trend"]] *= 0
+            numbers[:, list(self.trend_columns())] *= 0
         return numbers
 
     def _category_columns(self) -> list[int]:
@@ -123,7 +129,8 @@ class KernelEncoder(TableEncoder):
         return [categorical[at] for at in self._many]
 
     def _unlabelled_blocks(self, table: Table) -> list[NDArray[Any]]:
-        return [*super()._blocks(table), np.isnan(self._numbers(table)[:, self._gapped])]
+        gaps = [np.isnan(self._numbers(table)[:, self._gapped])] if len(self._gapped) else []
+        return [*super()._blocks(table), *gaps]
 
     def _blocks(self, table: Table) -> list[NDArray[Any]]:
         pairs = zip(self._means, self._many_levelled(table), strict=True)

@@ -46,7 +46,7 @@ class LeftOut:
 
     @cached_property
     def _covariance(self) -> Floats:
-        return symmetric_inverse(self.inverse * self.together)
+        return symmetric_inverse(self.inverse * np.asarray(self.together))
 
 
 class Loss(Protocol):

@@ -30,8 +30,8 @@ from widemargin.estimator import Estimator, Flag, Seed
 from widemargin.state import State, checked, checked_queries, input_state, restore_input
 
 # All empirical.
-_N_BINS = 16
-_FEWEST_STEPS, _MOST_STEPS = 32, 100
+_FEWEST_BINS, _MOST_BINS, _ROWS_IN_A_BIN = 16, 32, 250
+_FEWEST_STEPS, _MOST_STEPS, _ROWS_FOR_A_STEP = 32, 250, 80
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 30_000, 2**22, 2_000
 """Of the sample from which batches are drawn."""
 LEAST_WEIGHT = 1e-6
@@ -61,7 +61,7 @@ class MetricLearner(TransformerMixin, Estimator):
     flexibility : float, default=1.0
         How far the functions may depart from equal weights. Lower suits noisier labels.
     n_steps : int, default=None
-        The number of gradient steps, each on 384 rows. None is from 32 to 100, by the rows' number.
+        The number of gradient steps, each on 384 rows. None is from 32 to 250, by the rows' number.
     random_state : int, RandomState or None, default=0
         Draws the batches.
 
@@ -116,11 +116,13 @@ class MetricLearner(TransformerMixin, Estimator):
         self.columns_ = np.flatnonzero(varies) if varies.any() else np.arange(1)
         table = table[:, self.columns_]
         targets, frequencies, loss = self._objective(labels[sample])
-        n_steps = _default_steps(len(table)) if self.n_steps is None else self.n_steps
+        n_bins = int(np.clip(len(table) // _ROWS_IN_A_BIN, _FEWEST_BINS, _MOST_BINS))
+        n_steps = int(np.clip(len(table) // _ROWS_FOR_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
+        n_steps = n_steps if self.n_steps is None else self.n_steps
 
         # Small products gain nothing from threads, and would round differently with their number.
         with blas_threads(1):
-            self._bins = Bins.at_quantiles(table, frequencies, _N_BINS)
+            self._bins = Bins.at_quantiles(table, frequencies, n_bins)
             rows = self._bins.locate(table, np.float32)
             embedding = Embedding(self._bins, rows, geometry, self.flexibility)
             examples = Examples(rows, targets, weights, groups)
@@ -203,8 +205,3 @@ def standardised(columns: Floats) -> Floats:
 def _sample(n_rows: int, n_columns: int, random: np.random.RandomState) -> NDArray[np.intp]:
     size = np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS)
     return np.arange(n_rows) if n_rows <= size else np.sort(random.permutation(n_rows)[:size])
-
-
-def _default_steps(n_rows: int) -> int:
-    """Enough to draw each row about four times."""
-    return int(np.clip(n_rows // 100, _FEWEST_STEPS, _MOST_STEPS))

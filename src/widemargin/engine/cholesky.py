@@ -57,7 +57,7 @@ def _lapack(name: str, matrix: Matrix, *arguments: int | Matrix) -> int:
 def _routine(name: str, n_arguments: int) -> Callable[..., None]:
     from scipy.linalg import cython_lapack
 
-    capsule, python = cython_lapack.__pyx_capi__[name], ctypes.pythonapi  # type: ignore[attr-defined]
+    capsule, python = cython_lapack.__pyx_capi__[name], ctypes.pythonapi  # type: ignore[literal-required]
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", python))
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     address = pointer_of(("PyCapsule_GetPointer", python))(capsule, name_of(capsule))

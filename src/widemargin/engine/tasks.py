@@ -24,10 +24,13 @@ _SECONDS_BETWEEN_REPORTS = 0.05
 
 
 def in_threads(
-    function: Callable[..., T], arguments: Arguments, n_jobs: int | None = None
+    function: Callable[..., T], arguments: Arguments, n_jobs: int | None = None, count: int = 0
 ) -> Generator[T]:
-    """Run on a pool of threads. Ctrl-C or the listener stops each task at its next report."""
-    count, stopped = length_hint(arguments), Event()
+    """Run on a pool of threads. Ctrl-C or the listener stops each task at its next report.
+
+    `count` is the number of tasks, if `arguments` cannot tell.
+    """
+    count, stopped = count or length_hint(arguments), Event()
     threads = min(thread_count(n_jobs), count or 2**31)
     if threads == 1:
         for number, each in enumerate(arguments):

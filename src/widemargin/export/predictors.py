@@ -13,10 +13,10 @@ from widemargin.export.inputs import Features
 from widemargin.export.kernels import expansion_values
 from widemargin.export.parts import check_votes
 from widemargin.export.table import table_values
-from widemargin.model.blend import SOFTPLUS_TAIL
 from widemargin.model.structure import Model
 from widemargin.ridge.table import TableMachine
 from widemargin.svm.base import SupportVectorMachine
+from widemargin.validation.formulas import SOFTPLUS_TAIL
 from widemargin.validation.rule import Rule
 
 

@@ -6,19 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.model.steps import class_scores, each_transformed, weight_argument
 from widemargin.model.target import TransformedTarget
 from widemargin.state import State
-from widemargin.validation.formulas import softmax
+from widemargin.validation.formulas import log_softplus, softmax
 
 Floats = NDArray[np.float64]
-
-SOFTPLUS_TAIL = -18.0
-"""Below it, log(softplus(z)) is z to within 1e-8."""
 
 
 class Blend(BaseEstimator):
@@ -126,9 +123,7 @@ class BlendClassifier(ClassifierMixin, Blend):
         sums: Floats = self._weighted_sum(X) + np.asarray(self.intercepts)
         if self.power is None:
             return sums
-        softened = np.log(np.logaddexp(0, np.maximum(sums, SOFTPLUS_TAIL)))
-        softened += np.minimum(sums - SOFTPLUS_TAIL, 0)
-        return np.asarray(self.power * softened + np.asarray(self.biases))
+        return np.asarray(self.power * log_softplus(sums) + np.asarray(self.biases))
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         super()._adopt(fitted)
@@ -166,3 +161,32 @@ class BlendRegressor(RegressorMixin, Blend):
     def predict(self, X: ArrayLike) -> Floats:
         """One value for each row."""
         return self._weighted_sum(X) + self.intercept
+
+
+def blended(
+    members: Sequence[Pipeline], weights: Sequence[float], intercepts: Sequence[float], **link: Any
+) -> Pipeline:
+    """Of fitted members. One that is an average gives its own members in its place, and the steps
+    that all share come first."""
+    chains: list[list[BaseEstimator]] = []
+    shares: list[float] = []
+    for member, weight in zip(members, weights, strict=True):
+        average = member[-1] if isinstance(member[-1], Blend) else None
+        for own in average.estimators_ if average else [make_pipeline(member[-1])]:
+            chains.append([*list(member)[:-1], *(own if isinstance(own, Pipeline) else [own])])
+        shares += [weight * share for share in (average.weights if average else [1])]
+    common = []
+    while all(len(chain) > 1 and chain[0] is chains[0][0] for chain in chains):
+        common.append(chains[0][0])
+        chains = [chain[1:] for chain in chains]
+    fitted = [joined(chain) for chain in chains]
+    if len(intercepts) == 1:
+        return make_pipeline(
+            *common, BlendRegressor(clone(fitted), shares, *intercepts)._adopt(fitted)
+        )
+    blend = BlendClassifier(clone(fitted), shares, list(intercepts), **link)
+    return make_pipeline(*common, blend._adopt(fitted))
+
+
+def joined(steps: Sequence[BaseEstimator]) -> BaseEstimator:
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]

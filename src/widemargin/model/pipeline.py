@@ -4,6 +4,7 @@ turns its scores into answers."""
 import warnings
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import asdict, replace
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
@@ -22,21 +23,25 @@ from sklearn.base import (
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
-from widemargin.data.fields import Schema
+from widemargin.data.fields import Kind, Schema
 from widemargin.data.frames import TableLike, apply_schema
 from widemargin.data.summary import Novelties
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.rows import Rows, dense, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.blend import BlendClassifier
 from widemargin.model.steps import class_scores, fitted_steps, transformed
 from widemargin.model.structure import Model
 from widemargin.model.vectorizers import takes_documents
+from widemargin.ridge.table import TableMachine
 from widemargin.state import State, checked
-from widemargin.validation.conformal import Conformal
+from widemargin.validation.conformal import Conformal, Predictive
 from widemargin.validation.rule import Rule, logarithms
+from widemargin.validation.spread import Spread
 
 Floats = NDArray[np.float64]
+
+_MOST_SPREAD_COLUMNS = 1000
 
 WHERE_ERRORS_ARE_KEPT = (
     "unless time runs out, one of two classes has a single row, or rows times classes pass 2^20"
@@ -167,8 +172,15 @@ class TunedPipeline(Pipeline):
         return hasattr(self[-1], "decision_function") and not isinstance(self[-1], BlendClassifier)
 
     @_last_step_has("predict")
-    def predict(self, X: TableLike, **params: object) -> NDArray[Any]:
-        """Each row's label by the rule, or its value."""
+    def predict(self, X: TableLike, return_std: bool = False, **params: object) -> Any:
+        """Each row's label by the rule, or its value.
+
+        With `return_std`, the values and the standard deviations of their errors.
+        """
+        if return_std and not self.is_plain:
+            predictive = self.predictive(X)
+            return predictive.predicted, predictive.std
+        params |= {"return_std": True} if return_std else {}
         features = self._features(X)
         if self.rule:
             return np.asarray(self.classes_[self._codes(features)])
@@ -194,7 +206,12 @@ class TunedPipeline(Pipeline):
     @available_if(is_regressor)
     def predict_interval(self, X: TableLike, level: float = 0.9) -> Floats:
         """A low and a high end for each row. They hold the value of this share of new rows."""
-        return self._conformal().intervals(self.predict(X), level, self.floor)
+        return self.predictive(X).intervals(level)
+
+    @available_if(is_regressor)
+    def predict_quantiles(self, X: TableLike, levels: Sequence[float]) -> Floats:
+        """A column for each level: the value that this share of such rows lies below."""
+        return self.predictive(X).quantiles(np.ravel(levels).tolist())
 
     @available_if(is_classifier)
     def predict_set(self, X: TableLike, level: float = 0.9) -> NDArray[np.bool]:
@@ -225,19 +242,23 @@ class TunedPipeline(Pipeline):
             input_features = getattr(self, "feature_names_in_", None)
         return super().get_feature_names_out(input_features)
 
-    def _rows(self, X: TableLike) -> Any:
-        """As the first step takes them."""
-        schema, first = self.schema_, self.steps[0][1]
-        if schema is None or is_sparse(X):
+    def _read(self, X: TableLike) -> Any:
+        """As in training, with their gaps."""
+        schema = self.schema_
+        if schema is None or is_sparse(X) or schema.takes_as_it_is(X):
             return X
-        if schema.takes_as_it_is(X):
-            return model_rows(X, self.feature_means_)
         table = apply_schema(X, schema)
         if table is not X and len(table) > 1:
             (novelties := Novelties(schema)).add(table)
             for warning in novelties.warnings():
-                warnings.warn(warning, stacklevel=3)
-        rows = model_rows(table, self.feature_means_)
+                warnings.warn(warning, stacklevel=4)
+        return table
+
+    def _rows(self, X: TableLike) -> Any:
+        """As the first step takes them."""
+        if self.schema_ is None or is_sparse(X):
+            return X
+        rows, first = model_rows(self._read(X), self.feature_means_), self.steps[0][1]
         needs_names = hasattr(first, "feature_names_in_") and not hasattr(first, "schema_")
         if needs_names and not isinstance(X, np.ndarray | Table):
             return pa.table(list(np.asarray(rows).T), list(first.feature_names_in_))
@@ -252,6 +273,23 @@ class TunedPipeline(Pipeline):
             return np.asarray(self.classes_.searchsorted(self[-1].predict(features)))
         return rule.decide(self[-1].predict_proba(features))
 
+    def predictive(self, X: TableLike, predicted: Floats | None = None) -> Predictive:
+        """The distribution of each row's value. It takes the first member that has a variance."""
+        conformal, model, variance = self._conformal(), Model.of(self), None
+        if is_classifier(self):
+            raise InputError("return_std is for values. For classes, use predict_proba.")
+        rows = self._read(X)
+        predicted = self.predict(rows) if predicted is None else predicted
+        if self.schema_ is None and model.schema and not is_sparse(rows):
+            rows = apply_schema(rows, model.schema)
+        for leaf in model.leaves():
+            if isinstance(machine := leaf.estimator, TableMachine) and machine.kernel:
+                features = transformed(self._rows(rows), leaf.steps)
+                variance = machine.variance(np.asarray(features, np.float64))
+                break
+        floor = -np.inf if self.floor is None else self.floor
+        return conformal.distribution(predicted, plain_columns(rows)[0], variance, floor)
+
     def _conformal(self) -> Conformal:
         if self.conformal_ is None:
             raise InputError(
@@ -261,7 +299,7 @@ class TunedPipeline(Pipeline):
         return self.conformal_
 
     def _fitted_state(self) -> State:
-        conformal = self.conformal_ and vars(self.conformal_)
+        conformal = self.conformal_ and asdict(self.conformal_)
         return {"conformal": conformal, "training_rows": self.training_rows_}
 
     def _restore(self, state: State) -> None:
@@ -271,11 +309,10 @@ class TunedPipeline(Pipeline):
             raise ValueError("its rule does not fit its task")
         if state["training_rows"] is not None:
             self.training_rows_ = checked(state, "training_rows", (None,), "i")
-        if (parts := state["conformal"]) is not None:
-            errors, centres = (checked(parts, key, (None,)) for key in ("errors", "centres"))
-            if not len(errors) or is_classifier(self) == bool(len(centres)):
+        if state["conformal"] is not None:
+            self.conformal_ = _restored_conformal(state["conformal"])
+            if is_classifier(self) == bool(len(self.conformal_.centres)):
                 raise ValueError("its conformal errors do not fit its task")
-            self.conformal_ = Conformal(errors, centres, checked(parts, "scales", centres.shape))
 
     def __getitem__(self, index: int | str | slice) -> Any:
         part = super().__getitem__(index)
@@ -321,3 +358,39 @@ def model_rows(rows: Table | Rows, means: Sequence[float] | None) -> Table | Row
     if means and isinstance(rows, np.ndarray) and rows.size and np.isnan(rows.min()):
         return np.where(np.isnan(rows), np.array(means, rows.dtype), rows)
     return rows
+
+
+def plain_columns(rows: Table | Rows) -> tuple[Floats, list[bool]]:
+    """The columns as `Spread` takes them, and whether each has levels. Wide rows give none."""
+    if isinstance(rows, Table) and not rows.schema.is_numeric:
+        items = [(field.kind, column) for field, column in rows.items() if column.ndim == 1]
+        columns = [
+            np.where(c < 0, np.nan, c) if kind is Kind.CATEGORY else c
+            for kind, c in items
+            if kind is not Kind.TEXT
+        ]
+        are_levels = [kind is Kind.CATEGORY for kind, _ in items if kind is not Kind.TEXT]
+        return np.column_stack([np.empty((len(rows), 0)), *columns]), are_levels
+    n_rows, width = np.shape(rows)
+    if width > _MOST_SPREAD_COLUMNS:
+        return np.empty((n_rows, 0)), []
+    return np.asarray(dense(rows), np.float64), [False] * width
+
+
+def _restored_conformal(state: State) -> Conformal:
+    errors, centres = (checked(state, key, (None,)) for key in ("errors", "centres"))
+    if not len(errors):
+        raise ValueError("it has no conformal errors")
+    conformal = Conformal(errors, centres, checked(state, "scales", centres.shape))
+    if (spread := state.get("spread")) is None:
+        return conformal
+    columns, width = checked(spread, "columns", (None,), "i"), len(spread["low"])
+    if not np.isin(columns, range(width)).all():
+        raise ValueError("its errors depend on columns that it does not have")
+    curves = (checked(spread, key, (len(columns), None)) for key in ("centres", "scales"))
+    limits = (
+        checked(spread, key, (width,), "fb")
+        for key in ("low", "high", "units", "effects", "had_gaps")
+    )
+    residuals = checked(state, "residuals", errors.shape)
+    return replace(conformal, residuals=residuals, spread=Spread(columns, *curves, *limits))

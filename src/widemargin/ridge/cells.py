@@ -33,8 +33,8 @@ from widemargin.state import State, checked
 
 # All empirical.
 MOST_EXACT_ROWS = 4000
-_MOST_CELL_ROWS = 2000
-_N_LANDMARKS = 512
+_MOST_CELL_ROWS = 1600
+_N_LANDMARKS = 384
 _LEAST_FLOAT32_PENALTY = 5e-7
 """For each row of a cell. A smaller one would be lost in float32's rounding."""
 _SHARE_FOR_LANDMARKS = 0.25
@@ -109,17 +109,19 @@ class CellRidge:
     def variance(self, points: Points, noise: float) -> Floats:
         """A Gaussian process's, of a new label at each point, had it seen only the landmarks.
 
-        That costs the same for any length of table, and shows where the table has no rows.
+        That costs the same for any length of table, and shows where the table has no rows. Its
+        unit is the variance of a typical landmark, given the others.
         """
         if noise not in self._precisions:
-            among = kernel_matrix(self.kernel, self.landmarks, n_jobs=1)
+            among: Floats = kernel_matrix(self.kernel, self.landmarks, n_jobs=1)
             self._precisions[noise] = cholesky.symmetric_inverse(among + noise * np.eye(len(among)))
-        parts = (
+        parts: Iterator[Floats] = (
             kernel_matrix(self.kernel, self.landmarks, part).T
             for part in chunks(points, BLOCK_ROWS)
         )
         known = np.concatenate([np.vecdot(k @ self._precisions[noise], k) for k in parts])
-        return np.asarray(noise + np.maximum(1 - known, 0))
+        typical = np.median(1 / self._precisions[noise].diagonal())
+        return np.asarray((noise + np.maximum(1 - known, 0)) / typical)
 
     def times(self, factors: Floats) -> Self:
         """With these combinations of its outputs, as [output][new output]."""
@@ -158,6 +160,16 @@ class CellRidge:
         return {}
 
 
+def is_cut(n_rows: int) -> bool:
+    """Whether a table of so many rows has landmarks and several cells."""
+    return n_rows > MOST_EXACT_ROWS
+
+
+def cell_bytes(n_rows: int) -> int:
+    """The most that one thread holds while it fits a table of so many rows."""
+    return 12 * (_MOST_CELL_ROWS if is_cut(n_rows) else n_rows) ** 2
+
+
 def fit_cells(
     kernel: Kernel, system: System, between: float, random: np.random.Generator, run: Map
 ) -> tuple[CellRidge, Floats, Floats]:
@@ -167,7 +179,7 @@ def fit_cells(
     of each row's targets to the offsets and the noise.
     """
     n_rows, is_held = len(system.points), system.held >= 0
-    is_long = n_rows > MOST_EXACT_ROWS
+    is_long = is_cut(n_rows)
     train = np.arange(n_rows) if is_held.all() else np.flatnonzero(~is_held)
     landmarks = system.points[random.choice(train, min(_N_LANDMARKS, len(train)), replace=False)]
     broad = np.zeros((1, system.targets.shape[1]))
@@ -231,7 +243,7 @@ def _fit_cell(
         first = np.count_nonzero(held < 0)
         numbers = held[first:]
         together = numbers[:, None] == numbers if len(np.unique(numbers)) < len(numbers) else None
-        trailing = factor[first:, first:].astype(dtype if together is None else np.float64)
+        trailing: Points = factor[first:, first:].astype(dtype if together is None else np.float64)
         errors = LeftOut(cholesky.inverse(trailing), together).errors(coef[first:])
     residuals = penalties[:, None] * coef
     if groups is not None:

@@ -43,7 +43,7 @@ class Cuts:
             column, threshold = _cut(points[random.choice(rows, _SAMPLE_ROWS)], random)
             is_above = points[rows, column] > threshold
             if not 0 < is_above.sum() < len(rows):  # The rows are alike, so half can stand for all.
-                is_above, threshold = random.random(len(rows)) < 0.5, np.finfo(np.float32).max
+                is_above, threshold = random.random(len(rows)) < 0.5, np.float64(1e38)
             node = len(columns)
             columns.append(column)
             thresholds.append(float(threshold))

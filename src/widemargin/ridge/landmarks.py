@@ -4,6 +4,8 @@ With F the kernel between rows and landmarks, K that among the landmarks and D t
 coefficients solve (F' D^-1 F + K) c = F' D^-1 y. A constant follows the landmarks.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from widemargin.engine.cholesky import symmetric_inverse
@@ -38,7 +40,7 @@ def fit_landmarks(
         (kernel, landmarks, points[rows], targets[rows], penalties[rows])
         for rows in np.array_split(train, 1 + len(train) // (_BLOCKS_IN_A_TASK * BLOCK_ROWS))
     )
-    sums, size = sum(each for [each] in run(_equations, tasks)), len(landmarks) + 1
+    sums, size = reduce(np.add, (each for [each] in run(_equations, tasks))), len(landmarks) + 1
     matrix = sums[:, :size] + _JITTER * np.eye(size)
     matrix[:-1, :-1] += kernel_matrix(kernel, landmarks, n_jobs=1)
     with blas_threads(1):

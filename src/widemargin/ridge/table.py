@@ -38,6 +38,7 @@ from widemargin.state import (
 # All empirical.
 _MOST_SAMPLED_CELLS, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2**22, 2000, 30_000
 """Of the rows from which the linear part and the distance are learnt."""
+_MOST_MEANS = 1500
 _REWEIGHTINGS = 3
 _LEAST_ERROR = 0.25
 """As a share of the median error. The absolute loss is rounded off within it."""
@@ -66,7 +67,7 @@ class TableMachine(Estimator):
         The ridge penalty, as a multiple of the one that is learnt with the distance.
     loss : {"squared", "absolute"}, default="squared"
     compact : int, optional
-        The most values that its landmarks may hold. It then has no cells, and so no training row.
+        About the most bytes that it may take. It then has no cells, and so no training row.
     n_jobs : int, optional
     random_state : int, default=0
 
@@ -96,9 +97,9 @@ class TableMachine(Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the distance, and fit all rows in it."""
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
-        self.cross_fit(X, y, weights, None, np.full(len(X), -1))
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        weights = _check_sample_weight(sample_weight, rows, ensure_non_negative=True)
+        self.cross_fit(rows, labels, weights, None, np.full(len(rows), -1))
         return self
 
     def cross_fit(
@@ -109,11 +110,13 @@ class TableMachine(Estimator):
         groups: Indices | None,
         held: Indices,
         run: Map | None = None,
+        like: Self | None = None,
     ) -> Floats:
         """Fit checked rows, and return the held-out ones' values as [row][output].
 
         `held` is as in `System`. The held-out rows have no say in the distance, the linear part or
         the landmarks, but the cells hold them. y may have a column for each of several labels.
+        The distance and the linear part are taken from `like`, if it is given.
         """
         self._validate_params()
         self.n_features_in_, random = X.shape[1], np.random.default_rng(self.random_state)
@@ -126,16 +129,20 @@ class TableMachine(Estimator):
         size = np.clip(_MOST_SAMPLED_CELLS // X.shape[1], _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS)
         sample = random.permutation(np.flatnonzero(train))[:size]
 
-        self.trend_ = self.metric_ = self.ridge_ = None
+        self.trend_: Trend | None = None
+        self.metric_: MetricLearner | None = None
+        self.ridge_: CellRidge | None = None
         self.derived_, self.offsets_ = np.empty((0, 3), np.intp), np.zeros((1, targets.shape[1]))
-        if self.linear or not self.kernel:
+        if like:
+            self.trend_, self.metric_, self.derived_ = like.trend_, like.metric_, like.derived_
+        elif self.linear or not self.kernel:
             with blas_threads(1):
                 self.trend_ = Trend.fit(X[sample], targets[sample], weights[sample])
                 if not self.kernel and y.ndim == 1 and targets.shape[1] > 2:
                     self.trend_ = self.trend_.discriminant(
                         X[sample], targets[sample].argmax(axis=1)
                     )
-        else:
+        if not self.trend_:
             self.offsets_ += np.average(targets[train], axis=0, weights=weights[train])
         left = targets - self._values(X, None)
         if self.kernel:
@@ -189,8 +196,9 @@ class TableMachine(Estimator):
             partial(in_threads, n_jobs=self.n_jobs),
         )
         share = len(sample) / (len(sample) + len(X))
-        with portion(0, share):
-            some = self._learn(system[sample], labels[sample], random, locally)
+        if not self.metric_:
+            with portion(0, share):
+                self._learn(system[sample], labels[sample], random, locally)
         assert self.metric_
         with portion(share, 1 - share):
             points = np.empty((len(X), len(self.metric_.columns_)), np.float32)
@@ -199,9 +207,14 @@ class TableMachine(Estimator):
                 points[number * BLOCK_ROWS : (number + 1) * BLOCK_ROWS] = block
             system = replace(system, points=points, penalties=system.penalties * self._penalty)
             if self.loss == "absolute":
-                system = self._reweighted(system, some, random, run)
+                system = self._reweighted(system, random, run)
             if self.compact:
-                count = max(self.compact // (points.shape[1] + system.targets.shape[1] * 2), 1)
+                spare = self.compact - sum(
+                    np.asarray(each).nbytes for each in self.metric_._fitted_state().values()
+                )
+                count = int(
+                    np.clip(spare // (4 * points.shape[1] + 8 * len(unit)), 10, _MOST_MEANS)
+                )
                 landmarks = local_means(kernel, points[system.held < 0], count, random)
                 ridge = CellRidge.of_landmarks(kernel, landmarks, system, run)
                 residuals = system.targets - ridge.values(points, self.n_jobs)
@@ -224,12 +237,9 @@ class TableMachine(Estimator):
 
     def _learn(
         self, sample: System, labels: NDArray[Any], random: np.random.Generator, run: Map
-    ) -> float:
-        """Learn the distance, and again if its errors call for more columns or for new weights.
-
-        Returns the median of those errors, where the loss is absolute.
-        """
-        X, weights = sample.points, 1 / sample.penalties
+    ) -> None:
+        """Learn the distance, and again if its errors call for more columns or for new weights."""
+        X, weights = np.asarray(sample.points, np.float64), 1 / sample.penalties
 
         def learn(weights: Floats) -> MetricLearner:
             learner = MetricLearner(
@@ -251,35 +261,30 @@ class TableMachine(Estimator):
             rows = np.arange(min(n_rows, len(X)))
             self.derived_ = telling_pairs(X[rows], operands, errors_of(rows, weights))
             self.metric_ = learn(weights) if len(self.derived_) else self.metric_
-        factors, typical = np.ones(len(X)), 0.0
+        factors = np.ones(len(X))
         for _ in range(2 * (self.loss == "absolute")):
             for _ in range(2):
-                errors = errors_of(np.arange(len(X)), weights * factors)
-                factors = _absolute_weights(errors, typical := float(np.median(np.abs(errors))))
+                factors = _absolute_weights(errors_of(np.arange(len(X)), weights * factors))
             self.metric_ = learn(weights * factors)
-        return typical
 
-    def _reweighted(
-        self, system: System, typical: float, random: np.random.Generator, run: Map
-    ) -> System:
+    def _reweighted(self, system: System, random: np.random.Generator, run: Map) -> System:
         """Least squares that weighs each row by 1 / |its error| minimises the absolute errors.
 
         A held-out row's weight comes from the training rows' fit, so it knows no other's label.
         """
-        train, factors = np.flatnonzero(system.held < 0), np.ones(len(system.held))
-        errors = np.empty_like(system.targets)
+        assert self.metric_
+        is_held, factors = system.held >= 0, np.ones(len(system.held))
+        part = train = system[np.flatnonzero(~is_held)]
         for _ in range(_REWEIGHTINGS):
-            part = replace(system, penalties=system.penalties / factors)[train]
-            errors[train] = self._left_out_errors(part, random, run)
-            factors[train] = _absolute_weights(errors[train], typical)
-        if len(held := np.flatnonzero(system.held >= 0)):
-            assert self.metric_
-            part = replace(system, penalties=system.penalties / factors)[train]
-            ridge = fit_cells(
-                Kernel(str(self.kernel)), part, self.metric_.group_variance_, random, run
-            )[0]
-            misses = system.targets[held] - ridge.values(system.points[held], self.n_jobs)
-            factors[held] = _absolute_weights(misses, typical)
+            factors[~is_held] = _absolute_weights(
+                errors := self._left_out_errors(part, random, run)
+            )
+            part = replace(train, penalties=train.penalties / factors[~is_held])
+        if is_held.any():
+            kernel, between = Kernel(str(self.kernel)), self.metric_.group_variance_
+            ridge = fit_cells(kernel, part, between, random, run)[0]
+            misses = system.targets[is_held] - ridge.values(system.points[is_held], self.n_jobs)
+            factors[is_held] = _absolute_weights(misses, errors)
         return replace(system, penalties=system.penalties / factors)
 
     def _left_out_errors(self, system: System, random: np.random.Generator, run: Map) -> Floats:
@@ -377,7 +382,7 @@ class TableClassifier(ClassifierMixin, TableMachine):
         super()._restore(state)
 
 
-def _absolute_weights(errors: Floats, typical: float) -> Floats:
-    """They are 1 for a typical error."""
-    sizes = np.abs(errors).mean(axis=1) / (typical or 1)
-    return np.asarray(1 / np.maximum(sizes, _LEAST_ERROR))
+def _absolute_weights(errors: Floats, usual: Floats | None = None) -> Floats:
+    """They are 1 for the median of the `usual` errors, which are by default these."""
+    typical = np.median(np.abs(errors if usual is None else usual))
+    return np.asarray(1 / np.maximum(np.abs(errors).mean(axis=1) / (typical or 1), _LEAST_ERROR))

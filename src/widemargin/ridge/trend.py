@@ -87,4 +87,5 @@ class Trend:
             * np.eye(n_classes)
         )
         factors = np.linalg.solve(within, means.T)
-        return self.times(factors, np.log(sizes + 0.5) - np.vecdot(means, factors.T) / 2)
+        shifts = np.log(sizes + 0.5) - np.vecdot(means, factors.T) / 2
+        return self.times(factors - factors.mean(axis=1, keepdims=True), shifts - shifts.mean())

@@ -114,12 +114,12 @@ def _ranking(scores: Scores, positive: int | None) -> Ranking | None:
     )
 
 
-def coverage_of(model: TunedPipeline, scores: Scores) -> Coverage | None:
+def coverage_of(model: TunedPipeline, scores: Scores, X: Rows) -> Coverage | None:
     conformal, truth = model.conformal_, scores.truth
     if conformal is None or not conformal.reaches(_LEVEL):
         return None
     if scores.labels is None:
-        low, high = conformal.intervals(scores.predicted, _LEVEL, model.floor).T
+        low, high = model.predictive(X, scores.predicted).intervals(_LEVEL).T
         is_held, sizes = (low <= truth) & (truth <= high), high - low
     elif scores.probabilities is not None:
         sets = conformal.sets(scores.probabilities, scores.predicted, _LEVEL)

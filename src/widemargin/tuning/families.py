@@ -114,6 +114,10 @@ class Family(ABC):
         return bool(self.kernel) and KERNELS[self.kernel].quantity != "dot"
 
     @property
+    def is_linear(self) -> bool:
+        return "linear" in (self.name, self.kernel)
+
+    @property
     def needs_non_negative(self) -> bool:
         return bool(self.kernel) and KERNELS[self.kernel].needs_non_negative
 
@@ -305,7 +309,8 @@ def unread_options(choices: Choices) -> list[str]:
 
 def _families_for(choices: Choices) -> list[type[Family]]:
     if "family" in choices:
-        return [FAMILIES[name] for name in choices["family"]]
+        # The table model takes the options of ridge, and has its own settings.
+        return [FAMILIES["ridge" if name == "table" else name] for name in choices["family"]]
     readers = ([each for each in FAMILIES.values() if name in each.options()] for name in choices)
     # An option points to the first family that reads it, unless one that reads it is wanted.
     wanted: set[type[Family]] = set()

@@ -4,16 +4,14 @@ from contextlib import suppress
 from time import perf_counter
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline
 
 from widemargin.engine.probability import Sigmoids
-from widemargin.model.blend import BlendClassifier, BlendRegressor
+from widemargin.model.blend import blended
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import fitted_steps
-from widemargin.search.preprocessor import same
-from widemargin.tuning.clock import Clock, OutOfTime, fit_work
-from widemargin.tuning.pipelines import joined
+from widemargin.model.structure import Model
+from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.winner import Winner
 from widemargin.validation.platt import fit_sigmoids
@@ -26,6 +24,8 @@ _GROWTH_POWER = 2.2
 """A fit's time grows about as this power of its rows."""
 _GROWTHS = (1.25, 1.5, 2, 2.5, 3)
 _TIMED_ROWS = 200
+_LOGIT_SLOPE = 1.3
+"""The weight at which least squares on the classes' signs gives about the right probabilities."""
 
 
 def refit_in_time(
@@ -39,7 +39,8 @@ def refit_in_time(
 
     def fit(part: Problem, until: float | None) -> tuple[TunedPipeline, int]:
         title = f"Refitting the best on {'all' if part is problem else f'{part.n_rows:,}'} rows"
-        with clock.stage(title, fit_work(part.n_rows, len(winner.trials)), until=until):
+        work = sum(trial.setting.work(part.n_rows) for trial in winner.trials)
+        with clock.stage(title, work, until=until):
             return fit_winner(winner, part, may_fit_folds=not clock.is_limited), part.n_rows
 
     start = perf_counter()
@@ -78,8 +79,12 @@ def fit_winner(
         for each in (template, machine):
             each.set_params(probability=True, random_state=problem.options.seed)
         machine._sigmoids = sigmoids
-    elif winner.stack:
-        pipeline = _blended(members, winner.stack)
+    elif stack := winner.stack:
+        link = (
+            {} if stack.biases is None else {"power": stack.power, "biases": stack.biases.tolist()}
+        )
+        pipeline = blended(members, stack.weights.tolist(), stack.intercepts.tolist(), **link)
+        _count_offsets_in_full(pipeline, stack)
     model = TunedPipeline(pipeline.steps, floor=winner.problem.floor)
     if rule := winner.rule:
         model.threshold, model.costs = rule.threshold, rule.costs and list(rule.costs)
@@ -103,18 +108,13 @@ def _sigmoids(winner: Winner) -> Sigmoids | None:
     return fit_sigmoids(scores.truth, scores.pairwise, n_classes)
 
 
-def _blended(members: list[Pipeline], stack: Stack) -> Pipeline:
-    """The fitted steps that all members share come first, and are applied once."""
-    steps = [list(member) for member in members]
-    common: list[BaseEstimator] = []
-    while all(len(own) > 1 and same(own[0], steps[0][0]) for own in steps):
-        common.append(steps[0][0])
-        steps = [own[1:] for own in steps]
-    fitted = [joined(own) for own in steps]
-    weights, intercepts = stack.weights.tolist(), stack.intercepts.tolist()
-    if len(intercepts) == 1:
-        blend = BlendRegressor(clone(fitted), weights, intercepts[0])._adopt(fitted)
-        return make_pipeline(*common, blend)
-    return make_pipeline(
-        *common, BlendClassifier(clone(fitted), weights, intercepts)._adopt(fitted)
-    )
+def _count_offsets_in_full(blend: Pipeline, stack: Stack) -> None:
+    """The weights were fitted to new ids, and have no bearing on the offset of a known one."""
+    members = [
+        each for each in Model.of(blend).members if getattr(each.estimator, "has_ids", False)
+    ]
+    full = 1 if stack.rule is None else _LOGIT_SLOPE / (stack.power or 1)
+    for member in members:
+        offsets = member.estimator.offsets_
+        factor = max(full / sum(each.weight for each in members), 1)
+        member.estimator.offsets_ = offsets[-1] + factor * (offsets - offsets[-1])

@@ -40,12 +40,12 @@ def column_importance(
         if test is not None and test.n_rows >= _FEWEST_HELD_ROWS:
             return _measured(model, test, problem)
         (train, held), split = problem.splits[-1], len(problem.splits) - 1
-        if is_sampled := len(train) > _MOST_FITTED_ROWS:
+        if len(train) > _MOST_FITTED_ROWS:
             codes, seed = problem.codes[train], problem.options.seed
             train = train[stratified_sample(codes, _SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS, seed)]
         part = replace(problem.part(train), whole=problem.whole or problem)
         if len(held) >= _FEWEST_HELD_ROWS and part.task.classes == problem.task.classes:
-            model = fit_winner(winner, part, None if is_sampled else split)
+            model = fit_winner(winner, part, split)
             return _measured(model, problem.take(held), problem)
     return None
 

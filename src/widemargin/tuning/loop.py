@@ -15,9 +15,9 @@ import numpy as np
 from widemargin.data.phrases import counted
 from widemargin.errors import InputError
 from widemargin.search.outcome import Keep
-from widemargin.tuning.clock import Clock, OutOfTime, fit_work
+from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.result import Candidate, title_of
+from widemargin.tuning.result import Candidate
 from widemargin.tuning.setting import CrossValidation, Setting, Trial
 from widemargin.validation.stacking import cross_fit_stack
 
@@ -31,17 +31,16 @@ _SHARE_OF_TIME, _SHARE_OF_TIME_ON_A_SAMPLE = 0.65, 0.45
 class Trials(CrossValidation):
     """The settings that have been cross-validated on one set of rows."""
 
-    def __init__(self, problem: Problem, clock: Clock, *, may_win: bool, may_blend: bool) -> None:
-        """Trials that `may_win` keep what the final model and its evaluation need."""
+    def __init__(
+        self, problem: Problem, clock: Clock, *, may_win: bool, may_blend: bool, until: float = 0
+    ) -> None:
+        """Trials that `may_win` keep what the final model and its evaluation need. Scoring stops at
+        the share `until` of the time limit."""
         super().__init__(problem)
         self.by_setting: dict[Setting, Trial] = {}
         self.clock, self.may_win, self._may_blend = clock, may_win, may_blend
         self.blends = may_blend and problem.options.blend
-
-    @property
-    def until(self) -> float:
-        """The share of the time limit at which scoring stops."""
-        return _SHARE_OF_TIME_ON_A_SAMPLE if self.problem.whole else _SHARE_OF_TIME
+        self.until = until or (_SHARE_OF_TIME_ON_A_SAMPLE if problem.whole else _SHARE_OF_TIME)
 
     def best(self, group: Hashable = None) -> Trial:
         """The best trial of one group, or of all."""
@@ -70,8 +69,8 @@ class Trials(CrossValidation):
             key = type(setting), setting.batch, self.clock.is_limited and setting.group
             batches[key].append(setting)
         for batch in batches.values():
-            n_fits = (sum(setting.n_fits for setting in batch) or 1) * len(problem.splits)
-            with self.clock.stage(title, fit_work(problem.n_rows, n_fits), until=until):
+            work = sum(setting.work(problem.n_rows) for setting in batch) * len(problem.splits)
+            with self.clock.stage(title, work, until=until):
                 start = perf_counter()
                 trials = batch[0].cross_validate(batch, self, max(map(self._keep, batch)))
                 seconds, own = perf_counter() - start, [trial.seconds or 1e-9 for trial in trials]
@@ -122,8 +121,8 @@ class Strategy(ABC):
     may_blend: bool = False
 
     @abstractmethod
-    def score_bytes(self, problem: Problem) -> int:
-        """About what its fits and their results hold for each row and class."""
+    def bytes_needed(self, problem: Problem) -> int:
+        """About what its fits and their results hold, beside the rows."""
 
     @abstractmethod
     def rounds(self, search: "Search") -> Iterator[Round]:
@@ -141,17 +140,19 @@ class Search(ExitStack):
         self._trials: dict[Problem, Trials] = {}
         self._planned: Sequence[Setting] = ()
 
-    def on(self, rows: Problem, *, may_win: bool) -> Trials:
+    def on(self, rows: Problem, *, may_win: bool, until: float = 0) -> Trials:
         """The trials on the problem, or on a sample of it."""
         if rows not in self._trials:
-            trials = Trials(rows, self.clock, may_win=may_win, may_blend=self._strategy.may_blend)
+            trials = Trials(
+                rows, self.clock, may_win=may_win, may_blend=self._strategy.may_blend, until=until
+            )
             self._trials[rows] = self.enter_context(trials)
         return self._trials[rows]
 
     def expect(self, settings: Sequence[Setting], work: float) -> None:
         """Say what is sure to be tried, and about how much work all the rounds will be."""
         self._planned = settings
-        self.clock.expect(work + fit_work(self.problem.n_rows, 2))
+        self.clock.expect(work)
 
     def run(self) -> Trials:
         """The trials that decide: those on the most rows that were scored."""
@@ -182,7 +183,7 @@ class Search(ExitStack):
 
     def _left_out(self) -> str:
         tried = {setting for trials in self._trials.values() for setting in trials.by_setting}
-        missed = Counter(title_of(each.label) for each in self._planned if each not in tried)
+        missed = Counter(each.title for each in self._planned if each not in tried)
         parts = [f"{counted(count, 'candidate')} of {title}" for title, count in missed.items()]
         if not (largest := self._by_size()[-1]).by_setting:
             parts.append(f"scoring on all {largest.problem.n_rows:,} rows")

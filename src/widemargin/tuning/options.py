@@ -189,8 +189,8 @@ def _columns(name: str, metavar: str, what: str) -> Option:
 
 
 _KERNELS = one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
-_FAMILIES = one_of("svm", "ridge", "linear", "knn")
-_VIEWS = one_of("thresholds", "smooth", "cycles", "text", "none")
+_FAMILIES = one_of("svm", "ridge", "linear", "knn", "table")
+_VIEWS = one_of("thresholds", "smooth", "oblique", "cycles", "trend", "linear", "text", "none")
 _SCALES = one_of("range", "robust", "standard", "maxabs", "none")
 _RECIPES, _VIRTUAL = one_of(*RECIPES, "none"), one_of(*VIRTUAL, "none")
 _TASKS = one_of("classification", "regression")
@@ -229,6 +229,8 @@ _TABLE = (
                 lambda name, value: parse_seconds(str(value))),
     _validation("blend", "", "Keep a single model, even where a blend scores better.",
                 type=bool, default=True),
+    _validation("compact", "", "For tables: a small model that holds no training row.",
+                type=bool, default=False),
     _validation("folds", "N", "The number of folds.", _whole(2), type=int,
                 unnamed="5, or fewer for a large table"),
     _validation("repeats", "N", "Shuffle into folds this many times.", _whole(1, 1000),
@@ -355,6 +357,7 @@ class Options:
     probability: bool = False
     time: float | None = None
     blend: bool = True
+    compact: bool = False
     folds: int = USUAL_FOLDS
     repeats: int = 1
     cv: object = None

@@ -16,9 +16,11 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.selector import FeatureSelector
 from widemargin.columns.text import TextEncoder
+from widemargin.data.fields import Kind
 from widemargin.data.table import Table
 from widemargin.errors import InputError
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
+from widemargin.model.blend import joined
 from widemargin.model.target import TransformedTarget
 from widemargin.preprocessing import RangeScaler
 from widemargin.search.connection import refit_trainer
@@ -26,13 +28,14 @@ from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import Preprocessor
 from widemargin.search.sharing.base import Fold
 from widemargin.tuning.axes import Value
+from widemargin.tuning.clock import fit_work
 from widemargin.tuning.families import Family, Gives, usual_model
 from widemargin.tuning.options import ByClass
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.recipes import RECIPES, VIRTUAL, recipe_named
 from widemargin.tuning.result import Params
 from widemargin.tuning.setting import CrossValidation, Setting, Trial
-from widemargin.tuning.views import VIEWS, choices_behind
+from widemargin.tuning.views import VIEWS, choices_behind, times_learnt
 from widemargin.validation.task import Task
 
 SWITCHES = ("class_weight", "recipe", "virtual", "view", "select", "scale", "pca", "target")
@@ -102,6 +105,10 @@ class PipelineSetting(Setting):
         return self.model.label
 
     @property
+    def title(self) -> str:
+        return self.model.title
+
+    @property
     def params(self) -> Params:
         values = dict(sorted(self.values, key=lambda item: item[0] != self.model.path))
         switches = {name: value for name in SWITCHES if (value := getattr(self, name)) is not None}
@@ -139,9 +146,11 @@ class PipelineSetting(Setting):
     def group(self) -> Hashable:
         return self.grid or self
 
-    @property
-    def n_fits(self) -> float:
-        return not self.model.path_is_free
+    def work(self, n_rows: int) -> float:
+        return 0 if self.model.path_is_free else fit_work(n_rows)
+
+    def bytes_needed(self, problem: Problem) -> int:
+        return problem.n_rows * len(problem.classes) * self.model.score_bytes
 
     def is_slower_than(self, other: Setting) -> bool:
         if not (isinstance(other, PipelineSetting) and other.model == self.model):
@@ -165,9 +174,12 @@ class PipelineSetting(Setting):
 
     def transformers(self, problem: Problem) -> list[BaseEstimator]:
         recipe, image = recipe_named(self.recipe), self.image or ()
-        steps = VIEWS[self.view](problem) if self.view else []
+        steps = VIEWS[self.view].steps(problem) if self.view else []
         if isinstance(problem.X, Table) and not self.view:
-            steps.append(problem.encoder())
+            has_trend = (
+                self.model.is_linear and problem.columns_of(Kind.DATE) and not problem.has_text
+            )
+            steps.append(problem.kernel_encoder("open") if has_trend else problem.encoder())
         if recipe.deskew is not None:
             steps.append(Deskew(image, **recipe.deskew))
         if recipe.gradients is not None:
@@ -192,7 +204,8 @@ class PipelineSetting(Setting):
             values["class_weight"] = {seen[c]: w for c, w in self.class_weight.items if c in seen}
         elif self.class_weight:
             values["class_weight"] = self.class_weight
-        values = VIEWS[self.view].arguments(values) if self.view else values
+        if self.view and "alpha" in values:
+            values["alpha"] = times_learnt(values["alpha"])
         return self.model.estimator(values, problem.task, problem.unit(self.target))
 
     def pipeline(self, problem: Problem, final: BaseEstimator) -> Pipeline:
@@ -255,7 +268,12 @@ class PipelineSetting(Setting):
         final = self.estimator(problem, problem.classes.tolist())
         if probability and problem.task.classes and self.gives == "votes":
             final.set_params(probability=True, random_state=options.seed)
-        if trial and (split is not None or trial.validation.problem is problem):
+        is_sample = (
+            trial
+            and split is not None
+            and problem.n_rows < len(trial.validation.problem.splits[split][0])
+        )
+        if trial and not is_sample and (split is not None or trial.validation.problem is problem):
             preprocessor = trial.validation.evaluators[self.target].preprocessor
             fold = None if split is None else Fold(split, *trial.validation.problem.splits[split])
         else:
@@ -276,7 +294,3 @@ class PipelineSetting(Setting):
         inner, scale = joined(steps[n_before:]), problem.target_scale(self.target)
         wrapper = TransformedTarget(clone(inner), scale.function, scale.origin)
         return make_pipeline(*steps[:n_before], wrapper._adopt(inner, y))
-
-
-def joined(steps: Sequence[BaseEstimator]) -> BaseEstimator:
-    return make_pipeline(*steps) if len(steps) > 1 else steps[0]

@@ -161,15 +161,14 @@ def require_rows(problem: Problem, n_rows: int) -> None:
             )
 
 
-def require_room(problem: Problem, score_bytes: int) -> None:
+def require_room(problem: Problem, beside: int) -> None:
     """Refuse a memory limit that the job would pass even with no stored dot product."""
     X, options = problem.X, problem.options
     is_reshaped = options.image or isinstance(X, Table) or any(options.choices.optional("pca"))
     stays_bytes = X.dtype == np.uint8 and set(problem.scales()) <= {"range", "none"}
     # A fold's rows and their scaled copy, which for bytes is made only of the support vectors.
     copies = 24 if is_reshaped or is_sparse(X) else 3 if stays_bytes else 16
-    scores = problem.n_rows * len(problem.classes) * score_bytes
-    require_bytes(X, options.threads, problem.source, copies=copies, beside=scores)
+    require_bytes(X, options.threads, problem.source, copies=copies, beside=beside)
 
 
 def _usual_labels(y: NDArray[Any], rows: Indices) -> tuple[NDArray[np.bool], Caution]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.columns.encoder import TableEncoder
+from widemargin.columns.kernel_encoder import KernelEncoder
 from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind, Schema
 from widemargin.data.records import Layout
@@ -29,6 +30,7 @@ from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
 
 _SAMPLE_ROWS_PER_CLASS = 20
+_WIDTH_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -128,12 +130,25 @@ class Problem:
             return TextEncoder(self.columns_of(Kind.TEXT), other_columns=not self.is_all_text)
         return TableEncoder(self.columns_of(Kind.CATEGORY))
 
+    def kernel_encoder(self, trends: bool | str, id_column: int | None = None) -> KernelEncoder:
+        """For all columns but free text."""
+        own: dict[str, Any] = {
+            "trends": trends,
+            "id_column": id_column,
+            "random_state": self.options.seed,
+        }
+        return KernelEncoder(
+            self.columns_of(Kind.CATEGORY), regression=self.task.is_regression, **own
+        )
+
     @cached_property
     def width(self) -> int:
         """The number of features, once they are encoded."""
         if not isinstance(self.X, Table):
             return int(self.X.shape[1])
-        return len(self.encoder().fit(self.X).get_feature_names_out())
+        return len(
+            self.encoder().fit(self.X[:: 1 + self.n_rows // _WIDTH_ROWS]).get_feature_names_out()
+        )
 
     @cached_property
     def default_scale(self) -> str:

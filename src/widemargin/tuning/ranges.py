@@ -90,8 +90,8 @@ class Grid:
 
 
 class RangeSearch(Strategy):
-    def score_bytes(self, problem: Problem) -> int:
-        return max(model.score_bytes for model in models_behind(problem))
+    def bytes_needed(self, problem: Problem) -> int:
+        return max(PipelineSetting(each).bytes_needed(problem) for each in models_behind(problem))
 
     def rounds(self, search: Search) -> Iterator[Round]:
         problem, is_timed, n_rows = search.problem, search.clock.is_limited, search.problem.n_rows
@@ -104,7 +104,10 @@ class RangeSearch(Strategy):
         if is_climbed and n_rows >= max(_QUARTERED_ROWS, 8 * coarse.problem.n_rows):
             fine = search.on(problem.sample(n_rows // 4), may_win=False)
         work = _expected_work(coarse, fine, grids) + fit_work(n_rows, 6 * (fine is not trials))
-        search.expect([s for grid in grids for s in grid.coarse()], work * len(problem.splits))
+        search.expect(
+            [s for grid in grids for s in grid.coarse()],
+            work * len(problem.splits) + fit_work(n_rows, 2),
+        )
 
         if is_timed:  # Those that cost least or promise most go first.
             grids.sort(key=lambda grid: (not grid.model.path_is_free, not grid.model.is_local))

@@ -1,6 +1,7 @@
 """A regularised linear model on the same folds, which shows what the kernels add."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
 
 from widemargin.engine.rows import is_sparse
-from widemargin.tuning.clock import Clock, OutOfTime
+from widemargin.tuning.clock import OutOfTime
 from widemargin.tuning.families import MODELS
 from widemargin.tuning.loop import Trials
+from widemargin.tuning.members import TableSetting
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Candidate, Params
@@ -49,8 +51,11 @@ class _Reference(PipelineSetting):
         return tuned(_ALPHAS)
 
 
-def linear_reference(problem: Problem, clock: Clock) -> Candidate | None:
-    """None if it cannot be scored."""
+def linear_reference(tried: Trials) -> Candidate | None:
+    """None if it cannot be scored. A table's plan has one among its own candidates."""
+    problem, clock, own = tried.problem, tried.clock, tried.by_setting.get(TableSetting("linear"))
+    if own and own.fold_scores and not problem.has_text:
+        return replace(own.candidate, family="reference")
     scale = "none" if problem.has_text else "maxabs" if is_sparse(problem.X) else "standard"
     width = _MOST_VALUES if problem.has_text else problem.width
     sample = problem.sample(int(max(_MOST_VALUES / (width + len(problem.classes)), _FEWEST_ROWS)))

@@ -21,8 +21,11 @@ FORMAT_VERSION = 1
 """Of `results.json`. Raised only when a key goes or changes its meaning."""
 
 
+_OTHER_TITLES = {"table": "Table model", "reference": "Linear model"}
+
+
 def title_of(family: str) -> str:
-    return MODELS[family].title if family in MODELS else "Linear model"
+    return MODELS[family].title if family in MODELS else _OTHER_TITLES[family]
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Candidate:
     """One setting and its cross-validated scores."""
 
     family: str
-    """A key of `families.MODELS`, or "reference"."""
+    """A key of `families.MODELS`, "table" or "reference"."""
     params: Params
     """Keyed by the option names of `widemargin train`."""
     fold_scores: tuple[float, ...]

@@ -74,7 +74,7 @@ def _checked(problem: Problem, scored: Problem | None) -> tuple[Problem, Strateg
     if problem.options.holdout is not None:
         problem, scored = set_aside(problem, problem.options.holdout)
     problem, strategy = _planned(problem)
-    require_room(problem, strategy.score_bytes(problem))
+    require_room(problem, strategy.bytes_needed(problem))
     for split in problem.splits if problem.options.nested else ():
         _outer_fold(problem, split)
     return problem.noting(*test_notes(problem, scored)) if scored else problem, strategy, scored
@@ -103,7 +103,7 @@ def _tuned(
     clock.searches_to_come = len(problem.splits) * options.nested
     with clock.timing("search"), Search(problem, strategy, clock) as search:
         trials = search.run()
-        reference = linear_reference(trials.problem, clock)
+        reference = linear_reference(trials)
         winner, candidates = choose_winner(trials), search.candidates(trials)
         is_open = problem.id_column is not None and asked is None
         known_groups_score = _known_groups_score(winner, strategy, clock) if is_open else None
@@ -112,7 +112,9 @@ def _tuned(
     with clock.timing("refit"):
         n_asked = 0 if asked is None else asked.shape[0]
         n_test_rows = n_asked + (scored.n_rows if scored and scored.X is not asked else 0)
-        model, n_fitted = refit_in_time(winner, problem, clock, n_test_rows)
+        # Against the clock, a table's plan has already taken as many rows as it could.
+        rows = winner.problem if strategy.may_blend and clock.is_limited else problem
+        model, n_fitted = refit_in_time(winner, rows, clock, n_test_rows)
     with clock.timing("importance"):
         importance = column_importance(model, scored, winner, clock)
     nested, predictions, tested = tuple[float, ...](), None, None
@@ -164,7 +166,7 @@ def _tuned(
             evaluation=evaluate(tested, scored, "test" if options.holdout is None else "holdout"),
             test_score=defined(tested.score(metric)),
             test_interval=tested.interval(metric, scored.groups),
-            coverage=coverage_of(model, tested),
+            coverage=coverage_of(model, tested, scored.X),
         )
     notes = [
         *sorted(problem.notes, key=lambda note: not isinstance(note, Caution)),

@@ -30,6 +30,11 @@ class Setting(ABC):
 
     @property
     @abstractmethod
+    def title(self) -> str:
+        """For people."""
+
+    @property
+    @abstractmethod
     def params(self) -> Params:
         """Keyed by the option names of `widemargin train`."""
 
@@ -51,8 +56,8 @@ class Setting(ABC):
     ) -> Pipeline:
         """A model of the problem's rows, which may use all that its `trial` has computed.
 
-        With a `split`, those rows are the training side of that split of the trial. `probability`
-        asks a model that votes to calibrate itself.
+        With a `split`, those rows are from the training side of that split of the trial.
+        `probability` asks a model that votes to calibrate itself.
         """
 
     @property
@@ -74,10 +79,13 @@ class Setting(ABC):
         """Of settings that agree in this, only the best can be in the model."""
         return self
 
-    @property
-    def n_fits(self) -> float:
-        """What it adds to the work of its batch, for each split."""
-        return 1
+    @abstractmethod
+    def work(self, n_rows: int) -> float:
+        """What it adds to the `fit_work` of its batch, for each split."""
+
+    @abstractmethod
+    def bytes_needed(self, problem: Problem) -> int:
+        """About what its fits and their results hold, beside the rows."""
 
     def is_slower_than(self, other: "Setting") -> bool:
         """Whether it is sure to be, and so is not worth trying once the other was dropped."""

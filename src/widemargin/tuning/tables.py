@@ -1,35 +1,36 @@
-"""The default plan for a table: a short list of settings, whose best few are blended."""
+"""The default plan for a table: a few views of it, which are blended."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
+from time import perf_counter
 
 import numpy as np
+from sklearn.feature_selection import f_classif, f_regression
 
-from widemargin.data.fields import Kind
+from widemargin.columns.embedding import MOST_MIXED_COLUMNS
 from widemargin.data.table import Table
 from widemargin.engine.rows import is_sparse
-from widemargin.tuning.clock import fit_work
+from widemargin.errors import InputError
+from widemargin.ridge.cells import cell_bytes
 from widemargin.tuning.families import MODELS
 from widemargin.tuning.loop import SAMPLE_ROWS, Round, Search, Strategy
+from widemargin.tuning.members import TableSetting, ships_folds
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.setting import Setting
-from widemargin.tuning.views import VIEWS
 
 # All empirical.
-_FEWEST_ROWS = 50
-_MOST_COLUMNS = 4096
 _MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 256, 4_000_000
 """Numbers past both are mostly pixels or embeddings, whose columns are alike already."""
-_MOST_ROWS_IN_FIVE_FOLDS = 400
-_MOST_ROWS_WITH_EQUAL_WEIGHTS = 1500
-"""So few rows may not repay the noise in learnt weights."""
-_MOST_SCORED_ROWS, _MOST_SCORED_TEXTS = 4000, 30_000
-_MOST_RIDGE_ROWS = 50_000
-"""Ridge passes over the kernel matrix dozens of times. An SVM needs a part of it, a few times."""
-_MOST_TEXT_RIDGE_ROWS = 20_000
-_MOST_ALPHA = 3
+_FEW_COLUMNS = 0.02
+_MOST_ROWS_IN_FIVE_FOLDS, _MOST_ROWS_IN_THREE_FOLDS = 400, 10_000
+_MOST_SCORED_TEXTS, _MOST_TEXT_RIDGE_ROWS = 30_000, 20_000
 _SKEWED = 1.0
+_COMPACT_BYTES = 800_000
+_SHARE_OF_TIME, _SHARE_OF_TIME_BEFORE_A_REFIT = 0.85, 0.6
+_LEAST_GROWTH, _MOST_GROWTH = 1.3, 12
 
 
 @dataclass(frozen=True)
@@ -37,109 +38,141 @@ class TablePlan(Strategy):
     """It follows from the data alone, so that a run repeats exactly."""
 
     settings: tuple[Setting, ...]
-    """The most promising first, in case time runs out."""
-    folds: int = 5
-    most_rows: int | None = None
-    """The size of the sample on which to choose, if not all rows. The refit sees all."""
+    folds: int
     may_blend = True
 
-    def score_bytes(self, problem: Problem) -> int:
-        return max(MODELS[setting.label].score_bytes for setting in self.settings)
+    def bytes_needed(self, problem: Problem) -> int:
+        return sum(each.bytes_needed(problem) for each in self.settings) + cell_bytes(
+            problem.n_rows
+        )
 
     def rounds(self, search: Search) -> Iterator[Round]:
-        problem, settings = search.problem, list(self.settings)
-        rows = problem.sample(self.most_rows) if self.most_rows else problem
-        trials = search.on(rows, may_win=True)
-        search.expect(settings, fit_work(rows.n_rows, len(settings) * len(rows.splits)))
-        if search.clock.is_limited:
-            first = search.on(rows.sample(SAMPLE_ROWS), may_win=True)
-            quick = PipelineSetting.of(MODELS["knn"], neighbors=5, scale=problem.default_scale)
-            yield Round(
-                "First candidates", first, settings[:1] if problem.weights is not None else [quick]
-            )
-            yield Round("First candidates", first, settings)
-            settings.sort(key=lambda each: first.by_setting[each].rank)
-        yield Round("Scoring", trials, settings)
+        problem, settings, clock = search.problem, list(self.settings), search.clock
+        rows = problem.sample(_MOST_SCORED_TEXTS) if problem.is_all_text else problem
+        search.expect(settings, len(rows.splits) * sum(each.work(rows.n_rows) for each in settings))
+        if not clock.is_limited:
+            yield Round("Fitting", search.on(rows, may_win=True), settings)
+            return
+        # The rows grow for as long as time allows, and each model is scored on its own rows.
+        is_final = ships_folds(problem) and not problem.has_text
+        until = _SHARE_OF_TIME if is_final else _SHARE_OF_TIME_BEFORE_A_REFIT
+        trials = search.on(rows.sample(SAMPLE_ROWS), may_win=True, until=until)
+        yield Round(
+            "First candidates", trials, [min(settings, key=lambda each: each.work(rows.n_rows))]
+        )
+        while True:
+            start, size = perf_counter(), trials.problem.n_rows
+            yield Round("Fitting", trials, settings)
+            settings.sort(key=lambda each: trials.by_setting[each].rank)
+            growth = min(0.9 * clock.left(until) / (perf_counter() - start), _MOST_GROWTH)
+            more = rows.sample(int(size * max(growth, 1)), saving=1)
+            if more.n_rows <= size or (growth < _LEAST_GROWTH and more is not rows):
+                return
+            trials = search.on(more, may_win=True, until=until)
 
 
 def table_plan(problem: Problem) -> TablePlan | None:
     """None where the search over ranges serves better."""
-    n_rows = problem.n_rows
-    if problem.options.choices or problem.options.image:
-        return None
-    if not (problem.has_text or _is_table(problem)):
-        return None
-    settings: list[Setting] = []
-    if not problem.is_all_text:
-        settings += _ridges(problem) if n_rows <= _MOST_RIDGE_ROWS else _svms(problem)
-        if n_rows <= _MOST_ROWS_WITH_EQUAL_WEIGHTS:
-            settings.append(_svm(problem, "rbf", 1.0, gamma="scale", scale="standard"))
-    if problem.has_text:
-        settings += _text_models(problem)
-    if problem.has_text and not problem.is_all_text:
-        # To a model of one part, the other's effect is noise. This one sees both.
-        settings.append(PipelineSetting.of(MODELS["scalable-linear"], scale="none", C=1.0))
-    folds = 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 3
-    is_linear = problem.is_all_text and not problem.task.is_regression
-    most_rows = _MOST_SCORED_TEXTS if is_linear else _MOST_SCORED_ROWS
-    return TablePlan(tuple(settings), folds, most_rows=most_rows)
+    options, n_rows = problem.options, problem.n_rows
+    settings: list[Setting] = [*named_members(problem)]
+    if not settings:
+        if (
+            options.choices
+            or options.image
+            or not (problem.has_text or options.compact or _is_table(problem))
+        ):
+            if options.compact:
+                raise InputError(
+                    "--compact is for a table's own model. Leave out the model's options."
+                )
+            return None
+        settings += [] if problem.is_all_text else _members(problem)
+        settings += _text_models(problem) if problem.has_text else []
+    is_long = (
+        n_rows > _MOST_ROWS_IN_THREE_FOLDS and problem.order is None and not problem.is_all_text
+    )
+    return TablePlan(
+        tuple(settings), 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 2 if is_long else 3
+    )
+
+
+def named_members(problem: Problem) -> list[TableSetting]:
+    """Those that `--family table` asks for."""
+    choices = problem.options.choices
+    if "table" not in choices.get("family", ()):
+        return []
+    views = choices.get("view", ("thresholds",))
+    others = choices.keys() - {"family", "view", "target", "alpha"}
+    if others or len(choices["family"]) > 1 or {"text", "none"} & {*views} or problem.is_all_text:
+        raise InputError(
+            "The family table learns its own kernel and scale from columns other than text. Give "
+            "it alone, with at most --target, --alpha and a --view other than text."
+        )
+    named = list(product(views, choices.optional("target"), choices.get("alpha", (1.0,))))
+    budget = _COMPACT_BYTES // len(named) if problem.options.compact else None
+    return [TableSetting(*each, budget) for each in named]
 
 
 def _is_table(problem: Problem) -> bool:
-    n_rows, n_columns = problem.X.shape
-    if problem.came_sparse or n_rows < _FEWEST_ROWS or n_columns > _MOST_COLUMNS:
+    if isinstance(problem.X, Table):
+        return True
+    if problem.came_sparse or is_sparse(problem.X) or problem.image_shape:
         return False
-    is_bulky = n_columns > _MOST_PLAIN_COLUMNS and n_rows * n_columns > _MOST_PLAIN_CELLS
-    is_plain = not isinstance(problem.X, Table)
-    return not (is_plain and (is_bulky or is_sparse(problem.X) or problem.image_shape))
+    is_bulky = problem.X.shape[1] > _MOST_PLAIN_COLUMNS and problem.X.size > _MOST_PLAIN_CELLS
+    return not is_bulky or _few_columns_decide(problem)
 
 
-def _ridges(problem: Problem) -> Iterator[Setting]:
-    def ridge(view: str, alpha: float, target: str | None = None) -> Setting:
-        model = MODELS[f"{VIEWS[view].kernel}-ridge"]
-        return PipelineSetting.of(model, view=view, target=target, alpha=alpha, gamma=1.0)
-
-    views, factors = ["thresholds", "smooth"], [1.0]
-    if problem.order is not None:
-        # Rows close in time share their noise, which the learner takes for signal.
-        views += ["cycles"] if problem.columns_of(Kind.DATE) else []
-        factors = [1.0, 8.0, 64.0]
-    alpha = 1.0 if problem.task.is_regression else _alpha_for_classes(problem)
-    yield from (ridge(view, alpha * factor) for view in views for factor in factors)
-    if problem.task.is_regression and (target := _unskewing(problem)):
-        yield ridge("thresholds", 1.0, target)
+def _few_columns_decide(problem: Problem) -> bool:
+    """Whether a few hold most of what the columns' F statistics have beyond chance."""
+    rows = np.random.default_rng(0).permutation(problem.n_rows)[:1000]
+    with warnings.catch_warnings(action="ignore"):  # They concern constant columns.
+        test = f_regression if problem.task.is_regression else f_classif
+        excess = np.sort(
+            np.nan_to_num(
+                test(np.asarray(problem.X[rows], float), problem.y[rows])[0] - 1, posinf=1e9
+            )
+        )
+    few = excess[-int(_FEW_COLUMNS * len(excess)) :]
+    return bool(few[-1] > 2 * np.log(len(excess)) and few.sum() > excess.sum() / 2)
 
 
-def _alpha_for_classes(problem: Problem) -> float:
-    """The learnt alpha is too low for a rare class, since batches held more than its share."""
-    counts = np.bincount(problem.y)
-    return float(min(round(np.sqrt(counts.max() / counts[counts > 0].min())), _MOST_ALPHA))
-
-
-def _svms(problem: Problem) -> Iterator[Setting]:
-    for view in ("thresholds", "smooth"):
-        for cost in (1.0, 4.0, 16.0):
-            yield _svm(problem, VIEWS[view].kernel, cost, gamma=1.0, view=view)
+def _members(problem: Problem) -> list[TableSetting]:
+    y, is_regression, is_ordered = problem.y, problem.task.is_regression, problem.order is not None
+    width = problem.X.shape[1] if problem.has_text else problem.width
+    views: list[tuple[str, str | None]] = [("thresholds", None), ("smooth", None)]
+    if problem.options.compact:
+        views = [("trend", None)] * is_ordered + views[: 1 + (width <= MOST_MIXED_COLUMNS / 2)]
+        return [
+            *(TableSetting(*each, compact=_COMPACT_BYTES // len(views)) for each in views),
+            TableSetting("linear"),
+        ]
+    if is_ordered:
+        targets = [None, "log"] if is_regression and y.min() > 0 else [None]
+        views += product(["trend", "linear"], targets)
+    else:
+        is_mixed = problem.n_rows <= _MOST_ROWS_IN_THREE_FOLDS and width <= MOST_MIXED_COLUMNS
+        views += [("oblique", None)] * is_mixed + [("linear", None)] * (problem.id_column is None)
+    if is_regression and _is_skewed(y):
+        views.append(("thresholds", "log" if y.min() > 0 else "sqrt"))
+    return [TableSetting(*each) for each in views]
 
 
 def _text_models(problem: Problem) -> list[Setting]:
-    """They see the free text alone, and the blend weighs them against the other columns' models."""
-    if problem.task.is_regression and problem.n_rows <= _MOST_TEXT_RIDGE_ROWS:
+    """Two see the free text alone, and the blend weighs them against the other columns' models."""
+    linear, settings = MODELS["scalable-linear"], list[Setting]()
+    is_short = problem.n_rows <= _MOST_TEXT_RIDGE_ROWS
+    if problem.task.is_regression and is_short and not problem.options.compact:
         ridge = MODELS["rbf-ridge"]
-        return [PipelineSetting.of(ridge, view="text", alpha=a, gamma=1.0) for a in (0.05, 0.5)]
-    return [PipelineSetting.of(MODELS["scalable-linear"], view="text", C=C) for C in (0.5, 2.0)]
+        settings += (
+            PipelineSetting.of(ridge, view="text", alpha=a, gamma=1.0) for a in (0.05, 0.5)
+        )
+    else:
+        settings += (PipelineSetting.of(linear, view="text", C=C) for C in (0.5, 2.0))
+    if not problem.is_all_text:  # To a model of one part, the other's effect is noise.
+        settings.append(PipelineSetting.of(linear, scale="none", C=1.0))
+    return settings
 
 
-def _svm(problem: Problem, kernel: str, cost: float, **options: str | float) -> Setting:
-    unit = problem.unit()
-    values = {"C": cost * unit, "epsilon": unit / 8} if problem.task.is_regression else {"C": cost}
-    return PipelineSetting.of(MODELS[kernel], **values, **options)
-
-
-def _unskewing(problem: Problem) -> str | None:
-    """The transformation that draws in the target's long upper tail, if it has one."""
-    y = problem.y
+def _is_skewed(y: np.ndarray) -> bool:
     deviations = (y - y.mean()) / np.ptp(y)
-    if np.mean(deviations**3) < _SKEWED * deviations.std() ** 3:
-        return None
-    return "log" if y.min() > 0 else "sqrt"
+    return bool(np.mean(deviations**3) >= _SKEWED * deviations.std() ** 3)

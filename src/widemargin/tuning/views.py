@@ -6,58 +6,62 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from widemargin.columns.kernel_encoder import KernelEncoder
 from widemargin.columns.metric import MetricLearner
 from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
+from widemargin.errors import InputError
 from widemargin.search.sharing.base import Fold, PerFold, Stage
 from widemargin.tuning.families import models_for, named_families
 from widemargin.tuning.options import Choices
 from widemargin.tuning.problem import Problem
 
-# The noise in a table's labels is far larger, and conjugate gradients end far sooner.
-_TOLERANCE = 1e-3
-# Keeps a long table within 2 GB. Its rows are narrow, so the other blocks are cheap to redo.
-_CACHE_MB = 1200
-
 
 @dataclass(frozen=True)
 class View:
-    kernel: str
-    """The one that its metric is learnt for, at gamma = 1."""
+    """The fields are as in `TableMachine`."""
+
+    kernel: str | None
+    mix: bool = False
+    derive: bool = False
+    linear: bool = False
     trends: bool = True
     """Whether it sees when a date is, beside its places in the day, the week and the year."""
 
-    def __call__(self, problem: Problem) -> list[BaseEstimator]:
-        """The transformers that stand in for the encoder and the scale."""
-        shared: dict[str, Any] = {"regression": problem.task.is_regression}
-        shared["random_state"] = problem.options.seed
-        learner = MetricLearner(self.kernel, **shared)
-        if not isinstance(problem.X, Table):
-            return [learner]
-        categories = problem.columns_of(Kind.CATEGORY)
-        return [KernelEncoder(categories, trends=self.trends, **shared), learner]
+    def parameters(self, encoder: BaseEstimator | None) -> dict[str, Any]:
+        """Of a member of the table model. Its linear part, if it has one, takes the trends."""
+        own = {name: getattr(self, name) for name in ("kernel", "mix", "derive", "linear")}
+        return own | {"trends": encoder.trend_columns() if encoder and self.linear else ()}
 
-    def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Behind a view, a ridge's alpha is a multiple of the one that the view has learnt."""
-        if "alpha" not in values:
-            return values
-        alpha = PerFold(partial(_times_learnt, values["alpha"]))
-        return values | {"alpha": alpha, "tol": _TOLERANCE, "cache_size": _CACHE_MB}
+    def steps(self, problem: Problem) -> list[BaseEstimator]:
+        """For any other family, the transformers that stand in for the encoder and the scale."""
+        if self.linear or not self.kernel:
+            raise InputError("The views trend and linear need --family table.")
+        is_regression, seed = problem.task.is_regression, problem.options.seed
+        learner = MetricLearner(
+            self.kernel, regression=is_regression, mix=self.mix, random_state=seed
+        )
+        return (
+            [problem.kernel_encoder(self.trends), learner]
+            if isinstance(problem.X, Table)
+            else [learner]
+        )
 
 
 class TextView(View):
-    """The free text alone. It learns no alpha."""
+    """The free text alone."""
 
-    def __call__(self, problem: Problem) -> list[BaseEstimator]:
+    def steps(self, problem: Problem) -> list[BaseEstimator]:
         return [TextEncoder(problem.columns_of(Kind.TEXT))]
 
 
 VIEWS = {
-    "thresholds": View("laplacian"),
-    "smooth": View("matern"),
-    "cycles": View("matern", trends=False),
+    "thresholds": View("laplacian", derive=True),
+    "smooth": View("matern", mix=True),
+    "oblique": View("laplacian", mix=True),
+    "cycles": View("matern", mix=True, trends=False),
+    "trend": View("matern", mix=True, linear=True),
+    "linear": View(None),
     "text": TextView("rbf"),
 }
 
@@ -67,7 +71,12 @@ def choices_behind(view: str | None, choices: Choices) -> Choices:
     is_pointed = "family" in choices or named_families(choices)
     if view is None or (is_pointed and not any(model.kernel for model in models_for(choices))):
         return choices
-    return Choices({"kernel": (VIEWS[view].kernel,), "gamma": (1.0,), **choices})
+    return Choices({"kernel": (VIEWS[view].kernel or "linear",), "gamma": (1.0,), **choices})
+
+
+def times_learnt(alpha: float) -> PerFold:
+    """Behind a view, a ridge's alpha is a multiple of the one that the view has learnt."""
+    return PerFold(partial(_times_learnt, alpha))
 
 
 def _times_learnt(factor: float, stage: Stage, fold: Fold) -> float:

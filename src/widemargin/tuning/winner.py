@@ -8,6 +8,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.model.pipeline import plain_columns
 from widemargin.model.steps import by_class
 from widemargin.search.outcome import Keep
 from widemargin.tuning.clock import OutOfTime, fit_work
@@ -28,12 +29,12 @@ from widemargin.validation.stacking import (
 from widemargin.validation.task import Task
 
 Folded = tuple[float, ...]
-Rivals = dict[object, tuple[Folded, Folded]]
-"""For each trial or blend, its scores by what chooses and by the metric."""
 
 # All empirical.
 _NOTABLE_LUCK = 0.1
 """As a share of the winner's gain over the baseline."""
+_CLEAR_LEAD = 0.02
+"""In merit. With less, on any fold, an average is the safer choice."""
 _MOST_MEMBERS = 8
 _MOST_CLASS_SCORES = 2**23
 
@@ -71,7 +72,7 @@ class Winner:
 
     def conformal(self) -> Conformal | None:
         if self.task.is_regression:
-            return Conformal.of_values(self.scores)
+            return Conformal.of_values(self.scores, *plain_columns(self.problem.X))
         is_uncalibrated = self.task.positive is not None and self.rule is None
         scores = None if is_uncalibrated else self.scores.true_scores()
         return None if scores is None else Conformal.of_classes(self.scores, scores)
@@ -80,41 +81,33 @@ class Winner:
 def choose_winner(trials: Trials) -> Winner:
     task, ranked = trials.problem.task, [each for each in trials.ranked() if each.fold_scores]
     leaders = {each: each.scores for each in ranked if each.scores}
-    best, blend = ranked[0], None
-    # Simplest first, since that one wins a tie.
-    rivals: Rivals = {
-        each: (each.criteria, each.fold_scores)
-        for each in sorted(ranked, key=lambda trial: trial.setting.complexity)
-    }
+    best = ranked[0]
     if trials.blends and len(leaders) > 1:
         blend = _stacked(dict(list(leaders.items())[:_MOST_MEMBERS]), task)
-    if blend and blend.members:
-        rivals[blend] = (
-            blend.scores.fold_scores(task.chooser),
-            blend.scores.fold_scores(task.metric),
-        )
-    chosen = max(rivals, key=lambda each: task.chooser.mean_merit(rivals[each][0]))
-    winner = blend if blend and chosen is blend else _alone(best, leaders[best], trials)
-
+        pairs = zip(best.criteria, blend.scores.fold_scores(task.chooser), strict=True)
+        lead = min(task.chooser.merit(own) - task.chooser.merit(other) for own, other in pairs)
+        if blend.members and lead < _CLEAR_LEAD:
+            return replace(blend, fold_scores=blend.scores.fold_scores(task.metric))
+    winner = _alone(best, leaders[best], trials)
     own = winner.scores.fold_scores(task.metric)
-    return replace(winner, fold_scores=_without_luck(own, chosen, rivals, trials.problem))
+    return replace(winner, fold_scores=_without_luck(own, ranked, trials.problem))
 
 
-def _without_luck(own: Folded, chosen: object, rivals: Rivals, problem: Problem) -> Folded:
-    """Each fold's score for the rival that is best on the other folds of its repeat.
+def _without_luck(own: Folded, ranked: Sequence[Trial], problem: Problem) -> Folded:
+    """Each fold's score for the trial that is best on the other folds of its repeat.
 
     The winner's `own` scores stand if no fold has a better rival, or if the difference is small.
     """
     task, count, scores = problem.task, problem.folds.count, list(own)
-    pairs = (zip(rivals[chosen][0], criteria, strict=True) for criteria, _ in rivals.values())
-    is_unbeaten = all(task.chooser.merit(a) >= task.chooser.merit(b) for p in pairs for a, b in p)
-    if is_unbeaten or count == 1:
+    rivals = sorted(ranked, key=lambda trial: trial.setting.complexity)  # The simpler wins a tie.
+    merits = np.array([[*map(task.chooser.merit, each.criteria)] for each in ranked])
+    if count == 1 or (merits <= merits[0]).all():
         return own
     for fold in range(len(own)):
         others = [at for at in range(len(own)) if at // count == fold // count and at != fold]
-        merits = {r: task.chooser.mean_merit([rivals[r][0][at] for at in others]) for r in rivals}
-        if (rival := max(rivals, key=merits.__getitem__)) is not chosen:
-            scores[fold] = rivals[rival][1][fold]
+        means = {r: task.chooser.mean_merit([r.criteria[at] for at in others]) for r in rivals}
+        if (rival := max(rivals, key=means.__getitem__)) is not ranked[0]:
+            scores[fold] = rival.fold_scores[fold]
     gain = fmean(own) - task.metric.baseline(problem.y, problem.weights)
     luck = fmean(own) - fmean(scores)
     is_lucky = (-luck if task.metric.is_loss else luck) > _NOTABLE_LUCK * abs(gain)
@@ -176,9 +169,11 @@ def _keeping_labels(winner: Winner, probabilities: NDArray[np.float64], threshol
 def _stacked(members: dict[Trial, Scores], task: Task) -> Winner:
     trials, scores = list(members), list(members.values())
     stack = fit_stack(scores, task)
+    variances = (scores[at].variance for at in stack.members if scores[at].variance is not None)
+    stacked = replace(cross_fit_stack(scores, task), variance=next(variances, None))
     return Winner(
         [trials[position] for position in stack.members],
-        cross_fit_stack(scores, task).floored(trials[0].validation.problem.floor),
+        stacked.floored(trials[0].validation.problem.floor),
         task,
         stack,
         stack.rule,

@@ -3,11 +3,17 @@
 A new row's error is as likely to take any rank among n earlier ones. So with a probability of at
 least k / (n + 1) it is no larger than the kth (Vovk, Gammerman and Shafer, Algorithmic Learning in
 a Random World, 2005). The errors here are those of the folds' models, which stand in for the refit.
+
+The error of a value is measured in that row's own scale, so that intervals are wide where errors
+are large. That scale is the product of the model's predictive standard deviation, a function of the
+prediction, and the factors of `Spread`.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +21,11 @@ from numpy.typing import NDArray
 from widemargin.errors import InputError
 from widemargin.validation.folds import Indices
 from widemargin.validation.scores import Scores
+from widemargin.validation.spread import Spread, scale_curve
 
 Floats = NDArray[np.float64]
 
-# All empirical.
 _MOST_ERRORS = 2000
-_MOST_BINS, _FEWEST_IN_A_BIN = 8, 100
-_LEAST_SCALE = 0.1
-"""As a share of the mean error. A bin without errors says little of the rows near its edge."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +35,44 @@ class Conformal:
     centres: Floats
     """Rising predictions. Empty for classes."""
     scales: Floats
-    """The mean error near each of the centres, so that intervals widen where errors do."""
+    """The mean error near each of the centres."""
+    residuals: Floats | None = None
+    """Rising: the errors with their signs. Without them, either sign is as likely."""
+    spread: Spread | None = None
 
     @classmethod
-    def of_values(cls, folds: Scores) -> "Conformal":
-        errors = np.abs(folds.truth - folds.predicted)
-        n_bins = np.clip(len(folds.first_entries()) // _FEWEST_IN_A_BIN, 1, _MOST_BINS)
-        edges = np.quantile(folds.predicted, np.arange(1, n_bins) / n_bins)
-        bins = np.unique(edges.searchsorted(folds.predicted), return_inverse=True)[1]
-        sizes = np.bincount(bins)
-        centres = np.bincount(bins, folds.predicted) / sizes
-        scales = (np.bincount(bins, errors) / sizes).clip(min=_LEAST_SCALE * errors.mean() or 1)
-        scaled = errors / np.interp(folds.predicted, centres, scales)
-        return cls(_order_statistics(scaled, folds), centres, scales)
+    def of_values(cls, folds: Scores, X: Floats, are_levels: Sequence[bool]) -> "Conformal":
+        """X has the columns of all the rows that were split, as `Spread` takes them."""
+        predicted, deviations = (
+            folds.predicted,
+            1.0 if folds.variance is None else folds.variance[:, 0] ** 0.5,
+        )
+        residuals = (folds.truth - predicted) / deviations
+        centres, scales = scale_curve(predicted, np.abs(residuals))
+        residuals /= np.interp(predicted, centres, scales)
+        *_, latest = folds.by_split()
+        first = folds.first_entries()
+        known = predicted[first], np.abs(residuals[first])
+        spread = Spread.fit(X, are_levels, folds.rows[first], folds.rows[latest], *known)
+        residuals /= spread.factors(X[folds.rows])
+        errors, signed = (_order_statistics(each, folds) for each in (np.abs(residuals), residuals))
+        return cls(errors, centres, scales, signed, spread)
 
     @classmethod
     def of_classes(cls, folds: Scores, true_scores: Floats) -> "Conformal":
         return cls(_order_statistics(-true_scores, folds), np.empty(0), np.empty(0))
 
-    def intervals(self, predicted: Floats, level: float, floor: float | None) -> Floats:
-        """Each row's low and high end."""
-        radii = self.largest_error(level) * np.interp(predicted, self.centres, self.scales)
-        ends = np.column_stack([predicted - radii, predicted + radii])
-        return ends if floor is None else ends.clip(min=floor)
+    def distribution(
+        self, predicted: Floats, X: Floats, variance: Floats | None, floor: float = -np.inf
+    ) -> "Predictive":
+        """Of new rows' values. X and the variance are as in `of_values`."""
+        scales, novelty = np.interp(predicted, self.centres, self.scales), np.zeros(1)
+        if self.spread:
+            scales *= self.spread.factors(X) * (1 if variance is None else np.sqrt(variance))
+            novelty = self.spread.novelty(X)
+        usual = scales * np.sqrt(np.mean(self.errors**2))
+        std = np.sqrt(usual**2 + novelty)
+        return Predictive(self, predicted, scales, std, std - usual, floor)
 
     def sets(self, scores: Floats, predicted: Indices, level: float) -> NDArray[np.bool]:
         """Whether each class is in each row's set. The predicted one always is."""
@@ -66,11 +84,7 @@ class Conformal:
 
     def largest_error(self, level: float) -> float:
         """That of this share of new rows."""
-        if not (isinstance(level, Real) and 0 < level < 1):
-            raise InputError(
-                f"An interval's level cannot be {level!r}. Give a fraction between 0 and 1, such "
-                "as 0.9."
-            )
+        _check_level(level)
         if not self.reaches(level):
             highest = math.floor(1000 * len(self.errors) / (len(self.errors) + 1)) / 1000
             raise InputError(
@@ -81,6 +95,46 @@ class Conformal:
 
     def _rank(self, level: float) -> int:
         return max(math.ceil(round(level * (len(self.errors) + 1), 9)), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictive:
+    """Each row's value is its prediction, plus one of the folds' errors in the row's own scale,
+    plus a normal error for what is unfamiliar in the row."""
+
+    conformal: Conformal
+    predicted: Floats
+    scales: Floats
+    std: Floats
+    excess: Floats
+    """The part of `std` that is for unfamiliar cells."""
+    floor: float
+
+    def intervals(self, level: float) -> Floats:
+        """Each row's low and high end."""
+        radii = self.conformal.largest_error(level) * self.scales
+        radii += NormalDist().inv_cdf((1 + level) / 2) * self.excess
+        return np.column_stack([self.predicted - radii, self.predicted + radii]).clip(
+            min=self.floor
+        )
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        """[row][level]. They rise with the level."""
+        normal = [NormalDist().inv_cdf(_check_level(level)) for level in levels]
+        errors, signed = self.conformal.errors, self.conformal.residuals
+        own = np.quantile(
+            np.r_[-errors, errors] if signed is None else signed, levels, method="weibull"
+        )
+        errors = np.outer(self.scales, own) + np.outer(self.excess, normal)
+        return (self.predicted[:, None] + errors).clip(min=self.floor)
+
+
+def _check_level(level: float) -> float:
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(
+            f"A level cannot be {level!r}. Give a fraction between 0 and 1, such as 0.9."
+        )
+    return level
 
 
 def _order_statistics(errors: Floats, folds: Scores) -> Floats:

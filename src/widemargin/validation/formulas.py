@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 Values = NDArray[Any]
 
+SOFTPLUS_TAIL = -18.0
+"""Below it, log(softplus(z)) is z to within 1e-8."""
+
 
 def accuracy(truth: Values, predicted: Values, weights: Values | None = None) -> float:
     return float(np.average(truth == predicted, weights=weights))
@@ -73,6 +76,12 @@ def log_loss(truth: Values, probabilities: Values, weights: Values | None = None
     is_known = truth < probabilities.shape[1]
     own = probabilities[np.arange(len(truth)), truth * is_known] * is_known
     return float(-np.average(np.log(own.clip(min=np.finfo(float).eps)), weights=weights))
+
+
+def log_softplus(z: Values) -> NDArray[np.float64]:
+    """log(log(1 + exp(z)))"""
+    held = np.maximum(z, SOFTPLUS_TAIL)
+    return np.asarray(np.log(np.logaddexp(0, held)) + (z - held))
 
 
 def softmax(scores: Values) -> NDArray[np.float64]:

@@ -1,20 +1,24 @@
 """Blends and calibrates models in one step, from their out-of-fold responses.
 
-For classes, P(c | x) = softmax_c(sum_m w_m s_mc(x) + b_c), where s_mc is member m's score for class
-c. The weights w >= 0 and intercepts b minimise the log loss. With one member and two classes this
-is Platt scaling. For values, y = sum_m w_m s_m(x) + b by non-negative least squares, which is
-Breiman's stacked regression (Machine Learning 24, 1996).
+For classes, P(c | x) = softmax_c(z_c), with z_c = sum_m w_m s_mc(x) + b_c, where s_mc is member m's
+score for class c. The weights w >= 0 and intercepts b minimise the log loss. With one member and
+two classes this is Platt scaling. Among more classes, z first passes a link of two parameters.
+For values, y = sum_m w_m s_m(x) + b by non-negative least squares, which is Breiman's stacked
+regression (Machine Learning 24, 1996), or by least absolute errors.
+
+A prior draws the weights towards each other, so that few rows give a plain average.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, nnls
 
 from widemargin.validation.folds import Indices
-from widemargin.validation.formulas import Values, log_loss, softmax
+from widemargin.validation.formulas import Values, log_loss, log_softplus, softmax
 from widemargin.validation.rule import Rule
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
@@ -29,9 +33,12 @@ _LEAST_SHARE = 0.05
 """A member with less of the weight is not worth its refit and its predictions."""
 _LEAST_WEIGHT = 1e-3
 """Keeps the rows in the order of a lone member's scores, even where those are worthless."""
+_SHARE_PRIOR = 0.3
+"""The standard deviation of a member's share of the weight."""
+_REWEIGHTINGS = 15
 _INTERCEPT_PENALTY = 0.1
 _MOST_INTERCEPTS, _MOST_SCORES = 32, 200_000
-"""More classes get no intercepts, and so many scores of each member then settle the weights."""
+"""More classes get no intercepts and no link. So many scores of each member settle the weights."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +52,16 @@ class Stack:
     """One for each class, or one."""
     rule: Rule | None = None
     """For its probabilities. None in regression."""
+    power: float | None = None
+    biases: Floats | None = None
+    """The link takes each class's sum z to power * log(softplus(z)) + its bias."""
 
     def combine(self, scores: Floats) -> Floats:
         """From [member][row][class] to [row][class]."""
-        return np.tensordot(self.weights, scores[self.members], 1) + self.intercepts
+        sums: Floats = np.tensordot(self.weights, scores[self.members], 1) + self.intercepts
+        if self.power is None or self.biases is None:
+            return sums
+        return self.power * log_softplus(sums) + self.biases
 
     def probabilities(self, members: Sequence[Scores]) -> Floats:
         return softmax(self.combine(_scores(members)))
@@ -60,10 +73,7 @@ def fit_stack(members: Sequence[Scores], task: Task) -> Stack:
 
 
 def cross_fit_stack(members: Sequence[Scores], task: Task) -> Scores:
-    """The stack's own responses. Each row's come from a stack and rule that never saw that row.
-
-    The variance is that of the first member that has one.
-    """
+    """The stack's own responses. Each row's come from a stack and rule that never saw that row."""
     first, scores = members[0], _scores(members)
     combined = np.empty(scores.shape[1:])
     predicted, margins = np.empty(len(combined), np.intp), np.empty(len(combined))
@@ -76,13 +86,11 @@ def cross_fit_stack(members: Sequence[Scores], task: Task) -> Scores:
             if rule := stack.rule:
                 shares = softmax(combined[held])
                 predicted[held], margins[held] = rule.decide(shares), rule.margins(shares)
-    variance = next((each.variance for each in members if each.variance is not None), None)
     if task.is_regression:
-        return replace(first, outputs=combined, variance=variance)
+        return replace(first, outputs=combined)
     return replace(
         first,
         labels=predicted,
-        variance=variance,
         margins=margins,
         pairwise=first.pairwise if len(members) == 1 else None,
         outputs=combined,
@@ -114,27 +122,47 @@ def _scores(members: Sequence[Scores]) -> Floats:
 
 def _fit(scores: Floats, truth: Values, weights: Floats | None, task: Task) -> Stack:
     shares = _shares(len(truth), weights)
-    solve = _least_squares if task.is_regression else _least_log_loss
+    rows = np.flatnonzero(shares)[:: 1 + scores[0].size // _MOST_SCORES]
     sizes = scores.std(axis=1).mean(axis=1)
     sizes[sizes == 0] = 1
-    members = np.arange(len(scores))
+    members, link = np.arange(len(scores)), dict[str, Any]()
     while True:
-        found, intercepts = solve(scores[members] / sizes[members, None, None], truth, shares)
+        known = scores[members][:, rows] / sizes[members, None, None]
+        problem = known, truth[rows], shares[rows] / shares[rows].sum()
+        if task.is_regression:
+            found, intercepts = _least_errors(*problem, is_absolute=task.loss == "absolute")
+        else:
+            found, intercepts = _least_log_loss(*problem)
         is_kept = found >= _LEAST_SHARE * found.sum()
         is_kept[found.argmax()] = True
         if is_kept.all():
             break
         members = members[is_kept]
-    stack = Stack(members, found / sizes[members], found / (found.sum() or 1), intercepts)
+    if 2 < scores.shape[2] <= _MOST_INTERCEPTS:
+        found, intercepts, link = _linked(*problem, found)
+    stack = Stack(members, found / sizes[members], found / (found.sum() or 1), intercepts, **link)
     if task.is_regression:
         return stack
     return replace(stack, rule=task.rule(softmax(stack.combine(scores)), truth, weights))
 
 
-def _least_squares(scores: Floats, truth: Values, shares: Floats) -> tuple[Floats, Floats]:
-    columns, roots = scores[:, :, 0].T, np.sqrt(shares)
-    centres, centre = shares @ columns, shares @ truth
-    weights = nnls((columns - centres) * roots[:, None], (truth - centre) * roots)[0]
+def _least_errors(
+    scores: Floats, truth: Values, shares: Floats, *, is_absolute: bool
+) -> tuple[Floats, Floats]:
+    """Squares that are each weighed by 1 / |error| add up to the absolute errors."""
+    columns, factors = scores[:, :, 0].T, shares
+    differences, prior = np.eye(len(scores)) - 1 / len(scores), 0.0
+    for _ in range(_REWEIGHTINGS if is_absolute else 2):
+        centres, centre, roots = factors @ columns, factors @ truth, np.sqrt(factors)
+        sides = np.r_[(truth - centre) * roots, np.zeros(len(scores))]
+        weights = nnls(
+            np.vstack([(columns - centres) * roots[:, None], prior * differences]), sides
+        )[0]
+        errors = np.abs(truth - centre - (columns - centres) @ weights)
+        if is_absolute:
+            factors = _shares(len(truth), shares / errors.clip(min=errors.mean() / 100 or 1))
+        prior = np.sqrt(factors @ errors**2 / len(truth)) / (_SHARE_PRIOR * weights.sum() or 1)
+    weights = weights if weights.any() else weights + _LEAST_WEIGHT * (truth.std() or 1)
     return weights, np.array([centre - centres @ weights])
 
 
@@ -142,29 +170,75 @@ def _least_log_loss(
     scores: Floats, truth: Values, shares: Floats, *, may_shift: bool = True
 ) -> tuple[Floats, Floats]:
     has_intercepts = may_shift and scores.shape[2] <= _MOST_INTERCEPTS
-    if not has_intercepts:
-        rows = np.flatnonzero(shares)[:: 1 + scores[0].size // _MOST_SCORES]
-        scores, truth, shares = scores[:, rows], truth[rows], shares[rows] / shares[rows].sum()
     n_members, n_rows, n_classes = scores.shape
     # Centred for a well-conditioned problem, and by class because NumPy reduces that way faster.
     centres = scores.mean(axis=1) * has_intercepts
     flat = (scores - centres[:, None]).mT.reshape(n_members, -1)
-    # As Platt's, the targets stop short of 0 and 1, so that separable classes have an optimum.
-    targets = (np.equal.outer(np.arange(n_classes), truth) * n_rows + 1 / n_classes) / (n_rows + 1)
-    penalty = _INTERCEPT_PENALTY / n_rows
+    cross_entropy = _cross_entropy(truth, shares, n_classes)
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        intercepts = point[n_members:]
-        logits = (point[:n_members] @ flat).reshape(n_classes, n_rows) + intercepts[:, None]
-        probabilities = softmax(logits.T).T
-        value = -np.sum(targets * np.log(probabilities + 1e-300), axis=0) @ shares
-        residuals = (probabilities - targets) * shares
-        slopes = np.r_[flat @ residuals.ravel(), residuals.sum(axis=1) + 2 * penalty * intercepts]
-        return value + penalty * intercepts @ intercepts, slopes
+        weights, intercepts = point[:n_members], point[n_members:]
+        value, in_logits, in_intercepts = cross_entropy(
+            (weights @ flat).reshape(n_classes, -1), intercepts
+        )
+        departures = weights / weights.sum() - 1 / n_members
+        pulls = departures / (_SHARE_PRIOR**2 * n_rows)
+        in_weights = flat @ in_logits.ravel() + (pulls - pulls @ departures) / weights.sum()
+        return value + pulls @ departures / 2, np.r_[in_weights, in_intercepts]
 
-    bounds = [(_LEAST_WEIGHT, None)] * n_members + [
-        (None, None) if has_intercepts else (0, 0)
-    ] * n_classes
+    shifts = [(None, None) if has_intercepts else (0, 0)] * n_classes
     start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
-    point = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+    point = _minimum(loss, start, [(_LEAST_WEIGHT, None)] * n_members + shifts)
     return point[:n_members], point[n_members:] - point[:n_members] @ centres
+
+
+def _linked(
+    scores: Floats, truth: Values, shares: Floats, weights: Floats
+) -> tuple[Floats, Floats, dict[str, Any]]:
+    """Scale and shift the weighted sum for the link that suits it.
+
+    Least squares gives scores that are more like probabilities than like their logarithms. The link
+    is a logarithm above the shift, and a straight line below it.
+    """
+    sums, n_classes = np.tensordot(weights, scores, 1).T.copy(), scores.shape[2]
+    centre, size = np.median(sums), sums.std() or 1
+    sums, cross_entropy = (sums - centre) / size, _cross_entropy(truth, shares, n_classes)
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        (scale, power), shift = np.exp(point[:2]), point[2]
+        softened = log_softplus(z := scale * sums + shift)
+        value, in_logits, in_biases = cross_entropy(power * softened, point[3:])
+        in_z = in_logits * power * np.exp(-np.logaddexp(0, -z) - softened)
+        own = scale * np.vdot(in_z, sums), power * np.vdot(in_logits, softened), in_z.sum()
+        return value, np.r_[own, in_biases]
+
+    bounds = [(-8, 4), (-2, 3), (-20, 5)] + [(None, None)] * n_classes
+    point = _minimum(loss, np.r_[0.5, 0, 0, np.zeros(n_classes)], bounds)
+    scale, power = np.exp(point[:2]).tolist()
+    intercepts = np.full(n_classes, point[2] - scale * centre / size)
+    return weights * scale / size, intercepts, {"power": power, "biases": point[3:]}
+
+
+def _cross_entropy(
+    truth: Values, shares: Floats, n_classes: int
+) -> Callable[[Floats, Floats], tuple[float, Floats, Floats]]:
+    """Takes logits as [class][row] and intercepts, and gives the loss with its slopes in both."""
+    n_rows, penalty = len(truth), _INTERCEPT_PENALTY / len(truth)
+    # As Platt's, the targets stop short of 0 and 1, so that separable classes have an optimum.
+    targets = (np.equal.outer(np.arange(n_classes), truth) * n_rows + 1 / n_classes) / (n_rows + 1)
+
+    def loss(logits: Floats, intercepts: Floats) -> tuple[float, Floats, Floats]:
+        probabilities = softmax((logits + intercepts[:, None]).T).T
+        value = -np.sum(targets * np.log(probabilities + 1e-300), axis=0) @ shares
+        slopes = (probabilities - targets) * shares
+        return (
+            value + penalty * intercepts @ intercepts,
+            slopes,
+            slopes.sum(axis=1) + 2 * penalty * intercepts,
+        )
+
+    return loss
+
+
+def _minimum(loss: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Any) -> Floats:
+    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
