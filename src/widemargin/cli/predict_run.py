@@ -153,7 +153,7 @@ class Target:
             raise InputError(f"{source} cannot be predicted: {cause}") from error
         self._n_rows += X.shape[0]
         self._is_labelled &= batch.y is not None
-        if self._is_labelled and len(known := np.flatnonzero(~np.ma.getmaskarray(batch.y))):
+        if batch.y is not None and len(known := np.flatnonzero(~np.ma.getmaskarray(batch.y))):
             own = {name: cells[known] for name, cells in columns.items()}
             self._count(X[known], np.asarray(batch.y)[known], own, source)
         if "set" in columns:
@@ -238,7 +238,7 @@ class Target:
         self._n_scored += len(y)
         if isinstance(self._score, RunningValueScore):
             self._score.add(y := as_numbers(y, source), own["prediction"])
-            is_held = self._level and (own["low"] <= y) & (y <= own["high"])
+            is_held = (own["low"] <= y) & (y <= own["high"]) if self._level else ()
         else:
             y, response = respelled(y, self._classes), None
             if self._score.metric.reads == "decisions":
@@ -246,7 +246,7 @@ class Target:
             elif self._score.metric.reads == "probabilities":
                 response = self.model.predict_proba(X)
             self._score.add(y, label_text(own["prediction"]), response)
-            is_held = self._level and own["set"] & (y[:, None] == np.array(self._classes))
+            is_held = own["set"] & (y[:, None] == np.array(self._classes)) if self._level else ()
         self._n_covered += int(np.count_nonzero(is_held))
 
 

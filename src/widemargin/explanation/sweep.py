@@ -85,7 +85,7 @@ def _varied(X: Table | NDArray[Any], at: int, values: Column) -> Table | NDArray
 def _typical(field: Field, cells: Column) -> Column:
     """The commonest level, the median number or date, or the text of median length."""
     if field.kind is Kind.CATEGORY:
-        return np.bincount(cells + 1).argmax(keepdims=True) - 1
+        return np.array([np.bincount(cells + 1).argmax() - 1])
     if field.kind is Kind.TEXT:
         return cells[np.argsort([len(text) for text in cells])[[len(cells) // 2]]]
     # NaN sorts last, so a column without a value gives a gap.

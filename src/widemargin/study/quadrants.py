@@ -20,5 +20,5 @@ class Quadrants:
         self.train_points, self.test_points = np.split(points, [_N_TRAIN])
         self.train_labels, self.test_labels = np.split(labels, [_N_TRAIN])
         model = SVC(kernel="linear", n_jobs=n_jobs).fit(self.train_points, self.train_labels)
-        self.predictions = model.predict(self.test_points)
+        self.predictions = model.predict(self.test_points).astype(np.int64)
         self.accuracy = float(np.mean(self.predictions == self.test_labels))
