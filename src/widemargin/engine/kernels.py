@@ -4,14 +4,14 @@ The commands' help lists them, so this module does not wait for NumPy.
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Quantity = Literal["dot", "sqeuclidean", "manhattan", "chi2", "given"]
 """The sum over columns that a kernel is a function of: of x z, (x - z)^2, |x - z| or
 (x - z)^2 / (x + z). A precomputed kernel's values are given."""
 
-Tensor = str
-"""The name of a value in an ONNX graph."""
+Tensor = Any
+"""A value in an ONNX graph."""
 Operator = Callable[..., Tensor]
 """Adds the named ONNX operator to the graph. An input that is no tensor becomes a constant."""
 

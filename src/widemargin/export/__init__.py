@@ -1,4 +1,4 @@
 """Fitted models in the formats of other programs.
 
-To export a new kind of step, register its converter in `transformers.py`.
+To export a new kind of step, add its case to `transformers.py`.
 """

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
 from widemargin import __version__
-from widemargin.engine.rows import Rows, dense
+from widemargin.engine.rows import Floats, Rows, dense
 from widemargin.errors import UnexportableError
+from widemargin.export.tensor import Tensor, Value
 
 # Those of ONNX 1.13, from 2022. The second domain has the lookup of strings, and the third their
 # hashes. A graph that trims strings needs ONNX 1.15.
@@ -23,11 +24,6 @@ _OPSETS_WITH_STRINGS = _OPSETS | {"": 20}
 _MOST_BYTES = 2**31 - 2**26
 _BLOCK_VALUES = 2**18
 """Empirical: few enough to stay in the cache."""
-
-Value = str
-"""The name of a tensor in the graph."""
-
-Floats = NDArray[np.float64]
 
 
 class Graph:
@@ -43,25 +39,22 @@ class Graph:
 
     def input(self, name: str, dtype: DTypeLike, *shape: int, unit: str = "") -> Value:
         """`shape` is that of one row."""
-        self._inputs.append(_described(name, dtype, ["rows", *shape]))
+        self._inputs.append(helper.make_value_info(name, tensor_type(dtype, ["rows", *shape])))
         self._inputs[-1].doc_string = unit
-        return name
+        return Tensor(self, name)
 
     def output(self, name: str, value: Value, dtype: DTypeLike, *shape: int) -> None:
         name = self._unreserved(name)
-        self._nodes.append(helper.make_node("Identity", [value], [name]))
-        self._outputs.append(_described(name, dtype, ["rows", *shape]))
+        self._nodes.append(helper.make_node("Identity", [value.name], [name]))
+        self._outputs.append(helper.make_value_info(name, tensor_type(dtype, ["rows", *shape])))
 
     def apply(self, operator: str, *inputs: Value | ArrayLike, **attributes: Any) -> Value:
-        """Add an operator. An input that is not a tensor's name becomes a constant."""
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        """Add an operator. An input that is no tensor becomes a constant."""
+        names = [each.name if isinstance(each, Tensor) else self._constant(each) for each in inputs]
         result = self._new_name(operator)
         unused = [self._new_name("counts")] if operator == "StringSplit" else []
         self._nodes.append(helper.make_node(operator, names, [result, *unused], **attributes))
-        return result
-
-    def as_float64(self, value: Value) -> Value:
-        return self.apply("Cast", value, to=onnx.TensorProto.DOUBLE)
+        return Tensor(self, result)
 
     def check_room(self, n_bytes: int) -> None:
         if (size := self._size + n_bytes) > _MOST_BYTES:
@@ -81,7 +74,7 @@ class Graph:
         """The body of a Scan or a Loop. The types of its outputs are inferred."""
         names = [self._new_name("argument") for _ in types]
         outer, self._nodes = self._nodes, []
-        results = function(*names)
+        results = [each.name for each in function(*(Tensor(self, name) for name in names))]
         nodes, self._nodes = self._nodes, outer
         inputs = list(map(helper.make_value_info, names, types))
         outputs = list(map(helper.make_empty_tensor_value_info, results))
@@ -95,21 +88,15 @@ class Graph:
         It holds `row_values` numbers for each row, which for a whole batch could fill the memory.
         By default it is given one row at a time.
         """
-        apply = self.apply
-
-        def parts(whole: Value, size: Value | ArrayLike) -> Value:
-            """whole / size, rounded up, and at least 1."""
-            return apply("Add", apply("Div", apply("Max", apply("Sub", whole, 1), 0), size), 1)
-
-        n_rows = apply("Shape", x, end=1)
-        n_blocks = parts(n_rows, max(_BLOCK_VALUES // row_values, 1))
-        size = parts(n_rows, n_blocks)
-        n_spare = apply("Sub", apply("Mul", n_blocks, size), n_rows)
-        padded = apply("Pad", x, apply("Concat", [0, 0], n_spare, [0], axis=0))
-        blocks = apply("Reshape", padded, apply("Concat", n_blocks, size, [-1], axis=0))
+        apply, n_rows = self.apply, x.apply("Shape", end=1)
+        # Both are rounded up, and at least 1.
+        n_blocks = np.maximum(n_rows - 1, 0) / max(_BLOCK_VALUES // row_values, 1) + 1
+        size = np.maximum(n_rows - 1, 0) / n_blocks + 1
+        padded = x.apply("Pad", apply("Concat", [0, 0], n_blocks * size - n_rows, [0], axis=0))
+        blocks = padded.apply("Reshape", apply("Concat", n_blocks, size, [-1], axis=0))
         body = self.body(lambda block: [function(block)], tensor_type(np.float64))
-        results = apply("Flatten", apply("Scan", blocks, body=body, num_scan_inputs=1), axis=2)
-        return apply("Slice", results, [0], n_rows)
+        results = blocks.apply("Scan", body=body, num_scan_inputs=1).apply("Flatten", axis=2)
+        return results.apply("Slice", [0], n_rows)
 
     def model(self, metadata: Mapping[str, str]) -> onnx.ModelProto:
         needed, nodes = {output.name for output in self._outputs}, []
@@ -131,7 +118,7 @@ class Graph:
         helper.set_model_props(model, dict(metadata))
         return model
 
-    def _constant(self, values: ArrayLike) -> Value:
+    def _constant(self, values: ArrayLike) -> str:
         """Equal ones are stored once."""
         self.check_room((array := np.asarray(values)).nbytes)
         tensor = numpy_helper.from_array(array)
@@ -154,11 +141,7 @@ def tensor_type(dtype: DTypeLike, shape: Sequence[int | str] | None = None) -> o
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
 
 
-def _described(name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
-    return helper.make_value_info(name, tensor_type(dtype, shape))
-
-
-def _operands(node: onnx.NodeProto) -> Iterator[Value]:
+def _operands(node: onnx.NodeProto) -> Iterator[str]:
     """With those that its body reads from the graph around it."""
     yield from node.input
     for attribute in node.attribute:

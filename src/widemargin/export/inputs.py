@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from onnx import TensorProto
 
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.levels import digest, digest_parts, respellings, usual_spellings
 from widemargin.data.phrases import listed
 from widemargin.data.words import NUMBER, TEXT_GAPS
 from widemargin.errors import UnexportableError
-from widemargin.export.graph import Graph, Value
+from widemargin.export.graph import Graph
+from widemargin.export.tensor import Value, hstack
 
 
 @dataclass(frozen=True)
 class Features:
     """Rows on their way through a pipeline. Once they are encoded, they are all numbers."""
 
-    numbers: Value | None
-    """The numeric columns side by side, with NaN for a gap."""
+    numbers: Value
+    """The numeric columns side by side, with NaN for a gap, or None."""
     dates: Sequence[Value] = ()
     """Seconds since 1970, as [row][1]."""
     categories: Sequence[Value] = ()
@@ -38,9 +38,7 @@ class Features:
 
 def column_inputs(graph: Graph, schema: Schema) -> Features:
     """A column of free text gets no input. A model that reads it is refused."""
-    numbers: list[Value] = []
-    dates: list[Value] = []
-    categories: list[Value] = []
+    numbers, dates, categories = list[Value](), list[Value](), list[Value]()
     for at, field in zip(schema.feature_positions, schema.features, strict=True):
         name = schema.title(at)
         if field.kind is Kind.CATEGORY:
@@ -49,12 +47,10 @@ def column_inputs(graph: Graph, schema: Schema) -> Features:
             numbers.append(graph.input(name, np.float64, field.size))
         elif field.kind is not Kind.TEXT:
             unit = "seconds since 1970 in UTC" * (field.kind is Kind.DATE)
-            column = graph.apply("Unsqueeze", graph.input(name, np.float64, unit=unit), [1])
+            column = graph.input(name, np.float64, unit=unit).unsqueeze(1)
             (dates if field.kind is Kind.DATE else numbers).append(column)
-    if not numbers:
-        return Features(None, dates, categories)
-    matrix = graph.apply("Concat", *numbers, axis=1)
-    return Features(_with_gaps(graph, matrix, schema, np.float64), dates, categories)
+    matrix = _with_gaps(hstack(*numbers), schema, np.float64) if numbers else None
+    return Features(matrix, dates, categories)
 
 
 def matrix_input(graph: Graph, width: int, schema: Schema | None) -> Features:
@@ -64,17 +60,17 @@ def matrix_input(graph: Graph, width: int, schema: Schema | None) -> Features:
             f"one matrix holds only numbers, and so not {listed([*map(schema.title, others)])}. "
             "Use --inputs columns."
         )
-    matrix = graph.as_float64(graph.input("X", np.float32, width))
-    return Features(_with_gaps(graph, matrix, schema, np.float32) if schema else matrix)
+    matrix = graph.input("X", np.float32, width).astype(float)
+    return Features(_with_gaps(matrix, schema, np.float32) if schema else matrix)
 
 
-def filled(graph: Graph, numbers: Value, means: Sequence[float]) -> Value:
-    return graph.apply("Where", graph.apply("IsNaN", numbers), np.array(means), numbers)
+def filled(numbers: Value, means: Sequence[float]) -> Value:
+    return np.isnan(numbers).choose(np.array(means), numbers)
 
 
-def level_codes(graph: Graph, strings: Value, field: Field) -> Value:
+def level_codes(strings: Value, field: Field) -> Value:
     """Each string's position among the field's levels, then a gap, and then anything else."""
-    gap, strings = len(field.levels), _stripped(graph, strings)
+    gap, strings = len(field.levels), _stripped(strings)
     codes = {level: code for code, level in enumerate(field.levels)}
     hidden = {code: parts for level, code in codes.items() if (parts := digest_parts(level))}
     clear = {level: code for level, code in codes.items() if code not in hidden}
@@ -85,7 +81,7 @@ def level_codes(graph: Graph, strings: Value, field: Field) -> Value:
         | clear
     )
     known = {other: known[key] for key in sorted(known) for other in _untidy_forms(key)} | known
-    found = _looked_up(graph, strings, "keys_strings", known, gap + 1)
+    found = _looked_up(strings, "keys_strings", known, gap + 1)
     for salt in sorted({parts[0] for parts in hidden.values()}):
         own = {code: hashes for code, (its, *hashes) in hidden.items() if its == salt}
         # Another spelling counts only if no second level shares it.
@@ -96,34 +92,30 @@ def level_codes(graph: Graph, strings: Value, field: Field) -> Value:
         }
         table |= {hashes[0]: code for code, hashes in own.items()}
         signed = {key - (key >> 63 << 64): code for key, code in table.items()}
-        matched = _looked_up(graph, _hashes(graph, strings, salt), "keys_int64s", signed, gap + 1)
-        found = graph.apply("Min", found, matched)
+        matched = _looked_up(_hashes(strings, salt), "keys_int64s", signed, gap + 1)
+        found = np.minimum(found, matched)
     return found
 
 
-def _looked_up(graph: Graph, x: Value, keys: str, table: Mapping[Any, int], default: int) -> Value:
+def _looked_up(x: Value, keys: str, table: Mapping[Any, int], default: int) -> Value:
     entries = {keys: [*table], "values_int64s": [*table.values()], "default_int64": default}
-    return graph.apply("LabelEncoder", x, domain="ai.onnx.ml", **entries)
+    return x.apply("LabelEncoder", domain="ai.onnx.ml", **entries)
 
 
-def _stripped(graph: Graph, strings: Value) -> Value:
+def _stripped(strings: Value) -> Value:
     """Without the spaces at their ends. Blanks alone split into no column, so one is added."""
-    apply = graph.apply
-    blanks = apply(
-        "Expand", np.array([[""]], object), apply("Shape", apply("Unsqueeze", strings, [1]))
-    )
-    parts = apply("Concat", apply("StringSplit", strings, maxsplit=0), blanks, axis=1)
-    return apply("Gather", parts, 0, axis=1)
+    shape = strings.unsqueeze(1).apply("Shape")
+    blanks = strings.graph.apply("Expand", np.array([[""]], object), shape)
+    return hstack(strings.apply("StringSplit", maxsplit=0), blanks).take(0, 1)
 
 
-def _hashes(graph: Graph, strings: Value, salt: int) -> Value:
+def _hashes(strings: Value, salt: int) -> Value:
     """As in `data.levels`, but signed."""
     high, low = (
-        graph.apply("MurmurHash3", strings, domain="com.microsoft", seed=salt + at, positive=at)
+        strings.apply("MurmurHash3", domain="com.microsoft", seed=salt + at, positive=at)
         for at in (0, 1)
     )
-    high, low = (graph.apply("Cast", each, to=TensorProto.INT64) for each in (high, low))
-    return graph.apply("Add", graph.apply("Mul", high, 2**32), low)
+    return high.astype(np.int64) * 2**32 + low.astype(np.int64)
 
 
 def _untidy_forms(text: str) -> list[str]:
@@ -132,12 +124,11 @@ def _untidy_forms(text: str) -> list[str]:
     return [*padded, text.replace(" ", "\xa0"), unicodedata.normalize("NFD", text)]
 
 
-def _with_gaps(graph: Graph, numbers: Value, schema: Schema, dtype: DTypeLike) -> Value:
+def _with_gaps(numbers: Value, schema: Schema, dtype: DTypeLike) -> Value:
     """NaN in place of the codes that stand for a gap, which arrive rounded to `dtype`."""
     numeric = [field for field in schema.features if field.kind.is_numeric]
     marks = [() if f.kind is Kind.VECTOR else f.missing for f in numeric for _ in range(f.size)]
     for mark in sorted(filter(NUMBER.fullmatch, set().union(*marks))):
         codes = np.array([float(mark) if mark in own else np.nan for own in marks], dtype)
-        is_gap = graph.apply("Equal", numbers, codes.astype(np.float64))
-        numbers = graph.apply("Where", is_gap, np.nan, numbers)
+        numbers = (numbers == codes.astype(float)).choose(np.nan, numbers)
     return numbers

@@ -42,13 +42,10 @@ def onnx_model(
         graph = Graph()
         x = matrix_input(graph, layout.n_features, schema)
     if layout.means:
-        x = Features(filled(graph, x.matrix, layout.means))
-    rows = each_transformed(
-        x,
-        [leaf.steps for leaf in leaves],
-        lambda step, own: Features(transformed(step, graph, own)),
-    )
-    found = response(model, graph, dict(zip(leaves, rows, strict=True)))
+        x = Features(filled(x.matrix, layout.means))
+    chains = [leaf.steps for leaf in leaves]
+    rows = each_transformed(x, chains, lambda step, own: Features(transformed(step, own)))
+    found = response(model, dict(zip(leaves, rows, strict=True)))
     classes = np.asarray(getattr(fitted, "classes_", ()))
     _add_outputs(graph, found, classes)
     facts = {"feature_names": layout.feature_names, "classes": classes.tolist()}
@@ -71,15 +68,13 @@ def signature(model: onnx.ModelProto) -> Iterator[str]:
 
 def _add_outputs(graph: Graph, found: Response, classes: NDArray[np.generic]) -> None:
     if not found.winners:
-        if found.width == 1:
-            graph.output("value", graph.apply("Squeeze", found.values, [1]), np.float64)
-        else:
-            graph.output("value", found.values, np.float64, found.width)
+        shape = [found.width] if found.width > 1 else []
+        graph.output("value", found.values if shape else found.values.take(0, 1), float, *shape)
         return
     labels = classes if len(classes) else np.array([-1, 1])  # Of a one-class SVM.
     if labels.dtype.kind in "OU":
         labels = labels.astype(str).astype(object)
-    graph.output("label", graph.apply("Gather", labels, found.winners), labels.dtype)
-    graph.output("scores", found.values, np.float64, found.width)
+    graph.output("label", found.winners.look_up(labels), labels.dtype)
+    graph.output("scores", found.values, float, found.width)
     if found.probabilities:
-        graph.output("probabilities", found.probabilities, np.float64, len(labels))
+        graph.output("probabilities", found.probabilities, float, len(labels))

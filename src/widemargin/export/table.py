@@ -1,81 +1,66 @@
 """The table model in an ONNX graph. Each function follows its original in `ridge/`."""
 
 import numpy as np
-from onnx import TensorProto
 from scipy import sparse
 
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernels import Operands
-from widemargin.export.graph import Graph, Value, tensor_type
+from widemargin.export.graph import Graph, tensor_type
 from widemargin.export.inputs import Features
-from widemargin.export.kernels import expansion_values, linear_function
-from widemargin.export.transformers import clipped, transformed
+from widemargin.export.kernels import expansion_values
+from widemargin.export.tensor import Value, hstack
+from widemargin.export.transformers import transformed
 from widemargin.ridge.cells import CellRidge
 from widemargin.ridge.cuts import Cuts
 from widemargin.ridge.table import TableMachine
 
 
-def table_values(machine: TableMachine, graph: Graph, x: Value) -> Value:
+def table_values(machine: TableMachine, x: Value) -> Value:
     """[row][output]"""
-    apply, offsets, trend = graph.apply, machine.offsets_, machine.trend_
-    last = float(len(offsets) - 1)
-    ids = apply("Clip", apply("Gather", x, -1, axis=1), -1.0 if machine.has_ids else last, last)
-    terms = [apply("Gather", offsets, apply("Cast", ids, to=TensorProto.INT64))]
-    x = apply("Slice", x, [0], [machine.n_features_in_ - machine.has_ids], [1])
-    if trend:
-        held = clipped(graph, x, trend.low, trend.high)
-        terms.append(linear_function(graph, held, trend.coef, trend.intercept))
-    if machine.ridge_:
-        points = transformed(machine.metric_, graph, Features(_measured(machine, graph, x)))
-        terms.append(_cell_values(machine.ridge_, graph, points))
-    return apply("Sum", *terms)
+    last, width = float(len(machine.offsets_) - 1), machine.n_features_in_ - machine.has_ids
+    ids = x.take(-1, 1).clip(-1.0 if machine.has_ids else last, last)
+    values, x = ids.astype(np.int64).look_up(machine.offsets_), x.apply("Slice", [0], [width], [1])
+    if trend := machine.trend_:
+        values += x.clip(trend.low, trend.high) @ x.graph.dense(trend.coef) + trend.intercept
+    if not machine.ridge_:
+        return values
+    x = x.graph.apply("Where", np.isin(np.arange(width), machine.trends), 0.0, x)
+    if len(machine.derived_):
+        is_ratio, first, second = machine.derived_.T
+        a, b = x.take(first, 1), x.take(second, 1)
+        x = hstack(x, x.graph.apply("Where", is_ratio > 0, (b == 0.0).choose(0.0, a / b), a - b))
+    return values + _cell_values(machine.ridge_, transformed(machine.metric_, Features(x)))
 
 
-def _measured(machine: TableMachine, graph: Graph, x: Value) -> Value:
-    apply, columns = graph.apply, np.arange(machine.n_features_in_ - machine.has_ids)
-    x = apply("Where", np.isin(columns, machine.trends), 0.0, x)
-    if not len(machine.derived_):
-        return x
-    is_ratio, *operands = machine.derived_.T
-    a, b = (apply("Gather", x, each, axis=1) for each in operands)
-    ratios = apply("Where", apply("Equal", b, 0.0), 0.0, apply("Div", a, b))
-    return apply("Concat", x, apply("Where", is_ratio > 0, ratios, apply("Sub", a, b)), axis=1)
-
-
-def _cell_values(ridge: CellRidge, graph: Graph, points: Value) -> Value:
+def _cell_values(ridge: CellRidge, points: Value) -> Value:
     """A point meets only the landmarks, and the rows of its own cell."""
     if len(ridge.intercepts) == 1:
-        return expansion_values(graph, points, ridge.expansion(0))
-    apply, kernel = graph.apply, ridge.kernel
+        return expansion_values(points, ridge.expansion(0))
+    graph, kernel = points.graph, ridge.kernel
 
     def in_its_cell(point: Value) -> Value:
         cell = _cell_of(ridge.cuts, graph, point)
-        span = [apply("Gather", ends, cell) for ends in (ridge.starts[:-1], ridge.starts[1:])]
-        differences = apply("Sub", graph.as_float64(apply("Slice", ridge.points, *span)), point)
+        span = cell.look_up(ridge.starts[:-1]), cell.look_up(ridge.starts[1:])
+        differences = graph.apply("Slice", ridge.points, *span).astype(float) - point
         norm = "ReduceL1" if kernel.definition.quantity == "manhattan" else "ReduceSumSquare"
-        base = apply(norm, differences, [1], keepdims=0)
-        values = kernel.definition.onnx(apply, Operands(base, str, kernel.gamma, 0, 1))
-        sums = apply("MatMul", values, apply("Slice", ridge.coef, *span))
-        return apply("Add", sums, apply("Gather", ridge.intercepts, cell))
+        base = differences.apply(norm, [1], keepdims=0)
+        values = kernel.definition.onnx(graph.apply, Operands(base, str, kernel.gamma, 0, 1))
+        return values @ graph.apply("Slice", ridge.coef, *span) + cell.look_up(ridge.intercepts)
 
     coef = sparse.csr_array(ridge.landmark_coef)
     broad = Expansion(kernel, ridge.landmarks[: coef.shape[0]], coef, np.zeros(coef.shape[1]))
-    return apply(
-        "Add", expansion_values(graph, points, broad), graph.in_blocks(in_its_cell, points)
-    )
+    return expansion_values(points, broad) + graph.in_blocks(in_its_cell, points)
 
 
 def _cell_of(cuts: Cuts, graph: Graph, point: Value) -> Value:
     """A loop from the root, while the place is a node's number and not yet a cell's."""
-    apply = graph.apply
 
     def descend(number: Value, condition: Value, node: Value) -> list[Value]:
-        own = apply("Gather", apply("Squeeze", point, [0]), apply("Gather", cuts.columns, node))
-        is_above = apply("Greater", own, apply("Gather", cuts.thresholds, node))
-        below, above = (apply("Gather", side, node) for side in cuts.children.T)
-        place = apply("Where", is_above, above, below)
-        return [apply("Squeeze", apply("GreaterOrEqual", place, 0), [0]), place]
+        own = point.take(0, 0).take(node.look_up(cuts.columns), 0)
+        below, above = map(node.look_up, cuts.children.T)
+        place = (own > node.look_up(cuts.thresholds)).choose(above, below)
+        return [(place >= 0).take(0, 0), place]
 
     types = tensor_type(np.int64, []), tensor_type(bool, []), tensor_type(np.int64, [1])
-    leaf = apply("Loop", len(cuts.columns), True, [0], body=graph.body(descend, *types))
-    return apply("Sub", -1, apply("Reshape", leaf, [1]))
+    leaf = graph.apply("Loop", len(cuts.columns), True, [0], body=graph.body(descend, *types))
+    return -1 - leaf.apply("Reshape", [1])
