@@ -85,20 +85,9 @@ def test_what_a_model_cannot_give_is_refused(run, flags, message):
     assert (done.status, message in done.err, Path("out.csv").exists()) == (2, True, False)
 
 
-def test_the_deviation_and_quantiles_are_the_models_own(run, monkeypatch):
+def test_the_deviation_and_quantiles_are_the_models_own(run):
     run("tune train.csv --out run --label-column d --ignore label")
     model, rows = load_model("run/model.wm"), pd.read_csv("new.csv")
-    if not hasattr(model, "predict_quantiles"):
-        plain = type(model).predict
-
-        def predict(self, X, return_std=False):
-            return (plain(self, X), plain(self, X) / 9) if return_std else plain(self, X)
-
-        def quantiles(self, X, levels):
-            return np.add.outer(plain(self, X), levels)
-
-        monkeypatch.setattr(type(model), "predict", predict)
-        monkeypatch.setattr(type(model), "predict_quantiles", quantiles, raising=False)
     line = "predict run/model.wm new.csv --std --quantile 0.1 --quantile 0.9"
     found = table(run(line))
     assert list(found) == ["prediction", "std", "quantile_0.1", "quantile_0.9"]
