@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from problems import wilson
 from sklearn.pipeline import make_pipeline
@@ -104,3 +105,11 @@ def test_proba_without_probabilities_gives_the_remedy(run):
     done = run("predict model.wm new.csv --proba")
     assert (done.status, done.out) == (2, "")
     assert "--probability" in done.err
+
+
+def test_a_workbooks_sheet_can_be_chosen(run, expected):
+    rows = pd.read_csv("new.csv")
+    with pd.ExcelWriter("book.xlsx") as book:
+        rows.to_excel(book, sheet_name="all", index=False)
+        rows[-3:].to_excel(book, sheet_name="last", index=False)
+    assert run("predict model.wm book.xlsx --sheet last").out.split()[1:] == expected[-3:]

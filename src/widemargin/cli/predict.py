@@ -72,6 +72,7 @@ def predict(
     test_labels: options.TestLabels = None,
     encoding: options.Encoding = "utf-8",
     transpose: options.Transpose = False,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")] = None,
     picture_fit: options.PictureFit = None,
     threads: options.Threads = None,
     as_json: options.Json = False,
@@ -110,7 +111,8 @@ def predict(
     predictor = Predictor({"": target}, layout, str(data[0]) if len(data) == 1 else "The data")
 
     files = (
-        DataFile(path, test_labels, label_column, ignore, encoding, transpose) for path in data
+        DataFile(path, test_labels, label_column, ignore, encoding, transpose, sheet=sheet)
+        for path in data
     )
     warnings: list[str] = []
     # A bar would garble the rows that go to the same terminal.
