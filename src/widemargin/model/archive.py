@@ -3,10 +3,9 @@
 import io
 import json
 import zipfile
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +19,11 @@ from widemargin.errors import InputError
 
 MANIFEST = "widemargin.json"
 FORMAT_VERSION = 3
+_ARRAY = "arrays/{}.npy"
+_LOOKALIKES = {b"svm_type": "a LIBSVM model", b"\x80": "a pickle", b"": "a data file"}
 
 
-@dataclass(frozen=True, eq=False)
-class Archive:
+class Archive(NamedTuple):
     """A JSON document, and the arrays to which it refers by position."""
 
     document: Any
@@ -44,7 +44,7 @@ def write_archive(archive: Archive, path: str | PathLike[str]) -> None:
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as members:
         members.writestr(_entry(MANIFEST), text)
         for number, array in enumerate(archive.arrays):
-            with members.open(_entry(_array_name(number)), "w", force_zip64=True) as member:
+            with members.open(_entry(_ARRAY.format(number)), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
@@ -72,7 +72,7 @@ def read_archive(path: str | PathLike[str]) -> Archive:
                 f"widemargin, and version {__version__} reads up to format {FORMAT_VERSION}. "
                 "Upgrade widemargin."
             )
-        names = map(_array_name, range(manifest["n_arrays"]))
+        names = map(_ARRAY.format, range(manifest["n_arrays"]))
         arrays = [parse_npy(members.read(name)) for name in names]
         return Archive(manifest["document"], arrays, str(manifest["written_by"]))
     except InputError:
@@ -90,10 +90,6 @@ def damaged(path: str | PathLike[str], cause: Exception) -> InputError:
     )
 
 
-def _array_name(number: int) -> str:
-    return f"arrays/{number}.npy"
-
-
 def _entry(name: str) -> zipfile.ZipInfo:
     """A member with no trace of the time or the system that wrote it."""
     entry = zipfile.ZipInfo(name)
@@ -103,11 +99,7 @@ def _entry(name: str) -> zipfile.ZipInfo:
 
 
 def _not_a_model(path: str | PathLike[str], data: bytes) -> InputError:
-    kind = "a data file"
-    if data.startswith(b"svm_type"):
-        kind = "a LIBSVM model"
-    elif data.startswith(b"\x80"):
-        kind = "a pickle"
+    kind = next(kind for start, kind in _LOOKALIKES.items() if data.startswith(start))
     return InputError(
         f"{path}: is not a widemargin model, and looks like {kind}. "
         "Give a .wm file that tune, train or save_model wrote."

@@ -59,26 +59,17 @@ class Encoder:
             case tuple():
                 return {"type": "tuple", "items": each(value)}
             case Mapping():
-                items = [
-                    self.encode(
-                        self._disguised(item) if key in ("levels", "categories") else item,
-                        f"{where}: {key}",
-                    )
-                    for key, item in value.items()
-                ]
+                items = [self.encode(self._shown(k, v), f"{where}: {k}") for k, v in value.items()]
                 return {"type": "dict", "keys": each(value), "values": items}
             case np.ndarray() if value.dtype.kind == "O" and value.ndim == 1:
                 return {"type": "objects", "items": each(value)}
-            case np.ndarray() if value.dtype.kind in "iuf" and _is_nearly_constant(value):
-                places = np.flatnonzero(value != (fill := _usual(value)))
-                parts = each((places, np.append(value[places], fill)))
-                return {"type": "filled", "size": len(value), "parts": parts}
+            case np.ndarray() if value.dtype.kind in "iuf" and (parts := _exceptions(value)):
+                return {"type": "filled", "size": len(value), "parts": each(parts)}
             case np.ndarray() if value.dtype.kind in "biufSU":
                 return {"type": "array", "number": self._array_number(value)}
             case sparse.csr_array() | sparse.csr_matrix():
-                kind = "csr_array" if isinstance(value, sparse.csr_array) else "csr_matrix"
                 parts = each((value.data, value.indices, value.indptr))
-                return {"type": kind, "shape": each(value.shape), "parts": parts}
+                return {"type": type(value).__name__, "shape": each(value.shape), "parts": parts}
             case type() if value in _NUMBER_TYPES.values():
                 return {"type": "dtype", "name": value.__name__}
             case np.random.RandomState():
@@ -93,10 +84,13 @@ class Encoder:
             f"{type(value).__name__}. Use a plain value, or save the model with pickle."
         )
 
-    def _disguised(self, levels: Any) -> Any:
-        if isinstance(levels, list | tuple):
-            return type(levels)(map(self._disguised, levels))
-        return self._disguise(levels) if isinstance(levels, str) else levels
+    def _shown(self, key: object, value: Any) -> Any:
+        """Every level of a category goes through the disguise."""
+        if key not in ("levels", "categories"):
+            return value
+        if isinstance(value, list | tuple):
+            return type(value)(self._shown(key, each) for each in value)
+        return self._disguise(value) if isinstance(value, str) else value
 
     def _array_number(self, array: NDArray[Any]) -> int:
         alike = self._alike[array.dtype, array.shape, array.flat[:_SMALLEST_SHARED].tobytes()]
@@ -113,9 +107,8 @@ class Encoder:
         name, number = registry.name_of(estimator, where), len(self._estimators)
         self._estimators.append(estimator)
         params = self.encode(estimator.get_params(deep=False), name)
-        state = self.encode(
-            registry.fitted_state(estimator) if is_fitted(estimator) else None, name
-        )
+        fitted = registry.fitted_state(estimator) if is_fitted(estimator) else None
+        state = self.encode(fitted, name)
         if _holds_no_estimator([params, state]):
             self._numbers[id(estimator)] = number
         return {"type": "estimator", "class": name, "params": params, "state": state}
@@ -123,8 +116,7 @@ class Encoder:
 
 class Decoder:
     def __init__(self, arrays: Sequence[NDArray[Any]]) -> None:
-        self._arrays = arrays
-        self._count = 0
+        self._arrays, self._count = arrays, 0
         self._shared: dict[int, BaseEstimator] = {}
 
     def decode(self, node: Any) -> Any:
@@ -180,17 +172,16 @@ def _holds_no_estimator(node: Any) -> bool:
     return not isinstance(node, list) or all(map(_holds_no_estimator, node))
 
 
-def _is_nearly_constant(array: NDArray[Any]) -> bool:
-    """As a scaler's terms are for sparse rows, most of whose columns are empty."""
+def _exceptions(array: NDArray[Any]) -> list[NDArray[Any]]:
+    """Where a nearly constant vector has other values, and those followed by its usual one.
+
+    A scaler's terms are so for sparse rows, most of whose columns are empty.
+    """
     if array.ndim != 1 or not _SHORTEST_FILLED <= len(array) <= _LONGEST_FILLED:
-        return False
-    return bool(np.count_nonzero(array != _usual(array)) < len(array) / 8)
-
-
-def _usual(array: NDArray[Any]) -> Any:
-    """The value that most entries have, if there is one."""
+        return []
     sample = np.sort(array[:: len(array) // 1000])
-    return sample[len(sample) // 2]
+    places = np.flatnonzero(array != (usual := sample[len(sample) // 2]))
+    return [places, np.append(array[places], usual)] if len(places) < len(array) / 8 else []
 
 
 def _restored(name: str, params: dict[str, Any], state: dict[str, Any] | None) -> Any:

@@ -80,9 +80,8 @@ def write_model(
             "Call fit first, and then save_model(model, path)."
         )
     parts = Model.of(model)
-    encoder = Encoder(_disguise(parts))
+    encoder, layout = Encoder(_disguise(parts)), layout or _own_layout(parts)
     document = {"model": encoder.encode(model, "the model")}
-    layout = layout or _own_layout(parts)
     plain = {field.name: getattr(layout, field.name) for field in fields(layout)}
     plain["schema"] = layout.schema and plain_schema(layout.schema)
     _checked_layout(plain, parts)

@@ -1,6 +1,6 @@
 """The classes that a model file may hold, and their fitted state.
 
-A file names a class only by a key of these tables, so it can never choose what is imported.
+A file names a class only by a key of one table, so it can never choose what is imported.
 """
 
 from importlib import import_module
@@ -11,44 +11,30 @@ from sklearn.base import BaseEstimator
 
 from widemargin.errors import InputError
 from widemargin.model import vectorizers
-from widemargin.state import State
+from widemargin.state import State, restore_input
 
-# These have `_fitted_state()` and `_restore(state)`.
-_OURS = {
-    name: f"widemargin.{module}"
+_MODULES = {
+    name: module
     for module, names in {
-        "columns.encoder": "TableEncoder",
-        "columns.kernel_encoder": "KernelEncoder",
-        "columns.metric": "MetricLearner",
-        "columns.selector": "FeatureSelector",
-        "columns.text": "TextEncoder",
-        "images": "Deskew EqualLength GradientFeatures VirtualSVC",
-        "linear.classifier": "LinearSVC",
-        "linear.regressor": "LinearSVR",
-        "model.blend": "BlendClassifier BlendRegressor",
-        "ridge.table": "TableClassifier TableRegressor",
-        "model.pipeline": "TunedPipeline",
-        "model.target": "TransformedTarget",
-        "neighbors.classifier": "KNeighborsClassifier",
-        "neighbors.regressor": "KNeighborsRegressor",
-        "neighbors.unsupervised": "NearestNeighbors",
-        "preprocessing": "RangeScaler",
-        "ridge.classifier": "KernelRidgeClassifier",
-        "ridge.regressor": "KernelRidge",
-        "svm.classifier": "SVC NuSVC",
-        "svm.novelty": "OneClassSVM",
-        "svm.regressor": "SVR NuSVR",
+        # Ours have `_fitted_state()` and `_restore(state)`.
+        "widemargin": """SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR KernelRidge
+            KernelRidgeClassifier KNeighborsClassifier KNeighborsRegressor NearestNeighbors
+            TableEncoder KernelEncoder TextEncoder MetricLearner FeatureSelector RangeScaler""",
+        "widemargin.images": "Deskew EqualLength GradientFeatures VirtualSVC",
+        "widemargin.model.blend": "BlendClassifier BlendRegressor",
+        "widemargin.model.pipeline": "TunedPipeline",
+        "widemargin.model.target": "TransformedTarget",
+        "widemargin.ridge.table": "TableClassifier TableRegressor",
+        "sklearn.decomposition": "PCA",
+        "sklearn.feature_extraction.text": "CountVectorizer TfidfTransformer TfidfVectorizer",
+        "sklearn.pipeline": "FeatureUnion",
+        "sklearn.preprocessing": "MaxAbsScaler StandardScaler",
     }.items()
     for name in names.split()
 }
+CLASS_NAMES = tuple(_MODULES)
 
-_BORROWED = {
-    "MaxAbsScaler": "sklearn.preprocessing",
-    "PCA": "sklearn.decomposition",
-    "StandardScaler": "sklearn.preprocessing",
-} | vectorizers.CLASSES
-
-# The fitted attributes of each borrowed class with their shapes, for d features and k components.
+# The fitted attributes of scikit-learn's steps, with their shapes for d features and k components.
 _ATTRIBUTES: dict[str, dict[str, str | None]] = {
     "MaxAbsScaler": {"scale_": "d", "max_abs_": "d", "n_samples_seen_": None},
     "PCA": {
@@ -64,11 +50,9 @@ _ATTRIBUTES: dict[str, dict[str, str | None]] = {
     "StandardScaler": {"mean_": "d", "var_": "d", "scale_": "d", "n_samples_seen_": None},
 }
 
-CLASS_NAMES = (*_OURS, *_BORROWED)
-
 
 def class_named(name: str) -> Any:
-    return getattr(import_module((_OURS | _BORROWED)[name]), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def name_of(estimator: BaseEstimator, where: str) -> str:
@@ -86,40 +70,34 @@ def name_of(estimator: BaseEstimator, where: str) -> str:
 
 
 def fitted_state(estimator: BaseEstimator) -> Any:
-    name = type(estimator).__name__
-    if name in _OURS:
+    if hasattr(estimator, "_fitted_state"):
         return estimator._fitted_state()
-    if name in vectorizers.CLASSES:
+    if not (own := _ATTRIBUTES.get(type(estimator).__name__)):
         return vectorizers.fitted_state(estimator)
-    attributes = ("n_features_in_", "feature_names_in_", *_ATTRIBUTES[name])
+    attributes = ("n_features_in_", "feature_names_in_", *own)
     return {key: getattr(estimator, key) for key in attributes if hasattr(estimator, key)}
 
 
 def restore(estimator: BaseEstimator, state: State) -> None:
     """Make an estimator fitted. Raises ValueError if the state's sizes disagree."""
-    name = type(estimator).__name__
-    if name in _OURS:
+    if hasattr(estimator, "_restore"):
         estimator._restore(state)
-        return
-    if name in vectorizers.CLASSES:
-        vectorizers.restore(estimator, state)
-        return
-    sizes = {"d": state["n_features_in_"], "k": state.get("n_components_")}
-    for key, axes in _ATTRIBUTES[name].items():
-        value = state[key]
-        if not (value is None and _may_be_none(estimator, key)):
+    elif own := _ATTRIBUTES.get(type(estimator).__name__):
+        width, names = state["n_features_in_"], state.get("feature_names_in_")
+        restore_input(estimator, {"n_features": width, "feature_names": names})
+        sizes = {"d": width, "k": state.get("n_components_")}
+        for key, axes in own.items():
+            setattr(estimator, key, value := state[key])
+            if value is None and _is_unused(estimator, key):
+                continue
             sound = np.asarray(value).dtype.kind in "iuf" and not np.isinf(value).any()
             if not sound or (axes is not None and np.shape(value) != tuple(map(sizes.get, axes))):
-                raise ValueError(f"{name}.{key} has the wrong shape or type")
-        setattr(estimator, key, value)
-    estimator.n_features_in_ = sizes["d"]
-    if "feature_names_in_" in state:
-        if np.shape(state["feature_names_in_"]) != (sizes["d"],):
-            raise ValueError(f"{name} has the wrong number of feature names")
-        estimator.feature_names_in_ = state["feature_names_in_"]
+                raise ValueError(f"{type(estimator).__name__}.{key} has the wrong shape or type")
+    else:
+        vectorizers.restore(estimator, state)
 
 
-def _may_be_none(estimator: BaseEstimator, key: str) -> bool:
+def _is_unused(estimator: BaseEstimator, key: str) -> bool:
     """StandardScaler leaves out the statistics that its options do not use."""
     if getattr(estimator, "with_std", True):
         return False

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin.engine.rows import Floats
 from widemargin.model.steps import weight_argument
 from widemargin.state import State
-
-Floats = NDArray[np.float64]
 
 _FUNCTIONS = {"log": (np.log, np.exp), "sqrt": (np.sqrt, np.square)}
 # A prediction this far past the largest training label, on the new scale, is cut off. Empirical.
@@ -52,6 +51,7 @@ class TargetScale:
         return low, high + _OVERSHOOT * (high - low)
 
 
+@dataclass(repr=False, eq=False)
 class TransformedTarget(RegressorMixin, BaseEstimator):
     """Fit a regressor to function(y - origin), and predict in the labels' own unit.
 
@@ -65,12 +65,9 @@ class TransformedTarget(RegressorMixin, BaseEstimator):
     origin : float, default=0
     """
 
-    def __init__(
-        self, estimator: BaseEstimator, function: str = "log", origin: float = 0.0
-    ) -> None:
-        self.estimator = estimator
-        self.function = function
-        self.origin = origin
+    estimator: BaseEstimator
+    function: str = "log"
+    origin: float = 0.0
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the regressor."""

@@ -1,17 +1,9 @@
-"""The fitted state of scikit-learn's text vectorisers."""
+"""The fitted state of scikit-learn's text vectorisers. A union has none but that of its parts."""
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from widemargin.state import State, checked
-
-CLASSES = {
-    "CountVectorizer": "sklearn.feature_extraction.text",
-    "TfidfTransformer": "sklearn.feature_extraction.text",
-    "TfidfVectorizer": "sklearn.feature_extraction.text",
-    "FeatureUnion": "sklearn.pipeline",
-}
-"""A union has no state but that of its parts, which are its parameters."""
 
 
 def takes_documents(step: BaseEstimator) -> bool:
