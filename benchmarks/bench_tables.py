@@ -1,12 +1,12 @@
-"""Set `widemargin tune` beside CatBoost and LightGBM, all at their defaults, on real tables.
+"""Set `widemargin tune` beside CatBoost, both at their defaults, on real tables.
 
     python benchmarks/bench_tables.py [NAME ...] [--folder FOLDER] [--peers FILE]
 
-A NAME is a table, or one of the groups `small`, `large` and `noise`. A table is two files,
-NAME.train.csv.gz and NAME.test.csv.gz, whose label is `target`. The loss on the test file is
-1 - ROC AUC for two classes, log loss for more, and RMSE for values. Each contender runs in its own
-process, whose whole processor time counts: for `tune`, that includes writing its report.
-The exit status is 1 if a target is missed.
+A NAME is a table, or one of the groups `tables`, `arena`, `long` and `noise`. A table is two files,
+NAME.train and NAME.test, each .csv.gz or .parquet, whose label is `target`. The loss on the test
+file is 1 - ROC AUC for two classes, log loss for more, and RMSE for values. Each contender runs on
+one thread in its own process, whose whole processor time counts: for `tune`, that includes writing
+its report. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -15,7 +15,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -28,8 +27,30 @@ SMALL = (
     *("bank", "telco", "spambase", "mammography", "magic", "sick", "segment", "eucalyptus"),
     *("california", "concrete", "pol", "insurance", "ames", "elevators"),
 )
-LARGE = ("bank-large", "california-large")
-PEERS = ("CatBoost", "LightGBM")
+# TabArena's own figures on these splits: the loss of its bagged CatBoost, and its tuned CatBoost's
+# as a ratio to that.
+ARENA = {
+    "blood-transfusion-service-center": (0.28921, 1.01),
+    "anneal": (0.047214, 0.60),
+    "concrete_compressive_strength": (4.48, 0.97),
+    "qsar-biodeg": (0.07343, 0.99),
+    "healthcare_insurance_expenses": (4089.2, 1.00),
+    "website_phishing": (0.23235, 0.91),
+    "airfoil_self_noise": (1.4743, 0.81),
+    "Another-Dataset-on-used-Fiat-500": (707.05, 0.99),
+    "MIC": (0.46289, 0.99),
+    "students_dropout_and_academic_success": (0.57252, 0.98),
+    "churn": (0.065703, 1.01),
+    "polish_companies_bankruptcy": (0.029259, 1.02),
+    "heloc": (0.20194, 1.00),
+    "jm1": (0.24437, 0.99),
+    "online_shoppers_intention": (0.073449, 0.99),
+    "houses": (0.21302, 1.00),
+    "bank-marketing": (0.22577, 1.00),
+    "physiochemical_protein": (3.5593, 0.96),
+}
+LONG = {"houses": 0.201, "bank-marketing": 0.228, "physiochemical_protein": 3.28, "flights": 0.180}
+"""The greatest loss that each may have."""
 WIDEMARGIN = str(Path(sys.executable).with_name("widemargin"))
 _MOST_CLASSES = 10
 """A numeric label with more values than this is a quantity."""
@@ -41,17 +62,19 @@ class Table:
     name: str
 
     def path(self, part: str) -> Path:
-        return self.folder / f"{self.name}.{part}.csv.gz"
+        [found] = self.folder.rglob(f"{self.name}.{part}.*")
+        return found
 
     def read(self, part: str) -> tuple[pd.DataFrame, pd.Series]:
-        frame = pd.read_csv(self.path(part))
+        path = self.path(part)
+        frame = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
         return frame.drop(columns="target"), frame["target"]
 
     def metric(self) -> str:
-        """What `tune` is given. For values it is given nothing, and this is its default."""
+        """What `tune` is given."""
         y = self.read("train")[1]
         if pd.api.types.is_numeric_dtype(y) and y.nunique() > _MOST_CLASSES:
-            return "r2"
+            return "rmse"
         return "roc_auc" if y.nunique() == 2 else "log_loss"
 
     def loss(self, predictions: Path) -> float:
@@ -59,7 +82,7 @@ class Table:
         from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
         y, answers = self.read("test")[1], pd.read_csv(predictions)
-        if self.metric() == "r2":
+        if self.metric() == "rmse":
             return float(root_mean_squared_error(y, answers.iloc[:, -1]))
         names = sorted(name for name in answers if name.startswith("probability_"))
         truth = "probability_" + y.astype(str)
@@ -73,23 +96,22 @@ class Run:
     loss: float
     seconds: float
     megabytes: float
-    fit_seconds: float | None = None
-    """A peer's, without its imports."""
     reported: float | None = None
-    """By `tune`, from cross-validation."""
-    tested: float | None = None
+    """The loss that `tune` expects, from cross-validation."""
+    coverage: float | None = None
+    """Of its 90% intervals."""
 
 
 @dataclass(frozen=True)
 class Result:
-    metric: str
+    name: str
     ours: Run
     catboost: Run
-    lightgbm: Run
 
     @property
     def ratio(self) -> float:
-        return self.ours.loss / self.catboost.loss
+        """To TabArena's loss where it has one, since that CatBoost is the stronger."""
+        return self.ours.loss / ARENA.get(self.name, [self.catboost.loss])[0]
 
 
 def measured(*command: object) -> tuple[Any, float, float]:
@@ -108,78 +130,67 @@ def measured(*command: object) -> tuple[Any, float, float]:
 
 def run_tune(table: Table, out: Path) -> Run:
     metric, test, predictions = table.metric(), table.path("test"), out / "predictions.csv"
-    options = () if metric == "r2" else ("--metric", metric)
-    summary, seconds, megabytes = measured(
-        WIDEMARGIN, "tune", table.path("train"), "--test", test, "--out", out, "--json", *options
-    )
-    if options:
-        predictions = out / "probabilities.csv"
-        model = out / "model.wm"
+    options = "--test", test, "--out", out, "--metric", metric, "--threads", 1, "--json"
+    summary, seconds, megabytes = measured(WIDEMARGIN, "tune", table.path("train"), *options)
+    coverage = json.loads((out / "results.json").read_text())["coverage"]
+    if metric != "rmse":
+        predictions, model, coverage = out / "probabilities.csv", out / "model.wm", None
         measured(WIDEMARGIN, "predict", model, test, "--proba", "--out", predictions, "--json")
-    scores = {"reported": summary["cv_score"], "tested": summary["test_score"]}
-    return Run(table.loss(predictions), seconds, megabytes, **scores)
-
-
-def run_peer(peer: str, table: Table, out: Path) -> Run:
-    predictions = out / f"{peer}.csv"
-    fit_seconds, seconds, megabytes = measured(
-        sys.executable, __file__, table.name, "--folder", table.folder, "--fit", peer, predictions
+    reported = 1 - summary["cv_score"] if metric == "roc_auc" else summary["cv_score"]
+    return Run(
+        table.loss(predictions), seconds, megabytes, reported, coverage and coverage["share"]
     )
-    return Run(table.loss(predictions), seconds, megabytes, fit_seconds)
 
 
-def fit_peer(peer: str, table: Table, predictions: Path) -> float:
-    """On one thread, and told which columns are categories. Returns the processor seconds."""
+def run_catboost(table: Table, predictions: Path) -> Run:
+    command = __file__, table.name, "--folder", table.folder, "--fit", predictions
+    _, seconds, megabytes = measured(sys.executable, *command)
+    return Run(table.loss(predictions), seconds, megabytes)
+
+
+def fit_catboost(table: Table, predictions: Path) -> None:
+    """It is told which columns are categories."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
     (X, y), X_test, is_regression = (
         table.read("train"),
         table.read("test")[0],
-        table.metric() == "r2",
+        table.metric() == "rmse",
     )
     both = pd.concat([X, X_test]).set_axis([f"x{at}" for at in range(X.shape[1])], axis=1)
     categories = list(both.select_dtypes(exclude="number"))
-    both[categories] = both[categories].fillna("").astype(str).astype("category")
-    if peer == "CatBoost":
-        from catboost import CatBoostClassifier, CatBoostRegressor
-
-        model = (CatBoostRegressor if is_regression else CatBoostClassifier)(
-            cat_features=categories, thread_count=1, verbose=0, allow_writing_files=False
-        )
-    else:
-        from lightgbm import LGBMClassifier, LGBMRegressor
-
-        model = (LGBMRegressor if is_regression else LGBMClassifier)(n_jobs=1, verbose=-1)
-    start = time.process_time()
+    both[categories] = both[categories].astype(object).fillna("").astype(str).astype("category")
+    model = (CatBoostRegressor if is_regression else CatBoostClassifier)(
+        cat_features=categories, thread_count=1, verbose=0, allow_writing_files=False
+    )
     model.fit(both[: len(X)], y)
     if is_regression:
         answers = pd.DataFrame({"prediction": model.predict(both[len(X) :])})
     else:
         answers = pd.DataFrame(model.predict_proba(both[len(X) :]), columns=model.classes_)
         answers = answers.add_prefix("probability_")
-    seconds = time.process_time() - start
     answers.to_csv(predictions, index=False)
-    return seconds
 
 
-def compare(tables: Sequence[Table], kept: Path | None) -> list[Result]:
+def compare(tables: Sequence[Table], kept: Path | None) -> dict[str, Result]:
     from tables import print_header, print_row
 
     known = json.loads(kept.read_text()) if kept and kept.exists() else {}
-    titles = ("Table", "CatBoost's loss", "LightGBM's ratio", "Our ratio", "CatBoost (s)")
-    print_header([*titles, "tune (s)", "tune (MB)", "Metric", "Reported", "On the test file"])
-    results = []
+    titles = "Table", "CatBoost's loss", "Our loss", "Ratio", "Reported", "Coverage"
+    print_header([*titles, "CatBoost (s)", "tune (s)", "tune (MB)"])
+    results = {}
     for table in tables:
         with tempfile.TemporaryDirectory() as out:
             if table.name not in known:
-                known[table.name] = [asdict(run_peer(peer, table, Path(out))) for peer in PEERS]
+                known[table.name] = asdict(run_catboost(table, Path(out) / "peer.csv"))
                 if kept:
                     kept.write_text(json.dumps(known))
-            ours = run_tune(table, Path(out) / "tune")
-        catboost, lightgbm = (Run(**run) for run in known[table.name])
-        results.append(Result(table.metric(), ours, catboost, lightgbm))
-        ratios = (f"{run.loss / catboost.loss:.2f}" for run in (lightgbm, ours))
-        costs = f"{catboost.seconds:.1f}", f"{ours.seconds:.1f}", f"{ours.megabytes:,.0f}"
-        scores = table.metric(), f"{ours.reported:.4f}", f"{ours.tested:.4f}"
-        print_row([table.name, f"{catboost.loss:,.5g}", *ratios, *costs, *scores])
+            ours, peer = run_tune(table, Path(out) / "tune"), Run(**known[table.name])
+        result = results[table.name] = Result(table.name, ours, peer)
+        losses = f"{peer.loss:,.5g}", f"{ours.loss:,.5g}", f"{result.ratio:.3f}"
+        honesty = f"{ours.reported:,.5g}", f"{ours.coverage:.3f}" if ours.coverage else ""
+        costs = f"{peer.seconds:.1f}", f"{ours.seconds:.1f}", f"{ours.megabytes:,.0f}"
+        print_row([table.name, *losses, *honesty, *costs])
     print()
     return results
 
@@ -189,32 +200,36 @@ def mean_ratio(ratios: Sequence[float]) -> float:
     return float(np.exp(np.log(np.clip(ratios, 0.5, 2)).mean()))
 
 
-def small_targets(results: Sequence[Result]) -> Iterator[tuple[str, bool | None]]:
-    ratios = [result.ratio for result in results]
-    wins, needed = sum(ratio < 1 for ratio in ratios), round(len(ratios) * 10 / 14)
-    lightgbm = mean_ratio([result.lightgbm.loss / result.catboost.loss for result in results])
-    ours = sum(result.ours.seconds for result in results)
-    theirs = sum(result.catboost.seconds for result in results)
-    fits = sum(result.catboost.fit_seconds or 0 for result in results)
-    mean = mean_ratio(ratios)
-    yield f"Mean ratio {mean:.3f} (LightGBM's {lightgbm:.3f}), at most 0.95", mean <= 0.95
-    yield f"{wins} wins of {len(ratios)}, at least {needed}", wins >= needed
-    yield f"Largest ratio {max(ratios):.2f}, at most 2", max(ratios) <= 2
-    yield f"{ours:.0f} s, at most CatBoost's {theirs:.0f} ({fits:.0f} in its fits)", ours <= theirs
-    for metric in sorted({result.metric for result in results}):
-        runs = [result.ours for result in results if result.metric == metric]
-        distance = np.mean([abs((run.reported or 0) - (run.tested or 0)) for run in runs])
-        yield f"Mean distance from the reported to the test {metric}: {distance:.4f}", None
+def quality_targets(results: dict[str, Result]) -> Iterator[tuple[str, bool]]:
+    for group, names in {"tables": SMALL, "arena": ARENA}.items():
+        if results.keys() >= {*names}:
+            ratios = [results[name].ratio for name in names]
+            mean, wins = mean_ratio(ratios), sum(ratio < 1 for ratio in ratios)
+            found = f"mean ratio {mean:.3f}, median {np.median(ratios):.3f}, {wins} wins"
+            yield f"{group}: {found}; at most 0.90", mean <= 0.9
+            yield f"{group}: largest ratio {max(ratios):.3f}, at most 1.06", max(ratios) <= 1.06
+    if results.keys() >= ARENA.keys():
+        wins = sum(results[name].ratio < tuned for name, (_, tuned) in ARENA.items())
+        yield f"arena: {wins} wins over tuned CatBoost, at least 13", wins >= 13
+        runs = [results[name].ours for name in ARENA]
+        claim = mean_ratio([(run.reported or 0) / run.loss for run in runs])
+        yield f"arena: the reported loss is {claim:.3f} of the test loss, at least 1", claim >= 1
+    if shares := [each.ours.seconds / each.catboost.seconds for each in results.values()]:
+        share = float(np.exp(np.log(shares).mean()))
+        yield f"{share:.2f} of CatBoost's time, at most 0.5", share <= 0.5
 
 
-def large_targets(name: str, result: Result) -> Iterator[tuple[str, bool | None]]:
-    ours, times = result.ours, result.ours.seconds / result.catboost.seconds
-    yield f"{name}: ratio {result.ratio:.3f}, at most 1.02", result.ratio <= 1.02
-    yield f"{name}: {times:.1f} times CatBoost's seconds, at most 5", times <= 5
-    yield f"{name}: {ours.megabytes:,.0f} MB, at most 2,048", ours.megabytes <= 2048
+def long_targets(result: Result) -> Iterator[tuple[str, bool]]:
+    name, ours, theirs = result.name, result.ours, result.catboost.seconds
+    seconds = 0.4 * theirs if name == "flights" else max(theirs, 15)
+    claim = (ours.reported or 0) / ours.loss
+    yield f"{name}: loss {ours.loss:.4g}, at most {LONG[name]}", ours.loss <= LONG[name]
+    yield f"{name}: {ours.seconds:.1f} s, at most {seconds:.1f}", ours.seconds <= seconds
+    yield f"{name}: {ours.megabytes:,.0f} MB, at most 1,536", ours.megabytes <= 1536
+    yield f"{name}: it reports {claim:.3f} of its test loss, within 10%", abs(claim - 1) <= 0.1
 
 
-def noise_target() -> tuple[str, bool | None]:
+def noise_target() -> tuple[str, bool]:
     """Labels that have nothing to do with 200 columns, which a leak would let a model predict."""
     from widemargin import tune
 
@@ -224,36 +239,36 @@ def noise_target() -> tuple[str, bool | None]:
         X, y = random.normal(size=(300, 200)), random.integers(2, size=300)
         scores.append(tune(X, y, metric="roc_auc").cv_score)
     mean = float(np.mean(scores))
-    return f"Mean reported AUC with random labels {mean:.3f}, at most 0.60", mean <= 0.6
+    return f"Mean reported AUC with random labels {mean:.3f}, within 0.03 of 0.5", abs(
+        mean - 0.5
+    ) <= 0.03
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", default=["small", "large", "noise"])
-    parser.add_argument("--folder", type=Path, help="by default, tables/ in WIDEMARGIN_TEST_DATA")
-    parser.add_argument("--peers", type=Path, help="keeps the peers' results for the next run")
-    parser.add_argument("--fit", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("names", nargs="*", default=["tables", "arena", "long", "noise"])
+    parser.add_argument("--folder", type=Path, help="by default, WIDEMARGIN_TEST_DATA")
+    parser.add_argument("--peers", type=Path, help="keeps CatBoost's results for the next run")
+    parser.add_argument("--fit", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.fit:
-        peer, predictions = arguments.fit
-        print(fit_peer(peer, Table(arguments.folder, arguments.names[0]), Path(predictions)))
+        fit_catboost(Table(arguments.folder, arguments.names[0]), arguments.fit)
+        print("null")
         return 0
 
     import data  # Here, so that a peer's process does not pay for importing widemargin.
 
-    groups = {"small": SMALL, "large": LARGE, "noise": ()}
-    names = [name for given in arguments.names for name in groups.get(given, [given])]
-    tables = [Table(arguments.folder or data.folder() / "tables", name) for name in names]
-    results = dict(zip(names, compare(tables, arguments.peers) if tables else [], strict=True))
-    small = [result for name, result in results.items() if name not in LARGE]
-    targets = list(small_targets(small)) if small else []
-    for name in LARGE:
-        targets += large_targets(name, results[name]) if name in results else ()
+    groups = {"tables": SMALL, "arena": ARENA, "long": LONG, "noise": ()}
+    names = dict.fromkeys(name for given in arguments.names for name in groups.get(given, [given]))
+    tables = [Table(arguments.folder or data.folder(), name) for name in names]
+    results = compare(tables, arguments.peers) if tables else {}
+    targets = list(quality_targets(results))
+    targets += [each for name in LONG if name in results for each in long_targets(results[name])]
     if "noise" in arguments.names:
         targets.append(noise_target())
     for text, is_met in targets:
-        print(f"- {text}{'' if is_met is None else ': met' if is_met else ': MISSED'}")
-    return int(any(is_met is False for _, is_met in targets))
+        print(f"- {text}: {'met' if is_met else 'MISSED'}")
+    return int(not all(is_met for _, is_met in targets))
 
 
 if __name__ == "__main__":
