@@ -35,10 +35,10 @@ def tuned(table: Table, models: Path, scratch: Path) -> Path:
 
 
 def predicted(table: Table, model: Path, scratch: Path) -> tuple[dict[str, Any], pd.DataFrame]:
-    flags = ("--interval", LEVEL, "--json", *["--proba"] * (table.metric() != "r2"))
+    flags = ("--interval", LEVEL, "--json", *["--proba"] * (table.metric() != "rmse"))
     out = scratch / "answers.csv"
     summary = measured(WIDEMARGIN, "predict", model, table.path("test"), "--out", out, *flags)[0]
-    texts = {"set": str} | ({} if table.metric() == "r2" else {"prediction": str})
+    texts = {"set": str} | ({} if table.metric() == "rmse" else {"prediction": str})
     return summary, pd.read_csv(out, dtype=texts)
 
 
@@ -60,7 +60,7 @@ def labels(summary: dict[str, Any], answers: pd.DataFrame) -> Finding:
 def findings(table: Table, summary: dict[str, Any], answers: pd.DataFrame) -> list[Finding]:
     """Of the labels, the recall and the coverage."""
     trained, truth, blank = table.read("train")[1], table.read("test")[1], ("", True)
-    if table.metric() == "r2":
+    if table.metric() == "rmse":
         lowest = answers[["prediction", "low"]].min(axis=None)
         is_held = truth.between(answers.low, answers.high)
         return [

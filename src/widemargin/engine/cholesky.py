@@ -31,7 +31,9 @@ def solve(factor: Matrix, columns: Matrix) -> Matrix:
 def inverse(factor: Matrix) -> Matrix:
     """Of the matrix that was factorised. The factor is overwritten."""
     _lapack("potri", factor, len(factor), factor, len(factor))
-    return np.where(np.tri(len(factor), dtype=bool), factor, factor.T)
+    factor *= np.tri(len(factor), dtype=bool)
+    np.fill_diagonal(factor, factor.diagonal() / 2)
+    return factor + factor.T
 
 
 def symmetric_inverse(matrix: Matrix) -> Matrix:

@@ -28,17 +28,20 @@ from widemargin.engine.rows import Floats, chunks
 from widemargin.engine.tasks import Map
 from widemargin.engine.watch import portion
 from widemargin.ridge.cuts import Cuts, Indices, Points
-from widemargin.ridge.landmarks import BLOCK_ROWS, fit_landmarks, landmark_values
+from widemargin.ridge.landmarks import BLOCK_ROWS, fit_landmarks, landmark_values, local_means
 from widemargin.state import State, checked
 
 # All empirical.
 MOST_EXACT_ROWS = 4000
-_MOST_CELL_ROWS = 1600
+_MOST_CELL_ROWS, _MOST_ROUGH_ROWS = 1600, 800
 _N_LANDMARKS = 384
 _LEAST_FLOAT32_PENALTY = 5e-7
 """For each row of a cell. A smaller one would be lost in float32's rounding."""
 _SHARE_FOR_LANDMARKS = 0.25
 """Of the time."""
+_REWEIGHTINGS = 3
+_LEAST_ERROR = 0.25
+"""As a share of the median error. The absolute loss is rounded off within it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +80,6 @@ class CellRidge:
     coef: Floats
     intercepts: Floats
     """[cell][output]"""
-
-    @classmethod
-    def of_landmarks(cls, kernel: Kernel, landmarks: Points, system: System, run: Map) -> Self:
-        """With one empty cell. The held-out rows play no part."""
-        train = np.flatnonzero(system.held < 0)
-        arrays = system.points, system.targets, system.penalties
-        coef = fit_landmarks(kernel, landmarks, train, *arrays, run)
-        cuts, [nothing] = Cuts.grown(landmarks[:0], 0, np.random.default_rng(0))
-        cell = np.zeros(2, np.intp), nothing, landmarks[:0], coef[:0], coef[-1:]
-        return cls(kernel, landmarks, coef[:-1], cuts, *cell)
 
     def expansion(self, cell: int) -> Expansion:
         """The landmarks, and then the cell's rows."""
@@ -170,48 +163,113 @@ def cell_bytes(n_rows: int) -> int:
     return 12 * (_MOST_CELL_ROWS if is_cut(n_rows) else n_rows) ** 2
 
 
-def fit_cells(
-    kernel: Kernel, system: System, between: float, random: np.random.Generator, run: Map
-) -> tuple[CellRidge, Floats, Floats]:
-    """`between` is the variance of the groups' offsets.
+@dataclass(frozen=True, eq=False)
+class Solver:
+    """Its fits give the function, the errors of its predictions for the held-out rows, and what it
+    leaves of each row's targets to the offsets and the noise."""
 
-    Returns the function, the errors of its predictions for the held-out rows, and what it leaves
-    of each row's targets to the offsets and the noise.
-    """
-    n_rows, is_held = len(system.points), system.held >= 0
-    is_long = is_cut(n_rows)
-    train = np.arange(n_rows) if is_held.all() else np.flatnonzero(~is_held)
-    landmarks = system.points[random.choice(train, min(_N_LANDMARKS, len(train)), replace=False)]
-    broad = np.zeros((1, system.targets.shape[1]))
-    if is_long:
-        with portion(0, _SHARE_FOR_LANDMARKS):
-            arrays = system.points, system.targets, system.penalties
-            broad = fit_landmarks(kernel, landmarks, train, *arrays, run)
-    cuts, cells = Cuts.grown(system.points, _MOST_CELL_ROWS if is_long else n_rows, random)
-    cells = [rows[is_held[rows].argsort(kind="stable")] for rows in cells]
+    kernel: Kernel
+    between: float
+    """The variance of the groups' offsets."""
+    random: np.random.Generator
+    run: Map
 
-    def tasks() -> Iterator[tuple[Any, ...]]:
-        return ((kernel, *vars(system[rows]).values(), between, landmarks, broad) for rows in cells)
-
-    results, solved = [], run(_fit_cell, tasks())
-    for done in range(len(cells)):
-        with portion(1 - (1 - _SHARE_FOR_LANDMARKS) * (1 - done / len(cells)), 0):
-            results.append(next(solved))
-    coef, left, errors, residuals = map(np.concatenate, zip(*results, strict=True))
-    rows, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
-    weight = 1.0
-    if is_long and is_held.any():  # On a noisy table, the cells find less than they claim.
-        wanted = left[is_held[rows]]
-        claimed = wanted - errors
-        shares = 1 / system.penalties[rows[is_held[rows]], None]
-        weight = np.clip(
-            np.sum(shares * claimed * wanted) / (np.sum(shares * claimed**2) or 1), 0, 1
+    def fit(self, system: System) -> tuple[CellRidge, Floats, Floats]:
+        is_held, is_long = system.held >= 0, is_cut(len(system.held))
+        train = np.flatnonzero(~is_held)
+        landmarks = system.points[self.random.permutation(train)[:_N_LANDMARKS]]
+        broad = np.zeros((1, system.targets.shape[1]))
+        if is_long:
+            with portion(0, _SHARE_FOR_LANDMARKS):
+                broad = self._on_landmarks(landmarks, system)
+        with portion(_SHARE_FOR_LANDMARKS, 1 - _SHARE_FOR_LANDMARKS):
+            most_rows = _MOST_CELL_ROWS if is_long else len(is_held)
+            cuts, cells, (coef, left, errors, residuals) = self._on_cells(
+                system, most_rows, landmarks, broad
+            )
+        rows, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
+        held = rows[is_held[rows]]
+        if is_long and len(held):  # On a noisy table, the cells find less than they claim.
+            wanted = left[is_held[rows]]
+            claimed = (wanted - errors) / system.penalties[held, None]
+            weight = np.clip(
+                np.sum(claimed * wanted) / (np.sum(claimed * (wanted - errors)) or 1), 0, 1
+            )
+            errors, residuals = (
+                wanted + weight * (errors - wanted),
+                left + weight * (residuals - left),
+            )
+            coef *= weight
+        own = (
+            cuts,
+            starts,
+            rows,
+            system.points[rows],
+            coef,
+            broad[-1] + np.add.reduceat(coef, starts[:-1]),
         )
-        errors, residuals = wanted - weight * claimed, left - weight * (left - residuals)
-    intercepts = broad[-1] + weight * np.add.reduceat(coef, starts[:-1])
-    parts = cuts, starts, rows, system.points[rows], weight * coef, intercepts
-    fitted = CellRidge(kernel, landmarks, broad[:-1], *parts)
-    return fitted, errors[rows[is_held[rows]].argsort()], residuals[rows.argsort()]
+        fitted = CellRidge(self.kernel, landmarks, broad[:-1], *own)
+        return fitted, errors[held.argsort()], residuals[rows.argsort()]
+
+    def fit_compact(self, system: System, n_bytes: int) -> tuple[CellRidge, Floats, Floats]:
+        """On landmarks that are means of training rows, with one empty cell."""
+        points, is_held = system.points, system.held >= 0
+        count = n_bytes // (points[0].nbytes + system.targets[0].nbytes)
+        landmarks = local_means(self.kernel, points[~is_held], count, self.random)
+        coef, (cuts, [nothing]) = (
+            self._on_landmarks(landmarks, system),
+            Cuts.grown(points[:0], 0, self.random),
+        )
+        cell = cuts, np.zeros(2, np.intp), nothing, points[nothing], coef[:0], coef[-1:]
+        fitted = CellRidge(self.kernel, landmarks, coef[:-1], *cell)
+        residuals = system.targets - fitted.values(points, None)
+        return fitted, residuals[is_held], residuals
+
+    def errors(self, system: System) -> Floats:
+        """Of each row from the other groups, roughly: in small cells, with no landmarks."""
+        held = np.arange(len(system.held)) if system.groups is None else system.groups
+        nothing = system.points[:0], np.zeros((1, system.targets.shape[1]))
+        _, cells, found = self._on_cells(replace(system, held=held), _MOST_ROUGH_ROWS, *nothing)
+        return found[2][np.concatenate(cells).argsort()]
+
+    def for_absolute_errors(self, system: System) -> System:
+        """Least squares that weighs each row by 1 / |its error| minimises the absolute errors.
+
+        A held-out row's weight comes from the training rows' fit, so it knows no other's label.
+        """
+        is_held, sizes = system.held >= 0, np.ones(len(system.held))
+        part = train = system[np.flatnonzero(~is_held)]
+        for _ in range(_REWEIGHTINGS):
+            errors = np.abs(self.errors(part)).mean(axis=1)
+            typical = np.median(errors) or 1
+            sizes[~is_held] = np.maximum(errors / typical, _LEAST_ERROR)
+            part = replace(train, penalties=train.penalties * sizes[~is_held])
+        if is_held.any():
+            misses = system.targets[is_held] - self.fit(part)[0].values(system.points[is_held], 1)
+            sizes[is_held] = np.maximum(np.abs(misses).mean(axis=1) / typical, _LEAST_ERROR)
+        return replace(system, penalties=system.penalties * sizes)
+
+    def _on_landmarks(self, landmarks: Points, system: System) -> Floats:
+        arrays = system.points, system.targets, system.penalties
+        return fit_landmarks(
+            self.kernel, landmarks, np.flatnonzero(system.held < 0), *arrays, self.run
+        )
+
+    def _on_cells(
+        self, system: System, most_rows: int, landmarks: Points, broad: Floats
+    ) -> tuple[Cuts, list[Indices], list[Floats]]:
+        """With each cell's rows, and the results of `_fit_cell` for one cell after another."""
+        cuts, cells = Cuts.grown(system.points, most_rows, self.random)
+        cells = [rows[np.argsort(system.held[rows] >= 0, kind="stable")] for rows in cells]
+        shared = self.between, landmarks, broad
+        solved = self.run(
+            _fit_cell, ((self.kernel, *vars(system[rows]).values(), *shared) for rows in cells)
+        )
+        results = []
+        for done, result in enumerate(solved):
+            with portion(done / len(cells), 0):
+                results.append(result)
+        return cuts, cells, [np.concatenate(each) for each in zip(*results, strict=True)]
 
 
 def _fit_cell(

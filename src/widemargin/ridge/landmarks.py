@@ -23,6 +23,7 @@ FEWEST_AVERAGED = 10
 # All empirical.
 _BLOCKS_IN_A_TASK = 8
 _JITTER = 1e-5
+_MOST_MEANS = 1500
 _CANDIDATES_PER_LANDMARK = 20
 
 
@@ -56,6 +57,7 @@ def landmark_values(kernel: Kernel, landmarks: Points, coef: Floats, points: Poi
 
 def local_means(kernel: Kernel, points: Points, count: int, random: np.random.Generator) -> Points:
     """Up to so many means, each of distinct points that lie together and are in no other mean."""
+    count = int(np.clip(count, FEWEST_AVERAGED, _MOST_MEANS))
     sample = points[random.permutation(len(points))[: _CANDIDATES_PER_LANDMARK * count]]
     sample = random.permutation(np.unique(sample, axis=0))
     if len(sample) < FEWEST_AVERAGED:

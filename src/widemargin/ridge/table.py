@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import RegressorMixin, is_classifier
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
@@ -15,33 +15,25 @@ from widemargin.columns.derived import operands_of, telling_pairs, with_derived
 from widemargin.columns.embedding import GEOMETRIES
 from widemargin.columns.metric import LEAST_WEIGHT, MetricLearner
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.machine import winners
 from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Floats, chunks
 from widemargin.engine.tasks import Map, in_threads
 from widemargin.engine.watch import portion
-from widemargin.estimator import COUNT, Estimator, Flag, Positive, Threads
-from widemargin.ridge.cells import CellRidge, System, fit_cells, sums_by
+from widemargin.estimator import COUNT, AgainstTheRest, Estimator, Flag, Positive, Threads
+from widemargin.ridge.cells import CellRidge, Solver, System, sums_by
 from widemargin.ridge.cuts import Indices
-from widemargin.ridge.landmarks import BLOCK_ROWS, local_means
+from widemargin.ridge.landmarks import BLOCK_ROWS
 from widemargin.ridge.trend import Trend
 from widemargin.state import (
     State,
     checked,
-    checked_classes,
-    checked_queries,
     class_codes,
-    input_state,
     restore_input,
 )
 
 # All empirical.
 _MOST_SAMPLED_CELLS, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2**22, 2000, 30_000
 """Of the rows from which the linear part and the distance are learnt."""
-_MOST_MEANS = 1500
-_REWEIGHTINGS = 3
-_LEAST_ERROR = 0.25
-"""As a share of the median error. The absolute loss is rounded off within it."""
 
 
 class TableMachine(Estimator):
@@ -120,7 +112,6 @@ class TableMachine(Estimator):
         """
         self._validate_params()
         self.n_features_in_, random = X.shape[1], np.random.default_rng(self.random_state)
-        run = run or partial(in_threads, n_jobs=self.n_jobs)
         ids = X[:, -1].astype(np.intp) if self.has_ids else None
         if ids is not None and groups is None:
             groups = np.where(ids < 0, ids.max() + 1 + np.arange(len(ids)), ids)
@@ -138,19 +129,27 @@ class TableMachine(Estimator):
         elif self.linear or not self.kernel:
             with blas_threads(1):
                 self.trend_ = Trend.fit(X[sample], targets[sample], weights[sample])
-                if not self.kernel and y.ndim == 1 and targets.shape[1] > 2:
-                    self.trend_ = self.trend_.discriminant(
-                        X[sample], targets[sample].argmax(axis=1)
-                    )
+            if not self.kernel and y.ndim == 1 and targets.shape[1] > 2:
+                self.trend_ = self.trend_.discriminant(X[sample], targets[sample].argmax(axis=1))
         if not self.trend_:
             self.offsets_ += np.average(targets[train], axis=0, weights=weights[train])
         left = targets - self._values(X, None)
-        if self.kernel:
-            unit = np.abs(left[train]).mean(axis=0).clip(min=1e-100)
-            system = System(X, left / unit, 1 / weights, groups, held)
-            labels = y if is_classifier(self) and y.ndim == 1 else system.targets
-            left[~train] = unit * self._fit_kernel(system, labels, sample, ids, unit, random, run)
-        return np.asarray(targets - left)[~train]
+        if not self.kernel:
+            return np.asarray(targets - left)[~train]
+
+        unit = np.abs(left[train]).mean(axis=0).clip(min=1e-100)
+        system, share = (
+            System(X, left / unit, 1 / weights, groups, held),
+            len(sample) / (len(sample) + len(X)),
+        )
+        if not self.metric_:
+            with portion(0, share):
+                labels = y if is_classifier(self) and y.ndim == 1 else system.targets
+                self._learn(system[sample], labels[sample], random)
+        with portion(share, 1 - share):
+            ridge, errors, offsets = self._solve(*self._embedded(system, random, run), ids)
+        self.ridge_, self.offsets_ = ridge.times(np.diag(unit)), self.offsets_ + unit * offsets
+        return np.asarray(targets[~train] - unit * errors)
 
     def output(self, at: int) -> Self:
         """The model of one of several labels. It shares this one's rows."""
@@ -179,125 +178,75 @@ class TableMachine(Estimator):
             X[:, list(self.trends)] = 0
         return with_derived(X, self.derived_)
 
-    def _fit_kernel(
-        self,
-        system: System,
-        labels: NDArray[Any],
-        sample: Indices,
-        ids: Indices | None,
-        unit: Floats,
-        random: np.random.Generator,
-        run: Map,
-    ) -> Floats:
-        """The system has the rows in place of points, and penalties for an alpha of 1."""
-        kernel, X, locally = (
-            Kernel(str(self.kernel)),
-            system.points,
-            partial(in_threads, n_jobs=self.n_jobs),
-        )
-        share = len(sample) / (len(sample) + len(X))
-        if not self.metric_:
-            with portion(0, share):
-                self._learn(system[sample], labels[sample], random, locally)
-        assert self.metric_
-        with portion(share, 1 - share):
-            points = np.empty((len(X), len(self.metric_.columns_)), np.float32)
-            blocks = [(X[first : first + BLOCK_ROWS],) for first in range(0, len(X), BLOCK_ROWS)]
-            for number, block in enumerate(locally(self.points, blocks)):
-                points[number * BLOCK_ROWS : (number + 1) * BLOCK_ROWS] = block
-            system = replace(system, points=points, penalties=system.penalties * self._penalty)
-            if self.loss == "absolute":
-                system = self._reweighted(system, random, run)
-            if self.compact:
-                spare = self.compact - sum(
-                    np.asarray(each).nbytes for each in self.metric_._fitted_state().values()
-                )
-                count = int(
-                    np.clip(spare // (4 * points.shape[1] + 8 * len(unit)), 10, _MOST_MEANS)
-                )
-                landmarks = local_means(kernel, points[system.held < 0], count, random)
-                ridge = CellRidge.of_landmarks(kernel, landmarks, system, run)
-                residuals = system.targets - ridge.values(points, self.n_jobs)
-                errors = residuals[system.held >= 0]
-            else:
-                between = self.metric_.group_variance_
-                ridge, errors, residuals = fit_cells(kernel, system, between, random, run)
-        self.ridge_ = ridge.times(np.diag(unit))
-        if ids is not None:  # The best linear unbiased predictor, as in a mixed model.
-            known, shares = ids >= 0, self.metric_.group_variance_ / system.penalties[:, None]
-            sums = sums_by(ids[known], (shares * np.c_[residuals, np.ones(len(ids))])[known])
-            own = np.pad(unit * sums[:, :-1] / (1 + sums[:, -1:]), ((0, 1), (0, 0)))
-            self.offsets_ = self.offsets_ + own
-        return errors
-
-    @property
-    def _penalty(self) -> float:
-        assert self.metric_
-        return self.alpha * self.metric_.alpha_
-
-    def _learn(
-        self, sample: System, labels: NDArray[Any], random: np.random.Generator, run: Map
-    ) -> None:
+    def _learn(self, sample: System, labels: NDArray[Any], random: np.random.Generator) -> None:
         """Learn the distance, and again if its errors call for more columns or for new weights."""
-        X, weights = np.asarray(sample.points, np.float64), 1 / sample.penalties
+        X, options = (
+            np.asarray(sample.points, np.float64),
+            {"mix": self.mix, "random_state": self.random_state},
+        )
 
         def learn(weights: Floats) -> MetricLearner:
-            learner = MetricLearner(
-                str(self.kernel),
-                regression=labels.ndim == 2,
-                mix=self.mix,
-                random_state=self.random_state,
+            learner = MetricLearner(str(self.kernel), regression=labels.ndim == 2).set_params(
+                **options
             )
-            return learner.fit(self._measured(X), labels, weights, sample.groups)
+            self.metric_ = learner.fit(self._measured(X), labels, weights, sample.groups)
+            return learner
 
-        def errors_of(rows: Indices, weights: Floats) -> Floats:
-            points = self.points(X[rows]).astype(np.float32)
-            part = replace(sample[rows], points=points, penalties=self._penalty / weights[rows])
-            return self._left_out_errors(part, random, run)
-
-        self.metric_ = learn(weights)
-        operands, n_rows = operands_of(X, self.metric_.feature_importances_)
+        weights = 1 / sample.penalties
+        operands, n_rows = operands_of(X, learn(weights).feature_importances_)
         if self.derive and n_rows:
-            rows = np.arange(min(n_rows, len(X)))
-            self.derived_ = telling_pairs(X[rows], operands, errors_of(rows, weights))
-            self.metric_ = learn(weights) if len(self.derived_) else self.metric_
-        factors = np.ones(len(X))
+            system, solver = self._embedded(sample[np.arange(min(n_rows, len(X)))], random)
+            self.derived_ = telling_pairs(X[:n_rows], operands, solver.errors(system))
+            if len(self.derived_):
+                learn(weights)
         for _ in range(2 * (self.loss == "absolute")):
-            for _ in range(2):
-                factors = _absolute_weights(errors_of(np.arange(len(X)), weights * factors))
-            self.metric_ = learn(weights * factors)
+            system, solver = self._embedded(sample, random)
+            learn(weights * system.penalties / solver.for_absolute_errors(system).penalties)
 
-    def _reweighted(self, system: System, random: np.random.Generator, run: Map) -> System:
-        """Least squares that weighs each row by 1 / |its error| minimises the absolute errors.
-
-        A held-out row's weight comes from the training rows' fit, so it knows no other's label.
-        """
+    def _embedded(
+        self, rows: System, random: np.random.Generator, run: Map | None = None
+    ) -> tuple[System, Solver]:
+        """From a system that has the rows in place of points, and 1 / weight as its penalties."""
         assert self.metric_
-        is_held, factors = system.held >= 0, np.ones(len(system.held))
-        part = train = system[np.flatnonzero(~is_held)]
-        for _ in range(_REWEIGHTINGS):
-            factors[~is_held] = _absolute_weights(
-                errors := self._left_out_errors(part, random, run)
-            )
-            part = replace(train, penalties=train.penalties / factors[~is_held])
-        if is_held.any():
-            kernel, between = Kernel(str(self.kernel)), self.metric_.group_variance_
-            ridge = fit_cells(kernel, part, between, random, run)[0]
-            misses = system.targets[is_held] - ridge.values(system.points[is_held], self.n_jobs)
-            factors[is_held] = _absolute_weights(misses, errors)
-        return replace(system, penalties=system.penalties / factors)
+        X, locally = rows.points, partial(in_threads, n_jobs=self.n_jobs)
+        points = np.empty((len(X), len(self.metric_.columns_)), np.float32)
+        blocks = [slice(first, first + BLOCK_ROWS) for first in range(0, len(X), BLOCK_ROWS)]
+        for block, found in zip(
+            blocks, locally(self.points, ((X[each],) for each in blocks)), strict=True
+        ):
+            points[block] = found
+        system = replace(
+            rows, points=points, penalties=rows.penalties * self.alpha * self.metric_.alpha_
+        )
+        return system, Solver(
+            Kernel(str(self.kernel)), self.metric_.group_variance_, random, run or locally
+        )
 
-    def _left_out_errors(self, system: System, random: np.random.Generator, run: Map) -> Floats:
+    def _solve(
+        self, system: System, solver: Solver, ids: Indices | None
+    ) -> tuple[CellRidge, Floats, Floats]:
+        """The function, its errors on the held-out rows, and the ids' offsets."""
         assert self.metric_
-        held = np.arange(len(system.held)) if system.groups is None else system.groups
-        kernel, between = Kernel(str(self.kernel)), self.metric_.group_variance_
-        return fit_cells(kernel, replace(system, held=held), between, random, run)[1]
+        system = solver.for_absolute_errors(system) if self.loss == "absolute" else system
+        if self.compact:
+            used = sum(np.asarray(each).nbytes for each in self.metric_._fitted_state().values())
+            ridge, errors, residuals = solver.fit_compact(system, self.compact - used)
+        else:
+            ridge, errors, residuals = solver.fit(system)
+        if ids is None:
+            return ridge, errors, np.zeros(1)
+        # The best linear unbiased predictor, as in a mixed model.
+        known, shares = ids >= 0, solver.between / system.penalties[:, None]
+        sums = sums_by(ids[known], (shares * np.c_[residuals, np.ones(len(ids))])[known])
+        return ridge, errors, np.pad(sums[:, :-1] / (1 + sums[:, -1:]), ((0, 1), (0, 0)))
 
     def _targets(self, y: NDArray[Any]) -> Floats:
         return np.asarray(y, np.float64).reshape(len(y), -1)
 
-    def _decide(self, X: ArrayLike) -> Floats:
-        rows = checked_queries(self, X, dtype=np.float64)
+    def _input_options(self) -> dict[str, Any]:
+        return {"dtype": np.float64}
+
+    def _decide(self, rows: Floats) -> Floats:
         parts = (
             self._values(part[:, :-1], part[:, -1]) if self.has_ids else self._values(part, None)
             for part in chunks(rows, 2**22 / rows.shape[1])
@@ -316,7 +265,7 @@ class TableMachine(Estimator):
         return values
 
     def _fitted_state(self) -> State:
-        return input_state(self) | {
+        return super()._fitted_state() | {
             "trend": self.trend_ and vars(self.trend_),
             "derived": self.derived_,
             "metric": self.metric_,
@@ -332,19 +281,21 @@ class TableMachine(Estimator):
         self.offsets_ = checked(state, "offsets", (None, n_outputs))
         self.derived_, self.metric_ = checked(state, "derived", (None, 3), "i"), state["metric"]
         self.trend_ = state["trend"] and Trend.restored(state["trend"], width, n_outputs)
-        self.ridge_ = None
-        columns = [*self.derived_[:, 1:].flat, *self.trends]
+        self.ridge_, metric, columns = (
+            None,
+            self.metric_,
+            [*self.derived_[:, 1:].flat, *self.trends],
+        )
         if not (len(self.offsets_) and np.isin(columns, range(width)).all()):
             raise ValueError("it reads columns that it does not have")
         if self.kernel:
-            if not isinstance(
-                self.metric_, MetricLearner
-            ) or self.metric_.n_features_in_ != width + len(self.derived_):
+            if not (
+                isinstance(metric, MetricLearner)
+                and metric.n_features_in_ == width + len(self.derived_)
+            ):
                 raise ValueError("its distance does not fit its columns")
-            n_columns = len(self.metric_.columns_)
-            self.ridge_ = CellRidge.restored(
-                state["ridge"], Kernel(self.kernel), n_columns, n_outputs
-            )
+            shape = len(metric.columns_), n_outputs
+            self.ridge_ = CellRidge.restored(state["ridge"], Kernel(self.kernel), *shape)
 
 
 class TableRegressor(RegressorMixin, TableMachine):
@@ -352,19 +303,11 @@ class TableRegressor(RegressorMixin, TableMachine):
 
     def predict(self, X: ArrayLike) -> Floats:
         """One value for each row."""
-        return self._decide(X)
+        return self._decide(self._queries(X))
 
 
-class TableClassifier(ClassifierMixin, TableMachine):
+class TableClassifier(AgainstTheRest, TableMachine):
     """A `TableMachine` on targets of 1 for a row's own class and -1 for each other."""
-
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """A column for each class. With two classes, one value, positive for the second."""
-        return self._decide(X)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class with the largest decision value."""
-        return np.asarray(self.classes_[winners(self._decide(X))])
 
     def _targets(self, y: NDArray[Any]) -> Floats:
         if y.ndim == 2:  # Several labels, each of the codes 0 and 1.
@@ -373,16 +316,3 @@ class TableClassifier(ClassifierMixin, TableMachine):
         self.classes_, codes = class_codes(y)
         signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
         return signs[:, 1:] if len(self.classes_) == 2 else signs
-
-    def _fitted_state(self) -> State:
-        return {**super()._fitted_state(), "classes": self.classes_}
-
-    def _restore(self, state: State) -> None:
-        self.classes_ = checked_classes(state)
-        super()._restore(state)
-
-
-def _absolute_weights(errors: Floats, usual: Floats | None = None) -> Floats:
-    """They are 1 for the median of the `usual` errors, which are by default these."""
-    typical = np.median(np.abs(errors if usual is None else usual))
-    return np.asarray(1 / np.maximum(np.abs(errors).mean(axis=1) / (typical or 1), _LEAST_ERROR))
