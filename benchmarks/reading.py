@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 READERS = {
     "pandas.read_csv": ("import pandas", "pandas.read_csv(path)"),
     "read_dataset": (
-        "import widemargin.data.formats.delimited, widemargin.data.assembly",
+        "import widemargin.data.dataset, widemargin.data.formats.delimited",
         "widemargin.read_dataset(path)",
     ),
 }

@@ -11,7 +11,7 @@ class UnexportableError(InputError):
     """A format cannot hold this model. The message goes on from the file's name."""
 
 
-def reraise_bug(error: Exception) -> None:
+def reraise_bug(error: BaseException) -> None:
     """Let a programming error out of a handler that blames the input for a library's errors.
 
     A library that is called wrongly fails in our frame. One that meets bad input fails in its own.

@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -7,10 +7,10 @@ from scipy import ndimage
 from sklearn.svm import SVC
 
 from widemargin import read_dataset
-from widemargin.data.pictures import holds_pictures
-from widemargin.data.pictures.decoding import decode, picture_size
-from widemargin.data.pictures.files import read_folder_like, read_pictures, read_training_folder
+from widemargin.data.dataset import read_like
+from widemargin.data.pictures.files import decode, picture_size, read_pictures
 from widemargin.data.pictures.framing import Framing
+from widemargin.data.source import holds_pictures
 from widemargin.errors import InputError
 
 NOISE = np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)
@@ -158,31 +158,31 @@ def test_a_folder_has_one_subfolder_for_each_class(put, save, tmp_path):
     save("", "set/dog/notes.txt")
     save("", "set/dog/._b.png")
     (tmp_path / "set/dog/loop").symlink_to(tmp_path / "set")
-    data, framing = read_training_folder(tmp_path / "set")
+    data = read_dataset(tmp_path / "set")
     assert list(data.y) == ["cat", "dog", "dog"]
     assert np.array_equal(data.X, [NOISE[::-1].ravel(), NOISE.ravel(), np.zeros(162)])
     assert data.layout.image_shape == (6, 9, 3)
     assert "1 file" in data.notes[0]
     assert "dog/notes.txt" in data.notes[0]
-    assert np.array_equal(read_folder_like(tmp_path / "set", framing).X, data.X)
+    assert np.array_equal(read_like(tmp_path / "set", data.layout).X, data.X)
 
 
 def test_scans_in_a_folder_are_centred_on_request(put, tmp_path):
     for label, left in enumerate([10, 160]):
         put(ring((300, 300), (left, 50, left + 120, 250), 30, 255, 0), f"{label}/scan.png")
-    data, framing = read_training_folder(tmp_path, (28, 28), "centre")
+    data = read_dataset(tmp_path, image=(28, 28), picture_fit="centre")
     assert data.y.tolist() == [0, 1]
     assert max(map(likeness, data.X)) < -0.9
-    assert read_folder_like(tmp_path / "0", framing).y is None
-    assert read_folder_like(tmp_path, framing, text_labels=True).y.tolist() == ["0", "1"]
+    assert read_like(tmp_path / "0", data.layout).y is None
+    assert read_like(tmp_path, replace(data.layout, text_labels=True)).y.tolist() == ["0", "1"]
 
 
 def test_a_folder_without_classes_is_explained(put, tmp_path):
     with pytest.raises(InputError, match="holds no"):
-        read_training_folder(tmp_path)
+        read_dataset(tmp_path)
     put(NOISE)
     with pytest.raises(InputError, match="subfolder"):
-        read_training_folder(tmp_path)
+        read_dataset(tmp_path)
 
 
 @pytest.mark.slow

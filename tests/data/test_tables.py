@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from widemargin.data.dataset import read_dataset, read_like
-from widemargin.data.formats import read_source
+from widemargin.data.dataset import read_dataset, read_like, read_source
 from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError

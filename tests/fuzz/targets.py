@@ -55,7 +55,7 @@ def _as_data(path, *sound_files):
     for sound in sound_files:
         with suppress(InputError):
             read_like(path, layout := _layout(sound, path.parent))
-            list(text_batches(path, ReadOptions(like=layout), layout))
+            list(text_batches(path, ReadOptions(like=layout)))
     data = read_dataset(path)
     assert data.y is None or len(data.y) == data.X.shape[0]
 

@@ -80,7 +80,7 @@ def predict(
     """Predict rows with a model, and score them if they have labels."""
     from widemargin.cli.predict_run import Predictor, Target, read_predictor
     from widemargin.cli.reading import DataFile
-    from widemargin.data.pictures.layout import refitted
+    from widemargin.data.pictures.framing import refitted
     from widemargin.data.predictions import follows_sample, write_predictions
 
     if kaggle and like:

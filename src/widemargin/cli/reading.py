@@ -7,12 +7,10 @@ from pathlib import Path
 from widemargin.cli.progress import progress_bar
 from widemargin.cli.terminal import print_message
 from widemargin.data.batches import text_batches
-from widemargin.data.dataset import read_file
+from widemargin.data.dataset import contents, read_file
 from widemargin.data.fields import Overrides
-from widemargin.data.formats import column_names
-from widemargin.data.pictures import holds_pictures
 from widemargin.data.records import Dataset, Layout, ReadOptions
-from widemargin.data.source import open_source
+from widemargin.data.source import holds_pictures, open_source
 
 _COLUMNS = ("groups", "weights", "ignore", "categorical", "numeric", "text", "date", "missing")
 
@@ -72,9 +70,10 @@ class DataFile:
     def _test_names(self) -> list[str] | None:
         if not (self.test and self.test.is_file()) or holds_pictures(self.test):
             return None
-        return column_names(
+        found = contents(
             open_source(self.test, self.encoding), ReadOptions(transpose=self.transpose)
         )
+        return None if isinstance(found, Dataset) else found.names
 
     def read(self, like: Layout | None = None) -> Dataset:
         with progress_bar() as show:
@@ -88,7 +87,7 @@ class DataFile:
         told: set[str] = set()
         is_whole, options = True, self._read_options(like)
         if self.path.is_file() and not (self.labels or self.transpose or holds_pictures(self.path)):
-            for batch in text_batches(self.path, options, like):
+            for batch in text_batches(self.path, options):
                 self._tell(note for note in batch.notes if note not in told)
                 told.update(batch.notes)
                 is_whole = False

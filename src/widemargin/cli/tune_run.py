@@ -16,7 +16,7 @@ from widemargin.cli.reading import DataFile
 from widemargin.cli.tables import print_result
 from widemargin.cli.terminal import print_json, print_message, printable
 from widemargin.data.atomic import atomic_write, together
-from widemargin.data.pictures.layout import framed, parse_fit
+from widemargin.data.pictures.framing import framed, parse_fit
 from widemargin.data.predictions import Predictions, write_predictions
 from widemargin.data.records import Dataset, Layout
 from widemargin.engine.memory import limited_to

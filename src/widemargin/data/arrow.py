@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Arrow's arrays to NumPy's and back.
 
 Arrow's own converters import pandas, which takes longer than reading most tables does.

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """One column as it was written, before it has a kind.
 
 Text is parsed once for each distinct cell, and the results are spread over the rows by `codes`.
@@ -7,7 +6,7 @@ Text is parsed once for each distinct cell, and the results are spread over the 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from functools import cached_property
 from types import NoneType
 from typing import Any, Self
@@ -22,7 +21,7 @@ from widemargin.data.arrow import Array, Mask, combined, strings, to_arrow, to_n
 from widemargin.data.dates import Dates
 from widemargin.data.fields import Kind
 from widemargin.data.numbers import Numerals
-from widemargin.data.words import NUMBER_GAPS
+from widemargin.data.words import NUMBER_GAPS, tidied
 
 _SAMPLED_CELLS = 2000
 _PROBED_CELLS = 512
@@ -78,7 +77,7 @@ class Cells:
                 with suppress(OverflowError):
                     numbers = np.array(plain, float)
                     return cls(_with_nulls(to_arrow(numbers), np.isnan(numbers)))
-            if str in types or types <= {time, int} or (types == {datetime} and _are_naive(plain)):
+            if str in types or types <= {int}:
                 texts = list(map(spelt, plain))
                 return cls(_with_nulls(strings(texts), np.array([not t for t in texts], bool)))
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -184,11 +183,15 @@ class Cells:
     def is_text(self) -> bool:
         return self.array.type in (pa.string(), pa.large_string())
 
-    def contains(self, mark: str) -> bool:
-        """Whether some cell of text holds this character."""
-        return self.is_text and bool(pc.any(pc.match_substring(self.array, mark)).as_py())
+    def contains(self, pattern: str) -> bool:
+        """Whether some cell of text holds a match of a regular expression."""
+        return self.is_text and bool(arrow.matching(self.array, pattern).any())
 
-    def first_row(self, distinct: int) -> int:
+    def tidy(self) -> list[str]:
+        """The distinct cells, without the differences that nobody can see."""
+        return [tidied(text) for text in self.distinct.to_pylist()]
+
+    def first_row(self, distinct: int | np.integer) -> int:
         return int(np.argmax(self.codes == distinct))
 
 
@@ -198,10 +201,6 @@ def spelt(cell: object) -> str:
         minutes, seconds = divmod(abs(cell.total_seconds()), 60)
         return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return "" if cell is None else str(cell).removesuffix(".0" * isinstance(cell, float))
-
-
-def _are_naive(times: Sequence[datetime | None]) -> bool:
-    return not any(each and each.tzinfo for each in times)
 
 
 def _with_nulls(array: Array, gaps: Mask) -> Array:

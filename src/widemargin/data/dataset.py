@@ -1,26 +1,50 @@
 """Read a data file in any of the supported formats."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 
+from widemargin.data.document import transposed
 from widemargin.data.fields import Overrides
-from widemargin.data.formats import read_source
-from widemargin.data.phrases import counted
-from widemargin.data.pictures import holds_pictures, picture_dataset
+from widemargin.data.formats import arrays, libsvm
+from widemargin.data.matching import later_dataset
+from widemargin.data.phrases import counted, listed
+from widemargin.data.raw import RawTable
 from widemargin.data.records import Dataset, Layout, ReadOptions
-from widemargin.data.source import open_source
+from widemargin.data.source import ZIP_MAGIC, FilePath, Source, holds_pictures, open_source
 from widemargin.data.table import Table
+from widemargin.data.totals import without_totals
+from widemargin.data.training import label_dataset, training_dataset
 from widemargin.errors import InputError
 
-__all__ = ["Dataset", "read_dataset", "read_file", "read_like"]
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
-FilePath = str | PathLike[str]
+# Each reader in `formats`, and its test. They are tried in order, by content and never by name.
+BINARY_FORMATS: dict[str, Callable[[Source], object]] = {
+    "arrays:read_idx": lambda file: arrays.IDX_START.match(file.data),
+    "arrays:read_sparse": lambda file: {"format.npy", "shape.npy", "data.npy"} <= {*file.members},
+    "arrays:read_numpy": lambda file: (
+        file.data.startswith(b"\x93NUMPY") or {name[-4:] for name in file.members} == {".npy"}
+    ),
+    # The byte after the magic opens a page header, and tells it from a column named PAR1.
+    "parquet:read": lambda file: file.data.startswith(b"PAR1\x15"),
+    "workbook:read": lambda file: (
+        file.data.startswith(b"\xd0\xcf\x11\xe0") or _WORKBOOK_PARTS & {*file.members}
+    ),
+}
+_TEXT_FORMATS: dict[str, Callable[[Source], object]] = {
+    "arff:read": lambda file: re.match(rb"(?i)(?:\s|%.*+)*+@relation\s", file.utf8),
+    # A remark above the rows does not hide the format, so that the message can name it.
+    "jsonl:read": lambda file: re.match(rb'(?:\s|(?:#|//|```).*+)*+(\[\s*)?\{\s*"', file.utf8),
+    "libsvm:read": libsvm.matches,
+    "delimited:read": lambda file: True,
+}
 
 
 def read_dataset(
-    path: str | PathLike[str],
+    path: FilePath,
     *,
     label_column: str | int | Iterable[str | int] | None = None,
     ignore: Iterable[str | int] = (),
@@ -31,7 +55,7 @@ def read_dataset(
     text: Iterable[str | int] = (),
     date: Iterable[str | int] = (),
     missing: Iterable[str | float] = (),
-    labels: str | PathLike[str] | None = None,
+    labels: FilePath | None = None,
     encoding: str = "utf-8",
     sheet: str | int | None = None,
     transpose: bool = False,
@@ -85,26 +109,10 @@ def read_dataset(
     ValueError
         If the file cannot be used. The message gives the place, the cause and the remedy.
     """
-    columns = Overrides.of(
-        label=label_column,
-        groups=groups,
-        weights=weights,
-        ignore=ignore,
-        categorical=categorical,
-        numeric=numeric,
-        text=text,
-        date=date,
-        missing=missing,
-    )
-    options = ReadOptions(
-        columns=columns,
-        labels=labels,
-        encoding=encoding,
-        sheet=sheet,
-        transpose=transpose,
-        image=image,
-        picture_fit=picture_fit,
-    )
+    roles = {"label": label_column, "ignore": ignore, "groups": groups, "weights": weights}
+    kinds = {"categorical": categorical, "numeric": numeric, "text": text, "date": date}
+    columns = Overrides.of(**roles, **kinds, missing=missing)
+    options = ReadOptions(columns, labels, encoding, sheet, transpose, image, picture_fit)
     return read_file(path, options).labelled()
 
 
@@ -116,63 +124,66 @@ def read_like(path: FilePath, layout: Layout) -> Dataset:
 def read_file(path: FilePath, options: ReadOptions) -> Dataset:
     """All the rows of a training file or, with `options.like`, of a later one."""
     if holds_pictures(path):
-        dataset = picture_dataset(Path(path), options)
-    elif options.image or options.picture_fit:
+        from widemargin.data.pictures.files import picture_dataset  # Pillow is slow to import.
+
+        return picture_dataset(Path(path), options)
+    if options.image or options.picture_fit:
         raise InputError(f"{path}: is not a folder of pictures. Leave out image and picture_fit.")
-    else:
-        dataset = _read(path, options)
-    if options.labels is not None:
-        dataset = _with_labels(dataset, path, options.labels, options)
-    if options.like:
-        return checked_against(options.like, dataset, path)
-    text_labels = dataset.y is not None and dataset.y.dtype.kind == "U"
-    layout = replace(dataset.layout, text_labels=text_labels)
-    return replace(dataset, layout=layout, source=str(path))
+    try:
+        data = read_source(open_source(path, options.encoding), options)
+        data = _with_labels(data, options.labels, options) if options.labels else data
+    except MemoryError:
+        raise InputError(f"{path}: does not fit in the free memory. Use fewer rows.") from None
+    text_labels = data.y is not None and data.y.dtype.kind == "U"
+    return replace(data, layout=options.like or replace(data.layout, text_labels=text_labels))
 
 
-def checked_against(layout: Layout, dataset: Dataset, path: FilePath) -> Dataset:
-    """A dataset that has the training file's features, under that file's layout."""
-    if (width := dataset.rows.shape[1]) != layout.n_features:
+def read_source(source: Source, options: ReadOptions) -> Dataset:
+    data, like = contents(source, options), None if options.labels_only else options.like
+    if isinstance(data, RawTable):
+        raw = data if options.is_part else without_totals(data)
+        own = label_dataset if options.labels_only else training_dataset
+        data = later_dataset(raw, options, like) if like else own(raw, options)
+    if like and (width := data.rows.shape[1]) != like.n_features:
         raise InputError(
-            f"{path}: has {counted(width, 'feature')}, but the model was trained on "
-            f"{layout.n_features:,}. Give a file with the same features as the training file."
+            f"{source}: has {counted(width, 'feature')}, but the model was trained on "
+            f"{like.n_features:,}. Give a file with the same features as the training file."
         )
-    if layout.schema and not layout.schema.is_numeric and not isinstance(dataset.rows, Table):
+    if like and like.schema and not like.schema.is_numeric and not isinstance(data.rows, Table):
         raise InputError(
-            f"{path}: holds numbers alone, but the model was trained on a table with text columns. "
-            "Give a table with the same columns as the training file."
+            f"{source}: holds numbers alone, but the model was trained on a table with text "
+            "columns. Give a table with the same columns as the training file."
         )
-    return replace(dataset, layout=layout, source=str(path))
+    return replace(data, layout=like or data.layout, source=str(source))
 
 
-def _with_labels(
-    dataset: Dataset, path: FilePath, labels: FilePath, options: ReadOptions
-) -> Dataset:
-    own = ReadOptions(
-        columns=Overrides(missing=options.columns.missing),
-        encoding=options.encoding,
-        labels_only=True,
-        like=options.like,
-    )
-    labelled = _read(labels, own)
-    n_labels = 0 if labelled.y is None else len(labelled.y)
-    if n_labels != (n_rows := dataset.rows.shape[0]):
+def contents(source: Source, options: ReadOptions) -> Dataset | RawTable:
+    """As the first format that matches reads them. A table's meaning is left to the schema."""
+    if "widemargin.json" in source.members:
+        raise InputError(f"{source}: is a model file, not a data file. Give the data here.")
+    formats = BINARY_FORMATS | ({} if source.data.startswith(ZIP_MAGIC) else _TEXT_FORMATS)
+    if not (reader := next((name for name, matches in formats.items() if matches(source)), "")):
         raise InputError(
-            f"{labels}: has {counted(n_labels, 'label')}, but {path} has "
-            f"{counted(n_rows, 'sample')}. Give one label for each sample, in the "
+            f"{source}: is a zip of several files ({listed(source.members)}). "
+            "Unpack it, and give the one that holds the data."
+        )
+    if options.sheet is not None and reader != "workbook:read" and not options.like:
+        raise InputError(f"{source}: is not a workbook, so it has no sheets. Leave out --sheet.")
+    found: Dataset | RawTable = resolve_name(f"widemargin.data.formats.{reader}")(source, options)
+    if isinstance(found, Dataset):
+        return found
+    return (transposed(found, options) if options.transpose else found).checked()
+
+
+def _with_labels(data: Dataset, path: FilePath, options: ReadOptions) -> Dataset:
+    own = ReadOptions(Overrides(missing=options.columns.missing), like=options.like)
+    labels = read_source(open_source(path, options.encoding), replace(own, labels_only=True))
+    if (n_labels := 0 if labels.y is None else len(labels.y)) != data.rows.shape[0]:
+        raise InputError(
+            f"{path}: has {counted(n_labels, 'label')}, but {data.source} has "
+            f"{counted(data.rows.shape[0], 'sample')}. Give one label for each sample, in the "
             "same order. A header above text labels must read 'label'."
         )
-    if dataset.ids and labelled.ids and dataset.ids.values != labelled.ids.values:
-        raise InputError(
-            f"{labels}: its ids differ from those of {path}. Put both files in the same order."
-        )
-    return replace(dataset, y=labelled.y, notes=(*dataset.notes, *labelled.notes))
-
-
-def _read(path: FilePath, options: ReadOptions) -> Dataset:
-    try:
-        return read_source(open_source(path, options.encoding), options)
-    except MemoryError:
-        raise InputError(
-            f"{path}: does not fit in the memory that is free. Use fewer rows, or more memory."
-        ) from None
+    if data.ids and labels.ids and data.ids.values != labels.ids.values:
+        raise InputError(f"{path}: its ids differ from those of {data.source}. Sort both alike.")
+    return replace(data, y=labels.y, notes=(*data.notes, *labels.notes))

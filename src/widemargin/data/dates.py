@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Dates and times as people write them: 2024-03-01T18:30Z, 1.3.24, Mar 1, 2024 or 6:30 pm."""
 
 import re

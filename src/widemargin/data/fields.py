@@ -1,6 +1,6 @@
 """What a model remembers of its training table, and what the user may say about one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -81,6 +81,10 @@ class Schema:
     """Those of the others, if there are several."""
 
     @classmethod
+    def of(cls, fields: Iterable[Field], labels: Sequence[int] = ()) -> Self:
+        return cls(tuple(fields), next(iter(labels), None), tuple(labels[1:]))
+
+    @classmethod
     def of_numbers(cls, width: int) -> Self:
         """That of a bare matrix."""
         return cls((Field(),) * width)
@@ -151,6 +155,10 @@ class Schema:
     @cached_property
     def _is_plain(self) -> bool:
         return self.is_numeric and not any(field.missing for field in self.features)
+
+    def positions(self, kind: Kind) -> list[int]:
+        """Of the columns of one kind, labels aside."""
+        return [at for at, f in enumerate(self.fields) if f.kind is kind and at not in self.labels]
 
     def columns_of(self, kind: Kind) -> tuple[int, ...]:
         """Where the features of one kind are, among `n_features`."""

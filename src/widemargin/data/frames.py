@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Tables in memory: pandas, Polars and Arrow, arrays, nested lists and records."""
 
 import json

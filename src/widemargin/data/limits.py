@@ -16,6 +16,7 @@ MAX_CLASSES = 4096
 _ALWAYS_UNPACKED = 512 * MIB
 _MOST_UNPACKED = 16 * 1024 * MIB
 _MOST_RATIO = 100
+_AS_CSV = "If it is sound, save it as CSV."
 
 
 def unpacked_limit(packed_size: int) -> int:
@@ -23,10 +24,9 @@ def unpacked_limit(packed_size: int) -> int:
     return min(_MOST_UNPACKED, max(_ALWAYS_UNPACKED, _MOST_RATIO * packed_size))
 
 
-def check_unpacked(name: object, size: int, packed_size: int, remedy: str) -> None:
+def check_unpacked(name: object, size: int, packed_size: int, remedy: str = _AS_CSV) -> None:
     """Refuse a file that unpacks to more than its limit."""
-    limit = unpacked_limit(packed_size)
-    if size > limit:
+    if size > (limit := unpacked_limit(packed_size)):
         raise InputError(
             f"{name}: unpacks to more than {limit // MIB:,} MiB, the limit on decompressed size "
             f"for {packed_size:,} packed bytes. {remedy}"

@@ -10,8 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from widemargin.data.matching import LABEL_NAMES
-from widemargin.data.words import NUMBER, NUMBER_GAPS, name_key
+from widemargin.data.words import LABEL_NAMES, NUMBER, NUMBER_GAPS, name_key
 
 _NUMERAL = re.compile(
     r"[-+\u2212(]?[$€£¥]?[.,]?\d(?:[\d.,]|[ \xa0\u202f'](?=\d{3}\b))*(?:[eE][-+]?\d+)? ?[%$€£¥)-]?"
@@ -31,9 +30,9 @@ _NARROW = 3
 class Row(NamedTuple):
     """A row that is not blank, without the spaces around its cells."""
 
-    line: int
     offset: int
     """Where it starts in its document."""
+    line: int
     cells: list[str]
     is_apart: bool = False
     """Whether a blank row lies above it."""
@@ -96,6 +95,21 @@ class Profile:
             if self._header([rows[at]], known) and self._has_names(rows[at:], known, names):
                 start = at + 1
         return self._header(rows[:start], known), start
+
+    def names(self, header: Sequence[Row], body: Sequence[Row]) -> list[str]:
+        main = header[0]
+        count = max(min(len(main.cells), max(row.width for row in body)), main.width)
+        names = [main.at(at) or header[-1].at(at) for at in range(count)]
+        # numpy.savetxt writes its header as a comment.
+        names = names[1:] if names[0] == "#" and len(names) > self.width else names
+        names[0] = names[0].removeprefix("# ")
+        if len(names) != self.width - 1 or len(body) <= 2:
+            return names
+        # R leaves out the name of the row names, which come first. Others leave out the label's.
+        firsts = {row.cells[0] for row in body}
+        if len(firsts) == len(body) and all(c.isdecimal() or is_word(c) for c in firsts):
+            return ["", *names]
+        return names if names[-1].lower() in LABEL_NAMES and "x" not in names else [*names, ""]
 
     def footer(self, tail: Sequence[Row]) -> Sequence[Row]:
         """From the first margin on, below the last of these rows that fits the table fully."""

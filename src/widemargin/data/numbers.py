@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Numbers as people write them: 1234.5, 1.234,5, ($1,234.50), 12 %, 3.5 kg, 1.5M or 2h 50m."""
 
 import re

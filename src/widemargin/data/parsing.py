@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.data.arrow import Floats
+from widemargin.data.arrow import Floats, matching
 from widemargin.data.cells import Cells
 from widemargin.data.dates import FIRST_YEAR, ORDERS, zone_offsets
 from widemargin.data.fields import Field, Kind, Schema
@@ -125,7 +125,7 @@ class ColumnReader:
         if self.raw.usual_point:
             return False
         first_cells = (str(cell) for cell in self.cells.array[:8].to_pylist())
-        return not any(map(_DECIMAL_POINT.search, first_cells)) and self.cells.contains(".")
+        return not any(map(_DECIMAL_POINT.search, first_cells)) and self.cells.contains("[.]")
 
     def _likely_decimal(self) -> str:
         """The decimal mark of a column that has no marks, or only such as in 1,234."""
@@ -158,8 +158,8 @@ class ColumnReader:
 
     def _dates(self) -> tuple[Field, Column]:
         cells, field, dates = self.cells, self.field, self.cells.dates
-        if cells.declared is Kind.NUMBER and cells.numbers is not None:  # A length of time
-            return field, cells.numbers
+        if cells.declared is Kind.NUMBER or matching(cells.distinct[:2], r"^[-\d.]+ s$").any():
+            return field, self._numbers()[1].astype(np.float64)  # Lengths of time, in seconds
         order, first_year = self._date_order(), FIRST_YEAR
         if self.is_training:
             are_past = bool(_PAST.search(field.name.replace("_", " ")))

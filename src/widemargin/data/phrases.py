@@ -1,6 +1,7 @@
 """The user's own text, made fit for a message."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 
 def quoted(text: str) -> str:
@@ -8,10 +9,10 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def listed(texts: Sequence[str], most: int = 5) -> str:
-    """The first few of some texts, quoted."""
-    shown = ", ".join(quoted(text) for text in texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+def listed(items: Sequence[Any], most: int = 5, show: Callable[[Any], str] = quoted) -> str:
+    """The first few of some items, by default texts in quotes."""
+    shown = ", ".join(map(show, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def counted(count: int, noun: str) -> str:

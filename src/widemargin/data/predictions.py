@@ -151,7 +151,9 @@ def _records(sample: Path, encoding: str) -> list[Sequence[str]]:
 
 def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -> Columns:
     """The sample's header and ids, with our answers in the place of its own."""
-    ids = RowIds.joined([batch.ids for batch in batches])
+    parts = [batch.ids for batch in batches if batch.ids]
+    values = [value for part in parts for value in part.values]
+    ids = RowIds(parts[0].name, values) if len(parts) == len(batches) else None
     ours = {
         name: texts(np.concatenate([batch.columns[name] for batch in batches]))
         for name in batches[0].columns

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from widemargin.data.cells import Cells
 from widemargin.data.fields import ColumnRef
 from widemargin.data.phrases import listed, quoted
+from widemargin.data.records import RowIds
 from widemargin.data.words import name_key
 from widemargin.errors import InputError
 
@@ -18,17 +19,13 @@ _NO_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 _ORDER = re.compile(r":[dmy]{3}$")
 
 
-def _numbered_row(row: int) -> str:
-    return f"row {row + 1}"
-
-
 @dataclass(frozen=True, eq=False)
 class RawTable:
     source: str
     columns: list[Cells]
     names: list[str] | None
     """None without a header."""
-    row_place: Callable[[int], str] = _numbered_row
+    row_place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where a row is in the source, such as "line 7". It may be slow."""
     notes: tuple[str, ...] = ()
     column_word: str = "column"
@@ -72,11 +69,16 @@ class RawTable:
         return f"{title} ({quoted(self.name(column))})" if self.name(column) else title
 
     def titles(self, columns: Sequence[int]) -> str:
-        more = f" and {len(columns) - 5:,} more" if len(columns) > 5 else ""
-        return ", ".join(map(self.title, columns[:5])) + more
+        return listed(columns, show=self.title)
 
     def place(self, row: int, column: int) -> str:
         return f"{self.source}, {self.row_place(row)}, {self.title(column)}"
+
+    def ids(self, column: int | None) -> RowIds | None:
+        if column is None:
+            return None
+        values = map(str.strip, self.columns[column].texts.to_pylist())
+        return RowIds(self.name(column) or "id", tuple(values))
 
     def named(self, name: str) -> int | None:
         """The column with this name, or the only one whose name differs in case or spaces."""
@@ -90,9 +92,8 @@ class RawTable:
         """The column with this name, or else at this position from 1."""
         if isinstance(column, str) and (position := self.named(column)) is not None:
             return position
-        if str(column).isdecimal() and 1 <= int(column) <= len(self.columns):
-            return int(column) - 1
-        return None
+        is_position = str(column).isdecimal() and 1 <= int(column) <= len(self.columns)
+        return int(column) - 1 if is_position else None
 
     def require(self, columns: Iterable[ColumnRef], option: str) -> list[int]:
         """The positions of the columns that an option names, each once."""
@@ -111,28 +112,22 @@ class RawTable:
     def split(self, columns: Iterable[ColumnRef]) -> Iterator[ColumnRef]:
         """Let "a,b" stand for two columns, except where the comma is part of a name."""
         for column in columns:
-            if not isinstance(column, str):
-                yield column
-                continue
-            parts = column.split(",")
+            parts: list[Any] = column.split(",") if isinstance(column, str) else [column]
             while parts:
                 runs = (",".join(parts[:n]) for n in range(len(parts), 1, -1))
                 named = (run for run in runs if self.find(_ORDER.sub("", run)) is not None)
                 yield (run := next(named, parts[0]))
-                del parts[: run.count(",") + 1]
+                del parts[: str(run).count(",") + 1]
 
     @cached_property
     def decimal(self) -> str:
         """The decimal mark that the table's columns prove, if they agree."""
-        samples = (column.sample for column in self.columns)
-        marks = {cells.numerals.decimal for cells in samples} - {""}
+        marks = {cells.sample.numerals.decimal for cells in self.columns} - {""}
         return marks.pop() if len(marks) == 1 else ""
 
     @cached_property
     def date_order(self) -> str:
         """The order that the table's dates prove, if they agree. Decimal commas go with "dmy"."""
-        texts = (
-            cells.sample for cells in self.columns if cells.contains("/") or cells.contains("-")
-        )
+        texts = (cells.sample for cells in self.columns if cells.contains("[-/]"))
         orders = {cells.dates.orders for cells in texts} & {("dmy",), ("mdy",)}
         return orders.pop()[0] if len(orders) == 1 else "dmy" * (self.decimal == ",")

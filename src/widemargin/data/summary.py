@@ -10,7 +10,7 @@ from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.numbers import gap_code
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.table import Table
-from widemargin.data.words import NUMBER, near_misses
+from widemargin.data.words import NUMBER, alike, folded
 
 _HEADINGS = {
     Kind.NUMBER: "Numbers",
@@ -57,7 +57,7 @@ def training_notes(table: Table) -> Iterator[str]:
         yield f"Missing: {gaps}."
     codes: dict[float, dict[str, int]] = {}
     for title, (field, column) in zip(titles, table.items(), strict=True):
-        for group in near_misses(field.levels):
+        for group in alike(field.levels, folded):
             rarest = min(np.sum(column == field.levels.index(level)) for level in group)
             which = listed(group) if rarest >= _QUOTABLE else counted(len(group), "value")
             yield f"In {quoted(title)}, {which} differ only in case or spaces, and are kept apart."

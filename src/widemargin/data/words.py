@@ -8,10 +8,9 @@ from decimal import Decimal, DecimalException
 
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 TEXT_GAPS = frozenset(
     {"", "?", "<NA>", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"}
-    | {*_SPREADSHEET_ERRORS}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}  # A spreadsheet's errors
 )
 """What marks a gap among words. They include pandas' marks, so that a file and its frame agree."""
 NUMBER_GAPS = frozenset(
@@ -22,6 +21,7 @@ NUMBER_GAPS = frozenset(
 
 _TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
+LABEL_NAMES = ("label", "class", "target", "y")
 TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 """Only the first of each makes a column a flag. A later table may use the others."""
 
@@ -36,21 +36,17 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+|(?<=\w)-", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def near_misses(texts: Iterable[str]) -> list[list[str]]:
-    """The first few groups of texts that differ only in case or spaces."""
-    return alike(texts, lambda text: "".join(text.casefold().split()))
+def folded(text: str) -> str:
+    """Without its case and spaces."""
+    return "".join(text.casefold().split())
 
 
 def alike(texts: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
     """The first few groups of texts that share a key."""
-    return [group for group in _grouped(texts, key).values() if len(group) > 1][:3]
-
-
-def _grouped(texts: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hashable, list[str]]:
     groups = defaultdict(list)
     for text in texts:
         groups[key(text)].append(text)
-    return groups
+    return [group for group in groups.values() if len(group) > 1][:3]
 
 
 def value_key(value: str) -> Hashable:

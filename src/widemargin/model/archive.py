@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin import __version__
-from widemargin.data.arrays import parse_npy
 from widemargin.data.atomic import atomic_write
 from widemargin.data.limits import check_unpacked
-from widemargin.data.source import UNPACKING_ERRORS, ZIP_MAGIC, read_bytes
+from widemargin.data.source import UNPACKING_ERRORS, ZIP_MAGIC, parse_npy, read_bytes
 from widemargin.errors import InputError
 
 MANIFEST = "widemargin.json"

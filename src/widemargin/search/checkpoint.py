@@ -19,7 +19,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.data.arrays import parse_npy
+from widemargin.data.source import parse_npy
 from widemargin.engine.tasks import Arguments, Map
 from widemargin.errors import InputError
 from widemargin.search.fingerprint import fingerprint

@@ -9,9 +9,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from widemargin.data.cells import Cells
-from widemargin.data.document import oriented
+from widemargin.data.document import Document
 from widemargin.data.fields import Kind
-from widemargin.data.formats.delimited import DelimitedText
 from widemargin.data.raw import RawTable
 from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
@@ -43,12 +42,10 @@ def read(source: Source, options: ReadOptions) -> RawTable:
     space = r" *\t[ \t]*" if "," in re.sub(f"{_QUOTED}|%.*", "", rest[0]) else r"[ \t]+"
     body = re.sub(_UNLIKE_CSV.replace("SPACE+", space), _as_csv, rest[0])
     # Blank lines stand for the header, so that a message has the true line.
-    text = DelimitedText(file=str(source), data=("\n" * header.count("\n") + body).encode())
+    text = Document(str(source), ("\n" * header.count("\n") + body).encode())
     raw = text.body(text.head(), [_unquoted(name) for name, _, _ in attributes])
-    columns = [
-        _typed(cells, *each[1:]) for cells, each in zip(raw.columns, attributes, strict=True)
-    ]
-    return oriented(replace(raw, columns=columns), options)
+    _, kinds, date_formats = zip(*attributes, strict=True)
+    return replace(raw, columns=list(map(_typed, raw.columns, kinds, date_formats)))
 
 
 def _unquoted(text: str) -> str:

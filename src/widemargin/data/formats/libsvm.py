@@ -5,9 +5,9 @@
 
 import math
 import re
-from dataclasses import dataclass
+from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +26,7 @@ _LINES_EXAMINED = 1000
 _WIDEST_MADE_DENSE = 10_000
 
 
-@dataclass(frozen=True, eq=False)
-class SparseRows:
+class SparseRows(NamedTuple):
     """The rows of a file in CSR form, under the file's own indices, ascending in each row."""
 
     labels: list[str]
@@ -68,17 +67,13 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     y, notes = None, list[str]()
     if any(rows.labels) and not options.labels:
         y, notes = parse_labels(
-            rows.labels,
-            lambda row: f"{source}, line {rows.lines[row]}",
-            as_text=options.text_labels,
+            rows.labels, lambda row: f"{source}, line {rows.lines[row]}", options.text_labels
         )
 
-    base = int(rows.indices.min(initial=1))
-    highest = int(rows.indices.max(initial=1))
-    if like and like.index_base is not None:
-        base = like.index_base
+    known_base, highest = like and like.index_base, int(rows.indices.max(initial=1))
+    base = int(rows.indices.min(initial=1)) if known_base is None else known_base
     width = like.n_features if like else highest + 1 - base
-    if like and like.index_base is None and highest >= base + width:
+    if like and known_base is None and highest >= base + width:
         raise InputError(
             f"{source}: uses index {highest:,}, but the model was trained on {width:,} features. "
             "Give a file with the same features as the training file."
@@ -90,14 +85,12 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     parts: Any = (rows.values, rows.indices, indptr)
     X: Any = csr_array(parts, shape=shape)[:, base : base + width]
     if len(rows.values) > X.nnz:
-        notes.append(
-            f"Indices outside the training file's, {base} to {base + width - 1}, are left out."
-        )
+        notes.append(f"Indices outside training's, {base} to {base + width - 1}, are left out.")
     elif base == 0 and not like:
         notes.append("The file uses index 0, so features are counted from 0.")
     X.eliminate_zeros()
     # A model trained on a table may centre its input, which a sparse matrix does not allow.
-    if like and like.index_base is None and width <= _WIDEST_MADE_DENSE:
+    if like and known_base is None and width <= _WIDEST_MADE_DENSE:
         X = X.toarray()
     return Dataset(X, y, Layout(n_features=width, index_base=base), tuple(notes))
 
@@ -107,63 +100,47 @@ def parse_libsvm(source: Source, *, header_lines: int = 0, label_words: int = 1)
 
     A model file has a header, and several coefficients in the label's place.
     """
-    labels: list[str] = []
-    lines: list[int] = []
-    counts = [0]
-    blocks = []
-    line_number = 0
+    labels, lines, counts, blocks, line_number = list[str](), list[int](), [0], [], 0
     for block in source.blocks():
-        first_row, features = len(labels), []
+        first, features = len(labels), []
         for line in block.removesuffix("\n").split("\n"):
             line_number += 1
             words = line.partition("#")[0].split()
             if words and line_number > header_lines:
                 start = 0 if ":" in words[0] else label_words
                 labels.append(" ".join(words[:start]))
-                del words[:start]
                 lines.append(line_number)
-                counts.append(len(words))
-                features += words
-        pairs = _parse_pairs(features)
-        if pairs is None:
-            row_lines = np.repeat(lines[first_row:], counts[first_row + 1 :])
-            raise _first_fault(source, features, row_lines)
-        blocks.append(pairs)
+                counts.append(len(pairs := words[start:]))
+                features += pairs
+        if features:
+            blocks.append(_parse_pairs(source, features, lines[first:], counts[first + 1 :]))
     if not labels:
         raise InputError(f"{source}: has no rows of data. Save or copy it again.")
 
-    pairs = np.concatenate(blocks)
-    indices, values = pairs["index"], pairs["value"]
+    entries = np.concatenate(blocks) if blocks else np.empty(0, _PAIR)
+    indices, values = entries["index"], entries["value"]
     # One key orders the pairs by row and then by index, and shows any repeat.
     keys = np.repeat(np.array(lines) * (MAX_INDEX + 1), counts[1:]) + indices
     if np.any(keys[1:] <= keys[:-1]):
         order = np.argsort(keys, kind="stable")
         keys, indices, values = keys[order], indices[order], values[order]
         if len(repeats := keys[1:][keys[1:] == keys[:-1]]):
-            line_number, index = divmod(int(repeats[0]), MAX_INDEX + 1)
-            raise InputError(
-                f"{source}, line {line_number}: index {index} occurs twice. Keep one of them."
-            )
+            at, index = divmod(int(repeats[0]), MAX_INDEX + 1)
+            raise InputError(f"{source}, line {at}: index {index} occurs twice. Keep one of them.")
     return SparseRows(labels, lines, np.cumsum(counts), indices.astype(np.int32), values.copy())
 
 
-def _parse_pairs(features: list[str]) -> NDArray[Any] | None:
-    """Words of the form index:value as an array, or None if any is unsound."""
-    if not features:
-        return np.empty(0, _PAIR)
-    try:
-        pairs = np.loadtxt(features, _PAIR, comments=None, delimiter=":", ndmin=1)
-    except ValueError:
-        return None
-    in_range = pairs["index"].min() >= 0 and pairs["index"].max() <= MAX_INDEX
-    return pairs if in_range and np.isfinite(pairs["value"]).all() else None
-
-
-def _first_fault(source: Source, features: list[str], lines: NDArray[Any]) -> InputError:
-    for feature, line in zip(features, lines, strict=True):
+def _parse_pairs(source: Source, words: list[str], lines: list[int], counts: list[int]) -> Any:
+    """Words of the form index:value as an array. They come from these lines, so many from each."""
+    with suppress(ValueError):
+        pairs = np.loadtxt(words, _PAIR, comments=None, delimiter=":", ndmin=1)
+        in_range = pairs["index"].min() >= 0 and pairs["index"].max() <= MAX_INDEX
+        if in_range and np.isfinite(pairs["value"]).all():
+            return pairs
+    for feature, line in zip(words, np.repeat(lines, counts), strict=True):
         if fault := _fault(feature):
-            return InputError(f"{source}, line {line}: {quoted(feature)} {fault}.")
-    return InputError(f"{source}, after line {lines[0]}: write each feature as index:value.")
+            raise InputError(f"{source}, line {line}: {quoted(feature)} {fault}.")
+    raise InputError(f"{source}, after line {lines[0]}: write each feature as index:value.")
 
 
 def _fault(feature: str) -> str | None:

@@ -49,6 +49,22 @@ class Placement:
         extent = min(height, width) * 20 / 28
         return cls(extent, (height - 1) / 2, (width - 1) / 2, extent / 8)
 
+    def set(self, ink: Plane, height: int, width: int) -> Plane:
+        """Scale and place a cropped character. Lines too thin to survive are thickened first."""
+        usual_stroke = self.stroke * max(ink.shape) / self.extent
+        if (stroke := _stroke(ink)) < _THIN * usual_stroke:
+            reach = round((usual_stroke - stroke) / 2)
+            ink = np.pad(ink, reach)
+            ink = (np.asarray(ndimage.distance_transform_edt(ink < _SOLID)) <= reach).astype("f4")
+        scale = min(self.extent / max(ink.shape), height / ink.shape[0], width / ink.shape[1])
+        ink = resized(ink, *(max(1, round(scale * size)) for size in ink.shape))
+        row, column = ndimage.center_of_mass(ink)
+        top = min(max(round(self.row - row), 0), height - ink.shape[0])
+        left = min(max(round(self.column - column), 0), width - ink.shape[1])
+        frame = np.zeros((height, width), np.float32)
+        frame[top : top + ink.shape[0], left : left + ink.shape[1]] = ink / ink.max()
+        return frame
+
 
 def resized(plane: Plane, height: int, width: int) -> Plane:
     picture = Image.fromarray(plane).resize((width, height), Image.Resampling.LANCZOS)
@@ -72,24 +88,6 @@ def find_character(grey: Plane) -> Plane | None:
     fringe = max(1, round(_stroke(solid.astype(np.float32)) / 2))
     ink = np.where(ndimage.maximum_filter(solid, 2 * fringe + 1) & (ink > _HAZE), ink, 0)
     return ink[_box(ink > _SOLID)].clip(0, 1)
-
-
-def set_character(ink: Plane, placement: Placement, height: int, width: int) -> Plane:
-    """Scale and place a cropped character. Lines too thin to survive are thickened first."""
-    usual_stroke = placement.stroke * max(ink.shape) / placement.extent
-    if (stroke := _stroke(ink)) < _THIN * usual_stroke:
-        reach = round((usual_stroke - stroke) / 2)
-        ink = np.pad(ink, reach)
-        near = np.asarray(ndimage.distance_transform_edt(ink < _SOLID)) <= reach
-        ink = near.astype(np.float32)
-    scale = min(placement.extent / max(ink.shape), height / ink.shape[0], width / ink.shape[1])
-    ink = resized(ink, *(max(1, round(scale * size)) for size in ink.shape))
-    row, column = ndimage.center_of_mass(ink)
-    top = min(max(round(placement.row - row), 0), height - ink.shape[0])
-    left = min(max(round(placement.column - column), 0), width - ink.shape[1])
-    frame = np.zeros((height, width), np.float32)
-    frame[top : top + ink.shape[0], left : left + ink.shape[1]] = ink / ink.max()
-    return frame
 
 
 def _paper(grey: Plane) -> Plane:

@@ -1,25 +1,16 @@
 """How a picture of any size becomes a row like the training rows."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
-from os import PathLike
-from typing import Any, Literal, Self, get_args
+from dataclasses import asdict, astuple, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.data.pictures.character import (
-    Placement,
-    Plane,
-    find_character,
-    resized,
-    set_character,
-)
-from widemargin.data.pictures.decoding import decode
+from widemargin.data.pictures.character import Placement, Plane, find_character, resized
 from widemargin.data.pictures.ink import Ink, Shape, border, full_shape
+from widemargin.data.records import Layout
 from widemargin.errors import InputError
-
-Fit = Literal["centre", "resize"]
 
 # All empirical.
 _IMAGES_EXAMINED = 500
@@ -36,61 +27,53 @@ class Framing:
     """
 
     shape: Shape
-    fit: Fit
+    fit: str
     ink: Ink
     placement: Placement
     eight_bit: bool
     """Whether the training rows hold a picture's own values. If not, those are rescaled."""
 
     def __post_init__(self) -> None:
-        if self.fit not in get_args(Fit):
-            raise InputError(f"The picture fit must be 'centre' or 'resize'. Got {self.fit!r}.")
-        _check_channels(self.shape)
+        if self.shape[2] not in (1, 3):
+            raise InputError(
+                "Pictures are read as grey or as red, green and blue, but these images have "
+                f"{self.shape[2]} channels. Give the rows in a data file instead."
+            )
         sizes = astuple(self.placement)
         inside = all(isinstance(size, float) and 0 <= size <= sum(self.shape) for size in sizes)
-        if not (inside and self.placement.extent and len(self.ink.background) == self.shape[2]):
+        is_known = self.fit in ("centre", "resize") and len(self.ink.background) == self.shape[2]
+        if not (inside and is_known and self.placement.extent):
             raise ValueError("the way that it fits pictures does not suit their shape")
 
     @classmethod
-    def of(cls, X: NDArray[Any], image_shape: tuple[int, ...], fit: Fit | None = None) -> Self:
+    def of(cls, X: NDArray[Any], image_shape: tuple[int, ...], fit: str | None = None) -> Self:
         """Measure the training rows. The fit is `centre` by default if they are centred."""
-        shape = full_shape(image_shape)
-        ink = Ink.of(X.reshape(len(X), *shape))
-        inks = _centred_inks(X.reshape(len(X), *shape), ink)
+        images = X.reshape(len(X), *(shape := full_shape(image_shape)))
+        inks = _centred_inks(images, ink := Ink.of(images))
         placement = Placement.usual(*shape[:2]) if inks is None else Placement.of(inks)
         low, high = sorted((ink.blank, ink.full))
         eight_bit = low >= 0 and 128 <= high <= 255 and bool(np.all(X[:_IMAGES_EXAMINED] % 1 == 0))
-        return cls(
-            shape, fit or ("resize" if inks is None else "centre"), ink, placement, eight_bit
-        )
-
-    @classmethod
-    def only_resizing(cls, image_shape: tuple[int, ...]) -> Self:
-        """The framing that changes nothing but a picture's size."""
-        shape = full_shape(image_shape)
-        ink = Ink(0.0, 255.0, (0.0,) * shape[2])
-        return cls(shape, "resize", ink, Placement.usual(*shape[:2]), eight_bit=True)
+        fit = parse_fit(fit) or ("resize" if inks is None else "centre")
+        return cls(shape, fit, ink, placement, eight_bit)
 
     @classmethod
     def from_plain(cls, stored: Mapping[str, Any]) -> Self:
         """Raises ValueError, KeyError or TypeError if what was stored is unsound."""
         ink, placement = Ink(**stored["ink"]), Placement(**stored["placement"])
         ink = replace(ink, background=tuple(ink.background))
-        shape = full_shape(stored["shape"])
-        return cls(shape, stored["fit"], ink, placement, bool(stored["eight_bit"]))
+        return cls(full_shape(stored["shape"]), stored["fit"], ink, placement, stored["eight_bit"])
 
-    def read(self, path: str | PathLike[str]) -> NDArray[Any]:
+    def row(self, pixels: Plane, name: object) -> NDArray[Any]:
         """One picture as one row: uint8 if `eight_bit`, and otherwise float64."""
-        pixels = decode(path, self.shape[2])
         if self.fit == "resize" or self._is_framed(pixels):
             planes = [resized(plane, *self.shape[:2]) for plane in np.moveaxis(pixels, 2, 0)]
             values = self._in_range(np.stack(planes, axis=2))
         elif (character := find_character(pixels.mean(axis=2))) is not None:
-            amounts = set_character(character, self.placement, *self.shape[:2])[..., None]
+            amounts = self.placement.set(character, *self.shape[:2])[..., None]
             values = self.ink.values(self.ink.paper + (1 - self.ink.paper) * amounts)
         else:
             raise InputError(
-                f"{path}: is blank, so there is no character to centre. Leave it out, or give a "
+                f"{name}: is blank, so there is no character to centre. Leave it out, or give a "
                 "picture with more contrast."
             )
         return np.rint(values).astype(np.uint8).ravel() if self.eight_bit else values.ravel()
@@ -122,9 +105,24 @@ def _centred_inks(images: NDArray[Any], ink: Ink) -> Plane | None:
     return inks
 
 
-def _check_channels(shape: Shape) -> None:
-    if shape[2] not in (1, 3):
-        raise InputError(
-            f"Pictures are read as grey or as red, green and blue, but these images have "
-            f"{shape[2]} channels. Give the rows in a data file instead."
-        )
+def parse_fit(name: str | None) -> str | None:
+    fit = name and name.strip().lower().replace("center", "centre")
+    if fit not in (None, "centre", "resize"):
+        raise InputError(f"The picture fit cannot be {name!r}. Give centre or resize.")
+    return fit
+
+
+def framed(layout: Layout, X: Any, shape: tuple[int, ...] | None, fit: str | None) -> Layout:
+    """The layout of training rows, with a framing if they are images that a picture can match."""
+    if layout.framing is None and shape is None and fit is not None:
+        raise InputError("--picture-fit needs the images' shape. Give it, as --image 28x28.")
+    if layout.framing or shape is None or (shape[2:] not in ((), (1,), (3,)) and fit is None):
+        return layout
+    return replace(layout, image_shape=shape, framing=asdict(Framing.of(X, shape, fit)))
+
+
+def refitted(layout: Layout, fit: str | None) -> Layout:
+    """The layout with another picture fit, if one is given."""
+    if (chosen := parse_fit(fit)) is None or not isinstance(layout.framing, dict):
+        return layout
+    return replace(layout, framing=layout.framing | {"fit": chosen})

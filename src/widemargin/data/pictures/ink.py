@@ -13,9 +13,8 @@ Shape = tuple[int, int, int]
 def full_shape(image_shape: Any) -> Shape:
     """A shape of two or three sizes as one of three. Raises ValueError for anything else."""
     sizes = list(image_shape) if isinstance(image_shape, tuple | list | np.ndarray) else []
-    if len(sizes) not in (2, 3) or not all(
-        isinstance(n, int | np.integer) and n > 0 for n in sizes
-    ):
+    are_whole = all(isinstance(size, int | np.integer) and size > 0 for size in sizes)
+    if len(sizes) not in (2, 3) or not are_whole:
         raise ValueError(
             "image_shape must be (height, width) or (height, width, channels) in positive whole "
             f"numbers, such as (28, 28). Got {image_shape!r}."
