@@ -94,6 +94,7 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = "accept_sparse" in self._input_options()
+        tags.input_tags.pairwise = "precomputed" in map(vars(self).get, ("kernel", "metric"))
         return tags
 
 
@@ -133,3 +134,8 @@ class AgainstTheRest(Classifier):
 def as_targets(y: ArrayLike) -> Floats:
     """A regression's targets, which must be finite numbers."""
     return np.asarray(check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y"))
+
+
+def check_square(X: Rows) -> None:
+    if (shape := X.shape)[0] != shape[1]:
+        raise ValueError(f"Precomputed matrix must be square, and this is {shape}.")

@@ -1,7 +1,6 @@
 """An estimator's fitted state as plain values and arrays, and the checks that it must pass to
 come back from a file."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,6 @@ from widemargin.engine.rows import is_sparse
 State = dict[str, Any]
 
 _MOST_GLANCED_ROWS = 1000
-
-
-def keep_parameters(estimator: object, parameters: Mapping[str, object]) -> None:
-    """Store a constructor's `locals()`."""
-    for name, value in parameters.items():
-        if name != "self":
-            setattr(estimator, name, value)
 
 
 def class_codes(y: NDArray[np.generic]) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -94,11 +86,8 @@ def checked(state: State, key: str, shape: tuple[int | None, ...], kinds: str = 
 
 def checked_rows(state: State, key: str, shape: tuple[int | None, int | None]) -> Any:
     """Like `checked`, for dense or sparse rows of numbers."""
-    rows = state[key]
-    if not is_sparse(rows):
+    if not (is_sparse(rows := state[key]) and _has_shape(rows, shape)):
         return checked(state, key, shape, "fu")
-    if not _has_shape(rows, shape):
-        raise ValueError(f"its array {key} has the wrong shape")
     checked({key: rows.data}, key, (None,), "fu")
     return rows
 

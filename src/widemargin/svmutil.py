@@ -1,7 +1,7 @@
 """LIBSVM's Python interface: `from widemargin.svmutil import *` replaces `libsvm.svmutil`."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from itertools import pairwise, starmap
@@ -15,13 +15,9 @@ from scipy.sparse import csr_array, csr_matrix, issparse
 
 from widemargin.compat.model import Model, read_libsvm_model, write_libsvm_model
 from widemargin.compat.options import (
-    PREDICTION_FLAGS,
-    TRAINING_FLAGS,
-    Flag,
     Options,
     kernel_names,
     prediction_options,
-    split_flags,
     svm_forms,
     training_options,
 )
@@ -82,7 +78,8 @@ class svm_parameter(Options):
         self.parse_options(None)
 
     def parse_options(self, options: str | Sequence[str] | None) -> None:
-        vars(self).update(vars(training_options(_flags(options, TRAINING_FLAGS))))
+        [parsed] = _parsed(training_options, options)
+        vars(self).update(vars(parsed))
 
     def __str__(self) -> str:
         return "\n".join(f"{name}: {value}" for name, value in vars(self).items())
@@ -182,7 +179,7 @@ def svm_predict(
     The result has the predictions, their `evaluations`, and each row's decision value for each
     class pair. With `-b 1` it has each class's probability instead. `-q` prints nothing.
     """
-    probability, quiet = prediction_options(_flags(options, PREDICTION_FLAGS))
+    probability, quiet = _parsed(prediction_options, options)
     examples = _examples(y if np.size(y) else None, x, m.param.kernel == "precomputed")
     predicted, values = predict(m._model, examples, probability, decisions=True)
     scores = Scores.of(examples.y, predicted)
@@ -252,12 +249,11 @@ def csr_scale(x: csr_matrix, scale_param: Mapping[str, Floats]) -> csr_matrix:
     return csr_matrix(scaled + csr_matrix(offset[None])[np.zeros(x.shape[0], np.intp)])
 
 
-def _flags(options: str | Sequence[str] | None, letters: str) -> list[Flag]:
-    words = options.split() if isinstance(options, str) else options or ()
-    flags, stray = split_flags(words, letters)
+def _parsed(parse: Callable[[Sequence[str]], Any], options: str | Sequence[str] | None) -> Any:
+    *parsed, stray = parse(options.split() if isinstance(options, str) else options or ())
     if stray:
         raise InputError(f"The options should be flags and values, but end in {listed(stray)}.")
-    return flags
+    return parsed
 
 
 def _options(given: svm_parameter | str | Sequence[str] | None) -> Options:

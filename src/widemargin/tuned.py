@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from widemargin.api import tune
 from widemargin.engine.resources import thread_count
-from widemargin.state import keep_parameters
 
 _PARAMETERS = """
 
@@ -61,7 +60,7 @@ class _Tuned(BaseEstimator):
         n_jobs: int | None = None,
         random_state: int | None = 0,
     ) -> None:
-        keep_parameters(self, locals())
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(
         self,

@@ -1,13 +1,10 @@
 """svm-grid's contour plot."""
 
-from collections.abc import Mapping
 from itertools import product
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-
-from widemargin.engine.rows import Floats
 
 _PAGE = (910, 680)
 _LEFT, _TOP, _RIGHT, _BOTTOM = 80, 80, 770, 610
@@ -17,22 +14,22 @@ _MOST_TICKS = 16
 
 
 def draw_contours(
-    rates: Mapping[Any, float],
-    best: Any,
-    columns: list[float],
-    rows: list[float],
-    title: str,
-    png: BinaryIO,
-) -> None:
+    rates: dict[Any, float], best: Any, columns: list[float], rows: list[float], title: str
+) -> Image.Image:
     """`rates` are by (log2 C, log2 gamma). The colours cover the better half of the grid."""
     values = np.array(list(rates.values()))
     worst = max(values, key=lambda rate: abs(rate - rates[best]))
     floor = worst if np.median(values) == rates[best] else np.median(values)
     span = rates[best] - floor
     grid = np.array([[rates.get((c, g), worst) for c in columns] for g in rows])
+    # Shares of the way to the best rate, interpolated between the points and cut into bands.
+    shares = (grid - floor) / span if span else np.ones_like(grid)
+    coarse = Image.fromarray(shares.clip(-1, 1).astype(np.float32))
+    fine = np.asarray(coarse.resize((_RIGHT - _LEFT, _BOTTOM - _TOP), Image.Resampling.BILINEAR))
+    bands = (fine * len(_BANDS)).astype(int).clip(0, len(_BANDS) - 1)
 
     page = Image.new("RGB", _PAGE, "white")
-    page.paste(_bands((grid - floor) / span if span else np.ones_like(grid)), (_LEFT, _TOP))
+    page.paste(Image.fromarray(_BANDS[bands]), (_LEFT, _TOP))
     draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
 
     def write(text: str, x: float, y: float, anchor: str) -> None:
@@ -57,16 +54,8 @@ def draw_contours(
     cost, gamma = 2.0 ** np.array(best)
     write(title, _PAGE[0] / 2, 16, "mt")
     write(f"Best: {rates[best]:g} at C = {cost:g}, gamma = {gamma:g}", _PAGE[0] / 2, 40, "mt")
-    page.save(png, "png")
-
-
-def _bands(shares: Floats) -> Image.Image:
-    """Shares of the way to the best rate, interpolated between the points and cut into bands."""
-    coarse = Image.fromarray(shares.clip(-1, 1).astype(np.float32))
-    fine = np.asarray(coarse.resize((_RIGHT - _LEFT, _BOTTOM - _TOP), Image.Resampling.BILINEAR))
-    return Image.fromarray(_BANDS[(fine * len(_BANDS)).astype(int).clip(0, len(_BANDS) - 1)])
+    return page
 
 
 def _centres(values: list[float], start: int, end: int) -> dict[float, float]:
-    step = (end - start) / len(values)
-    return {value: start + step * (place + 0.5) for place, value in enumerate(values)}
+    return {x: start + (end - start) * (at + 0.5) / len(values) for at, x in enumerate(values)}

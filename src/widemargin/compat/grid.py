@@ -94,8 +94,9 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
 
         measure = "mean squared error" if is_regression else "accuracy (%)"
         title = f"{' '.join(repr(data.name)[1:-1].split())}: cross-validated {measure}"
+        picture = draw_contours(rates, best, sorted(axes["c"]), sorted(axes["g"])[::-1], title)
         with atomic_write(plot) as file:
-            draw_contours(rates, best, sorted(axes["c"]), sorted(axes["g"])[::-1], title, file)
+            picture.save(file, "png")
 
 
 def _parse(words: list[str], name: str) -> tuple[options.Options, dict[str, str]]:
@@ -110,16 +111,16 @@ def _parse(words: list[str], name: str) -> tuple[options.Options, dict[str, str]
             own[word] = words.pop(0)
         else:
             others.append(word)
-    flags, stray = options.split_flags(others, options.TRAINING_FLAGS)
+    given, stray = options.training_options(others)
     if stray:
         raise options.UsageError("Name one data file, after any options.")
-    if any(flag.letter in ("c", "g") for flag in flags):
+    if any(word.startswith(("-c", "-g")) for word in others):
         raise InputError("The grid sets C and gamma. Give their exponents to -log2c and -log2g.")
     if own.get("-log2c") == own.get("-log2g") == "null":
         raise InputError("With -log2c and -log2g both null, there is no grid. Use svm-train -v.")
     if "-svmtrain" in own:
         warnings.warn("-svmtrain has no effect: widemargin does the training.", stacklevel=1)
-    return options.training_options(flags), own
+    return given, own
 
 
 def _axis(flag: str, text: str) -> list[float]:

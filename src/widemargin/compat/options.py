@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -19,7 +19,6 @@ FORMULATIONS = [form.name.lower() for form in svm_forms]
 CLASSIFIERS, REGRESSORS = FORMULATIONS[:2], FORMULATIONS[3:]
 KINDS = [kernel.name.lower() for kernel in kernel_names]
 
-TRAINING_FLAGS, PREDICTION_FLAGS = "stdgrcnpemhbwvq", "bq"
 _NUMBERS = {"g": "gamma", "r": "coef0", "c": "C", "n": "nu", "m": "cache_size", "e": "eps"}
 
 
@@ -129,8 +128,9 @@ def split_flags(arguments: Sequence[str], letters: str) -> tuple[list[Flag], lis
     return flags, rest
 
 
-def training_options(flags: Iterable[Flag]) -> Options:
-    options = Options()
+def training_options(arguments: Sequence[str]) -> tuple[Options, list[str]]:
+    """The options, and the words after them."""
+    options, (flags, rest) = Options(), split_flags(arguments, "stdgrcnpemhbwvq")
     for flag in flags:
         match flag.letter:
             case "s":
@@ -154,13 +154,14 @@ def training_options(flags: Iterable[Flag]) -> Options:
             case letter:
                 setattr(options, _NUMBERS.get(letter, letter), flag.number())
     options.check()
-    return options
+    return options, rest
 
 
-def prediction_options(flags: Iterable[Flag]) -> tuple[bool, bool]:
-    """Whether to give probabilities, and whether to keep quiet."""
+def prediction_options(arguments: Sequence[str]) -> tuple[bool, bool, list[str]]:
+    """Whether to give probabilities, whether to keep quiet, and the words after the options."""
+    flags, rest = split_flags(arguments, "bq")
     last = {flag.letter: flag for flag in flags}
-    return "b" in last and last["b"].whole() != 0, "q" in last
+    return "b" in last and last["b"].whole() != 0, "q" in last, rest
 
 
 def _weighted_label(flag: Flag) -> int:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.compat import Progress, options, text
+from widemargin.compat import Progress, text
 from widemargin.compat.model import Model, read_libsvm_model
-from widemargin.compat.options import REGRESSORS
+from widemargin.compat.options import REGRESSORS, check_distinct, file_names, prediction_options
 from widemargin.data.atomic import atomic_write
 from widemargin.engine.machine import Machine, count_votes
 from widemargin.engine.probability import Sigmoids
@@ -48,10 +48,9 @@ class Scores(NamedTuple):
 
 
 def run(arguments: Sequence[str], progress: Progress) -> None:
-    flags, words = options.split_flags(arguments, options.PREDICTION_FLAGS)
-    probability, quiet = options.prediction_options(flags)
-    data, model_file, output = options.file_names(words, ["test file", "model file", "output file"])
-    options.check_distinct(output, data, model_file)
+    probability, quiet, words = prediction_options(arguments)
+    data, model_file, output = file_names(words, ["test file", "model file", "output file"])
+    check_distinct(output, data, model_file)
     model, examples = read_libsvm_model(model_file), text.read_examples(data)
     with progress("Predicting", quiet):
         predicted, values = predict(model, examples, probability)

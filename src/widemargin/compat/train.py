@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from widemargin.compat import Progress, options
+from widemargin.compat import Progress
 from widemargin.compat.model import Model, write_libsvm_model
-from widemargin.compat.options import CLASSIFIERS, REGRESSORS
+from widemargin.compat.options import REGRESSORS, check_distinct, file_names, training_options
 from widemargin.compat.predict import LAPLACE_NOISE, Scores
 from widemargin.compat.problem import Problem
 from widemargin.compat.text import read_examples
@@ -43,19 +43,18 @@ Train an SVM. The model goes to NAME.model in the current folder unless a file i
 
 
 def run(arguments: Sequence[str], progress: Progress) -> None:
-    flags, words = options.split_flags(arguments, options.TRAINING_FLAGS)
-    given = options.training_options(flags)
-    data, *named = options.file_names(words, ["training file", "model file"], optional=1)
-    problem = Problem(read_examples(data), given)
-    if given.cross_validation:
-        with progress("Cross-validating", given.quiet):
+    options, words = training_options(arguments)
+    data, *named = file_names(words, ["training file", "model file"], optional=1)
+    problem = Problem(read_examples(data), options)
+    if options.cross_validation:
+        with progress("Cross-validating", options.quiet):
             scores = validation_scores(problem)
-        print_validation(given.formulation, scores)
+        print_validation(options.formulation, scores)
         return
     path = named[0] if named else Path(f"{data.name}.model")
-    options.check_distinct(path, data)
+    check_distinct(path, data)
     # Opened first, so that a path that cannot be written costs no training.
-    with atomic_write(path) as file, progress("Training", given.quiet):
+    with atomic_write(path) as file, progress("Training", options.quiet):
         model, fit = problem.fit()
         write_libsvm_model(model, file)
     print_training(problem, model, fit)
@@ -68,7 +67,7 @@ def print_training(problem: Problem, model: Model, fit: Fit | None) -> None:
         print(f"{LAPLACE_NOISE} {model.calibration['probA'].item():g}")
     if fit:
         print(*_solution_lines(problem, model.machine, fit), sep="\n")
-    if model.formulation in CLASSIFIERS:
+    if len(model.labels):
         print(f"Total nSV = {len(model.machine.support)}")
 
 

@@ -74,10 +74,6 @@ class Machine:
             shape=(len(self.support), len(first)),
         )
 
-    def linear_weights(self) -> Rows:
-        """Each pair's w in w.x + intercept, for the linear kernel."""
-        return self.pair_coef.T @ self.support_vectors
-
     def decide(self, X: Rows, n_jobs: int | None = None, summary: Summary = np.asarray) -> Floats:
         """The decision values as [row][pair], or a summary of each row's.
 

@@ -22,8 +22,7 @@ def reporting(callback: Listener | None) -> Iterator[None]:
 
 def portion(start: float, size: float) -> AbstractContextManager[None]:
     """Report the work in this block as one portion of the whole."""
-    whole = listener.get()
-    if whole is None:
+    if (whole := listener.get()) is None:
         return reporting(None)
     whole(start)
     return reporting(lambda fraction: whole(start + size * fraction))

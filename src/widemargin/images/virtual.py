@@ -118,7 +118,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         self.n_virtual_ += len(origin) - len(images)
         weights = None if weights is None else weights[origin]
         _, svm = _last_step(model := clone(model))
-        if svm.probability:
+        if hasattr(svm, "predict_proba"):
             svm._origins = origin
         return _fitted(model, np.concatenate([images, *copies]), y[origin], weights)
 

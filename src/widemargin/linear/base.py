@@ -72,8 +72,8 @@ class LinearMachine(Estimator):
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         # Without a seed of the user's, a fit repeats.
         seed = self.random_state and check_random_state(self.random_state).randint(2**31)
-        most = min(self.max_iter, 2**30)
-        return self._problems(Problems(X, self._bias, labels, weights, self.tol, most, seed or 0))
+        bias, most = float(self.fit_intercept * self.intercept_scaling), min(self.max_iter, 2**30)
+        return self._problems(Problems(X, bias, labels, weights, self.tol, most, seed or 0))
 
     def _problems(self, given: Problems) -> Problems:
         """From the labels as they were given."""
@@ -86,15 +86,11 @@ class LinearMachine(Estimator):
     def _uses_our_solver(self) -> bool:
         return True
 
-    @property
-    def _bias(self) -> float:
-        return float(self.fit_intercept * self.intercept_scaling)
-
     def _adopt(self, found: Solution) -> None:
         # Each feature's weights stay together, as a sparse product wants them.
         columns = found.weights[:-1]
         self.coef_: Rows = columns.T if hasattr(self, "classes_") else columns[:, 0]
-        self.intercept_ = self._bias * found.weights[-1]
+        self.intercept_ = self.fit_intercept * self.intercept_scaling * found.weights[-1]
         self.duality_gap_, self.n_iter_ = found.gaps, int(found.iterations.max())
 
     def _queries(self, X: ArrayLike) -> Rows:

@@ -10,12 +10,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin.engine.rows import Floats
 from widemargin.model.steps import class_scores, each_transformed, weight_argument
 from widemargin.model.target import TransformedTarget
 from widemargin.state import State
 from widemargin.validation.formulas import log_softplus, softmax
-
-Floats = NDArray[np.float64]
 
 
 class Blend(BaseEstimator):

@@ -27,7 +27,7 @@ from widemargin.data.fields import Kind, Schema
 from widemargin.data.frames import TableLike, apply_schema
 from widemargin.data.summary import Novelties
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, dense, is_sparse
+from widemargin.engine.rows import Floats, Rows, dense, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.blend import BlendClassifier
 from widemargin.model.steps import class_scores, fitted_steps, transformed
@@ -38,8 +38,6 @@ from widemargin.state import State, checked
 from widemargin.validation.conformal import Conformal, Predictive
 from widemargin.validation.rule import Rule, logarithms
 from widemargin.validation.spread import Spread
-
-Floats = NDArray[np.float64]
 
 _MOST_SPREAD_COLUMNS = 1000
 

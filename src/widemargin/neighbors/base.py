@@ -21,6 +21,8 @@ from widemargin.estimator import COUNT, ENGINE_ROWS, Count, Estimator, Threads
 from widemargin.neighbors.metric import effective_metric, index_for
 from widemargin.state import State, checked_rows
 
+Weighting = str | Callable[[Floats], Floats] | None
+
 
 class NeighborSearch(MultiOutputMixin, Estimator):
     n_neighbors: Annotated[int, COUNT, None] = 5
@@ -57,18 +59,18 @@ class NeighborSearch(MultiOutputMixin, Estimator):
         queries = self._queries(X)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         k = checked_count(k, self.n_samples_fit_, leaves_one_out=X is None)
-        found = self._index.nearest(queries, k + (X is None), self.n_jobs)
-        if self.metric != "precomputed" and np.isinf(found[0][:, -1]).any():
+        distances, rows = self._index.nearest(queries, k + (X is None), self.n_jobs)
+        if self.metric != "precomputed" and np.isinf(distances[:, -1]).any():
             raise ValueError("The distances between these rows overflow. Scale the features.")
         if X is None:
-            found = _without_self(found)
-        return found if return_distance else found[1]
+            # Drop each row from its own list. If copies crowd it out, drop the last of them.
+            is_kept = rows != np.arange(len(rows))[:, None]
+            is_kept[is_kept.all(axis=1), -1] = False
+            distances, rows = distances[is_kept].reshape(-1, k), rows[is_kept].reshape(-1, k)
+        return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(
-        self,
-        X: ArrayLike | None = None,
-        n_neighbors: int | None = None,
-        mode: str = "connectivity",
+        self, X: ArrayLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
         """`kneighbors` as a CSR matrix of shape (n_queries, n_samples_fit).
 
@@ -126,12 +128,9 @@ class NeighborSearch(MultiOutputMixin, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.positive_only = self.metric == "precomputed"
         tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
-
-
-Weighting = str | Callable[[Floats], Floats] | None
 
 
 class WeightedNeighbors(NeighborSearch):
@@ -202,8 +201,7 @@ def checked_count(k: Any, n_rows: int, leaves_one_out: bool = False) -> int:
     """k, if that many neighbours can be found among these rows."""
     if not isinstance(k, Integral):
         raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
-    count = int(k)
-    if count <= 0:
+    if (count := int(k)) <= 0:
         raise ValueError(f"Expected n_neighbors > 0. Got {count}")
     if count + leaves_one_out > n_rows:
         raise ValueError(
@@ -211,11 +209,3 @@ def checked_count(k: Any, n_rows: int, leaves_one_out: bool = False) -> int:
             f"n_neighbors = {count}, n_samples_fit = {n_rows}. Ask for fewer neighbours."
         )
     return count
-
-
-def _without_self(found: Neighbors) -> Neighbors:
-    """Drop each training row from its own list. If copies crowd it out, drop the last of them."""
-    distances, rows = found
-    is_kept = rows != np.arange(len(rows))[:, None]
-    is_kept[is_kept.all(axis=1), -1] = False
-    return distances[is_kept].reshape(len(rows), -1), rows[is_kept].reshape(len(rows), -1)

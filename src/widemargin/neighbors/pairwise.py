@@ -10,6 +10,7 @@ from sklearn.neighbors import VALID_METRICS
 from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Floats, Rows, is_sparse, stored_like
+from widemargin.estimator import check_square
 
 _CHUNK_DISTANCES = 2**22
 
@@ -67,9 +68,7 @@ class PrecomputedIndex(_TableIndex):
     """Each query is its distances to the training rows. A sparse one lists only its neighbours."""
 
     def __init__(self, references: Rows) -> None:
-        height, width = references.shape
-        if height != width:
-            raise ValueError(f"Precomputed matrix must be square. Input is {height}x{width}.")
+        check_square(references)
         self.references = references
 
     def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:

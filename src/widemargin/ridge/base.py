@@ -13,7 +13,6 @@ from scipy import sparse
 from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
-from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
@@ -31,6 +30,7 @@ from widemargin.estimator import (
     Finite,
     Flag,
     Threads,
+    check_square,
 )
 from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import Solution, solve
@@ -71,8 +71,8 @@ class RidgeMachine(Estimator):
         self._start_fit("_posteriors", "leave_one_out_")
         options = dict.fromkeys(("multi_output", "y_numeric"), is_regressor(self))
         rows, labels = validate_data(self, written_out(X), y, **options, **ENGINE_ROWS)
-        if self.kernel == "precomputed" and (shape := rows.shape)[0] != shape[1]:
-            raise ValueError(f"A precomputed kernel matrix must be square, and this is {shape}.")
+        if self.kernel == "precomputed":
+            check_square(rows)
         given = _check_sample_weight(sample_weight, rows, dtype=float, ensure_non_negative=True)
         targets, weights = self._targets(dense(labels), given)
         columns = targets.reshape(len(targets), -1)
@@ -109,14 +109,9 @@ class RidgeMachine(Estimator):
     def _solve(self, targets: Floats, weights: Floats) -> Solution:
         """The targets that have the same alpha share a factorisation."""
         operator, alphas = self._operator(), self._alphas(targets.shape[1])
-        options: dict[str, Any] = {
-            "fit_intercept": self.fit_intercept,
-            "leave_one_out": self.leave_one_out,
-            "tolerance": self.tol,
-            "cache_size": self.cache_size,
-        }
+        options = self.fit_intercept, self.leave_one_out, self.tol, self.cache_size
         parts = [
-            solve(operator, targets[:, alphas == alpha], weights, alpha, **options)
+            solve(operator, targets[:, alphas == alpha], weights, alpha, *options)
             for alpha in np.unique(alphas)
         ]
         order = np.argsort(alphas, kind="stable").argsort()
@@ -196,8 +191,3 @@ class RidgeMachine(Estimator):
         if coef.size != self.X_fit_.shape[0] * len(intercept) or coef.size == 0:
             raise ValueError("its coefficients do not fit its intercepts")
         self._adopt(coef, intercept, checked(state, "residual", (1,)))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        return tags

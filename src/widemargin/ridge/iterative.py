@@ -4,6 +4,7 @@ Conjugate gradients run on float32 blocks of the kernel matrix, as many of them 
 allows. Its `product` is float64, and computed afresh.
 """
 
+from collections.abc import Callable
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -12,7 +13,6 @@ from scipy import linalg
 
 from widemargin.engine.operator import KernelOperator
 from widemargin.engine.rows import Floats
-from widemargin.ridge.conjugate_gradients import conjugate_gradients
 
 # All empirical.
 _BLOCK_ROWS = 2048
@@ -22,6 +22,9 @@ _MOST_STEPS = 300
 _FLOAT32_PRECISION = 1e-5
 # Below this share of the matrix's norm, a penalty would be lost in float32's rounding.
 _LEAST_PENALTY = 1e-7
+
+Operator = Callable[[Floats], Floats]
+"""A symmetric positive definite matrix, as its product with some columns."""
 
 
 class IterativeSystem:
@@ -45,7 +48,7 @@ class IterativeSystem:
 
     def estimate(self, targets: Floats, precision: float) -> Floats:
         goal = max(precision, _FLOAT32_PRECISION)
-        return conjugate_gradients(self._rough, self._inverse, targets, goal, _MOST_STEPS)
+        return _conjugate_gradients(self._rough, self._inverse, targets, goal)
 
     def _rough(self, columns: Floats) -> Floats:
         peaks = np.abs(columns).max(axis=0, initial=np.finfo(float).tiny)
@@ -64,6 +67,36 @@ class IterativeSystem:
                 self._blocks[i, j] = block
                 self._room -= block.nbytes
         return block
+
+
+def _conjugate_gradients(
+    matrix: Operator, inverse: Operator, targets: Floats, tolerance: float
+) -> Floats:
+    """Solve all columns at once, until each residual is within `tolerance` of its target's norm.
+
+    `inverse` is near the inverse of `matrix`. The residual is that of the recurrence, which
+    rounding can carry away from the true one.
+    """
+    solution, residual = np.zeros_like(targets), targets.copy()
+    direction, last = np.zeros_like(targets), np.ones(targets.shape[1])
+    goals = tolerance * np.linalg.norm(targets, axis=0)
+    for _ in range(_MOST_STEPS):
+        is_open = np.linalg.norm(residual, axis=0) > goals
+        if not is_open.any():
+            break
+        step = inverse(residual)
+        progress = np.vecdot(residual.T, step.T)
+        direction = step + direction * _ratio(progress, last, is_open)
+        image = matrix(direction)
+        length = _ratio(progress, np.vecdot(direction.T, image.T), is_open)
+        solution += length * direction
+        residual -= length * image
+        last = progress
+    return solution
+
+
+def _ratio(above: Floats, below: Floats, is_open: NDArray[np.bool]) -> Floats:
+    return np.divide(above, below, out=np.zeros_like(above), where=is_open & (below != 0))
 
 
 class _Nystroem:

@@ -43,7 +43,6 @@ def solve(
     targets: Floats,
     weights: Floats,
     alpha: float,
-    *,
     fit_intercept: bool,
     leave_one_out: bool = False,
     tolerance: float | None = None,

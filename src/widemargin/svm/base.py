@@ -32,6 +32,7 @@ from widemargin.estimator import (
     Positive,
     Threads,
     Verbose,
+    check_square,
 )
 from widemargin.state import State, checked, checked_rows
 
@@ -40,7 +41,7 @@ Share = Annotated[float, Interval(Real, 0, 1, closed="right")]
 
 
 class SupportVectorMachine(Estimator):
-    """A subclass names its formulation, and says how labels become a training set.
+    """A subclass names its formulation, and says how any labels enter the training set.
 
     The engine's `Machine` is the model, and scikit-learn's fitted attributes are read from it.
     """
@@ -105,7 +106,7 @@ class SupportVectorMachine(Estimator):
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         machine = self._fitted_machine()
-        coef = self._sign * machine.linear_weights()
+        coef = self._sign * (machine.pair_coef.T @ machine.support_vectors)
         if is_sparse(coef):
             coef = type(machine.support_vectors)(coef)
         (coef.data if is_sparse(coef) else coef).flags.writeable = False
@@ -133,7 +134,7 @@ class SupportVectorMachine(Estimator):
         data = self._training_set(X if rows is given else rows, labels)
         weights = self._row_weights(data, checked_weights(sample_weight, data.X))
         settings = self._settings(data.X.shape[1], partial(variance, data.X))
-        start = last if self.warm_start and _can_start(last, data) else None
+        start = last if self.warm_start and last and _can_start(last, data) else None
         with shown("Fitting") if self.verbose else nullcontext():
             fit = self._train(data, Path(settings, [self._cost], weights, start=start), trainer)
         self._adopt(fit, fit.machine(), data.X.shape)
@@ -153,18 +154,15 @@ class SupportVectorMachine(Estimator):
             rows = validate_data(self, X, **self._input_options())
         else:
             rows, y = validate_data(self, X, y, **self._input_options())
-        if self._is_table and rows.shape[0] != rows.shape[1]:
-            raise ValueError(
-                "Precomputed matrix must be a square matrix. "
-                f"Input is a {rows.shape[0]}x{rows.shape[1]} matrix."
-            )
+        if self._is_table:
+            check_square(rows)
         return rows, y
 
     def _input_options(self) -> dict[str, Any]:
         return {"dtype": np.float64, "order": "C"} if self._is_table else ENGINE_ROWS
 
     def _training_set(self, X: Rows, y: Any) -> TrainingSet:
-        raise NotImplementedError
+        return TrainingSet(X, np.zeros(X.shape[0], np.intp))
 
     def _row_weights(self, data: TrainingSet, sample_weight: Floats) -> Floats:
         return sample_weight
@@ -221,9 +219,7 @@ class SupportVectorMachine(Estimator):
     def _adopt(self, fit: Fit, machine: Machine, shape: tuple[int, int]) -> None:
         self.__dict__.pop("support_vectors_", None)
         self._machine, self._steps = machine, fit.steps
-        self.kkt_gap_ = fit.gaps
-        self.fit_status_ = int(not fit.converged)
-        self.shape_fit_ = shape
+        self.kkt_gap_, self.fit_status_, self.shape_fit_ = fit.gaps, int(not fit.converged), shape
 
     def _fitted_machine(self) -> Machine:
         self._check_fitted()
@@ -255,7 +251,6 @@ class SupportVectorMachine(Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         definition = KERNELS.get(self.kernel) if isinstance(self.kernel, str) else None
         tags.input_tags.positive_only = bool(definition and definition.needs_non_negative)
@@ -272,13 +267,9 @@ def checked_weights(sample_weight: ArrayLike | None, X: Rows) -> Floats:
     return weights
 
 
-def _can_start(last: Machine | None, data: TrainingSet) -> bool:
+def _can_start(last: Machine, data: TrainingSet) -> bool:
     """Any coefficients can be made a feasible start, as long as each has a place."""
-    return (
-        last is not None
-        and len(last.n_support) == data.n_classes
-        and last.support.max(initial=0) < data.X.shape[0]
-    )
+    return len(last.n_support) == data.n_classes and last.support.max(initial=0) < len(data.classes)
 
 
 def _checked_machine(state: State, n_classes: int, shape: tuple[int, int]) -> Machine:
@@ -286,17 +277,15 @@ def _checked_machine(state: State, n_classes: int, shape: tuple[int, int]) -> Ma
     support = checked(state, "support", (None,), "i")
     n_support = checked(state, "n_support", (n_classes,), "i")
     is_table = kernel.kind == "precomputed"
-    if (
-        ((n_support < 0) | (n_support > len(support))).any()
-        or n_support.sum() != len(support)
-        or ((support < 0) | (support >= shape[is_table])).any()
-    ):
+    is_sound = ((n_support >= 0) & (n_support <= len(support))).all()
+    is_sound &= ((support >= 0) & (support < shape[is_table])).all()
+    if not is_sound or n_support.sum() != (count := len(support)):
         raise ValueError("its support vectors do not add up")
     return Machine(
         kernel,
         support.astype(np.int32),
-        checked_rows(state, "support_vectors", (0, 0) if is_table else (len(support), shape[1])),
+        checked_rows(state, "support_vectors", (0, 0) if is_table else (count, shape[1])),
         n_support.astype(np.int32),
-        checked(state, "dual_coef", (max(n_classes - 1, 1), len(support))).astype(np.float64),
+        checked(state, "dual_coef", (max(n_classes - 1, 1), count)).astype(np.float64),
         checked(state, "intercept", (max(n_classes * (n_classes - 1) // 2, 1),)).astype(np.float64),
     )

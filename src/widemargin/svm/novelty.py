@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
-from widemargin.engine.rows import Floats, Rows
-from widemargin.engine.training import TrainingSet
+from widemargin.engine.rows import Floats
 from widemargin.svm.base import Share, SupportVectorMachine
 
 
@@ -47,6 +46,3 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):
     def offset_(self) -> Floats:
         """The score on the region's boundary."""
         return -self.intercept_
-
-    def _training_set(self, X: Rows, y: Any) -> TrainingSet:
-        return TrainingSet(X, np.zeros(X.shape[0], np.intp))

@@ -14,12 +14,10 @@ from widemargin.data.phrases import listed, quoted
 from widemargin.data.records import Dataset
 from widemargin.data.table import Table
 from widemargin.engine.resources import blas_threads
-from widemargin.engine.rows import Rows, dense
+from widemargin.engine.rows import Floats, Rows, dense
 from widemargin.errors import InputError
 from widemargin.tuning.problem import Caution, Note, Problem
 from widemargin.validation.folds import Indices
-
-Floats = NDArray[np.float64]
 
 # All empirical.
 _MOST_DATES = 3

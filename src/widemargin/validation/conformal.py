@@ -18,12 +18,11 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.engine.rows import Floats
 from widemargin.errors import InputError
 from widemargin.validation.folds import Indices
 from widemargin.validation.scores import Scores
 from widemargin.validation.spread import Spread, scale_curve
-
-Floats = NDArray[np.float64]
 
 _MOST_ERRORS = 2000
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
 from widemargin.validation.formulas import Values
 from widemargin.validation.intervals import confidence_interval
 from widemargin.validation.metrics import Interval, Metric
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

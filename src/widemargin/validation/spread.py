@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
+from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
-
-Floats = NDArray[np.float64]
 
 # All empirical.
 _MOST_BINS, _FEWEST_IN_A_BIN = 8, 100

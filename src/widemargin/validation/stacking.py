@@ -14,16 +14,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize, nnls
 
+from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
 from widemargin.validation.formulas import Values, log_loss, log_softplus, softmax
 from widemargin.validation.rule import Rule
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
-
-Floats = NDArray[np.float64]
 
 _SIGNIFICANT_DEVIANCE = 6.63
 """Chi-squared with one degree of freedom passes this once in a hundred times."""

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.engine.rows import Floats
 from widemargin.validation.formulas import Values
 from widemargin.validation.intervals import wilson_interval
 from widemargin.validation.metrics import Loss, Metric, TaskName
 from widemargin.validation.rule import Rule
-
-Floats = NDArray[np.float64]
 
 # All empirical.
 _FEWEST_FLAGGED = 10
