@@ -29,29 +29,33 @@ def to_numpy(array: Array) -> NDArray[Any]:
     array = combined(array)
     if pa.types.is_boolean(array.type):
         return np.asarray(to_numpy(array.cast(pa.uint8())) == 1)
-    if array.null_count == len(array):
-        return np.full(len(array), np.nan)
-    if not array.null_count:
+    if len(array) and not array.null_count:
         return np.from_dlpack(array)
     values = np.full(len(array), np.nan)
-    values[to_numpy(array.is_valid())] = np.from_dlpack(array.drop_null())
+    if array.null_count < len(array):
+        values[to_numpy(array.is_valid())] = np.from_dlpack(array.drop_null())
     return values
 
 
-def to_arrow(values: NDArray[Any]) -> Array:
+def to_arrow(values: NDArray[Any], nulls: Mask | None = None) -> Array:
     """A flat array of numbers or truth values."""
     if values.dtype == bool:
         return to_arrow(values.view(np.uint8)).cast(pa.bool_())
     values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
-    buffers = [None, pa.py_buffer(values)]
+    buffers = [_validity(nulls), pa.py_buffer(values)]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def strings(texts: Collection[str]) -> Array:
+def strings(texts: Collection[str], *, empty_is_null: bool = False) -> Array:
     encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    valid = _validity(np.diff(offsets) == 0 if empty_is_null else None)
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def _validity(nulls: Mask | None) -> Any:
+    return None if nulls is None else pa.py_buffer(np.packbits(~nulls, bitorder="little"))
 
 
 def among(texts: Array, words: Collection[str]) -> Mask:

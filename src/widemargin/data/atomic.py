@@ -11,7 +11,8 @@ from typing import BinaryIO
 
 from widemargin.errors import InputError
 
-_waiting: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
+_waiting: ContextVar[dict[Path, Path | None]] = ContextVar("waiting")
+"""Each draft, and once it is whole, its target."""
 
 
 @contextmanager
@@ -33,29 +34,38 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with target.open("wb") as file:
                 yield file
         else:
-            with _replacing(Path(os.path.realpath(target))) as file:
+            # A rename is atomic only within one file system, so the draft lies beside its target.
+            real = Path(os.path.realpath(target))
+            draft = real.with_name(f".{real.name[:40]}.{os.urandom(6).hex()}.part")
+            with together() as drafts, draft.open("xb") as file:
+                drafts[draft] = None
+                with suppress(OSError):
+                    shutil.copymode(real, draft)
                 yield file
+                file.flush()
+                os.fsync(file.fileno())
+                drafts[draft] = real
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(
-            f"{target}: cannot be written: {error.strerror or error}. "
-            "Name a file in a folder that exists, is writable and has room."
-        ) from error
+        remedy = "Name a file in a folder that exists, is writable and has room."
+        cause = error.strerror or error
+        raise InputError(f"{target}: cannot be written: {cause}. {remedy}") from error
 
 
 @contextmanager
-def together() -> Iterator[None]:
+def together() -> Iterator[dict[Path, Path | None]]:
     """Let the files written in this block appear only once all of them are whole."""
-    drafts: dict[Path, Path] = {}
-    token = _waiting.set(drafts)
+    token = _waiting.set(drafts := _waiting.get({}))
+    is_outermost = token.old_value is token.MISSING
     try:
-        yield
+        yield drafts
         for draft, target in drafts.items():
-            _put_in_place(draft, target)
+            if is_outermost and target:
+                _put_in_place(draft, target)
     finally:
         _waiting.reset(token)
-        for draft in drafts:
+        for draft in drafts if is_outermost else ():
             draft.unlink(missing_ok=True)
 
 
@@ -70,31 +80,9 @@ def _descriptor(path: Path) -> int | None:
     return None
 
 
-@contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
-    # A rename is atomic only within one file system, so the draft lies beside its target.
-    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
-    try:
-        with draft.open("xb") as file:
-            with suppress(OSError):
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if (drafts := _waiting.get()) is None:
-            _put_in_place(draft, target)
-        else:
-            drafts[draft] = target
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
-
-
 def _put_in_place(draft: Path, target: Path) -> None:
     try:
         draft.replace(target)
     except PermissionError as error:  # Windows refuses while a spreadsheet has the file open.
-        raise InputError(
-            f"{target}: cannot be replaced: {error.strerror}. If another program has it open, "
-            "close it there, and run this again."
-        ) from error
+        remedy = "If another program has it open, close it there, and run this again."
+        raise InputError(f"{target}: cannot be replaced: {error.strerror}. {remedy}") from error

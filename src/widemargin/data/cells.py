@@ -72,14 +72,12 @@ class Cells:
         if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
             return cls.from_arrow(to_arrow(values))
         if isinstance(values, list | tuple):  # Spares the import of pandas that Arrow would make.
-            plain: Any = values
-            if float in (types := {*map(type, plain)} - {NoneType}) and types <= {float, int}:
+            types = {*map(type, values)} - {NoneType}
+            if float in types and types <= {float, int}:
                 with suppress(OverflowError):
-                    numbers = np.array(plain, float)
-                    return cls(_with_nulls(to_arrow(numbers), np.isnan(numbers)))
+                    return cls(to_arrow(numbers := np.array(values, float), np.isnan(numbers)))
             if str in types or types <= {int}:
-                texts = list(map(spelt, plain))
-                return cls(_with_nulls(strings(texts), np.array([not t for t in texts], bool)))
+                return cls(strings([spelt(value) for value in values], empty_is_null=True))
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
             array = pa.array(values, from_pandas=True)
             # pandas' intervals and periods mean something only as it prints them.
@@ -98,13 +96,10 @@ class Cells:
     @cached_property
     def numbers(self) -> NDArray[Any] | None:
         """With NaN for an empty cell. None unless all others are plain numbers."""
-        if self.declared is Kind.VECTOR:
-            return None
-        if pa.types.is_integer(self.array.type) or pa.types.is_floating(self.array.type):
-            return to_numpy(self.array)
+        if not self.is_text:
+            return None if self.declared is Kind.VECTOR else to_numpy(self.array)
         with suppress(pa.ArrowInvalid):
-            if len(self) > _PROBED_CELLS:  # A cast is slow to fail, for it goes on to the end.
-                self.array[:_PROBED_CELLS].cast(pa.float64())
+            self.array[:_PROBED_CELLS].cast(pa.float64())  # A cast goes to the end before it fails.
             return to_numpy(self.array.cast(pa.float64()))
         return None
 
@@ -128,23 +123,19 @@ class Cells:
         return pc.coalesce(array, strings([""]).cast(array.type)[0]) if array.null_count else array
 
     @cached_property
-    def _encoded(self) -> Array:
+    def encoded(self) -> Array:
+        """Its dictionary has the distinct cells as the source has them."""
         return combined(self.texts.dictionary_encode())
 
     @cached_property
     def distinct(self) -> Array:
         """Without the spaces around them, in order of appearance."""
-        return pc.utf8_trim_whitespace(self._encoded.dictionary)
-
-    @property
-    def written(self) -> Array:
-        """The same, as the source has them."""
-        return self._encoded.dictionary
+        return pc.utf8_trim_whitespace(self.encoded.dictionary)
 
     @cached_property
     def codes(self) -> NDArray[np.int32]:
         """For each row, its place in `distinct`."""
-        return to_numpy(self._encoded.indices)
+        return to_numpy(self.encoded.indices)
 
     def among(self, words: Sequence[str] | frozenset[str]) -> Mask:
         """Which distinct cells are one of these words, in any letter case."""
@@ -155,6 +146,11 @@ class Cells:
         """How often each distinct cell occurs, or 0 if it marks a gap."""
         gaps = self.among([*NUMBER_GAPS, *self.missing])
         return np.where(gaps, 0, np.bincount(self.codes, minlength=len(gaps)))
+
+    @cached_property
+    def filled(self) -> Array:
+        """The distinct cells that mark no gap."""
+        return self.distinct.filter(to_arrow(self.counts > 0))
 
     @cached_property
     def numerals(self) -> Numerals:
@@ -201,7 +197,3 @@ def spelt(cell: object) -> str:
         minutes, seconds = divmod(abs(cell.total_seconds()), 60)
         return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return "" if cell is None else str(cell).removesuffix(".0" * isinstance(cell, float))
-
-
-def _with_nulls(array: Array, gaps: Mask) -> Array:
-    return pc.if_else(to_arrow(gaps), pa.nulls(1, array.type)[0], array) if gaps.any() else array

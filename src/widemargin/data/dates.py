@@ -95,7 +95,8 @@ class Dates:
 
     def __init__(self, texts: Array, counts: NDArray[np.intp]) -> None:
         self._texts, self._counts = texts, counts
-        self._seconds: dict[tuple[str, int], Floats] = {}
+        self._filled = texts.filter(arrow.to_arrow(counts > 0))
+        self._parsed = cache(self._parse)
 
     @cached_property
     def orders(self) -> tuple[str, ...]:
@@ -105,15 +106,11 @@ class Dates:
             return ()
         valid = {order: self._counts[~np.isnan(each)].sum() for order, each in found.items()}
         best = [order for order, count in valid.items() if count == max(valid.values())]
+        is_dotted = matching(self._texts, r"^\d\d?\.").any()
         if np.array_equal(found["dmy"], found["mdy"], equal_nan=True) and "dmy" in best:
-            return ("dmy",) if self._is_dotted else ()
+            return ("dmy",) if is_dotted else ()
         # Nobody writes the month first between dots, and few put a short year first.
-        usual = () if self._is_dotted else tuple(order for order in best if order in ORDERS[:2])
-        return usual or (best[0],)
-
-    @property
-    def _is_dotted(self) -> bool:
-        return bool(matching(self._texts, r"^\d\d?\.").any())
+        return tuple(each for each in best if each in ORDERS[:2] and not is_dotted) or (best[0],)
 
     def allows(self, order: str) -> bool:
         return not np.isnan(self.seconds(order)[self._counts > 0]).any()
@@ -132,7 +129,7 @@ class Dates:
 
     def first_year(self, order: str, *, are_past: bool) -> int:
         """Of the century that keeps years of two digits together, and near the present."""
-        years = np.empty(0) if self._iso is not None or self.count else self._years(order)
+        years = np.empty(0) if self._iso is not None or self.count else self._years(order)[1]
         if not len(years := np.unique(years[years < 100])):
             return FIRST_YEAR
         if are_past:
@@ -146,34 +143,21 @@ class Dates:
         """Since 1970 in UTC, or since midnight for a bare time. NaN for a text that is no date."""
         if count := self.count:
             return np.round((self._plain_numbers - count.at_1970) * count.seconds)
-        if self._iso is not None:
-            return self._iso
-        if (order, first_year) not in self._seconds:
-            seconds = 86_400 * self._days(order, first_year) + self._clock
-            if order == "hms":
-                dotted = groups(
-                    self._texts, r"^(?P<h>[01]?\d|2[0-4])\.(?P<m>[0-5]\d)\.(?P<s>\d\d)$"
-                )
-                times = 3600 * floats(dotted["h"]) + 60 * floats(dotted["m"]) + floats(dotted["s"])
-                seconds = np.where(np.isnan(times), seconds, times)
-            self._seconds[order, first_year] = seconds
-        return self._seconds[order, first_year]
+        return self._parsed(order, first_year) if self._iso is None else self._iso
 
     @cached_property
     def count(self) -> Count | None:
         """If all cells are a spreadsheet's days, or Unix seconds or milliseconds."""
-        if not self._first_matches(_NUMBER):
+        if not matching(self._filled[:1], _NUMBER).any():
             return None
-        filled = self._counts > 0
-        numbers = self._plain_numbers[filled]
+        numbers = self._plain_numbers[self._counts > 0]
         fitting = (c for c in _COUNTS if c.least <= numbers.min() and numbers.max() < c.most)
-        are_compact = len(numbers) > 2 and matching(self._texts, _COMPACT_TIME)[filled].all()
+        are_compact = len(numbers) > 2 and matching(self._filled, _COMPACT_TIME).all()
         return None if are_compact else next(fitting, None)
 
     @cached_property
     def _plain_numbers(self) -> Floats:
-        is_number = matching(self._texts, _NUMBER)
-        return floats(pc.replace_substring(self._texts, ",", "."), is_number)
+        return floats(pc.replace_substring(self._texts, ",", "."), matching(self._texts, _NUMBER))
 
     @cached_property
     def lack_zones(self) -> Mask:
@@ -183,64 +167,56 @@ class Dates:
         if self._iso is None:
             return np.isnan(self.offsets)
         # Arrow has read them only if they all name one, or none does.
-        return np.full(len(self._texts), not self._first_matches(r"[T ]\d.*[-+Z]"))
+        return np.full(len(self._texts), not matching(self._filled[:1], r"[T ]\d.*[-+Z]").any())
 
     @cached_property
     def utc_offset(self) -> int | None:
         """The commonest, in minutes. None if it is commonest to name no zone."""
         if self._iso is not None and self.lack_zones.all():
             return None
-        filled = np.flatnonzero(self._counts)
-        places = filled[:: 1 + len(filled) // _ZONE_SAMPLE]
-        sample = Dates(self._texts.take(arrow.to_arrow(places)), self._counts[places])
+        places = np.arange(0, len(self._filled), 1 + len(self._filled) // _ZONE_SAMPLE)
+        sample = Dates(self._filled.take(arrow.to_arrow(places)), np.ones_like(places))
         offsets, counts = np.unique(sample.offsets, return_counts=True)
         commonest = offsets[counts.argmax()] if len(offsets) else np.nan
         return None if np.isnan(commonest) else int(commonest)
 
-    def _first_matches(self, pattern: str) -> bool:
-        first = np.flatnonzero(self._counts)[:1]
-        return bool(matching(self._texts.take(arrow.to_arrow(first)), pattern).any())
-
     @cached_property
     def _iso(self) -> Floats | None:
         """Arrow reads ISO 8601 many times faster than a regular expression takes it apart."""
-        filled, seconds = self._counts > 0, np.full(len(self._texts), np.nan)
-        texts = self._texts.filter(arrow.to_arrow(filled))
+        texts, seconds = self._filled, np.full(len(self._texts), np.nan)
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 texts[:1].cast(kind := pa.timestamp("us", zone))  # A cast is slow to fail.
-                seconds[filled] = to_numpy(texts.cast(kind).cast(pa.int64())) // 10**6
+                seconds[self._counts > 0] = to_numpy(texts.cast(kind).cast(pa.int64())) // 10**6
                 return seconds
         return None
 
     @cached_property
     def _parts(self) -> dict[str, Array]:
         texts = pc.utf8_lower(pc.utf8_normalize(self._texts, "NFKC"))
-        pattern = f"^(?:{_DAY}(?:t|,? |$))?(?:{_CLOCK})?$"
-        parts = groups(texts, pattern)
-        are_usual = matching(parts["c"], ".") & ~matching(texts, _WORD)
-        if are_usual[self._counts > 0].all():
+        parts = groups(texts, pattern := f"^(?:{_DAY}(?:t|,? |$))?(?:{_CLOCK})?$")
+        if (matching(parts["c"], ".") & ~matching(texts, _WORD))[self._counts > 0].all():
             return parts
         return groups(arrow.respelt(_in_english(texts), _RESPELLINGS), pattern)
 
     @cached_property
     def _numbers(self) -> list[Floats]:
         """The three parts of each day, and the first two as months' names."""
-        parts = self._parts
-        return [*(floats(parts[name]) for name in "abc"), *(_month(parts[name]) for name in "ab")]
+        names = (pc.utf8_slice_codeunits(self._parts[name], 0, 3) for name in "ab")
+        months = (to_numpy(pc.index_in(each, arrow.strings(_MONTHS))) + 1.0 for each in names)
+        return [*(floats(self._parts[name]) for name in "abc"), *months]
 
-    def _is_year_first(self, order: str) -> Mask:
+    def _years(self, order: str) -> tuple[Mask, Floats]:
+        """Which come first, and their numbers."""
         a, _, c, _, _ = self._numbers
-        return (a >= 1000) | ((order == "ymd") & (c < 100))
+        are_first = (a >= 1000) | ((order == "ymd") & (c < 100))
+        last = np.where(matching(self._parts["c"], ".."), c, np.nan)
+        return are_first, np.where(are_first, a, last)
 
-    def _years(self, order: str) -> Floats:
-        last = np.where(matching(self._parts["c"], ".."), self._numbers[2], np.nan)
-        return np.where(self._is_year_first(order), self._numbers[0], last)
-
-    def _days(self, order: str, first_year: int) -> Floats:
+    def _parse(self, order: str, first_year: int) -> Floats:
         parts, (a, b, c, named_a, named_b) = self._parts, self._numbers
         # A long year in front, or a month's name, settles the order of its own cell.
-        year_first, year = self._is_year_first(order), self._years(order)
+        year_first, year = self._years(order)
         month_first = ~year_first & ((named_a > 0) | ((order == "mdy") & np.isnan(named_b)))
         is_month = (a >= 1000) & np.isnan(c) & among(parts["mark"], "-/")
         year = np.where(year < 100, first_year + (year - first_year) % 100, year)
@@ -252,14 +228,17 @@ class Dates:
         start, end = (each.astype("M8[D]").astype(np.int64) for each in (months, following))
         valid = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
         is_time = among(parts["a"], [""]) & among(parts["colon"], ":")
-        return np.where(valid, start + day - 1, np.where(is_time, 0, np.nan))
+        days = np.where(valid, start + day - 1, np.where(is_time, 0, np.nan))
+        if order != "hms":
+            return 86_400 * days + self._clock
+        dotted = groups(self._texts, r"^(?P<h>[01]?\d|2[0-4])\.(?P<m>[0-5]\d)\.(?P<s>\d\d)$")
+        times = 3600 * floats(dotted["h"]) + 60 * floats(dotted["m"]) + floats(dotted["s"])
+        return np.where(np.isnan(times), 86_400 * days + self._clock, times)
 
     @cached_property
     def _clock(self) -> Floats:
-        parts = self._parts
-        hour, minute, second = (
-            np.nan_to_num(floats(parts[name])) for name in ("hour", "minute", "second")
-        )
+        parts, names = self._parts, ("hour", "minute", "second")
+        hour, minute, second = np.nan_to_num([floats(parts[name]) for name in names])
         afternoon = among(parts["half"], ["pm"])
         hour = np.where(afternoon | among(parts["half"], ["am"]), hour % 12 + 12 * afternoon, hour)
         seconds = 60 * (60 * hour + minute - np.nan_to_num(self.offsets)) + second
@@ -268,10 +247,9 @@ class Dates:
     @cached_property
     def offsets(self) -> Floats:
         """Each zone in minutes east of Greenwich, or NaN."""
-        parts = self._parts
-        hours, minutes = (np.nan_to_num(floats(parts[name])) for name in ("hours", "minutes"))
-        offsets = np.where(among(parts["sign"], "-"), -1, 1) * (60 * hours + minutes)
-        return np.where(matching(parts["zone"], "."), offsets, np.nan)
+        hours, minutes = (np.nan_to_num(floats(self._parts[name])) for name in ("hours", "minutes"))
+        offsets = np.where(among(self._parts["sign"], "-"), -1, 1) * (60 * hours + minutes)
+        return np.where(matching(self._parts["zone"], "."), offsets, np.nan)
 
 
 def zone_offsets(seconds: Floats, zone: str, *, are_local: bool) -> Floats:
@@ -308,8 +286,3 @@ def _months_in(language: str) -> dict[str, str]:
         for context in ("format", "stand-alone")
         for month, name in get_month_names(width, context, language).items()
     } | {"mrz": "mar", "mär": "mar"}  # As spreadsheets shorten März.
-
-
-def _month(texts: Array) -> Floats:
-    places = pc.index_in(pc.utf8_slice_codeunits(texts, 0, 3), arrow.strings(_MONTHS))
-    return to_numpy(places).astype(np.float64) + 1

@@ -45,23 +45,22 @@ def download(files: Mapping[str, str], hosts: Sequence[str], folder: Path) -> No
     for name, checksum in files.items():
         path = folder / name
         if not path.is_file() or sha256(path.read_bytes()).hexdigest() != checksum:
-            content = _fetch([f"{host}{name}.gz" for host in hosts], checksum, path)
-            with atomic_write(path) as file:
-                file.write(content)
+            _fetch([f"{host}{name}.gz" for host in hosts], checksum, path)
 
 
-def _fetch(urls: Sequence[str], checksum: str, path: Path) -> bytes:
+def _fetch(urls: Sequence[str], checksum: str, path: Path) -> None:
     failures = []
     for url in urls:
         try:
             with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, gzip.open(reply) as stream:
                 content = stream.read(_MAX_BYTES)
+            if sha256(content).hexdigest() == checksum:
+                with atomic_write(path) as file:
+                    file.write(content)
+                return
+            failures.append(f"{url} has the wrong checksum")
         except (OSError, EOFError, HTTPException, zlib.error) as error:
             failures.append(f"{url} gave: {error}")
-            continue
-        if sha256(content).hexdigest() == checksum:
-            return content
-        failures.append(f"{url} has the wrong checksum")
     raise InputError(
         f"{path.name} could not be downloaded into {path.parent}: {'; '.join(failures)}. "
         "Check the connection, or fetch the files another way and give their folder to --data."

@@ -1,7 +1,7 @@
 """What a model remembers of its training table, and what the user may say about one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
@@ -60,10 +60,9 @@ class Field:
     @property
     def zone(self) -> str:
         """As ISO 8601 writes it after a time."""
-        if self.utc_offset is None:
-            return ""
-        hours, minutes = divmod(abs(self.utc_offset), 60)
-        return f"{'-' if self.utc_offset < 0 else '+'}{hours:02}:{minutes:02}"
+        hours, minutes = divmod(abs(self.zone_seconds) // 60, 60)
+        sign = "-" if self.zone_seconds < 0 else "+"
+        return "" if self.utc_offset is None else f"{sign}{hours:02}:{minutes:02}"
 
     @property
     def zone_seconds(self) -> int:
@@ -123,11 +122,11 @@ class Schema:
     @cached_property
     def feature_titles(self) -> tuple[str, ...]:
         """One for each of `n_features`."""
-        titles: list[str] = []
-        for at, field in zip(self.feature_positions, self.features, strict=True):
-            entries = (f"{self.title(at)}[{entry}]" for entry in range(field.size))
-            titles += entries if field.kind is Kind.VECTOR else [self.title(at)]
-        return tuple(titles)
+        return tuple(
+            f"{self.title(at)}[{entry}]" if field.kind is Kind.VECTOR else self.title(at)
+            for at, field in zip(self.feature_positions, self.features, strict=True)
+            for entry in range(field.size)
+        )
 
     @property
     def label_name(self) -> str | None:
@@ -146,11 +145,10 @@ class Schema:
     def title(self, position: int) -> str:
         return self.fields[position].name or f"column {position + 1}"
 
-    def takes_as_it_is(self, X: object) -> bool:
+    def takes_as_it_is(self, X: Any) -> bool:
         """Whether X is a matrix of just the features, all of them plain numbers."""
-        if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"):
-            return False
-        return X.shape[1] == self.n_features and self._is_plain
+        is_matrix = isinstance(X, np.ndarray) and X.shape[1:] == (self.n_features,)
+        return is_matrix and X.dtype.kind in "biuf" and self._is_plain
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -198,9 +196,3 @@ class Overrides:
     @property
     def sets_kinds(self) -> bool:
         return any((self.categorical, self.numeric, self.text, self.date, self.missing))
-
-    @property
-    def names(self) -> set[str]:
-        """The columns that are mentioned by name."""
-        lists = vars(replace(self, missing=())).values()
-        return {column for each in lists for column in each if isinstance(column, str)}

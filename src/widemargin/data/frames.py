@@ -1,19 +1,17 @@
 """Tables in memory: pandas, Polars and Arrow, arrays, nested lists and records."""
 
 import json
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from widemargin.data.arrow import to_arrow, to_numpy
+from widemargin.data.arrow import to_numpy
 from widemargin.data.cells import Cells
 from widemargin.data.fields import Field, Kind, Overrides, Schema
 from widemargin.data.inference import infer_fields
@@ -41,7 +39,7 @@ def infer_table(
     """Read training rows. Without names, every column is a feature, as with `keep_all`."""
     if isinstance(X, Table):
         return X, []
-    raw = _raw_table(X, source)
+    raw = _raw_table(X, source).checked()
     fields = infer_fields(raw, overrides, keep_all=keep_all or not raw.names)
     table, notes = training_table(raw, fields, overrides)
     return table, [*raw.notes, *notes]
@@ -56,7 +54,7 @@ def apply_schema(X: TableLike, schema: Schema, source: str = "X") -> Table:
     record = X[0] if isinstance(X, list) and len(X) == 1 else X
     if isinstance(record, dict) and (table := _plain_record(record, schema)) is not None:
         return table
-    raw = _raw_table(X, source, schema)
+    raw = _raw_table(X, source, schema).checked()
     return read_table(raw, schema, match_columns(raw, schema, Overrides()).features)
 
 
@@ -86,8 +84,7 @@ def records_table(records: Sequence[Mapping[Any, object]], source: str) -> RawTa
 
 def arrow_table(table: pa.Table, source: str) -> RawTable:
     """What pandas says of the columns counts too: its index is not data."""
-    columns = list(map(_arrow_cells, table.schema, table.columns))
-    declared = {}
+    columns, declared = list(map(_arrow_cells, table.schema, table.columns)), {}
     match table.schema.pandas_metadata:
         case {"columns": list(described), "index_columns": list(index)}:
             for each in described:
@@ -103,19 +100,14 @@ def arrow_table(table: pa.Table, source: str) -> RawTable:
 
 def _arrow_cells(field: pa.Field, array: Any) -> Cells:
     """pandas stores a period as its number from 1970. Arrow knows that only once it has pandas."""
-    kind, stated = field.type, field.metadata or {}
-    if getattr(kind, "extension_name", "") == "pandas.period":
-        frequency, array = (
-            kind.freq,
-            pa.chunked_array([c.storage for c in array.chunks], pa.int64()),
-        )
+    stated, frequency = field.metadata or {}, ""
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        frequency, array = field.type.freq, array.combine_chunks().storage
     elif stated.get(b"ARROW:extension:name") == b"pandas.period":
         frequency = json.loads(stated[b"ARROW:extension:metadata"])["freq"]
-    else:
-        return Cells.from_arrow(array)
     name = frequency.lstrip("0123456789").partition("-")[0]
     length, unit = _PERIODS.get(name, (1, name))
-    if unit not in "YMDhms":
+    if unit not in {*"YMDhms"}:
         return Cells.from_arrow(array)
     starts = length * to_numpy(array) - 10 * (name == "W")  # Week 1 began on 29 December 1969.
     dates = starts.astype(f"M8[{unit}]").astype("M8[s]").astype(str).tolist()
@@ -127,36 +119,25 @@ def _plain_record(record: Mapping[str, Any], schema: Schema) -> Table | None:
 
     None unless it has every feature in a form that needs no decision.
     """
-    cells: list[Any] = []
-    for field, codes in zip(schema.features, schema.level_codes, strict=True):
-        if (cell := record.get(field.name, ...)) is ... or field.missing or field.unit == "%":
-            return None
-        if field.kind is Kind.CATEGORY:
-            cell = (
-                -1 if cell is None else codes.get(str(cell)) if type(cell) in (str, int) else None
-            )
-        elif field.kind is Kind.TEXT:
-            cell = tidied(cell) if type(cell) is str else None
-            cell = "" if cell in TEXT_GAPS else cell
-        else:
-            cell = _plain_number(cell, field)
-        if cell is None:
-            return None
-        cells.append(cell)
-    kinds = (_TYPES.get(field.kind, float) for field in schema.features)
-    return Table(schema, tuple(map(np.array, zip(cells), kinds)))
+    cells = [*map(_plain_cell, schema.features, schema.level_codes, repeat(record))]
+    types = (_TYPES.get(field.kind, float) for field in schema.features)
+    return None if None in cells else Table(schema, tuple(map(np.array, zip(cells), types)))
 
 
-def _plain_number(cell: object, field: Field) -> float | None:
-    if field.kind is Kind.NUMBER or field.kind is Kind.FLAG:
-        if isinstance(cell, _NUMBERS) and not abs(cast(float, cell)) > 2**53:  # NaN passes.
-            return float(cell)
-        return math.nan if cell is None else None
-    if field.kind is Kind.DATE and field.utc_offset is None and isinstance(cell, str | datetime):
+def _plain_cell(field: Field, codes: Mapping[str, int], record: Mapping[str, Any]) -> Any:
+    kind, cell = field.kind, record.get(field.name, ...)
+    if field.missing or field.unit == "%":
+        return None
+    if kind is Kind.NUMBER or kind is Kind.FLAG:
+        is_exact = isinstance(cell, _NUMBERS) and not abs(cast(float, cell)) > 2**53  # NaN passes.
+        return float(cell) if is_exact else np.nan if cell is None else None
+    if kind is Kind.CATEGORY:
+        return -1 if cell is None else codes.get(str(cell)) if type(cell) in (str, int) else None
+    if kind is Kind.TEXT and type(cell) is str:
+        return "" if (text := tidied(cell)) in TEXT_GAPS else text
+    if kind is Kind.DATE and field.utc_offset is None and isinstance(cell, str | datetime):
         with suppress(ValueError):
-            if (text := str(cell))[4:8:3] == "--" and not (
-                time := datetime.fromisoformat(text)
-            ).tzinfo:
+            if str(cell)[4:8:3] == "--" and not (time := datetime.fromisoformat(str(cell))).tzinfo:
                 return time.replace(tzinfo=UTC).timestamp() // 1
     return None
 
@@ -166,48 +147,32 @@ def _raw_table(X: TableLike, source: str, schema: Schema | None = None) -> RawTa
         records = [X] if isinstance(X, Mapping) else X
         if not all(isinstance(record, Mapping) for record in records):
             raise InputError(f"{source} has a row that is no dictionary. Give every row as one.")
-        return records_table(records, source).checked()
+        return records_table(records, source)
     if not is_frame(X):
-        return RawTable(source, list(_array_columns(_as_array(X, source), schema)), None).checked()
-    if not hasattr(X, "iloc"):
-        if not hasattr(X, "__arrow_c_stream__"):
-            raise InputError(
-                f"{source} is a {type(X).__name__}, which cannot be read as it is. Give a pandas, "
-                "Polars or Arrow table that is in memory."
-            )
-        if hasattr(X, "with_columns"):  # Arrow has no type for Polars' widest integers.
-            X = X.cast({name: str for name, kind in X.schema.items() if "Int128" in str(kind)})
-        return arrow_table(pa.table(X), source).checked()
-    # pandas numbers the columns that have no names.
-    if set(X.columns) == set(range(X.shape[1])):
-        columns = [Cells.from_values(X[at]) for at in range(X.shape[1])]
-        return RawTable(source, columns, None).checked()
-    columns = [Cells.from_values(series) for _, series in X.items()]
-    return RawTable(source, columns, [str(name) for name in X.columns]).checked()
+        return RawTable(source, _array_columns(X, source, schema), None)
+    if hasattr(X, "iloc"):
+        if set(X.columns) == set(range(X.shape[1])):  # pandas numbers columns that have no names.
+            return RawTable(source, [Cells.from_values(X[at]) for at in range(X.shape[1])], None)
+        columns = [Cells.from_values(series) for _, series in X.items()]
+        return RawTable(source, columns, [str(name) for name in X.columns])
+    if not hasattr(X, "__arrow_c_stream__"):
+        remedy = "Give a pandas, Polars or Arrow table that is in memory."
+        raise InputError(f"{source} is a {type(X).__name__}, which cannot be read. {remedy}")
+    if hasattr(X, "with_columns"):  # Arrow has no type for Polars' widest integers.
+        X = X.cast({name: str for name, kind in X.schema.items() if "Int128" in str(kind)})
+    return arrow_table(pa.table(X), source)
 
 
-def _as_array(X: TableLike, source: str) -> NDArray[Any]:
-    array = np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)
-    if is_list_of_texts(array):
-        return array[:, None]
-    if array.ndim != 2:
-        raise InputError(
-            f"{source} is not a table: it has the shape {array.shape}. Give one row for each "
-            "sample, and one column for each feature."
-        )
-    return array
-
-
-def _array_columns(array: NDArray[Any], schema: Schema | None) -> Iterator[Cells]:
+def _array_columns(X: TableLike, source: str, schema: Schema | None) -> list[Cells]:
     """An array holds a vector as a run of columns."""
+    array = np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)
+    if (array := array[:, None] if is_list_of_texts(array) else array).ndim != 2:
+        remedy = "Give one row for each sample, and one column for each feature."
+        raise InputError(f"{source} is not a table: it has the shape {array.shape}. {remedy}")
     if schema is None or array.shape[1] != schema.n_features:
-        yield from map(Cells.from_values, array.T)
-        return
-    start = 0
-    for field in schema.features:
-        block = array[:, start : (start := start + field.size)]
-        if field.kind is Kind.VECTOR:
-            values = to_arrow(block.astype(np.float64).ravel())
-            yield Cells(pa.FixedSizeListArray.from_arrays(values, field.size), Kind.VECTOR)
-        else:
-            yield Cells.from_values(block[:, 0])
+        return list(map(Cells.from_values, array.T))
+    blocks = np.hsplit(array, np.cumsum([field.size for field in schema.features])[:-1])
+    return [
+        Cells.from_values(list(block.astype(float)) if field.kind is Kind.VECTOR else block[:, 0])
+        for field, block in zip(schema.features, blocks, strict=True)
+    ]

@@ -1,12 +1,12 @@
 """The kind of each column of a training table."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
-from widemargin.data.arrow import Floats, matching, to_arrow
+from widemargin.data.arrow import Array, Floats, matching, to_arrow
 from widemargin.data.cells import Cells
 from widemargin.data.dates import ORDERS, SPREADSHEET_DAYS
 from widemargin.data.fields import Field, Kind, Overrides
@@ -26,8 +26,9 @@ _NUMBERED = "#|code|key|no|nr|nbr|num|number"
 _SUBJECT_NAME = re.compile(rf"(.* )?({_SUBJECT}) ?(id|name|{_NUMBERED})|{_SUBJECT}")
 _SERIAL_NAME = re.compile(
     rf"(.* )?({_NUMBERED}|idx|index|line|obs|record|row(names?|num|number)?|sample|seq|serial|"
-    r"s ?no?)"
+    rf"s ?no?)|{_SUBJECT_NAME.pattern}"
 )
+"""Its last word says what a column holds: `patient_no` is an id, `patient_income` is none."""
 _SERIAL_CODE = r"^[A-Za-z]{1,8}[-_ ]?\d{2,}$"
 _DATE_NAME = re.compile(r"(?i)\b(date|datetime|(?P<stamp>timestamp))\b")
 _FARTHEST_DATE = 5e9
@@ -36,6 +37,13 @@ _TEXT_NAME = re.compile(
     r"(?i)\b(comment|description|headline|message|note|query|review|summary|text|title)s?\b"
 )
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+_NAMES = {
+    Kind.CATEGORY: "categorical",
+    Kind.NUMBER: "numeric",
+    Kind.TEXT: "text",
+    Kind.DATE: "date",
+}
 
 # All empirical. An id may repeat a little, as when a patient is seen twice.
 _FEW = 20
@@ -51,24 +59,24 @@ def infer_fields(
     raw: RawTable, overrides: Overrides, labels: Collection[int] = (), *, keep_all: bool = False
 ) -> list[Field]:
     """Each column's name and kind. Unless `keep_all`, ids and empty columns are no features."""
-    chosen = _chosen_fields(raw, overrides)
-    fields = [
-        chosen.get(at) or Field(raw.name(at), kind_of(cells), missing=overrides.missing)
-        for at, cells in enumerate(c.with_missing(overrides.missing) for c in raw.columns)
-    ]
-    free = [at for at in range(len(fields)) if at not in chosen and at not in labels]
+    raw = replace(raw, columns=[cells.with_missing(overrides.missing) for cells in raw.columns])
+    chosen, fields = _chosen_fields(raw, overrides), []
+    kinds = {at: kind_of(cells) for at, cells in enumerate(raw.columns) if at not in chosen}
+    free = [at for at in kinds if at not in labels]
     if keep_all:
         instead = {Kind.ID: Kind.CATEGORY, Kind.IGNORED: Kind.NUMBER}
-        kinds = {at: instead.get(fields[at].kind, fields[at].kind) for at in free}
-    else:
-        kinds = dict.fromkeys(_ids(raw, [at for at in free if fields[at].kind.is_used]), Kind.ID)
-    kinds |= {at: Kind.DATE for at in free if _is_dated_number(raw, at, fields[at])}
-    for at, kind in kinds.items():
-        fields[at] = replace(fields[at], kind=kind)
-    for at, field in enumerate(fields):
+        kinds |= {at: instead.get(kinds[at], kinds[at]) for at in free}
+    dated = [at for at in free if kinds[at] is Kind.NUMBER and _is_dated_number(raw, at)]
+    if not keep_all:
+        used = [at for at in free if kinds[at].is_used]
+        first = [at for at in used[:1] if len(used) > 1 and is_serial(raw, at)]
+        kinds |= dict.fromkeys([at for at in used if _is_id(raw, at)] or first, Kind.ID)
+    kinds |= dict.fromkeys(dated, Kind.DATE)
+    for at in range(len(raw.columns)):
+        field = chosen.get(at) or Field(raw.name(at), kinds[at], missing=overrides.missing)
         may_be = field.kind is Kind.CATEGORY or (field.kind is Kind.NUMBER and at not in chosen)
-        if may_be and at not in labels and _is_repeated_id(raw, at, field):
-            fields[at] = replace(field, kind=Kind.CATEGORY, is_id=True)
+        is_id = may_be and at not in labels and _is_repeated_id(raw, at, field.kind)
+        fields.append(replace(field, kind=Kind.CATEGORY, is_id=True) if is_id else field)
     return fields
 
 
@@ -84,13 +92,13 @@ def kind_of(cells: Cells) -> Kind:
     if all(not c.counts[~c.among([TRUE[0], FALSE[0]])].any() for c in (sample, cells)):
         return Kind.FLAG
     if sample.counts[matching(sample.distinct, r"\d")].sum() >= sample.counts.sum() / 2:
-        are_numbers = _is_mostly(sample, sample.numerals.values())
+        are_numbers = _is_mostly(sample, sample.numerals.values)
         if are_numbers and sample.numerals.unit not in ("Q2", "Q3") and not _are_references(cells):
             return Kind.CATEGORY if _zeros_matter(cells) else Kind.NUMBER
         seconds = sample.dates.seconds((*sample.dates.orders, *ORDERS)[0])
         if _is_mostly(sample, seconds) and not _is_series(sample, r"^\D+\d\d$"):
             return Kind.DATE
-    n_filled, n_distinct = sample.counts.sum(), np.count_nonzero(sample.counts)
+    n_filled, n_distinct = sample.counts.sum(), len(sample.filled)
     if n_distinct < _FEW:
         return Kind.CATEGORY
     words = _mean_words(sample)
@@ -121,125 +129,106 @@ def could_be_id(cells: Cells) -> bool:
 
 def counts_rows(cells: Cells) -> bool:
     numbers = cells.numbers
-    if numbers is None or len(numbers) < _FEW or float(numbers[1]) - float(numbers[0]) != 1:
+    if numbers is None or len(numbers) < _FEW:
         return False
-    return bool(np.all(np.diff(numbers.astype(np.float64)) == 1))
+    return all((np.diff(part.astype(np.float64)) == 1).all() for part in (numbers[:2], numbers))
 
 
 def is_serial(raw: RawTable, at: int) -> bool:
     """Whether a first column holds names, row numbers or long codes."""
-    cells = raw.columns[at]
-    if len(cells) < _FEW:
+    name, cells = _in_words(raw.name(at)), raw.columns[at]
+    if len(cells) < _FEW or cells.numbers is None:
+        return not _TEXT_NAME.search(name) and _holds_names(cells)
+    if raw.names and not _SERIAL_NAME.fullmatch(name):
         return False
-    if cells.numbers is None:
-        is_text = _TEXT_NAME.search(_in_words(raw.name(at)))
-        return not is_text and could_be_id(cells) and _mean_words(cells.sample) <= _NAME_WORDS
-    if raw.names and not _has_serial_name(raw, at):
-        return False
-    are_codes = cells.numbers.min() >= _SMALLEST_CODE
-    are_numbered = bool(raw.names) and np.ptp(cells.numbers) < 2 * len(cells)
-    return counts_rows(cells) or (bool(are_codes or are_numbered) and could_be_id(cells))
+    are_numbered = raw.names and np.ptp(cells.numbers) < 2 * len(cells)
+    could_be = are_numbered or cells.numbers.min() >= _SMALLEST_CODE
+    return counts_rows(cells) or bool(could_be and could_be_id(cells))
 
 
-def _has_serial_name(raw: RawTable, at: int) -> bool:
-    """Its last word says what a column holds: `patient_no` is an id, `patient_income` is none."""
-    name = _in_words(raw.name(at))
-    return bool(_SERIAL_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name))
+def _holds_names(cells: Cells) -> bool:
+    return len(cells) >= _FEW and could_be_id(cells) and _mean_words(cells.sample) <= _NAME_WORDS
 
 
 def _in_words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-def _ids(raw: RawTable, columns: Sequence[int]) -> list[int]:
-    """Those whose names or positions show that they have a value for each row."""
-
-    def is_id(at: int) -> bool:
-        name, cells = raw.name(at), raw.columns[at]
-        if is_named_id(raw, at):
-            return cells.declared is Kind.ID or not _is_repeated_id(raw, at, Field(name))
-        if len(cells) >= _FEW and _SUBJECT_NAME.fullmatch(_in_words(name)):
-            return could_be_id(cells) and _mean_words(cells.sample) <= _NAME_WORDS
-        return counts_rows(cells) and _has_serial_name(raw, at)
-
-    first = [at for at in columns[:1] if len(columns) > 1 and is_serial(raw, at)]
-    return [at for at in columns if is_id(at)] or first
+def _is_id(raw: RawTable, at: int) -> bool:
+    """Whether a column's name shows that it has a value for each row, and its values agree."""
+    name, cells = _in_words(raw.name(at)), raw.columns[at]
+    if is_named_id(raw, at):
+        return cells.declared is Kind.ID or not _is_repeated_id(raw, at, Kind.NUMBER)
+    if _SUBJECT_NAME.fullmatch(name):
+        return _holds_names(cells)
+    return counts_rows(cells) and bool(_SERIAL_NAME.fullmatch(name))
 
 
-def _is_repeated_id(raw: RawTable, at: int, field: Field) -> bool:
+def _is_repeated_id(raw: RawTable, at: int, kind: Kind) -> bool:
     """Whether a column says who or what a row is about, and names the same again and again."""
-    name, cells = _in_words(field.name), raw.columns[at].with_missing(field.missing)
+    name, cells, are_words = _in_words(raw.name(at)), raw.columns[at], kind is Kind.CATEGORY
     is_named = _ID_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name)
-    if not (is_named or field.kind is Kind.CATEGORY):
-        return False
-    codes = cells.distinct.filter(to_arrow(cells.counts > 0))
-    if len(codes) < _FEWEST_GROUPS or _hardly_repeats(cells):
+    if not (is_named or are_words) or len(cells.filled) < _FEWEST_GROUPS or _hardly_repeats(cells):
         return False
     if is_named:
-        return field.kind is Kind.CATEGORY or not matching(codes, r"^-|\.\d*[1-9]").any()
+        return are_words or not matching(cells.filled, r"^-|\.\d*[1-9]").any()
     # Without noughts in front, a few codes could as well be levels.
-    are_many = len(codes) >= (_FEW / 2 if matching(codes, r"\D0").any() else _FEW)
-    return are_many and _is_series(cells, _SERIAL_CODE)
+    fewest = _FEW / 2 if matching(cells.filled, r"\D0").any() else _FEW
+    return len(cells.filled) >= fewest and _is_series(cells, _SERIAL_CODE)
 
 
 def _is_series(cells: Cells, shape: str) -> bool:
     """Whether cells of this shape differ only in the number at their end, as P01 and P02 do."""
-    codes = cells.distinct.filter(to_arrow(cells.counts > 0))
-    if len(codes) < _FEWEST_GROUPS or not matching(codes, shape).all():
-        return False
-    return len({code.rstrip("0123456789") for code in codes.to_pylist()}) == 1
+    have_shape = len(cells.filled) >= _FEWEST_GROUPS and matching(cells.filled, shape).all()
+    return bool(have_shape) and len({c.rstrip("0123456789") for c in cells.filled.to_pylist()}) == 1
 
 
 def _are_references(cells: Cells) -> bool:
     """Whether whole numbers stand among codes of letters and digits, as 5363 and C5364 do."""
     if cells.sample.numerals.unit or cells.sample.numerals.decimal:
         return False
-    if (strays := np.isnan(cells.numerals.values()) & (cells.counts > 0)).sum() < _FEWEST_GROUPS:
-        return False
-    return bool(matching(cells.distinct, r"[A-Za-z].*\d|\d{3}.*[A-Z]")[strays].mean() > 0.5)
+    are_codes = matching(_strays(cells), r"[A-Za-z].*\d|\d{3}.*[A-Z]")
+    return len(are_codes) >= _FEWEST_GROUPS and bool(are_codes.mean() > 0.5)
+
+
+def _strays(cells: Cells) -> Array:
+    """The distinct cells that are neither numbers, truth values nor gaps."""
+    are_words = np.isnan(cells.numerals.values) & (cells.counts > 0)
+    return cells.distinct.filter(to_arrow(are_words & ~cells.among(TRUE + FALSE)))
 
 
 def _zeros_matter(cells: Cells) -> bool:
     """Whether there are codes such as 01 and 001, which as numbers would be one."""
-    if not cells.is_text or "." in str(cells.array[0]):
+    if not cells.is_text or "." in str(cells.array[0]) or not cells.sample.contains(r"^0\d+$"):
         return False
-    if not matching(cells.sample.array, r"^0\d+$").any():
-        return False
-    codes = cells.distinct.filter(to_arrow(cells.counts > 0)).to_pylist()
+    codes = cells.filled.to_pylist()
     return all(map(str.isdecimal, codes)) and len({code.lstrip("0") for code in codes}) < len(codes)
 
 
-def _is_dated_number(raw: RawTable, at: int, field: Field) -> bool:
+def _is_dated_number(raw: RawTable, at: int) -> bool:
     """Whether numbers are named as dates, and all are dates: 20240301, 45352 or 1709251200."""
-    name = _DATE_NAME.search(_in_words(field.name))
-    if not name or field.kind is not Kind.NUMBER:
-        return False
-    cells = raw.columns[at].with_missing(field.missing)
+    name, cells = _DATE_NAME.search(_in_words(raw.name(at))), raw.columns[at]
     # A timestamp as small as a spreadsheet's days counts from some other start.
-    if name["stamp"] and cells.dates.count is SPREADSHEET_DAYS:
+    if not name or (name["stamp"] and cells.dates.count is SPREADSHEET_DAYS):
         return False
     return bool((np.abs(cells.dates.seconds()[cells.counts > 0]) < _FARTHEST_DATE).all())
 
 
 def _chosen_fields(raw: RawTable, overrides: Overrides) -> dict[int, Field]:
     chosen: dict[int, Field] = {}
-    for option, kind, columns in (
-        ("--categorical", Kind.CATEGORY, overrides.categorical),
-        ("--numeric", Kind.NUMBER, overrides.numeric),
-        ("--text", Kind.TEXT, overrides.text),
-        ("--date", Kind.DATE, overrides.date),
-    ):
-        for column in raw.split(columns):
+    for kind in (Kind.CATEGORY, Kind.NUMBER, Kind.TEXT, Kind.DATE):
+        option = {Kind.CATEGORY: "categorical", Kind.NUMBER: "numeric"}.get(kind, kind)
+        for column in raw.split(getattr(overrides, option)):
             name, _, order = str(column).rpartition(":")
             has_order = kind is Kind.DATE and order in ORDERS
-            (at,) = raw.require([name if has_order else column], option)
+            (at,) = raw.require([name if has_order else column], f"--{option}")
             if at in chosen and chosen[at].kind is not kind:
-                raise InputError(
-                    f"{raw.source}: {raw.title(at)} is given two kinds. Take it out of {option}."
-                )
-            missing = overrides.missing
-            if kind is Kind.NUMBER:
-                missing += _stray_words(raw.columns[at].with_missing(missing))
+                fault = f"{raw.title(at)} is given two kinds. Take it out of --{option}."
+                raise InputError(f"{raw.source}: {fault}")
+            missing, cells = overrides.missing, raw.columns[at]
+            # In a column that the user calls numeric, words are gaps, unless it has no number.
+            if kind is Kind.NUMBER and not np.isnan(cells.numerals.values).all():
+                missing += tuple(_strays(cells).to_pylist())
             chosen[at] = Field(raw.name(at), kind, date_order=order * has_order, missing=missing)
     return chosen | {at: Field(raw.name(at), Kind.IGNORED) for at in left_out(raw, overrides)}
 
@@ -248,13 +237,6 @@ def left_out(raw: RawTable, overrides: Overrides) -> dict[int, str]:
     """The columns that the user makes no features, each with the option that does so."""
     options = {f"--{name}": getattr(overrides, name) for name in ("ignore", "groups", "weights")}
     return {at: option for option, given in options.items() for at in raw.require(given, option)}
-
-
-def _stray_words(cells: Cells) -> tuple[str, ...]:
-    """In a column that the user calls numeric, these are gaps. None if it has no number."""
-    values = cells.numerals.values()
-    words = np.flatnonzero(np.isnan(values) & (cells.counts > 0) & ~cells.among(TRUE + FALSE))
-    return () if np.isnan(values).all() else tuple(cells.distinct.take(words).to_pylist())
 
 
 def _is_mostly(cells: Cells, values: Floats) -> bool:

@@ -70,7 +70,7 @@ def read_labels(
             marks -= {"NA"} - {*field.missing}  # A country or a continent.
         is_gap = cells.counts == 0 if are_numbers else among(cells.distinct, marks)
         filled = np.flatnonzero(~is_gap)
-        texts = cells.written.take(to_arrow(filled)).to_pylist()
+        texts = cells.encoded.dictionary.take(to_arrow(filled)).to_pylist()
         values, more = parse_labels(
             texts, lambda each: raw.place(cells.first_row(filled[each]), at), options.text_labels
         )
@@ -102,7 +102,7 @@ def coded_gaps(labels: NDArray[Any], missing: Iterable[object] = ()) -> tuple[Ma
         marks = [str(mark) for mark in missing]
         return np.isin(labels.astype(str), marks) if marks else np.zeros(len(labels), bool), []
     gaps, notes = are_codes(labels, missing), []
-    while (code := gap_code(known := labels[~gaps])) is not None:
+    while len(known := labels[~gaps] if gaps.any() else labels) and (code := gap_code(known)):
         found, is_quantity = are_codes(labels, [code]), len(np.unique(known)) > _FEW
         # 999 may be the highest price, and -100 a total loss.
         stands_out = is_quantity and abs(code) > 3 * np.abs(labels[~(gaps | found)]).max()

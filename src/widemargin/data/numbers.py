@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from widemargin.data.words import NUMBER
 
 OTHER_MARK = {".": ",", ",": "."}
 
-_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR|Rs\.?"
 _LETTER = r"[A-Za-z$\x{80}-\x{10FFFF}]"
 """Or a sign such as ° or €. The exact class of letters takes 20 ms to compile."""
@@ -41,25 +40,19 @@ _DURATIONS = (
 )
 """2h 50m or PT2H50M, and 1:02:03 or 46:04."""
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
-_SPACES = r" '\x{2019}"
+_SHAPES = {
+    ".": r"^(\d*|[1-9]\d{0,2}([, '\x{2019}]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$",
+    ",": r"^(\d*|[1-9]\d{0,2}([. '\x{2019}]\d{3})+)(,\d*)?$",
+}
+"""For each decimal mark: groups of three, or of two as in India, and then the decimals."""
 _FEWEST_OTHERS = 10
 _BARE_SHARE = 0.05
 """Empirical. With more bare numbers than this, the letters in 1, 1a, 2, 2a are no unit."""
 
 
-def _pattern(decimal: str) -> str:
-    """Groups of three, or of two as in India, and then the decimals."""
-    mark = f"[{OTHER_MARK[decimal]}{_SPACES}]"
-    indian = r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else ""
-    grouped = rf"[1-9]\d{{0,2}}({mark}\d{{3}})+{indian}"
-    return rf"^(\d*|{grouped})([{decimal}]\d*)?$"
-
-
-def gap_code(values: NDArray[Any]) -> float | None:
+def gap_code(values: NDArray[Any], span: tuple[float, float] | None = None) -> float | None:
     """An extreme that stands for "not known": -200 or 9999, well away from every other value."""
-    if not len(values) or (values.dtype == np.uint8 and values.max() != 99):
-        return None
-    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+    for extreme in np.array(span or (np.fmin.reduce(values), np.fmax.reduce(values)), values.dtype):
         code = float(str(extreme))  # As it is written, even if it is a float32.
         is_negative = code <= -9 and (code.is_integer() or is_nines(code))
         if not (is_negative or is_nines(code)):
@@ -100,9 +93,8 @@ class Numerals:
 
     def __init__(self, texts: Array, counts: NDArray[np.intp]) -> None:
         self._texts, self._counts = texts, counts
-        self._values = cache(self._parsed)
         # Most columns that get here are plain numbers and gaps, which need no taking apart.
-        self._plain = matching(texts, _PLAIN)
+        self._plain = matching(texts, f"^{NUMBER.pattern}$")
         self._is_plain = not counts[~self._plain].any()
 
     @cached_property
@@ -113,9 +105,7 @@ class Numerals:
 
     @cached_property
     def _digits(self) -> Array:
-        if self._is_plain:
-            return pc.utf8_ltrim(self._texts, "+-")
-        return self._parts["digits"]
+        return pc.utf8_ltrim(self._texts, "+-") if self._is_plain else self._parts["digits"]
 
     @cached_property
     def _units(self) -> Array:
@@ -124,7 +114,7 @@ class Numerals:
     @cached_property
     def _fits(self) -> dict[str, Mask]:
         """For each decimal mark, the texts that are numbers under it."""
-        fits = {mark: matching(self._digits, _pattern(mark)) for mark in OTHER_MARK}
+        fits = {mark: matching(self._digits, shape) for mark, shape in _SHAPES.items()}
         return fits | {".": self._plain} if self._is_plain else fits
 
     @cached_property
@@ -144,10 +134,8 @@ class Numerals:
         """Whether K, M and B multiply. They do not in 300 K, in 2.5 m, or in flat 2B."""
         sure = rf"^\W*({_CURRENCY}).*\d ?([kKmMBT]|[mb]n)\)?$|\d[kK]$|\.\d+([MB]|bn)$"
         suffixes = set() if self._is_plain else {*pc.unique(self._parts["suffix"]).to_pylist()}
-        if not suffixes & MULTIPLIERS.keys():
-            return False
         is_series = {"K", "M"} <= suffixes <= {*MULTIPLIERS, "", None}
-        return is_series or bool(matching(self._texts, sure).any())
+        return is_series or bool(suffixes & {*MULTIPLIERS} and matching(self._texts, sure).any())
 
     @cached_property
     def _are_elapsed(self) -> bool:
@@ -167,10 +155,9 @@ class Numerals:
 
     def _commonest(self, units: Array) -> str:
         dressed = self._counts * (matching(units, ".") & (self._fits["."] | self._fits[","]))
-        if not dressed.any():
-            return ""
-        units = units.dictionary_encode(null_encoding="encode")
-        return str(units.dictionary[np.bincount(arrow.to_numpy(units.indices), dressed).argmax()])
+        levels = units.dictionary_encode(null_encoding="encode")
+        counts = np.bincount(arrow.to_numpy(levels.indices), dressed)
+        return str(levels.dictionary[counts.argmax()]) if dressed.any() else ""
 
     @cached_property
     def unit(self) -> str:
@@ -186,35 +173,32 @@ class Numerals:
         n_dressed = self._counts[matching(self._units, ".")].sum()
         return unit if not re.search(r"\w", unit) or n_bare <= _BARE_SHARE * n_dressed else ""
 
-    def values(
-        self, decimal: str = "", unit: str | None = None, *, multiply: bool = False
-    ) -> Floats:
-        """NaN for a text that is no number in this spelling, which by default is their own.
+    @cached_property
+    def values(self) -> Floats:
+        """In their own spelling."""
+        return self.parsed(self.decimal or ".", self.unit)
 
-        The unit may be left off. With `multiply`, even a lone 2M is two million.
+    def parsed(self, decimal: str, unit: str, *, multiply: bool = False) -> Floats:
+        """NaN for a text that is no number in this spelling. The unit may be left off.
+
+        With `multiply`, even a lone 2M is two million.
         """
-        unit = self.unit if unit is None else unit
-        return self._values(decimal or self.decimal or ".", unit, multiply).copy()
-
-    def _parsed(self, decimal: str, unit: str, multiply: bool) -> Floats:
         if self._is_plain and decimal == ".":
             return floats(self._texts, self._plain)
         parts = self._parts
         signs = joined(parts["outer"], parts["inner"], parts["last"])
         negative = among(signs, ["-", "\u2212", "()"])
-        valid = negative | among(signs, ["", "+"])
-        valid &= matching(parts["digits"], _pattern(decimal))
+        valid = (negative | among(signs, ["", "+"])) & matching(parts["digits"], _SHAPES[decimal])
         digits = pc.replace_substring_regex(parts["digits"], rf"[^\d{decimal}]", "")
         values = floats(joined(pc.replace_substring(digits, ",", "."), parts["exponent"]), valid)
 
         factors = np.where(among(self._units, ["", unit]), 1.0, np.nan)
         if (others := np.isnan(factors) & (self._counts > 0)).any():
-            if not np.isnan(length := _durations(arrow.strings([f"1{unit}"]))[0]) and unit != "M":
+            length = _durations(one := arrow.strings([f"1{unit}"]))[0]
+            if not np.isnan(length) and unit != "M":
                 values[others], factors[others] = _durations(self._texts)[others] / length, 1
                 negative &= ~others
-            elif (multiply or self._has_multipliers) and matching(
-                arrow.strings([unit]), f"^({_CURRENCY}|)$"
-            )[0]:
+            elif (multiply or self._has_multipliers) and matching(one, f"^1({_CURRENCY}|)$")[0]:
                 for suffix, factor in MULTIPLIERS.items():
                     factors[others & among(self._units, [suffix, unit + suffix])] = factor
         return np.where(negative, -values, values) * factors

@@ -8,6 +8,7 @@ another program may have saved them, and the field's settles what they leave ope
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,31 +21,29 @@ from widemargin.data.numbers import MULTIPLIERS, OTHER_MARK, are_codes
 from widemargin.data.phrases import quoted
 from widemargin.data.raw import RawTable
 from widemargin.data.table import Column, Table, narrowed
-from widemargin.data.words import FALSE, TEXT_GAPS, TRUE, tidied
+from widemargin.data.words import FALSE, TEXT_GAPS, TRUE
 from widemargin.errors import InputError
 
-_DECIMAL_POINT = re.compile(r"\.(?!\d{3}$)|\b0\.|\d{4}\.")
+_DECIMAL_POINT = re.compile(r"\.(?!\d{3}(?: |$))|\b0\.|\d{4}\.")
 _PAST = re.compile(r"(?i)birth|born|\bdob\b|geburt|naissance|nacimiento|nascimento")
 _YEAR = 365.2425 * 86_400
 _MOST_FAULTS = 10
 _FEW = 5
+_CORRECT_IT = "Correct it, or empty the cell if the value is not known."
 
 
 def read_table(raw: RawTable, schema: Schema, positions: Sequence[int] | None = None) -> Table:
     """Read a schema's features, which a later table has at `positions`."""
     fields, columns, faults = list(schema.fields), [], []
-    for own, at in zip(
-        schema.feature_positions, positions or schema.feature_positions, strict=True
-    ):
+    own_positions, is_training = schema.feature_positions, positions is None
+    for own, at in zip(own_positions, positions or own_positions, strict=True):
         try:
-            fields[own], column = ColumnReader(raw, at, fields[own], positions is None).read()
+            fields[own], column = ColumnReader(raw, at, fields[own], is_training).read()
+            columns.append(column)
         except InputError as fault:
             faults.append(str(fault))
-            if len(faults) == _MOST_FAULTS:
-                faults.append("The columns after that one are not checked.")
-                break
-        else:
-            columns.append(column)
+        if len(faults) == _MOST_FAULTS:
+            raise InputError("\n".join([*faults, "The columns after that one are not checked."]))
     if faults:
         raise InputError("\n".join(faults))
     return Table(replace(schema, fields=tuple(fields)), tuple(columns))
@@ -61,24 +60,17 @@ class ColumnReader:
         is_vector = self.cells.declared is Kind.VECTOR
         if is_vector != (self.field.kind is Kind.VECTOR) or self.cells.declared is Kind.IGNORED:
             raise self._fault(0, f"its type cannot be read as a {self.field.kind}. Convert it.")
-        match self.field.kind:
-            case Kind.CATEGORY:
-                return self._categories()
-            case Kind.DATE:
-                return self._with_span(*self._dates())
-            case Kind.TEXT:
-                texts = ["" if self._is_gap(text) else text for text in self._texts()]
-                return self.field, np.array(texts, object)[self.cells.codes]
-            case Kind.VECTOR:
-                return self._vectors()
-            case _:
-                return self._with_span(*self._numbers())
-
-    def _with_span(self, field: Field, column: Column) -> tuple[Field, Column]:
-        if not self.is_training or field.kind is Kind.FLAG:
-            return field, column
-        low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
-        return replace(field, span=(low, high) if low <= high else None), column
+        if self.field.kind in (Kind.CATEGORY, Kind.TEXT):
+            return self._words()
+        read = {Kind.DATE: self._dates, Kind.VECTOR: self._vectors}.get(self.field.kind)
+        field, column = (read or self._numbers)()
+        low, high = float(np.fmin.reduce(column, None)), float(np.fmax.reduce(column, None))
+        if np.isinf([low, high]).any():
+            row = np.argwhere(np.isinf(column))[0, 0]
+            raise self._fault(row, f"infinity is not a finite number. {_CORRECT_IT}")
+        if self.is_training and field.kind in (Kind.NUMBER, Kind.DATE):
+            field = replace(field, span=(low, high) if low <= high else None)
+        return field, column if read else narrowed(column)
 
     def _numbers(self) -> tuple[Field, Column]:
         cells, field = self.cells, self.field
@@ -87,7 +79,7 @@ class ColumnReader:
             # Where training had bare numbers, the M in 2M is no unit.
             multiply = bool(field.span) and cells.numerals.unit in MULTIPLIERS.keys() - {"m"}
             unit = field.unit or ("" if multiply else cells.numerals.unit)
-            distinct = cells.numerals.values(decimal or ".", unit, multiply=multiply)
+            distinct = cells.numerals.parsed(decimal or ".", unit, multiply=multiply)
             truths = slice(None if field.kind is Kind.FLAG else 1)
             distinct[cells.among(TRUE[truths])], distinct[cells.among(FALSE[truths])] = 1, 0
             values = self._spread(distinct, f"a finite number{f' in {unit}' * bool(unit)}")
@@ -101,7 +93,7 @@ class ColumnReader:
             values = np.where(gaps, np.nan, values)
         if self.field.span and self.raw.names and (field.unit == "%") != (self.field.unit == "%"):
             values = self._on_training_scale(values.astype(np.float64), *self.field.span)
-        return field, narrowed(self._finite(values))
+        return field, values
 
     def _on_training_scale(self, values: Floats, low: float, high: float) -> Floats:
         """Only one of two tables has the sign %. The other's 45% is 45 or 0.45: whichever fits."""
@@ -113,48 +105,37 @@ class ColumnReader:
         # A few small values could as well be what they are among many.
         could_be_small = (are_bare or largest < 10) and small[told].min() >= low - abs(low) * 0.75
         if could_be_small and len(np.unique(values[told])) < _FEW:
-            raise self._fault(
-                int(told[0]),
-                f"could be {small[told[0]]:g} or {large[told[0]]:g} on the scale of training. "
-                f"Write it as training did, with{'' if are_bare else 'out'} the sign %.",
-            )
+            both = f"could be {small[told[0]]:g} or {large[told[0]]:g} on the scale of training"
+            remedy = f"Write it as training did, with{'' if are_bare else 'out'} the sign %."
+            raise self._fault(told[0], f"{both}. {remedy}")
         return large
 
     def _may_have_thousands(self) -> bool:
         """Whether the points in what look like plain numbers need a closer look."""
-        if self.raw.usual_point:
-            return False
-        first_cells = (str(cell) for cell in self.cells.array[:8].to_pylist())
-        return not any(map(_DECIMAL_POINT.search, first_cells)) and self.cells.contains("[.]")
+        firsts = " ".join(map(str, self.cells.array[:8].to_pylist()))
+        is_open = not (self.raw.usual_point or _DECIMAL_POINT.search(firsts))
+        return is_open and self.cells.contains("[.]")
 
     def _likely_decimal(self) -> str:
         """The decimal mark of a column that has no marks, or only such as in 1,234."""
         raw, field = self.raw, self.field
-        for mark in OTHER_MARK:
-            if (example := self.cells.numerals.first_with(mark)) is None:
-                continue
-            if mark == "." and raw.usual_point:
-                return "."
-            if raw.decimal:
-                return raw.decimal
-            if mark in (field.decimal, field.thousands):
-                return field.decimal
-            if raw.usual_point or (mark == "." and field.decimal != ","):
-                return "."
-            raise self._fault(
-                self.cells.first_row(example),
-                f"the {mark!r} in {quoted(self.cells.distinct[example].as_py())} could mark "
-                "decimals or thousands. Save the table with decimal points and no thousands "
-                "separators.",
-            )
-        return ""
+        mark = next((m for m in ".," if self.cells.numerals.first_with(m) is not None), "")
+        if not mark or (mark == "." and raw.usual_point):
+            return mark
+        if raw.decimal or mark in (field.decimal, field.thousands):
+            return raw.decimal or field.decimal
+        if raw.usual_point or (mark == "." and field.decimal != ","):
+            return "."
+        raise self._cell_fault(
+            self.cells.numerals.first_with(mark),
+            f"has a {mark!r} that could mark decimals or thousands. Save the table with decimal "
+            "points and no thousands separators.",
+        )
 
     def _vectors(self) -> tuple[Field, Column]:
-        vectors = self.cells.vectors
-        size = vectors.shape[1]
-        if size != self.field.size and not self.is_training:
+        if (size := self.cells.vectors.shape[1]) != self.field.size and not self.is_training:
             raise self._fault(0, f"has {size:,} numbers. Give lists of {self.field.size:,}.")
-        return replace(self.field, size=size), self._finite(vectors)
+        return replace(self.field, size=size), self.cells.vectors
 
     def _dates(self) -> tuple[Field, Column]:
         cells, field, dates = self.cells, self.field, self.cells.dates
@@ -185,65 +166,47 @@ class ColumnReader:
 
     def _date_order(self) -> str:
         dates, known = self.cells.dates, self.field.date_order
-        is_told = (
-            self.is_training or known in dates.orders or (known == "ymd" and dates.allows(known))
-        )
-        if not dates.orders or (known and is_told):
+        fits = known in dates.orders or (known == "ymd" and dates.allows(known))
+        if not dates.orders or (known and (self.is_training or fits)):
             return known
         if len(dates.orders) == 1 and not self.is_training:
             return dates.orders[0]
         if self.is_training and (order := dates.likely_order() or self.raw.date_order):
             return order
-        example = int(np.argmax(self.cells.counts > 0))
         remedy = "training does not show which. Write dates as 2024-03-31."
         if self.is_training:
             option = f"--date {self.at + 1}"
             remedy = f"no other date shows which. Give {option}:mdy or {option}:dmy."
-        raise self._fault(
-            self.cells.first_row(example),
-            f"{quoted(self.cells.distinct[example].as_py())} could have the day or the month "
-            f"first, and {remedy}",
-        )
+        example = np.argmax(self.cells.counts > 0)
+        raise self._cell_fault(example, f"could have the day or the month first, and {remedy}")
 
-    def _categories(self) -> tuple[Field, Column]:
-        known, texts = self.field.levels, self._texts()
-        places = {level: code for code, level in enumerate(known)}
-        found = {text for text in texts if text in places or not self._is_gap(text)}
-        same = respellings(found, known)
-        new = sorted(found - places.keys() - same.keys())
-        places |= {level: len(known) + code for code, level in enumerate(new)}
+    def _words(self) -> tuple[Field, Column]:
+        field, texts, gaps = self.field, self.cells.tidy(), {*TEXT_GAPS, *self.field.missing}
+        if field.kind is Kind.TEXT:
+            texts = ["" if text in gaps else text for text in texts]
+            return field, np.array(texts, object)[self.cells.codes]
+        found = {*texts} - gaps - {*field.levels}
+        same = respellings(found, field.levels)
+        levels = (*field.levels, *sorted(found - same.keys()))
+        places = {level: code for code, level in enumerate(levels)}
         codes = np.array([places.get(same.get(text, text), -1) for text in texts], np.int32)
-        return replace(self.field, levels=(*known, *new)), codes[self.cells.codes]
-
-    def _texts(self) -> list[str]:
-        return [tidied(text) for text in self.cells.distinct.to_pylist()]
-
-    def _is_gap(self, text: str) -> bool:
-        return text in TEXT_GAPS or text in self.field.missing
+        return replace(field, levels=levels), codes[self.cells.codes]
 
     def _spread(self, distinct: Floats, what: str) -> Floats:
         """Each row's value. A cell that has none must mark a gap."""
         is_filled = self.cells.counts > 0
-        if (strays := np.isnan(distinct) & is_filled).any():
-            stray = int(strays.argmax())
-            text = quoted(self.cells.distinct[stray].as_py())
-            remedy = "Correct it, or empty the cell if the value is not known."
-            if self.is_training:
-                remedy += (
-                    f" --missing {text} makes it a gap, --categorical {self.at + 1} reads the "
-                    f"{self.raw.column_word} as categories, and --ignore {self.at + 1} drops it."
-                )
-            raise self._fault(self.cells.first_row(stray), f"{text} is not {what}. {remedy}")
+        if len(strays := np.flatnonzero(np.isnan(distinct) & is_filled)):
+            text, at = quoted(self.cells.distinct[strays[0]].as_py()), self.at + 1
+            options = (
+                f" --missing {text} makes it a gap, --categorical {at} reads the "
+                f"{self.raw.column_word} as categories, and --ignore {at} drops it."
+            ) * self.is_training
+            raise self._cell_fault(strays[0], f"is not {what}. {_CORRECT_IT}{options}")
         return np.where(is_filled, distinct, np.nan)[self.cells.codes]
 
-    def _finite(self, values: Column) -> Column:
-        if values.dtype.kind == "f" and np.isinf(values).any():
-            raise self._fault(
-                int(np.argwhere(np.isinf(values))[0, 0]),
-                "infinity is not a finite number. Correct it, or empty the cell if the value is "
-                "not known.",
-            )
-        return values
+    def _cell_fault(self, distinct: Any, message: str) -> InputError:
+        text = quoted(self.cells.distinct[distinct].as_py())
+        return self._fault(self.cells.first_row(distinct), f"{text} {message}")
 
     def _fault(self, row: int, message: str) -> InputError:
         return InputError(f"{self.raw.place(row, self.at)}: {message}")

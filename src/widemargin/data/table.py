@@ -20,7 +20,6 @@ text          objects of str, with "" for a gap
 """
 
 _BLOCK_ROWS = 16_384
-_INTEGER_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +62,7 @@ class Table:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """Numbers if all features are, and otherwise objects. Every gap is NaN."""
         if not self.schema.is_numeric:
-            matrix, start = np.empty(self.shape, object), 0
-            for field, column in self.items():
-                values = _objects(field, column).reshape(len(self), field.size)
-                matrix[:, start : (start := start + field.size)] = values
-            return np.asarray(matrix, dtype)
+            return np.asarray(np.column_stack([_objects(*each) for each in self.items()]), dtype)
         # Stacking as rows and transposing is several times faster than filling columns, and
         # faster again in blocks that stay in the cache.
         types = {column.dtype for column in self.columns}
@@ -81,33 +76,25 @@ class Table:
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """Numbers in the narrowest integer type that holds them all, or else as they are."""
-    if values.size == 0 or values.dtype == np.uint8:
-        return values
     parts = (values[:1], values) if values.dtype.kind == "f" else ()
-    if not all(np.array_equal(part, np.trunc(part)) for part in parts):
+    if not values.size or not all(np.array_equal(part, np.trunc(part)) for part in parts):
         return values
-    low, high = int(values.min()), int(values.max())
-    for dtype in _INTEGER_TYPES:
-        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
-            return values.astype(dtype, copy=False)
-    return values
+    low, high = (0, 255) if values.dtype == np.uint8 else (int(values.min()), int(values.max()))
+    dtype = np.min_scalar_type(high if low >= 0 and high < 2**32 else min(low, -high - 1))
+    return values if dtype.hasobject else values.astype(dtype, copy=False)
 
 
-def _gaps(field: Field, column: Column) -> Column:
+def _gaps(field: Field, column: Column) -> Any:
     if field.kind is Kind.CATEGORY:
-        return np.less(column, 0)
-    if field.kind is Kind.TEXT:
-        return np.equal(column, "")
-    return np.asarray(np.isnan(column).reshape(len(column), field.size).any(axis=1))
+        return column < 0
+    gaps = column == "" if field.kind is Kind.TEXT else np.isnan(column)
+    return gaps.any(axis=1) if gaps.ndim == 2 else gaps
 
 
 def _objects(field: Field, column: Column) -> Column:
-    if field.kind.is_numeric:
-        return column
     if field.kind is Kind.CATEGORY:
         return np.array([*field.levels, np.nan], object)[column]
-    texts = column
     if field.kind is Kind.DATE:
-        local = (column + field.zone_seconds).astype("M8[s]")
-        texts = local.astype(str).astype(object) + field.zone
-    return np.where(_gaps(field, column), np.nan, texts)
+        local = (column + field.zone_seconds).astype("M8[s]").astype(str).astype(object)
+        return np.where(np.isnan(column), np.nan, local + field.zone)
+    return np.where(column == "", np.nan, column) if field.kind is Kind.TEXT else column

@@ -15,7 +15,8 @@ from widemargin.data.margins import is_numeral, is_word
 from widemargin.data.raw import RawTable
 
 _TOTAL = re.compile(r"(?i)((grand |sub-? ?)?total[es]?|sum|summe|gesamt|overall|合计|合計)\b.*")
-_MEAN = re.compile(r"(?i)(average|avg\.?|mean|median)( \(.*\))?:?")
+_BALANCE = r"((closing|ending|final) balance|(end|schluss)saldo|saldo final|solde final)\b.*"
+_SUMMARY = re.compile(rf"(?i)(average|avg\.?|mean|median)( \(.*\))?:?|{_BALANCE}")
 _STATISTIC = re.compile(r"(?i)((min|max)(imum)?|count|n|sd|std|st\.? ?dev\.?|variance):?")
 
 # All empirical.
@@ -30,7 +31,7 @@ def without_totals(raw: RawTable) -> RawTable:
     for row in range(end - 1, max(0, end - _MOST_ROWS), -1):
         caption = _caption(raw, row)
         with warnings.catch_warnings(action="ignore"):  # Of empty or overflowing columns
-            if _MEAN.fullmatch(caption) or _sums_up(raw, row, caption):
+            if _SUMMARY.fullmatch(caption) or _sums_up(raw, row, caption):
                 end = row
             elif not (_STATISTIC.fullmatch(caption) or _TOTAL.fullmatch(caption)):
                 break
@@ -50,14 +51,16 @@ def _caption(raw: RawTable, row: int) -> str:
     """The row's first word, if it names a summary and no other row has it."""
     for cells in raw.columns[:_MOST_COLUMNS]:
         if is_word(text := _text(cells, row)):
-            is_named = any(name.fullmatch(text) for name in (_TOTAL, _MEAN, _STATISTIC))
+            is_named = any(name.fullmatch(text) for name in (_TOTAL, _SUMMARY, _STATISTIC))
             return text if is_named and cells.counts[cells.codes[row]] == 1 else ""
     return ""
 
 
 def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
     """Whether one of its numbers can only be a sum, or all of them are statistics of a kind."""
-    n_sums = n_statistics = n_columns = 0
+    # A typical sample may lie at the means too, but it has its words.
+    has_blank = any(c.array.null_count == 1 and not c.array[row].is_valid for c in raw.columns)
+    is_total, n_sums, n_statistics, n_columns = _TOTAL.fullmatch(caption), 0, 0, 0
     for numbers, value in islice(_numbers(raw, row), _MOST_COLUMNS):
         # A sum of many dwarfs each of them. The first few show cheaply that this is none.
         is_hopeless = n_columns > max(n_sums, n_statistics) and not caption
@@ -68,24 +71,14 @@ def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
             continue
         size = np.abs(value) / np.abs(above).max()
         is_sum = bool(np.isclose(value, above.sum(), rtol=1e-3 if size > 2 else 1e-6, atol=0))
-        if (is_sum and size > _FEWEST_ADDED) or (
-            _TOTAL.fullmatch(caption) and (is_sum or size > 3)
-        ):
+        if (is_sum and size > _FEWEST_ADDED) or (is_total and (is_sum or size > 3)):
             return True
-        if caption or _is_blank_elsewhere(raw, row):
-            statistics = [above.mean()]
-            if caption:
-                statistics += [above.min(), above.max(), above.std(), above.std(ddof=1), len(above)]
-            n_statistics += bool(np.abs(np.subtract(statistics, value)).min() < above.std() / 100)
+        if caption or has_blank:
+            others = [above.min(), above.max(), above.std(), above.std(ddof=1), len(above)]
+            errors = np.subtract([above.mean(), *(others if caption else ())], value)
+            n_statistics += bool(np.abs(errors).min() < above.std() / 100)
         n_sums, n_columns = n_sums + is_sum, n_columns + 1
     return max(n_sums, n_statistics) == n_columns >= (1 if caption else 2)
-
-
-def _is_blank_elsewhere(raw: RawTable, row: int) -> bool:
-    """A typical sample may lie at the means too, but it has its words."""
-    return any(
-        not cells.array[row].is_valid and cells.array.null_count == 1 for cells in raw.columns
-    )
 
 
 def _numbers(raw: RawTable, row: int) -> Iterator[tuple[NDArray[Any], float]]:
@@ -93,6 +86,6 @@ def _numbers(raw: RawTable, row: int) -> Iterator[tuple[NDArray[Any], float]]:
     for cells in raw.columns:
         numbers = cells.numbers
         is_spelt = numbers is None and is_numeral(_text(cells, row))
-        numbers = cells.numerals.values()[cells.codes] if is_spelt else numbers
+        numbers = cells.numerals.values[cells.codes] if is_spelt else numbers
         if numbers is not None and not np.isnan(numbers[row]) and not np.isnan(numbers[:row]).all():
             yield numbers[:row], float(numbers[row])
