@@ -11,6 +11,7 @@ import pytest
 from problems import blobs
 from saved_models import CLASSES, ROWS
 from sklearn import config_context
+from sklearn.ensemble import BaggingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
@@ -97,6 +98,16 @@ def test_changed_data_or_settings_are_noticed_and_never_mixed(path, change):
     scores(path)
     with pytest.warns(UserWarning, match="for other data or settings"):
         assert scores(path, **change) == scores(None, **change)
+
+
+def test_a_count_of_one_is_not_taken_for_a_share_of_one(path):
+    share, count = (
+        make_pipeline(BaggingClassifier(max_features=it, random_state=0)) for it in (1.0, 1)
+    )
+    grid = {"baggingclassifier__n_estimators": [2]}
+    recorded = scores(path, share, grid)
+    with pytest.warns(UserWarning, match="for other data or settings"):
+        assert scores(path, count, grid) == scores(None, count, grid) != recorded
 
 
 def test_an_interrupted_tune_goes_on(path, fits, monkeypatch):

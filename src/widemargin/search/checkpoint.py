@@ -75,7 +75,7 @@ class Checkpoint:
             return None
         try:
             outcomes = [_outcome(*row) for row in rows]
-        except (RecursionError, TypeError, ValueError):  # Not written by us.
+        except (KeyError, RecursionError, TypeError, ValueError):  # Not written by us.
             return None
         self.n_reused += count
         return outcomes
@@ -210,5 +210,7 @@ def _npy(array: NDArray[Any] | None) -> bytes | None:
 
 
 def _outcome(facts: bytes, *blobs: bytes | None) -> Outcome:
-    arrays = {name: parse_npy(blob) for name, blob in zip(_ARRAYS, blobs, strict=True) if blob}
-    return Outcome(**json.loads(facts) | arrays)
+    stored = json.loads(facts)
+    own = {name: stored[name] for name in _FACTS}
+    own |= {name: parse_npy(blob) for name, blob in zip(_ARRAYS, blobs, strict=True) if blob}
+    return Outcome(**own)

@@ -205,9 +205,9 @@ class GridSearchCV(_SharedSearch, model_selection.GridSearchCV):
     """Cross-validate every combination of the given values, and refit the best.
 
     Parameters and attributes are those of `sklearn.model_selection.GridSearchCV`. For widemargin's
-    SVMs and k-NN classifier, alone or at the end of a Pipeline, candidates share their dot
-    products, each C starts from the one before, and one neighbour search scores every k. Every
-    fit is still exact. Any other estimator goes through scikit-learn's own search.
+    SVMs, ridge and k-NN, alone or at the end of a Pipeline, candidates share their dot products,
+    each C starts from the one before, and one neighbour search scores every k. Every fit is still
+    exact. Any other estimator goes through scikit-learn's own search.
 
     `n_jobs=None` uses the cores that the process may use. The times in `cv_results_` are each
     fit's own part of the shared work.

@@ -65,13 +65,9 @@ def _plain(value: Any, without: frozenset[str]) -> Any:
             return plain([list(getattr(value, "columns", ())), value.to_numpy()])
         case BaseEstimator() if _is_described_by_parameters(value):
             kind: type = type(value)
-            defaults = _defaults(kind)
-            given = {
-                name: described
-                for name, item in value.get_params(deep=False).items()
-                if name not in without and (described := plain(item)) != defaults.get(name, ...)
-            }
-            return [kind.__name__, sorted(given.items())]
+            given = {name: plain(item) for name, item in value.get_params(deep=False).items()}
+            names = (n for n in given if n not in without and not _is_default(kind, n, given[n]))
+            return [kind.__name__, [(name, given[name]) for name in sorted(names)]]
         case _PassthroughScorer():
             return "score"
         case _Scorer():
@@ -153,6 +149,12 @@ def _globals_used(function: FunctionType) -> list[object]:
 def _is_described_by_parameters(estimator: BaseEstimator) -> bool:
     is_known = type(estimator).__module__.startswith(("widemargin.", "sklearn."))
     return is_known and is_determined_by_parameters(estimator)
+
+
+def _is_default(kind: type, name: str, described: Any) -> bool:
+    """To scikit-learn's estimators, 1 may be a count where 1.0 is a share."""
+    default, is_ours = _defaults(kind).get(name, ...), kind.__module__.startswith("widemargin.")
+    return bool(described == default) and (is_ours or type(described) is type(default))
 
 
 @cache
