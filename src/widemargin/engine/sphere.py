@@ -5,8 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from widemargin.engine.nearest import ScanIndex
-from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors
+from widemargin.engine.nearest import Index, Neighborhoods, Neighbors, ScanIndex
 from widemargin.engine.rows import Floats, Rows, dense, is_sparse, row_size, stored_like
 from widemargin.engine.tree import fastest
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.engine.nearest import ScanIndex
-from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors, stacked
+from widemargin.engine.nearest import Index, Neighborhoods, Neighbors, ScanIndex, stacked
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Rows, chunks, dense, is_sparse
 

@@ -12,10 +12,8 @@ from widemargin import _core
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse
 from widemargin.engine.watch import listener, portion
-from widemargin.linear.hessian import WIDEST_FACTORISED
-from widemargin.linear.interior_point import interior_point
-from widemargin.linear.newton import newton
 from widemargin.linear.problem import Problems, Solution
+from widemargin.linear.second_order import WIDEST_FACTORISED, interior_point, newton
 
 # Coordinate descent goes first, and a second-order method finishes what it leaves. With a squared
 # loss, that has the narrowest rows from the start, and other narrow ones soon. All empirical.

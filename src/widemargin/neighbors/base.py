@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.validation import check_non_negative, validate_data
 
-from widemargin.engine.neighborhoods import Neighborhoods, Neighbors
+from widemargin.engine.nearest import Neighborhoods, Neighbors
 from widemargin.engine.rows import Floats, Rows, dense, is_sparse, written_out
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.estimator import COUNT, ENGINE_ROWS, Count, Estimator, Threads

@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 
 from widemargin.engine.machine import tally
-from widemargin.engine.neighborhoods import Neighbors
+from widemargin.engine.nearest import Neighbors
 from widemargin.engine.rows import Floats
 from widemargin.neighbors.base import WeightedNeighbors
 from widemargin.state import State, checked, checked_classes

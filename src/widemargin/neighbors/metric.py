@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.engine.nearest import METRICS, ScanIndex
-from widemargin.engine.neighborhoods import Index
+from widemargin.engine.nearest import METRICS, Index, ScanIndex
 from widemargin.engine.rows import Rows, is_sparse, written_out
 from widemargin.engine.sphere import CosineIndex, HaversineIndex
 from widemargin.engine.tree import fastest

@@ -7,7 +7,7 @@ from sklearn.metrics import DistanceMetric, pairwise_distances
 from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.neighbors import VALID_METRICS
 
-from widemargin.engine.neighborhoods import Index, Neighborhoods, Neighbors
+from widemargin.engine.nearest import Index, Neighborhoods, Neighbors
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Floats, Rows, is_sparse, stored_like
 from widemargin.estimator import check_square

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
-from widemargin.engine.neighborhoods import Neighbors
+from widemargin.engine.nearest import Neighbors
 from widemargin.engine.rows import Floats
 from widemargin.estimator import as_targets
 from widemargin.neighbors.base import WeightedNeighbors

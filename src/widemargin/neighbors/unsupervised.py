@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
-from widemargin.engine.neighborhoods import Neighborhoods
+from widemargin.engine.nearest import Neighborhoods
 from widemargin.neighbors.base import NeighborSearch
 
 
