@@ -111,7 +111,7 @@ def test_a_count_of_one_is_not_taken_for_a_share_of_one(path):
 
 
 def test_an_interrupted_tune_goes_on(path, fits, monkeypatch):
-    expected, n_fits, record = tune(X, Y), len(fits), Checkpoint.record
+    expected, n_fits, record = tune(X, Y, family="svm"), len(fits), Checkpoint.record
 
     def interrupted(*arguments):
         record(*arguments)
@@ -122,10 +122,10 @@ def test_an_interrupted_tune_goes_on(path, fits, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoint, "record", interrupted)
         with pytest.raises(KeyboardInterrupt):
-            tune(X, Y, checkpoint=path)
+            tune(X, Y, family="svm", checkpoint=path)
     [n_kept] = sqlite3.connect(path).execute("SELECT count(*) FROM outcomes").fetchone()
     fits.clear()
-    found = tune(X, Y, checkpoint=path)
+    found = tune(X, Y, family="svm", checkpoint=path)
     assert 0 < len(fits) == n_fits - n_kept < n_fits
     assert [(c.params, c.fold_scores) for c in found.candidates] == [
         (c.params, c.fold_scores) for c in expected.candidates
