@@ -101,7 +101,7 @@ bench-quick: .venv-bench/product .venv-bench/peers
 	$(BENCH)/python benchmarks/run.py --quick
 
 bench-tables: .venv-bench/product .venv-bench/peers
-	status=0; for part in tables text_and_dates linear many_texts decisions explain; do \
+	status=0; for part in tables text_and_dates linear many_texts decisions extrapolation explain; do \
 	  $(BENCH)/python benchmarks/bench_$$part.py || status=1; done; exit $$status
 
 clean:
