@@ -1,4 +1,5 @@
-// The kernels. A new one is a file here and one in engine/kernels, each with a line that lists it.
+// The kernels. A new one is a file here with its place in this list, and a row in
+// engine/kernels.py.
 #pragma once
 
 #include "kernels/chi2.hpp"

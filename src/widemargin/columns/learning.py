@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from widemargin.columns.descent import Parameter
 from widemargin.columns.embedding import Embedding, Geometry
-from widemargin.columns.losses import LeftOut, Loss
+from widemargin.columns.losses import LeftOut, Loss, add_offsets
 from widemargin.columns.warps import BinnedRows, Floats
 from widemargin.engine.cholesky import symmetric_inverse
 from widemargin.engine.watch import portion
@@ -61,13 +61,14 @@ def learn(
     """
     variances, n_rows = Parameter(np.log([_FIRST_ALPHA] * 2), rate=1.5), len(examples.y)
     size, first_local = min(_BATCH_ROWS, n_rows), int(_UNIFORM_SHARE * n_steps)
-    points = None
+    columns, shares = None, np.cumsum(frequencies) / frequencies.sum()
     for step in range(n_steps):
         if size < n_rows and step >= first_local and (step - first_local) % _STEPS_PER_MAP == 0:
-            points = embedding.embed(examples.rows)[0]
+            columns = np.ascontiguousarray(embedding.embed(examples.rows)[0].T)
         chances = frequencies
-        if points is not None:
-            chances = chances * _nearness(points, _draw(chances, 1, random)[0], embedding.geometry)
+        if columns is not None:
+            centre = columns[:, shares[:-1].searchsorted(random.random()), None]
+            chances = chances * _nearness(np.abs(columns - centre), embedding.geometry)
         with portion(step / n_steps, 1 / n_steps):
             set_gradients(embedding, variances, loss, examples[_draw(chances, size, random)])
         length = _STEP_LENGTH / np.cbrt(n_steps) * min(1, 2 * (1 - step / n_steps))
@@ -85,14 +86,12 @@ def set_gradients(embedding: Embedding, variances: Parameter, loss: Loss, batch:
     """
     points, set_embedding_gradients = embedding.embed(batch.rows)
     matrix, pullback = embedding.geometry.matrix(points)
-    (alpha, between), weights = np.exp(variances.value), batch.weights
+    (alpha, between), weights, groups = np.exp(variances.value), batch.weights, batch.groups
     system = matrix + 1  # A constant in the kernel stands for the intercept.
     system.flat[:: len(system) + 1] += _LEAST_ALPHA + alpha / weights
-    together = None if batch.groups is None else batch.groups[:, None] == batch.groups
-    if together is not None:
-        system[together] += between
-    gradient = loss.gradient(LeftOut(symmetric_inverse(system), together), batch.y, weights)
-    shared = 0 if together is None else gradient[together].sum()
+    add_offsets(system, groups, between)
+    gradient = loss.gradient(LeftOut(symmetric_inverse(system), groups), batch.y, weights)
+    shared = 0 if groups is None else np.vdot(gradient, groups[:, None] == groups)
     variances.gradient = np.array([alpha * np.sum(gradient.diagonal() / weights), between * shared])
     set_embedding_gradients(pullback(gradient))
 
@@ -103,10 +102,12 @@ def _draw(chances: Floats, size: int, random: np.random.RandomState) -> NDArray[
     return np.sort(np.argpartition(arrivals, size - 1)[:size])
 
 
-def _nearness(points: Floats, centre: int, geometry: Geometry) -> Floats:
-    """Falls with the square of a row's rank by distance, so that half a batch is of the nearest."""
-    offsets = points - points[centre]
-    distances = np.vecdot(offsets, offsets if geometry.power == 2 else np.sign(offsets))
-    ranks = np.empty(len(points))
-    ranks[np.argsort(distances, kind="stable")] = np.arange(len(points))
-    return (ranks + _BATCH_ROWS / 2) ** -2
+def _nearness(offsets: Floats, geometry: Geometry) -> Floats:
+    """Falls with the square of a row's rank by distance, so that half a batch is of the nearest.
+
+    The offsets are [column][row].
+    """
+    distances = np.sum(offsets if geometry.power == 1 else offsets**2, axis=0)
+    ranks = np.empty(len(distances))
+    ranks[distances.argsort()] = np.arange(len(distances)) + _BATCH_ROWS / 2
+    return 1 / ranks**2

@@ -9,8 +9,6 @@ gradient in A, a symmetric matrix.
 A row of weight w has alpha / w on the diagonal of A, and counts w times in a leave-one-out loss.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,31 +20,50 @@ from widemargin.columns.warps import Floats
 from widemargin.engine.cholesky import symmetric_inverse
 
 
-@dataclass(frozen=True, eq=False)
 class LeftOut:
     """Predictions of each row from the rows of other groups."""
 
-    inverse: Floats
-    together: NDArray[np.bool] | None
-    """Whether two rows are of one group. None if each is alone."""
+    def __init__(self, inverse: Floats, groups: NDArray[np.intp] | None) -> None:
+        self.inverse = inverse
+        self._linked, self._together = shared_groups(groups)
+        self._covariance = symmetric_inverse(
+            inverse[np.ix_(self._linked, self._linked)] * self._together
+        )
 
     def errors(self, dual: Floats) -> Floats:
-        if self.together is None:
-            return dual / self.inverse.diagonal()[:, None]
-        return self._covariance @ dual
+        errors = dual / self.inverse.diagonal()[:, None]
+        errors[self._linked] = self._covariance @ dual[self._linked]
+        return errors
 
     def gradient(self, dual: Floats, errors: Floats, slopes: Floats) -> Floats:
         """A loss's gradient in A, from its slopes in the predictions."""
-        inverse, halves = self.inverse, self.errors(slopes) / 2
-        if self.together is None:
-            scaled = inverse * np.sum(2 * halves * errors, axis=1)
-        else:
-            scaled = inverse @ (self.together * _symmetric_product(halves, errors))
-        return np.asarray(_symmetric_product(inverse @ halves, dual) - scaled @ inverse)
+        inverse, halves, linked = self.inverse, self.errors(slopes) / 2, self._linked
+        scaled = inverse * np.sum(2 * halves * errors, axis=1)[:, None]
+        scaled[linked] = (
+            self._together * _symmetric_product(halves[linked], errors[linked])
+        ) @ inverse[linked]
+        gradient = _symmetric_product(inverse @ halves, dual)
+        gradient -= inverse @ scaled
+        return gradient
 
-    @cached_property
-    def _covariance(self) -> Floats:
-        return symmetric_inverse(self.inverse * np.asarray(self.together))
+
+def shared_groups(groups: NDArray[np.intp] | None) -> tuple[NDArray[np.intp], NDArray[np.bool]]:
+    """The rows that are not alone in their group, and whether each two of them are together."""
+    if groups is None:
+        return np.empty(0, np.intp), np.empty((0, 0), bool)
+    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    linked = np.flatnonzero(sizes[places] > 1)
+    return linked, groups[linked, None] == groups[linked]
+
+
+def add_offsets(matrix: Floats, groups: NDArray[np.intp] | None, variance: float) -> None:
+    """To a kernel matrix, the covariance of an offset for each group."""
+    if groups is not None:
+        linked, together = shared_groups(groups)
+        matrix.flat[:: len(matrix) + 1] += variance
+        np.fill_diagonal(together, False)
+        rows, columns = linked[np.array(together.nonzero())]
+        matrix[rows, columns] += variance
 
 
 class Loss(Protocol):

@@ -27,11 +27,11 @@ from widemargin.columns.losses import (
 from widemargin.columns.warps import Bins, Floats
 from widemargin.engine.resources import blas_threads
 from widemargin.estimator import Estimator, Flag, Seed
-from widemargin.state import State, checked, checked_queries, input_state, restore_input
+from widemargin.state import State, checked, restore_input
 
 # All empirical.
 _FEWEST_BINS, _MOST_BINS, _ROWS_IN_A_BIN = 16, 32, 250
-_FEWEST_STEPS, _MOST_STEPS, _ROWS_FOR_A_STEP = 32, 250, 80
+_FEWEST_STEPS, _MOST_STEPS = 32, 250
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 30_000, 2**22, 2_000
 """Of the sample from which batches are drawn."""
 LEAST_WEIGHT = 1e-6
@@ -106,7 +106,7 @@ class MetricLearner(TransformerMixin, Estimator):
             sample_weight, table, dtype=np.float64, ensure_non_negative=True
         )
         counted = np.flatnonzero(given)
-        sample = counted[_sample(len(counted), self.n_features_in_, random)]
+        sample = counted[_sample(len(counted), sample_size(self.n_features_in_), random)]
         mean_weight = float(given[sample].mean())
         weights = np.maximum(given[sample] / mean_weight, LEAST_WEIGHT).astype(np.float32)
         if groups is not None:
@@ -117,8 +117,7 @@ class MetricLearner(TransformerMixin, Estimator):
         table = table[:, self.columns_]
         targets, frequencies, loss = self._objective(labels[sample])
         n_bins = int(np.clip(len(table) // _ROWS_IN_A_BIN, _FEWEST_BINS, _MOST_BINS))
-        n_steps = int(np.clip(len(table) // _ROWS_FOR_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
-        n_steps = n_steps if self.n_steps is None else self.n_steps
+        n_steps = usual_steps(len(counted)) if self.n_steps is None else self.n_steps
 
         # Small products gain nothing from threads, and would round differently with their number.
         with blas_threads(1):
@@ -136,7 +135,7 @@ class MetricLearner(TransformerMixin, Estimator):
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """The rows in the learnt metric."""
-        return self._points(checked_queries(self, X))
+        return self._points(self._queries(X))
 
     def _points(self, X: Floats) -> NDArray[np.float64]:
         """Of rows that have been checked."""
@@ -159,7 +158,7 @@ class MetricLearner(TransformerMixin, Estimator):
         return codes, counts[codes] ** -0.5, LeaveOneOutLogLoss(counts / len(codes))
 
     def _fitted_state(self) -> State:
-        return input_state(self) | {
+        return super()._fitted_state() | {
             "alpha": self.alpha_,
             "group_variance": self.group_variance_,
             "columns": self.columns_,
@@ -202,6 +201,15 @@ def standardised(columns: Floats) -> Floats:
     return np.asarray((values - values.mean(axis=0)) / np.where(spreads, spreads, 1))
 
 
-def _sample(n_rows: int, n_columns: int, random: np.random.RandomState) -> NDArray[np.intp]:
-    size = np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS)
+def usual_steps(n_rows: int) -> int:
+    """More rows support a finer distance, which takes longer to find."""
+    return int(np.clip(0.7 * np.sqrt(n_rows), _FEWEST_STEPS, _MOST_STEPS))
+
+
+def sample_size(n_columns: int) -> int:
+    """The most rows that a distance is learnt from."""
+    return int(np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS))
+
+
+def _sample(n_rows: int, size: int, random: np.random.RandomState) -> NDArray[np.intp]:
     return np.arange(n_rows) if n_rows <= size else np.sort(random.permutation(n_rows)[:size])

@@ -38,7 +38,8 @@ def inverse(factor: Matrix) -> Matrix:
 
 def symmetric_inverse(matrix: Matrix) -> Matrix:
     """Of a matrix that rounding may have left short of positive definite."""
-    factor = np.array(matrix, order="C")
+    if not len(factor := np.array(matrix, order="C")):
+        return factor
     return inverse(factor) if factorise(factor) else np.linalg.pinv(matrix, hermitian=True)
 
 

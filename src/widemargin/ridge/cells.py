@@ -9,7 +9,6 @@ rows come last. The trailing block of its Cholesky factor is then the factor of 
 complement, so the one factorisation also predicts each of them from the other rows.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from widemargin.columns.losses import LeftOut
+from widemargin.columns.losses import LeftOut, add_offsets
 from widemargin.engine import cholesky
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.gram import kernel_matrix
@@ -34,7 +33,8 @@ from widemargin.state import State, checked
 # All empirical.
 MOST_EXACT_ROWS = 4000
 _MOST_CELL_ROWS, _MOST_ROUGH_ROWS = 1600, 800
-_N_LANDMARKS = 384
+_N_LANDMARKS, _N_VARIANCE_LANDMARKS = 384, 192
+_MOST_KEPT_CELLS = 32
 _LEAST_FLOAT32_PENALTY = 5e-7
 """For each row of a cell. A smaller one would be lost in float32's rounding."""
 _SHARE_FOR_LANDMARKS = 0.25
@@ -91,11 +91,11 @@ class CellRidge:
     def values(self, points: Points, n_jobs: int | None) -> Floats:
         """[point][output]"""
         if len(self.intercepts) == 1:
-            return np.concatenate(list(self._whole.values(points, n_jobs)))
+            return np.concatenate(list(self._coded(0).values(points, n_jobs)))
         found, cells = np.empty((len(points), self.coef.shape[1])), self.cuts.cells_of(points)
         order = cells.argsort(kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
-            parts = self.expansion(cells[rows[0]]).values(points[rows], n_jobs)
+            parts = self._coded(cells[rows[0]]).values(points[rows], n_jobs)
             found[rows] = np.concatenate(list(parts))
         return found
 
@@ -105,16 +105,17 @@ class CellRidge:
         That costs the same for any length of table, and shows where the table has no rows. Its
         unit is the variance of a typical landmark, given the others.
         """
-        if noise not in self._precisions:
-            among: Floats = kernel_matrix(self.kernel, self.landmarks, n_jobs=1)
-            self._precisions[noise] = cholesky.symmetric_inverse(among + noise * np.eye(len(among)))
-        parts: Iterator[Floats] = (
-            kernel_matrix(self.kernel, self.landmarks, part).T
-            for part in chunks(points, BLOCK_ROWS)
-        )
-        known = np.concatenate([np.vecdot(k @ self._precisions[noise], k) for k in parts])
-        typical = np.median(1 / self._precisions[noise].diagonal())
-        return np.asarray((noise + np.maximum(1 - known, 0)) / typical)
+        landmarks = self.landmarks[: _N_VARIANCE_LANDMARKS if len(self.landmark_coef) else None]
+        if (precision := self._cache.get(("precision", noise))) is None:
+            among: Floats = kernel_matrix(self.kernel, landmarks, n_jobs=1)
+            precision = cholesky.symmetric_inverse(among + noise * np.eye(len(among)))
+            self._cache["precision", noise] = precision
+        known = []
+        for part in chunks(points, BLOCK_ROWS):
+            values: Floats = kernel_matrix(self.kernel, part, landmarks)
+            known.append(np.vecdot(values @ precision, values))
+        typical = np.median(1 / precision.diagonal())
+        return np.asarray((noise + np.maximum(1 - np.concatenate(known), 0)) / typical)
 
     def times(self, factors: Floats) -> Self:
         """With these combinations of its outputs, as [output][new output]."""
@@ -144,12 +145,15 @@ class CellRidge:
         arrays = {name: checked(state, name, shape) for name, shape in shapes.items()}
         return cls(kernel, landmarks, on_landmarks, cuts, starts, rows, **arrays)
 
-    @cached_property
-    def _whole(self) -> Expansion:
-        return self.expansion(0)
+    def _coded(self, cell: int) -> Expansion:
+        """The first few cells that are asked for stay ready, each with a copy of its rows."""
+        expansion: Expansion = self._cache.get(cell) or self.expansion(cell)
+        if len(self._cache) < _MOST_KEPT_CELLS:
+            self._cache[cell] = expansion
+        return expansion
 
     @cached_property
-    def _precisions(self) -> dict[float, Points]:
+    def _cache(self) -> dict[object, Any]:
         return {}
 
 
@@ -291,18 +295,17 @@ def _fit_cell(
             factor = kernel_matrix(kernel, points, None, dtype, n_jobs=1)
             factor += 1
             factor.flat[:: len(points) + 1] += penalties
-            if groups is not None:
-                factor[groups[:, None] == groups] += between
+            add_offsets(factor, groups, between)
             if cholesky.factorise(factor):
                 break
         else:
             raise kernel.overflow()
         coef = cholesky.solve(factor, left).astype(np.float64)
         first = np.count_nonzero(held < 0)
-        numbers = held[first:]
-        together = numbers[:, None] == numbers if len(np.unique(numbers)) < len(numbers) else None
-        trailing: Points = factor[first:, first:].astype(dtype if together is None else np.float64)
-        errors = LeftOut(cholesky.inverse(trailing), together).errors(coef[first:])
+        # A block of the inverse is inverted again, which float32 bears only for small groups.
+        is_one_group = len(np.unique(held[first:])) == 1
+        trailing: Points = factor[first:, first:].astype(np.float64 if is_one_group else dtype)
+        errors = LeftOut(cholesky.inverse(trailing), held[first:]).errors(coef[first:])
     residuals = penalties[:, None] * coef
     if groups is not None:
         places = np.unique(groups, return_inverse=True)[1]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from widemargin.columns.derived import operands_of, telling_pairs, with_derived
 from widemargin.columns.embedding import GEOMETRIES
-from widemargin.columns.metric import LEAST_WEIGHT, MetricLearner
+from widemargin.columns.metric import LEAST_WEIGHT, MetricLearner, sample_size, usual_steps
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Floats, chunks
@@ -30,10 +30,6 @@ from widemargin.state import (
     class_codes,
     restore_input,
 )
-
-# All empirical.
-_MOST_SAMPLED_CELLS, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2**22, 2000, 30_000
-"""Of the rows from which the linear part and the distance are learnt."""
 
 
 class TableMachine(Estimator):
@@ -117,8 +113,7 @@ class TableMachine(Estimator):
             groups = np.where(ids < 0, ids.max() + 1 + np.arange(len(ids)), ids)
         X, targets, train = X[:, : X.shape[1] - self.has_ids], self._targets(y), held < 0
         weights = np.maximum(weights / weights.mean(), LEAST_WEIGHT)
-        size = np.clip(_MOST_SAMPLED_CELLS // X.shape[1], _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS)
-        sample = random.permutation(np.flatnonzero(train))[:size]
+        sample = random.permutation(np.flatnonzero(train))[: sample_size(X.shape[1])]
 
         self.trend_: Trend | None = None
         self.metric_: MetricLearner | None = None
@@ -145,7 +140,7 @@ class TableMachine(Estimator):
         if not self.metric_:
             with portion(0, share):
                 labels = y if is_classifier(self) and y.ndim == 1 else system.targets
-                self._learn(system[sample], labels[sample], random)
+                self._learn(system[sample], labels[sample], usual_steps(train.sum()), random)
         with portion(share, 1 - share):
             ridge, errors, offsets = self._solve(*self._embedded(system, random, run), ids)
         self.ridge_, self.offsets_ = ridge.times(np.diag(unit)), self.offsets_ + unit * offsets
@@ -178,11 +173,13 @@ class TableMachine(Estimator):
             X[:, list(self.trends)] = 0
         return with_derived(X, self.derived_)
 
-    def _learn(self, sample: System, labels: NDArray[Any], random: np.random.Generator) -> None:
+    def _learn(
+        self, sample: System, labels: NDArray[Any], n_steps: int, random: np.random.Generator
+    ) -> None:
         """Learn the distance, and again if its errors call for more columns or for new weights."""
         X, options = (
             np.asarray(sample.points, np.float64),
-            {"mix": self.mix, "random_state": self.random_state},
+            {"mix": self.mix, "n_steps": n_steps, "random_state": self.random_state},
         )
 
         def learn(weights: Floats) -> MetricLearner:

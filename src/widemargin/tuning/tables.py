@@ -25,7 +25,8 @@ from widemargin.tuning.setting import Setting
 _MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 256, 4_000_000
 """Numbers past both are mostly pixels or embeddings, whose columns are alike already."""
 _FEW_COLUMNS = 0.02
-_MOST_ROWS_IN_FIVE_FOLDS, _MOST_ROWS_IN_THREE_FOLDS = 400, 10_000
+_MOST_ROWS_IN_FIVE_FOLDS, _MOST_ROWS_IN_THREE_FOLDS = 400, 100_000
+_MOST_OBLIQUE_ROWS = 10_000
 _MOST_SCORED_TEXTS, _MOST_TEXT_RIDGE_ROWS = 30_000, 20_000
 _SKEWED = 1.0
 _COMPACT_BYTES = 800_000
@@ -150,7 +151,7 @@ def _members(problem: Problem) -> list[TableSetting]:
         targets = [None, "log"] if is_regression and y.min() > 0 else [None]
         views += product(["trend", "linear"], targets)
     else:
-        is_mixed = problem.n_rows <= _MOST_ROWS_IN_THREE_FOLDS and width <= MOST_MIXED_COLUMNS
+        is_mixed = problem.n_rows <= _MOST_OBLIQUE_ROWS and width <= MOST_MIXED_COLUMNS
         views += [("oblique", None)] * is_mixed + [("linear", None)] * (problem.id_column is None)
     if is_regression and _is_skewed(y):
         views.append(("thresholds", "log" if y.min() > 0 else "sqrt"))
