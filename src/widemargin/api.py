@@ -22,19 +22,25 @@ from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.run import run
 
 
-class TuneResult(result.TuneResult):
-    """The outcome of `tune`, which can also present itself."""
-
-    def write_report(self, path: str | PathLike[str]) -> None:
+class _Presentable:
+    def write_report(self: Any, path: str | PathLike[str]) -> None:
         """Write the result as one self-contained HTML file."""
         from widemargin.report.tune import write_tune_report
 
         write_tune_report(self, path)
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self: Any) -> str:
         from widemargin.report.tune import render_tune_summary
 
         return render_tune_summary(self)
+
+
+class TuneResult(result.TuneResult, _Presentable):
+    """The outcome of `tune`, which can also present itself."""
+
+
+class TargetsResult(result.TargetsResult, _Presentable):
+    """The same for several targets."""
 
 
 def tune(
@@ -90,7 +96,7 @@ def tune(
     checkpoint: str | PathLike[str] | None = None,
     client: Any = None,
     seed: int = 0,
-) -> TuneResult:
+) -> TuneResult | Any:
     """Choose a classifier or a regressor by cross-validation, and refit it on all rows.
 
     With no options, a table gets a blend of kernel models with learnt column weights. Other data,
@@ -103,7 +109,7 @@ def tune(
         A pandas, Polars or Arrow table is read as a file is: each column's kind is inferred, ids
         are left out, and missing cells are filled. The model matches later frames by name.
         A list or Series of strings is one column. A `Dataset` brings its own labels.
-    y : array of shape (n_samples,)
+    y : array or frame of shape (n_samples,) or (n_samples, n_targets)
         The classes, as numbers or text, or the values to predict. Rows without one are left out.
     test : (X, y), optional
         Rows to score the refitted model on. They play no part in the choice.
@@ -195,7 +201,7 @@ def tune(
         With `model`, `best_params`, `blend`, `cv_score`, `test_score`, `test_interval`,
         `nested_score`, `known_groups_score`, `decision`, `coverage`, `reference`, `candidates`,
         `notes` and `write_report`. The model has `predict_interval` for values, and `predict_set`
-        for classes.
+        for classes. With several targets, `targets` has one such result for each, by its name.
     """
     given = dict(locals())
     options = Options.parse(
@@ -211,7 +217,7 @@ def tune(
         categorical=categorical, numeric=numeric, text=text, date=date, missing=missing
     )
     data = training_data(X, y, overrides, None if is_none(groups) else groups, sample_weight)
-    test_data = None if test is None else later_data(*test, data.layout, overrides.missing)
+    test_data = None if test is None else later_data(*test, data, overrides.missing)
 
     def warn(texts: Iterable[str], depth: int) -> None:
         for each in texts:
@@ -220,7 +226,7 @@ def tune(
                 warnings.warn(each, stacklevel=depth)
 
     def on_start(problem: Problem) -> None:
-        warn((note.text for note in problem.notes if isinstance(note, Caution)), 5)
+        warn((str(note) for note in problem.notes if isinstance(note, Caution)), 5)
         if record:
             stack.enter_context(record)
 
@@ -229,6 +235,9 @@ def tune(
     warn(found.warnings, 3)
     if record and record.remark:
         warn([record.remark], 3)
+    if isinstance(found, result.TargetsResult):
+        targets: dict[str, Any] = {n: TuneResult(**vars(r)) for n, r in found.targets.items()}
+        return TargetsResult(found.model, targets, found.python)
     if isinstance(name := getattr(y, "name", None), str):
         found = replace(found, label_name=name)
     return TuneResult(**vars(found))

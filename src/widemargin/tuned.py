@@ -76,8 +76,10 @@ class _Tuned(BaseEstimator):
         given = self.get_params(deep=False)
         n_jobs, seed, options = (given.pop(name) for name in ("n_jobs", "random_state", "options"))
         given |= {"threads": n_jobs and thread_count(n_jobs), "seed": seed or 0, **(options or {})}
-        labels = self._labels(column_or_1d(y, warn=True))
+        labels = y if np.asarray(y).shape[1:] > (1,) else column_or_1d(y, warn=True)
         check_array(labels, dtype=None, ensure_2d=False, ensure_min_samples=2, input_name="y")
+        for column in np.asarray(labels).reshape(len(np.asarray(labels)), -1).T:
+            self._check_labels(column)
         self.result_ = tune(
             X, labels, task=self._task, sample_weight=sample_weight, groups=groups, **given
         )
@@ -85,20 +87,21 @@ class _Tuned(BaseEstimator):
         self.best_score_ = self.result_.cv_score
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> Any:
         """The best model's predictions."""
         return self._ask("predict", X)
 
-    def _labels(self, y: NDArray[Any]) -> NDArray[Any]:
-        return y
+    def _check_labels(self, y: NDArray[Any]) -> None:
+        pass
 
-    def _ask(self, method: str, X: ArrayLike, *others: object) -> NDArray[Any]:
+    def _ask(self, method: str, X: ArrayLike, *others: object) -> Any:
         check_is_fitted(self)
-        return np.asarray(getattr(self.best_estimator_, method)(X, *others))
+        return getattr(self.best_estimator_, method)(X, *others)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.multi_output = True
         return tags
 
 
@@ -111,22 +114,21 @@ class TunedClassifier(ClassifierMixin, _Tuned):
     _task = "classification"
 
     @property
-    def classes_(self) -> NDArray[Any]:
-        """The labels, in order."""
-        return np.asarray(self.best_estimator_.classes_)
+    def classes_(self) -> Any:
+        """The labels, in order. With several targets, a list of those."""
+        return self.best_estimator_.classes_
 
     @available_if(_model_has("predict_proba"))
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+    def predict_proba(self, X: ArrayLike) -> Any:
         """One column for each class."""
         return self._ask("predict_proba", X)
 
-    def predict_set(self, X: ArrayLike, level: float = 0.9) -> NDArray[np.bool]:
+    def predict_set(self, X: ArrayLike, level: float = 0.9) -> Any:
         """Whether each class is in each row's set, which holds the class of this share of rows."""
         return self._ask("predict_set", X, level)
 
-    def _labels(self, y: NDArray[Any]) -> NDArray[Any]:
+    def _check_labels(self, y: NDArray[Any]) -> None:
         check_classification_targets(y)
-        return y
 
 
 class TunedRegressor(RegressorMixin, _Tuned):
@@ -137,10 +139,10 @@ class TunedRegressor(RegressorMixin, _Tuned):
         """The values, and with `return_std` the standard deviations of their errors too."""
         return tuple(self._ask("predict", X, True)) if return_std else super().predict(X)
 
-    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray[np.float64]:
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> Any:
         """A low and a high end for each row. They hold the value of this share of new rows."""
         return self._ask("predict_interval", X, level)
 
-    def predict_quantiles(self, X: ArrayLike, levels: Sequence[float]) -> NDArray[np.float64]:
+    def predict_quantiles(self, X: ArrayLike, levels: Sequence[float]) -> Any:
         """A column for each level: the value that this share of such rows lies below."""
         return self._ask("predict_quantiles", X, levels)

@@ -29,7 +29,9 @@ _BEGINNINGS = {
     REPORT: rb"<!DOCTYPE html>.* widemargin</title>",
     RESULTS: rb'\{\s*"format_version": \d+,\s*"written_by"',
     STUDY: rb'\{\s*"holdout": \[',
-    PREDICTIONS: rb"(?:ImageId,Label|(?:%b,)?prediction)(?:,(?:%b))*\r?\n" % (_CELL, _ADDED),
+    PREDICTIONS: rb"(?:ImageId,Label|(?:%b,)?prediction)(?:,(?:%b))*\r?\n" % (_CELL, _ADDED)
+    # Of several targets.
+    + rb'|(?:%b,)?"?[^\n]*_prediction"?,[^\n]*_prediction[",\r\n]' % _CELL,
     MISTAKES: rb"row,(?:%b,)?true,predicted[,\r\n]" % _CELL,
 }
 _HEAD_BYTES = 2**20

@@ -30,10 +30,15 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
     from widemargin.cli.tables import print_facts
     from widemargin.model.file import read_model
 
-    contents = _contents(stored := read_model(model))
+    stored = read_model(model)
+    targets = {
+        name: _contents(own) | {"label_column": name} for name, own in stored.targets.items()
+    }
     if as_json:
-        print_json(contents)
-    else:
+        print_json({"targets": targets} if targets else _contents(stored))
+        return
+    for number, contents in enumerate(targets.values() or [_contents(stored)]):
+        print(end="\n" * bool(number))
         print_facts(_facts(contents, stored.layout.schema))
 
 
@@ -96,7 +101,7 @@ def _columns(schema: Schema) -> list[dict[str, object]]:
     return [
         {key: value for key, value in vars(field).items() if value and (key, value) != ("size", 1)}
         | {"name": schema.title(at)}
-        | ({"label": True} if at == schema.label else {})
+        | ({"label": True} if at in schema.labels else {})
         for at, field in enumerate(schema.fields)
     ]
 

@@ -104,11 +104,17 @@ def predict(
         check_output_file(out, inputs, None if is_submission else PREDICTIONS)
         if head_of(out).partition(b",")[0] in map(str.encode, layout.feature_names or ()):
             raise InputError(f"{out} holds rows of data, and would be lost. Choose another --out.")
-    target = Target(stored, model, proba=proba, interval=interval, std=std, quantiles=quantile)
-    target.decide_by(threshold, positive)
-    if explain:
-        target.explain()
-    predictor = Predictor({"": target}, layout, str(data[0]) if len(data) == 1 else "The data")
+    if stored.targets and (kaggle or like):
+        raise InputError(f"{model} has several targets, but --kaggle and --like write only one.")
+    targets = {
+        name: Target(own, model, proba=proba, interval=interval, std=std, quantiles=quantile)
+        for name, own in (stored.targets or {"": stored}).items()
+    }
+    for target in targets.values():
+        target.decide_by(threshold, positive)
+        if explain:
+            target.explain()
+    predictor = Predictor(targets, layout, str(data[0]) if len(data) == 1 else "The data")
 
     files = (
         DataFile(path, test_labels, label_column, ignore, encoding, transpose, sheet=sheet)
@@ -134,7 +140,9 @@ def predict(
         print_json(predictor.summary())
         return
     # Without --out, standard output holds the CSV and nothing else.
-    for line in target.lines():
-        print(printable(line), file=sys.stdout if out else sys.stderr)
+    stream = sys.stdout if out else sys.stderr
+    for name, target in targets.items():
+        for line in target.lines():
+            print(printable(f"{name}: {line}" if name else line), file=stream)
     if out:
         print(printable(f"Wrote {counted(predictor.n_rows, 'prediction')} to {out}"))

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from widemargin.cli.progress import ShowProgress
 from widemargin.cli.terminal import print_message
-from widemargin.data.phrases import counted, quoted
+from widemargin.data.phrases import counted, prefix, quoted
 from widemargin.data.predictions import Predictions
 from widemargin.data.records import Dataset, Layout
 from widemargin.data.summary import Novelties
@@ -30,6 +30,7 @@ from widemargin.tuning.labels import (
     respelled,
     unseen_class_warnings,
 )
+from widemargin.tuning.several import by_target
 from widemargin.validation.metrics import METRICS
 from widemargin.validation.running import RunningClassScore, RunningValueScore
 
@@ -45,7 +46,12 @@ Columns = dict[str, NDArray[Any]]
 def read_predictor(path: Path, threads: int | None) -> StoredModel:
     """Load a model that predicts a table's rows."""
     stored = read_model(path)
-    steps = list(fitted_steps(stored.model))
+    for own in (stored.targets or {"": stored}).values():
+        _prepare(list(fitted_steps(own.model)), path, threads)
+    return stored
+
+
+def _prepare(steps: Sequence[Any], path: Path, threads: int | None) -> None:
     final = steps[-1]
     if not (is_classifier(final) or is_regressor(final)) or getattr(final, "outputs_2d_", False):
         raise InputError(
@@ -60,7 +66,6 @@ def read_predictor(path: Path, threads: int | None) -> StoredModel:
     # The reader matches the columns by name, and hands on a bare array.
     if not hasattr(steps[0], "schema_"):
         vars(steps[0]).pop("feature_names_in_", None)
-    return stored
 
 
 class Target:
@@ -254,7 +259,10 @@ class Predictor:
     """Predicts rows as they come. Each target's columns and figures get its prefix."""
 
     def __init__(self, targets: Mapping[str, Target], layout: Layout, source: str) -> None:
-        self._targets, self._source = targets.items(), source
+        self._targets, self._source = (
+            [(prefix(name), each) for name, each in targets.items()],
+            source,
+        )
         self._novelties = Novelties(layout.schema)
         self.n_rows = 0
 
@@ -266,16 +274,18 @@ class Predictor:
                 batch = part.take(slice(first, first + step))
                 self._novelties.add(batch.rows)
                 self.n_rows += batch.rows.shape[0]
+                pairs = zip(self._targets, by_target(batch, len(self._targets)), strict=True)
                 columns = {
-                    prefix + name: cells
-                    for prefix, target in self._targets
-                    for name, cells in target.columns(batch, self._source).items()
+                    start + name: cells
+                    for (start, target), own in pairs
+                    for name, cells in target.columns(own, self._source).items()
                 }
                 yield Predictions(columns, batch.ids)
                 show(f"Predicted {self.n_rows:,} rows", None)
 
     def notes(self) -> list[str]:
-        return [*self._novelties.notes(), *(n for _, t in self._targets for n in t.notes())]
+        own = dict.fromkeys(note for _, target in self._targets for note in target.notes())
+        return [*self._novelties.notes(), *own]
 
     def warnings(self) -> list[str]:
         return [*self._novelties.warnings(), *(w for _, t in self._targets for w in t.warnings())]

@@ -52,7 +52,7 @@ def train(
     n_samples, n_features = problem.X.shape
     require_rows(problem, n_samples)
     require_room(problem, setting.bytes_needed(problem))
-    tell(note for note in problem.notes if note.text not in data.notes)
+    tell(note for note in problem.notes if note not in data.notes)
 
     start = time.perf_counter()
     with progress_bar() as show, Clock(show).stage("Fitting", setting.work(n_samples)):

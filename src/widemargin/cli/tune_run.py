@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 import typer
@@ -16,6 +17,7 @@ from widemargin.cli.reading import DataFile
 from widemargin.cli.tables import print_result
 from widemargin.cli.terminal import print_json, print_message, printable
 from widemargin.data.atomic import atomic_write, together
+from widemargin.data.phrases import prefix
 from widemargin.data.pictures.framing import framed, parse_fit
 from widemargin.data.predictions import Predictions, write_predictions
 from widemargin.data.records import Dataset, Layout
@@ -26,8 +28,8 @@ from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_at
 from widemargin.tuning.clock import Clock
 from widemargin.tuning.options import OPTIONS, Options, checked, is_none
-from widemargin.tuning.problem import Caution, Note, Problem
-from widemargin.tuning.result import TuneResult, full_record, summary
+from widemargin.tuning.problem import Caution, Problem
+from widemargin.tuning.result import Result, TargetsResult, full_record, summary, targets_of
 from widemargin.tuning.run import run
 
 
@@ -66,9 +68,9 @@ def stored_layout(problem: Problem) -> Layout:
     return framed(layout, problem.X, shape, options.picture_fit)
 
 
-def tell(notes: Iterable[Note]) -> None:
+def tell(notes: Iterable[str]) -> None:
     for note in notes:
-        print_message("Warning" if isinstance(note, Caution) else "Note", note.text)
+        print_message("Warning" if isinstance(note, Caution) else "Note", note)
 
 
 def run_and_present(
@@ -92,7 +94,7 @@ def run_and_present(
         nonlocal python, layout
         python, layout = loading(problem), stored_layout(problem)
         tell(cautions := [note for note in problem.notes if isinstance(note, Caution)])
-        told.update(note.text for note in cautions)
+        told.update(note for note in cautions)
         if out and checkpoint:
             out.mkdir(parents=True, exist_ok=True)
             stack.enter_context(checkpoint)
@@ -100,7 +102,11 @@ def run_and_present(
 
     with ExitStack() as stack:
         result = run(data, replace(options, checkpoint=checkpoint), test, clock, on_start)
-        result = replace(result, command=command, python=f"{python}\n\n{result.python}")
+        python = f"{python}\n\n{result.python}"
+        result = replace(result, command=command, python=python)
+        if isinstance(result, TargetsResult):
+            for name, own in result.targets.items():
+                result.targets[name] = replace(own, command=command, python=python)
         if out and checkpoint:
             with clock.stage(f"Writing {out}"), together():
                 _write_folder(out, result, layout, data, test)
@@ -111,29 +117,32 @@ def run_and_present(
     if checkpoint and checkpoint.remark:
         print_message("Note", checkpoint.remark)
     warnings = [text for text in result.warnings if text not in told]
-    tell(Note(text) for text in result.notes if text not in {*told, *warnings})
+    tell((text) for text in result.notes if text not in {*told, *warnings})
     if out and test is None and (earlier := out / "predictions.csv").exists():
         print_message("Warning", f"{earlier} is from an earlier run and another model.")
     if as_json:
         tell(map(Caution, warnings))
         print_json(summary(result))
         return
-    print_result(result, warnings)
+    for number, own in enumerate(targets_of(result).values()):
+        print_result(own, () if number else warnings)
     if out:
         names = ", ".join(tune_files(predicts=test is not None))
         print(f"\nWrote {names} in {printable(str(out))}")
 
 
 def _write_folder(
-    out: Path, result: TuneResult, layout: Layout, data: Dataset, test: Dataset | None
+    out: Path, result: Result, layout: Layout, data: Dataset, test: Dataset | None
 ) -> None:
     info = summary(result) | {"command": result.command}
     write_model(result.model, out / "model.wm", layout=layout, info=info)
     with atomic_write(out / "results.json") as file:
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
-    if test is not None and result.predictions is not None:
-        batch = Predictions({"prediction": result.predictions}, test.ids)
+    targets: dict[str, Any] = targets_of(result)
+    if test is not None:
+        columns = {f"{prefix(name)}prediction": own.predictions for name, own in targets.items()}
+        batch = Predictions(columns, test.ids)
         tell(map(Caution, write_predictions([batch], out / "predictions.csv")))
-    scored = test if test and result.evaluation.source == "test" else data
+    scored = test if test and test.y is not None else data
     write_mistakes(result, scored.ids, out / "mistakes.csv")
     write_tune_report(result, out / "report.html")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ from widemargin.data.cells import Cells
 from widemargin.data.fields import Kind, Overrides, Schema
 from widemargin.data.frames import TableLike, apply_schema, infer_table, is_frame
 from widemargin.data.inference import kind_of
-from widemargin.data.labels import coded_gaps
+from widemargin.data.labels import coded_gaps, side_by_side
 from widemargin.data.records import Dataset, Layout
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
@@ -46,15 +46,18 @@ def training_data(
     return replace(
         data,
         y=labels,
+        label_names=() if y is None or np.ndim(labels) < 2 else tuple(label_columns(y)),
         notes=(*data.notes, *notes),
         groups=data.groups if groups is None else _groups(groups, n_rows, source),
         weights=data.weights if weights is None else _weights(weights, n_rows),
     )
 
 
-def later_data(X: TableLike, y: ArrayLike | None, like: Layout, marks: Sequence[str]) -> Dataset:
+def later_data(X: TableLike, y: ArrayLike | None, first: Dataset, marks: Sequence[str]) -> Dataset:
     """Rows to predict, read as the training rows were."""
-    source, schema, width = "The test data", like.schema, like.n_features
+    source, schema, width = "The test data", first.layout.schema, first.layout.n_features
+    if is_frame(y) and sorted(first.label_names) == sorted(columns := label_columns(y)):
+        y = side_by_side([columns[name] for name in first.label_names])
     rows: Table | Rows = _complete_matrix(X, source)
     if rows is not None and rows.shape[1] != width:
         raise InputError(
@@ -64,7 +67,26 @@ def later_data(X: TableLike, y: ArrayLike | None, like: Layout, marks: Sequence[
     if rows is None or (schema and not is_sparse(rows) and not schema.takes_as_it_is(rows)):
         rows = apply_schema(X, schema or Schema.of_numbers(width), source).simplified()
     labels = None if y is None else _labels(y, rows.shape[0], marks, source)[0]
-    return Dataset(rows, labels, like, source=source)
+    return Dataset(rows, labels, first.layout, source=source)
+
+
+def label_columns(y: Any) -> dict[str, NDArray[Any]]:
+    """Each label in its own type, by its name in a frame, or else as y1, y2 and so on."""
+    if is_frame(y):
+        names = list(getattr(y, "column_names", y.columns))
+        if len({*map(str, names)}) < len(names):
+            raise InputError("Two labels have the same name. Rename one, or leave it out.")
+        return {str(name): np.asarray(y[name]) for name in names}
+    columns = (y if isinstance(y, np.ndarray) else np.array(y, object)).T
+    return {f"y{number}": _retyped(column) for number, column in enumerate(columns, 1)}
+
+
+def _retyped(labels: NDArray[Any]) -> NDArray[Any]:
+    """Objects as numbers or text, if they are all of one kind."""
+    if labels.dtype != object or len({isinstance(it, str) for it in np.asarray(labels)}) > 1:
+        return labels
+    values = np.array(np.asarray(labels).tolist())
+    return np.ma.array(values, mask=np.ma.getmask(labels)) if np.ma.is_masked(labels) else values
 
 
 def _complete_matrix(X: TableLike, source: str) -> Rows | None:
@@ -95,6 +117,10 @@ def _labels(
 ) -> tuple[NDArray[Any], list[str]]:
     """Masked where they are missing, or are a code for that, with a note on each such code."""
     labels = np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] > 1 and len(labels) == n_rows:
+        each = [_labels(own, n_rows, marks, source) for own in label_columns(y).values()]
+        labels = cast(NDArray[Any], side_by_side([own for own, _ in each]))
+        return labels, [note for _, notes in each for note in notes]
     if labels.shape not in {(n_rows,), (n_rows, 1)}:
         raise InputError(
             f"{source} has {n_rows:,} rows, but its labels have the shape {labels.shape}. "

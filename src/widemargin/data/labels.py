@@ -84,10 +84,12 @@ def read_labels(
 
 
 def side_by_side(labels: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
-    """One label as it is, and several as columns. They are all text if one of them is."""
+    """One label as it is, and several as columns. Unlike kinds stay as they are, as objects."""
     columns = [each for each in labels if each is not None]
     if len(columns) < max(1, len(labels)):
         return None
+    if len({each.dtype.kind.replace("f", "i") for each in columns}) > 1:
+        columns = [each.astype(object) for each in columns]
     stacked = np.ma.column_stack(columns) if len(columns) > 1 else columns[0]
     return stacked if np.ma.is_masked(stacked) else np.asarray(stacked)
 

@@ -18,3 +18,8 @@ def listed(items: Sequence[Any], most: int = 5, show: Callable[[Any], str] = quo
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def prefix(target: str) -> str:
+    """What comes before the names of one target's outputs. A lone target has no name."""
+    return target and f"{target}_"

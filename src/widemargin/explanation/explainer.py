@@ -40,7 +40,7 @@ def explain(
     image: tuple[int, ...] | None = None,
     n_orders: int = _USUAL_ORDERS,
     n_similar: int = _USUAL_SIMILAR,
-) -> Explanation:
+) -> Explanation | Any:
     """Split each row's score into a base and one contribution for each of its columns.
 
     The contributions are Shapley values. A column that is left out takes its values from the
@@ -64,7 +64,12 @@ def explain(
     Returns
     -------
     Explanation
+        For a model of several targets, a dict of them by name.
     """
+    if hasattr(model, "targets"):
+        options = {"background": background, "image": image, "n_orders": n_orders}
+        each = partial(explain, X=X, n_similar=n_similar, **options)
+        return {name: each(own) for name, own in model.targets.items()}
     explainer = Explainer(model, background=background, image=image, n_orders=n_orders)
     return explainer.explain(X, n_similar)
 

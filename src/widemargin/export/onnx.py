@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from widemargin.data.fields import Schema
-from widemargin.data.phrases import listed
+from widemargin.data.phrases import listed, prefix
 from widemargin.data.records import Layout
 from widemargin.export.graph import Graph
 from widemargin.export.inputs import Features, column_inputs, filled, matrix_input
@@ -45,13 +45,16 @@ def onnx_model(
         x = Features(filled(x.matrix, layout.means))
     chains = [leaf.steps for leaf in leaves]
     rows = each_transformed(x, chains, lambda step, own: Features(transformed(step, own)))
-    found = response(model, dict(zip(leaves, rows, strict=True)))
-    classes = np.asarray(getattr(fitted, "classes_", ()))
-    _add_outputs(graph, found, classes)
-    facts = {"feature_names": layout.feature_names, "classes": classes.tolist()}
-    facts = {key: value for key, value in facts.items() if value}
-    if (rule := model.rule) and rule.positive is not None:
-        facts |= {"positive": classes.item(rule.positive), "threshold": rule.threshold}
+    features = dict(zip(leaves, rows, strict=True))
+    facts: dict[str, object] = {"feature_names": titles} if (titles := layout.feature_names) else {}
+    names = getattr(fitted, "targets", [""])
+    for name, own in zip(names, model.members if any(names) else [model], strict=True):
+        classes, start = np.asarray(getattr(own.fitted, "classes_", ())), prefix(name)
+        _add_outputs(graph, response(own, features), classes, start)
+        facts |= {f"{start}classes": classes.tolist()} if len(classes) else {}
+        if (rule := own.rule) and rule.positive is not None:
+            facts[f"{start}positive"] = classes.item(rule.positive)
+            facts[f"{start}threshold"] = rule.threshold
     return graph.model({key: json.dumps(value) for key, value in facts.items()})
 
 
@@ -66,15 +69,17 @@ def signature(model: onnx.ModelProto) -> Iterator[str]:
     yield f"Outputs: {listed([each.name for each in model.graph.output])}"
 
 
-def _add_outputs(graph: Graph, found: Response, classes: NDArray[np.generic]) -> None:
+def _add_outputs(graph: Graph, found: Response, classes: NDArray[np.generic], start: str) -> None:
     if not found.winners:
         shape = [found.width] if found.width > 1 else []
-        graph.output("value", found.values if shape else found.values.take(0, 1), float, *shape)
+        graph.output(
+            f"{start}value", found.values if shape else found.values.take(0, 1), float, *shape
+        )
         return
     labels = classes if len(classes) else np.array([-1, 1])  # Of a one-class SVM.
     if labels.dtype.kind in "OU":
         labels = labels.astype(str).astype(object)
-    graph.output("label", found.winners.look_up(labels), labels.dtype)
-    graph.output("scores", found.values, float, found.width)
+    graph.output(f"{start}label", found.winners.look_up(labels), labels.dtype)
+    graph.output(f"{start}scores", found.values, float, found.width)
     if found.probabilities:
-        graph.output("probabilities", found.probabilities, float, len(labels))
+        graph.output(f"{start}probabilities", found.probabilities, float, len(labels))

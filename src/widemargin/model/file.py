@@ -35,6 +35,15 @@ class StoredModel:
     written_by: str
     """The version of widemargin that wrote the file."""
 
+    @property
+    def targets(self) -> "dict[str, StoredModel]":
+        """Each target's part, by its name. Empty if there is only one."""
+        records = self.info.get("targets", {})
+        return {
+            name: replace(self, model=model, info=self.info | records.get(name, {}))
+            for name, model in getattr(self.model, "targets", {}).items()
+        }
+
 
 def save_model(model: Any, path: str | PathLike[str]) -> None:
     """Write a fitted model to a `.wm` file, which appears whole or not at all.

@@ -334,6 +334,8 @@ class TunedPipeline(Pipeline):
 
 def remembering(model: Any, schema: Schema | None, means: tuple[float, ...] | None) -> Any:
     """A fitted model that takes rows as it did in training, whatever scikit-learn is set to."""
+    for name, own in getattr(model, "targets", {}).items():
+        model.targets[name] = remembering(own, schema, means)
     for leaf in Model.of(model).leaves():
         for step, follower in pairwise([*leaf.steps, leaf.estimator]):
             takes_arrays = not hasattr(follower, "feature_names_in_")

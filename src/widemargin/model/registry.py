@@ -23,6 +23,7 @@ _MODULES = {
         "widemargin.images": "Deskew EqualLength GradientFeatures VirtualSVC",
         "widemargin.model.blend": "BlendClassifier BlendRegressor",
         "widemargin.model.pipeline": "TunedPipeline",
+        "widemargin.model.several": "Targets TargetsPipeline",
         "widemargin.model.target": "TransformedTarget",
         "widemargin.ridge.table": "TableClassifier TableRegressor",
         "sklearn.decomposition": "PCA",

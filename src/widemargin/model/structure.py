@@ -65,6 +65,8 @@ class Model:
 
     @cached_property
     def members(self) -> list["Model"]:
+        if hasattr(self.fitted, "targets"):
+            return list(map(Model.of, self.fitted.targets.values()))
         if not isinstance(blend := self.estimator, Blend):
             return []
         pairs = zip(blend.estimators_, blend.weights, strict=True)

@@ -16,35 +16,43 @@ from widemargin.report.heatmap import heatmaps
 from widemargin.report.page import render, write_page
 from widemargin.report.picture import heat_picture, pictures
 from widemargin.report.summary import Summary
-from widemargin.tuning.result import Evaluation, Residuals, TuneResult
+from widemargin.tuning.result import Evaluation, Residuals, Result, TuneResult, targets_of
 
 _LEVEL = 0.9
 
 
-def write_tune_report(result: TuneResult, path: str | PathLike[str]) -> None:
-    summary = Summary(result)
-    write_page(summary.headline, [_part(summary)], path)
+def write_tune_report(result: Result, path: str | PathLike[str]) -> None:
+    summaries = list(map(Summary, targets_of(result).values()))
+    write_page("; ".join(each.headline for each in summaries), map(_part, summaries), path)
 
 
-def render_tune_summary(result: TuneResult) -> str:
+def render_tune_summary(result: Result) -> str:
     """An HTML fragment with the answer, styled by the page that shows it."""
-    return render("summary.html", result=result, summary=Summary(result))
+    targets = targets_of(result).values()
+    return "".join(render("summary.html", result=own, summary=Summary(own)) for own in targets)
 
 
-def write_mistakes(result: TuneResult, ids: RowIds | None, path: Path) -> None:
+def write_mistakes(result: Result, ids: RowIds | None, path: Path) -> None:
     """The worst mistakes with their cells. `ids` are those of the data that they come from."""
+    parts = [_mistakes(own, name, ids) for name, own in targets_of(result).items()]
+    # The first gives the header, and a target without mistakes has fewer columns.
+    write_csv(sorted(parts, key=len, reverse=True), path)
+
+
+def _mistakes(result: TuneResult, target: str, ids: RowIds | None) -> Columns:
     mistakes = result.evaluation.mistakes
     columns: Columns = [
         ("row", [str(mistake.row + 1) for mistake in mistakes]),
         *([(ids.name, [ids.values[mistake.row] for mistake in mistakes])] if ids else []),
         ("true", [mistake.label for mistake in mistakes]),
         ("predicted", [mistake.predicted for mistake in mistakes]),
+        *([("target", [target] * len(mistakes))] if target else []),
     ]
     rows = [texts(mistake.features) for mistake in mistakes if mistake.features is not None]
     if rows and not result.image_shape:
         names = result.feature_names or [f"column {at + 1}" for at in range(len(rows[0]))]
         columns += zip(names, zip(*rows, strict=True), strict=True)
-    write_csv([columns], path)
+    return columns
 
 
 def _part(summary: Summary) -> str:

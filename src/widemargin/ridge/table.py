@@ -146,9 +146,9 @@ class TableMachine(Estimator):
         self.ridge_, self.offsets_ = ridge.times(np.diag(unit)), self.offsets_ + unit * offsets
         return np.asarray(targets[~train] - unit * errors)
 
-    def output(self, at: int) -> Self:
-        """The model of one of several labels. It shares this one's rows."""
-        part, factors = copy(self), np.eye(self.offsets_.shape[1])[:, [at]]
+    def output(self, at: int, unit: float = 1) -> Self:
+        """The model of one of several labels, times its unit. It shares this one's rows."""
+        part, factors = copy(self), unit * np.eye(self.offsets_.shape[1])[:, [at]]
         part.trend_ = self.trend_ and self.trend_.times(factors)
         part.ridge_ = self.ridge_ and self.ridge_.times(factors)
         part.offsets_ = self.offsets_ @ factors

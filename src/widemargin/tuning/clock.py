@@ -47,6 +47,11 @@ class Clock:
         """The seconds until this share has passed of the time that was left when it was made."""
         return share * self._budget - (perf_counter() - self._start)
 
+    def share(self, n_parts: int, name: str) -> "Clock":
+        """For the next of so many parts that are still to run, and that have a name each."""
+        limit, show = max(self.left(), 1e-3) / n_parts if self.is_limited else None, self.show
+        return Clock(show and (lambda title, done: show(f"{name}: {title}", done)), limit)
+
     def expect(self, work: float) -> None:
         """Say how much work this search and its refit will take."""
         self._expected = self._done + work * (1 + self.searches_to_come)

@@ -12,7 +12,7 @@ from widemargin.data.fields import Kind
 from widemargin.data.phrases import quoted
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
-from widemargin.tuning.problem import Note, Problem
+from widemargin.tuning.problem import Problem
 from widemargin.validation.folds import Indices
 
 Hashes = NDArray[np.uint64]
@@ -41,14 +41,14 @@ def with_inferred_groups(problem: Problem, test: Table | Rows | None) -> Problem
         # The finest id is the one whose rows a model can best recognise.
         column = max(new, key=lambda at: len(np.unique(ids[at])))
         codes = np.where(ids[column] < 0, -1 - np.arange(problem.n_rows), ids[column])
-        note = Note(
+        note = (
             f"Rows with the same {quoted(problem.X.schema.feature_titles[column])} stay together, "
             "so the scores are those of ids that the model has not met. --groups none splits them."
         )
         groups = np.unique(codes, return_inverse=True)[1]
         return replace(problem, groups=groups, id_column=column).noting(note)
     if (copies := _copies(problem)) is not None:
-        note = Note(
+        note = (
             f"{problem.n_rows - copies.max() - 1:,} rows are copies of others, more than chance "
             "explains, so each row stays with its copies. --groups none splits them."
         )

@@ -64,6 +64,7 @@ def _measured(model: TunedPipeline, test: Problem, problem: Problem) -> Importan
     # Text takes far longer to encode than to predict.
     wanted = 0 if problem.has_text else min(_PREDICTIONS_PER_ROW * problem.n_rows, affordable)
     n_predictions = int(np.clip(wanted, _FEWEST_PREDICTIONS, _MOST_PREDICTIONS))
+    n_predictions //= len(problem.joint.units) if problem.joint else 1
     return measure_importance(held, problem.schema, problem.image_shape, n_predictions)
 
 

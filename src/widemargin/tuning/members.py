@@ -65,7 +65,9 @@ class Encoded:
         if not isinstance(problem.X, Table):
             return cls(problem, None, np.asarray(dense(problem.X), np.float64), numbers)
         encoder = problem.kernel_encoder(trends and "open", problem.id_column)
-        known = encoder.fit_transform(problem.X[train], problem.y[train])
+        y = problem.joint.y[problem.rows] if problem.joint else problem.y
+        encoder.regression |= y.ndim > 1  # Two classes are 0 and 1, which have a mean too.
+        known = encoder.fit_transform(problem.X[train], y[train])
         X = np.empty((problem.n_rows, known.shape[1]))
         X[train] = known
         del known
@@ -161,28 +163,36 @@ class TableSetting(Setting):
         self, rows: Encoded, seed: int, threads: int, run: Map
     ) -> tuple[Pipeline, dict[str, Any], float] | ValueError:
         """With its responses to the held-out rows, and its seconds."""
-        problem, view, start = rows.problem, VIEWS[self.view], perf_counter()
-        machine = (TableRegressor if problem.task.is_regression else TableClassifier)(
-            **view.parameters(rows.encoder),
-            has_ids=problem.id_column is not None,
-            alpha=self.alpha,
-            loss="absolute" if problem.task.loss == "absolute" else "squared",
-            compact=self.compact,
-            n_jobs=threads,
-            random_state=seed,
-        )
-        try:
-            values = machine.cross_fit(rows.X, *self._labelled(problem), rows.held, run)
-        except ValueError as error:
-            return error
+        problem, start = rows.problem, perf_counter()
+        joint, (y, *others) = None if self.target else problem.joint, self._labelled(problem)
+        fits, y = (joint.fits, joint.y[problem.rows]) if joint else ({}, y)
+        key = self, seed, problem.rows.tobytes(), rows.held.tobytes(), problem.groups is None
+        if key not in fits:
+            machine = (TableRegressor if problem.task.is_regression else TableClassifier)(
+                **VIEWS[self.view].parameters(rows.encoder),
+                has_ids=problem.id_column is not None,
+                alpha=self.alpha,
+                loss="absolute" if problem.task.loss == "absolute" else "squared",
+                compact=self.compact,
+                n_jobs=threads,
+                random_state=seed,
+            )
+            try:
+                values = machine.cross_fit(rows.X, y, *others, rows.held, run)
+            except ValueError as error:
+                return error
+            has_variance = problem.task.is_regression and machine.kernel and len(values)
+            variance = machine.variance(rows.X[rows.held >= 0])[:, None] if has_variance else None
+            fits[key] = rows.encoder, machine, values, variance
+        encoder, machine, values, variance = fits[key]
+        if joint:
+            at, unit = problem.column, joint.units[problem.column]
+            machine, values = machine.output(at, unit), unit * values[:, [at]]
         final = self._final(machine.set_params(n_jobs=problem.options.threads), problem)
-        responses = {"outputs": np.c_[-values, values] if len(problem.classes) == 2 else values}
-        if isinstance(final, TransformedTarget):
-            responses["outputs"] = final.inverse(values)
-        if problem.task.is_regression and machine.kernel and len(values):
-            responses["variance"] = machine.variance(rows.X[rows.held >= 0])[:, None]
-        steps = [rows.encoder, final] if rows.encoder else [final]
-        return make_pipeline(*steps), responses, perf_counter() - start
+        outputs = np.c_[-values, values] if len(problem.classes) == 2 else values
+        outputs = final.inverse(values) if isinstance(final, TransformedTarget) else outputs
+        member = make_pipeline(encoder, final) if encoder else make_pipeline(final)
+        return member, {"outputs": outputs, "variance": variance}, perf_counter() - start
 
     def _in_known_distance(self, member: Pipeline, problem: Problem) -> Pipeline:
         """Of a member's training rows alone, or of some of them."""

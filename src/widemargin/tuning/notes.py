@@ -8,7 +8,7 @@ import numpy as np
 from widemargin.data.phrases import quoted
 from widemargin.tuning.groups import shared_rows
 from widemargin.tuning.labels import unseen_class_warnings
-from widemargin.tuning.problem import Caution, Note, Problem
+from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.result import Status, TuneResult
 from widemargin.tuning.winner import Winner
 from widemargin.validation.intervals import wilson_interval
@@ -27,7 +27,7 @@ _FEW_POSITIVES = 30
 """With fewer, a recall of 0.8 has a standard error of over 0.07."""
 
 
-def test_notes(problem: Problem, test: Problem) -> Iterator[Note]:
+def test_notes(problem: Problem, test: Problem) -> Iterator[str]:
     if shared := shared_rows(problem.X, test.X):
         yield Caution(
             f"{test.source} has {shared:,} of its {test.n_rows:,} rows in the training data too, "
@@ -38,34 +38,30 @@ def test_notes(problem: Problem, test: Problem) -> Iterator[Note]:
         yield from map(Caution, unseen_class_warnings(problem.task.classes, counts, test.source))
 
 
-def search_notes(result: TuneResult, task: Task, left_out: str, n_fitted: int) -> Iterator[Note]:
+def search_notes(result: TuneResult, task: Task, left_out: str, n_fitted: int) -> Iterator[str]:
     candidates, n_rows = result.candidates, result.n_samples
     most, fewest = candidates[0].n_rows, min(candidate.n_rows for candidate in candidates)
     if most < n_rows:
-        yield Note(
-            f"The model was chosen and scored on a sample of {most:,} of the {n_rows:,} rows."
-        )
+        yield (f"The model was chosen and scored on a sample of {most:,} of the {n_rows:,} rows.")
     elif fewest < n_rows:
         finalists = sum(candidate.n_rows == n_rows for candidate in candidates)
-        yield Note(
+        yield (
             f"The coarse stage ran on a sample of {fewest:,} rows, "
             f"and {finalists} of the {len(candidates)} candidates went on to all {n_rows:,}."
         )
     if task.criterion and len(candidates) > 1:
-        yield Note(
-            f"The candidates are ranked by the {task.criterion.title} of their probabilities."
-        )
+        yield (f"The candidates are ranked by the {task.criterion.title} of their probabilities.")
     if left_out:
-        yield Note(f"The time limit cut the search short. Left out: {left_out}.")
+        yield (f"The time limit cut the search short. Left out: {left_out}.")
     if n_fitted < n_rows:
-        yield Note(f"The time limit allowed a final fit to {n_fitted:,} of the {n_rows:,} rows.")
+        yield (f"The time limit allowed a final fit to {n_fitted:,} of the {n_rows:,} rows.")
     statuses = Counter(candidate.status for candidate in candidates)
     for status, fate in _FATES.items():
         if count := statuses[status]:
-            yield Note(f"Candidates {fate}: {count} of {len(candidates)}.")
+            yield (f"Candidates {fate}: {count} of {len(candidates)}.")
 
 
-def decision_notes(result: TuneResult, winner: Winner) -> Iterator[Note]:
+def decision_notes(result: TuneResult, winner: Winner) -> Iterator[str]:
     task, rule, scores = winner.task, winner.rule, winner.scores
     if not (task.recall or task.precision) or rule is None or winner.probabilities is None:
         return
@@ -95,7 +91,7 @@ def decision_notes(result: TuneResult, winner: Winner) -> Iterator[Note]:
         )
 
 
-def score_notes(result: TuneResult, metric: Metric) -> Iterator[Note]:
+def score_notes(result: TuneResult, metric: Metric) -> Iterator[str]:
     scores, better = result.fold_scores, -1 if metric.is_loss else 1
     # Twice the standard error of the mean over the folds.
     noise = (

@@ -16,7 +16,7 @@ from widemargin.data.table import Table
 from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Floats, Rows, dense
 from widemargin.errors import InputError
-from widemargin.tuning.problem import Caution, Note, Problem
+from widemargin.tuning.problem import Caution, Problem
 from widemargin.validation.folds import Indices
 
 # All empirical.
@@ -73,7 +73,7 @@ def with_inferred_order(problem: Problem, test: Table | Rows | None) -> Problem:
         return problem.noting(
             Caution(f"{reason}, but the folds follow the groups. For later rows, leave those out.")
         )
-    note = Note(f"{reason}, so the rows are validated in that order. --order none shuffles them.")
+    note = f"{reason}, so the rows are validated in that order. --order none shuffles them."
     return replace(problem, order=order).settling(order=name, repeats=1).noting(note)
 
 

@@ -22,7 +22,7 @@ from widemargin.tuning.labels import interpret_labels, task_for
 from widemargin.tuning.leaks import narrowed, without_leaks
 from widemargin.tuning.options import USUAL_FOLDS, ByClass, Options, is_none
 from widemargin.tuning.order import named_order
-from widemargin.tuning.problem import Caution, Note, Problem
+from widemargin.tuning.problem import Caution, Problem
 from widemargin.validation.folds import (
     Folds,
     Indices,
@@ -44,7 +44,7 @@ def pose(data: Dataset, options: Options) -> Problem:
     labels, rows = _labelled(data)
     n_unlabelled = data.rows.shape[0] - len(rows)
     y, classes, how = interpret_labels(labels, options, source)
-    notes = [*map(Note, data.notes), Note(how)]
+    notes = [*data.notes, (how)]
     if not len(classes) and options.cv is None:
         is_usual, caution = _usual_labels(y, rows)
         y, rows, notes = y[is_usual], rows[is_usual], [*notes, caution]
@@ -90,7 +90,7 @@ def with_test_rows(problem: Problem, data: Dataset) -> tuple[Problem, Rows, Prob
         X = narrowed(X, data.layout.schema, problem.schema)
     novelties.add(X)
     problem = problem.noting(
-        *(Note(f"{source}: {text}") for text in novelties.notes()),
+        *((f"{source}: {text}") for text in novelties.notes()),
         *(Caution(f"{source}: {text}") for text in novelties.warnings()),
     )
     X = model_rows(X, problem.layout.means)
@@ -108,14 +108,14 @@ def set_aside(problem: Problem, share: float) -> tuple[Problem, Problem]:
     """The rows to learn from, and the holdout."""
     source = problem.source
     if problem.order is None:
-        splits = [hold_out(problem.codes, problem.groups, share, problem.options.seed)]
+        splits = [hold_out(problem.fold_codes, problem.groups, share, problem.options.seed)]
     else:
         splits = ordered_splits(problem.order, 1, share)
     if not (splits and len(splits[0][1])):
         raise InputError(f"A holdout of {share:g} is no row of {source}. Give a larger fraction.")
     rest, held = problem.divided(splits[0], f"{source}, less the holdout,", "The holdout")
     task = task_for(rest.y, rest.classes, rest.options, rest.source)
-    note = Note(
+    note = (
         f"The holdout has {held.n_rows:,} rows. The model is chosen and fitted on the other "
         f"{rest.n_rows:,}."
     )
@@ -141,7 +141,7 @@ def with_folds(problem: Problem, usual_count: int) -> Problem:
         places = [(problem.rows[train], problem.rows[validate]) for train, validate in given]
         folds = replace(folds, count=len(given), given=places)
     facts += _class_facts(problem)
-    problem = replace(problem, folds=folds).noting(Caution(" ".join(facts)), Note(note))
+    problem = replace(problem, folds=folds).noting(Caution(" ".join(facts)), (note))
     require_rows(problem, min(len(train) for train, _ in problem.splits))
     return problem
 
@@ -188,7 +188,8 @@ def _labelled(data: Dataset) -> tuple[NDArray[Any], Indices]:
         )
     if data.y.ndim > 1:
         raise InputError(
-            f"{data.source} has {data.y.shape[1]} labels, but a model has one. Train one for each."
+            f"{data.source} has {data.y.shape[1]} labels, but the model is for one. Several need "
+            "tune, and the same ones in training and test."
         )
     if not len(rows := np.flatnonzero(~np.ma.getmaskarray(data.y))):
         raise InputError(f"{data.source} has no label in any row. Check which column is the label.")
@@ -206,7 +207,7 @@ def _group_codes(groups: NDArray[Any], source: str) -> Indices:
     return np.unique(np.array(names, object), return_inverse=True)[1]
 
 
-def _notes(problem: Problem, n_unlabelled: int) -> Iterator[Note]:
+def _notes(problem: Problem, n_unlabelled: int) -> Iterator[str]:
     choices = problem.options.choices
     yield from map(Caution, unread_options(choices))
     if n_unlabelled:
@@ -214,9 +215,9 @@ def _notes(problem: Problem, n_unlabelled: int) -> Iterator[Note]:
             raise InputError("cv counts every row, but some have no label. Remove those first.")
         yield Caution(f"Left out for want of a label: {counted(n_unlabelled, 'row')}.")
     if problem.has_text and not {None, "text"} & {*choices.optional("view")}:
-        yield Note("Under this --view, the free text is left out.")
+        yield ("Under this --view, the free text is left out.")
     if is_sparse(problem.X):
-        yield Note("The data is wide and nearly all zeros, so it stays sparse.")
+        yield ("The data is wide and nearly all zeros, so it stays sparse.")
 
 
 def _class_facts(problem: Problem) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Labelled rows that are fit to learn from, with their task, their options and their folds."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,15 +34,18 @@ _SAMPLE_ROWS_PER_CLASS = 20
 _WIDTH_ROWS = 100_000
 
 
-@dataclass(frozen=True)
-class Note:
-    """A decision that the user should hear of."""
-
-    text: str
+class Caution(str):
+    """A note that casts doubt on the scores, and so is shown as a warning."""
 
 
-class Caution(Note):
-    """One that casts doubt on the scores, and so is shown as a warning."""
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """Several targets of one kind, which a member of the table model fits at once."""
+
+    y: NDArray[Any]
+    """[row of the user's data][target]: the codes of two classes, or values in their `units`."""
+    units: NDArray[np.float64]
+    fits: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,9 +75,15 @@ class Problem:
     """Whether the rows came as a sparse matrix or as LIBSVM text, and so are no table."""
     is_trimmed: bool = False
     """Whether some of the user's rows or columns were left out."""
-    notes: tuple[Note, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Decisions that the user should hear of."""
     whole: "Problem | None" = None
     """What a sample was drawn from."""
+    strata: Indices | None = None
+    """With several targets, what the folds keep in proportion, in place of this one's classes."""
+    joint: Joint | None = None
+    column: int = 0
+    """This target's, among the `joint` labels."""
 
     @property
     def n_rows(self) -> int:
@@ -93,6 +103,10 @@ class Problem:
     def codes(self) -> Indices:
         """To folds and samples, the rows of a regression are all of one class."""
         return np.zeros(self.n_rows, np.intp) if self.task.is_regression else self.y
+
+    @property
+    def fold_codes(self) -> Indices:
+        return self.codes if self.strata is None else self.strata
 
     @property
     def floor(self) -> float | None:
@@ -132,13 +146,12 @@ class Problem:
 
     def kernel_encoder(self, trends: bool | str, id_column: int | None = None) -> KernelEncoder:
         """For all columns but free text."""
-        own: dict[str, Any] = {
-            "trends": trends,
-            "id_column": id_column,
-            "random_state": self.options.seed,
-        }
         return KernelEncoder(
-            self.columns_of(Kind.CATEGORY), regression=self.task.is_regression, **own
+            self.columns_of(Kind.CATEGORY),
+            regression=self.task.is_regression,
+            trends=trends,
+            id_column=id_column,
+            random_state=self.options.seed,
         )
 
     @cached_property
@@ -173,8 +186,8 @@ class Problem:
             return self.options.image
         return guess_image_shape(self.X)
 
-    def noting(self, *notes: Note) -> "Problem":
-        return replace(self, notes=(*self.notes, *(note for note in notes if note.text)))
+    def noting(self, *notes: str) -> "Problem":
+        return replace(self, notes=(*self.notes, *filter(None, notes)))
 
     def settling(self, **options: Any) -> "Problem":
         """With options that the data settled, so that a run without the test rows can repeat it."""
@@ -194,7 +207,8 @@ class Problem:
 
     def take(self, rows: Indices, source: str | None = None) -> "Problem":
         """Some rows, under the codes of all."""
-        arrays = {name: getattr(self, name) for name in ("y", "rows", "groups", "order", "weights")}
+        names = "y", "rows", "groups", "order", "weights", "strata"
+        arrays = {name: getattr(self, name) for name in names}
         taken = {name: array[rows] for name, array in arrays.items() if array is not None}
         return replace(self, X=self.X[rows], source=source or self.source, **taken)
 
@@ -211,14 +225,14 @@ class Problem:
     def sample(self, size: int, *, saving: float = 1.5) -> "Problem":
         """About `size` rows, if it has `saving` times as many. Otherwise itself."""
         at_least = max(_SAMPLE_ROWS_PER_CLASS, self.folds.count)
-        rows = stratified_sample(self.codes, size, at_least, self.folds.seed)
+        rows = stratified_sample(self.fold_codes, size, at_least, self.folds.seed)
         if self.n_rows <= saving * len(rows) or not self._can_be_validated(rows):
             return self
         return replace(self.part(rows), whole=self.whole or self)
 
     def with_labels(self, labels: NDArray[Any], **others: Any) -> "Problem":
         """Other rows, to test a model of these on. Classes that only they have get later codes."""
-        others = dict.fromkeys(("groups", "order", "weights")) | others
+        others = dict.fromkeys(("groups", "order", "weights", "strata")) | others
         other = replace(self, **others)
         if self.task.is_regression:
             return replace(other, y=as_numbers(labels, other.source))
@@ -244,7 +258,7 @@ class Problem:
         if self.order is not None:
             return ordered_splits(self.order[rows], self.folds.count)
         groups = None if self.groups is None else self.groups[rows]
-        return self.folds.split(self.codes[rows], groups)
+        return self.folds.split(self.fold_codes[rows], groups)
 
     def _can_be_validated(self, rows: Indices) -> bool:
         """Whether these rows alone make folds that can all be fitted and scored."""

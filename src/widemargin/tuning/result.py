@@ -1,5 +1,6 @@
 """What a run of `tune` found, as plain data, and as the record in `results.json`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -262,7 +263,63 @@ class TuneResult:
         )
 
 
-def summary(result: TuneResult) -> dict[str, Any]:
+@dataclass(frozen=True)
+class TargetsResult:
+    """The outcome of `tune` for several targets. Its scores are the means of theirs."""
+
+    model: TunedPipeline
+    targets: dict[str, TuneResult]
+    """Each one's own result, by its name."""
+    python: str
+    command: str | None = None
+
+    @property
+    def best_params(self) -> dict[str, Params]:
+        return {name: each.best_params for name, each in self.targets.items()}
+
+    @property
+    def cv_score(self) -> float:
+        return float(np.mean([each.cv_score for each in self.targets.values()]))
+
+    @property
+    def test_score(self) -> float | None:
+        scores = [each.test_score for each in self.targets.values()]
+        return None if None in scores else float(np.mean(np.array(scores)))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return by_name({name: each.notes for name, each in self.targets.items()})
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return by_name({name: each.warnings for name, each in self.targets.items()})
+
+    def __repr__(self) -> str:
+        return f"TargetsResult(targets={list(self.targets)}, cv_score={self.cv_score:.4g})"
+
+
+Result = TuneResult | TargetsResult
+
+
+def targets_of(result: Result) -> dict[str, TuneResult]:
+    """By name. That of a lone target is empty."""
+    return result.targets if isinstance(result, TargetsResult) else {"": result}
+
+
+def by_name(notes: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """A note that all the targets have comes once. Any other follows its target's name."""
+    named = (
+        note if all(note in each for each in notes.values()) else type(note)(f"{name}: {note}")
+        for name, own in notes.items()
+        for note in own
+    )
+    return tuple(dict.fromkeys(named))
+
+
+def summary(result: Result) -> dict[str, Any]:
+    if isinstance(result, TargetsResult):
+        targets = {name: summary(each) for name, each in result.targets.items()}
+        return {"cv_score": result.cv_score, "test_score": result.test_score, "targets": targets}
     return {
         "best_params": result.best_params,
         "blend": [{"weight": m.weight, "params": m.candidate.params} for m in result.blend],
@@ -285,11 +342,11 @@ def summary(result: TuneResult) -> dict[str, Any]:
     }
 
 
-def full_record(result: TuneResult) -> dict[str, Any]:
-    return {
-        "format_version": FORMAT_VERSION,
-        "written_by": __version__,
-        **summary(result),
+def full_record(result: Result) -> dict[str, Any]:
+    record = {"format_version": FORMAT_VERSION, "written_by": __version__, **summary(result)}
+    if isinstance(result, TargetsResult):
+        return record | {"targets": {name: full_record(r) for name, r in result.targets.items()}}
+    return record | {
         "fold_scores": result.fold_scores,
         "decision": result.decision and asdict(result.decision),
         "coverage": result.coverage and asdict(result.coverage),

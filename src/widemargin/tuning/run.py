@@ -1,6 +1,6 @@
 """The main job: pose the problem, search, refit the winner, and evaluate it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
@@ -12,6 +12,7 @@ from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
 from widemargin.explanation.sweep import sweep_of
 from widemargin.model.pipeline import remembering
+from widemargin.model.several import Targets, TargetsPipeline
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.evaluation import (
     coverage_of,
@@ -28,16 +29,20 @@ from widemargin.tuning.loop import Search, Strategy, Trials
 from widemargin.tuning.notes import decision_notes, score_notes, search_notes, test_notes
 from widemargin.tuning.options import Options
 from widemargin.tuning.order import with_inferred_order
-from widemargin.tuning.posing import pose, require_room, set_aside, with_folds, with_test_rows
+from widemargin.tuning.posing import require_room, set_aside, with_folds, with_test_rows
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.ranges import RangeSearch, models_behind
 from widemargin.tuning.reference import linear_reference
-from widemargin.tuning.result import TuneResult
+from widemargin.tuning.result import TargetsResult, TuneResult, by_name
 from widemargin.tuning.script import python_lines
+from widemargin.tuning.several import by_target, pose_targets
 from widemargin.tuning.tables import table_plan
 from widemargin.tuning.winner import Winner, choose_winner
 from widemargin.validation.folds import Split
 from widemargin.validation.metrics import METRICS
+
+Plan = tuple[Problem, Strategy, Problem | None]
+"""A problem with its folds, its strategy, and the rows of its test score."""
 
 
 def run(
@@ -46,31 +51,58 @@ def run(
     test: Dataset | None,
     clock: Clock,
     on_start: Callable[[Problem], None],
-) -> TuneResult:
+) -> TuneResult | TargetsResult:
     """`on_start` is called once the input has passed every check, and before the work."""
     # The steps pass arrays to each other, and take their weights by name.
     with config_context(transform_output="default", enable_metadata_routing=False):
-        problem, asked, scored = pose(data, options), None, None
-        if test is not None:
-            problem, asked, scored = with_test_rows(problem, test)
-        inferred = with_inferred_groups(with_inferred_order(problem, asked), asked)
-        try:
-            problem, strategy, scored = _checked(inferred, scored)
-        except InputError:
-            if inferred.groups is problem.groups and inferred.order is problem.order:
-                raise
-            kind = "dates" if inferred.groups is None else "groups of related rows"
-            caution = Caution(
-                f"There are too few {kind} to validate by, so the rows are shuffled. The scores "
-                "may be too high for new ones."
-            )
-            problem, strategy, scored = _checked(problem.noting(caution), scored)
-        on_start(problem)
-        return _tuned(problem, strategy, asked, scored, clock)
+        posed = pose_targets(data, options)
+        tests = [None] * len(posed) if test is None else by_target(test, len(posed))
+        triples = [
+            (each, None, None) if own is None else with_test_rows(each, own)
+            for each, own in zip(posed.values(), tests, strict=True)
+        ]
+        asked = triples[0][1]
+        plans = _plans([(problem, scored) for problem, _, scored in triples], asked)
+        notes = {str(name): plan[0].notes for name, plan in zip(posed, plans, strict=True)}
+        on_start(replace(plans[0][0], notes=by_name(notes)))
+        results = {}
+        for name, (problem, strategy, scored) in zip(posed, plans, strict=True):
+            own = clock.share(len(plans) - len(results), str(name)) if plans[1:] else clock
+            result = replace(_tuned(problem, strategy, asked, scored, own), label_name=name)
+            results[str(name)] = result
+        if len(results) == 1:
+            return result
+        step = Targets({name: each.model for name, each in results.items()})
+        model = remembering(
+            TargetsPipeline([("targets", step)]), problem.schema, problem.layout.means
+        )
+        return TargetsResult(model, results, result.python)
 
 
-def _checked(problem: Problem, scored: Problem | None) -> tuple[Problem, Strategy, Problem | None]:
-    """With its folds and its strategy, and the rows of the test score."""
+def _plans(pairs: Sequence[tuple[Problem, Problem | None]], asked: Rows | None) -> list[Plan]:
+    """All take the first order or groups that any shows, and the folds that all allow."""
+    for problem, _ in pairs:
+        found = with_inferred_groups(with_inferred_order(problem, asked), asked)
+        if is_inferred := found.groups is not problem.groups or found.order is not problem.order:
+            break
+    notes = found.notes[len(problem.notes) :]
+    shared = {name: getattr(found, name) for name in ("groups", "id_column", "order", "options")}
+    try:
+        plans = [_checked(replace(each, **shared).noting(*notes), own) for each, own in pairs]
+    except InputError:
+        if not is_inferred:
+            raise
+        kind = "dates" if found.groups is None else "groups of related rows"
+        caution = Caution(
+            f"There are too few {kind} to validate by, so the rows are shuffled. The scores "
+            "may be too high for new ones."
+        )
+        plans = [_checked(each.noting(caution), own) for each, own in pairs]
+    folds = min((plan[0].folds for plan in plans), key=lambda each: each.count)
+    return [(replace(each, folds=folds), strategy, own) for each, strategy, own in plans]
+
+
+def _checked(problem: Problem, scored: Problem | None) -> Plan:
     if problem.options.holdout is not None:
         problem, scored = set_aside(problem, problem.options.holdout)
     problem, strategy = _planned(problem)
@@ -136,7 +168,6 @@ def _tuned(
         repeats=problem.folds.repeats,
         n_samples=problem.n_rows,
         n_features=problem.X.shape[1],
-        label_name=problem.layout.label_name,
         feature_names=titles,
         image_shape=problem.layout.image_shape or problem.image_shape,
         model_scores=winner.fold_scores,
@@ -174,8 +205,8 @@ def _tuned(
         *decision_notes(result, winner),
         *score_notes(result, metric),
     ]
-    cautions = tuple(note.text for note in notes if isinstance(note, Caution))
-    return replace(result, notes=tuple(note.text for note in notes), warnings=cautions)
+    cautions = (note for note in notes if isinstance(note, Caution))
+    return replace(result, notes=tuple(map(str, notes)), warnings=tuple(map(str, cautions)))
 
 
 def _known_groups_score(winner: Winner, strategy: Strategy, clock: Clock) -> float | None:

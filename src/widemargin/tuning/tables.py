@@ -138,7 +138,8 @@ def _few_columns_decide(problem: Problem) -> bool:
 
 
 def _members(problem: Problem) -> list[TableSetting]:
-    y, is_regression, is_ordered = problem.y, problem.task.is_regression, problem.order is not None
+    y, is_ordered = problem.y, problem.order is not None
+    may_transform = problem.task.is_regression and not problem.joint
     width = problem.X.shape[1] if problem.has_text else problem.width
     views: list[tuple[str, str | None]] = [("thresholds", None), ("smooth", None)]
     if problem.options.compact:
@@ -148,12 +149,12 @@ def _members(problem: Problem) -> list[TableSetting]:
             TableSetting("linear"),
         ]
     if is_ordered:
-        targets = [None, "log"] if is_regression and y.min() > 0 else [None]
+        targets = [None, "log"] if may_transform and y.min() > 0 else [None]
         views += product(["trend", "linear"], targets)
     else:
         is_mixed = problem.n_rows <= _MOST_OBLIQUE_ROWS and width <= MOST_MIXED_COLUMNS
         views += [("oblique", None)] * is_mixed + [("linear", None)] * (problem.id_column is None)
-    if is_regression and _is_skewed(y):
+    if may_transform and _is_skewed(y):
         views.append(("thresholds", "log" if y.min() > 0 else "sqrt"))
     return [TableSetting(*each) for each in views]
 

@@ -71,10 +71,11 @@ class Folds:
         # A class's only row always trains: held out, it could leave a fold with a single class.
         alone = np.bincount(codes)[codes] == 1
         rest = np.flatnonzero(~alone)
-        return [
-            (np.union1d(rest[train], np.flatnonzero(alone)), rest[validate])
-            for train, validate in StratifiedKFold(**options).split(rest, codes[rest])
-        ]
+        with warnings.catch_warnings(action="ignore"):
+            return [
+                (np.union1d(rest[train], np.flatnonzero(alone)), rest[validate])
+                for train, validate in StratifiedKFold(**options).split(rest, codes[rest])
+            ]
 
 
 def ordered_splits(order: Indices, count: int, share: float = 0.5) -> list[Split]:
