@@ -46,7 +46,7 @@ def training_data(
     return replace(
         data,
         y=labels,
-        label_names=() if y is None or np.ndim(labels) < 2 else tuple(label_columns(y)),
+        label_names=() if y is None or np.ndim(y) < 2 else tuple(label_columns(y)),
         notes=(*data.notes, *notes),
         groups=data.groups if groups is None else _groups(groups, n_rows, source),
         weights=data.weights if weights is None else _weights(weights, n_rows),

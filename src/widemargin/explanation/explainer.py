@@ -67,9 +67,8 @@ def explain(
         For a model of several targets, a dict of them by name.
     """
     if hasattr(model, "targets"):
-        options = {"background": background, "image": image, "n_orders": n_orders}
-        each = partial(explain, X=X, n_similar=n_similar, **options)
-        return {name: each(own) for name, own in model.targets.items()}
+        each = partial(explain, background=background, image=image, n_orders=n_orders)
+        return {name: each(own, X, n_similar=n_similar) for name, own in model.targets.items()}
     explainer = Explainer(model, background=background, image=image, n_orders=n_orders)
     return explainer.explain(X, n_similar)
 

@@ -164,7 +164,10 @@ class TableSetting(Setting):
     ) -> tuple[Pipeline, dict[str, Any], float] | ValueError:
         """With its responses to the held-out rows, and its seconds."""
         problem, start = rows.problem, perf_counter()
-        joint, (y, *others) = None if self.target else problem.joint, self._labelled(problem)
+        joint, (y, weights, groups) = (
+            None if self.target else problem.joint,
+            self._labelled(problem),
+        )
         fits, y = (joint.fits, joint.y[problem.rows]) if joint else ({}, y)
         key = self, seed, problem.rows.tobytes(), rows.held.tobytes(), problem.groups is None
         if key not in fits:
@@ -178,7 +181,7 @@ class TableSetting(Setting):
                 random_state=seed,
             )
             try:
-                values = machine.cross_fit(rows.X, y, *others, rows.held, run)
+                values = machine.cross_fit(rows.X, y, weights, groups, rows.held, run)
             except ValueError as error:
                 return error
             has_variance = problem.task.is_regression and machine.kernel and len(values)

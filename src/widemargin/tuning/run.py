@@ -65,7 +65,7 @@ def run(
         plans = _plans([(problem, scored) for problem, _, scored in triples], asked)
         notes = {str(name): plan[0].notes for name, plan in zip(posed, plans, strict=True)}
         on_start(replace(plans[0][0], notes=by_name(notes)))
-        results = {}
+        results: dict[str, TuneResult] = {}
         for name, (problem, strategy, scored) in zip(posed, plans, strict=True):
             own = clock.share(len(plans) - len(results), str(name)) if plans[1:] else clock
             result = replace(_tuned(problem, strategy, asked, scored, own), label_name=name)

@@ -40,8 +40,8 @@ def pose_targets(data: Dataset, options: Options) -> dict[str | None, Problem]:
             X, layout = narrowed(X, layout.schema, last.schema), last.layout
     rows = reduce(np.intersect1d, (each.rows for each in problems))
     parts = [each.part(each.rows.searchsorted(rows)) for each in problems]
-    shared = {"X": parts[-1].X, "layout": last.layout, "strata": _strata(parts)}
-    parts = [replace(each, **shared, is_trimmed=True) for each in parts]
+    X, strata = parts[-1].X, _strata(parts)
+    parts = [replace(p, X=X, layout=last.layout, strata=strata, is_trimmed=True) for p in parts]
     for n_classes in (0, 2):
         if len(alike := [at for at, p in enumerate(parts) if len(p.classes) == n_classes]) > 1:
             units = np.array([parts[at].unit() for at in alike])
