@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from widemargin.columns.dates import DateFeatures, Floats
-from widemargin.data.fields import Field, Kind, Overrides, Schema
+from widemargin.data.fields import Field, Kind, Overrides, Schema, plain_schema, restored_schema
 from widemargin.data.frames import (
     TableLike,
     apply_schema,
@@ -21,7 +21,6 @@ from widemargin.data.frames import (
     is_record,
 )
 from widemargin.data.levels import FEWEST_IN_THE_CLEAR, digest_parts
-from widemargin.data.stored import plain_schema, restored_schema
 from widemargin.data.table import Column, Table
 from widemargin.state import State, checked, input_state, restore_input
 

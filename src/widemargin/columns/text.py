@@ -12,9 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.columns.other_columns import OtherColumns
 from widemargin.columns.terms import SORTS, CountedTexts, Matrix, Vocabulary, stacked
-from widemargin.data.fields import Kind, Overrides
+from widemargin.data.fields import Kind, Overrides, plain_schema, restored_schema
 from widemargin.data.frames import TableLike, apply_schema, infer_table
-from widemargin.data.stored import plain_schema, restored_schema
 from widemargin.data.table import Table
 from widemargin.engine.rows import chunks
 from widemargin.state import State

@@ -17,16 +17,9 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 
-def combined(array: Array) -> Array:
-    """In one piece."""
-    if not isinstance(array, pa.ChunkedArray):
-        return array
-    return array.combine_chunks() if array.num_chunks else pa.nulls(0, array.type)
-
-
 def to_numpy(array: Array) -> NDArray[Any]:
     """Numbers with NaN for a null, or truth values with False for one."""
-    array = combined(array)
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) and len(array) else array
     if pa.types.is_boolean(array.type):
         return np.asarray(to_numpy(array.cast(pa.uint8())) == 1)
     if len(array) and not array.null_count:

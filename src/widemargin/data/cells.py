@@ -1,13 +1,16 @@
-"""One column as it was written, before it has a kind.
+"""A table as it was written, before its columns have kinds, and the places of its cells.
 
 Text is parsed once for each distinct cell, and the results are spread over the rows by `codes`.
 """
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
+from itertools import count
 from types import NoneType
 from typing import Any, Self
 
@@ -17,15 +20,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from widemargin.data import arrow
-from widemargin.data.arrow import Array, Mask, combined, strings, to_arrow, to_numpy
+from widemargin.data.arrow import Array, Mask, strings, to_arrow, to_numpy
 from widemargin.data.dates import Dates
-from widemargin.data.fields import Kind
+from widemargin.data.fields import ColumnRef, Kind
 from widemargin.data.numbers import Numerals
-from widemargin.data.words import NUMBER_GAPS, tidied
+from widemargin.data.phrases import listed, quoted
+from widemargin.data.records import RowIds
+from widemargin.data.words import NUMBER_GAPS, name_key, tidied
+from widemargin.errors import InputError
 
 _SAMPLED_CELLS = 2000
 _PROBED_CELLS = 512
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_NO_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+"""What pandas calls a column that has none."""
+_ORDER = re.compile(r":[dmy]{3}$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +113,6 @@ class Cells:
         return None
 
     @cached_property
-    def vectors(self) -> NDArray[Any]:
-        """A row for each list, of NaN for a null or an empty one."""
-        filled = to_numpy(pc.list_value_length(self.array)) > 0
-        values = to_numpy(pc.list_flatten(self.array))
-        vectors = np.full((len(self), len(values) // filled.sum()), np.nan, values.dtype)
-        vectors[filled] = values.reshape(filled.sum(), -1)
-        return vectors
-
-    @cached_property
     def texts(self) -> Array:
         """The cells as text, with "" for a null."""
         array = self.array if self.declared is not Kind.VECTOR else pa.nulls(len(self))
@@ -125,7 +125,8 @@ class Cells:
     @cached_property
     def encoded(self) -> Array:
         """Its dictionary has the distinct cells as the source has them."""
-        return combined(self.texts.dictionary_encode())
+        encoded = self.texts.dictionary_encode()
+        return encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
 
     @cached_property
     def distinct(self) -> Array:
@@ -194,6 +195,115 @@ class Cells:
 def spelt(cell: object) -> str:
     """A cell of any type as a text file would have it."""
     if isinstance(cell, timedelta):
-        minutes, seconds = divmod(abs(cell.total_seconds()), 60)
-        return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+        return f"{cell.total_seconds()} s"
     return "" if cell is None else str(cell).removesuffix(".0" * isinstance(cell, float))
+
+
+@dataclass(frozen=True, eq=False)
+class RawTable:
+    source: str
+    columns: list[Cells]
+    names: list[str] | None
+    """None without a header."""
+    row_place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    """Where a row is in the source, such as "line 7". It may be slow."""
+    notes: tuple[str, ...] = ()
+    column_word: str = "column"
+    """What the user calls one of these columns: "row", in a transposed file."""
+    usual_point: bool = True
+    """False for a kind of source in which decimal commas are common."""
+
+    def checked(self) -> Self:
+        """The table with a name of its own for each column, so that they can be matched."""
+        if not len(self):
+            raise InputError(f"{self.source}: has no rows of data. Save or copy it again.")
+        if self.names is None:
+            return self
+        given = ["" if _NO_NAME.fullmatch(name) else name.strip() for name in self.names]
+        taken, repeats, names = set(given), Counter[str](), []
+        for at, name in enumerate(given):
+            # A first column without a name is an index, and is recognised as one by that.
+            stem = name or (f"column {at + 1}" if at and not self.columns[at].declared else "")
+            numbered = (new for n in count(repeats[stem]) if (new := f"{stem}.{n}") not in taken)
+            names.append(next(numbered) if stem and repeats[stem] else stem)
+            repeats[stem] += 1
+            taken.add(names[-1])
+        notes = self.notes
+        if repeated := [name for name, n in repeats.items() if name and n > 1]:
+            notes += (f"The header repeats {listed(repeated)}; the repeats are numbered .1, .2.",)
+        return replace(self, names=names, notes=notes)
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def name(self, column: int) -> str:
+        return self.names[column] if self.names else ""
+
+    def title(self, column: int) -> str:
+        """Such as "column 3 ('age')"."""
+        title = f"{self.column_word} {column + 1}"
+        return f"{title} ({quoted(self.name(column))})" if self.name(column) else title
+
+    def titles(self, columns: Sequence[int]) -> str:
+        return listed(columns, show=self.title)
+
+    def place(self, row: int, column: int) -> str:
+        return f"{self.source}, {self.row_place(row)}, {self.title(column)}"
+
+    def fault(self, column: int, row: Any, message: str) -> InputError:
+        return InputError(f"{self.place(int(row), column)}: {message}")
+
+    def ids(self, column: int | None) -> RowIds | None:
+        if column is None:
+            return None
+        values = map(str.strip, self.columns[column].texts.to_pylist())
+        return RowIds(self.name(column) or "id", tuple(values))
+
+    def named(self, name: str) -> int | None:
+        """The column with this name, or the only one whose name differs in case or spaces."""
+        if name in (names := self.names or []):
+            return names.index(name)
+        alike = [at for at, each in enumerate(names) if name_key(each) == name_key(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, column: ColumnRef) -> int | None:
+        """The column with this name, or else at this position from 1."""
+        if isinstance(column, str) and (position := self.named(column)) is not None:
+            return position
+        is_position = str(column).isdecimal() and 1 <= int(column) <= len(self.columns)
+        return int(column) - 1 if is_position else None
+
+    def require(self, columns: Iterable[ColumnRef], option: str) -> list[int]:
+        """The positions of the columns that an option names, each once."""
+        found = {column: self.find(column) for column in self.split(columns)}
+        for column in (column for column, at in found.items() if at is None):
+            names = f"one of {listed(self.names, 12)}, or " if self.names else ""
+            lack = "" if names else " and no header"
+            raise InputError(
+                f"{self.source}: has no column {quoted(str(column))}{lack}. "
+                f"Give {option} {names}a position from 1 to {len(self.columns)}."
+            )
+        return [at for at in dict.fromkeys(found.values()) if at is not None]
+
+    def split(self, columns: Iterable[ColumnRef]) -> Iterator[ColumnRef]:
+        """Let "a,b" stand for two columns, except where the comma is part of a name."""
+        for column in columns:
+            parts: list[Any] = column.split(",") if isinstance(column, str) else [column]
+            while parts:
+                runs = (",".join(parts[:n]) for n in range(len(parts), 1, -1))
+                named = (run for run in runs if self.find(_ORDER.sub("", run)) is not None)
+                yield (run := next(named, parts[0]))
+                del parts[: str(run).count(",") + 1]
+
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark that the table's columns prove, if they agree."""
+        marks = {cells.sample.numerals.decimal for cells in self.columns} - {""}
+        return marks.pop() if len(marks) == 1 else ""
+
+    @cached_property
+    def date_order(self) -> str:
+        """The order that the table's dates prove, if they agree. Decimal commas go with "dmy"."""
+        texts = (cells.sample for cells in self.columns if cells.contains("[-/]"))
+        orders = {cells.dates.orders for cells in texts} & {("dmy",), ("mdy",)}
+        return orders.pop()[0] if len(orders) == 1 else "dmy" * (self.decimal == ",")

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
-from widemargin.data.document import transposed
+from widemargin.data.cells import RawTable
 from widemargin.data.fields import Overrides
 from widemargin.data.formats import arrays, libsvm
+from widemargin.data.formats.delimited import transposed
+from widemargin.data.margins import without_totals
 from widemargin.data.matching import later_dataset
 from widemargin.data.phrases import counted, listed
-from widemargin.data.raw import RawTable
 from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.source import ZIP_MAGIC, FilePath, Source, holds_pictures, open_source
 from widemargin.data.table import Table
-from widemargin.data.totals import without_totals
-from widemargin.data.training import label_dataset, training_dataset
+from widemargin.data.training import training_dataset
 from widemargin.errors import InputError
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -142,8 +142,12 @@ def read_source(source: Source, options: ReadOptions) -> Dataset:
     data, like = contents(source, options), None if options.labels_only else options.like
     if isinstance(data, RawTable):
         raw = data if options.is_part else without_totals(data)
-        own = label_dataset if options.labels_only else training_dataset
-        data = later_dataset(raw, options, like) if like else own(raw, options)
+        data = later_dataset(raw, options, like) if like else training_dataset(raw, options)
+    elif options.columns.picks_columns and not (like or options.labels_only or data.layout.schema):
+        raise InputError(
+            f"{source}: is LIBSVM text or a sparse matrix, whose columns are all features. Leave "
+            "out --label-column and the like. --train-labels gives labels that the file lacks."
+        )
     if like and (width := data.rows.shape[1]) != like.n_features:
         raise InputError(
             f"{source}: has {counted(width, 'feature')}, but the model was trained on "

@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -75,19 +74,12 @@ _ZONE_SAMPLE = 500
 _NUMBER = r"^\d+([.,]\d+)?(e\+?\d+)?$"
 _COMPACT_TIME = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])([0-5]\d)?$"
 """Several such as 2024030118 are hours in 2024, and not seconds in 2034."""
-
-
-class Count(NamedTuple):
-    """A way to write a time as one number. It is known by its size."""
-
-    least: float
-    most: float
-    seconds: float
-    at_1970: float = 0
-
-
-SPREADSHEET_DAYS = Count(10_000, 80_000, 86_400, 25_569)
-_COUNTS = (SPREADSHEET_DAYS, Count(1e8, 1e10, 1), Count(1e11, 1e13, 1e-3))
+_COUNTS = {
+    "spreadsheet": (10_000, 80_000, 86_400, 25_569),
+    "Unix": (1e8, 1e10, 1, 0),
+    "JavaScript": (1e11, 1e13, 1e-3, 0),
+}
+"""Times as one number, known by its size: the least, the most, its unit in seconds, and 1970."""
 
 
 class Dates:
@@ -116,9 +108,7 @@ class Dates:
         return not np.isnan(self.seconds(order)[self._counts > 0]).any()
 
     def likely_order(self) -> str:
-        """The order of a column that shows it, if only by which of its parts vary. Or ""."""
-        if not self.orders:
-            return ""
+        """The one of `orders` that a column shows, if only by which of its parts vary. Or ""."""
         a, b, c = (len(np.unique(part[~np.isnan(part)])) for part in self._numbers[:3])
         if c > 2 * a + 12 and self.allows("ymd"):  # Days take more values than years do.
             return "ymd"
@@ -141,18 +131,19 @@ class Dates:
 
     def seconds(self, order: str = "dmy", first_year: int = FIRST_YEAR) -> Floats:
         """Since 1970 in UTC, or since midnight for a bare time. NaN for a text that is no date."""
-        if count := self.count:
-            return np.round((self._plain_numbers - count.at_1970) * count.seconds)
+        if self.count:
+            _, _, unit, at_1970 = _COUNTS[self.count]
+            return np.round((self._plain_numbers - at_1970) * unit)
         return self._parsed(order, first_year) if self._iso is None else self._iso
 
     @cached_property
-    def count(self) -> Count | None:
-        """If all cells are a spreadsheet's days, or Unix seconds or milliseconds."""
+    def count(self) -> str | None:
+        """The one of `_COUNTS` in which all cells are written."""
         if not matching(self._filled[:1], _NUMBER).any():
             return None
-        numbers = self._plain_numbers[self._counts > 0]
-        fitting = (c for c in _COUNTS if c.least <= numbers.min() and numbers.max() < c.most)
-        are_compact = len(numbers) > 2 and matching(self._filled, _COMPACT_TIME).all()
+        low, high = np.sort(self._plain_numbers[self._counts > 0])[[0, -1]]
+        fitting = (key for key, (least, most, *_) in _COUNTS.items() if least <= low <= high < most)
+        are_compact = len(self._filled) > 2 and matching(self._filled, _COMPACT_TIME).all()
         return None if are_compact else next(fitting, None)
 
     @cached_property
@@ -163,7 +154,7 @@ class Dates:
     def lack_zones(self) -> Mask:
         """Which texts name no zone, and so were read as UTC."""
         if self.count:
-            return np.full(len(self._texts), self.count is SPREADSHEET_DAYS)
+            return np.full(len(self._texts), self.count == "spreadsheet")
         if self._iso is None:
             return np.isnan(self.offsets)
         # Arrow has read them only if they all name one, or none does.

@@ -12,12 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from widemargin.data.arrow import to_numpy
-from widemargin.data.cells import Cells
+from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Field, Kind, Overrides, Schema
 from widemargin.data.inference import infer_fields
 from widemargin.data.matching import match_columns
 from widemargin.data.parsing import read_table
-from widemargin.data.raw import RawTable
 from widemargin.data.table import Table
 from widemargin.data.training import training_table
 from widemargin.data.words import TEXT_GAPS, tidied
@@ -52,8 +51,11 @@ def apply_schema(X: TableLike, schema: Schema, source: str = "X") -> Table:
     if hasattr(X, "iloc") and X.ndim == 1 and any(f.name in X.index for f in schema.features):
         X = dict(zip(X.index, X.tolist(), strict=True))
     record = X[0] if isinstance(X, list) and len(X) == 1 else X
-    if isinstance(record, dict) and (table := _plain_record(record, schema)) is not None:
-        return table
+    if isinstance(record, dict):  # Arrow would take a hundred times as long over one record.
+        cells = [*map(_plain_cell, schema.features, schema.level_codes, repeat(record))]
+        if None not in cells:
+            types = (_TYPES.get(field.kind, float) for field in schema.features)
+            return Table(schema, tuple(map(np.array, zip(cells), types)))
     raw = _raw_table(X, source, schema).checked()
     return read_table(raw, schema, match_columns(raw, schema, Overrides()).features)
 
@@ -114,17 +116,8 @@ def _arrow_cells(field: pa.Field, array: Any) -> Cells:
     return replace(Cells.from_values(dates), ordinals=Cells(array))
 
 
-def _plain_record(record: Mapping[str, Any], schema: Schema) -> Table | None:
-    """One record without Arrow, which would take a hundred times as long.
-
-    None unless it has every feature in a form that needs no decision.
-    """
-    cells = [*map(_plain_cell, schema.features, schema.level_codes, repeat(record))]
-    types = (_TYPES.get(field.kind, float) for field in schema.features)
-    return None if None in cells else Table(schema, tuple(map(np.array, zip(cells), types)))
-
-
 def _plain_cell(field: Field, codes: Mapping[str, int], record: Mapping[str, Any]) -> Any:
+    """The value of one feature. None unless the record has it in a form that needs no decision."""
     kind, cell = field.kind, record.get(field.name, ...)
     if field.missing or field.unit == "%":
         return None

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin.data.arrow import Array, Floats, matching, to_arrow
-from widemargin.data.cells import Cells
-from widemargin.data.dates import ORDERS, SPREADSHEET_DAYS
+from widemargin.data.cells import Cells, RawTable
+from widemargin.data.dates import ORDERS
 from widemargin.data.fields import Field, Kind, Overrides
-from widemargin.data.raw import RawTable
 from widemargin.data.words import FALSE, TRUE
 from widemargin.errors import InputError
 
@@ -209,7 +208,7 @@ def _is_dated_number(raw: RawTable, at: int) -> bool:
     """Whether numbers are named as dates, and all are dates: 20240301, 45352 or 1709251200."""
     name, cells = _DATE_NAME.search(_in_words(raw.name(at))), raw.columns[at]
     # A timestamp as small as a spreadsheet's days counts from some other start.
-    if not name or (name["stamp"] and cells.dates.count is SPREADSHEET_DAYS):
+    if not name or (name["stamp"] and cells.dates.count == "spreadsheet"):
         return False
     return bool((np.abs(cells.dates.seconds()[cells.counts > 0]) < _FARTHEST_DATE).all())
 

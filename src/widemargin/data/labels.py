@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from widemargin.data import words
 from widemargin.data.arrow import Mask, among, matching, to_arrow
-from widemargin.data.cells import Cells
+from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Field, Kind
 from widemargin.data.inference import kind_of
 from widemargin.data.numbers import are_codes, gap_code, is_nines
 from widemargin.data.parsing import ColumnReader
 from widemargin.data.phrases import counted, listed, quoted
-from widemargin.data.raw import RawTable
 from widemargin.data.records import ReadOptions
 from widemargin.data.words import LABEL_NAMES, NUMBER, NUMBER_GAPS, alike, name_key, tidied
 from widemargin.errors import InputError

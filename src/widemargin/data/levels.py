@@ -7,32 +7,32 @@ compute no other.
 
 import re
 import struct
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, DecimalException
 from functools import lru_cache
 
-from widemargin.data.words import NUMBER, value_key
+from widemargin.data.words import FALSE, NUMBER, TRUE
 
 FEWEST_IN_THE_CLEAR = 5
 """No file that we write spells out a level or a term that fewer rows had."""
 
 _DIGEST = re.compile(r"#[0-9a-f]{1,7}(-[0-9a-f]{16}){2,}")
 _WORD = 0xFFFFFFFF
+_TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def respellings(found: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """For each new value that is a known one in another spelling or as a digest, that one."""
     spelled, alike, salts = _index(tuple(known))
     same = {}
-    for value in found if spelled else ():
-        if value in spelled:
-            continue
+    for value in {*found} - spelled.keys() if spelled else ():
         key = _shared_spelling(value)
-        matches = [each for salt in salts if (each := spelled.get((salt, _hash(value, salt))))] or [
-            *alike.get(key, ()),
-            *(each for salt in salts for each in alike.get((salt, _hash(key, salt)), ())),
-        ]
+        exact = [each for salt in salts if (each := spelled.get((salt, _hash(value, salt))))]
+        keys = [key, *((salt, _hash(key, salt)) for salt in salts)]
+        matches = exact or [level for each in keys for level in alike.get(each, ())]
         if len(matches) == 1:
             same[value] = matches[0]
     return same
@@ -54,7 +54,7 @@ def usual_spellings(level: str) -> set[str]:
     """What other programs make of a level, for a graph that can only look whole strings up."""
     number = str(float(level)) if NUMBER.fullmatch(level) else level
     made = {level.lower(), level.upper(), level.title(), number, number.removesuffix(".0")}
-    return {each for each in made if value_key(each) == value_key(level)}
+    return {each for each in made if _shared_spelling(each) == _shared_spelling(level)}
 
 
 @lru_cache(maxsize=256)
@@ -73,11 +73,13 @@ def _index(known: tuple[str, ...]) -> tuple[dict[object, str], dict[object, list
 
 
 def _shared_spelling(value: str) -> str:
-    """`value_key` as text, which is the same for numbers that are equal."""
-    key = value_key(value)
-    if isinstance(key, int | Decimal) and Decimal(text := repr(float(key))) == key:
-        return text
-    return str(key)
+    """The same for "Cat." and "cat", for "007" and "7.0", and for "TRUE", "yes" and "1"."""
+    key = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
+    key = "1" if key in TRUE[::2] else "0" if key in FALSE[::2] else key.translate(_TYPED_MARKS)
+    with suppress(DecimalException):
+        if NUMBER.fullmatch(key):
+            return text if Decimal(text := repr(float(key))) == Decimal(key) else str(Decimal(key))
+    return key
 
 
 def _hash(text: str, salt: int) -> int:

@@ -1,15 +1,21 @@
-"""What stands above and below a table's rows: titles, details, the header, balances and footnotes.
+"""What stands above and below a table's rows: titles, the header, totals, balances and footnotes.
 
 The table is the longest run of rows that agree in their width and in their columns' kinds. Only
 rows outside it are margin: one that disagrees within it is a fault, which the parser reports.
 """
 
 import re
+import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from itertools import pairwise, zip_longest
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise, zip_longest
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.cells import Cells, RawTable
 from widemargin.data.words import LABEL_NAMES, NUMBER, NUMBER_GAPS, name_key
 
 _NUMERAL = re.compile(
@@ -18,11 +24,18 @@ _NUMERAL = re.compile(
 _FIGURE = re.compile(r"[^\w#]{0,4}\d(?!.*[^\W\d]{4})|PT\d|(\d\d?\W+\w+|\w+\W+\d\d?)\W+\d{4}\b")
 """A number, a date or an amount."""
 _UNIT = re.compile(r"[(\[].*[)\]]|\S{0,3}|\S+/\S+")
+_TOTAL = re.compile(r"(?i)((grand |sub-? ?)?total[es]?|sum|summe|gesamt|overall|合计|合計)\b.*")
+_BALANCE = r"((closing|ending|final) balance|(end|schluss)saldo|saldo final|solde final)\b.*"
+_SUMMARY = re.compile(rf"(?i)(average|avg\.?|mean|median)( \(.*\))?:?|{_BALANCE}")
+_STATISTIC = re.compile(r"(?i)((min|max)(imum)?|count|n|sd|std|st\.? ?dev\.?|variance):?")
 
 # All empirical.
 _PROFILED_ROWS = 48
 _STRAY_SHARE = 0.25
 _HEADER_ROWS = 3
+_MOST_TOTALS = 8
+_MOST_COLUMNS = 32
+_FEWEST_ADDED = 5
 _NARROW = 3
 """Up to this width, a title may have as many cells as the header."""
 
@@ -133,8 +146,7 @@ class Profile:
 
     def _first_sample(self, rows: Sequence[Row]) -> int:
         """A detail such as "Rows,9" may fit by chance, but then names follow it."""
-        fitting = (at for at, row in enumerate(rows) if self._fits(row))
-        for at in fitting:
+        for at in (at for at, row in enumerate(rows) if self._fits(row)):
             following = rows[at + 1 : at + 2]
             if not (self.width <= _NARROW and is_word(rows[at].cells[0]) and following):
                 return at
@@ -149,10 +161,9 @@ class Profile:
         return [at for at, cell in filled if at in self._plain or is_word(cell)]
 
     def _fits(self, row: Row) -> bool:
-        if not self._numeric and self._levels:
-            is_familiar = not all(self._is_foreign(row, at) for at in self._levels)
-            return is_familiar and all(map(row.at, self._required))
-        return not self._words(row) and all(map(row.at, self._required))
+        levels = () if self._numeric else self._levels
+        is_foreign = levels and all(self._is_foreign(row, at) for at in levels)
+        return not (is_foreign or self._words(row)) and all(map(row.at, self._required))
 
     def _is_margin(self, row: Row) -> bool:
         """Whether a row is no sample. One that has just a stray word or some gaps is one."""
@@ -167,11 +178,8 @@ class Profile:
         is_caption = faults and faults[0] <= lead and faults[0] in self._numeric
         if is_caption and is_word(row.cells[lead]):
             is_sparse = 2 * sum(map(bool, row.cells)) <= self._fewest
-            if is_sparse or (words and len(faults) > 1):
-                return True
-            if not n_figures and all(
-                self._is_foreign(row, at) for at in texts if at in self._required
-            ):
+            are_new = all(self._is_foreign(row, at) for at in texts if at in self._required)
+            if is_sparse or (words and len(faults) > 1) or (are_new and not n_figures):
                 return True
         if not (texts and lacks) or 2 * len(lacks) < len(self._required):
             return False
@@ -194,11 +202,9 @@ class Profile:
             row = above[at]
             names = {name_key(cell) for cell in row.cells if cell and not is_numeral(cell)}
             required = {row.at(column) for column in self._required} - {""}
-            if self.width > _NARROW:  # Units and questions follow the names.
-                place = at if row.is_apart else -at
-            else:
-                are_units = not row.is_apart and all(map(_UNIT.fullmatch, row.cells))
-                place = -at if are_units else at
+            # Units, and in a wide table questions, follow the names.
+            may_follow = self.width > _NARROW or all(map(_UNIT.fullmatch, row.cells))
+            place = -at if may_follow and not row.is_apart else at
             return len(names & known), not self._is_detail(row), len(required), len(names), place
 
         last = range(max(0, len(above) - _HEADER_ROWS - 1), len(above))
@@ -214,7 +220,8 @@ class Profile:
         """Whether the first of these rows is a header, though it could be a sample."""
         row, below = rows[0].cells, [other.cells for other in rows[1:]]
         n_words, numbers = len(self._words(rows[0])), _numbers(list(map(rows[0].at, self._numeric)))
-        if n_words and (n_words >= len(numbers) or _is_ordered(numbers)):
+        is_ordered = len(numbers) > 4 and sorted({*numbers}) in (numbers, numbers[::-1])
+        if n_words and (n_words >= len(numbers) or is_ordered):
             return True
 
         def is_unique(at: int) -> bool:
@@ -251,11 +258,75 @@ def _is_a_scale(cells: Sequence[str], fewest: int) -> bool:
     return len(numbers) >= 5 and len(steps) == 1 and steps != {0}
 
 
-def _is_ordered(numbers: Sequence[float]) -> bool:
-    steps = [b - a for a, b in pairwise(numbers)]
-    return len(steps) >= 4 and (min(steps) > 0 or max(steps) < 0)
-
-
 def _numbers(cells: Sequence[str]) -> list[float]:
     points = (cell.replace(",", ".") for cell in cells)
     return [float(cell) for cell in points if NUMBER.fullmatch(cell)]
+
+
+def without_totals(raw: RawTable) -> RawTable:
+    """Less the last rows that have the form of samples, but sum up the rows above them.
+
+    Their numbers tell, in any language. A firm may be named Total, and a person Max.
+    """
+    end = len(raw)
+    for row in range(end - 1, max(0, end - _MOST_TOTALS), -1):
+        caption = _caption(raw, row)
+        with warnings.catch_warnings(action="ignore"):  # Of empty or overflowing columns
+            if _SUMMARY.fullmatch(caption) or _sums_up(raw, row, caption):
+                end = row
+            elif not (_STATISTIC.fullmatch(caption) or _TOTAL.fullmatch(caption)):
+                break
+    if end == len(raw):
+        return raw
+    more = f" and {len(raw) - end - 1} more" * (end < len(raw) - 1)
+    note = f"Skipped as a summary of the other rows: {raw.row_place(end)}{more}."
+    columns = [replace(cells, array=cells.array[:end]) for cells in raw.columns]
+    return replace(raw, columns=columns, notes=(*raw.notes, note))
+
+
+def _text(cells: Cells, row: int) -> str:
+    return (cells.array[row].as_py() or "").strip() if cells.is_text else ""
+
+
+def _caption(raw: RawTable, row: int) -> str:
+    """The row's first word, if it names a summary and no other row has it."""
+    for cells in raw.columns[:_MOST_COLUMNS]:
+        if is_word(text := _text(cells, row)):
+            is_named = any(name.fullmatch(text) for name in (_TOTAL, _SUMMARY, _STATISTIC))
+            return text if is_named and cells.counts[cells.codes[row]] == 1 else ""
+    return ""
+
+
+def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
+    """Whether one of its numbers can only be a sum, or all of them are statistics of a kind."""
+    # A typical sample may lie at the means too, but it has its words.
+    has_blank = any(c.array.null_count == 1 and not c.array[row].is_valid for c in raw.columns)
+    is_total, n_sums, n_statistics, n_columns = _TOTAL.fullmatch(caption), 0, 0, 0
+    for numbers, value in islice(_columns_above(raw, row), _MOST_COLUMNS):
+        # A sum of many dwarfs each of them. The first few show cheaply that this is none.
+        is_hopeless = n_columns > max(n_sums, n_statistics) and not caption
+        if is_hopeless and abs(value) <= np.nanmax(np.abs(numbers[:1000], dtype=np.float64)):
+            continue
+        above = numbers[~np.isnan(numbers)].astype(np.float64, copy=False)
+        if np.count_nonzero(above) < _FEWEST_ADDED and not caption:
+            continue
+        size = np.abs(value) / np.abs(above).max()
+        is_sum = bool(np.isclose(value, above.sum(), rtol=1e-3 if size > 2 else 1e-6, atol=0))
+        if (is_sum and size > _FEWEST_ADDED) or (is_total and (is_sum or size > 3)):
+            return True
+        if caption or has_blank:
+            others = [above.min(), above.max(), above.std(), above.std(ddof=1), len(above)]
+            errors = np.subtract([above.mean(), *(others if caption else ())], value)
+            n_statistics += bool(np.abs(errors).min() < above.std() / 100)
+        n_sums, n_columns = n_sums + is_sum, n_columns + 1
+    return max(n_sums, n_statistics) == n_columns >= (1 if caption else 2)
+
+
+def _columns_above(raw: RawTable, row: int) -> Iterator[tuple[NDArray[Any], float]]:
+    """For each column in which the row has a number, those above it, and its own."""
+    for cells in raw.columns:
+        numbers = cells.numbers
+        is_spelt = numbers is None and is_numeral(_text(cells, row))
+        numbers = cells.numerals.values[cells.codes] if is_spelt else numbers
+        if numbers is not None and not np.isnan(numbers[row]) and not np.isnan(numbers[:row]).all():
+            yield numbers[:row], float(numbers[row])

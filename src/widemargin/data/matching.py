@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import NamedTuple
 
+from widemargin.data.cells import RawTable
 from widemargin.data.fields import Field, Overrides, Schema
 from widemargin.data.inference import could_be_id, is_named_id, is_serial
 from widemargin.data.labels import named_label, read_labels, side_by_side
 from widemargin.data.parsing import read_table
 from widemargin.data.phrases import counted, listed
-from widemargin.data.raw import RawTable
 from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.summary import spelling_notes
 from widemargin.data.words import name_key

@@ -96,37 +96,25 @@ class Numerals:
         # Most columns that get here are plain numbers and gaps, which need no taking apart.
         self._plain = matching(texts, f"^{NUMBER.pattern}$")
         self._is_plain = not counts[~self._plain].any()
+        self._digits = pc.utf8_ltrim(texts, "+-") if self._is_plain else self._parts["digits"]
+        # Which texts are numbers under either decimal mark.
+        point = self._plain if self._is_plain else matching(self._digits, _SHAPES["."])
+        comma = matching(self._digits, _SHAPES[","])
+        self._are_numbers, marked = point | comma, counts * matching(self._digits, "[.,]")
+        n_points, n_commas = marked[point & ~comma].sum(), marked[comma & ~point].sum()
+        self.decimal = "," if n_commas > n_points else "." if n_points else ""
+        """The decimal mark that most cells prove, as 1,5 and 1.234,5 do, and 1,234 does not."""
 
     @cached_property
     def _parts(self) -> dict[str, Array]:
         texts = pc.utf8_normalize(self._texts, "NFKC")
         has_dash = matching(texts, r"-($|\D)|\x{2013}").any()
-        return groups(arrow.respelt(texts, _RESPELLINGS) if has_dash else texts, _AMOUNT)
-
-    @cached_property
-    def _digits(self) -> Array:
-        return pc.utf8_ltrim(self._texts, "+-") if self._is_plain else self._parts["digits"]
-
-    @cached_property
-    def _units(self) -> Array:
-        return joined(self._parts["prefix"], self._parts["suffix"])
-
-    @cached_property
-    def _fits(self) -> dict[str, Mask]:
-        """For each decimal mark, the texts that are numbers under it."""
-        fits = {mark: matching(self._digits, shape) for mark, shape in _SHAPES.items()}
-        return fits | {".": self._plain} if self._is_plain else fits
-
-    @cached_property
-    def decimal(self) -> str:
-        """The decimal mark that most cells prove, as 1,5 and 1.234,5 do, and 1,234 does not."""
-        marked = self._counts * matching(self._digits, "[.,]")
-        point, comma = (marked[self._fits[m] & ~self._fits[OTHER_MARK[m]]].sum() for m in ".,")
-        return "," if comma > point else "." if point else ""
+        parts = groups(arrow.respelt(texts, _RESPELLINGS) if has_dash else texts, _AMOUNT)
+        return parts | {"unit": joined(parts["prefix"], parts["suffix"])}
 
     def first_with(self, mark: str) -> int | None:
         """The first number that has this mark among its digits."""
-        found = matching(self._digits, f"[{mark}]") & (self._fits["."] | self._fits[","])
+        found = matching(self._digits, f"[{mark}]") & self._are_numbers
         return int(found.argmax()) if self._counts[found].any() else None
 
     @cached_property
@@ -144,7 +132,7 @@ class Numerals:
             return False
         found = ~np.isnan(_durations(self._texts)) & (self._counts > 0)
         if not matching(self._texts, r"^\d+:")[found].all():
-            in_one_unit = among(self._units, ["", self._commonest(self._units)])
+            in_one_unit = among(self._parts["unit"], ["", self._commonest("unit")])
             return bool((found & ~in_one_unit).any()) and not self._has_multipliers
         leads = floats(groups(self._texts, r"^(?P<lead>\d+):")["lead"])
         has_hours = matching(self._texts, ":.*:")
@@ -153,9 +141,9 @@ class Numerals:
         has_tenths = matching(self._texts, r"^\d+:\d\d\.\d+$").any()
         return bool((leads[found] > 24).any() or are_minutes or has_tenths)
 
-    def _commonest(self, units: Array) -> str:
-        dressed = self._counts * (matching(units, ".") & (self._fits["."] | self._fits[","]))
-        levels = units.dictionary_encode(null_encoding="encode")
+    def _commonest(self, part: str) -> str:
+        dressed = self._counts * (matching(self._parts[part], ".") & self._are_numbers)
+        levels = self._parts[part].dictionary_encode(null_encoding="encode")
         counts = np.bincount(arrow.to_numpy(levels.indices), dressed)
         return str(levels.dictionary[counts.argmax()]) if dressed.any() else ""
 
@@ -165,12 +153,12 @@ class Numerals:
         if self._is_plain:
             return ""
         if self._has_multipliers:
-            return self._commonest(self._parts["prefix"])
+            return self._commonest("prefix")
         if self._are_elapsed:
             return "s"
-        unit, is_bare = self._commonest(self._units), among(self._units, [""])
-        n_bare = self._counts[is_bare & matching(self._digits, "[1-9]")].sum()
-        n_dressed = self._counts[matching(self._units, ".")].sum()
+        unit, units = self._commonest("unit"), self._parts["unit"]
+        n_bare = self._counts[among(units, [""]) & matching(self._digits, "[1-9]")].sum()
+        n_dressed = self._counts[matching(units, ".")].sum()
         return unit if not re.search(r"\w", unit) or n_bare <= _BARE_SHARE * n_dressed else ""
 
     @cached_property
@@ -192,7 +180,7 @@ class Numerals:
         digits = pc.replace_substring_regex(parts["digits"], rf"[^\d{decimal}]", "")
         values = floats(joined(pc.replace_substring(digits, ",", "."), parts["exponent"]), valid)
 
-        factors = np.where(among(self._units, ["", unit]), 1.0, np.nan)
+        factors = np.where(among(parts["unit"], ["", unit]), 1.0, np.nan)
         if (others := np.isnan(factors) & (self._counts > 0)).any():
             length = _durations(one := arrow.strings([f"1{unit}"]))[0]
             if not np.isnan(length) and unit != "M":
@@ -200,5 +188,5 @@ class Numerals:
                 negative &= ~others
             elif (multiply or self._has_multipliers) and matching(one, f"^1({_CURRENCY}|)$")[0]:
                 for suffix, factor in MULTIPLIERS.items():
-                    factors[others & among(self._units, [suffix, unit + suffix])] = factor
+                    factors[others & among(parts["unit"], [suffix, unit + suffix])] = factor
         return np.where(negative, -values, values) * factors

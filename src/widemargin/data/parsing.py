@@ -8,18 +8,19 @@ another program may have saved them, and the field's settles what they leave ope
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from widemargin.data.arrow import Floats, matching
-from widemargin.data.cells import Cells
+from widemargin.data.arrow import Floats, matching, to_numpy
+from widemargin.data.cells import RawTable
 from widemargin.data.dates import FIRST_YEAR, ORDERS, zone_offsets
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.levels import respellings
 from widemargin.data.numbers import MULTIPLIERS, OTHER_MARK, are_codes
 from widemargin.data.phrases import quoted
-from widemargin.data.raw import RawTable
 from widemargin.data.table import Column, Table, narrowed
 from widemargin.data.words import FALSE, TEXT_GAPS, TRUE
 from widemargin.errors import InputError
@@ -54,7 +55,8 @@ class ColumnReader:
         self.raw, self.at, self.field, self.is_training = raw, at, field, is_training
         cells = raw.columns[at]
         cells = cells.ordinals if cells.ordinals and field.kind is Kind.NUMBER else cells
-        self.cells: Cells = cells.with_missing(field.missing)
+        self.cells = cells.with_missing(field.missing)
+        self._fault = partial(raw.fault, at)
 
     def read(self) -> tuple[Field, Column]:
         is_vector = self.cells.declared is Kind.VECTOR
@@ -133,9 +135,14 @@ class ColumnReader:
         )
 
     def _vectors(self) -> tuple[Field, Column]:
-        if (size := self.cells.vectors.shape[1]) != self.field.size and not self.is_training:
+        """A row for each list, of NaN for a null or an empty one."""
+        filled = to_numpy(pc.list_value_length(self.cells.array)) > 0
+        values = to_numpy(pc.list_flatten(self.cells.array)).reshape(filled.sum(), -1)
+        if (size := values.shape[1]) != self.field.size and not self.is_training:
             raise self._fault(0, f"has {size:,} numbers. Give lists of {self.field.size:,}.")
-        return replace(self.field, size=size), self.cells.vectors
+        vectors = np.full((len(filled), size), np.nan, values.dtype)
+        vectors[filled] = values
+        return replace(self.field, size=size), vectors
 
     def _dates(self) -> tuple[Field, Column]:
         cells, field, dates = self.cells, self.field, self.cells.dates
@@ -207,6 +214,3 @@ class ColumnReader:
     def _cell_fault(self, distinct: Any, message: str) -> InputError:
         text = quoted(self.cells.distinct[distinct].as_py())
         return self._fault(self.cells.first_row(distinct), f"{text} {message}")
-
-    def _fault(self, row: int, message: str) -> InputError:
-        return InputError(f"{self.raw.place(row, self.at)}: {message}")

@@ -26,6 +26,7 @@ _WITHOUT_CALLS = re.compile(r"[-+@][-+/. \w]*")
 """A call, or a link to another sheet, file or program, needs some other character."""
 _OPERAND = re.compile(r"(?:[A-Za-z]{1,3})?\d+|[\d.]+(?:[eE]\d*)?")
 """A cell's address, or a number."""
+_ITS_OWN = "Give the sample submission that belongs to this data."
 
 Columns = list[tuple[str, Sequence[str]]]
 
@@ -53,10 +54,8 @@ def write_predictions(
     `kaggle` names the first two `ImageId,Label`. `like` is a sample submission, in `encoding`,
     whose columns to follow. Only that needs all the batches at once.
     """
-    if like is None:
-        return write_csv(_own_columns(batches, kaggle=kaggle), destination, verbatim=verbatim)
-    columns = _sample_columns(list(batches), like, encoding)
-    return write_csv([columns], destination, verbatim=verbatim)
+    parts = [_sample_columns([*batches], like, encoding)] if like else _own_columns(batches, kaggle)
+    return write_csv(parts, destination, verbatim=verbatim)
 
 
 def write_csv(
@@ -124,14 +123,12 @@ def _inert(cell: str) -> str:
     return cell if _WITHOUT_CALLS.fullmatch(cell) and not computes else f"'{cell}"
 
 
-def _own_columns(batches: Iterable[Predictions], *, kaggle: bool) -> Iterator[Columns]:
+def _own_columns(batches: Iterable[Predictions], kaggle: bool) -> Iterator[Columns]:
     """The first batch decides whether there are ids."""
     done, id_name = 0, None
     for batch in batches:
-        columns: Columns = [
-            ("Label" if kaggle and name == "prediction" else name, texts(values))
-            for name, values in batch.columns.items()
-        ]
+        names = ["Label" if kaggle and name == "prediction" else name for name in batch.columns]
+        columns: Columns = list(zip(names, map(texts, batch.columns.values()), strict=True))
         count, ids = len(columns[0][1]), batch.ids
         if not done:
             id_name = "ImageId" if kaggle else ids and ids.name
@@ -142,9 +139,8 @@ def _own_columns(batches: Iterable[Predictions], *, kaggle: bool) -> Iterator[Co
         done += count
 
 
-def _records(sample: Path, encoding: str) -> list[Sequence[str]]:
-    records = sniff(open_source(sample, encoding)).rows()
-    if not (rows := list[Sequence[str]](record.cells for record in records)):
+def _records(sample: Path, encoding: str) -> list[list[str]]:
+    if not (rows := [row.cells for row in sniff(open_source(sample, encoding)).rows()]):
         raise InputError(f"{sample}: has no header. Give the competition's sample submission.")
     return rows
 
@@ -154,18 +150,12 @@ def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -
     parts = [batch.ids for batch in batches if batch.ids]
     values = [value for part in parts for value in part.values]
     ids = RowIds(parts[0].name, values) if len(parts) == len(batches) else None
-    ours = {
-        name: texts(np.concatenate([batch.columns[name] for batch in batches]))
-        for name in batches[0].columns
-    }
+    ours = {n: texts(np.concatenate([b.columns[n] for b in batches])) for n in batches[0].columns}
     header, *rows = _records(path, encoding)
     names, labels = [name for name in header if name], ours.pop("prediction")
     if len(rows) != len(labels):
-        raise InputError(
-            f"{path}: has {counted(len(rows), 'row')} under its header, but there are "
-            f"{counted(len(labels), 'prediction')}. Give the sample submission that "
-            "belongs to this data."
-        )
+        sizes = f"{counted(len(rows), 'row')} under its header, but there are"
+        raise InputError(f"{path}: has {sizes} {counted(len(labels), 'prediction')}. {_ITS_OWN}")
     if len(names) == 1:
         return [(names[0], labels)]
 
@@ -178,15 +168,12 @@ def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -
         if len(places) == len(rows) and places.keys() == set(sample_ids):
             order = [places[value] for value in sample_ids]
         elif named:
-            raise InputError(
-                f"{path}: its ids are not those in the data's column {quoted(ids.name)}. "
-                "Give the sample submission that belongs to this data."
-            )
+            column = f"the data's column {quoted(ids.name)}"
+            raise InputError(f"{path}: its ids are not those in {column}. {_ITS_OWN}")
     by_class = {name.removeprefix("probability_"): cells for name, cells in ours.items()}
     answers = zip(names, _answers(path, names, labels, by_class), strict=True)
     columns: Columns = [(name, [cells[row] for row in order]) for name, cells in answers]
-    columns.insert(at, (id_name, sample_ids))
-    return columns
+    return [*columns[:at], (id_name, sample_ids), *columns[at:]]
 
 
 def _answers(

@@ -13,16 +13,8 @@ from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.table import Table
 from widemargin.data.words import NUMBER, alike, folded
 
-_HEADINGS = {
-    Kind.NUMBER: "Numbers",
-    Kind.FLAG: "Flags",
-    Kind.CATEGORY: "Categories",
-    Kind.DATE: "Dates",
-    Kind.TEXT: "Free text",
-    Kind.VECTOR: "Vectors",
-    Kind.ID: "Ids",
-    Kind.IGNORED: "Left out",
-}
+_HEADINGS = {Kind.CATEGORY: "Categories", Kind.TEXT: "Free text", Kind.IGNORED: "Left out"}
+"""Those that are not the plural of the kind."""
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first", "hms": "times of day"}
 _LISTED = 8
 _FEW_ROWS = 10
@@ -31,7 +23,8 @@ _FEW_ROWS = 10
 def describe(schema: Schema, most: int = _LISTED) -> dict[Kind, tuple[str, str]]:
     """For each kind that the table has, a heading and its columns with their spelling."""
     lines = {}
-    for kind, heading in _HEADINGS.items():
+    for kind in Kind:
+        heading = _HEADINGS.get(kind, f"{kind.title()}s")
         found = [(schema.title(at), _spelling(schema.fields[at])) for at in schema.positions(kind)]
         if found:  # Those that were read in a special way come first.
             lines[kind] = heading, listed(sorted(found, key=lambda each: not each[1]), most, _item)
@@ -44,7 +37,7 @@ def training_notes(table: Table) -> Iterator[str]:
     if any(field.kind is not Kind.NUMBER or _spelling(field) for field in schema.features):
         lines = (line for kind, line in describe(schema).items() if kind.is_used)
         yield from (f"{heading}: {columns}." for heading, columns in lines)
-    titles = [schema.title(at) for at in schema.feature_positions]
+    titles = list(map(schema.title, schema.feature_positions))
     if gaps := _cells(dict(zip(titles, table.gap_counts(), strict=True))):
         yield f"Missing: {gaps}."
     codes: dict[float, dict[str, int]] = {}

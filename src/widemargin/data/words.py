@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from decimal import Decimal, DecimalException
 
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
@@ -18,8 +17,6 @@ NUMBER_GAPS = frozenset(
     | {"-nan", "nan(ind)", "-nan(ind)", "1.#qnan", "-1.#ind"}  # As C prints them.
 )
 """What marks one among numbers or dates, in any letter case."""
-
-_TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 LABEL_NAMES = ("label", "class", "target", "y")
 TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
@@ -47,15 +44,3 @@ def alike(texts: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str
     for text in texts:
         groups[key(text)].append(text)
     return [group for group in groups.values() if len(group) > 1][:3]
-
-
-def value_key(value: str) -> Hashable:
-    """Equal for "Cat." and "cat", for "007" and "7.0", and for "TRUE", "yes" and "1"."""
-    key = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
-    key = key.translate(_TYPED_MARKS)
-    if key in TRUE[::2] or key in FALSE[::2]:
-        return int(key in TRUE)
-    try:
-        return Decimal(key) if NUMBER.fullmatch(key) else key
-    except DecimalException:
-        return key

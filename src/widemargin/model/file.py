@@ -7,10 +7,10 @@ from functools import cache
 from os import PathLike
 from typing import Any
 
+from widemargin.data.fields import plain_schema, restored_schema
 from widemargin.data.levels import digest, digest_parts
 from widemargin.data.phrases import quoted
 from widemargin.data.records import Layout
-from widemargin.data.stored import plain_schema, restored_schema
 from widemargin.errors import InputError
 from widemargin.model.archive import Archive, damaged, read_archive, write_archive
 from widemargin.model.codec import Decoder, Encoder, UnknownClassError, is_fitted

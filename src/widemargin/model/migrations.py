@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from widemargin.columns.dates import DateFeatures
-from widemargin.data.fields import Field, Kind, Schema
+from widemargin.data.fields import Field, Kind, Schema, plain_schema
 from widemargin.data.limits import MAX_COLUMNS
-from widemargin.data.stored import plain_schema
 from widemargin.model.structure import Model
 from widemargin.state import State, checked
 

@@ -8,10 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from widemargin.data.cells import Cells
-from widemargin.data.document import Document
+from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Kind
-from widemargin.data.raw import RawTable
+from widemargin.data.formats.delimited import Document
 from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError

@@ -3,7 +3,6 @@
 `parse_libsvm` needs NumPy alone, so that commands which must start quickly can use it.
 """
 
-import math
 import re
 from contextlib import suppress
 from itertools import islice
@@ -57,14 +56,9 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 
     from widemargin.data.labels import parse_labels
 
-    like = options.like
-    if not like and (options.columns.picks_columns or options.transpose):
-        raise InputError(
-            f"{source}: is LIBSVM text, where the label comes first and there are no columns. "
-            "Leave out --label-column, --groups, --transpose and the other options for columns."
-        )
-    rows = parse_libsvm(source)
-    y, notes = None, list[str]()
+    if options.transpose and not options.like:
+        raise InputError(f"{source}: is LIBSVM text, which has no columns. Leave out --transpose.")
+    rows, like, y, notes = parse_libsvm(source), options.like, None, list[str]()
     if any(rows.labels) and not options.labels:
         y, notes = parse_labels(
             rows.labels, lambda row: f"{source}, line {rows.lines[row]}", options.text_labels
@@ -137,23 +131,19 @@ def _parse_pairs(source: Source, words: list[str], lines: list[int], counts: lis
         in_range = pairs["index"].min() >= 0 and pairs["index"].max() <= MAX_INDEX
         if in_range and np.isfinite(pairs["value"]).all():
             return pairs
-    for feature, line in zip(words, np.repeat(lines, counts), strict=True):
-        if fault := _fault(feature):
-            raise InputError(f"{source}, line {line}: {quoted(feature)} {fault}.")
+    for word, line in zip(words, np.repeat(lines, counts), strict=True):
+        index, colon, value = word.partition(":")
+        if not colon:
+            fault = "has no index. Write each feature as index:value, such as 1:0.5"
+        elif index == "qid":
+            fault = "is a query id, which only ranking tools use. Remove it"
+        elif not re.fullmatch(r"\+?[0-9]+", index):
+            fault = "has an index that is not a whole number of 0 or more. Write it as in 1:0.5"
+        elif float(index) > MAX_INDEX:
+            fault = f"has an index above the limit of {MAX_INDEX:,}. Number the features from 1"
+        elif not (NUMBER.fullmatch(value) and np.isfinite(float(value))):
+            fault = "has a value that is not a finite number. Write it as in 1:0.5, or leave it out"
+        else:
+            continue
+        raise InputError(f"{source}, line {line}: {quoted(word)} {fault}.")
     raise InputError(f"{source}, after line {lines[0]}: write each feature as index:value.")
-
-
-def _fault(feature: str) -> str | None:
-    """What is wrong with one index:value, and the remedy."""
-    index, colon, value = feature.partition(":")
-    if not colon:
-        return "has no index. Write each feature as index:value, such as 1:0.5"
-    if index == "qid":
-        return "is a query id, which only ranking tools use. Remove it"
-    if not re.fullmatch(r"\+?[0-9]+", index):
-        return "has an index that is not a whole number of 0 or more. Write it as in 1:0.5"
-    if float(index) > MAX_INDEX:
-        return f"has an index above the limit of {MAX_INDEX:,}. Number the features from 1"
-    if not NUMBER.fullmatch(value) or not math.isfinite(float(value)):
-        return "has a value that is not a finite number. Write it as in 1:0.5, or leave it out"
-    return None

@@ -12,6 +12,8 @@ from widemargin.data.pictures.ink import Ink, Shape, border, full_shape
 from widemargin.data.records import Layout
 from widemargin.errors import InputError
 
+_FITS = ("centre", "resize")
+
 # All empirical.
 _IMAGES_EXAMINED = 500
 _FAINT = 0.1
@@ -33,22 +35,15 @@ class Framing:
     eight_bit: bool
     """Whether the training rows hold a picture's own values. If not, those are rescaled."""
 
-    def __post_init__(self) -> None:
-        if self.shape[2] not in (1, 3):
-            raise InputError(
-                "Pictures are read as grey or as red, green and blue, but these images have "
-                f"{self.shape[2]} channels. Give the rows in a data file instead."
-            )
-        sizes = astuple(self.placement)
-        inside = all(isinstance(size, float) and 0 <= size <= sum(self.shape) for size in sizes)
-        is_known = self.fit in ("centre", "resize") and len(self.ink.background) == self.shape[2]
-        if not (inside and is_known and self.placement.extent):
-            raise ValueError("the way that it fits pictures does not suit their shape")
-
     @classmethod
     def of(cls, X: NDArray[Any], image_shape: tuple[int, ...], fit: str | None = None) -> Self:
         """Measure the training rows. The fit is `centre` by default if they are centred."""
         images = X.reshape(len(X), *(shape := full_shape(image_shape)))
+        if shape[2] not in (1, 3):
+            raise InputError(
+                "Pictures are read as grey or as red, green and blue, but these images have "
+                f"{shape[2]} channels. Give the rows in a data file instead."
+            )
         inks = _centred_inks(images, ink := Ink.of(images))
         placement = Placement.usual(*shape[:2]) if inks is None else Placement.of(inks)
         low, high = sorted((ink.blank, ink.full))
@@ -60,8 +55,17 @@ class Framing:
     def from_plain(cls, stored: Mapping[str, Any]) -> Self:
         """Raises ValueError, KeyError or TypeError if what was stored is unsound."""
         ink, placement = Ink(**stored["ink"]), Placement(**stored["placement"])
+        shape, fit, sizes = full_shape(stored["shape"]), stored["fit"], astuple(placement)
+        values = (ink.blank, ink.full, *ink.background, *sizes)
+        if not (
+            all(isinstance(value, float) and np.isfinite(value) for value in values)
+            and all(0 <= size <= sum(shape) for size in sizes)
+            and (fit in _FITS and ink.blank != ink.full and placement.extent)
+            and len(ink.background) == shape[2] in (1, 3)
+        ):
+            raise ValueError("the way that it fits pictures does not suit their shape")
         ink = replace(ink, background=tuple(ink.background))
-        return cls(full_shape(stored["shape"]), stored["fit"], ink, placement, stored["eight_bit"])
+        return cls(shape, fit, ink, placement, bool(stored["eight_bit"]))
 
     def row(self, pixels: Plane, name: object) -> NDArray[Any]:
         """One picture as one row: uint8 if `eight_bit`, and otherwise float64."""
@@ -107,7 +111,7 @@ def _centred_inks(images: NDArray[Any], ink: Ink) -> Plane | None:
 
 def parse_fit(name: str | None) -> str | None:
     fit = name and name.strip().lower().replace("center", "centre")
-    if fit not in (None, "centre", "resize"):
+    if fit not in (None, *_FITS):
         raise InputError(f"The picture fit cannot be {name!r}. Give centre or resize.")
     return fit
 
