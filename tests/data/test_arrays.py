@@ -117,3 +117,13 @@ def test_a_wrong_width_is_refused(save):
     assert read_like(save(npy(np.arange(6))), layout).X.shape == (1, 6)
     with pytest.raises(InputError, match="has 5 features, but the model was trained on 6"):
         read_like(save(npy(np.ones((2, 5)))), layout)
+
+
+def test_an_array_takes_the_options_for_a_table_s_columns(save):
+    X = np.array([[1.5, 7, 2, 1], [-999, 7, 1, 2], [3.5, 8, 1, 1]])
+    path = save(npz(X=X, y=list("aba")))
+    data = read_dataset(path, groups=2, weights=3, missing=[-999])
+    np.testing.assert_array_equal(data.X, [[1.5, 1], [np.nan, 2], [3.5, 1]])
+    assert (data.y.tolist(), data.weights.tolist()) == (list("aba"), [2, 1, 1])
+    assert data.groups[0] == data.groups[1] != data.groups[2]
+    np.testing.assert_array_equal(read_like(path, data.layout).X, data.X)

@@ -257,3 +257,16 @@ def test_options_name_columns_that_have_commas(tmp_path):
     options = {"ignore": "size, cm,c", "date": "sold, day:mdy", "label_column": "price, net"}
     data = read_dataset(write(tmp_path / "a.csv", rows), **options)
     assert (data.X.tolist(), data.y.tolist()) == ([["2024-01-02T00:00:00", 2]], [4])
+
+
+@pytest.mark.parametrize("last", ["2024-03-31,Closing balance,,", "2024-03-31,Endsaldo,0.00,"])
+def test_a_closing_balance_with_a_date_and_a_figure_is_no_sample(save, last):
+    amounts = np.random.default_rng(0).integers(-90, 90, 30)
+    rows = [
+        f"2024-03-{day + 1:02},{('Rent', 'Food', 'Fuel')[day % 3]},{amount}.00,{balance}.00"
+        for day, (amount, balance) in enumerate(zip(amounts, 900 + amounts.cumsum(), strict=True))
+    ]
+    text = "\n".join(["date,what,amount,balance", *rows, f"{last}{900 + amounts.sum()}.00"])
+    data = read_dataset(save(text), label_column="what")
+    assert data.X[:, 1].tolist() == amounts.tolist()
+    assert any("line 32" in note for note in data.notes)

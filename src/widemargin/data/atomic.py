@@ -25,13 +25,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     target = Path(path)
     try:
-        if (descriptor := _descriptor(target)) is not None:
-            # Opening it anew would empty a file that the shell has put behind it.
+        number = _descriptor(target)
+        if number is not None or (target.exists() and not target.is_file()):
             sys.stdout.flush()
-            with os.fdopen(descriptor, "wb", closefd=False) as file:
-                yield file
-        elif target.exists() and not target.is_file():
-            with target.open("wb") as file:
+            # Opening a descriptor anew would empty a file that the shell has put behind it.
+            with target.open("wb") if number is None else os.fdopen(os.dup(number), "wb") as file:
                 yield file
         else:
             # A rename is atomic only within one file system, so the draft lies beside its target.
@@ -56,16 +54,23 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 @contextmanager
 def together() -> Iterator[dict[Path, Path | None]]:
     """Let the files written in this block appear only once all of them are whole."""
-    token = _waiting.set(drafts := _waiting.get({}))
-    is_outermost = token.old_value is token.MISSING
+    if (drafts := _waiting.get(None)) is not None:
+        yield drafts
+        return
+    token = _waiting.set(drafts := {})
     try:
         yield drafts
         for draft, target in drafts.items():
-            if is_outermost and target:
-                _put_in_place(draft, target)
+            try:
+                if target:
+                    draft.replace(target)
+            except PermissionError as error:  # Windows refuses while a spreadsheet has it open.
+                remedy = "If another program has it open, close it there, and run this again."
+                cause = f"cannot be replaced: {error.strerror}"
+                raise InputError(f"{target}: {cause}. {remedy}") from error
     finally:
         _waiting.reset(token)
-        for draft in drafts if is_outermost else ():
+        for draft in drafts:
             draft.unlink(missing_ok=True)
 
 
@@ -78,11 +83,3 @@ def _descriptor(path: Path) -> int | None:
             break
         path = path.parent / path.readlink()
     return None
-
-
-def _put_in_place(draft: Path, target: Path) -> None:
-    try:
-        draft.replace(target)
-    except PermissionError as error:  # Windows refuses while a spreadsheet has the file open.
-        remedy = "If another program has it open, close it there, and run this again."
-        raise InputError(f"{target}: cannot be replaced: {error.strerror}. {remedy}") from error

@@ -228,10 +228,9 @@ class RawTable:
             names.append(next(numbered) if stem and repeats[stem] else stem)
             repeats[stem] += 1
             taken.add(names[-1])
-        notes = self.notes
-        if repeated := [name for name, n in repeats.items() if name and n > 1]:
-            notes += (f"The header repeats {listed(repeated)}; the repeats are numbered .1, .2.",)
-        return replace(self, names=names, notes=notes)
+        repeated = listed([name for name, n in repeats.items() if name and n > 1])
+        note = f"The header repeats {repeated}; the repeats are numbered .1, .2."
+        return replace(self, names=names, notes=(*self.notes, note) if repeated else self.notes)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -278,11 +277,9 @@ class RawTable:
         found = {column: self.find(column) for column in self.split(columns)}
         for column in (column for column, at in found.items() if at is None):
             names = f"one of {listed(self.names, 12)}, or " if self.names else ""
-            lack = "" if names else " and no header"
-            raise InputError(
-                f"{self.source}: has no column {quoted(str(column))}{lack}. "
-                f"Give {option} {names}a position from 1 to {len(self.columns)}."
-            )
+            lack = quoted(str(column)) + ("" if names else " and no header")
+            remedy = f"Give {option} {names}a position from 1 to {len(self.columns)}."
+            raise InputError(f"{self.source}: has no column {lack}. {remedy}")
         return [at for at in dict.fromkeys(found.values()) if at is not None]
 
     def split(self, columns: Iterable[ColumnRef]) -> Iterator[ColumnRef]:

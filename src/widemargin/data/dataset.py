@@ -11,12 +11,11 @@ from widemargin.data.fields import Overrides
 from widemargin.data.formats import arrays, libsvm
 from widemargin.data.formats.delimited import transposed
 from widemargin.data.margins import without_totals
-from widemargin.data.matching import later_dataset
 from widemargin.data.phrases import counted, listed
 from widemargin.data.records import Dataset, Layout, ReadOptions
+from widemargin.data.roles import later_dataset, training_dataset
 from widemargin.data.source import ZIP_MAGIC, FilePath, Source, holds_pictures, open_source
 from widemargin.data.table import Table
-from widemargin.data.training import training_dataset
 from widemargin.errors import InputError
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -149,15 +148,11 @@ def read_source(source: Source, options: ReadOptions) -> Dataset:
             "out --label-column and the like. --train-labels gives labels that the file lacks."
         )
     if like and (width := data.rows.shape[1]) != like.n_features:
-        raise InputError(
-            f"{source}: has {counted(width, 'feature')}, but the model was trained on "
-            f"{like.n_features:,}. Give a file with the same features as the training file."
-        )
+        trained = f"the model was trained on {like.n_features:,}. Give the same features."
+        raise InputError(f"{source}: has {counted(width, 'feature')}, but {trained}")
     if like and like.schema and not like.schema.is_numeric and not isinstance(data.rows, Table):
-        raise InputError(
-            f"{source}: holds numbers alone, but the model was trained on a table with text "
-            "columns. Give a table with the same columns as the training file."
-        )
+        remedy = "Give a table with the same columns as the training file."
+        raise InputError(f"{source}: holds numbers alone, but training had text too. {remedy}")
     return replace(data, layout=like or data.layout, source=str(source))
 
 
@@ -167,10 +162,8 @@ def contents(source: Source, options: ReadOptions) -> Dataset | RawTable:
         raise InputError(f"{source}: is a model file, not a data file. Give the data here.")
     formats = BINARY_FORMATS | ({} if source.data.startswith(ZIP_MAGIC) else _TEXT_FORMATS)
     if not (reader := next((name for name, matches in formats.items() if matches(source)), "")):
-        raise InputError(
-            f"{source}: is a zip of several files ({listed(source.members)}). "
-            "Unpack it, and give the one that holds the data."
-        )
+        several = f"is a zip of several files ({listed(source.members)})"
+        raise InputError(f"{source}: {several}. Unpack it, and give the one that holds the data.")
     if options.sheet is not None and reader != "workbook:read" and not options.like:
         raise InputError(f"{source}: is not a workbook, so it has no sheets. Leave out --sheet.")
     found: Dataset | RawTable = resolve_name(f"widemargin.data.formats.{reader}")(source, options)

@@ -215,21 +215,21 @@ class Dates:
         day = np.where(is_month, 1, np.where(year_first, c, np.where(month_first, b, a)))
 
         months = np.nan_to_num(12 * (year - 1970) + month - 1).astype(np.int64).astype("M8[M]")
-        following = months + np.timedelta64(1, "M")
-        start, end = (each.astype("M8[D]").astype(np.int64) for each in (months, following))
+        start, end = ((months + np.timedelta64(n, "M")).astype("M8[D]").view("i8") for n in (0, 1))
         valid = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
         is_time = among(parts["a"], [""]) & among(parts["colon"], ":")
         days = np.where(valid, start + day - 1, np.where(is_time, 0, np.nan))
+        seconds: Floats = 86_400 * days + self._clock
         if order != "hms":
-            return 86_400 * days + self._clock
+            return seconds
         dotted = groups(self._texts, r"^(?P<h>[01]?\d|2[0-4])\.(?P<m>[0-5]\d)\.(?P<s>\d\d)$")
         times = 3600 * floats(dotted["h"]) + 60 * floats(dotted["m"]) + floats(dotted["s"])
-        return np.where(np.isnan(times), 86_400 * days + self._clock, times)
+        return np.where(np.isnan(times), seconds, times)
 
     @cached_property
     def _clock(self) -> Floats:
         parts, names = self._parts, ("hour", "minute", "second")
-        hour, minute, second = np.nan_to_num([floats(parts[name]) for name in names])
+        hour, minute, second = (np.nan_to_num(floats(parts[name])) for name in names)
         afternoon = among(parts["half"], ["pm"])
         hour = np.where(afternoon | among(parts["half"], ["am"]), hour % 12 + 12 * afternoon, hour)
         seconds = 60 * (60 * hour + minute - np.nan_to_num(self.offsets)) + second

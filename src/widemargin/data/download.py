@@ -61,7 +61,6 @@ def _fetch(urls: Sequence[str], checksum: str, path: Path) -> None:
             failures.append(f"{url} has the wrong checksum")
         except (OSError, EOFError, HTTPException, zlib.error) as error:
             failures.append(f"{url} gave: {error}")
-    raise InputError(
-        f"{path.name} could not be downloaded into {path.parent}: {'; '.join(failures)}. "
-        "Check the connection, or fetch the files another way and give their folder to --data."
-    )
+    cause = f"{path.name} could not be downloaded into {path.parent}: {'; '.join(failures)}"
+    remedy = "Check the connection, or fetch the files another way and give their folder to --data."
+    raise InputError(f"{cause}. {remedy}")

@@ -15,10 +15,9 @@ from widemargin.data.arrow import to_numpy
 from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Field, Kind, Overrides, Schema
 from widemargin.data.inference import infer_fields
-from widemargin.data.matching import match_columns
 from widemargin.data.parsing import read_table
+from widemargin.data.roles import match_columns, training_table
 from widemargin.data.table import Table
-from widemargin.data.training import training_table
 from widemargin.data.words import TEXT_GAPS, tidied
 from widemargin.errors import InputError
 
@@ -87,13 +86,11 @@ def records_table(records: Sequence[Mapping[Any, object]], source: str) -> RawTa
 def arrow_table(table: pa.Table, source: str) -> RawTable:
     """What pandas says of the columns counts too: its index is not data."""
     columns, declared = list(map(_arrow_cells, table.schema, table.columns)), {}
-    match table.schema.pandas_metadata:
-        case {"columns": list(described), "index_columns": list(index)}:
-            for each in described:
-                match each:
-                    case {"field_name": str(name), "pandas_type": "categorical"}:
-                        declared[name] = Kind.CATEGORY
-            declared |= {name: Kind.ID for name in index if type(name) is str}
+    with suppress(LookupError, TypeError):
+        stated = table.schema.pandas_metadata
+        typed = (each for each in stated["columns"] if each["pandas_type"] == "categorical")
+        declared = {each["field_name"]: Kind.CATEGORY for each in typed}
+        declared |= {name: Kind.ID for name in stated["index_columns"] if type(name) is str}
     for at, name in enumerate(table.column_names):
         if name in declared and columns[at].declared in (None, Kind.CATEGORY):
             columns[at] = replace(columns[at], declared=declared[name])

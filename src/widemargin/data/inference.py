@@ -37,13 +37,6 @@ _TEXT_NAME = re.compile(
 )
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
-_NAMES = {
-    Kind.CATEGORY: "categorical",
-    Kind.NUMBER: "numeric",
-    Kind.TEXT: "text",
-    Kind.DATE: "date",
-}
-
 # All empirical. An id may repeat a little, as when a patient is seen twice.
 _FEW = 20
 _FEWEST_GROUPS = 3
@@ -62,11 +55,11 @@ def infer_fields(
     chosen, fields = _chosen_fields(raw, overrides), []
     kinds = {at: kind_of(cells) for at, cells in enumerate(raw.columns) if at not in chosen}
     free = [at for at in kinds if at not in labels]
+    dated = [at for at in free if kinds[at] is Kind.NUMBER and _is_dated_number(raw, at)]
     if keep_all:
         instead = {Kind.ID: Kind.CATEGORY, Kind.IGNORED: Kind.NUMBER}
         kinds |= {at: instead.get(kinds[at], kinds[at]) for at in free}
-    dated = [at for at in free if kinds[at] is Kind.NUMBER and _is_dated_number(raw, at)]
-    if not keep_all:
+    else:
         used = [at for at in free if kinds[at].is_used]
         first = [at for at in used[:1] if len(used) > 1 and is_serial(raw, at)]
         kinds |= dict.fromkeys([at for at in used if _is_id(raw, at)] or first, Kind.ID)
@@ -243,12 +236,12 @@ def _is_mostly(cells: Cells, values: Floats) -> bool:
     words = cells.counts * np.isnan(values)
     n_words, n_values = words.sum(), cells.counts.sum() - words.sum()
     are_common = n_words >= max(3, _COMMON_SHARE * n_values)
-    are_levels = np.count_nonzero(cells.counts) <= _FEW or np.count_nonzero(words) > _FEW
+    are_levels = len(cells.filled) <= _FEW or np.count_nonzero(words) > _FEW
     return bool(n_words <= n_values and not (are_common and are_levels))
 
 
 def _hardly_repeats(cells: Cells) -> bool:
-    return bool(np.count_nonzero(cells.counts) >= _DISTINCT_SHARE * max(1, cells.counts.sum()))
+    return bool(len(cells.filled) >= _DISTINCT_SHARE * max(1, cells.counts.sum()))
 
 
 def _mean_words(cells: Cells) -> float:

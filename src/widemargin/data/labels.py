@@ -37,10 +37,8 @@ def named_label(raw: RawTable, columns: Sequence[int]) -> list[int]:
     if not named and ("x" not in keys.values() or len(keys) == 2 or keys[columns[-1]] == "y"):
         named = [at for at in columns if keys[at] == "y"]
     if len(named) > 1:
-        raise InputError(
-            f"{raw.source}: the label could be any of {raw.titles(named)}. "
-            "Choose one with --label-column, and drop the others with --ignore if need be."
-        )
+        remedy = "Choose one with --label-column, and drop the others with --ignore if need be."
+        raise InputError(f"{raw.source}: the label could be any of {raw.titles(named)}. {remedy}")
     return named
 
 
@@ -53,10 +51,8 @@ def read_labels(
         if options.like:
             notes.append(f"There are no labels in {raw.title(at)}.")
             return field, None
-        raise InputError(
-            f"{raw.source}: the label, {raw.title(at)}, is empty. Fill it in, or name another "
-            f"with --label-column. {' '.join(raw.notes)}"
-        )
+        remedy = " ".join(["Fill it in, or name another with --label-column.", *raw.notes])
+        raise InputError(f"{raw.source}: the label, {raw.title(at)}, is empty. {remedy}")
     are_numbers = cells.numbers is not None or kind_of(replace(cells, declared=None)) is Kind.NUMBER
     if are_numbers and not options.text_labels and _is_quantity(raw.columns[at].sample, options):
         reader = ColumnReader(raw, at, replace(field, kind=Kind.NUMBER), not options.like)
@@ -130,13 +126,13 @@ def parse_labels(
     gaps = texts if has_numbers and all(text.lower() in NUMBER_GAPS for text in texts) else []
     for cell, label in spellings.items():
         if label in ("", "?", *gaps):
-            fault = f"the label is missing ({quoted(label)}). Fill it in, or remove the row."
-            raise InputError(f"{place(cells.index(cell))}: {fault}")
-        if "\n" in label or len(label) > _LONGEST:
-            raise InputError(
-                f"{place(cells.index(cell))}: the label {quoted(label)} runs over several lines "
-                f"or past {_LONGEST:,} characters. Look for a quote that is never closed."
-            )
+            fault = f"is missing ({quoted(label)}). Fill it in, or remove the row."
+        elif "\n" in label or len(label) > _LONGEST:
+            fault = f"{quoted(label)} runs over several lines or past {_LONGEST:,} characters."
+            fault += " Look for a quote that is never closed."
+        else:
+            continue
+        raise InputError(f"{place(cells.index(cell))}: the label {fault}")
 
     def noted(labels: Iterable[str], key: Callable[[str], Any], how: str) -> list[str]:
         return [f"The labels {listed(group)} {how}." for group in alike(labels, key)]
@@ -166,7 +162,7 @@ def _is_quantity(cells: Cells, options: ReadOptions) -> bool:
     """Whether numbers are read as a feature's are. A few plain ones are read as written."""
     if matching(cells.distinct, _CODE).any():
         return False
-    if options.like or options.columns.missing or np.count_nonzero(cells.counts) > _FEW:
+    if options.like or options.columns.missing or len(cells.filled) > _FEW:
         return True
     return bool(matching(cells.distinct, _SPELT_NUMBER).any()) and not cells.numerals.unit
 

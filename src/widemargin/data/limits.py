@@ -27,16 +27,12 @@ def unpacked_limit(packed_size: int) -> int:
 def check_unpacked(name: object, size: int, packed_size: int, remedy: str = _AS_CSV) -> None:
     """Refuse a file that unpacks to more than its limit."""
     if size > (limit := unpacked_limit(packed_size)):
-        raise InputError(
-            f"{name}: unpacks to more than {limit // MIB:,} MiB, the limit on decompressed size "
-            f"for {packed_size:,} packed bytes. {remedy}"
-        )
+        what = f"the limit on decompressed size for {packed_size:,} packed bytes"
+        raise InputError(f"{name}: unpacks to more than {limit // MIB:,} MiB, {what}. {remedy}")
 
 
 def check_columns(name: object, count: int) -> None:
     """Refuse a table that is too wide."""
     if count > MAX_COLUMNS:
-        raise InputError(
-            f"{name}: has {count:,} columns, and the limit for a table is {MAX_COLUMNS:,}. "
-            "Store so many features as LIBSVM text or as a NumPy array."
-        )
+        cause = f"has {count:,} columns, and the limit for a table is {MAX_COLUMNS:,}"
+        raise InputError(f"{name}: {cause}. Store so many as LIBSVM text or as a NumPy array.")

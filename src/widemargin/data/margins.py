@@ -290,11 +290,10 @@ def _text(cells: Cells, row: int) -> str:
 
 def _caption(raw: RawTable, row: int) -> str:
     """The row's first word, if it names a summary and no other row has it."""
-    for cells in raw.columns[:_MOST_COLUMNS]:
-        if is_word(text := _text(cells, row)):
-            is_named = any(name.fullmatch(text) for name in (_TOTAL, _SUMMARY, _STATISTIC))
-            return text if is_named and cells.counts[cells.codes[row]] == 1 else ""
-    return ""
+    texts = ((cells, _text(cells, row)) for cells in raw.columns[:_MOST_COLUMNS])
+    cells, text = next((each for each in texts if is_word(each[1])), (raw.columns[0], ""))
+    is_named = any(name.fullmatch(text) for name in (_TOTAL, _SUMMARY, _STATISTIC))
+    return text if is_named and cells.counts[cells.codes[row]] == 1 else ""
 
 
 def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
@@ -326,7 +325,7 @@ def _columns_above(raw: RawTable, row: int) -> Iterator[tuple[NDArray[Any], floa
     """For each column in which the row has a number, those above it, and its own."""
     for cells in raw.columns:
         numbers = cells.numbers
-        is_spelt = numbers is None and is_numeral(_text(cells, row))
-        numbers = cells.numerals.values[cells.codes] if is_spelt else numbers
+        if numbers is None and is_numeral(_text(cells, row)):
+            numbers = cells.numerals.values[cells.codes]
         if numbers is not None and not np.isnan(numbers[row]) and not np.isnan(numbers[:row]).all():
             yield numbers[:row], float(numbers[row])

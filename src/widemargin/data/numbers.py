@@ -50,9 +50,9 @@ _BARE_SHARE = 0.05
 """Empirical. With more bare numbers than this, the letters in 1, 1a, 2, 2a are no unit."""
 
 
-def gap_code(values: NDArray[Any], span: tuple[float, float] | None = None) -> float | None:
+def gap_code(values: NDArray[Any]) -> float | None:
     """An extreme that stands for "not known": -200 or 9999, well away from every other value."""
-    for extreme in np.array(span or (np.fmin.reduce(values), np.fmax.reduce(values)), values.dtype):
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
         code = float(str(extreme))  # As it is written, even if it is a float32.
         is_negative = code <= -9 and (code.is_integer() or is_nines(code))
         if not (is_negative or is_nines(code)):

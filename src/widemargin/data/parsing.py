@@ -59,12 +59,12 @@ class ColumnReader:
         self._fault = partial(raw.fault, at)
 
     def read(self) -> tuple[Field, Column]:
-        is_vector = self.cells.declared is Kind.VECTOR
-        if is_vector != (self.field.kind is Kind.VECTOR) or self.cells.declared is Kind.IGNORED:
-            raise self._fault(0, f"its type cannot be read as a {self.field.kind}. Convert it.")
-        if self.field.kind in (Kind.CATEGORY, Kind.TEXT):
+        kind, declared = self.field.kind, self.cells.declared
+        if (declared is Kind.VECTOR) != (kind is Kind.VECTOR) or declared is Kind.IGNORED:
+            raise self._fault(0, f"its type cannot be read as a {kind}. Convert it.")
+        if kind in (Kind.CATEGORY, Kind.TEXT):
             return self._words()
-        read = {Kind.DATE: self._dates, Kind.VECTOR: self._vectors}.get(self.field.kind)
+        read = {Kind.DATE: self._dates, Kind.VECTOR: self._vectors}.get(kind)
         field, column = (read or self._numbers)()
         low, high = float(np.fmin.reduce(column, None)), float(np.fmax.reduce(column, None))
         if np.isinf([low, high]).any():
@@ -128,11 +128,9 @@ class ColumnReader:
             return raw.decimal or field.decimal
         if raw.usual_point or (mark == "." and field.decimal != ","):
             return "."
-        raise self._cell_fault(
-            self.cells.numerals.first_with(mark),
-            f"has a {mark!r} that could mark decimals or thousands. Save the table with decimal "
-            "points and no thousands separators.",
-        )
+        remedy = "Save the table with decimal points and no thousands separators."
+        cause = f"has a {mark!r} that could mark decimals or thousands"
+        raise self._cell_fault(self.cells.numerals.first_with(mark), f"{cause}. {remedy}")
 
     def _vectors(self) -> tuple[Field, Column]:
         """A row for each list, of NaN for a null or an empty one."""
@@ -155,21 +153,19 @@ class ColumnReader:
             field = replace(field, time_zone=cells.time_zone)
         elif field.span:
             first_year = round(1970 + sum(field.span) / 2 / _YEAR) - 50
-        seconds = dates.seconds(order or ORDERS[0], first_year)
+        seconds = dates.seconds(order or ORDERS[0], first_year).copy()
 
         offset = field.utc_offset if dates.utc_offset is None else dates.utc_offset
         if field.span and field.utc_offset is None and offset is not None:
             # Training had times as the clock shows them, so these are read as theirs shows them.
             zone, offset = cells.time_zone, None
             ahead = zone_offsets(seconds, zone, are_local=False) if zone else 60 * dates.offsets
-            seconds = seconds + np.nan_to_num(ahead)
+            seconds += np.nan_to_num(ahead)
         elif field.time_zone and dates.utc_offset is None:
-            ahead = zone_offsets(seconds, field.time_zone, are_local=True)
-            seconds = seconds - ahead * dates.lack_zones
+            seconds -= zone_offsets(seconds, field.time_zone, are_local=True) * dates.lack_zones
         else:
-            seconds = seconds - 60 * (offset or 0) * dates.lack_zones
-        field = replace(field, date_order=order, utc_offset=offset)
-        return field, self._spread(seconds, "a date")
+            seconds -= 60 * (offset or 0) * dates.lack_zones
+        return replace(field, date_order=order, utc_offset=offset), self._spread(seconds, "a date")
 
     def _date_order(self) -> str:
         dates, known = self.cells.dates, self.field.date_order

@@ -86,10 +86,9 @@ def write_csv(
             file.writelines(text.encode() for text in csv_texts())
     else:
         destination.writelines(csv_texts())
-    return [
-        f"Changed {counted(n_changed, 'cell')} that a spreadsheet or a terminal could run: "
-        f"{quoted(first)} is written as {quoted(_inert(first))}. predict --verbatim changes none."
-    ] * (n_changed > 0)
+    what = f"{counted(n_changed, 'cell')} that a spreadsheet or a terminal could run"
+    example = f"{quoted(first)} is written as {quoted(_inert(first))}"
+    return [f"Changed {what}: {example}. predict --verbatim changes none."] if n_changed else []
 
 
 def texts(values: NDArray[Any]) -> list[str]:
@@ -184,15 +183,11 @@ def _answers(
     if len(names) == 1 and len(by_class) in (0, 2):
         return list(by_class.values())[1:] or [labels]
     if not by_class:
-        raise InputError(
-            f"{path}: has several columns to fill ({listed(names)}). "
-            "If they are the classes' probabilities, add --proba."
-        )
+        remedy = "If they are the classes' probabilities, add --proba."
+        raise InputError(f"{path}: has several columns to fill ({listed(names)}). {remedy}")
     # The longest class that a name such as "Class_3" ends with.
     classes = [max(filter(name.endswith, by_class), key=len, default="") for name in names]
     if set(classes) != set(by_class):
-        raise InputError(
-            f"{path}: its columns {listed(names)} do not name the classes "
-            f"{listed(list(by_class))}. Rename them, or leave out --proba."
-        )
+        cause = f"its columns {listed(names)} do not name the classes {listed(list(by_class))}"
+        raise InputError(f"{path}: {cause}. Rename them, or leave out --proba.")
     return [by_class[name] for name in classes]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.levels import FEWEST_IN_THE_CLEAR
 from widemargin.data.numbers import gap_code
 from widemargin.data.phrases import counted, listed, quoted
-from widemargin.data.table import Table
+from widemargin.data.table import Column, Table
 from widemargin.data.words import NUMBER, alike, folded
 
 _HEADINGS = {Kind.CATEGORY: "Categories", Kind.TEXT: "Free text", Kind.IGNORED: "Left out"}
@@ -46,7 +45,7 @@ def training_notes(table: Table) -> Iterator[str]:
             rarest = min(np.sum(column == field.levels.index(level)) for level in group)
             which = listed(group) if rarest >= FEWEST_IN_THE_CLEAR else counted(len(group), "value")
             yield f"In {quoted(title)}, {which} differ only in case or spaces, and are kept apart."
-        if field.kind is Kind.NUMBER and (code := gap_code(column, field.span)) is not None:
+        if field.kind is Kind.NUMBER and (code := gap_code(column)) is not None:
             codes.setdefault(code, {})[title] = int(np.sum(column == code))
     for code, counts in list(codes.items())[:3]:
         remedy = f"If it means 'not known', give --missing {code:.15g}."
@@ -72,7 +71,7 @@ class Novelties:
         self._gaps, self._unknown, self._outside = Counter[str](), Counter[str](), Counter[str]()
         self._examples: dict[str, str] = {}
 
-    def add(self, table: Table | Any) -> None:
+    def add(self, table: Table | Column) -> None:
         """A matrix has only numbers, and no gap."""
         self._n_rows += table.shape[0]
         if isinstance(table, np.ndarray) and (known := self._schema):

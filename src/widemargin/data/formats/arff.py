@@ -33,10 +33,8 @@ def read(source: Source, options: ReadOptions) -> RawTable:
     header, *rest = re.split(r"(?im)^[ \t]*@data\b", source.text, maxsplit=1)
     attributes = _ATTRIBUTE.findall(header)
     if not (rest and attributes) or re.search(r"(?m)^[ \t]*\{", rest[0]):
-        raise InputError(
-            f"{source}: is ARFF, but is sparse, or lacks its @attribute or @data lines. "
-            "Save it as dense ARFF, as CSV or as LIBSVM text."
-        )
+        cause = "is ARFF, but is sparse, or lacks its @attribute or @data lines"
+        raise InputError(f"{source}: {cause}. Save it as dense ARFF, as CSV or as LIBSVM text.")
     # Where there are commas, a space belongs to its cell.
     space = r" *\t[ \t]*" if "," in re.sub(f"{_QUOTED}|%.*", "", rest[0]) else r"[ \t]+"
     body = re.sub(_UNLIKE_CSV.replace("SPACE+", space), _as_csv, rest[0])

@@ -19,7 +19,7 @@ from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
 
 _PAIR = np.dtype([("index", np.int64), ("value", np.float64)])
-_CONTENT = re.compile(r"^[ \t]*+([^#\s].*)", re.MULTILINE)
+_CONTENT = re.compile(r"^[ \t]*+([^#\s][^#\n]*)", re.MULTILINE)
 _FEATURE = re.compile(r"(?:-?[0-9]+|qid):[^:;]*")
 _LINES_EXAMINED = 1000
 _WIDEST_MADE_DENSE = 10_000
@@ -40,11 +40,10 @@ class SparseRows(NamedTuple):
 def matches(source: Source) -> bool:
     """Whether the first line with more than a label on it goes on with index:value."""
     for line in islice(_CONTENT.finditer(next(source.blocks(), "")), _LINES_EXAMINED):
-        content = line[1].partition("#")[0]
-        words = content.split(None, 3)[:3]
+        words = line[1].split(None, 3)[:3]
         features = [word for word in words if _FEATURE.fullmatch(word)]
         # A comma beside the only colon is a table's, as in "2024-05-01 12:30,7.5".
-        if len(features) > 1 or (features == words[-1:] and "," not in content):
+        if len(features) > 1 or (features == words[-1:] and "," not in line[1]):
             return True
         if len(words) > 1 or not NUMBER.fullmatch(words[0]):
             return False
@@ -64,14 +63,12 @@ def read(source: Source, options: ReadOptions) -> Dataset:
             rows.labels, lambda row: f"{source}, line {rows.lines[row]}", options.text_labels
         )
 
-    known_base, highest = like and like.index_base, int(rows.indices.max(initial=1))
+    known_base, highest = like.index_base if like else None, int(rows.indices.max(initial=1))
     base = int(rows.indices.min(initial=1)) if known_base is None else known_base
     width = like.n_features if like else highest + 1 - base
     if like and known_base is None and highest >= base + width:
-        raise InputError(
-            f"{source}: uses index {highest:,}, but the model was trained on {width:,} features. "
-            "Give a file with the same features as the training file."
-        )
+        trained = f"the model was trained on {width:,} features. Give the same features."
+        raise InputError(f"{source}: uses index {highest:,}, but {trained}")
 
     # Column j is index j. Slicing then applies the base and drops what training never saw.
     shape = (len(rows.labels), max(highest + 1, base + width))
