@@ -139,13 +139,15 @@ class Framing:
     eight_bit: bool
     """Whether the training rows hold a picture's own values. If not, those are rescaled."""
 
+    def __post_init__(self) -> None:
+        if self.shape[2] not in (1, 3):
+            remedy = "Pictures are read in grey or in RGB, so give the rows in a data file."
+            raise InputError(f"These images have {self.shape[2]} channels. {remedy}")
+
     @classmethod
     def of(cls, X: NDArray[Any], image_shape: tuple[int, ...], fit: str | None = None) -> Self:
         """Measure the training rows. The fit is `centre` by default if they are centred."""
         images = X.reshape(len(X), *(shape := full_shape(image_shape)))
-        if shape[2] not in (1, 3):
-            remedy = "Pictures are read in grey or in RGB, so give the rows in a data file."
-            raise InputError(f"These images have {shape[2]} channels. {remedy}")
         inks = _centred_inks(images, ink := Ink.of(images))
         placement = Placement.usual(*shape[:2]) if inks is None else Placement.of(inks)
         low, high = sorted((ink.blank, ink.full))
@@ -163,7 +165,7 @@ class Framing:
             all(isinstance(value, float) and np.isfinite(value) for value in values)
             and all(0 <= size <= sum(shape) for size in sizes)
             and (fit in _FITS and ink.blank != ink.full and placement.extent)
-            and len(ink.background) == shape[2] in (1, 3)
+            and len(ink.background) == shape[2]
         ):
             raise ValueError("the way that it fits pictures does not suit their shape")
         ink = replace(ink, background=tuple(ink.background))
