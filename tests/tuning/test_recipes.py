@@ -11,7 +11,7 @@ from widemargin import SVC, save_model, tune
 from widemargin.errors import InputError
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 from widemargin.tuning import ranges
-from widemargin.tuning.recipes import RECIPES, VIRTUAL
+from widemargin.tuning.options import RECIPES, VIRTUAL
 
 DIGITS, LABELS = load_digits(return_X_y=True)
 X, Y = DIGITS[:120], LABELS[:120]

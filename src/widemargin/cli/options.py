@@ -16,6 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 def _flag(name: str, *, as_list: bool = False, **settings: Any) -> Any:
     option = OPTIONS[name]
     default = f" [default: {option.unnamed}]" if option.unnamed and not as_list else ""
+    default = " May be repeated." if option.type == list[str] else default
     metavar = "LIST" if as_list else option.metavar or None
     shows_default = option.type is not bool
     return typer.Option(

@@ -28,7 +28,7 @@ from widemargin.tuning.labels import (
     class_position,
     label_text,
     respelled,
-    unseen_class_warnings,
+    unseen_classes,
 )
 from widemargin.tuning.several import by_target
 from widemargin.validation.metrics import METRICS
@@ -177,7 +177,7 @@ class Target:
 
     def warnings(self) -> Iterator[str]:
         if self._is_labelled and isinstance(self._score, RunningClassScore):
-            yield from unseen_class_warnings(self._classes, self._score.sizes, "The data")
+            yield from unseen_classes(self._classes, self._score.sizes, "The data")
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {}
@@ -195,7 +195,9 @@ class Target:
             yield f"{scores_text({name: found[name] for name in ('r2', 'rmse', 'mae')})} on {rows}"
         elif "score" in found:
             metric, errors = METRICS[found["metric"]], counted(found["errors"], "error")
-            interval = METRICS["accuracy"].interval(found["accuracy_interval"])
+            interval = "; 95% interval of accuracy " + METRICS["accuracy"].span(
+                found["accuracy_interval"]
+            )
             yield f"{metric.text(found['score'])} {metric.title}; {errors} in {rows}{interval}"
         if "recall" in found:
             shares = (

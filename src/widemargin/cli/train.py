@@ -37,6 +37,7 @@ def train(
     from widemargin.tuning.clock import Clock
     from widemargin.tuning.pipelines import PipelineSetting
     from widemargin.tuning.posing import pose, require_room, require_rows
+    from widemargin.tuning.result import title_of
     from widemargin.tuning.tables import named_members
 
     asked = Options.parse(flags | {"probability": probability})
@@ -44,11 +45,10 @@ def train(
     _, data, asked = read_training(context, train, train_labels, asked)
     problem = pose(data, asked)
     setting = next(iter(named_members(problem)), None) or PipelineSetting.named(problem)
+    title = title_of(setting.label)
     layout, task = stored_layout(problem), problem.task
-    if probability and task.is_regression:
-        raise InputError("--probability is for classes, but this is regression. Leave it out.")
     if probability and setting.gives == "scores":
-        raise InputError(f"{setting.title} gets its probabilities from folds. Use tune for them.")
+        raise InputError(f"{title} gets its probabilities from folds. Use tune for them.")
     n_samples, n_features = problem.X.shape
     require_rows(problem, n_samples)
     require_room(problem, setting.bytes_needed(problem))
@@ -56,11 +56,11 @@ def train(
 
     start = time.perf_counter()
     with progress_bar() as show, Clock(show).stage("Fitting", setting.work(n_samples)):
-        model = setting.fit(problem, probability=probability)
+        model = setting.fit(problem, None)
     seconds = time.perf_counter() - start
     summary = {
         "params": setting.params,
-        "task": task.name,
+        "task": task.metric.task,
         "n_samples": n_samples,
         "n_features": n_features,
     }
@@ -68,9 +68,9 @@ def train(
     if as_json:
         print_json(summary)
         return
-    kind = f"{len(task.classes):,} classes" if task.classes else task.name
+    kind = f"{len(task.classes):,} classes" if task.classes else task.metric.task
     facts = {
-        "Model": describe(setting.title, setting.params),
+        "Model": describe(title, setting.params),
         "Data": f"{counted(n_samples, 'row')} of {counted(n_features, 'feature')}, {kind}",
     }
     *_, machine = fitted_steps(model)

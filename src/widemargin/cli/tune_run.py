@@ -27,7 +27,7 @@ from widemargin.report.tune import write_mistakes, write_tune_report
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_at
 from widemargin.tuning.clock import Clock
-from widemargin.tuning.options import OPTIONS, Options, checked, is_none
+from widemargin.tuning.options import OPTIONS, Options, is_none
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.result import Result, TargetsResult, full_record, summary, targets_of
 from widemargin.tuning.run import run
@@ -45,7 +45,7 @@ def read_training(
     parse_fit(options.picture_fit)
     context.with_resource(limited_to(options.memory))
     cluster = context.with_resource(cluster_at(given.get("scheduler")))
-    reading = checked("reading", given)
+    reading = {n: v for n, v in given.items() if n in OPTIONS and OPTIONS[n].group == "reading"}
     if is_none(options.groups):
         del reading["groups"]
     file = DataFile(path, labels, image=options.image, test=test, **reading)

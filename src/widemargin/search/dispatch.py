@@ -40,15 +40,15 @@ class Dispatcher(ExitStack):
         self, evaluator: Evaluator, checkpoint: Checkpoint | None, cluster: "Cluster | None"
     ) -> None:
         super().__init__()
-        self._evaluator, self._checkpoint, self._cluster = evaluator, checkpoint, cluster
+        self.evaluator, self._checkpoint, self._cluster = evaluator, checkpoint, cluster
 
     def evaluate(
         self, candidates: Sequence[BaseEstimator], *, keep: Keep = Keep.NOTHING
     ) -> list[list[Outcome]]:
         """As `Evaluator.evaluate`."""
-        checkpoint, splits = self._checkpoint, range(len(self._evaluator.splits))
+        checkpoint, splits = self._checkpoint, range(len(self.evaluator.splits))
         if checkpoint is None and self._cluster is None:
-            return self._evaluator.evaluate(candidates, keep=keep)
+            return self.evaluator.evaluate(candidates, keep=keep)
         numbers = range(len(candidates))
         paths = [*map(tuple, grouped(numbers, lambda n: _path_key(candidates[n]) or n).values())]
         settings = cache(lambda path: fingerprint([candidates[number] for number in path]))
@@ -74,25 +74,25 @@ class Dispatcher(ExitStack):
 
     @cached_property
     def _split_keys(self) -> list[str]:
-        inputs = fingerprint(self._evaluator.inputs)
-        return [fingerprint([inputs, split]) for split in self._evaluator.splits]
+        inputs = fingerprint(self.evaluator.inputs)
+        return [fingerprint([inputs, split]) for split in self.evaluator.splits]
 
     @cached_property
     def _map(self) -> Map:
         assert self._cluster is not None
-        return self.enter_context(self._cluster.holding(self._evaluator))
+        return self.enter_context(self._cluster.holding(self.evaluator))
 
     def _run_here(
         self, candidates: Sequence[BaseEstimator], tasks: list[Task], keep: Keep
     ) -> Iterator[Found]:
         by_split = grouped(tasks, lambda task: task[1])
-        is_long = len(candidates) * len(by_split) * self._evaluator.n_rows**2 > _LONG_WORK
+        is_long = len(candidates) * len(by_split) * self.evaluator.n_rows**2 > _LONG_WORK
         # Splits that lack the same paths run together, to share their preprocessing.
         together = grouped(by_split, lambda split: tuple(path for path, _ in by_split[split]))
         for done, (paths, splits) in enumerate(together.items()):
             chosen = {number: candidates[number] for number in sorted(chain(*paths))}
             with portion(done / len(together), 1 / len(together)):
-                yield from self._evaluator.run(chosen, splits, keep, split_by_split=is_long)
+                yield from self.evaluator.run(chosen, splits, keep, split_by_split=is_long)
 
     def _run_there(
         self, candidates: Sequence[BaseEstimator], tasks: list[Task], keep: Keep

@@ -43,11 +43,8 @@ class Axis:
 
 
 def powers(lowest: int, highest: int, unit: float = 1) -> Axis:
-    return Axis(
-        tuple(2.0**power * unit for power in range(lowest - _WIDENING, highest + _WIDENING + 1)),
-        tuple(2.0**power * unit for power in range(lowest, highest + 1, 2)),
-        stride=2,
-    )
+    values = tuple(2.0**at * unit for at in range(lowest - _WIDENING, highest + _WIDENING + 1))
+    return Axis(values, values[_WIDENING:-_WIDENING:2], stride=2)
 
 
 def only(value: Value) -> Axis:

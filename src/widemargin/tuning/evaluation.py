@@ -1,7 +1,6 @@
 """A model's predictions, set against labels that it was not fitted on."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from widemargin.engine.memory import room
 from widemargin.engine.rows import Rows, chunks, is_sparse, row_size
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores
+from widemargin.tuning.clock import Clock
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import (
     Coverage,
@@ -35,25 +35,44 @@ _LEVEL = 0.9
 _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
-def in_parts(respond: Callable[[Rows], NDArray[Any]], X: Rows) -> NDArray[Any]:
+def findings(model: TunedPipeline, winner: Winner, clock: Clock) -> dict[str, Any]:
+    """The fields of the result that come from the test rows, or failing those from the folds."""
+    problem, tested, found = winner.problem, None, dict[str, Any]()
+    asked, test, metric = problem.asked, problem.test, problem.task.metric
+    if test or asked is not None:
+        with clock.timing("test"), clock.stage("Predicting the test rows"):
+            tested = scores_on(test, model) if test else None
+            if test and tested and test.X is asked:
+                codes = tested.labels
+                found["predictions"] = tested.predicted if codes is None else model.classes_[codes]
+            elif asked is not None:
+                found["predictions"] = _in_parts(model.predict, asked)
+    found["decision"] = _decision(winner, tested)
+    if not (test and tested):
+        return found | {"evaluation": _evaluation(winner.scores, problem, "cross-validation")}
+    return found | {
+        "evaluation": _evaluation(tested, test, "holdout" if problem.options.holdout else "test"),
+        "test_score": _defined(tested.score(metric)),
+        "test_interval": tested.interval(metric, test.groups),
+        "coverage": _coverage(model, tested, test.X),
+    }
+
+
+def _in_parts(respond: Callable[[Rows], NDArray[Any]], X: Rows) -> NDArray[Any]:
     """Scaling makes a wider copy of what it is given."""
     parts = chunks(X, min(_PREDICTED_VALUES, room() / 64) / (row_size(X) + 1) + 1000)
     return np.concatenate([respond(part) for part in parts])
 
 
-def scores_on(test: Problem, model: TunedPipeline, predicted: NDArray[Any] | None = None) -> Scores:
-    """`predicted` spares predicting the test rows again."""
+def scores_on(test: Problem, model: TunedPipeline) -> Scores:
     X, rows = test.X, np.arange(test.n_rows)
-    predicted = in_parts(model.predict, X) if predicted is None else predicted
     if test.task.is_regression:
-        return test.scores(rows, outputs=predicted[:, None])
-    labels = model.classes_.searchsorted(predicted)
+        return test.scores(rows, outputs=_in_parts(model.predict, X)[:, None])
     if not model.votes:
-        probabilities = in_parts(model.predict_proba, X)
-        margins, outputs = (model.rule or Rule()).margins(probabilities), logarithms(probabilities)
-        return test.scores(
-            rows, labels=labels, outputs=outputs, margins=margins, probabilities=probabilities
-        )
+        rule, shares = model.rule or Rule(), _in_parts(model.predict_proba, X)
+        own = {"outputs": logarithms(shares), "margins": rule.margins(shares)}
+        return test.scores(rows, labels=rule.decide(shares), probabilities=shares, **own)
+    labels = model.classes_.searchsorted(_in_parts(model.predict, X))
     # A vote's scores take longer than its label, and of many classes only the mistakes need them.
     needed = rows if len(model.classes_) == 2 else np.flatnonzero(labels != test.y)
     outputs, margins = np.zeros((len(rows), len(model.classes_))), np.zeros(len(rows))
@@ -63,7 +82,7 @@ def scores_on(test: Problem, model: TunedPipeline, predicted: NDArray[Any] | Non
     return test.scores(rows, labels=labels, outputs=outputs, margins=margins)
 
 
-def evaluate(scores: Scores, problem: Problem, source: Source) -> Evaluation | Residuals:
+def _evaluation(scores: Scores, problem: Problem, source: Source) -> Evaluation | Residuals:
     """From the first prediction of each of the problem's rows."""
     scores, names = scores[scores.first_entries()], problem.task.classes
     truth, predicted, rows = scores.truth, scores.predicted, problem.rows[scores.rows]
@@ -78,21 +97,18 @@ def evaluate(scores: Scores, problem: Problem, source: Source) -> Evaluation | R
     if not names:
         # Enough digits to show the errors, however far from zero the labels lie.
         digits = 5 + int(np.log10(np.abs(truth).max() / (np.ptp(truth) or np.inf) + 1))
-        worst = mistakes(
-            np.abs(truth - predicted), lambda v: repr(float(f"{v:.{digits}g}")).removesuffix(".0")
-        )
-        figures = {name: defined(scores.score(m)) for name, m in metrics_of("regression").items()}
+        sizes, form = np.abs(truth - predicted), f".{digits}g"
+        worst = mistakes(sizes, lambda value: repr(float(format(value, form))).removesuffix(".0"))
+        figures = {name: _defined(scores.score(m)) for name, m in metrics_of("regression").items()}
         return Residuals(source, truth, predicted, figures, worst)
     size = len(names)
     confusion = np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
-    worst = mistakes(
-        np.zeros(len(truth)) if scores.margins is None else scores.margins, names.__getitem__
-    )
-    ranking = _ranking(scores, problem.task.positive)
+    sureness = np.zeros(len(truth)) if scores.margins is None else scores.margins
+    worst, ranking = mistakes(sureness, names.__getitem__), _ranking(scores, problem.task.positive)
     return Evaluation(source, names, confusion, worst, ranking, truth, scores.probabilities)
 
 
-def defined(score: float) -> float | None:
+def _defined(score: float) -> float | None:
     return None if np.isnan(score) else score
 
 
@@ -107,14 +123,12 @@ def _ranking(scores: Scores, positive: int | None) -> Ranking | None:
     truth, decisions = scores.truth == positive, decisions if positive else -decisions
     alarms, hits, _ = metrics.roc_curve(truth, decisions)
     precision, recall, _ = metrics.precision_recall_curve(truth, decisions)
-    return Ranking(
-        curve(alarms, hits, metrics.auc(alarms, hits)),
-        curve(recall, precision, metrics.average_precision_score(truth, decisions)),
-        positive,
-    )
+    roc = curve(alarms, hits, metrics.auc(alarms, hits))
+    area = metrics.average_precision_score(truth, decisions)
+    return Ranking(roc, curve(recall, precision, area), positive)
 
 
-def coverage_of(model: TunedPipeline, scores: Scores, X: Rows) -> Coverage | None:
+def _coverage(model: TunedPipeline, scores: Scores, X: Rows) -> Coverage | None:
     conformal, truth = model.conformal_, scores.truth
     if conformal is None or not conformal.reaches(_LEVEL):
         return None
@@ -130,7 +144,7 @@ def coverage_of(model: TunedPipeline, scores: Scores, X: Rows) -> Coverage | Non
     return Coverage(_LEVEL, float(is_held.mean()), float(sizes.mean()), len(truth))
 
 
-def decision_of(winner: Winner, tested: Scores | None) -> Decision | None:
+def _decision(winner: Winner, tested: Scores | None) -> Decision | None:
     """What the winner's rule achieves. None in regression."""
     task, rule, scores = winner.task, winner.rule, winner.scores
     if task.is_regression:
@@ -139,24 +153,15 @@ def decision_of(winner: Winner, tested: Scores | None) -> Decision | None:
         return Decision()
     costs = task.costs or rule.costs
     named = dict(zip(task.classes, costs, strict=True)) if costs else None
-    decision = Decision(task.goal if rule != Rule() else "", costs=named)
-    positive, threshold = rule.positive, rule.threshold
+    aim, positive, threshold = task.goal if rule != Rule() else "", rule.positive, rule.threshold
     if positive is None or threshold is None:
-        return decision
+        return Decision(aim, costs=named)
 
     def counts(scores: Scores) -> Counts:
         return Counts.of(threshold, scores.truth == positive, scores.predicted == positive)
 
     first = scores.first_entries()
     is_positive, chances = scores.truth[first] == positive, winner.probabilities[first, positive]
-    return replace(
-        decision,
-        positive=task.classes[positive],
-        threshold=threshold,
-        validated=counts(scores[first]),
-        tested=counts(tested) if tested else None,
-        table=tuple(
-            Counts.of(each, is_positive, chances >= each)
-            for each in sorted({*_THRESHOLDS, threshold})
-        ),
-    )
+    table = [Counts.of(at, is_positive, chances >= at) for at in sorted({*_THRESHOLDS, threshold})]
+    found = counts(scores[first]), counts(tested) if tested else None, tuple(table)
+    return Decision(aim, task.classes[positive], threshold, named, *found)

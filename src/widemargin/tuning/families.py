@@ -29,7 +29,8 @@ Values = Mapping[str, Any]
 Gives = Literal["scores", "votes", "shares"]
 """A classifier's scores need calibrating. Its votes stand, and its shares are probabilities."""
 
-_KERNEL_DEFAULTS: Values = {"degree": 3, "gamma": "scale", "coef0": 0.0}
+_USUAL_KERNELS = ("linear", "poly", "rbf")
+_DEFAULTS: Values = {"degree": 3, "gamma": "scale", "coef0": 0.0, "neighbors": 5}
 _TUBES = (1 / 512, 1 / 128, 1 / 32, 1 / 8, 1 / 4, 1 / 2)
 _NEIGHBORS = (1, 3, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
 _LINEAR_TOLERANCE = 1e-3
@@ -53,7 +54,7 @@ class Family(ABC):
     path_is_free: ClassVar[bool] = False
     """Whether the whole path costs no more than one point of it."""
     has_step_limit: ClassVar[bool] = False
-    """Whether fits get slower along the path, and `max_iter` can stop them."""
+    """Whether fits get slower as C grows, and `max_iter` can stop them."""
     others: ClassVar[tuple[str, ...]] = ()
     """Its further parameters."""
     switches: ClassVar[tuple[str, ...]] = ()
@@ -69,15 +70,6 @@ class Family(ABC):
     def with_each_kernel(cls) -> list[Self]:
         names = [name for name, kernel in KERNELS.items() if kernel.quantity != "given"]
         return [cls(name) for name in names] if cls.has_kernels else [cls()]
-
-    @classmethod
-    def with_usual_kernels(cls) -> list[Self]:
-        """Of the positive definite kernels, the first with each list of parameters."""
-        firsts: dict[tuple[str, ...], Self] = {}
-        for model in cls.with_each_kernel():
-            if not model.kernel or KERNELS[model.kernel].is_positive_definite:
-                firsts.setdefault(model.parameters, model)
-        return list(firsts.values())
 
     @classmethod
     def options(cls) -> set[str]:
@@ -113,24 +105,10 @@ class Family(ABC):
         """Whether its kernel is a function of a distance."""
         return bool(self.kernel) and KERNELS[self.kernel].quantity != "dot"
 
-    @property
-    def is_linear(self) -> bool:
-        return "linear" in (self.name, self.kernel)
-
-    @property
-    def needs_non_negative(self) -> bool:
-        return bool(self.kernel) and KERNELS[self.kernel].needs_non_negative
-
-    @property
-    def counts_zeros(self) -> bool:
-        """Whether its kernel compares sets, in which a zero stands for what is absent."""
-        return self.kernel == "tanimoto"
-
     def defaults(self, task: Task, unit: float) -> dict[str, Value]:
         """A value for each parameter of the task."""
-        return {name: _KERNEL_DEFAULTS[name] for name in kernel_parameters(self.kernel)} | {
-            self.path: 1.0
-        }
+        names = *kernel_parameters(self.kernel), self.path
+        return {name: _DEFAULTS.get(name, 1.0) for name in names}
 
     @abstractmethod
     def ranges(self, extent: Extent) -> dict[str, Axis]:
@@ -193,9 +171,6 @@ class KNNFamily(Family):
     name, noun, path, gives = "knn", "Nearest neighbours", "neighbors", "shares"
     path_is_free = is_default = True
     has_kernels = takes_sample_weight = False
-
-    def defaults(self, task: Task, unit: float) -> dict[str, Value]:
-        return {"neighbors": 5}
 
     def ranges(self, extent: Extent) -> dict[str, Axis]:
         counts = tuple(k for k in _NEIGHBORS if k <= extent.n_train)
@@ -275,10 +250,11 @@ def models_for(choices: Choices) -> list[Family]:
     models: list[Family] = []
     for family in _families_for(choices):
         named = family.options() & choices.keys()
+        usual = _USUAL_KERNELS if family.has_kernels else ("",)
         if "kernel" in named:
             models += map(family, choices["kernel"])
         else:
-            models += (each for each in family.with_usual_kernels() if named <= {*each.parameters})
+            models += (each for each in map(family, usual) if named <= {*each.parameters})
     return models
 
 

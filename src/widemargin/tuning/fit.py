@@ -1,6 +1,7 @@
 """From a winner to its fitted model."""
 
 from contextlib import suppress
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
@@ -12,6 +13,7 @@ from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import fitted_steps
 from widemargin.model.structure import Model
 from widemargin.tuning.clock import Clock, OutOfTime
+from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.winner import Winner
 from widemargin.validation.platt import fit_sigmoids
@@ -28,14 +30,14 @@ _LOGIT_SLOPE = 1.3
 """The weight at which least squares on the classes' signs gives about the right probabilities."""
 
 
-def refit_in_time(
-    winner: Winner, problem: Problem, clock: Clock, n_test_rows: int = 0
-) -> tuple[TunedPipeline, int]:
+def refit_in_time(winner: Winner, problem: Problem, clock: Clock) -> tuple[TunedPipeline, int]:
     """The model, and the rows that it was fitted to: all, unless a time limit prevents that.
 
     It then grows from the rows that it was scored on, while the next fit should end in time.
     """
-    n_rows = problem.n_rows
+    n_rows, asked, test = problem.n_rows, problem.asked, problem.test
+    n_test_rows = test.n_rows if test and test.X is not asked else 0
+    n_test_rows += 0 if asked is None else asked.shape[0]
 
     def fit(part: Problem, until: float | None) -> tuple[TunedPipeline, int]:
         title = f"Refitting the best on {'all' if part is problem else f'{part.n_rows:,}'} rows"
@@ -63,15 +65,13 @@ def refit_in_time(
 
 
 def fit_winner(
-    winner: Winner, problem: Problem, split: int | None = None, *, may_fit_folds: bool = False
+    winner: Winner, problem: Problem, *, in_fold: bool = False, may_fit_folds: bool = False
 ) -> TunedPipeline:
-    """Its probabilities come from the search's folds. Folds of its own are the last resort.
-
-    `split` is as for `Setting.fit`.
-    """
-    sigmoids = _sigmoids(winner)
-    probability = may_fit_folds and not (winner.stack or sigmoids)
-    members = [t.setting.fit(problem, t, split, probability=probability) for t in winner.trials]
+    """Its probabilities come from the search's folds. Folds of its own are the last resort."""
+    sigmoids, trials, first = _sigmoids(winner), winner.trials, winner.trials[0].setting
+    if may_fit_folds and not (winner.stack or sigmoids) and isinstance(first, PipelineSetting):
+        trials = [replace(trials[0], setting=replace(first, probability=True))]
+    members = [trial.setting.fit(problem, trial, in_fold=in_fold) for trial in trials]
     pipeline = members[0]
     if sigmoids:
         *_, template = fitted_steps(getattr(pipeline[-1], "estimator", pipeline))
@@ -80,9 +80,8 @@ def fit_winner(
             each.set_params(probability=True, random_state=problem.options.seed)
         machine._sigmoids = sigmoids
     elif stack := winner.stack:
-        link = (
-            {} if stack.biases is None else {"power": stack.power, "biases": stack.biases.tolist()}
-        )
+        biases = None if stack.biases is None else stack.biases.tolist()
+        link = {"power": stack.power, "biases": biases}
         pipeline = blended(members, stack.weights.tolist(), stack.intercepts.tolist(), **link)
         _count_offsets_in_full(pipeline, stack)
     model = TunedPipeline(pipeline.steps, floor=winner.problem.floor)
@@ -110,9 +109,7 @@ def _sigmoids(winner: Winner) -> Sigmoids | None:
 
 def _count_offsets_in_full(blend: Pipeline, stack: Stack) -> None:
     """The weights were fitted to new ids, and have no bearing on the offset of a known one."""
-    members = [
-        each for each in Model.of(blend).members if getattr(each.estimator, "has_ids", False)
-    ]
+    members = [m for m in Model.of(blend).members if getattr(m.estimator, "has_ids", False)]
     full = 1 if stack.rule is None else _LOGIT_SLOPE / (stack.power or 1)
     for member in members:
         offsets = member.estimator.offsets_

@@ -22,38 +22,39 @@ Part = Callable[[Indices], Hashes]
 # All empirical.
 _MOST_PARTS = 32
 """Neighbouring columns of a wider table count as one."""
-_FEWEST_COPIES = 0.01
+_FEWEST_COPIES, _MOST_USUAL_COPIES = 0.01, 0.25
 _FEWEST_DISTINCT, _MOST_COPIES_OF_A_ROW = 20, 50
 """Rows that come more often are stock cases, which new rows will repeat too."""
 _HASHED_VALUES = 2**20
 
 
-def with_inferred_groups(problem: Problem, test: Table | Rows | None) -> Problem:
+def with_inferred_groups(problem: Problem) -> Problem:
     """Grouped by an id that the test rows do not show to be known, or else by copies."""
-    options = problem.options
-    if any(
-        each is not None for each in (options.groups, options.cv, problem.groups, problem.order)
-    ):
+    named = problem.options.groups, problem.options.cv, problem.groups, problem.order
+    if any(each is not None for each in named):
         return problem
-    ids, asked = _ids(problem.X), _ids(test)
+    ids, asked = _ids(problem.X), _ids(problem.asked)
     new = [at for at in ids if _may_be_new(ids[at], asked.get(at))]
     if new:
         # The finest id is the one whose rows a model can best recognise.
         column = max(new, key=lambda at: len(np.unique(ids[at])))
         codes = np.where(ids[column] < 0, -1 - np.arange(problem.n_rows), ids[column])
-        note = (
+        groups = np.unique(codes, return_inverse=True)[1]
+        return replace(problem, groups=groups, id_column=column).noting(
             f"Rows with the same {quoted(problem.X.schema.feature_titles[column])} stay together, "
             "so the scores are those of ids that the model has not met. --groups none splits them."
         )
-        groups = np.unique(codes, return_inverse=True)[1]
-        return replace(problem, groups=groups, id_column=column).noting(note)
-    if (copies := _copies(problem)) is not None:
-        note = (
-            f"{problem.n_rows - copies.max() - 1:,} rows are copies of others, more than chance "
-            "explains, so each row stays with its copies. --groups none splits them."
-        )
-        return replace(problem, groups=copies).noting(note)
-    return problem.settling(groups="none") if asked else problem
+    if (copies := _copies(problem)) is None:
+        return problem.settling(groups="none") if asked else problem
+    share = (n_copies := problem.n_rows - copies.max() - 1) / problem.n_rows
+    # Where new rows are such copies too, those are part of the population, as known ids are.
+    test = problem.asked if share < _MOST_USUAL_COPIES else None
+    if test is not None and shared_rows(problem.X, test) >= share / 2 * test.shape[0]:
+        return problem.settling(groups="none")
+    return replace(problem, groups=copies).noting(
+        f"{n_copies:,} rows are copies of others, more than chance explains, so each row stays "
+        "with its copies. --groups none splits them."
+    )
 
 
 def shared_rows(training: Table | Rows, test: Table | Rows) -> int:

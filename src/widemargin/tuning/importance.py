@@ -27,36 +27,29 @@ _MOST_VALUES = 2**21
 _SHARE_OF_TIME = 0.95
 
 
-def column_importance(
-    model: TunedPipeline, test: Problem | None, winner: Winner, clock: Clock
-) -> Importance | None:
+def column_importance(model: TunedPipeline, winner: Winner, clock: Clock) -> Importance | None:
     """On the test rows. Without any, the winner is fitted again to hold out the last fold."""
-    problem = winner.problem
+    problem, test = winner.problem, winner.problem.test
     # A finished search must not be lost for want of this, as when a sample is too small for k-NN.
-    with (
-        suppress(OutOfTime, MemoryError, ValueError),
-        clock.stage("Weighing the columns", until=_SHARE_OF_TIME),
-    ):
+    stage = clock.stage("Weighing the columns", until=_SHARE_OF_TIME)
+    with suppress(OutOfTime, MemoryError, ValueError), stage:
         if test is not None and test.n_rows >= _FEWEST_HELD_ROWS:
             return _measured(model, test, problem)
-        (train, held), split = problem.splits[-1], len(problem.splits) - 1
+        train, held = problem.splits[-1]
         if len(train) > _MOST_FITTED_ROWS:
             codes, seed = problem.codes[train], problem.options.seed
             train = train[stratified_sample(codes, _SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS, seed)]
-        part = replace(problem.part(train), whole=problem.whole or problem)
+        part = replace(problem.take(train).recoded(), whole=problem.whole or problem)
         if len(held) >= _FEWEST_HELD_ROWS and part.task.classes == problem.task.classes:
-            model = fit_winner(winner, part, split)
-            return _measured(model, problem.take(held), problem)
+            return _measured(fit_winner(winner, part, in_fold=True), problem.take(held), problem)
     return None
 
 
 def _measured(model: TunedPipeline, test: Problem, problem: Problem) -> Importance:
     affordable = _MOST_VALUES / (row_size(test.X) + 1)
     n_rows = int(np.clip(affordable, 5 * _FEWEST_HELD_ROWS, _MOST_HELD_ROWS))
-    test, classes = (
-        test.take(np.random.default_rng(0).permutation(test.n_rows)[:n_rows]),
-        problem.task.classes,
-    )
+    test = test.take(np.random.default_rng(0).permutation(test.n_rows)[:n_rows])
+    classes = problem.task.classes
     truth = test.y.clip(max=len(classes)) if classes else test.y
     positive = int(model.positive != model.classes_[0]) if len(classes) == 2 else None
     weights = np.ones(len(truth)) if test.weights is None else test.weights

@@ -13,9 +13,9 @@ from widemargin.data.limits import MAX_CLASSES
 from widemargin.data.phrases import listed, quoted
 from widemargin.data.words import NUMBER
 from widemargin.errors import InputError
-from widemargin.tuning.options import OPTIONS, ByClass, Options
+from widemargin.tuning.options import ByClass, Options
 from widemargin.validation import formulas
-from widemargin.validation.metrics import METRICS, choose_metric
+from widemargin.validation.metrics import METRICS, Metric, metrics_of
 from widemargin.validation.scorers import scorer_metric
 from widemargin.validation.task import Task
 
@@ -40,11 +40,8 @@ _FEW = 20
 def label_text(labels: NDArray[Any]) -> NDArray[np.str_]:
     """Spell labels so that 1 and 1.0 agree, whichever file or array each came from."""
     distinct, codes = np.unique(labels, return_inverse=True)
-    names = [
-        str(int(label) if isinstance(label, np.floating | float) and label % 1 == 0 else label)
-        for label in distinct
-    ]
-    return np.array(names, dtype=str)[codes]
+    names = (int(x) if isinstance(x, np.floating | float) and x % 1 == 0 else x for x in distinct)
+    return np.array([*map(str, names)], str)[codes]
 
 
 def respelled(labels: NDArray[Any], classes: Sequence[str]) -> NDArray[np.str_]:
@@ -56,7 +53,11 @@ def respelled(labels: NDArray[Any], classes: Sequence[str]) -> NDArray[np.str_]:
 
 def class_position(given: object, classes: Sequence[str], option: str, source: str) -> int:
     """Of the class that an option names."""
-    if (name := respelled(np.array([given]), classes).item()) not in classes:
+    return _position(respelled(np.array([given]), classes).item(), classes, option, source)
+
+
+def _position(name: str, classes: Sequence[str], option: str, source: str) -> int:
+    if name not in classes:
         raise InputError(
             f"{option} names the class {name!r}, which {source} does not have. "
             f"Give one of {listed(classes, 10)}."
@@ -74,10 +75,8 @@ def as_numbers(labels: NDArray[Any], source: str) -> NDArray[np.float64]:
     return labels.astype(np.float64)
 
 
-def unseen_class_warnings(
-    known: Sequence[str], counts: Mapping[str, int], source: str
-) -> list[str]:
-    """`counts` says how many rows have each label."""
+def unseen_classes(known: Sequence[str], counts: Mapping[str, int], source: str) -> list[str]:
+    """A warning, if there are any. `counts` says how many rows have each label."""
     unseen = sorted(counts.keys() - set(known))
     if not unseen:
         return []
@@ -98,11 +97,13 @@ def interpret_labels(labels: Array, options: Options, source: str) -> tuple[Arra
     """As `coded`, with a note if the values chose the task where the other was possible."""
     is_fractional = labels.dtype.kind == "f" and bool(np.any(labels % 1))
     task, is_inferred = options.task, options.task is None and labels.dtype.kind in "iuf"
-    hint = _implied_task(options)
+    metric = METRICS.get(str(options.metric))
+    hint = metric.task if metric else next(iter(_options_of_a_task(options).values()), None)
     if is_inferred and hint and (not is_fractional or len(np.unique(labels)) <= _FEW):
         task, is_inferred = hint, False
-    elif is_inferred and is_quantity(labels) and not _numbers_the_rows(labels):
-        task = "regression"
+    elif is_inferred and is_quantity(labels):
+        numbers_the_rows = len(labels) > _FEW and np.all(np.diff(np.sort(labels)) == 1)
+        task = None if numbers_the_rows else "regression"
 
     if task == "regression":
         y, classes = coded(as_numbers(labels, source), source, is_regression=True)
@@ -110,7 +111,13 @@ def interpret_labels(labels: Array, options: Options, source: str) -> tuple[Arra
     else:
         # scikit-learn takes fractions for a regression target, so as classes they become text.
         labels = label_text(labels) if is_fractional else labels
-        _refuse_lone_labels(labels, source)
+        sizes = np.unique(labels, return_counts=True)[1]
+        if len(labels) > _FEW and np.sum(sizes == 1) > len(labels) / 2:
+            raise InputError(
+                f"{source} has {len(sizes):,} different labels in {len(labels):,} rows. This looks "
+                "like regression or an id column. Take the labels from a column of classes, or "
+                "give --task regression to predict them as a quantity."
+            )
         y, classes = coded(labels, source, is_regression=False)
         chosen = "and are taken as classes. For a quantity, give --task regression."
     n_levels = len(np.unique(y)) if is_inferred else 0
@@ -149,12 +156,29 @@ def coded(labels: Array, source: str, *, is_regression: bool) -> tuple[Array, Ar
 def task_for(y: Array, classes: Array, options: Options, source: str) -> Task:
     """The metric and the goal that the options ask for, checked against the labels."""
     names = tuple(label_text(classes).tolist())
+    for name, task in _options_of_a_task(options).items():
+        if names and task == "regression":
+            raise InputError(
+                f"{name} is for regression, but the labels are taken as classes. "
+                "Leave it out, or give --task regression."
+            )
+        if not names and task == "classification":
+            raise InputError(f"{name} is for classes, but this is regression. Leave it out.")
+        if len(names) > 2 and name.startswith(("--positive", "--target")):
+            raise InputError(
+                f"{name} needs two classes, but {source} has {len(names):,}. "
+                f"To favour some of them, give --costs, as {names[-1]}=5."
+            )
+    for weights in options.choices.optional("class_weight"):
+        for name, _ in weights.items if isinstance(weights, ByClass) else ():
+            _position(name, names, "class_weight", source)
+    positive = formulas.rarer_class(y) if len(names) == 2 else None
+    if options.positive is not None:
+        positive = class_position(options.positive, names, "positive", source)
+    items = options.costs.items if options.costs else ()
+    given = {class_position(name, names, "costs", source): cost for name, cost in items}
+    costs = tuple(given.get(at, 1.0) for at in range(len(names))) if given else None
     named, recall, precision = options.metric, options.target_recall, options.target_precision
-    positive, costs = _positive(y, names, options, source), None
-    if options.costs:
-        if not names:
-            raise InputError("--costs is for classes, but this is regression. Leave it out.")
-        costs = by_position(options.costs, names, "costs", source)
 
     if callable(named):
         metric = scorer_metric(named, classes if names else None, y)
@@ -163,58 +187,52 @@ def task_for(y: Array, classes: Array, options: Options, source: str) -> Task:
     elif named == "cost":
         raise InputError("The metric cost needs each class's. Give them, as --costs yes=5.")
     else:
-        if named is None and (recall or precision):
-            named = "roc_auc"  # Any threshold does best with the model that ranks best.
         if named == "f1" and positive is not None and options.positive is None:
             positive = METRICS["f1"].positive
-        if named is None and names and "class_weight" not in options.choices and has_rare_class(y):
-            named = "f1" if len(names) == 2 else "f1_macro"
-        task, codes = ("classification", y) if names else ("regression", np.zeros(1, np.intp))
-        metric = choose_metric(named, task, codes, source, positive)
+        metric = _metric_named(named or _usual_metric(y, names, options), y, names, source)
+        metric = metric if positive is None else metric.finding(positive)
     return Task(metric, names, positive, recall, precision, costs)
+
+
+def _usual_metric(y: Array, names: Sequence[str], options: Options) -> str:
+    if options.target_recall or options.target_precision:
+        return "roc_auc"  # Any threshold does best with the model that ranks best.
+    if names and "class_weight" not in options.choices and has_rare_class(y):
+        return "f1" if len(names) == 2 else "f1_macro"
+    return "accuracy" if names else "r2"
+
+
+def _metric_named(name: str, y: Array, names: Sequence[str], source: str) -> Metric:
+    if name not in (known := metrics_of(task := "classification" if names else "regression")):
+        raise InputError(
+            f"metric cannot be {name!r} in {task}. Give one of {', '.join(known)}"
+            f"{', or name the other task' * (name in METRICS)}."
+        )
+    if known[name].two_classes and (len(sizes := np.bincount(y)) > 2 or sizes.min() < 2):
+        raise InputError(
+            f"The metric {name} needs two classes of two rows or more, but {source} has "
+            f"{len(sizes)} classes, the smallest of {sizes.min()}. "
+            "Use f1_macro or balanced_accuracy."
+        )
+    return known[name]
+
+
+def _options_of_a_task(options: Options) -> dict[str, str]:
+    """The task that each given option belongs to, by the name that messages have for it."""
+    tasks = {}
+    for name in ("epsilon", "target", "class_weight", "virtual"):
+        if options.choices.optional(name) != (None,):
+            tasks[name] = "regression" if name in ("epsilon", "target") else "classification"
+    for name in ("positive", "target_recall", "target_precision", "costs", "probability"):
+        if getattr(options, name) is not getattr(Options, name):
+            tasks[f"--{name.replace('_', '-')}"] = "classification"
+    return tasks
 
 
 def has_rare_class(codes: Array) -> bool:
     """One that accuracy hardly counts, although it has enough rows to be learnt."""
     sizes = np.bincount(codes)
     return bool(np.any((sizes >= _FEWEST_RARE_ROWS) & (sizes <= _RARE * sizes.mean())))
-
-
-def by_position(
-    given: ByClass, names: Sequence[str], option: str, source: str
-) -> tuple[float, ...]:
-    """A number for each class."""
-    named = {class_position(name, names, option, source): number for name, number in given.items}
-    return tuple(named.get(position, 1.0) for position in range(len(names)))
-
-
-def _positive(y: Array, names: Sequence[str], options: Options, source: str) -> int | None:
-    if len(names) == 2:
-        if options.positive is None:
-            return formulas.rarer_class(y)
-        return class_position(options.positive, names, "positive", source)
-    for name in ("positive", "target_recall", "target_precision"):
-        if getattr(options, name) is None:
-            continue
-        flag = OPTIONS[name].flag
-        if not names:
-            raise InputError(f"{flag} is for classes, but this is regression. Leave it out.")
-        raise InputError(
-            f"{flag} needs two classes, but {source} has {len(names):,}. "
-            f"To favour some of them, give --costs, as {names[-1]}=5."
-        )
-    return None
-
-
-def _implied_task(options: Options) -> str | None:
-    """The task that a metric or another option belongs to."""
-    if metric := METRICS.get(str(options.metric)):
-        return metric.task
-    if options.choices.keys() & {"epsilon", "target"}:
-        return "regression"
-    decides = options.positive is not None or options.target_recall or options.target_precision
-    weighs = options.costs or "class_weight" in options.choices
-    return "classification" if decides or weighs or options.probability else None
 
 
 def is_quantity(labels: NDArray[np.number]) -> bool:
@@ -243,17 +261,3 @@ def _is_smooth(counts: NDArray[np.intp]) -> bool:
     roots = np.sqrt(counts)  # Chance gives each a variance of 1/4.
     spread = roots - roots.mean()
     return bool(spread.var() > 0.5 and spread[1:] @ spread[:-1] > _SMOOTH * spread @ spread)
-
-
-def _numbers_the_rows(labels: NDArray[Any]) -> bool:
-    return bool(len(labels) > _FEW and np.all(np.diff(np.sort(labels)) == 1))
-
-
-def _refuse_lone_labels(labels: Array, source: str) -> None:
-    sizes = np.unique(labels, return_counts=True)[1]
-    if len(labels) > _FEW and np.sum(sizes == 1) > len(labels) / 2:
-        raise InputError(
-            f"{source} has {len(sizes):,} different labels in {len(labels):,} rows. This looks "
-            "like regression or an id column. Take the labels from a column of classes, or give "
-            "--task regression to predict them as a quantity."
-        )

@@ -34,42 +34,33 @@ def without_leaks(problem: Problem) -> Problem:
     schema = problem.schema or Schema.of_numbers(X.shape[1])
     vouched = {str(each) for each in options.vouched_for}
     some = np.linspace(0, problem.n_rows - 1, min(problem.n_rows, _SCREENED_ROWS)).astype(np.intp)
-    leaks, start = {}, 0
-    for place, (at, field) in enumerate(
-        zip(schema.feature_positions, schema.features, strict=True)
-    ):
-        start += field.size
+    leaks, ends = {}, np.cumsum([field.size for field in schema.features])
+    for place, at in enumerate(schema.feature_positions):
+        field = schema.fields[at]
         is_plain = field.kind in (Kind.NUMBER, Kind.FLAG, Kind.CATEGORY)
         if not is_plain or {field.name, str(at + 1)} & vouched:
             continue
-        column = X.columns[place] if isinstance(X, Table) else X[:, start - 1]
-        if field.kind is Kind.CATEGORY:
-            column = np.where(column < 0, np.nan, column)
-        if _follows(column[some], problem.y[some], problem) and (
-            why := _leak(column, field.name, problem)
-        ):
+        column = X.columns[place] if isinstance(X, Table) else X[:, ends[place] - 1]
+        column = np.where(column < 0, np.nan, column) if field.kind is Kind.CATEGORY else column
+        is_suspect = _follows(column[some], problem.y[some], problem)
+        if why := is_suspect and _leak(column, field.name, problem):
             leaks[at] = why
     # Some feature must remain, and a matrix with several such columns was made so on purpose.
     if not leaks or len(leaks) == len(schema.features) or (not problem.schema and len(leaks) > 1):
         return problem
 
-    notes = []
+    fields = list(schema.fields)
     for at, why in leaks.items():
         title = quoted(name) if (name := schema.fields[at].name) else f"Column {at + 1}"
         flag = "--categorical" if schema.fields[at].kind is Kind.CATEGORY else "--numeric"
         remedy = f"If new rows have it before their label is known, keep it with {flag} {at + 1}."
         if not problem.schema:
             raise InputError(f"{problem.source}: {title} {why}. Remove it. {remedy}")
-        notes.append(Caution(f"{title} {why}, so it is left out. {remedy}"))
-    fields = [
-        replace(f, kind=Kind.IGNORED, levels=(), is_id=False) if at in leaks else f
-        for at, f in enumerate(schema.fields)
-    ]
+        problem = problem.noting(Caution(f"{title} {why}, so it is left out. {remedy}"))
+        fields[at] = replace(fields[at], kind=Kind.IGNORED, levels=(), is_id=False)
     kept = replace(schema, fields=tuple(fields))
     layout = replace(problem.layout, schema=kept, n_features=kept.n_features)
-    return replace(problem, X=narrowed(X, schema, kept), layout=layout, is_trimmed=True).noting(
-        *notes
-    )
+    return replace(problem, X=narrowed(X, schema, kept), layout=layout, is_trimmed=True)
 
 
 def narrowed(X: Table | Rows, schema: Schema, kept: Schema) -> Table | Rows:

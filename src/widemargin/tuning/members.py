@@ -20,7 +20,6 @@ from widemargin.engine.memory import room
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Floats, dense
 from widemargin.engine.tasks import Map, in_threads
-from widemargin.errors import InputError
 from widemargin.model.blend import blended
 from widemargin.model.target import TransformedTarget
 from widemargin.ridge.cells import MOST_EXACT_ROWS, cell_bytes, is_cut
@@ -29,11 +28,10 @@ from widemargin.search.outcome import Keep
 from widemargin.tuning.clock import fit_work
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Params
-from widemargin.tuning.setting import CrossValidation, Setting, Trial
+from widemargin.tuning.setting import Setting, Trial, Trials
 from widemargin.tuning.views import VIEWS
 from widemargin.validation.folds import Indices, Split
 from widemargin.validation.scores import Scores
-from widemargin.validation.task import Task
 
 # All empirical.
 _MOST_AVERAGED = 5
@@ -85,7 +83,6 @@ class TableSetting(Setting):
     """The bytes that its member may take."""
 
     label = "table"
-    title = "Table model"
 
     @property
     def params(self) -> Params:
@@ -111,52 +108,32 @@ class TableSetting(Setting):
         row_bytes = 4 * width * bool(VIEWS[self.view].kernel) + 40 * problem.task.n_outputs
         return min(problem.folds.count, _MOST_AVERAGED) * problem.n_rows * row_bytes
 
-    def needs_stack(self, task: Task) -> bool:
-        return bool(self.target) or super().needs_stack(task)
-
     @classmethod
-    def cross_validate(
-        cls, batch: Sequence[Self], validation: CrossValidation, keep: Keep
-    ) -> list[Trial]:
-        problem, trials = validation.problem, [Trial(each, validation) for each in batch]
-        parts: dict[Trial, list[Scores]] = {trial: [] for trial in trials}
-        places = product((held for _, held in problem.splits), trials)
-        for (held, trial), result in zip(
-            places, _fitted(batch, problem, problem.splits), strict=True
-        ):
+    def cross_validate(cls, batch: Sequence[Self], trials: Trials, keep: Keep) -> list[Trial]:
+        problem = trials.problem
+        parts: dict[Trial, list[Scores]] = {Trial(each, trials): [] for each in batch}
+        results = _fitted(batch, problem, problem.splits)
+        for ((_, held), trial), result in zip(product(problem.splits, parts), results, strict=True):
             if isinstance(result, ValueError):
                 trial.status, trial.reason = "failed", str(result)
                 continue
             member, responses, seconds = result
             parts[trial].append(problem.scores(np.unique(held), **responses))
-            trial.fitted, trial.seconds = (
-                [*trial.fitted, member][-_MOST_AVERAGED:],
-                trial.seconds + seconds,
-            )
-        for trial in trials:
-            trial.scores = Scores.joined(parts[trial]) if trial.status == "scored" else None
-        return trials
+            trial.fitted = [*trial.fitted, member][-_MOST_AVERAGED:]
+            trial.seconds += seconds
+        for trial, own in parts.items():
+            trial.scores = Scores.joined(own) if trial.status == "scored" else None
+        return list(parts)
 
-    def fit(
-        self,
-        problem: Problem,
-        trial: Trial | None = None,
-        split: int | None = None,
-        *,
-        probability: bool = False,
-    ) -> Pipeline:
-        if trial and split is not None:
+    def fit(self, problem: Problem, trial: Trial | None, *, in_fold: bool = False) -> Pipeline:
+        if trial and in_fold:
             return self._in_known_distance(trial.fitted[-1], problem)
         if trial and trial.validation.problem is problem and ships_folds(problem):
-            members = trial.fitted[-problem.folds.count :]
-            return blended(
-                members, [1 / len(members)] * len(members), [0.0] * problem.task.n_outputs
-            )
+            count = len(members := trial.fitted[-problem.folds.count :])
+            return blended(members, [1 / count] * count, [0.0] * problem.task.n_outputs)
         [result] = _fitted([self], problem, [(np.arange(problem.n_rows), np.arange(0))])
         if isinstance(result, ValueError):
-            raise InputError(
-                f"The model cannot be fitted to {problem.source}: {result}"
-            ) from result
+            raise problem.unfit(result) from result
         return result[0]
 
     def _member(
@@ -175,7 +152,7 @@ class TableSetting(Setting):
                 **VIEWS[self.view].parameters(rows.encoder),
                 has_ids=problem.id_column is not None,
                 alpha=self.alpha,
-                loss="absolute" if problem.task.loss == "absolute" else "squared",
+                loss=problem.task.loss,
                 compact=self.compact,
                 n_jobs=threads,
                 random_state=seed,
@@ -241,9 +218,8 @@ def _fitted(
     A short table's members run side by side. A long table's cells do, here or on the cluster.
     """
     options, trends = problem.options, VIEWS[settings[0].view].trends
-    threads = int(
-        np.clip(room() / cell_bytes(problem.n_rows) - 1, 1, thread_count(options.threads))
-    )
+    affordable = room() / cell_bytes(problem.n_rows) - 1
+    threads = int(np.clip(affordable, 1, thread_count(options.threads)))
     is_long = is_cut(problem.n_rows)
     outer, inner = (len(settings) if options.cluster else 1, threads) if is_long else (threads, 1)
     run: Map = options.cluster.map if options.cluster else partial(in_threads, n_jobs=inner)
@@ -253,10 +229,7 @@ def _fitted(
         for number, split in enumerate(splits):
             rows = Encoded.of(problem, split, trends)
             for each in settings:
-                seed = np.random.default_rng([options.seed, number, *each.view.encode()]).integers(
-                    2**31
-                )
-                yield each, rows, int(seed), inner, run
+                random = np.random.default_rng([options.seed, number, *each.view.encode()])
+                yield each, rows, int(random.integers(2**31)), inner, run
 
-    count = len(splits) * len(settings)
-    return in_threads(TableSetting._member, tasks(), outer, count)
+    return in_threads(TableSetting._member, tasks(), outer, len(splits) * len(settings))

@@ -7,7 +7,7 @@ import numpy as np
 
 from widemargin.data.phrases import quoted
 from widemargin.tuning.groups import shared_rows
-from widemargin.tuning.labels import unseen_class_warnings
+from widemargin.tuning.labels import unseen_classes
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.result import Status, TuneResult
 from widemargin.tuning.winner import Winner
@@ -27,7 +27,9 @@ _FEW_POSITIVES = 30
 """With fewer, a recall of 0.8 has a standard error of over 0.07."""
 
 
-def test_notes(problem: Problem, test: Problem) -> Iterator[str]:
+def test_notes(problem: Problem) -> Iterator[str]:
+    if (test := problem.test) is None:
+        return
     if shared := shared_rows(problem.X, test.X):
         yield Caution(
             f"{test.source} has {shared:,} of its {test.n_rows:,} rows in the training data too, "
@@ -35,7 +37,7 @@ def test_notes(problem: Problem, test: Problem) -> Iterator[str]:
         )
     if names := test.task.classes:
         counts = {names[code]: count for code, count in Counter(test.y.tolist()).items()}
-        yield from map(Caution, unseen_class_warnings(problem.task.classes, counts, test.source))
+        yield from map(Caution, unseen_classes(problem.task.classes, counts, test.source))
 
 
 def search_notes(result: TuneResult, task: Task, left_out: str, n_fitted: int) -> Iterator[str]:
@@ -94,9 +96,8 @@ def decision_notes(result: TuneResult, winner: Winner) -> Iterator[str]:
 def score_notes(result: TuneResult, metric: Metric) -> Iterator[str]:
     scores, better = result.fold_scores, -1 if metric.is_loss else 1
     # Twice the standard error of the mean over the folds.
-    noise = (
-        2 * np.std(scores, ddof=1) / np.sqrt(min(len(scores), result.folds)) if scores[1:] else 0
-    )
+    n_folds = min(len(scores), result.folds)
+    noise = 2 * np.std(scores, ddof=1) / np.sqrt(n_folds) if scores[1:] else 0
     validated = f"{metric.text(result.cv_score)} {metric.title}"
     if better * (result.cv_score - result.baseline) <= noise:
         yield Caution(

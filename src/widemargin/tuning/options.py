@@ -9,18 +9,21 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 from widemargin.engine.kernels import KERNELS
 from widemargin.errors import InputError
-from widemargin.tuning.recipes import RECIPES, VIRTUAL
 
 if TYPE_CHECKING:
     from widemargin.search.checkpoint import Checkpoint
     from widemargin.search.cluster import Cluster
 
-Group = Literal["problem", "validation", "decision", "model", "reading", "resources"]
+RECIPES = ("deskew", "gradients", "deskew+gradients", "scattering", "deskew+scattering")
+"""In order of simplicity. Deskewing harms some kinds of image, so each kind comes both ways."""
+VIRTUAL: dict[str, Any] = {"shift": {"shifts": 1}, "turn": {"shifts": 0, "rotation": 10}}
+"""The arguments of `VirtualSVC` for each kind of copy."""
 
 _LARGEST_COUNT = 2**31 - 1
 _BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
@@ -55,45 +58,25 @@ class Accepts:
         except ValueError:
             number = math.nan
         if not (math.isfinite(number) and self.allows(number)):
-            raise InputError(f"{name} cannot be {str(value)!r}. Give {self.expected}.")
+            raise InputError(f"{name} cannot be {_shown(value)}. Give {self.expected}.")
         return int(number) if self.counts and number.is_integer() else number
 
 
-def either(*words: str) -> str:
-    return f"{', '.join(words[:-1])} or {words[-1]}" if len(words) > 1 else words[0]
+def _shown(value: object) -> str:
+    return repr(value) if isinstance(value, str) else str(value)
 
 
-def one_of(*words: str) -> Accepts:
-    return Accepts(either(*words), words)
+def _one_of(*words: str) -> Accepts:
+    return Accepts(f"{', '.join(words[:-1])} or {words[-1]}", words)
 
 
-def _is_count(number: float) -> bool:
-    return number.is_integer() and 1 <= number <= _LARGEST_COUNT
+def _is_count(number: float, low: int = 1, high: int = _LARGEST_COUNT) -> bool:
+    return number.is_integer() and low <= number <= high
 
 
-def _whole(low: int, high: int = _LARGEST_COUNT) -> Callable[[str, object], int]:
-    def check(name: str, value: object) -> int:
-        if not (isinstance(value, Integral) and low <= int(value) <= high):
-            raise InputError(
-                f"{name} cannot be {value!r}. Give a whole number from {low} to {high:,}."
-            )
-        return value if isinstance(value, int) else int(value)
-
-    return check
-
-
-def _fraction(name: str, value: object) -> float:
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise InputError(
-            f"{name} cannot be {value!r}. Give a fraction between 0 and 1, such as 0.2."
-        )
-    return float(value)
-
-
-def _share(name: str, value: object) -> float:
-    if not (isinstance(value, Real) and 0 < float(value) <= 1):
-        raise InputError(f"{name} cannot be {value!r}. Give a fraction up to 1, such as 0.8.")
-    return float(value)
+def _whole(low: int, high: int = _LARGEST_COUNT) -> Accepts:
+    allows = partial(_is_count, low=low, high=high)
+    return Accepts(f"a whole number from {low} to {high:,}", allows=allows, counts=True)
 
 
 def parse_bytes(text: str) -> float:
@@ -155,46 +138,36 @@ def _class_weight(name: str, value: object) -> object:
 @dataclass(frozen=True)
 class Option:
     name: str
-    group: Group
     metavar: str
     help: str
     check: Callable[[str, Any], Any] | None = None
     """Takes its name and one value, and returns that value as the job wants it."""
+    unnamed: str = ""
+    """What `--help` says of the default. In the group "model", that of `train`."""
     type: Any = str
     """On the command line. In the group "model", `tune` takes a list and `train` one value."""
     default: object = None
-    unnamed: str = ""
-    """What `--help` says of the default. In the group "model", that of `train`."""
-    commands: tuple[str, ...] = ("tune", "train")
+    group: Literal["run", "model", "reading"] = "run"
+    commands: str = "tune train"
 
     @property
     def flag(self) -> str:
         return f"--{'no-' * (self.default is True)}{self.name.replace('_', '-')}"
 
 
-def _validation(name: str, metavar: str, what: str, check: Any = None, **rest: Any) -> Option:
-    return Option(name, "validation", metavar, what, check, commands=("tune",), **rest)
+_tune, _model = partial(Option, commands="tune"), partial(Option, group="model")
+_switch = partial(_tune, metavar="", type=bool, default=False)
+_reading = partial(Option, group="reading")
+_any_file = partial(_reading, commands="tune train predict")
+_columns = partial(_reading, type=list[str])
 
-
-def _decision(name: str, metavar: str, what: str, check: Any = None, **rest: Any) -> Option:
-    return Option(name, "decision", metavar, what, check, commands=("tune",), **rest)
-
-
-def _model(name: str, metavar: str, what: str, check: Any, unnamed: str = "") -> Option:
-    return Option(name, "model", metavar, what, check, unnamed=unnamed)
-
-
-def _columns(name: str, metavar: str, what: str) -> Option:
-    return Option(name, "reading", metavar, f"{what} May be repeated.", type=list[str])
-
-
-_KERNELS = one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
-_FAMILIES = one_of("svm", "ridge", "linear", "knn", "table")
-_VIEWS = one_of("thresholds", "smooth", "oblique", "cycles", "trend", "linear", "text", "none")
-_SCALES = one_of("range", "robust", "standard", "maxabs", "none")
-_RECIPES, _VIRTUAL = one_of(*RECIPES, "none"), one_of(*VIRTUAL, "none")
-_TASKS = one_of("classification", "regression")
-_TARGETS = one_of("log", "sqrt", "none")
+_KERNELS = _one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
+_FAMILIES = _one_of("svm", "ridge", "linear", "knn", "table")
+_VIEWS = _one_of("thresholds", "smooth", "oblique", "cycles", "trend", "linear", "text", "none")
+_SCALES = _one_of("range", "robust", "standard", "maxabs", "none")
+_RECIPES, _VIRTUAL = _one_of(*RECIPES, "none"), _one_of(*VIRTUAL, "none")
+_TASKS = _one_of("classification", "regression")
+_TARGETS = _one_of("log", "sqrt", "none")
 _POSITIVE = Accepts("a finite number above 0", allows=lambda number: number > 0)
 _WEIGHTING = Accepts("balanced, none, or weights by class, such as yes=5", ("balanced", "none"))
 _WEIGHT = Accepts("each class a finite weight above 0", allows=_POSITIVE.allows)
@@ -210,39 +183,35 @@ _PCA = Accepts(
     counts=True,
 )
 
+_SHARE = Accepts("a fraction up to 1, such as 0.8", allows=lambda number: 0 < number <= 1)
+_FRACTION = Accepts("a fraction between 0 and 1, such as 0.2", allows=lambda number: 0 < number < 1)
+
 # fmt: off
 _TABLE = (
-    Option("task", "problem", "NAME", f"{_TASKS.expected}.", _TASKS, unnamed="from the labels"),
-    _validation("metric", "NAME",
-                "accuracy, balanced_accuracy, f1, f1_macro, f1_weighted, roc_auc, "
-                "average_precision or log_loss. In regression r2, rmse or mae.",
-                unnamed="accuracy, F1 if a class is rare, or r2"),
-    _decision("target_recall", "X", "Set the threshold to find this share of the positive rows.",
-              _share, type=float),
-    _decision("target_precision", "X",
-              "Set the threshold so that this share of the flagged rows is positive.",
-              _share, type=float),
-    _decision("costs", "LIST", "Decide for the least cost, given that of missing a row of each "
-              "class, as yes=5,no=1.", ByClass.parse),
-    _decision("positive", "CLASS", "Of two classes, the one to find.", unnamed="the rarer"),
-    _validation("time", "LENGTH", "End within this time, such as 30s or 5m, with the best so far.",
-                lambda name, value: parse_seconds(str(value))),
-    _validation("blend", "", "Keep a single model, even where a blend scores better.",
-                type=bool, default=True),
-    _validation("compact", "", "For tables: a small model that holds no training row.",
-                type=bool, default=False),
-    _validation("folds", "N", "The number of folds.", _whole(2), type=int,
-                unnamed="5, or fewer for a large table"),
-    _validation("repeats", "N", "Shuffle into folds this many times.", _whole(1, 1000),
-                type=int, default=1),
-    Option("groups", "reading", "COLUMN", "Rows that agree in this column are never split. "
-           "Or none.", unnamed="an id that repeats, or copies", commands=("tune",)),
-    Option("weights", "reading", "COLUMN", "A column of weights for the rows. It is no feature."),
-    Option("order", "problem", "COLUMN", "Validate on later rows only, by this date or number. "
-           "Or none.", unnamed="a date, where that matters", commands=("tune",)),
-    _validation("holdout", "FRACTION", "Set rows aside for a test score.", _fraction, type=float),
-    _validation("nested", "", "Score the whole search by an outer cross-validation.",
-                type=bool, default=False),
+    Option("task", "NAME", f"{_TASKS.expected}.", _TASKS, "from the labels"),
+    _tune("metric", "NAME", "accuracy, balanced_accuracy, f1, f1_macro, f1_weighted, roc_auc, "
+          "average_precision or log_loss. In regression r2, rmse or mae.",
+          unnamed="accuracy, F1 if a class is rare, or r2"),
+    _tune("target_recall", "X", "Set the threshold to find this share of the positive rows.",
+          _SHARE, type=float),
+    _tune("target_precision", "X", "Set the threshold so that this share of the flagged rows is "
+          "positive.", _SHARE, type=float),
+    _tune("costs", "LIST", "Decide for the least cost, given that of missing a row of each class, "
+          "as yes=5,no=1.", ByClass.parse),
+    _tune("positive", "CLASS", "Of two classes, the one to find.", unnamed="the rarer"),
+    _tune("time", "LENGTH", "End within this time, such as 30s or 5m, with the best so far.",
+          lambda name, value: parse_seconds(str(value))),
+    _switch("blend", help="Keep a single model, even where a blend scores better.", default=True),
+    _switch("compact", help="For tables: a small model that holds no training row."),
+    _tune("folds", "N", "The number of folds.", _whole(2), "5, or fewer for a large table", int),
+    _tune("repeats", "N", "Shuffle into folds this many times.", _whole(1, 1000), "", int, 1),
+    _tune("groups", "COLUMN", "Rows that agree in this column are never split. Or none.",
+          unnamed="an id that repeats, or copies", group="reading"),
+    _reading("weights", "COLUMN", "A column of weights for the rows. It is no feature."),
+    _tune("order", "COLUMN", "Validate on later rows only, by this date or number. Or none.",
+          unnamed="a date, where that matters"),
+    _tune("holdout", "FRACTION", "Set rows aside for a test score.", _FRACTION, type=float),
+    _switch("nested", help="Score the whole search by an outer cross-validation."),
     _model("family", "NAME", f"{_FAMILIES.expected}.", _FAMILIES, "svm"),
     _model("kernel", "NAME", f"{_KERNELS.expected}.", _KERNELS, "rbf"),
     _model("C", "X", "An SVM's cost of a margin violation.", _POSITIVE,
@@ -260,41 +229,34 @@ _TABLE = (
     _model("pca", "N", "Components, a share of the variance, or none.", _PCA),
     _model("view", "NAME", "For tables: an encoding with learnt column weights, or none.", _VIEWS),
     _model("target", "NAME", f"A scale for a skewed label: {_TARGETS.expected}.", _TARGETS),
-    Option("image", "problem", "HxW[xC]", "Rows are images of this shape, such as 28x28.",
-           _image_shape),
+    Option("image", "HxW[xC]", "Rows are images of this shape, such as 28x28.", _image_shape),
     _model("recipe", "NAME", f"For images: {_RECIPES.expected}.", _RECIPES),
     _model("virtual", "NAME", f"Copies of the support vectors: {_VIRTUAL.expected}.", _VIRTUAL),
-    Option("picture_fit", "reading", "NAME",
-           "How a picture file is fitted to the training images: centre or resize.",
-           unnamed="centre if those are centred on a plain background"),
-    _columns("label_column", "COLUMN", "The label's column, by name or position from 1."),
-    _columns("ignore", "COLUMN", "A column to leave out."),
+    _any_file("picture_fit", "NAME", "How a picture file is fitted to the training images: centre "
+              "or resize.", unnamed="centre if those are centred on a plain background"),
+    _any_file("label_column", "COLUMN", "The label's column, by name or position from 1.",
+              type=list[str]),
+    _any_file("ignore", "COLUMN", "A column to leave out.", type=list[str]),
     _columns("categorical", "COLUMN", "A column to read as categories, even if it has numbers."),
     _columns("numeric", "COLUMN", "A column to read as numbers. Its words become gaps."),
     _columns("text", "COLUMN", "A column to read as free text."),
     _columns("date", "COLUMN", "A column to read as dates. COLUMN:mdy or :dmy gives their order."),
     _columns("missing", "CODE", "A further mark for a missing cell, such as -999."),
-    Option("sheet", "reading", "NAME", "A workbook's sheet.", unnamed="the one with the label"),
-    Option("encoding", "reading", "NAME", "The encoding of text files.", default="utf-8"),
-    Option("transpose", "reading", "", "Read each column as a sample.", type=bool, default=False),
-    Option("threads", "resources", "N", "Threads to use.", _whole(1), int, unnamed="every core"),
-    Option("memory", "resources", "SIZE", "Memory for the whole command, such as 2GB.",
-           lambda name, value: parse_bytes(str(value)), unnamed="a share of what is free"),
-    Option("scheduler", "resources", "ADDRESS", "Run on this Dask cluster."),
-    Option("seed", "validation", "N", "Seed of every shuffle.", _whole(0, 2**32 - 1), int, 0),
+    _any_file("sheet", "NAME", "A workbook's sheet.", unnamed="the one with the label"),
+    _any_file("encoding", "NAME", "The encoding of text files.", default="utf-8"),
+    _any_file("transpose", "", "Read each column as a sample.", type=bool, default=False),
+    Option("threads", "N", "Threads to use.", _whole(1), "every core", int,
+           commands="tune train predict demo study"),
+    Option("memory", "SIZE", "Memory for the whole command, such as 2GB.",
+           lambda name, value: parse_bytes(str(value)), "a share of what is free",
+           commands="tune train demo study"),
+    Option("scheduler", "ADDRESS", "Run on this Dask cluster."),
+    Option("seed", "N", "Seed of every shuffle.", _whole(0, 2**32 - 1), "", int, 0,
+           commands="tune train demo study"),
 )
 # fmt: on
 
 OPTIONS = {option.name: option for option in _TABLE}
-
-
-def checked(group: Group, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that were given for the options of one group. None is no value."""
-    return {
-        name: option.check(name, value) if option.check else value
-        for name, option in OPTIONS.items()
-        if option.group == group and (value := given.get(name)) is not None
-    }
 
 
 def is_none(value: object) -> bool:
@@ -356,7 +318,7 @@ class Options:
     time: float | None = None
     blend: bool = True
     compact: bool = False
-    folds: int = USUAL_FOLDS
+    folds: int | None = None
     repeats: int = 1
     cv: object = None
     holdout: float | None = None
@@ -373,7 +335,7 @@ class Options:
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Options:
         """From the keywords of `tune`. None is no value."""
-        given = {name: value for name, value in given.items() if value is not None}
+        given = {n: v for n, v in given.items() if v is not None and v is not USUAL_FOLDS}
         if isinstance(given.get("cv"), Integral):
             given["folds"] = given.pop("cv")
         values = {}
@@ -389,10 +351,7 @@ class Options:
         if len(flags := [OPTIONS[name].flag for name in goals if name in given]) > 1:
             raise InputError(f"{' and '.join(flags)} each choose the threshold. Give one of them.")
         if options.nested and options.time:
-            raise InputError(
-                "A nested search cannot keep to a time limit. Leave out one of the two."
-            )
-        has_own_folds = options.folds is not USUAL_FOLDS or options.repeats > 1
-        if options.cv is not None and (has_own_folds or options.nested):
+            raise InputError("A nested search cannot keep to a time limit. Leave out one of them.")
+        if options.cv is not None and (options.folds or options.repeats > 1 or options.nested):
             raise InputError("cv gives the splits, so leave out folds, repeats and nested.")
         return options

@@ -52,9 +52,9 @@ def named_order(given: str | int | ArrayLike, data: Dataset) -> Indices:
     return np.unique(values, return_inverse=True)[1]
 
 
-def with_inferred_order(problem: Problem, test: Table | Rows | None) -> Problem:
+def with_inferred_order(problem: Problem) -> Problem:
     """In the order of a date, if the test rows come later in it, or else if the labels drift."""
-    options, dates, asked = problem.options, _dates(problem.X), _dates(test)
+    options, dates, asked = problem.options, _dates(problem.X), _dates(problem.asked)
     if options.order is not None or options.cv is not None or not dates:
         return problem
     shares = {name: _later_share(dates[name], asked.get(name)) for name in dates}

@@ -18,24 +18,29 @@ from widemargin.columns.selector import FeatureSelector
 from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
+from widemargin.engine.kernels import KERNELS
 from widemargin.errors import InputError
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 from widemargin.model.blend import joined
 from widemargin.model.target import TransformedTarget
 from widemargin.preprocessing import RangeScaler
 from widemargin.search.connection import refit_trainer
+from widemargin.search.dispatch import Dispatcher
+from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import Preprocessor
-from widemargin.search.sharing.base import Fold
+from widemargin.search.sharing.base import Fold, PerFold
 from widemargin.tuning.axes import Value
 from widemargin.tuning.clock import fit_work
 from widemargin.tuning.families import Family, Gives, usual_model
-from widemargin.tuning.options import ByClass
+from widemargin.tuning.options import RECIPES, VIRTUAL, ByClass
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.recipes import RECIPES, VIRTUAL, recipe_named
 from widemargin.tuning.result import Params
-from widemargin.tuning.setting import CrossValidation, Setting, Trial
+from widemargin.tuning.setting import Setting, Trial, Trials
 from widemargin.tuning.views import VIEWS, choices_behind, times_learnt
+from widemargin.validation.folds import Split
+from widemargin.validation.metrics import METRICS
+from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
 
 SWITCHES = ("class_weight", "recipe", "virtual", "view", "select", "scale", "pca", "target")
@@ -46,6 +51,11 @@ _SCALERS = {
     "robust": partial(RangeScaler, clip=True, robust=True),
     "standard": StandardScaler,
     "maxabs": MaxAbsScaler,
+}
+_IMAGE_STEPS: dict[str, Any] = {
+    "deskew": partial(Deskew, rescale=True),
+    "gradients": GradientFeatures,
+    "scattering": partial(GradientFeatures, directions=8, second_order=True, whiten=True),
 }
 # Empirical: settings that score well need a few solver steps for each row of a class pair.
 _STEPS_PER_ROW, _SPARE_STEPS = 30, 20_000
@@ -67,6 +77,8 @@ class PipelineSetting(Setting):
     pca: int | float | None = None
     target: str | None = None
     image: tuple[int, ...] | None = None
+    probability: bool = False
+    """Whether a model that votes is to calibrate itself, on folds of its own."""
     grid: Hashable = field(default=None, compare=False)
     """The one that it is a point of."""
     may_be_dropped: bool = field(default=False, compare=False)
@@ -80,22 +92,21 @@ class PipelineSetting(Setting):
     @classmethod
     def named(cls, problem: Problem) -> Self:
         """The one that the options name, each by a single value, with defaults for the rest."""
-        choices = problem.options.choices
+        options, choices = problem.options, problem.options.choices
         model = usual_model(choices := choices_behind(choices.optional("view")[0], choices))
         ignored = {"class_weight", "virtual"} - set(model.switches)
         switches = {name: choices.optional(name)[0] for name in SWITCHES if name not in ignored}
         switches["scale"] = problem.scales(switches["recipe"], switches["view"])[0]
         defaults = model.defaults(problem.task, problem.unit(switches["target"]))
         values = {name: choices.get(name, [value])[0] for name, value in defaults.items()}
-        return cls.of(model, image=problem.options.image, **switches, **values).suiting(problem)
+        base = cls(model, image=options.image, probability=options.probability, **switches)
+        return base.with_values(**values).suiting(problem)
 
     def suiting(self, problem: Problem) -> Self:
         """The default scale gives way, if it would move zeros that the kernel counts."""
         is_moved = self.scale in ("range", "robust") and "scale" not in problem.options.choices
-        return replace(self, scale="maxabs") if is_moved and self.model.counts_zeros else self
-
-    def __getitem__(self, parameter: str) -> Any:
-        return dict(self.values)[parameter]
+        counts_zeros = self.model.kernel == "tanimoto"
+        return replace(self, scale="maxabs") if is_moved and counts_zeros else self
 
     def with_values(self, **values: Value) -> Self:
         return replace(self, values=tuple(sorted((dict(self.values) | values).items())))
@@ -105,8 +116,17 @@ class PipelineSetting(Setting):
         return self.model.label
 
     @property
-    def title(self) -> str:
-        return self.model.title
+    def image_steps(self) -> list[str]:
+        return self.recipe.split("+") if self.recipe else []
+
+    @property
+    def differs_by_fold(self) -> bool:
+        """Whether each fold has features of its own, and so shares no work with the others."""
+        return "scattering" in self.image_steps
+
+    @property
+    def needs_non_negative(self) -> bool:
+        return bool(self.model.kernel) and KERNELS[self.model.kernel].needs_non_negative
 
     @property
     def params(self) -> Params:
@@ -128,15 +148,9 @@ class PipelineSetting(Setting):
         """Less preprocessing comes first, and then a smoother model."""
         numbers = {name: value for name, value in self.values if not isinstance(value, str)}
         kind, *within = self.model.complexity(defaultdict(int, numbers))
-        return (
-            [None, *VIRTUAL].index(self.virtual),
-            [None, *RECIPES].index(self.recipe),
-            kind,
-            self.select or float("inf"),
-            self.pca or float("inf"),
-            self.class_weight is not None,
-            *within,
-        )
+        images = [None, *VIRTUAL].index(self.virtual), [None, *RECIPES].index(self.recipe)
+        widths = self.select or math.inf, self.pca or math.inf
+        return *images, kind, *widths, self.class_weight is not None, *within
 
     @property
     def batch(self) -> Hashable:
@@ -155,8 +169,8 @@ class PipelineSetting(Setting):
     def is_slower_than(self, other: Setting) -> bool:
         if not (isinstance(other, PipelineSetting) and other.model == self.model):
             return False
-        path = self.model.path
-        return other.with_values(**{path: self[path]}) == self and bool(self[path] > other[path])
+        own, theirs = dict(self.values)["C"], dict(other.values)["C"]
+        return other.with_values(C=own) == self and float(own) > float(theirs)
 
     def task(self, problem: Problem) -> Task:
         """Calibration undoes class weights, so those that the user named return as costs."""
@@ -168,29 +182,20 @@ class PipelineSetting(Setting):
         sizes = np.bincount(problem.y)
         return replace(task, costs=tuple(np.round(sizes.max() / sizes, 3).tolist()))
 
-    def needs_stack(self, task: Task) -> bool:
-        """A prediction on a transformed scale is biased on the labels' own, which a stack mends."""
-        return bool(self.target) or super().needs_stack(task)
-
     def transformers(self, problem: Problem) -> list[BaseEstimator]:
-        recipe, image = recipe_named(self.recipe), self.image or ()
         steps = VIEWS[self.view].steps(problem) if self.view else []
         if isinstance(problem.X, Table) and not self.view:
-            has_trend = (
-                self.model.is_linear and problem.columns_of(Kind.DATE) and not problem.has_text
-            )
+            is_linear = "linear" in (self.model.name, self.model.kernel)
+            has_trend = is_linear and problem.columns_of(Kind.DATE) and not problem.has_text
             steps.append(problem.kernel_encoder("open") if has_trend else problem.encoder())
-        if recipe.deskew is not None:
-            steps.append(Deskew(image, **recipe.deskew))
-        if recipe.gradients is not None:
-            steps.append(GradientFeatures(image, **recipe.gradients))
+        steps += (_IMAGE_STEPS[name](self.image or ()) for name in self.image_steps)
         if self.select is not None:
             steps.append(FeatureSelector(self.select, regression=problem.task.is_regression))
         # Terms must stay sparse, and their encoder has scaled the other columns to match them.
         has_terms = any(isinstance(step, TextEncoder) for step in steps)
         if self.scale in _SCALERS and (self.scale == "maxabs" or not has_terms):
             steps.append(scaler := _SCALERS[self.scale]())
-            if isinstance(scaler, RangeScaler) and self.model.needs_non_negative:
+            if isinstance(scaler, RangeScaler) and self.needs_non_negative:
                 scaler.set_params(feature_range=(0, 1), clip=True)
         if self.pca is not None:
             steps.append(PCA(self.pca, random_state=problem.options.seed))
@@ -205,7 +210,7 @@ class PipelineSetting(Setting):
         elif self.class_weight:
             values["class_weight"] = self.class_weight
         if self.view and "alpha" in values:
-            values["alpha"] = times_learnt(values["alpha"])
+            values["alpha"] = PerFold(partial(times_learnt, values["alpha"]))
         return self.model.estimator(values, problem.task, problem.unit(self.target))
 
     def pipeline(self, problem: Problem, final: BaseEstimator) -> Pipeline:
@@ -222,27 +227,40 @@ class PipelineSetting(Setting):
         return make_pipeline(*steps)
 
     @classmethod
-    def cross_validate(
-        cls, batch: Sequence[Self], validation: CrossValidation, keep: Keep
-    ) -> list[Trial]:
-        problem = validation.problem
+    def cross_validate(cls, batch: Sequence[Self], trials: Trials, keep: Keep) -> list[Trial]:
+        problem, first = trials.problem, batch[0]
         largest_pair = int(np.sort(np.bincount(problem.codes))[-2:].sum())
         most_steps, pipelines = _SPARE_STEPS + _STEPS_PER_ROW * largest_pair, []
         for each in batch:
             limit = {"max_iter": most_steps} if each.may_be_dropped else {}
             pipelines.append(each.pipeline(problem, each.estimator(problem).set_params(**limit)))
-        outcomes = validation.evaluate(
-            pipelines, batch[0].target, Keep.CLASS_SCORES if batch[0].virtual else keep
-        )
-        return [
-            each._trial(validation, own, most_steps)
-            for each, own in zip(batch, outcomes, strict=True)
-        ]
+        keep = Keep.CLASS_SCORES if first.virtual else keep
+        pairs = zip(batch, first._dispatcher(trials).evaluate(pipelines, keep=keep), strict=True)
+        return [each._trial(trials, outcomes, most_steps) for each, outcomes in pairs]
 
-    def _trial(
-        self, validation: CrossValidation, outcomes: Sequence[Outcome], most_steps: int
-    ) -> Trial:
-        trial = Trial(self, validation, seconds=sum(o.fit_time + o.score_time for o in outcomes))
+    def _dispatcher(self, trials: Trials) -> Dispatcher:
+        """It evaluates pipelines through the checkpoint and the cluster."""
+        if self.target not in trials.dispatchers:
+            problem, options = trials.problem, trials.problem.options
+            # Probabilities come only from a stack, which is scored later.
+            metric = problem.task.metric
+            metric = METRICS["accuracy"] if metric.reads == "probabilities" else metric
+            evaluator = Evaluator(
+                problem.X,
+                problem.transformed(self.target),
+                problem.splits,
+                scorers={metric.name: metric},
+                sample_weight=problem.weights,
+                weighs_steps=True,
+                score_weights={} if problem.weights is None else {metric.name: problem.weights},
+                n_jobs=options.threads,
+            )
+            dispatcher = Dispatcher(evaluator, options.checkpoint, options.cluster)
+            trials.dispatchers[self.target] = trials.enter_context(dispatcher)
+        return trials.dispatchers[self.target]
+
+    def _trial(self, trials: Trials, outcomes: Sequence[Outcome], most_steps: int) -> Trial:
+        trial = Trial(self, trials, seconds=sum(o.fit_time + o.score_time for o in outcomes))
         if error := next((outcome.error for outcome in outcomes if outcome.error), None):
             return replace(trial, status="failed", reason=str(error) or type(error).__name__)
         if not all(outcome.converged for outcome in outcomes):
@@ -250,32 +268,34 @@ class PipelineSetting(Setting):
                 reason = f"A fit needed more than {most_steps:,} solver steps."
                 return replace(trial, status="dropped", reason=reason)
             trial.status, trial.reason = "unconverged", "The solver stopped at its step limit."
-        name = validation.problem.task.metric.name
+        problem, name = trials.problem, trials.problem.task.metric.name
         trial.fold_scores = tuple(outcome.test_scores.get(name, np.nan) for outcome in outcomes)
         if outcomes[0].predictions is not None:
-            trial.scores = validation.scores(outcomes, self.target)
+            parts = map(partial(self._scores, problem), outcomes, problem.splits)
+            trial.scores = Scores.joined(list(parts))
         return trial
 
-    def fit(
-        self,
-        problem: Problem,
-        trial: Trial | None = None,
-        split: int | None = None,
-        *,
-        probability: bool = False,
-    ) -> Pipeline:
+    def _scores(self, problem: Problem, outcome: Outcome, split: Split) -> Scores:
+        """In the labels' own unit."""
+        (train, held), predicted = split, np.asarray(outcome.predictions)
+        if problem.task.classes:
+            votes = {"margins": outcome.margins, "pairwise": outcome.pairwise}
+            return problem.scores(held, labels=predicted, outputs=outcome.class_scores, **votes)
+        if self.target:
+            scale, seen = problem.target_scale(self.target), problem.transformed(self.target)[train]
+            predicted = scale.backward(predicted, (seen.min(), seen.max()))
+        return problem.scores(held, outputs=predicted[:, None])
+
+    def fit(self, problem: Problem, trial: Trial | None, *, in_fold: bool = False) -> Pipeline:
         options, y, fold = problem.options, problem.transformed(self.target), None
         final = self.estimator(problem, problem.classes.tolist())
-        if probability and problem.task.classes and self.gives == "votes":
+        if self.probability and problem.task.classes and self.gives == "votes":
             final.set_params(probability=True, random_state=options.seed)
-        is_sample = (
-            trial
-            and split is not None
-            and problem.n_rows < len(trial.validation.problem.splits[split][0])
-        )
-        if trial and not is_sample and (split is not None or trial.validation.problem is problem):
-            preprocessor = trial.validation.evaluators[self.target].preprocessor
-            fold = None if split is None else Fold(split, *trial.validation.problem.splits[split])
+        scored = trial.validation.problem if trial else None
+        if scored and in_fold and problem.n_rows == len(scored.splits[-1][0]):
+            fold = Fold(len(scored.splits) - 1, *scored.splits[-1])
+        if trial and (fold or scored is problem):
+            preprocessor = self._dispatcher(trial.validation).evaluator.preprocessor
         else:
             preprocessor = Preprocessor(problem.X, y, problem.weights, weighs_steps=True)
         # The user who names a cluster for a single fit wants it used, whatever the size.
@@ -286,7 +306,7 @@ class PipelineSetting(Setting):
         except InputError:
             raise
         except ValueError as error:
-            raise InputError(f"The model cannot be fitted to {problem.source}: {error}") from error
+            raise problem.unfit(error) from error
         if not self.target:
             return model
         # An encoder reads only the labels' ranks, so it can stand before their transformation.

@@ -20,7 +20,7 @@ from widemargin.tuning.families import unread_options
 from widemargin.tuning.features import is_wide_and_empty, require_bytes, stored
 from widemargin.tuning.labels import interpret_labels, task_for
 from widemargin.tuning.leaks import narrowed, without_leaks
-from widemargin.tuning.options import USUAL_FOLDS, ByClass, Options, is_none
+from widemargin.tuning.options import USUAL_FOLDS, Options, is_none
 from widemargin.tuning.order import named_order
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.validation.folds import (
@@ -30,7 +30,6 @@ from widemargin.validation.folds import (
     hold_out,
     ordered_splits,
     plan_folds,
-    plan_ordered_folds,
 )
 from widemargin.validation.outliers import usual_range
 
@@ -46,13 +45,15 @@ def pose(data: Dataset, options: Options) -> Problem:
     y, classes, how = interpret_labels(labels, options, source)
     notes = [*data.notes, (how)]
     if not len(classes) and options.cv is None:
-        is_usual, caution = _usual_labels(y, rows)
-        y, rows, notes = y[is_usual], rows[is_usual], [*notes, caution]
+        low, high = usual_range(y)
+        if far := (rows[~(is_usual := (low <= y) & (y <= high))] + 1).tolist():
+            cause = "Left out for a label that lies several ranges beyond all others"
+            y, rows = y[is_usual], rows[is_usual]
+            notes.append(Caution(f"{cause}: row {listed(far, show=str)}."))
     is_trimmed = len(rows) < data.rows.shape[0]
     X = data.rows[rows] if is_trimmed else data.rows
     task = task_for(y, classes, options, source)
-    _check_choices(options, task.classes, source)
-    _check_images(X, options.image, source)
+    _check_images(X, options, source)
 
     keeps_zeros = set(choices.get("scale", ())) <= {"maxabs", "none"}
     keeps_zeros &= all(pca is None or pca >= 1 for pca in choices.optional("pca"))
@@ -70,7 +71,7 @@ def pose(data: Dataset, options: Options) -> Problem:
         weights=None if data.weights is None else data.weights[rows],
         task=task,
         options=options,
-        folds=Folds(int(options.folds), options.seed, options.repeats, needs_every_class),
+        folds=Folds(options.folds or USUAL_FOLDS, options.seed, options.repeats, needs_every_class),
         layout=data.layout,
         source=source,
         came_sparse=is_sparse(data.rows),
@@ -83,65 +84,60 @@ def pose(data: Dataset, options: Options) -> Problem:
     return problem.noting(*_notes(problem, n_unlabelled))
 
 
-def with_test_rows(problem: Problem, data: Dataset) -> tuple[Problem, Rows, Problem | None]:
-    """The problem with notes on the test rows, those as a model takes them, and the labelled."""
+def with_test_rows(problem: Problem, data: Dataset) -> Problem:
+    """With the rows to predict, as a model takes them, and those of them that have labels."""
     source, X, novelties = data.source, data.rows, Novelties(problem.schema)
     if data.layout.schema and problem.schema and X.shape[1] > problem.X.shape[1]:
         X = narrowed(X, data.layout.schema, problem.schema)
     novelties.add(X)
-    problem = problem.noting(
-        *((f"{source}: {text}") for text in novelties.notes()),
-        *(Caution(f"{source}: {text}") for text in novelties.warnings()),
-    )
-    X = model_rows(X, problem.layout.means)
-    X = stored(X, as_sparse=is_sparse(problem.X), source=source)
+    notes = [f"{source}: {text}" for text in novelties.notes()]
+    problem = problem.noting(*notes, *(Caution(f"{source}: {w}") for w in novelties.warnings()))
+    X = stored(model_rows(X, problem.layout.means), as_sparse=is_sparse(problem.X), source=source)
     if data.y is None:
-        return problem, X, None
+        return replace(problem, asked=X)
     if problem.options.holdout is not None:
         raise InputError(f"{source} has labels, so it gives the test score. Leave out the holdout.")
     labels, rows = _labelled(data)
     labelled = X if len(rows) == X.shape[0] else X[rows]
-    return problem, X, problem.with_labels(labels, X=labelled, rows=rows, source=source)
+    test = problem.with_labels(labels, X=labelled, rows=rows, source=source)
+    return replace(problem, asked=X, test=test)
 
 
-def set_aside(problem: Problem, share: float) -> tuple[Problem, Problem]:
-    """The rows to learn from, and the holdout."""
+def with_holdout(problem: Problem, share: float) -> Problem:
     source = problem.source
     if problem.order is None:
         splits = [hold_out(problem.fold_codes, problem.groups, share, problem.options.seed)]
     else:
         splits = ordered_splits(problem.order, 1, share)
-    if not (splits and len(splits[0][1])):
+    if not (splits and (n_held := len(splits[0][1]))):
         raise InputError(f"A holdout of {share:g} is no row of {source}. Give a larger fraction.")
-    rest, held = problem.divided(splits[0], f"{source}, less the holdout,", "The holdout")
+    rest = problem.divided(splits[0], f"{source}, less the holdout,", "The holdout")
     task = task_for(rest.y, rest.classes, rest.options, rest.source)
-    note = (
-        f"The holdout has {held.n_rows:,} rows. The model is chosen and fitted on the other "
+    test = rest.test and replace(rest.test, task=replace(task, classes=rest.test.task.classes))
+    return replace(rest, task=task, test=test).noting(
+        f"The holdout has {n_held:,} rows. The model is chosen and fitted on the other "
         f"{rest.n_rows:,}."
     )
-    held = replace(held, task=replace(task, classes=held.task.classes))
-    return replace(rest, task=task).noting(note), held
 
 
 def with_folds(problem: Problem, usual_count: int) -> Problem:
     """As many of the folds that were asked for as the rows allow."""
-    options, codes, groups, source = problem.options, problem.codes, problem.groups, problem.source
-    count = usual_count if options.folds is USUAL_FOLDS else options.folds
-    folds = replace(problem.folds, count=count, repeats=options.repeats)
+    options, groups, order = problem.options, problem.groups, problem.order
+    folds = replace(problem.folds, count=options.folds or usual_count, repeats=options.repeats)
     facts, note = list[str](), ""
-    if problem.order is not None:
-        folds, facts = plan_ordered_folds(folds, codes, problem.order, source)
-        note = "The later half of the rows is validated, each fold on all the rows before it."
-    elif options.cv is None:
-        folds, facts = plan_folds(folds, codes, problem.task.classes, groups, source)
-        if groups is not None:
+    if options.cv is None:
+        classes, source = problem.task.classes, problem.source
+        folds, facts = plan_folds(folds, problem.codes, classes, groups, source, order)
+        if order is not None:
+            note = "The later half of the rows is validated, each fold on all the rows before it."
+        elif groups is not None:
             note = f"The folds keep each of the {len(np.unique(groups)):,} groups whole."
     else:
         given = given_splits(options.cv, problem.y, groups)
         places = [(problem.rows[train], problem.rows[validate]) for train, validate in given]
         folds = replace(folds, count=len(given), given=places)
     facts += _class_facts(problem)
-    problem = replace(problem, folds=folds).noting(Caution(" ".join(facts)), (note))
+    problem = replace(problem, folds=folds).noting(Caution(" ".join(facts)), note)
     require_rows(problem, min(len(train) for train, _ in problem.splits))
     return problem
 
@@ -171,21 +167,10 @@ def require_room(problem: Problem, beside: int) -> None:
     require_bytes(X, options.threads, problem.source, copies=copies, beside=beside)
 
 
-def _usual_labels(y: NDArray[Any], rows: Indices) -> tuple[NDArray[np.bool], Caution]:
-    """Which values are not so far from all others that they must be mistyped."""
-    low, high = usual_range(y)
-    far = (rows[(y < low) | (y > high)] + 1).tolist()
-    places = ", ".join(map(str, far[:5])) + " and more" * (len(far) > 5)
-    text = f"Left out for a label that lies several ranges beyond all others: row {places}."
-    return (low <= y) & (y <= high), Caution(text * bool(far))
-
-
 def _labelled(data: Dataset) -> tuple[NDArray[Any], Indices]:
     """The labels that are not missing, and their rows."""
     if data.y is None:
-        raise InputError(
-            f"{data.source} has no labels. Name the column or the file that holds them."
-        )
+        raise InputError(f"{data.source} has no labels. Name the column or file that holds them.")
     if data.y.ndim > 1:
         raise InputError(
             f"{data.source} has {data.y.shape[1]} labels, but the model is for one. Several need "
@@ -238,29 +223,11 @@ def _class_facts(problem: Problem) -> Iterator[str]:
         )
 
 
-def _check_choices(options: Options, classes: tuple[str, ...], source: str) -> None:
-    """Refuse options that belong to another kind of problem."""
-    named = {name for name in options.choices if options.choices.optional(name) != (None,)}
-    for name in sorted(named):
-        if classes and name in ("epsilon", "target"):
-            raise InputError(
-                f"{name} is for regression, but the labels are taken as classes. "
-                "Leave it out, or give --task regression."
-            )
-        if not classes and name in ("class_weight", "virtual"):
-            raise InputError(f"{name} is for classes, but this is regression. Leave it out.")
-        if not options.image and name in ("recipe", "virtual"):
+def _check_images(X: Table | Rows, options: Options, source: str) -> None:
+    shape = options.image
+    for name in ("recipe", "virtual"):
+        if not shape and any(options.choices.optional(name)):
             raise InputError(f"{name} needs the images' shape. Give it, as --image 28x28.")
-    for weights in options.choices.optional("class_weight"):
-        for name, _ in weights.items if isinstance(weights, ByClass) else ():
-            if name not in classes:
-                raise InputError(
-                    f"class_weight names the class {name!r}, which {source} does not have. "
-                    f"Give one of {listed(classes, 10)}."
-                )
-
-
-def _check_images(X: Table | Rows, shape: tuple[int, ...] | None, source: str) -> None:
     if shape and prod(shape) != X.shape[1]:
         raise InputError(
             f"{source} has {X.shape[1]:,} features, but an image of {'x'.join(map(str, shape))} "

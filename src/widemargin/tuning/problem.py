@@ -15,6 +15,7 @@ from widemargin.data.fields import Kind, Schema
 from widemargin.data.records import Layout
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows
+from widemargin.errors import InputError
 from widemargin.model.target import TargetScale
 from widemargin.tuning.features import guess_image_shape, has_outliers, is_wide_and_empty
 from widemargin.tuning.labels import as_numbers, coded, label_text, respelled
@@ -23,8 +24,6 @@ from widemargin.validation.folds import (
     Folds,
     Indices,
     Split,
-    can_be_scored,
-    ordered_splits,
     stratified_sample,
 )
 from widemargin.validation.scores import Scores
@@ -79,6 +78,10 @@ class Problem:
     """Decisions that the user should hear of."""
     whole: "Problem | None" = None
     """What a sample was drawn from."""
+    asked: Table | Rows | None = None
+    """The rows that the user wants predicted."""
+    test: "Problem | None" = None
+    """The rows of the test score."""
     strata: Indices | None = None
     """With several targets, what the folds keep in proportion, in place of this one's classes."""
     joint: Joint | None = None
@@ -159,9 +162,8 @@ class Problem:
         """The number of features, once they are encoded."""
         if not isinstance(self.X, Table):
             return int(self.X.shape[1])
-        return len(
-            self.encoder().fit(self.X[:: 1 + self.n_rows // _WIDTH_ROWS]).get_feature_names_out()
-        )
+        encoder = self.encoder().fit(self.X[:: 1 + self.n_rows // _WIDTH_ROWS])
+        return len(encoder.get_feature_names_out())
 
     @cached_property
     def default_scale(self) -> str:
@@ -194,9 +196,15 @@ class Problem:
         keywords = {**self.options.keywords, **options}
         return replace(self, options=replace(self.options, keywords=keywords, **options))
 
+    def unfit(self, cause: Exception) -> InputError:
+        return InputError(f"The model cannot be fitted to {self.source}: {cause}")
+
     @cached_property
     def splits(self) -> list[Split]:
-        return self._splits_of(np.arange(self.n_rows))
+        if not self.folds.given:
+            return self.folds.split(self.fold_codes, self.groups, self.order)
+        sides = ((np.isin(self.rows, a), np.isin(self.rows, b)) for a, b in self.folds.given)
+        return [(np.flatnonzero(train), np.flatnonzero(validate)) for train, validate in sides]
 
     def scores(self, rows: Indices, **responses: Any) -> Scores:
         """A model's responses to some of the rows, such as its `outputs` and their `variance`."""
@@ -212,23 +220,29 @@ class Problem:
         taken = {name: array[rows] for name, array in arrays.items() if array is not None}
         return replace(self, X=self.X[rows], source=source or self.source, **taken)
 
-    def part(self, rows: Indices, source: str | None = None) -> "Problem":
-        """Some rows to learn from. Classes that they lack are dropped."""
-        part, task = self.take(rows, source), self.task
-        y, classes = coded(part.labels, part.source, is_regression=task.is_regression)
+    def recoded(self) -> "Problem":
+        """Rows that were taken, made fit to learn from. Classes that they lack are dropped."""
+        task = self.task
+        y, classes = coded(self.labels, self.source, is_regression=task.is_regression)
         if len(classes) < len(self.classes):
-            kept = np.unique(part.y).tolist()
+            kept = np.unique(self.y).tolist()
             costs = task.costs and tuple(task.costs[code] for code in kept)
             task = replace(task, classes=tuple(task.classes[code] for code in kept), costs=costs)
-        return replace(part, y=y, classes=classes, task=task)
+        return replace(self, y=y, classes=classes, task=task)
 
     def sample(self, size: int, *, saving: float = 1.5) -> "Problem":
         """About `size` rows, if it has `saving` times as many. Otherwise itself."""
         at_least = max(_SAMPLE_ROWS_PER_CLASS, self.folds.count)
         rows = stratified_sample(self.fold_codes, size, at_least, self.folds.seed)
-        if self.n_rows <= saving * len(rows) or not self._can_be_validated(rows):
+        if self.n_rows <= saving * len(rows):
             return self
-        return replace(self.part(rows), whole=self.whole or self)
+        part, folds = self.take(rows), self.folds
+        if folds.given:
+            is_sound = folds.can_score(part.splits, part.codes)
+        else:
+            is_plain = part.groups is None and part.order is None
+            is_sound = is_plain or folds.suit(part.codes, part.groups, part.order)
+        return replace(part.recoded(), whole=self.whole or self) if is_sound else self
 
     def with_labels(self, labels: NDArray[Any], **others: Any) -> "Problem":
         """Other rows, to test a model of these on. Classes that only they have get later codes."""
@@ -242,30 +256,8 @@ class Problem:
         y = np.array([codes[text] for text in texts.tolist()])[places]
         return replace(other, y=y, task=replace(self.task, classes=tuple(names)))
 
-    def divided(self, split: Split, source: str, held_source: str) -> tuple["Problem", "Problem"]:
-        """The rows to learn from, and those to test on."""
-        rest, held = self.part(split[0], source), self.take(split[1], held_source)
-        names = ("X", "rows", "groups", "weights", "source")
-        return rest, rest.with_labels(held.labels, **{name: getattr(held, name) for name in names})
-
-    def _splits_of(self, rows: Indices) -> list[Split]:
-        if self.folds.given:
-            places = self.rows[rows]
-            return [
-                (np.flatnonzero(np.isin(places, train)), np.flatnonzero(np.isin(places, validate)))
-                for train, validate in self.folds.given
-            ]
-        if self.order is not None:
-            return ordered_splits(self.order[rows], self.folds.count)
-        groups = None if self.groups is None else self.groups[rows]
-        return self.folds.split(self.fold_codes[rows], groups)
-
-    def _can_be_validated(self, rows: Indices) -> bool:
-        """Whether these rows alone make folds that can all be fitted and scored."""
-        codes, folds = self.codes[rows], self.folds
-        if not folds.given and self.order is None:
-            return self.groups is None or folds.suit(codes, self.groups[rows])
-        splits = self._splits_of(rows)
-        return len(splits) == folds.count and can_be_scored(
-            splits, codes, needs_every_class=folds.needs_every_class
-        )
+    def divided(self, split: Split, source: str, held_source: str) -> "Problem":
+        """The rows to learn from, with the others as their test."""
+        rest, held = self.take(split[0], source).recoded(), self.take(split[1], held_source)
+        own = {name: getattr(held, name) for name in ("X", "rows", "groups", "weights", "source")}
+        return replace(rest, test=rest.with_labels(held.labels, **own))

@@ -23,11 +23,11 @@ from widemargin.tuning.axes import Axis, Extent, Value
 from widemargin.tuning.clock import fit_work
 from widemargin.tuning.families import Family, models_for, named_families, usual_model
 from widemargin.tuning.labels import has_rare_class
-from widemargin.tuning.loop import SAMPLE_ROWS, Round, Search, Strategy, Trials
-from widemargin.tuning.options import Choices
+from widemargin.tuning.loop import SAMPLE_ROWS, Search, Strategy
+from widemargin.tuning.options import RECIPES, Choices
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.recipes import RECIPES, recipe_named
+from widemargin.tuning.setting import Trials
 from widemargin.tuning.views import choices_behind
 
 # All empirical.
@@ -57,10 +57,6 @@ class Grid:
     axes: Mapping[str, Axis]
 
     @property
-    def model(self) -> Family:
-        return self.base.model
-
-    @property
     def fully_named(self) -> bool:
         return all(axis.named for axis in self.axes.values())
 
@@ -69,7 +65,7 @@ class Grid:
 
     def middle(self) -> Settings:
         """The least that stands for the grid: one setting, or all if they cost no more."""
-        if self.model.path_is_free:
+        if self.base.model.path_is_free:
             return self.coarse()
         return self._product([[axis.coarse[len(axis.coarse) // 2]] for axis in self.axes.values()])
 
@@ -78,13 +74,11 @@ class Grid:
 
     def around_best(self, trials: Trials, steps: Sequence[int], *, fine: bool) -> Settings:
         """The settings that lie one of these steps away on every axis."""
-        best = self.best(trials)
-        return self._product(
-            [a.near(best[name], steps, fine=fine) for name, a in self.axes.items()]
-        )
+        best = dict(self.best(trials).values)
+        return self._product([a.near(best[n], steps, fine=fine) for n, a in self.axes.items()])
 
     def _product(self, values: Sequence[Sequence[Value]]) -> Settings:
-        may_be_dropped = self.model.has_step_limit and not self.axes[self.model.path].named
+        may_be_dropped = self.base.model.has_step_limit and not self.axes["C"].named
         base = replace(self.base, grid=self, may_be_dropped=may_be_dropped)
         return [base.with_values(**dict(zip(self.axes, p, strict=True))) for p in product(*values)]
 
@@ -93,7 +87,7 @@ class RangeSearch(Strategy):
     def bytes_needed(self, problem: Problem) -> int:
         return max(PipelineSetting(each).bytes_needed(problem) for each in models_behind(problem))
 
-    def rounds(self, search: Search) -> Iterator[Round]:
+    def explore(self, search: Search) -> None:
         problem, is_timed, n_rows = search.problem, search.clock.is_limited, search.problem.n_rows
         image, choices = problem.options.image, problem.options.choices
         counts = [int(n or 0) for name in ("pca", "neighbors") for n in choices.optional(name)]
@@ -104,25 +98,23 @@ class RangeSearch(Strategy):
         if is_climbed and n_rows >= max(_QUARTERED_ROWS, 8 * coarse.problem.n_rows):
             fine = search.on(problem.sample(n_rows // 4), may_win=False)
         work = _expected_work(coarse, fine, grids) + fit_work(n_rows, 6 * (fine is not trials))
-        search.expect(
-            [s for grid in grids for s in grid.coarse()],
-            work * len(problem.splits) + fit_work(n_rows, 2),
-        )
+        search.clock.expect(work * len(problem.splits) + fit_work(n_rows, 2))
+        search.planned = [setting for grid in grids for setting in grid.coarse()]
 
         if is_timed:  # Those that cost least or promise most go first.
-            grids.sort(key=lambda grid: (not grid.model.path_is_free, not grid.model.is_local))
-            yield Round("First candidates", coarse, grids[0].middle())
-            yield Round("First candidates", coarse, [s for grid in grids for s in grid.middle()])
+            grids.sort(key=lambda g: (not g.base.model.path_is_free, not g.base.model.is_local))
+            coarse.score("First candidates", grids[0].middle(), may_stop=False)
+            coarse.score("First candidates", [s for grid in grids for s in grid.middle()])
             grids.sort(key=lambda grid: coarse.best(grid).rank)
         if coarse is fine:
-            yield from _explore(fine, grids, -np.inf)
-            yield from _climb(fine, "Fine search", _contenders(fine, grids), -np.inf, fine=True)
+            _explore(fine, grids, -np.inf)
+            _climb(fine, "Fine search", _contenders(fine, grids), -np.inf, fine=True)
         else:
-            yield from _from_sample(coarse, fine, grids)
+            _from_sample(coarse, fine, grids)
         if fine is not trials:
-            yield from _break_ties(fine, trials, grids)
+            _break_ties(fine, trials, grids)
         if image and problem.task.classes and "virtual" not in choices:
-            yield Round("Virtual copies", trials, _with_copies(trials))
+            trials.score("Virtual copies", _with_copies(trials))
 
 
 def models_behind(
@@ -138,12 +130,17 @@ def models_behind(
 def _grids(problem: Problem, sample: Problem) -> Iterator[Grid]:
     """The ranges follow from the sample under each preprocessing."""
     n_train, task = min(len(train) for train, _ in problem.splits), problem.task
+    named, metric = problem.options.choices, task.metric
+    # Weights usually help a metric that counts rare classes in full, so they are candidates.
+    may_help = metric.name != "accuracy" and metric.reads != "probabilities"
+    if may_help and has_rare_class(problem.codes):
+        named = Choices({"class_weight": ("none", "balanced"), **named})
     for switches in _preprocessings(problem):
-        choices = choices_behind(switches["view"], _with_weights_to_try(problem))
+        choices = choices_behind(switches["view"], named)
         extents: dict[object, Extent] = {}
         for model in models_behind(problem, switches["recipe"], switches["view"]):
             base = PipelineSetting(model, image=problem.options.image, **switches).suiting(problem)
-            if (key := (base.scale, model.needs_non_negative)) not in extents:
+            if (key := (base.scale, base.needs_non_negative)) not in extents:
                 X, is_small = _preprocessed(sample, base), problem.n_rows <= _FEW_ROWS
                 extent = Extent(X, n_train, is_small, problem.unit(base.target), task.is_regression)
                 extents[key] = extent
@@ -153,15 +150,6 @@ def _grids(problem: Problem, sample: Problem) -> Iterator[Grid]:
             }
             for variant in product(*map(choices.optional, model.switches)):
                 yield Grid(replace(base, **dict(zip(model.switches, variant, strict=True))), axes)
-
-
-def _with_weights_to_try(problem: Problem) -> Choices:
-    """Weights usually help a metric that counts rare classes in full, so they are candidates."""
-    choices, metric = problem.options.choices, problem.task.metric
-    may_help = metric.name != "accuracy" and metric.reads != "probabilities"
-    if may_help and has_rare_class(problem.codes):
-        return Choices({"class_weight": ("none", "balanced"), **choices})
-    return choices
 
 
 def _preprocessings(problem: Problem) -> Iterator[dict[str, Any]]:
@@ -185,27 +173,26 @@ def _preprocessed(sample: Problem, setting: PipelineSetting) -> Rows:
 
 def _expected_work(coarse: Trials, fine: Trials, grids: Sequence[Grid]) -> float:
     """For a split. Climbing about doubles the coarse points, and a grid has about two finalists."""
-    climbed = [grid for grid in grids if not grid.fully_named and not grid.model.path_is_free]
+    climbed = [g for g in grids if not g.fully_named and not g.base.model.path_is_free]
     explored = 2 * sum(len(grid.coarse()) for grid in climbed)
     decided = sum(len(g.coarse()) if g.fully_named else 2 for g in grids) + 6 * bool(climbed)
     return fit_work(coarse.problem.n_rows, explored) + fit_work(fine.problem.n_rows, decided)
 
 
-def _explore(trials: Trials, grids: Sequence[Grid], least_gain: float) -> Iterator[Round]:
+def _explore(trials: Trials, grids: Sequence[Grid], least_gain: float) -> None:
     title = "Scoring" if all(grid.fully_named for grid in grids) else "Coarse search"
-    yield Round(title, trials, [setting for grid in grids for setting in grid.coarse()])
-    yield from _climb(trials, "Widening", grids, least_gain, fine=False)
+    trials.score(title, [setting for grid in grids for setting in grid.coarse()])
+    _climb(trials, "Widening", grids, least_gain, fine=False)
 
 
 def _climb(
     trials: Trials, title: str, grids: Sequence[Grid], least_gain: float, *, fine: bool
-) -> Iterator[Round]:
+) -> None:
     """A grid stops at its peak, or after a round that gains no more than `least_gain`."""
     for _ in range(_MOST_ROUNDS):
         before = {grid: trials.best(grid).merit for grid in grids}
-        if not (settings := trials.untried(_neighbours(trials, grids, fine=fine))):
+        if not trials.score(title, _neighbours(trials, grids, fine=fine)):
             return
-        yield Round(title, trials, settings)
         grids = [g for g in grids if not -np.inf < trials.best(g).merit <= before[g] + least_gain]
 
 
@@ -217,51 +204,46 @@ def _contenders(trials: Trials, grids: Sequence[Grid], margin: float = _CLOSE) -
     return [grid for grid in grids if trials.best(grid).merit >= trials.best().merit - margin]
 
 
-def _from_sample(coarse: Trials, fine: Trials, grids: list[Grid]) -> Iterator[Round]:
+def _from_sample(coarse: Trials, fine: Trials, grids: list[Grid]) -> None:
     is_timed = coarse.clock.is_limited
-    yield from _explore(coarse, [g for g in grids if is_timed or not g.fully_named], _WORTHWHILE)
+    _explore(coarse, [g for g in grids if is_timed or not g.fully_named], _WORTHWHILE)
     contenders = _contenders(coarse, [grid for grid in grids if not grid.fully_named])
     if fine.problem.options.image:
-        contenders = _best_few(coarse, contenders)
+        # A slow recipe has to lead, or a quick one will do as well.
+        ranked = sorted(contenders, key=lambda grid: coarse.best(grid).rank)
+        quick = [grid for grid in ranked[1:] if not grid.base.differs_by_fold]
+        contenders = [*ranked[:1], *quick][:_IMAGE_FINALISTS]
         grids = [grid for grid in grids if grid.fully_named or grid in contenders]
     if is_timed:
         grids = sorted(grids, key=lambda grid: coarse.best(grid).rank)
-        yield Round("Finalists", fine, [grids[0].best(coarse)])
+        fine.score("Finalists", [grids[0].best(coarse)])
     finalists: list[Any] = []
     for grid in grids:
         if grid.fully_named:
             finalists += grid.coarse()
-        elif grid.model.path_is_free:
+        elif grid.base.model.path_is_free:
             finalists += [setting for setting in coarse.by_setting if setting.group is grid]
         elif grid in contenders:
             # More rows can support a more flexible model, which lies up each axis.
             finalists += grid.around_best(coarse, (0, 1), fine=True)
         else:
             finalists.append(grid.best(coarse))
-    yield Round("Finalists", fine, finalists)
-    yield from _refine_leader(fine, grids)
+    fine.score("Finalists", finalists)
+    _refine_leader(fine, grids)
 
 
-def _best_few(coarse: Trials, grids: Sequence[Grid]) -> list[Grid]:
-    """A slow recipe has to lead, or a quick one will do as well."""
-    ranked = sorted(grids, key=lambda grid: coarse.best(grid).rank)
-    quick = [grid for grid in ranked[1:] if not recipe_named(grid.base.recipe).differs_by_fold]
-    return [*ranked[:1], *quick][:_IMAGE_FINALISTS]
-
-
-def _refine_leader(trials: Trials, grids: Sequence[Grid]) -> Iterator[Round]:
+def _refine_leader(trials: Trials, grids: Sequence[Grid]) -> None:
     for _ in range(_MOST_ROUNDS):
         # A family whose finalists were all dropped steps down to a C that it can afford.
         unscored = [grid for grid in grids if trials.best(grid).status == "dropped"]
-        if not (settings := trials.untried(_neighbours(trials, unscored, fine=False))):
+        if not trials.score("Finalists", _neighbours(trials, unscored, fine=False)):
             break
-        yield Round("Finalists", trials, settings)
     # Behind a recipe the scores are flat near the top, and each round extracts the features anew.
     if (leader := cast(Grid, trials.best().setting.group)).base.recipe is None:
-        yield from _climb(trials, "Fine search", [leader], _WORTHWHILE, fine=True)
+        _climb(trials, "Fine search", [leader], _WORTHWHILE, fine=True)
 
 
-def _break_ties(quarter: Trials, trials: Trials, grids: Sequence[Grid]) -> Iterator[Round]:
+def _break_ties(quarter: Trials, trials: Trials, grids: Sequence[Grid]) -> None:
     """Score the leaders on all rows, and climb on only if that changes the picture."""
     leader, grids = quarter.best(), _contenders(quarter, grids, 2 * _TIED)
     tied = [grid.best(quarter) for grid in grids] + [
@@ -270,18 +252,17 @@ def _break_ties(quarter: Trials, trials: Trials, grids: Sequence[Grid]) -> Itera
         for setting in grid.around_best(quarter, (0, 1), fine=True)
         if (trial := quarter.by_setting.get(setting)) and trial.merit >= leader.merit - _TIED
     ]
-    yield Round("Leaders", trials, tied)
+    trials.score("Leaders", tied)
     merit = trials.by_setting[leader.setting].merit
     if not np.isfinite(merit) or trials.best().merit > merit + _WORTHWHILE:
-        yield from _refine_leader(trials, grids)
+        _refine_leader(trials, grids)
 
 
 def _with_copies(trials: Trials) -> Settings:
     scores, setting = trials.best().scores, cast(PipelineSetting, trials.best().setting)
-    recipe = recipe_named(setting.recipe)
-    if "virtual" not in setting.model.switches or recipe.differs_by_fold or not scores:
+    if "virtual" not in setting.model.switches or setting.differs_by_fold or not scores:
         return []
     if not 0 < np.sum(scores.labels != scores.truth) <= _MOST_ERRORS_FOR_COPIES:
         return []
     # Pooled gradients already change little with a shift.
-    return [replace(setting, virtual="shift" if recipe.gradients is None else "turn")]
+    return [replace(setting, virtual="turn" if "gradients" in setting.image_steps else "shift")]

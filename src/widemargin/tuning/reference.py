@@ -1,6 +1,7 @@
 """A regularised linear model on the same folds, which shows what the kernels add."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,11 @@ from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, Ridg
 from widemargin.engine.rows import is_sparse
 from widemargin.tuning.clock import OutOfTime
 from widemargin.tuning.families import MODELS
-from widemargin.tuning.loop import Trials
 from widemargin.tuning.members import TableSetting
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Candidate, Params
+from widemargin.tuning.setting import Trials
 from widemargin.validation.task import Task
 
 # All empirical. It is only a reference, so it must cost far less than the search.
@@ -59,10 +60,7 @@ def linear_reference(tried: Trials) -> Candidate | None:
     scale = "none" if problem.has_text else "maxabs" if is_sparse(problem.X) else "standard"
     width = _MOST_VALUES if problem.has_text else problem.width
     sample = problem.sample(int(max(_MOST_VALUES / (width + len(problem.classes)), _FEWEST_ROWS)))
-    setting = _Reference(MODELS["scalable-linear"], scale=scale)
-    try:
-        with Trials(sample, clock, may_win=False, may_blend=False) as trials:
-            trials.score("Linear reference", [setting], _SHARE_OF_TIME)
-    except OutOfTime:
-        return None
-    return trials.best().candidate if trials.best().fold_scores else None
+    trials = Trials(sample, clock, may_win=False, may_blend=False, until=_SHARE_OF_TIME)
+    with suppress(OutOfTime), trials:
+        trials.score("Linear reference", [_Reference(MODELS["scalable-linear"], scale=scale)])
+    return next((each.candidate for each in trials.ranked() if each.fold_scores), None)

@@ -1,7 +1,7 @@
 """What a run of `tune` found, as plain data, and as the record in `results.json`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -22,11 +22,9 @@ FORMAT_VERSION = 1
 """Of `results.json`. Raised only when a key goes or changes its meaning."""
 
 
-_OTHER_TITLES = {"table": "Table model", "reference": "Linear model"}
-
-
 def title_of(family: str) -> str:
-    return MODELS[family].title if family in MODELS else _OTHER_TITLES[family]
+    others = {"table": "Table model", "reference": "Linear model"}
+    return others.get(family) or MODELS[family].title
 
 
 @dataclass(frozen=True)
@@ -176,18 +174,18 @@ class TuneResult:
     baseline: float
     """The score of always predicting the largest class, or the mean."""
     evaluation: Evaluation | Residuals
-    test_score: float | None
     timings: dict[str, float]
     """Seconds for each stage, in order."""
-    notes: tuple[str, ...]
-    """Decisions and warnings that the user should see."""
     image_shape: tuple[int, ...] | None
     """Height, width and perhaps channels, when the rows are images."""
-    command: str | None
-    """The shell command that repeats the run, when it came from one."""
     python: str
     """Python lines that fit the best model."""
+    command: str | None = None
+    """The shell command that repeats the run, when it came from one."""
+    notes: tuple[str, ...] = ()
+    """Decisions and warnings that the user should see."""
     repeats: int = 1
+    test_score: float | None = None
     test_interval: tuple[float, float] | None = None
     """The 95% confidence interval of the test score."""
     nested_scores: tuple[float, ...] = ()
@@ -323,22 +321,12 @@ def summary(result: Result) -> dict[str, Any]:
     return {
         "best_params": result.best_params,
         "blend": [{"weight": m.weight, "params": m.candidate.params} for m in result.blend],
-        "task": result.task,
-        "positive": result.decision and result.decision.positive,
+        **_attributes(result, "task positive"),
         "threshold": result.decision and result.decision.threshold,
-        "metric": result.metric,
-        "cv_score": result.cv_score,
-        "test_score": result.test_score,
-        "test_interval": result.test_interval,
-        "nested_score": result.nested_score,
-        "id_column": result.id_column,
-        "known_groups_score": result.known_groups_score,
-        "baseline": result.baseline,
+        **_attributes(result, "metric cv_score test_score test_interval nested_score"),
+        **_attributes(result, "id_column known_groups_score baseline"),
         "linear_reference": result.reference and result.reference.score,
-        "folds": result.folds,
-        "repeats": result.repeats,
-        "n_samples": result.n_samples,
-        "n_features": result.n_features,
+        **_attributes(result, "folds repeats n_samples n_features"),
     }
 
 
@@ -346,39 +334,27 @@ def full_record(result: Result) -> dict[str, Any]:
     record = {"format_version": FORMAT_VERSION, "written_by": __version__, **summary(result)}
     if isinstance(result, TargetsResult):
         return record | {"targets": {name: full_record(r) for name, r in result.targets.items()}}
+    found, more = result.evaluation, getattr(result.evaluation, "scores", {})
+    if isinstance(found, Evaluation):
+        more = _attributes(found, "classes confusion")
+        if ranking := found.ranking:
+            more["roc_auc"] = ranking.roc.area
+            more["average_precision"] = ranking.precision_recall.area
+    mistakes = [_attributes(mistake, "row label predicted") for mistake in found.mistakes]
     return record | {
-        "fold_scores": result.fold_scores,
-        "decision": result.decision and asdict(result.decision),
-        "coverage": result.coverage and asdict(result.coverage),
-        "nested_scores": result.nested_scores,
-        "selected_features": result.selected_features,
-        "importance": result.importance and _importance_record(result.importance),
-        "command": result.command,
-        "python": result.python,
-        "notes": result.notes,
-        "warnings": result.warnings,
-        "timings": result.timings,
-        "evaluation": _evaluation_record(result.evaluation),
-        "candidates": [asdict(candidate) for candidate in result.candidates],
+        **_attributes(result, "fold_scores decision coverage nested_scores selected_features"),
+        **_attributes(result, "importance command python notes warnings timings"),
+        "evaluation": {"source": found.source, **more, "mistakes": mistakes},
+        "candidates": list(map(_plain, result.candidates)),
     }
 
 
-def _evaluation_record(evaluation: Evaluation | Residuals) -> dict[str, Any]:
-    findings: dict[str, Any]
-    if isinstance(evaluation, Residuals):
-        findings = evaluation.scores
-    else:
-        findings = {"classes": evaluation.classes, "confusion": evaluation.confusion.tolist()}
-        if ranking := evaluation.ranking:
-            findings["roc_auc"] = ranking.roc.area
-            findings["average_precision"] = ranking.precision_recall.area
-    mistakes = [
-        {"row": mistake.row, "label": mistake.label, "predicted": mistake.predicted}
-        for mistake in evaluation.mistakes
-    ]
-    return {"source": evaluation.source, **findings, "mistakes": mistakes}
+def _attributes(owner: object, names: str) -> dict[str, Any]:
+    return {name: _plain(getattr(owner, name)) for name in names.split()}
 
 
-def _importance_record(importance: Importance) -> dict[str, Any]:
-    heat = importance.heat_map
-    return asdict(importance) | {"heat_map": None if heat is None else heat.tolist()}
+def _plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return {name: _plain(own) for name, own in asdict(value).items()}
+    return value.tolist() if isinstance(value, np.ndarray) else value

@@ -12,11 +12,11 @@ from sklearn.pipeline import Pipeline
 
 from widemargin.data.records import Dataset
 from widemargin.engine.rows import is_sparse
-from widemargin.model.steps import weight_names
-from widemargin.tuning.options import OPTIONS, USUAL_FOLDS
+from widemargin.model.steps import fitted_steps, weight_names
+from widemargin.tuning.options import OPTIONS
 from widemargin.tuning.problem import Problem
 
-_PUBLIC = ("widemargin", "widemargin.images")
+_PUBLIC = ("widemargin", "widemargin.images", "sklearn.preprocessing", "sklearn.decomposition")
 _NO_EFFECT = {"test", "nested", "threads", "memory", "checkpoint", "client", "scheduler"}
 """On the model."""
 _LONGEST_LIST = 30
@@ -28,13 +28,12 @@ def reading_lines(path: str, options: Mapping[str, object], data: Dataset, probl
     densified = is_sparse(data.rows) and not is_sparse(problem.X)
     as_text = problem.classes.dtype.kind == "U"
     converted = data.y is not None and (data.y.dtype.kind == "U") != as_text
+    weights = "" if data.weights is None else "\nsample_weight = data.weights"
     conversion = f".astype({'str' if as_text else 'float'})"
     return (
         "from widemargin import read_dataset\n\n"
         f"data = read_dataset({path!r}{arguments})\n"
-        f"X, y = data.X{'.toarray()' * densified}, data.y{conversion * converted}"
-        + "\nsample_weight = data.weights"
-        * (data.weights is not None)
+        f"X, y = data.X{'.toarray()' * densified}, data.y{conversion * converted}{weights}"
     )
 
 
@@ -43,11 +42,11 @@ def python_lines(model: Pipeline, problem: Problem, *, has_rule: bool) -> str:
 
     `has_rule` says whether the model's answers may differ from those of its last step.
     """
+    is_public = all(_home(type(step)) in _PUBLIC for step in fitted_steps(model))
+    if has_rule or problem.floor is not None or problem.is_trimmed or not is_public:
+        return _tune_call(problem)
     imports: dict[str, set[str]] = defaultdict(set)
     call = _expression(model, imports)
-    is_plain = not (has_rule or problem.is_trimmed)
-    if not is_plain or not all(home in _PUBLIC or home.startswith("sklearn") for home in imports):
-        return _tune_call(problem)
     lines = (f"from {home} import {', '.join(sorted(imports[home]))}\n" for home in sorted(imports))
     names = () if problem.weights is None else weight_names(model)
     weights = "".join(f", {name}=sample_weight" for name in names)
@@ -58,7 +57,7 @@ def _tune_call(problem: Problem) -> str:
     """An argument that has no literal, such as an array, stands as a variable of its own name."""
     arguments = [problem.options.inputs]
     for name, value in problem.options.keywords.items():
-        usual = USUAL_FOLDS if name == "folds" else getattr(OPTIONS.get(name), "default", None)
+        usual = getattr(OPTIONS.get(name), "default", None)
         is_empty = isinstance(value, tuple) and not value
         if name not in _NO_EFFECT and value is not usual and not is_empty:
             arguments.append(f"{name}={value!r}" if _is_literal(value) else f"{name}={name}")
@@ -76,8 +75,6 @@ def _expression(value: object, imports: dict[str, set[str]]) -> str:
     if isinstance(value, Pipeline):
         imports["sklearn.pipeline"].add("make_pipeline")
         return _spread("make_pipeline(", [_expression(step, imports) for step in value], ")")
-    if isinstance(value, list) and isinstance(value[0], BaseEstimator):
-        return _spread("[", [_expression(item, imports) for item in value], "]")
     if not isinstance(value, BaseEstimator):
         return repr(value)
     kind = type(value)

@@ -1,27 +1,37 @@
 """What the search can try: a setting, which is cross-validated in a trial and then fitted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from widemargin.data.phrases import counted
 from widemargin.search.dispatch import Dispatcher
-from widemargin.search.evaluator import Evaluator
-from widemargin.search.outcome import Keep, Outcome
+from widemargin.search.outcome import Keep
+from widemargin.tuning.clock import Clock
 from widemargin.tuning.families import Gives
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Candidate, Params, Status
-from widemargin.validation.metrics import METRICS
 from widemargin.validation.scores import Scores
+from widemargin.validation.stacking import cross_fit_stack
 from widemargin.validation.task import Task
+
+# All empirical.
+_SHARE_OF_TIME, _SHARE_OF_TIME_ON_A_SAMPLE = 0.65, 0.45
+"""When scoring stops. The refit has the rest, and needs more if it is to grow from a sample."""
 
 
 class Setting(ABC):
     """A model with its preprocessing. It is hashable, and equal settings are tried only once."""
+
+    target: str | None
+    """The scale on which it fits the labels."""
 
     @property
     @abstractmethod
@@ -30,54 +40,39 @@ class Setting(ABC):
 
     @property
     @abstractmethod
-    def title(self) -> str:
-        """For people."""
-
-    @property
-    @abstractmethod
     def params(self) -> Params:
         """Keyed by the option names of `widemargin train`."""
 
-    @classmethod
-    @abstractmethod
-    def cross_validate(
-        cls, batch: Sequence[Self], validation: "CrossValidation", keep: Keep
-    ) -> list["Trial"]:
-        """Each one's trial on the problem's splits. Its `scores` must hold at least `keep`."""
-
-    @abstractmethod
-    def fit(
-        self,
-        problem: Problem,
-        trial: "Trial | None" = None,
-        split: int | None = None,
-        *,
-        probability: bool = False,
-    ) -> Pipeline:
-        """A model of the problem's rows, which may use all that its `trial` has computed.
-
-        With a `split`, those rows are from the training side of that split of the trial.
-        `probability` asks a model that votes to calibrate itself.
-        """
-
     @property
-    def gives(self) -> Gives:
-        return "scores"
-
-    @property
+    @abstractmethod
     def complexity(self) -> tuple[float, ...]:
         """Sorts the simpler of two settings first."""
-        return ()
 
     @property
+    @abstractmethod
     def batch(self) -> Hashable:
-        """Settings of one class that agree in this are cross-validated together."""
-        return self
+        """Settings that agree in this are cross-validated together."""
 
     @property
     def group(self) -> Hashable:
         """Of settings that agree in this, only the best can be in the model."""
         return self
+
+    @property
+    def gives(self) -> Gives:
+        return "scores"
+
+    @classmethod
+    @abstractmethod
+    def cross_validate(cls, batch: Sequence[Self], trials: "Trials", keep: Keep) -> list["Trial"]:
+        """Each one's trial on the problem's splits. Its `scores` must hold at least `keep`."""
+
+    @abstractmethod
+    def fit(self, problem: Problem, trial: "Trial | None", *, in_fold: bool = False) -> Pipeline:
+        """A model of the problem's rows, which may use all that its `trial` has computed.
+
+        `in_fold` says that those rows are from the training side of the trial's last split.
+        """
 
     @abstractmethod
     def work(self, n_rows: int) -> float:
@@ -97,8 +92,8 @@ class Setting(ABC):
 
     def needs_stack(self, task: Task) -> bool:
         """Whether its outputs must be calibrated, by a stack of which it is the one member."""
-        if task.is_regression:
-            return False
+        if task.is_regression:  # A prediction on another scale is biased on the labels' own.
+            return bool(self.target)
         return self.gives == "scores" or task.has_goal or task.metric.reads == "probabilities"
 
 
@@ -107,7 +102,7 @@ class Trial:
     """One setting, cross-validated."""
 
     setting: Setting
-    validation: "CrossValidation"
+    validation: "Trials"
     scores: Scores | None = None
     """The setting's own, before any stack. Only the best trial of each group keeps them."""
     fold_scores: tuple[float, ...] = ()
@@ -136,49 +131,80 @@ class Trial:
         return Candidate(setting.label, setting.params, *findings)
 
 
-class CrossValidation(ExitStack):
-    """One problem's splits, with the work that settings share on them. Use it in a `with` block."""
+class Trials(ExitStack):
+    """The settings that have been cross-validated on one set of rows. Use it in a `with` block."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(
+        self, problem: Problem, clock: Clock, *, may_win: bool, may_blend: bool, until: float = 0
+    ) -> None:
+        """Trials that `may_win` keep what the final model and its evaluation need. Scoring stops at
+        the share `until` of the time limit."""
         super().__init__()
-        self.problem = problem
-        self.evaluators: dict[str | None, Evaluator] = {}
-        """By the transformation of the target."""
-        self._dispatchers: dict[str | None, Dispatcher] = {}
+        self.problem, self.clock, self.may_win, self.may_blend = problem, clock, may_win, may_blend
+        self.until = until or (_SHARE_OF_TIME_ON_A_SAMPLE if problem.whole else _SHARE_OF_TIME)
+        self.by_setting: dict[Setting, Trial] = {}
+        self.dispatchers: dict[str | None, Dispatcher] = {}
+        """The work that pipelines share, by the scale of the target."""
 
-    def evaluate(
-        self, pipelines: Sequence[Pipeline], target: str | None, keep: Keep
-    ) -> list[list[Outcome]]:
-        """As [pipeline][split], through the checkpoint and the cluster."""
-        if target not in self._dispatchers:
-            problem, options, metric = self.problem, self.problem.options, self.problem.task.metric
-            # Probabilities come only from a stack, which is scored later.
-            metric = METRICS["accuracy"] if metric.reads == "probabilities" else metric
-            self.evaluators[target] = evaluator = Evaluator(
-                problem.X,
-                problem.transformed(target),
-                problem.splits,
-                scorers={metric.name: metric},
-                sample_weight=problem.weights,
-                weighs_steps=True,
-                score_weights={} if problem.weights is None else {metric.name: problem.weights},
-                n_jobs=options.threads,
-            )
-            dispatcher = Dispatcher(evaluator, options.checkpoint, options.cluster)
-            self._dispatchers[target] = self.enter_context(dispatcher)
-        return self._dispatchers[target].evaluate(pipelines, keep=keep)
+    @property
+    def blends(self) -> bool:
+        return self.may_blend and self.problem.options.blend
 
-    def scores(self, outcomes: Sequence[Outcome], target: str | None) -> Scores:
-        """From each split's outcome, in the labels' own unit."""
-        problem, seen, parts = self.problem, self.problem.transformed(target), []
-        for outcome, (train, held) in zip(outcomes, problem.splits, strict=True):
-            predicted = np.asarray(outcome.predictions)
-            if target:
-                ends = seen[train].min(), seen[train].max()
-                predicted = problem.target_scale(target).backward(predicted, ends)
-            responses: dict[str, Any] = {"outputs": predicted[:, None]}
-            if problem.task.classes:
-                responses = {"labels": predicted, "outputs": outcome.class_scores}
-                responses |= {"margins": outcome.margins, "pairwise": outcome.pairwise}
-            parts.append(problem.scores(held, **responses))
-        return Scores.joined(parts)
+    def ranked(self) -> list[Trial]:
+        return sorted(self.by_setting.values(), key=lambda trial: trial.rank)
+
+    def best(self, group: Hashable = None) -> Trial:
+        """The best trial of one group, or of all."""
+        trials = (t for t in self.by_setting.values() if group in (None, t.setting.group))
+        return min(trials, key=lambda trial: trial.rank)
+
+    def is_stacked(self, setting: Setting) -> bool:
+        """A strategy that blends tries no class weights, so a stack's thresholds do their work."""
+        task = self.problem.task
+        has_thresholds = self.may_blend and task.metric.needs_thresholds
+        return setting.needs_stack(task) or has_thresholds or task.criterion is not None
+
+    def score(self, stage: str, settings: Iterable[Setting], *, may_stop: bool = True) -> bool:
+        """Score the untried settings, less any slower than one that was too slow, and say if there
+        were any. They go in batches, which share their work and so their time."""
+        problem, batches = self.problem, defaultdict[Hashable, list[Setting]](list)
+        dropped = [s for s, trial in self.by_setting.items() if trial.status == "dropped"]
+        for each in dict.fromkeys(settings):
+            if each not in self.by_setting and not any(map(each.is_slower_than, dropped)):
+                # A batch that is cut short is lost, so against the clock they are smaller.
+                batches[each.batch, self.clock.is_limited and each.group].append(each)
+        count = counted(sum(map(len, batches.values())), "candidate")
+        title = f"{stage}: {count}, {problem.n_rows:,} rows"
+        for batch in batches.values():
+            work = sum(setting.work(problem.n_rows) for setting in batch) * len(problem.splits)
+            with self.clock.stage(title, work, until=self.until if may_stop else None):
+                start = perf_counter()
+                trials = batch[0].cross_validate(batch, self, max(map(self._keep, batch)))
+                seconds, own = perf_counter() - start, [trial.seconds or 1e-9 for trial in trials]
+                for trial, spent in zip(trials, own, strict=True):
+                    trial.seconds = seconds * spent / sum(own)
+                    self._add(trial)
+            leaders = {t.setting.group: t for t in reversed(self.ranked())}
+            for trial in set(self.by_setting.values()) - set(leaders.values()):
+                trial.scores, trial.fitted = None, ()
+        return bool(batches)
+
+    def _keep(self, setting: Setting) -> Keep:
+        if self.is_stacked(setting) or self.blends:
+            return Keep.PREDICTIONS if self.problem.task.is_regression else Keep.CLASS_SCORES
+        return Keep.PREDICTIONS if self.may_win else Keep.NOTHING
+
+    def _add(self, trial: Trial) -> None:
+        setting, scores, task = trial.setting, trial.scores, self.problem.task
+        # Calibrating one model leaves the rows in the same order.
+        if scores and self.is_stacked(setting) and task.chooser.reads != "decisions":
+            scores, trial.fold_scores = cross_fit_stack([scores], setting.task(self.problem)), ()
+        if scores and not trial.fold_scores:
+            trial.fold_scores = scores.fold_scores(task.metric)
+        trial.criteria = trial.fold_scores
+        if scores and task.criterion:
+            trial.criteria = scores.fold_scores(task.criterion)
+        if not np.isfinite([*trial.fold_scores, *trial.criteria]).all():
+            trial.status, trial.reason = "failed", "The metric is undefined on a fold."
+            trial.fold_scores = trial.criteria = ()
+        self.by_setting[setting] = trial

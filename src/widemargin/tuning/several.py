@@ -26,10 +26,10 @@ def by_target(data: Dataset, count: int) -> list[Dataset]:
     return [replace(data, y=np.ma.array(y, mask=lacks)) for y in label_columns(data.y).values()]
 
 
-def pose_targets(data: Dataset, options: Options) -> dict[str | None, Problem]:
-    """By the name of its label."""
+def pose_targets(data: Dataset, options: Options) -> dict[str, Problem]:
+    """By name. That of a lone target is empty."""
     if data.y is None or data.y.ndim == 1:
-        return {data.layout.label_name: pose(data, options)}
+        return {"": pose(data, options)}
     names = data.label_names or (data.layout.schema.label_names if data.layout.schema else ())
     problems, X, layout = [], data.rows, data.layout
     for name, own in zip(names, by_target(data, len(names)), strict=True):
@@ -39,7 +39,7 @@ def pose_targets(data: Dataset, options: Options) -> dict[str | None, Problem]:
         if layout.schema and last.schema and last.schema != layout.schema:
             X, layout = narrowed(X, layout.schema, last.schema), last.layout
     rows = reduce(np.intersect1d, (each.rows for each in problems))
-    parts = [each.part(each.rows.searchsorted(rows)) for each in problems]
+    parts = [each.take(each.rows.searchsorted(rows)).recoded() for each in problems]
     X, strata = parts[-1].X, _strata(parts)
     parts = [replace(p, X=X, layout=last.layout, strata=strata, is_trimmed=True) for p in parts]
     for n_classes in (0, 2):

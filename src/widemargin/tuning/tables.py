@@ -1,7 +1,6 @@
 """The default plan for a table: a few views of it, which are blended."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from time import perf_counter
@@ -15,7 +14,7 @@ from widemargin.engine.rows import is_sparse
 from widemargin.errors import InputError
 from widemargin.ridge.cells import cell_bytes
 from widemargin.tuning.families import MODELS
-from widemargin.tuning.loop import SAMPLE_ROWS, Round, Search, Strategy
+from widemargin.tuning.loop import SAMPLE_ROWS, Search, Strategy
 from widemargin.tuning.members import TableSetting, ships_folds
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
@@ -43,27 +42,26 @@ class TablePlan(Strategy):
     may_blend = True
 
     def bytes_needed(self, problem: Problem) -> int:
-        return sum(each.bytes_needed(problem) for each in self.settings) + cell_bytes(
-            problem.n_rows
-        )
+        members = sum(each.bytes_needed(problem) for each in self.settings)
+        return members + cell_bytes(problem.n_rows)
 
-    def rounds(self, search: Search) -> Iterator[Round]:
+    def explore(self, search: Search) -> None:
         problem, settings, clock = search.problem, list(self.settings), search.clock
         rows = problem.sample(_MOST_SCORED_TEXTS) if problem.is_all_text else problem
-        search.expect(settings, len(rows.splits) * sum(each.work(rows.n_rows) for each in settings))
+        search.planned = settings
+        clock.expect(len(rows.splits) * sum(each.work(rows.n_rows) for each in settings))
         if not clock.is_limited:
-            yield Round("Fitting", search.on(rows, may_win=True), settings)
+            search.on(rows, may_win=True).score("Fitting", settings)
             return
         # The rows grow for as long as time allows, and each model is scored on its own rows.
         is_final = ships_folds(problem) and not problem.has_text
         until = _SHARE_OF_TIME if is_final else _SHARE_OF_TIME_BEFORE_A_REFIT
         trials = search.on(rows.sample(SAMPLE_ROWS), may_win=True, until=until)
-        yield Round(
-            "First candidates", trials, [min(settings, key=lambda each: each.work(rows.n_rows))]
-        )
+        quickest = min(settings, key=lambda each: each.work(rows.n_rows))
+        trials.score("First candidates", [quickest], may_stop=False)
         while True:
             start, size = perf_counter(), trials.problem.n_rows
-            yield Round("Fitting", trials, settings)
+            trials.score("Fitting", settings)
             settings.sort(key=lambda each: trials.by_setting[each].rank)
             growth = min(0.9 * clock.left(until) / (perf_counter() - start), _MOST_GROWTH)
             more = rows.sample(int(size * max(growth, 1)), saving=1)
@@ -77,24 +75,16 @@ def table_plan(problem: Problem) -> TablePlan | None:
     options, n_rows = problem.options, problem.n_rows
     settings: list[Setting] = [*named_members(problem)]
     if not settings:
-        if (
-            options.choices
-            or options.image
-            or not (problem.has_text or options.compact or _is_table(problem))
-        ):
-            if options.compact:
-                raise InputError(
-                    "--compact is for a table's own model. Leave out the model's options."
-                )
+        is_named = options.choices or options.image
+        if is_named and options.compact:
+            raise InputError("--compact is for a table's own model. Leave out the model's options.")
+        if is_named or not (problem.has_text or options.compact or _is_table(problem)):
             return None
         settings += [] if problem.is_all_text else _members(problem)
         settings += _text_models(problem) if problem.has_text else []
-    is_long = (
-        n_rows > _MOST_ROWS_IN_THREE_FOLDS and problem.order is None and not problem.is_all_text
-    )
-    return TablePlan(
-        tuple(settings), 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else 2 if is_long else 3
-    )
+    is_long = n_rows > _MOST_ROWS_IN_THREE_FOLDS and problem.order is None
+    count = 2 if is_long and not problem.is_all_text else 3
+    return TablePlan(tuple(settings), 5 if n_rows <= _MOST_ROWS_IN_FIVE_FOLDS else count)
 
 
 def named_members(problem: Problem) -> list[TableSetting]:
@@ -128,11 +118,8 @@ def _few_columns_decide(problem: Problem) -> bool:
     rows = np.random.default_rng(0).permutation(problem.n_rows)[:1000]
     with warnings.catch_warnings(action="ignore"):  # They concern constant columns.
         test = f_regression if problem.task.is_regression else f_classif
-        excess = np.sort(
-            np.nan_to_num(
-                test(np.asarray(problem.X[rows], float), problem.y[rows])[0] - 1, posinf=1e9
-            )
-        )
+        statistics = test(np.asarray(problem.X[rows], float), problem.y[rows])[0]
+    excess = np.sort(np.nan_to_num(statistics - 1, posinf=1e9))
     few = excess[-int(_FEW_COLUMNS * len(excess)) :]
     return bool(few[-1] > 2 * np.log(len(excess)) and few.sum() > excess.sum() / 2)
 
@@ -144,10 +131,8 @@ def _members(problem: Problem) -> list[TableSetting]:
     views: list[tuple[str, str | None]] = [("thresholds", None), ("smooth", None)]
     if problem.options.compact:
         views = [("trend", None)] * is_ordered + views[: 1 + (width <= MOST_MIXED_COLUMNS / 2)]
-        return [
-            *(TableSetting(*each, compact=_COMPACT_BYTES // len(views)) for each in views),
-            TableSetting("linear"),
-        ]
+        budget = _COMPACT_BYTES // len(views)
+        return [*(TableSetting(*each, compact=budget) for each in views), TableSetting("linear")]
     if is_ordered:
         targets = [None, "log"] if may_transform and y.min() > 0 else [None]
         views += product(["trend", "linear"], targets)
@@ -164,10 +149,8 @@ def _text_models(problem: Problem) -> list[Setting]:
     linear, settings = MODELS["scalable-linear"], list[Setting]()
     is_short = problem.n_rows <= _MOST_TEXT_RIDGE_ROWS
     if problem.task.is_regression and is_short and not problem.options.compact:
-        ridge = MODELS["rbf-ridge"]
-        settings += (
-            PipelineSetting.of(ridge, view="text", alpha=a, gamma=1.0) for a in (0.05, 0.5)
-        )
+        ridge = PipelineSetting.of(MODELS["rbf-ridge"], view="text", gamma=1.0)
+        settings += (ridge.with_values(alpha=alpha) for alpha in (0.05, 0.5))
     else:
         settings += (PipelineSetting.of(linear, view="text", C=C) for C in (0.5, 2.0))
     if not problem.is_all_text:  # To a model of one part, the other's effect is noise.

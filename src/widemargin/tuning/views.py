@@ -1,7 +1,6 @@
 """Views of a table: ways from its cells to rows whose distances suit a kernel."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -11,7 +10,7 @@ from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
 from widemargin.errors import InputError
-from widemargin.search.sharing.base import Fold, PerFold, Stage
+from widemargin.search.sharing.base import Fold, Stage
 from widemargin.tuning.families import models_for, named_families
 from widemargin.tuning.options import Choices
 from widemargin.tuning.problem import Problem
@@ -27,6 +26,8 @@ class View:
     linear: bool = False
     trends: bool = True
     """Whether it sees when a date is, beside its places in the day, the week and the year."""
+    is_text: bool = False
+    """Whether it is the free text alone."""
 
     def parameters(self, encoder: BaseEstimator | None) -> dict[str, Any]:
         """Of a member of the table model. Its linear part, if it has one, takes the trends."""
@@ -35,24 +36,13 @@ class View:
 
     def steps(self, problem: Problem) -> list[BaseEstimator]:
         """For any other family, the transformers that stand in for the encoder and the scale."""
+        if self.is_text:
+            return [TextEncoder(problem.columns_of(Kind.TEXT))]
         if self.linear or not self.kernel:
             raise InputError("The views trend and linear need --family table.")
-        is_regression, seed = problem.task.is_regression, problem.options.seed
-        learner = MetricLearner(
-            self.kernel, regression=is_regression, mix=self.mix, random_state=seed
-        )
-        return (
-            [problem.kernel_encoder(self.trends), learner]
-            if isinstance(problem.X, Table)
-            else [learner]
-        )
-
-
-class TextView(View):
-    """The free text alone."""
-
-    def steps(self, problem: Problem) -> list[BaseEstimator]:
-        return [TextEncoder(problem.columns_of(Kind.TEXT))]
+        learner = MetricLearner(self.kernel, mix=self.mix, random_state=problem.options.seed)
+        encoders = [problem.kernel_encoder(self.trends)] if isinstance(problem.X, Table) else []
+        return [*encoders, learner.set_params(regression=problem.task.is_regression)]
 
 
 VIEWS = {
@@ -62,7 +52,7 @@ VIEWS = {
     "cycles": View("matern", mix=True, trends=False),
     "trend": View("matern", mix=True, linear=True),
     "linear": View(None),
-    "text": TextView("rbf"),
+    "text": View("rbf", is_text=True),
 }
 
 
@@ -74,11 +64,7 @@ def choices_behind(view: str | None, choices: Choices) -> Choices:
     return Choices({"kernel": (VIEWS[view].kernel or "linear",), "gamma": (1.0,), **choices})
 
 
-def times_learnt(alpha: float) -> PerFold:
+def times_learnt(factor: float, stage: Stage, fold: Fold) -> float:
     """Behind a view, a ridge's alpha is a multiple of the one that the view has learnt."""
-    return PerFold(partial(_times_learnt, alpha))
-
-
-def _times_learnt(factor: float, stage: Stage, fold: Fold) -> float:
     learnt = (step.alpha_ for _, step in fold.steps if hasattr(step, "alpha_"))
     return float(factor * next(learnt, 1))

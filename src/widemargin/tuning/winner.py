@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
 
+from widemargin.engine.rows import Floats
 from widemargin.model.pipeline import plain_columns
 from widemargin.model.steps import by_class
 from widemargin.search.outcome import Keep
 from widemargin.tuning.clock import OutOfTime, fit_work
-from widemargin.tuning.loop import Trials
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Member
-from widemargin.tuning.setting import Trial
+from widemargin.tuning.setting import Trial, Trials
 from widemargin.validation.conformal import Conformal
 from widemargin.validation.formulas import softmax
 from widemargin.validation.rule import Rule
@@ -49,7 +48,7 @@ class Winner:
     """With a weight for each trial. None for one model that needs no calibrating."""
     rule: Rule | None = None
     """None where the model's own label stands."""
-    probabilities: NDArray[np.float64] | None = None
+    probabilities: Floats | None = None
     """Those that the rule was chosen on: out of fold, but under the final stack."""
     moves_labels: bool = False
     """Whether the rule may give other labels than the last step does."""
@@ -159,7 +158,7 @@ def _by_votes(alone: Winner) -> Winner:
     return _keeping_labels(winner, stack.probabilities([scores]), threshold)
 
 
-def _keeping_labels(winner: Winner, probabilities: NDArray[np.float64], threshold: float) -> Winner:
+def _keeping_labels(winner: Winner, probabilities: Floats, threshold: float) -> Winner:
     positive = winner.task.positive
     rule = Rule() if positive is None else Rule(positive, threshold)
     scores = replace(winner.scores, labels=rule.decide(probabilities), probabilities=probabilities)
@@ -171,12 +170,7 @@ def _stacked(members: dict[Trial, Scores], task: Task) -> Winner:
     stack = fit_stack(scores, task)
     variances = (scores[at].variance for at in stack.members if scores[at].variance is not None)
     stacked = replace(cross_fit_stack(scores, task), variance=next(variances, None))
-    return Winner(
-        [trials[position] for position in stack.members],
-        stacked.floored(trials[0].validation.problem.floor),
-        task,
-        stack,
-        stack.rule,
-        stack.probabilities(scores) if stack.rule else None,
-        moves_labels=True,
-    )
+    stacked = stacked.floored(trials[0].validation.problem.floor)
+    probabilities = stack.probabilities(scores) if stack.rule else None
+    kept = [trials[at] for at in stack.members]
+    return Winner(kept, stacked, task, stack, stack.rule, probabilities, moves_labels=True)

@@ -22,7 +22,7 @@ _MANY_GROUPS = 500
 
 @dataclass(frozen=True)
 class Folds:
-    """Shuffled folds that keep the classes' proportions. In regression all codes are 0."""
+    """Folds that keep the classes' proportions, or an order. In regression all codes are 0."""
 
     count: int
     seed: int
@@ -32,50 +32,50 @@ class Folds:
     given: Sequence[Split] = ()
     """The user's own splits, as rows of the user's data."""
 
-    def split(self, codes: Indices, groups: Indices | None = None) -> list[Split]:
+    def split(
+        self, codes: Indices, groups: Indices | None = None, order: Indices | None = None
+    ) -> list[Split]:
         """The folds of each repeat in turn."""
-        random = np.random.RandomState(self.seed)
-        return [split for _ in range(self.repeats) for split in self._once(codes, groups, random)]
+        if order is not None:
+            return ordered_splits(order, self.count)
+        random, rows = np.random.RandomState(self.seed), np.arange(len(codes))
+        with warnings.catch_warnings(action="ignore"):  # `plan_folds` speaks of rare classes.
+            repeats = [self._once(codes, groups, random) for _ in range(self.repeats)]
+        return [(np.delete(rows, part), part) for parts in repeats for part in parts]
 
-    def suit(self, codes: Indices, groups: Indices) -> bool:
-        """Whether whole groups make folds that can all be fitted and scored."""
-        if len(np.unique(groups)) < self.count or np.bincount(codes).max() < self.count:
+    def suit(self, codes: Indices, groups: Indices | None, order: Indices | None) -> bool:
+        """Whether whole groups, or the order, make folds that can all be fitted and scored."""
+        most = len(codes) if groups is None else len(np.unique(groups))
+        if order is None and min(most, np.bincount(codes).max()) < self.count:
             return False
-        splits = self.split(codes, groups)
-        has_spread = codes.any() or all(len(validate) >= 2 for _, validate in splits)
-        return bool(has_spread) and can_be_scored(
-            splits, codes, needs_every_class=self.needs_every_class
+        return self.can_score(self.split(codes, groups, order), codes)
+
+    def can_score(self, splits: Sequence[Split], codes: Indices) -> bool:
+        """Each side needs two values, and the training side two classes."""
+        labels, least = codes, len(np.unique(codes)) if self.needs_every_class else 1
+        if not codes.any():
+            labels, least = np.arange(len(codes)), 2
+        return len(splits) >= self.count and all(
+            len(np.unique(labels[train])) >= 2 and len(np.unique(labels[validate])) >= least
+            for train, validate in splits
         )
 
-    def _once(
-        self, codes: Indices, groups: Indices | None, random: np.random.RandomState
-    ) -> list[Split]:
+    def _once(self, codes: Indices, groups: Indices | None, random: Any) -> list[Indices]:
+        """The rows that each fold validates on."""
         from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-        options = {"n_splits": self.count, "shuffle": True, "random_state": random}
-        if groups is not None and codes.any():
-            _, firsts, places, _ = np.unique_all(groups)
+        kind, rows = GroupKFold if groups is not None else KFold, np.arange(len(codes))
+        if codes.any() and groups is None:
+            # A class's only row always trains: held out, it could leave a fold with a single class.
+            kind, rows = StratifiedKFold, np.flatnonzero(np.bincount(codes)[codes] > 1)
+        elif codes.any() and groups is not None:
+            kind, (_, firsts, places, _) = StratifiedGroupKFold, np.unique_all(groups)
             if len(firsts) > _MANY_GROUPS:
                 seed, numbers = random.randint(2**31), np.arange(len(firsts))
-                held = (
-                    np.isin(places, f)
-                    for f in dealt_folds(codes[firsts], numbers, seed, self.count)
-                )
-                return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held]
-        if groups is not None:
-            splitter = (StratifiedGroupKFold if codes.any() else GroupKFold)(**options)
-            with warnings.catch_warnings(action="ignore"):  # `plan_folds` speaks of rare classes.
-                return list(splitter.split(codes, codes, groups))
-        if not codes.any():
-            return list(KFold(**options).split(codes))
-        # A class's only row always trains: held out, it could leave a fold with a single class.
-        alone = np.bincount(codes)[codes] == 1
-        rest = np.flatnonzero(~alone)
-        with warnings.catch_warnings(action="ignore"):
-            return [
-                (np.union1d(rest[train], np.flatnonzero(alone)), rest[validate])
-                for train, validate in StratifiedKFold(**options).split(rest, codes[rest])
-            ]
+                dealt = dealt_folds(codes[firsts], numbers, seed, self.count)
+                return [np.flatnonzero(np.isin(places, own)) for own in dealt]
+        splitter = kind(self.count, shuffle=True, random_state=random)
+        return [rows[held] for _, held in splitter.split(rows, codes[rows], groups)]
 
 
 def ordered_splits(order: Indices, count: int, share: float = 0.5) -> list[Split]:
@@ -94,22 +94,6 @@ def ordered_splits(order: Indices, count: int, share: float = 0.5) -> list[Split
     ]
 
 
-def plan_ordered_folds(
-    asked: Folds, codes: Indices, order: Indices, source: str
-) -> tuple[Folds, list[str]]:
-    """As `plan_folds`, for `ordered_splits`."""
-    for count in range(min(asked.count, len(np.unique(order)) - 1), 0, -1):
-        splits = ordered_splits(order, count)
-        has_spread = codes.any() or all(min(map(len, split)) >= 2 for split in splits)
-        is_sound = can_be_scored(splits, codes, needs_every_class=asked.needs_every_class)
-        if len(splits) == count and has_spread and is_sound:
-            return _fewer(asked, count, "The order of the rows allows no more")
-    raise InputError(
-        f"{source} cannot be validated in order: its earlier and its later rows each need two "
-        "rows or more, and the classes that the metric compares. Check which column has the order."
-    )
-
-
 def given_splits(cv: Any, codes: Indices, groups: Indices | None) -> list[Split]:
     """The splits of a scikit-learn splitter, or of a list of (train, validate) pairs."""
     rows = np.arange(len(codes))
@@ -126,83 +110,56 @@ def given_splits(cv: Any, codes: Indices, groups: Indices | None) -> list[Split]
     return splits
 
 
-def can_be_scored(splits: Sequence[Split], codes: Indices, *, needs_every_class: bool) -> bool:
-    n_classes = len(np.unique(codes))
-    return all(
-        len(np.unique(codes[train])) >= min(n_classes, 2)
-        and len(np.unique(codes[validate])) >= (n_classes if needs_every_class else 1)
-        for train, validate in splits
-    )
-
-
 def plan_folds(
-    asked: Folds, codes: Indices, classes: Sequence[str], groups: Indices | None, source: str
+    asked: Folds,
+    codes: Indices,
+    classes: Sequence[str],
+    groups: Indices | None,
+    source: str,
+    order: Indices | None = None,
 ) -> tuple[Folds, list[str]]:
     """As many of the folds asked for as the rows allow, and what the user should hear of them.
 
     `classes` has the name of each code, and is empty in regression.
     """
-    if groups is not None:
-        return _grouped_folds(asked, codes, classes, groups, source)
-    if not classes:
-        return _plain_folds(asked, len(codes), source)
-    return _stratified_folds(asked, np.bincount(codes), classes, source)
+    sizes, fate = np.bincount(codes), ""  # That of a class whose size is 1.
 
+    def most(limit: int, least: int) -> int:
+        counts = range(min(asked.count, limit), least - 1, -1)
+        return next((n for n in counts if replace(asked, count=n).suit(codes, groups, order)), 0)
 
-def _plain_folds(asked: Folds, n_rows: int, source: str) -> tuple[Folds, list[str]]:
-    """R² needs two rows in each fold."""
-    if (count := min(asked.count, n_rows // 2)) < 2:
-        raise InputError(f"{source} has {n_rows} rows, too few to cross-validate. Give 4 or more.")
-    return _fewer(asked, count, f"There are only {n_rows:,} rows")
-
-
-def _stratified_folds(
-    asked: Folds, sizes: Indices, classes: Sequence[str], source: str
-) -> tuple[Folds, list[str]]:
-    if sizes.max() == 1:
-        raise InputError(
-            f"{source} has a single row of each class, so none can be held out. Add more rows."
+    if order is not None:
+        count, reason = most(len(np.unique(order)) - 1, 1), "The order of the rows allows no more"
+        refusal = (
+            "cannot be validated in order: its earlier and its later rows each need two rows or "
+            "more, and the classes that the metric compares. Check which column has the order."
         )
-    smallest = int(np.argmin(np.where(sizes > 1, sizes, np.inf)))
-    count = int(min(asked.count, sizes[smallest]))
-    folds, facts = _fewer(asked, count, f"Class {classes[smallest]!r} has only {count} rows")
-    if len(alone := np.flatnonzero(sizes == 1)):
-        facts.append(
-            f"{_first_of(classes, alone)} has a single row, which trains in every fold and is "
-            "never scored."
+    elif groups is not None:
+        n_groups = len(np.unique(groups))
+        count, reason = most(n_groups, 2), f"The {n_groups:,} groups allow no more"
+        refusal = (
+            f"has too few groups to cross-validate: it has {n_groups:,}, and each class needs two "
+            "or more. Add groups, or check which column holds them."
         )
-    return folds, facts
-
-
-def _grouped_folds(
-    asked: Folds, codes: Indices, classes: Sequence[str], groups: Indices, source: str
-) -> tuple[Folds, list[str]]:
-    n_groups = len(np.unique(groups))
-    counts = range(min(asked.count, n_groups), 1, -1)
-    count = next((n for n in counts if replace(asked, count=n).suit(codes, groups)), None)
-    if count is None:
-        raise InputError(
-            f"{source} has too few groups to cross-validate: it has {n_groups:,}, and each class "
-            "needs two or more. Add groups, or check which column holds them."
-        )
-    folds, facts = _fewer(asked, count, f"The {n_groups:,} groups allow no more")
-    spread = np.bincount(np.unique(groups * (codes.max() + 1) + codes) % (codes.max() + 1))
-    if classes and len(alone := np.flatnonzero(spread == 1)):
-        facts.append(
-            f"{_first_of(classes, alone)} lies in a single group, so it counts as wrong whenever "
-            "that is held out."
-        )
-    return folds, facts
-
-
-def _fewer(asked: Folds, count: int, reason: str) -> tuple[Folds, list[str]]:
-    fact = f"{reason}, so there are {count:,} folds instead of {asked.count:,}."
-    return replace(asked, count=count), [fact] * (count < asked.count)
-
-
-def _first_of(classes: Sequence[str], codes: Indices) -> str:
-    others = f", like {len(codes) - 1} more," if len(codes) > 1 else ""
-    return f"Class {classes[codes[0]]!r}{others}"
+        sizes = np.bincount(np.unique(groups * len(sizes) + codes) % len(sizes))
+        fate = "lies in a single group, so it counts as wrong whenever that is held out."
+    elif classes:
+        smallest = int(np.argmin(np.where(sizes > 1, sizes, np.inf)))
+        count = int(min(asked.count, sizes[smallest]))
+        reason = f"Class {classes[smallest]!r} has only {count} rows"
+        refusal = "has a single row of each class, so none can be held out. Add more rows."
+        fate = "has a single row, which trains in every fold and is never scored."
+    else:  # R² needs two rows in each fold.
+        count, reason = min(asked.count, len(codes) // 2), f"There are only {len(codes):,} rows"
+        refusal = f"has {len(codes)} rows, too few to cross-validate. Give 4 or more."
+    if count < 1 + (order is None):
+        raise InputError(f"{source} {refusal}")
+    facts = [f"{reason}, so there are {count:,} folds instead of {asked.count:,}."]
+    facts *= count < asked.count
+    if classes and fate and len(alone := np.flatnonzero(sizes == 1)):
+        others = f", like {len(alone) - 1} more," if len(alone) > 1 else ""
+        facts.append(f"Class {classes[alone[0]]!r}{others} {fate}")
+    return replace(asked, count=count), facts
 
 
 def dealt_folds(codes: Indices, rows: Indices, seed: int, count: int) -> list[Indices]:
@@ -224,12 +181,9 @@ def hold_out(codes: Indices, groups: Indices | None, share: float, seed: int) ->
         size = int(np.clip(round(share * n_groups), 1, n_groups - 1))
         n_draws = min(_HOLD_OUT_DRAWS, 1 + _DRAWN_ROWS // len(codes))
         splitter = GroupShuffleSplit(n_draws, test_size=size, random_state=seed)
-        held = min(
-            (rows for _, rows in splitter.split(codes, groups=groups)),
-            key=lambda rows: np.abs(
-                np.bincount(codes[rows], None, len(sizes)) / sizes - share
-            ).sum(),
-        )
+        draws = [rows for _, rows in splitter.split(codes, groups=groups)]
+        shares = np.array([np.bincount(codes[rows], None, len(sizes)) for rows in draws]) / sizes
+        held = draws[np.abs(shares - share).sum(axis=1).argmin()]
     return np.setdiff1d(everything, held), held
 
 
@@ -239,9 +193,6 @@ def stratified_sample(codes: Indices, size: int, at_least: int, seed: int) -> In
 
 
 def _sample(codes: Indices, counts: Indices, seed: int) -> Indices:
-    generator = np.random.default_rng(seed)
-    parts = (
-        generator.permutation(np.flatnonzero(codes == code))[: int(count)]
-        for code, count in enumerate(counts)
-    )
-    return np.sort(np.concatenate(list(parts)))
+    shuffled = np.random.default_rng(seed).permutation
+    parts = [shuffled(np.flatnonzero(codes == code))[: int(n)] for code, n in enumerate(counts)]
+    return np.sort(np.concatenate(parts))

@@ -21,7 +21,8 @@ def accuracy(truth: Values, predicted: Values, weights: Values | None = None) ->
 
 
 def balanced_accuracy(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    hits, sizes, _ = _by_class(truth, predicted, weights)
+    sizes = np.bincount(truth, weights)
+    hits = np.bincount(truth, (truth == predicted) * (1 if weights is None else weights))
     return float(np.mean(hits[sizes > 0] / sizes[sizes > 0]))
 
 
@@ -34,17 +35,17 @@ def cost(
 
 
 def f1(truth: Values, predicted: Values, weights: Values | None = None, positive: int = 1) -> float:
-    return float(_f1_by_class(*_by_class(truth, predicted, weights))[positive])
+    return float(_f1_by_class(truth, predicted, weights)[0][positive])
 
 
 def f1_macro(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    hits, sizes, claims = _by_class(truth, predicted, weights)
-    return float(np.mean(_f1_by_class(hits, sizes, claims)[sizes + claims > 0]))
+    scores, sizes, claims = _f1_by_class(truth, predicted, weights)
+    return float(np.mean(scores[sizes + claims > 0]))
 
 
 def f1_weighted(truth: Values, predicted: Values, weights: Values | None = None) -> float:
-    hits, sizes, claims = _by_class(truth, predicted, weights)
-    return float(np.average(_f1_by_class(hits, sizes, claims), weights=sizes))
+    scores, sizes, _ = _f1_by_class(truth, predicted, weights)
+    return float(np.average(scores, weights=sizes))
 
 
 def roc_auc(truth: Values, decisions: Values, weights: Values | None = None) -> float:
@@ -122,17 +123,9 @@ def _by_decision(truth: Values, decisions: Values, weights: Values | None) -> tu
     return np.bincount(levels, weights * (truth != 1)), np.bincount(levels, weights * (truth == 1))
 
 
-def _by_class(truth: Values, predicted: Values, weights: Values | None) -> tuple[Values, ...]:
-    """Each class's rows: those predicted rightly, those that it has, and those that it is given."""
-    weights = np.ones(len(truth)) if weights is None else weights
+def _f1_by_class(truth: Values, predicted: Values, weights: Values | None) -> tuple[Values, ...]:
+    """Each class's F1, the rows that it has, and the rows that it is given."""
     n_classes = max(truth.max(), predicted.max(), 1) + 1
-    return (
-        np.bincount(truth, weights * (truth == predicted), n_classes),
-        np.bincount(truth, weights, n_classes),
-        np.bincount(predicted, weights, n_classes),
-    )
-
-
-def _f1_by_class(hits: Values, sizes: Values, claims: Values) -> Values:
-    scores: Values = 2 * hits / np.where(sizes + claims > 0, sizes + claims, 1)
-    return scores
+    sizes, claims = (np.bincount(codes, weights, n_classes) for codes in (truth, predicted))
+    hits = np.bincount(truth, (truth == predicted) * (1 if weights is None else weights), n_classes)
+    return 2 * hits / np.where(sizes + claims > 0, sizes + claims, 1), sizes, claims

@@ -9,26 +9,20 @@ from typing import Literal
 
 import numpy as np
 
-from widemargin.errors import InputError
 from widemargin.validation import formulas
 from widemargin.validation.formulas import Values
 
 TaskName = Literal["classification", "regression"]
-Loss = Literal["log", "squared", "absolute"]
 Response = Literal["predictions", "decisions", "probabilities"]
 Interval = tuple[float, float]
 
 _ACRONYMS = {"auc": "AUC", "f1": "F1", "mae": "MAE", "r2": "R²", "rmse": "RMSE", "roc": "ROC"}
 
 
-def _undefined(truth: Values, response: Values, weights: Values | None = None) -> float:
-    return math.nan
-
-
 @dataclass(frozen=True)
 class Metric:
     name: str
-    score: Callable[..., float] = _undefined
+    score: Callable[..., float] = lambda *_: math.nan
     """Takes the true class codes or values, the model's response, and perhaps the rows' weights."""
     task: TaskName = "classification"
     reads: Response = "predictions"
@@ -71,13 +65,6 @@ class Metric:
         return self.score(truth, np.broadcast_to(guess, (len(truth), *guess.shape)), weights)
 
     @property
-    def loss(self) -> Loss:
-        """What a fit should minimise, to score well."""
-        if self.task == "classification":
-            return "log"
-        return "absolute" if self.name in ("mae", "mean_absolute_error_scorer") else "squared"
-
-    @property
     def needs_thresholds(self) -> bool:
         """Whether the most probable class may not be the best to predict."""
         is_of_classes = self.task == "classification" and self.reads == "predictions"
@@ -110,31 +97,22 @@ class Metric:
     def span(self, ends: Interval) -> str:
         return f"{self.figure(ends[0])} to {self.text(ends[1])}"
 
-    def interval(self, ends: Interval | None) -> str:
-        """A clause to follow a score, or nothing."""
-        return f"; 95% interval of {self.title} {self.span(ends)}" if ends else ""
 
-
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("accuracy", formulas.accuracy),
-        Metric("balanced_accuracy", formulas.balanced_accuracy),
-        Metric("f1", formulas.f1, two_classes=True),
-        Metric("f1_macro", formulas.f1_macro),
-        Metric("f1_weighted", formulas.f1_weighted),
-        Metric("roc_auc", formulas.roc_auc, reads="decisions", two_classes=True),
-        Metric(
-            "average_precision", formulas.average_precision, reads="decisions", two_classes=True
-        ),
-        Metric("log_loss", formulas.log_loss, reads="probabilities", is_loss=True),
-        Metric("cost", is_loss=True),  # The user's costs give it a formula.
-        Metric("r2", formulas.r2, "regression"),
-        Metric("rmse", formulas.rmse, "regression", is_loss=True),
-        Metric("mae", formulas.mae, "regression", is_loss=True),
-    )
-}
-"""The first of each task is its default."""
+_METRICS = (
+    Metric("accuracy", formulas.accuracy),
+    Metric("balanced_accuracy", formulas.balanced_accuracy),
+    Metric("f1", formulas.f1, two_classes=True),
+    Metric("f1_macro", formulas.f1_macro),
+    Metric("f1_weighted", formulas.f1_weighted),
+    Metric("roc_auc", formulas.roc_auc, reads="decisions", two_classes=True),
+    Metric("average_precision", formulas.average_precision, reads="decisions", two_classes=True),
+    Metric("log_loss", formulas.log_loss, reads="probabilities", is_loss=True),
+    Metric("cost", is_loss=True),  # The user's costs give it a formula.
+    Metric("r2", formulas.r2, "regression"),
+    Metric("rmse", formulas.rmse, "regression", is_loss=True),
+    Metric("mae", formulas.mae, "regression", is_loss=True),
+)
+METRICS = {metric.name: metric for metric in _METRICS}
 
 
 def metric_named(name: str) -> Metric:
@@ -144,26 +122,6 @@ def metric_named(name: str) -> Metric:
 
 def metrics_of(task: str) -> dict[str, Metric]:
     return {name: metric for name, metric in METRICS.items() if metric.task == task}
-
-
-def choose_metric(
-    name: str | None, task: str, codes: Values, source: str, positive: int | None = None
-) -> Metric:
-    known = metrics_of(task)
-    name = next(iter(known)) if name is None else name
-    if name not in known:
-        raise InputError(
-            f"metric cannot be {name!r} in {task}. Give one of {', '.join(known)}"
-            f"{', or name the other task' * (name in METRICS)}."
-        )
-    metric, sizes = known[name], np.bincount(codes)
-    if metric.two_classes and (len(sizes) > 2 or sizes.min() < 2):
-        raise InputError(
-            f"The metric {name} needs two classes of two rows or more, but {source} has "
-            f"{len(sizes)} classes, the smallest of {sizes.min()}. "
-            "Use f1_macro or balanced_accuracy."
-        )
-    return metric if positive is None else metric.finding(positive)
 
 
 def quantity(value: float) -> str:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
+from widemargin.validation.formulas import Values
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,7 @@ class Counts:
     """The negative rows that are rightly left alone."""
 
     @classmethod
-    def of(
-        cls, threshold: float, is_positive: NDArray[np.bool], is_flagged: NDArray[np.bool]
-    ) -> "Counts":
+    def of(cls, threshold: float, is_positive: Values, is_flagged: Values) -> "Counts":
         cells = np.bincount(2 * ~is_positive + ~is_flagged, minlength=4)
         return cls(threshold, *cells.tolist())
 

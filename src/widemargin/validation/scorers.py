@@ -10,11 +10,7 @@ from widemargin.errors import InputError
 from widemargin.validation.formulas import Values
 from widemargin.validation.metrics import Metric, Response, TaskName
 
-_METHODS: dict[Response, str] = {
-    "predictions": "predict",
-    "decisions": "decision_function",
-    "probabilities": "predict_proba",
-}
+_METHODS = {"decisions": "decision_function", "probabilities": "predict_proba"}
 
 
 class Replay:
@@ -78,4 +74,5 @@ def _score(
         truth, response = classes[truth], classes[response] if reads == "predictions" else response
     tags = get_tags(DummyRegressor() if classes is None else DummyClassifier())
     options = {} if weights is None else {"sample_weight": weights}
-    return float(scorer(Replay({_METHODS[reads]: response}, classes, tags), None, truth, **options))
+    model = Replay({_METHODS.get(reads, "predict"): response}, classes, tags)
+    return float(scorer(model, None, truth, **options))

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.engine.rows import Floats
 from widemargin.validation.formulas import Values
 from widemargin.validation.intervals import wilson_interval
-from widemargin.validation.metrics import Loss, Metric, TaskName
+from widemargin.validation.metrics import Metric
 from widemargin.validation.rule import Rule
 
 # All empirical.
@@ -37,30 +36,27 @@ class Task:
     precision: float | None = None
     costs: tuple[float, ...] | None = None
     """Of missing a row of each class."""
-    n_targets: int = 1
     criterion: Metric | None = None
     """A proper score that chooses among the candidates, where the metric only reports."""
 
     @property
-    def name(self) -> TaskName:
-        return self.metric.task
-
-    @property
     def is_regression(self) -> bool:
-        return self.name == "regression"
+        return self.metric.task == "regression"
 
     @property
     def n_outputs(self) -> int:
         """The columns of its `Scores`."""
-        return len(self.classes) or self.n_targets
+        return len(self.classes) or 1
 
     @property
     def chooser(self) -> Metric:
         return self.criterion or self.metric
 
     @property
-    def loss(self) -> Loss:
-        return self.metric.loss
+    def loss(self) -> str:
+        """What a least-squares fit should minimise, to score well."""
+        is_absolute = self.metric.name in ("mae", "mean_absolute_error_scorer")
+        return "absolute" if is_absolute else "squared"
 
     @property
     def has_goal(self) -> bool:
@@ -85,11 +81,17 @@ class Task:
     def rule(self, probabilities: Floats, truth: Values, weights: Floats | None) -> Rule:
         weights = weights if weights is not None and weights.any() else None
         masses = np.ones(len(truth)) if weights is None else weights
+
+        def merit(rule: Rule) -> float:
+            return self.metric.merit(self.metric.score(truth, rule.decide(probabilities), weights))
+
         if self.positive is None:
             if self.costs or not self.moves_decisions:
                 return Rule(costs=self.costs)
+            # Dividing by the class sizes is best for balanced accuracy, and by a power for F1.
             sizes = np.bincount(truth, masses, probabilities.shape[1]) + masses.mean()
-            return self._best(_against_priors(sizes), probabilities, truth, weights)
+            costs = (((sizes.max() / sizes) ** power).round(3) for power in _PRIOR_POWERS[1:])
+            return max([Rule(), *(Rule(costs=tuple(own.tolist())) for own in costs)], key=merit)
         if self.costs:  # Flagging a row pays where p * cost of a miss > (1 - p) * cost of an alarm.
             return Rule(self.positive, self.costs[1 - self.positive] / sum(self.costs))
         is_positive = truth == self.positive
@@ -101,24 +103,7 @@ class Task:
         if self.precision:
             return Rule(self.positive, cuts.threshold(cuts.for_precision(self.precision)))
         thresholds = sorted({0.5, *map(cuts.threshold, cuts.spread())}, key=lambda t: abs(t - 0.5))
-        rules = [Rule(self.positive, threshold) for threshold in thresholds]
-        return self._best(rules, probabilities, truth, weights)
-
-    def _best(
-        self, rules: list[Rule], probabilities: Floats, truth: Values, weights: Floats | None
-    ) -> Rule:
-        """A tie goes to the first."""
-
-        def merit(rule: Rule) -> float:
-            return self.metric.merit(self.metric.score(truth, rule.decide(probabilities), weights))
-
-        return max(rules, key=merit)
-
-
-def _against_priors(sizes: Floats) -> list[Rule]:
-    """Dividing by the class sizes is best for balanced accuracy, and by a power of them for F1."""
-    costs = ((sizes.max() / sizes) ** power for power in _PRIOR_POWERS[1:])
-    return [Rule(), *(Rule(costs=tuple(each.round(3).tolist())) for each in costs)]
+        return max((Rule(self.positive, threshold) for threshold in thresholds), key=merit)
 
 
 class _Cuts:
@@ -132,6 +117,8 @@ class _Cuts:
         self._flagged = np.bincount(places, weights[kept]).cumsum()
         self._n_flagged = np.bincount(places).cumsum()
         self._n_positive = np.count_nonzero(is_positive[kept])
+        # Any other cut adds only false alarms to one of these.
+        self._useful = np.flatnonzero(np.diff(self._found, prepend=0) > 0)
 
     def for_recall(self, recall: float) -> int:
         """A new positive row ranks above the kth of n with the probability k / (n + 1)."""
@@ -140,7 +127,7 @@ class _Cuts:
 
     def for_precision(self, precision: float) -> int:
         """The cut that finds most at this precision. Failing that, the one surely most precise."""
-        precisions, cuts = self._found / self._flagged, self._after_positives()
+        precisions, cuts = self._found / self._flagged, self._useful
         is_many = self._n_flagged >= min(_FEWEST_FLAGGED, self._n_positive)
         if len(reaching := cuts[(is_many & (precisions >= precision))[cuts]]):
             return int(reaching[-1])
@@ -149,9 +136,8 @@ class _Cuts:
 
     def spread(self) -> list[int]:
         """A few, over the whole range of recall."""
-        cuts = self._after_positives()
-        places = np.linspace(0, len(cuts) - 1, _MOST_THRESHOLDS).round().astype(int)
-        return list(np.unique(cuts[places]))
+        places = np.linspace(0, len(self._useful) - 1, _MOST_THRESHOLDS).round().astype(int)
+        return list(np.unique(self._useful[places]))
 
     def threshold(self, cut: int) -> float:
         """A short decimal about halfway to the next level, so that it can be shown in full."""
@@ -160,7 +146,3 @@ class _Cuts:
         rounded = (float(f"{middle:.{digits}g}") for digits in range(2, 17))
         shortest = next((each for each in rounded if abs(each - middle) < (high - low) / 2), high)
         return float(min(shortest, _HIGHEST_THRESHOLD))
-
-    def _after_positives(self) -> NDArray[np.intp]:
-        """Any other cut adds only false alarms to one of these."""
-        return np.flatnonzero(np.diff(self._found, prepend=0) > 0)
