@@ -1,4 +1,4 @@
-"""Large jobs: time against memory, long files, and a cluster. Linux only, and an idle machine."""
+"""Large jobs: time against memory, long files and tables, and a cluster. For an idle Linux."""
 
 import argparse
 import json
@@ -16,6 +16,7 @@ from typing import Any
 
 import data
 import numpy as np
+import pandas as pd
 from chart import draw_budgets
 from claims import Claim, print_claims, ratio_claim
 from contenders import MAKERS, OURS
@@ -130,6 +131,11 @@ def long_files() -> Iterator[Claim]:
         )
 
 
+def _workers(count: int) -> LocalCluster:
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    return LocalCluster(n_workers=count, **options)
+
+
 def cluster() -> Iterator[Claim]:
     split = data.study().head(15_000)
     grid = {"C": [1, 10, 100], "gamma": np.geomspace(0.001, 0.02, 8)}
@@ -139,8 +145,7 @@ def cluster() -> Iterator[Claim]:
         return median(seconds(partial(fit, split.X, split.y)) for _ in range(2))
 
     def on_workers(count: int) -> float:
-        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-        with LocalCluster(n_workers=count, **options) as local, Client(local) as client:
+        with _workers(count) as local, Client(local) as client:
             return search(client=client)
 
     one, two = on_workers(1), on_workers(2)
@@ -148,7 +153,53 @@ def cluster() -> Iterator[Claim]:
     yield ratio_claim("the same: one worker / one local thread", one, search(n_jobs=1), "")
 
 
-CLAIMS = [small_cache, long_files, cluster, shifted_digits]
+def _write_table(path: Path, n_rows: int) -> Path:
+    """Five of its 20 columns matter, and the noise leaves an RMSE of 0.3."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(20, n_rows))
+    y = np.sin(2 * x[0]) * x[1] + np.abs(x[2]) + x[3] * x[4] + 0.3 * random.normal(size=n_rows)
+    pd.DataFrame(x.T).add_prefix("x").assign(target=y).to_parquet(path)
+    return path
+
+
+def long_tables() -> Iterator[Claim]:
+    with TemporaryDirectory() as place:
+        rows, options = (
+            Path(place, "rows.parquet"),
+            ("--metric", "rmse", "--out", Path(place, "run")),
+        )
+        short, long = (
+            _command("tune", _write_table(rows, n_rows), *options)
+            for n_rows in (300_000, 3_000_000)
+        )
+    yield ratio_claim("tune: 3,000,000 rows / 300,000", long.seconds, short.seconds, "<= 12")
+    for name, run in {"300,000": short, "3,000,000": long}.items():
+        detail = f"RMSE {run.summary['cv_score']:.4f}"
+        yield Claim(f"tune on {name} rows: peak (MB)", run.megabytes, "<= 4096", detail)
+
+
+def table_on_a_cluster() -> Iterator[Claim]:
+    with TemporaryDirectory() as place:
+        rows = _write_table(Path(place, "rows.parquet"), 300_000)
+
+        def tune(name: str, *options: Any) -> tuple[float, Any]:
+            taken = _command("tune", rows, "--out", Path(place, name), *options).seconds
+            return taken, load_model(Path(place, name, "model.wm")).predict(
+                read_dataset(rows).X[:999]
+            )
+
+        def on_workers(count: int) -> tuple[float, Any]:
+            with _workers(count) as local:
+                return tune(f"on-{count}", "--threads", 1, "--scheduler", local.scheduler_address)
+
+        (one, _), (two, there), (_, here) = on_workers(1), on_workers(2), tune("here")
+    yield ratio_claim("tune on 300,000 rows: one worker / two", one, two, ">= 1.6")
+    yield Claim(
+        "the same: largest difference from the local model", np.abs(there - here).max(), "0", ""
+    )
+
+
+CLAIMS = [small_cache, long_files, long_tables, cluster, table_on_a_cluster, shifted_digits]
 
 
 def main() -> None:

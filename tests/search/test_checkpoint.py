@@ -182,7 +182,7 @@ def test_a_changed_byte_never_changes_a_result(path):
 
 def test_it_connects_as_python_3_15_requires(path, monkeypatch):
     connect = sqlite3.connect
-    monkeypatch.setattr(sqlite3, "connect", lambda name, *, timeout: connect(name))
+    monkeypatch.setattr(sqlite3, "connect", lambda name, **_: connect(name))
     assert scores(path) == scores(None)
 
 

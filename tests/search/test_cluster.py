@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import socket
 from collections import Counter
 from functools import partial
@@ -18,10 +19,6 @@ import widemargin
 from widemargin import SVC, GridSearchCV, RangeScaler, load_model, tune
 from widemargin.errors import InputError
 from widemargin.search import cluster
-from widemargin.tuning import run
-from widemargin.tuning.families import MODELS
-from widemargin.tuning.pipelines import PipelineSetting
-from widemargin.tuning.tables import TablePlan
 
 pytestmark = pytest.mark.slow
 
@@ -106,18 +103,23 @@ def test_tune_gives_the_local_ranking(client):
     ]
 
 
-def test_a_table_gets_the_local_blend(client, monkeypatch):
-    def small_plan(problem):
-        ridge = PipelineSetting.of(MODELS["laplacian-ridge"], alpha=1.0, gamma=8.0, scale="range")
-        linear = PipelineSetting.of(MODELS["linear"], C=1.0, scale="range")
-        return TablePlan((ridge, linear), folds=3)
+@pytest.mark.parametrize("n_rows", [300, 4500])
+def test_a_table_gets_the_local_model_although_a_worker_dies(client, monkeypatch, tmp_path, n_rows):
+    client.wait_for_workers(2)
+    doomed, original = [next(iter(client.run(os.getpid).values()))], cluster.Cluster.map
 
-    monkeypatch.setattr(run, "table_plan", small_plan)
-    values = X[:, 0] + 5 * np.sin(X[:, 1])
-    there, here = (tune(X[:, :3], values, client=c) for c in (client, None))
-    assert len(there.blend) == 2
-    assert there.fold_scores == pytest.approx(here.fold_scores)
-    np.testing.assert_allclose(there.model.predict(X[:, :3]), here.model.predict(X[:, :3]), 1e-6)
+    def killing(self, function, arguments):
+        for result in original(self, function, arguments):
+            if function.__name__ == "_fit_cell" and doomed:
+                os.kill(doomed.pop(), signal.SIGKILL)
+            yield result
+
+    monkeypatch.setattr(cluster.Cluster, "map", killing)
+    rows = np.random.default_rng(0).normal(size=(n_rows, 3))
+    values = rows[:, 0] + np.sin(3 * rows[:, 1])
+    there = tune(rows, values, client=client, checkpoint=tmp_path / "run.db")
+    assert not doomed
+    assert np.array_equal(there.model.predict(rows), tune(rows, values).model.predict(rows))
 
 
 def test_a_fit_that_is_split_by_class_pairs(client, ours):

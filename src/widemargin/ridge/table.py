@@ -24,12 +24,7 @@ from widemargin.ridge.cells import CellRidge, Solver, System, sums_by
 from widemargin.ridge.cuts import Indices
 from widemargin.ridge.landmarks import BLOCK_ROWS
 from widemargin.ridge.trend import Trend
-from widemargin.state import (
-    State,
-    checked,
-    class_codes,
-    restore_input,
-)
+from widemargin.state import State, checked, class_codes, restore_input
 
 
 class TableMachine(Estimator):
@@ -133,14 +128,14 @@ class TableMachine(Estimator):
             return np.asarray(targets - left)[~train]
 
         unit = np.abs(left[train]).mean(axis=0).clip(min=1e-100)
-        system, share = (
-            System(X, left / unit, 1 / weights, groups, held),
-            len(sample) / (len(sample) + len(X)),
-        )
+        system = System(X, left / unit, 1 / weights, groups, held)
+        share, run = len(sample) / (len(sample) + len(X)), run or self._locally
         if not self.metric_:
             with portion(0, share):
                 labels = y if is_classifier(self) and y.ndim == 1 else system.targets
-                self._learn(system[sample], labels[sample], usual_steps(train.sum()), random)
+                task = self, system[sample], labels[sample], usual_steps(train.sum())
+                [learnt] = run(TableMachine._learn, [task])
+            self.metric_, self.derived_ = learnt.metric_, learnt.derived_
         with portion(share, 1 - share):
             ridge, errors, offsets = self._solve(*self._embedded(system, random, run), ids)
         self.ridge_, self.offsets_ = ridge.times(np.diag(unit)), self.offsets_ + unit * offsets
@@ -173,19 +168,14 @@ class TableMachine(Estimator):
             X[:, list(self.trends)] = 0
         return with_derived(X, self.derived_)
 
-    def _learn(
-        self, sample: System, labels: NDArray[Any], n_steps: int, random: np.random.Generator
-    ) -> None:
+    def _learn(self, sample: System, labels: NDArray[Any], n_steps: int) -> Self:
         """Learn the distance, and again if its errors call for more columns or for new weights."""
-        X, options = (
-            np.asarray(sample.points, np.float64),
-            {"mix": self.mix, "n_steps": n_steps, "random_state": self.random_state},
-        )
+        X, random = np.asarray(sample.points, np.float64), np.random.default_rng(self.random_state)
+        options = {"mix": self.mix, "n_steps": n_steps, "random_state": self.random_state}
 
         def learn(weights: Floats) -> MetricLearner:
-            learner = MetricLearner(str(self.kernel), regression=labels.ndim == 2).set_params(
-                **options
-            )
+            learner = MetricLearner(str(self.kernel), regression=labels.ndim == 2)
+            learner.set_params(**options)
             self.metric_ = learner.fit(self._measured(X), labels, weights, sample.groups)
             return learner
 
@@ -199,25 +189,25 @@ class TableMachine(Estimator):
         for _ in range(2 * (self.loss == "absolute")):
             system, solver = self._embedded(sample, random)
             learn(weights * system.penalties / solver.for_absolute_errors(system).penalties)
+        return self
 
     def _embedded(
         self, rows: System, random: np.random.Generator, run: Map | None = None
     ) -> tuple[System, Solver]:
         """From a system that has the rows in place of points, and 1 / weight as its penalties."""
         assert self.metric_
-        X, locally = rows.points, partial(in_threads, n_jobs=self.n_jobs)
-        points = np.empty((len(X), len(self.metric_.columns_)), np.float32)
-        blocks = [slice(first, first + BLOCK_ROWS) for first in range(0, len(X), BLOCK_ROWS)]
-        for block, found in zip(
-            blocks, locally(self.points, ((X[each],) for each in blocks)), strict=True
-        ):
-            points[block] = found
-        system = replace(
-            rows, points=points, penalties=rows.penalties * self.alpha * self.metric_.alpha_
-        )
-        return system, Solver(
-            Kernel(str(self.kernel)), self.metric_.group_variance_, random, run or locally
-        )
+        points = np.empty((len(rows.points), len(self.metric_.columns_)), np.float32)
+        found = self._locally(self.points, zip(chunks(rows.points, BLOCK_ROWS), strict=True))
+        for block, values in zip(chunks(points, BLOCK_ROWS), found, strict=True):
+            block[:] = values
+        penalties = rows.penalties * self.alpha * self.metric_.alpha_
+        kernel, between = Kernel(str(self.kernel)), self.metric_.group_variance_
+        solver = Solver(kernel, between, random, run or self._locally)
+        return replace(rows, points=points, penalties=penalties), solver
+
+    @property
+    def _locally(self) -> Map:
+        return partial(in_threads, n_jobs=self.n_jobs)
 
     def _solve(
         self, system: System, solver: Solver, ids: Indices | None
@@ -278,18 +268,12 @@ class TableMachine(Estimator):
         self.offsets_ = checked(state, "offsets", (None, n_outputs))
         self.derived_, self.metric_ = checked(state, "derived", (None, 3), "i"), state["metric"]
         self.trend_ = state["trend"] and Trend.restored(state["trend"], width, n_outputs)
-        self.ridge_, metric, columns = (
-            None,
-            self.metric_,
-            [*self.derived_[:, 1:].flat, *self.trends],
-        )
+        self.ridge_, columns = None, [*self.derived_[:, 1:].flat, *self.trends]
         if not (len(self.offsets_) and np.isin(columns, range(width)).all()):
             raise ValueError("it reads columns that it does not have")
         if self.kernel:
-            if not (
-                isinstance(metric, MetricLearner)
-                and metric.n_features_in_ == width + len(self.derived_)
-            ):
+            metric, n_measured = self.metric_, width + len(self.derived_)
+            if not (isinstance(metric, MetricLearner) and metric.n_features_in_ == n_measured):
                 raise ValueError("its distance does not fit its columns")
             shape = len(metric.columns_), n_outputs
             self.ridge_ = CellRidge.restored(state["ridge"], Kernel(self.kernel), *shape)

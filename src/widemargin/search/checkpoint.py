@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
@@ -44,12 +45,12 @@ class Checkpoint:
         self.path, self._exclusive = Path(path), exclusive
         self.n_reused = 0
         """The fits that it has spared."""
-        self._had_results = False
+        self._had_results, self._turn = False, Lock()
 
     def __enter__(self) -> Self:
         with self._explained():
             timeout = 0 if self._exclusive else _PATIENCE_SECONDS
-            self._database = sqlite3.connect(self.path, timeout=timeout)
+            self._database = sqlite3.connect(self.path, timeout=timeout, check_same_thread=False)
             try:
                 self._prepare()
             except BaseException:
@@ -86,7 +87,7 @@ class Checkpoint:
             self._write(task, map(_row, outcomes))
 
     def remembering(self, run: Map) -> Map:
-        """`run` for tasks that give a tuple of arrays, without those whose result is recorded."""
+        """`run`, without the tasks whose result is recorded. Only a tuple of arrays can be."""
 
         def resumed(function: Callable[..., Any], arguments: Arguments) -> Iterator[Any]:
             code, queue = fingerprint(function), deque[tuple[str, bool]]()
@@ -105,11 +106,13 @@ class Checkpoint:
                     self.n_reused += 1
                     yield tuple(parse_npy(row[1]) for row in self._read(queue.popleft()[0]))
 
-            for arrays in run(function, missing()):
+            for result in run(function, missing()):
                 yield from recorded()
-                rows = ([b"%d" % len(arrays), _npy(array), None, None, None] for array in arrays)
-                self._write(queue.popleft()[0], rows)
-                yield arrays
+                task, _ = queue.popleft()
+                if isinstance(result, tuple):
+                    count = b"%d" % len(result)
+                    self._write(task, ([count, _npy(each), None, None, None] for each in result))
+                yield result
             yield from recorded()
 
         return resumed
@@ -169,8 +172,10 @@ class Checkpoint:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Around any use of the database, by one thread at a time."""
         try:
-            yield
+            with self._turn:
+                yield
         except sqlite3.ProgrammingError:
             raise
         # SQLite's message about a damaged schema may quote bytes that are not UTF-8.
