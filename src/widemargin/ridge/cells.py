@@ -23,11 +23,11 @@ from widemargin.engine.expansion import Expansion
 from widemargin.engine.gram import kernel_matrix
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import blas_threads
-from widemargin.engine.rows import Floats, chunks
+from widemargin.engine.rows import Floats
 from widemargin.engine.tasks import Map
 from widemargin.engine.watch import portion
 from widemargin.ridge.cuts import Cuts, Indices, Points
-from widemargin.ridge.landmarks import BLOCK_ROWS, fit_landmarks, landmark_values, local_means
+from widemargin.ridge.landmarks import fit_landmarks, landmark_values, local_means
 from widemargin.state import State, checked
 
 # All empirical.
@@ -110,12 +110,9 @@ class CellRidge:
             among: Floats = kernel_matrix(self.kernel, landmarks, n_jobs=1)
             precision = cholesky.symmetric_inverse(among + noise * np.eye(len(among)))
             self._cache["precision", noise] = precision
-        known = []
-        for part in chunks(points, BLOCK_ROWS):
-            values: Floats = kernel_matrix(self.kernel, part, landmarks)
-            known.append(np.vecdot(values @ precision, values))
-        typical = np.median(1 / precision.diagonal())
-        return np.asarray((noise + np.maximum(1 - np.concatenate(known), 0)) / typical)
+        values: Floats = kernel_matrix(self.kernel, points, landmarks)
+        unknown = np.maximum(1 - np.vecdot(values @ precision, values), 0)
+        return np.asarray((noise + unknown) / np.median(1 / precision.diagonal()))
 
     def times(self, factors: Floats) -> Self:
         """With these combinations of its outputs, as [output][new output]."""
@@ -195,23 +192,13 @@ class Solver:
         held = rows[is_held[rows]]
         if is_long and len(held):  # On a noisy table, the cells find less than they claim.
             wanted = left[is_held[rows]]
-            claimed = (wanted - errors) / system.penalties[held, None]
-            weight = np.clip(
-                np.sum(claimed * wanted) / (np.sum(claimed * (wanted - errors)) or 1), 0, 1
-            )
-            errors, residuals = (
-                wanted + weight * (errors - wanted),
-                left + weight * (residuals - left),
-            )
-            coef *= weight
-        own = (
-            cuts,
-            starts,
-            rows,
-            system.points[rows],
-            coef,
-            broad[-1] + np.add.reduceat(coef, starts[:-1]),
-        )
+            found = wanted - errors
+            weighted = found / system.penalties[held, None]
+            trust = np.clip(np.sum(weighted * wanted) / (np.sum(weighted * found) or 1), 0, 1)
+            errors, residuals = wanted - trust * found, left + trust * (residuals - left)
+            coef *= trust
+        intercepts = broad[-1] + np.add.reduceat(coef, starts[:-1])
+        own = cuts, starts, rows, system.points[rows], coef, intercepts
         fitted = CellRidge(self.kernel, landmarks, broad[:-1], *own)
         return fitted, errors[held.argsort()], residuals[rows.argsort()]
 
@@ -220,10 +207,8 @@ class Solver:
         points, is_held = system.points, system.held >= 0
         count = n_bytes // (points[0].nbytes + system.targets[0].nbytes)
         landmarks = local_means(self.kernel, points[~is_held], count, self.random)
-        coef, (cuts, [nothing]) = (
-            self._on_landmarks(landmarks, system),
-            Cuts.grown(points[:0], 0, self.random),
-        )
+        coef = self._on_landmarks(landmarks, system)
+        cuts, [nothing] = Cuts.grown(points[:0], 0, self.random)
         cell = cuts, np.zeros(2, np.intp), nothing, points[nothing], coef[:0], coef[-1:]
         fitted = CellRidge(self.kernel, landmarks, coef[:-1], *cell)
         residuals = system.targets - fitted.values(points, None)

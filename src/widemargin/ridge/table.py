@@ -154,7 +154,8 @@ class TableMachine(Estimator):
         if not (self.metric_ and self.ridge_):
             return np.ones(len(X))
         noise = self.alpha * self.metric_.alpha_ + self.metric_.group_variance_
-        return self.ridge_.variance(self.points(X[:, : X.shape[1] - self.has_ids]), noise)
+        parts = chunks(X[:, : X.shape[1] - self.has_ids], BLOCK_ROWS)
+        return np.concatenate([self.ridge_.variance(self.points(each), noise) for each in parts])
 
     def points(self, X: Floats) -> Floats:
         """Of rows without their ids."""

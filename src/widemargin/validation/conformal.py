@@ -24,7 +24,7 @@ from widemargin.validation.folds import Indices
 from widemargin.validation.scores import Scores
 from widemargin.validation.spread import Spread, scale_curve
 
-_MOST_ERRORS = 2000
+_MOST_ERRORS, _MOST_SPREAD_ROWS = 2000, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +42,17 @@ class Conformal:
     @classmethod
     def of_values(cls, folds: Scores, X: Floats, are_levels: Sequence[bool]) -> "Conformal":
         """X has the columns of all the rows that were split, as `Spread` takes them."""
-        predicted, deviations = (
-            folds.predicted,
-            1.0 if folds.variance is None else folds.variance[:, 0] ** 0.5,
-        )
+        predicted = folds.predicted
+        deviations = 1.0 if folds.variance is None else folds.variance[:, 0] ** 0.5
         residuals = (folds.truth - predicted) / deviations
         centres, scales = scale_curve(predicted, np.abs(residuals))
         residuals /= np.interp(predicted, centres, scales)
         *_, latest = folds.by_split()
         first = folds.first_entries()
+        first = first[:: 1 + len(first) // _MOST_SPREAD_ROWS]
         known = predicted[first], np.abs(residuals[first])
         spread = Spread.fit(X, are_levels, folds.rows[first], folds.rows[latest], *known)
-        residuals /= spread.factors(X[folds.rows])
+        residuals /= spread.factors(X)[folds.rows]
         errors, signed = (_order_statistics(each, folds) for each in (np.abs(residuals), residuals))
         return cls(errors, centres, scales, signed, spread)
 
