@@ -21,6 +21,8 @@ from widemargin.tuning.options import USUAL_FOLDS, Options, is_none
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.run import run
 
+Weighting = str | Mapping[Any, float]
+
 
 class _Presentable:
     def write_report(self: Any, path: str | PathLike[str]) -> None:
@@ -79,10 +81,7 @@ def tune(
     coef0: float | Iterable[float] | None = None,
     epsilon: float | Iterable[float] | None = None,
     neighbors: int | Iterable[int] | None = None,
-    class_weight: str
-    | Mapping[Any, float]
-    | Iterable[str | Mapping[Any, float] | None]
-    | None = None,
+    class_weight: Weighting | Iterable[Weighting | None] | None = None,
     select: int | Iterable[int | None] | None = None,
     scale: str | Iterable[str] | None = None,
     pca: float | Iterable[float | None] | None = None,
@@ -203,27 +202,22 @@ def tune(
         `notes` and `write_report`. The model has `predict_interval` for values, and `predict_set`
         for classes. With several targets, `targets` has one such result for each, by its name.
     """
-    given = dict(locals())
-    options = Options.parse(
-        {name: value for name, value in given.items() if name not in ("X", "y")}
-    )
+    options = Options.parse({name: it for name, it in locals().items() if name not in ("X", "y")})
     clock, told = Clock(None, options.time), set[str]()
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test is not a pair. Give it as test=(X_test, y_test).")
     record = None if checkpoint is None else Checkpoint(checkpoint)
     options = replace(options, checkpoint=record, cluster=cluster_of(client))
     limit = options.memory and resident_bytes() + options.memory
-    overrides = Overrides.of(
-        categorical=categorical, numeric=numeric, text=text, date=date, missing=missing
-    )
+    kinds = {"categorical": categorical, "numeric": numeric, "text": text, "date": date}
+    overrides = Overrides.of(**kinds, missing=missing)
     data = training_data(X, y, overrides, None if is_none(groups) else groups, sample_weight)
     test_data = None if test is None else later_data(*test, data, overrides.missing)
 
     def warn(texts: Iterable[str], depth: int) -> None:
-        for each in texts:
-            if each not in told:
-                told.add(each)
-                warnings.warn(each, stacklevel=depth)
+        for each in (each for each in texts if each not in told):
+            told.add(each)
+            warnings.warn(each, stacklevel=depth)
 
     def on_start(problem: Problem) -> None:
         warn((str(note) for note in problem.notes if isinstance(note, Caution)), 5)
@@ -232,9 +226,7 @@ def tune(
 
     with limited_to(limit), ExitStack() as stack:
         found = run(data, options, test_data, clock, on_start)
-    warn(found.warnings, 3)
-    if record and record.remark:
-        warn([record.remark], 3)
+    warn(filter(None, [*found.warnings, record.remark if record else ""]), 3)
     if isinstance(found, result.TargetsResult):
         targets: dict[str, Any] = {n: TuneResult(**vars(r)) for n, r in found.targets.items()}
         return TargetsResult(found.model, targets, found.python)

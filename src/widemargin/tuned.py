@@ -1,11 +1,12 @@
 """`tune` as scikit-learn estimators."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
@@ -39,28 +40,22 @@ _PARAMETERS = """
     """
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _Tuned(BaseEstimator):
-    _task: ClassVar[str]
-
-    def __init__(
-        self,
-        *,
-        metric: str | Callable[..., float] | None = None,
-        time: float | str | None = None,
-        blend: bool = True,
-        cv: Any = None,
-        family: str | list[str] | None = None,
-        kernel: str | list[str] | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
-        target_recall: float | None = None,
-        target_precision: float | None = None,
-        costs: Mapping[Any, float] | None = None,
-        positive: object = None,
-        options: Mapping[str, Any] | None = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+    metric: str | Callable[..., float] | None = None
+    time: float | str | None = None
+    blend: bool = True
+    cv: Any = None
+    family: str | list[str] | None = None
+    kernel: str | list[str] | None = None
+    class_weight: str | Mapping[Any, float] | None = None
+    target_recall: float | None = None
+    target_precision: float | None = None
+    costs: Mapping[Any, float] | None = None
+    positive: object = None
+    options: Mapping[str, Any] | None = None
+    n_jobs: int | None = None
+    random_state: int | None = 0
 
     def fit(
         self,
@@ -78,11 +73,10 @@ class _Tuned(BaseEstimator):
         given |= {"threads": n_jobs and thread_count(n_jobs), "seed": seed or 0, **(options or {})}
         labels = y if np.asarray(y).shape[1:] > (1,) else column_or_1d(y, warn=True)
         check_array(labels, dtype=None, ensure_2d=False, ensure_min_samples=2, input_name="y")
-        for column in np.asarray(labels).reshape(len(np.asarray(labels)), -1).T:
-            self._check_labels(column)
-        self.result_ = tune(
-            X, labels, task=self._task, sample_weight=sample_weight, groups=groups, **given
-        )
+        for column in np.atleast_2d(np.asarray(labels).T) if is_classifier(self) else ():
+            check_classification_targets(column)
+        given["task"] = "classification" if is_classifier(self) else "regression"
+        self.result_ = tune(X, labels, sample_weight=sample_weight, groups=groups, **given)
         self.best_estimator_, self.best_params_ = self.result_.model, self.result_.best_params
         self.best_score_ = self.result_.cv_score
         return self
@@ -90,9 +84,6 @@ class _Tuned(BaseEstimator):
     def predict(self, X: ArrayLike) -> Any:
         """The best model's predictions."""
         return self._ask("predict", X)
-
-    def _check_labels(self, y: NDArray[Any]) -> None:
-        pass
 
     def _ask(self, method: str, X: ArrayLike, *others: object) -> Any:
         check_is_fitted(self)
@@ -111,7 +102,6 @@ def _model_has(method: str) -> Callable[[_Tuned], bool]:
 
 class TunedClassifier(ClassifierMixin, _Tuned):
     __doc__ = "Runs `tune` in `fit`, and classifies with the model that it finds." + _PARAMETERS
-    _task = "classification"
 
     @property
     def classes_(self) -> Any:
@@ -127,13 +117,9 @@ class TunedClassifier(ClassifierMixin, _Tuned):
         """Whether each class is in each row's set, which holds the class of this share of rows."""
         return self._ask("predict_set", X, level)
 
-    def _check_labels(self, y: NDArray[Any]) -> None:
-        check_classification_targets(y)
-
 
 class TunedRegressor(RegressorMixin, _Tuned):
     __doc__ = "Runs `tune` in `fit`, and predicts with the model that it finds." + _PARAMETERS
-    _task = "regression"
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The values, and with `return_std` the standard deviations of their errors too."""

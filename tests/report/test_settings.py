@@ -1,12 +1,12 @@
 import numpy as np
 from report.made_up import SAMPLE_ROWS, candidate, ranked, tune_result
 
-from widemargin.report import curves, heatmap
+from widemargin.report import sensitivity
 from widemargin.report.summary import Summary
 
 
 def heatmaps(result):
-    return list(heatmap.heatmaps(result.candidates, Summary(result).metric, result.n_samples))
+    return list(sensitivity.heatmaps(result.candidates, Summary(result).metric, result.n_samples))
 
 
 def test_sample_scores_have_maps_of_their_own():
@@ -52,7 +52,7 @@ def test_pca_curves_show_the_best_of_each_size_and_keep_samples_apart():
         candidate("linear", 0.8, C=2.0, pca=20),
         candidate("linear", 0.7, SAMPLE_ROWS, C=1.0, pca=0.5),
     )
-    scores, _ = curves.component_curves(Summary(tune_result(candidates=candidates)))
+    scores, _ = sensitivity.component_curves(Summary(tune_result(candidates=candidates)))
     assert list(scores.x.labels.values()) == ["50%", "20", "no PCA"]
     drawn = [mark for mark in scores.marks if mark.kind in ("line", "dashed")]
     assert [(line.kind, np.c_[line.x, line.y].round().tolist()) for line in drawn] == [

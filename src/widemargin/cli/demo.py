@@ -1,12 +1,13 @@
 """`widemargin demo`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from widemargin.cli import options
 from widemargin.cli.destination import check_output_folder, tune_files
+from widemargin.cli.options import Json, flag, with_flags
 from widemargin.tuning.options import Options
 
 _LOADING = """\
@@ -17,16 +18,13 @@ X, y = load_digits(return_X_y=True)
 X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state={seed})"""
 
 
+@with_flags()
 def demo(
     context: typer.Context,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="DIR", help="A folder for the model and the report."),
-    ] = None,
-    threads: options.Threads = None,
-    memory: options.Memory = None,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
+    out: Annotated[Path | None, flag("--out DIR", "A folder for the model and the report.")] = None,
+    *,
+    as_json: Json = False,
+    **flags: Any,
 ) -> None:
     """Tune on scikit-learn's bundled digits.
 
@@ -39,15 +37,16 @@ def demo(
     from widemargin.data.records import Dataset, Layout
     from widemargin.engine.memory import limited_to
 
+    asked = Options.parse(flags)
     if out is not None:
         check_output_folder(out, tune_files(predicts=True), inputs=())
     X, y = load_digits(return_X_y=True)
-    X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=seed)
+    X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=asked.seed)
     layout = Layout(n_features=X.shape[1], image_shape=(8, 8))
     data = Dataset(X, y, layout, source="The digits")
     test = Dataset(X_test, y_test, layout, source="The held-out digits")
-    context.with_resource(limited_to(memory))
-    asked, loading = Options.parse({"seed": seed, "threads": threads}), _LOADING.format(seed=seed)
-    run_and_present(context.obj, data, asked, test, lambda _: loading, out, as_json=as_json)
+    context.with_resource(limited_to(asked.memory))
+    asked = replace(asked, command=context.obj, loading=lambda _: _LOADING.format(seed=asked.seed))
+    run_and_present(data, asked, test, out, as_json=as_json)
     if out is None and not as_json:
         print("\nAdd --out DIR to keep the model and its report.")

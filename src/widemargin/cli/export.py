@@ -1,67 +1,47 @@
 """`widemargin export`."""
 
-from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
-from widemargin.cli import options
 from widemargin.cli.destination import LIBSVM, ONNX, RANGES, check_output_file
+from widemargin.cli.options import ModelFile, flag
 from widemargin.cli.terminal import print_message, printable
-from widemargin.errors import InputError
+from widemargin.errors import InputError, UnexportableError
 
 if TYPE_CHECKING:
     from widemargin.model.file import StoredModel
 
 
-class Format(StrEnum):
-    libsvm = "libsvm"
-    onnx = "onnx"
-
-
-class Inputs(StrEnum):
-    columns = "columns"
-    matrix = "matrix"
+_OUT = flag("--out FILE", "The file to write. LIBSVM's scaling goes to FILE.range.")
+_FORMAT = flag("--format", "The format to write. A FILE that ends in .onnx needs none.")
+_INPUTS = flag(
+    "--inputs",
+    "Whether the ONNX graph takes each column by name, or one matrix X. By default, a matrix if "
+    "the columns have no names or the model is one SVM on numbers.",
+)
 
 
 def export(
-    model: options.ModelFile,
-    out: Annotated[
-        Path,
-        typer.Option(
-            "--out", metavar="FILE", help="The file to write. LIBSVM's scaling goes to FILE.range."
-        ),
-    ],
-    format_: Annotated[
-        Format | None,
-        typer.Option("--format", help="The format to write. A FILE that ends in .onnx needs none."),
-    ] = None,
-    inputs: Annotated[
-        Inputs | None,
-        typer.Option(
-            "--inputs",
-            help="Whether the ONNX graph takes each column by name, or one matrix X. By default, "
-            "a matrix if the columns have no names or the model is one SVM on numbers.",
-        ),
-    ] = None,
+    model: ModelFile,
+    out: Annotated[Path, _OUT],
+    format_: Annotated[Literal["libsvm", "onnx"] | None, _FORMAT] = None,
+    inputs: Annotated[Literal["columns", "matrix"] | None, _INPUTS] = None,
 ) -> None:
     """Write a model as ONNX, or an SVM as a LIBSVM model file."""
-    from widemargin.errors import UnexportableError
     from widemargin.model.file import read_model
 
     if format_ is None and out.suffix.lower() != ".onnx":
         raise InputError(f"{out} names no format. Give --format onnx or --format libsvm.")
-    format_ = format_ or Format.onnx
-    if format_ is Format.onnx and find_spec("onnx") is None:
+    format_ = format_ or "onnx"
+    if format_ == "onnx" and find_spec("onnx") is None:
         raise InputError("ONNX needs the onnx package. Run: pip install 'widemargin[onnx]'")
-    if format_ is Format.libsvm and inputs:
+    if format_ == "libsvm" and inputs:
         raise InputError("--inputs is for --format onnx. Leave it out.")
-    check_output_file(out, [model], ONNX if format_ is Format.onnx else LIBSVM)
+    check_output_file(out, [model], ONNX if format_ == "onnx" else LIBSVM)
     stored = read_model(model)
     try:
-        if format_ is Format.onnx:
+        if format_ == "onnx":
             _write_onnx(stored, out, inputs)
         else:
             _write_libsvm(stored, out, model)
@@ -69,11 +49,11 @@ def export(
         raise InputError(f"{model} cannot be exported as {format_}: {error}") from None
 
 
-def _write_onnx(stored: "StoredModel", out: Path, inputs: Inputs | None) -> None:
+def _write_onnx(stored: "StoredModel", out: Path, inputs: str | None) -> None:
     from widemargin.data.atomic import atomic_write
     from widemargin.export.onnx import onnx_model, signature
 
-    by_column = None if inputs is None else inputs is Inputs.columns
+    by_column = None if inputs is None else inputs == "columns"
     exported = onnx_model(stored.model, stored.layout, by_column=by_column)
     with atomic_write(out) as file:
         file.write(exported.SerializeToString())

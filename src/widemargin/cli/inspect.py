@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from widemargin.cli import options
 from widemargin.cli.terminal import print_json
+from widemargin.data.phrases import counted
 
 if TYPE_CHECKING:
     from widemargin.data.fields import Schema
     from widemargin.model.file import StoredModel
-    from widemargin.model.pipeline import TunedPipeline
 
 _LONGEST_LIST = 56
 _TELLING_ARGUMENTS = (
@@ -31,9 +31,7 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
     from widemargin.model.file import read_model
 
     stored = read_model(model)
-    targets = {
-        name: _contents(own) | {"label_column": name} for name, own in stored.targets.items()
-    }
+    targets = {n: _contents(own) | {"label_column": n} for n, own in stored.targets.items()}
     if as_json:
         print_json({"targets": targets} if targets else _contents(stored))
         return
@@ -52,13 +50,10 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
     final = model.estimator
     # A one-vs-rest model has a machine for each class, all with the same settings.
     machines = [Model.of(m) for m in getattr(final, "machines", [final]) if m is not None]
+    task = "classification" if is_classifier(final) else None
     contents: dict[str, Any] = {
         "steps": [_call(step) for step in (*model.parts[:-1], *machines[0].parts)],
-        "task": "regression"
-        if is_regressor(final)
-        else "classification"
-        if is_classifier(final)
-        else None,
+        "task": "regression" if is_regressor(final) else task,
         "n_features": stored.layout.n_features,
         "feature_names": stored.layout.feature_names,
         "label_column": stored.layout.label_name,
@@ -72,7 +67,14 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
         contents["classes"] = label_text(final.classes_).tolist()
         contents["probabilities"] = hasattr(final, "predict_proba")
     if not getattr(stored.model, "is_plain", True):
-        contents |= _rule(stored.model, contents.get("classes", []))
+        rule, costs, classes = model.rule, stored.model.costs, contents.get("classes", [])
+        contents |= {
+            "positive": None if rule is None or rule.positive is None else classes[rule.positive],
+            "threshold": stored.model.threshold,
+            "costs": costs and dict(zip(classes, costs, strict=True)),
+            "floor": stored.model.floor,
+            "intervals": stored.model.conformal_ is not None,
+        }
     if members := machines[0].members:
         contents["blend"] = [{"weight": m.weight, "steps": [*map(_call, m.parts)]} for m in members]
     finals = [leaf.estimator for machine in machines for leaf in machine.leaves()]
@@ -84,17 +86,6 @@ def _contents(stored: StoredModel) -> dict[str, Any]:
         contents["n_support"] = sum(len(svm.support_) for svm in svms)
         contents["kkt_gap"] = max(float(svm.kkt_gap_.max()) for svm in svms)
     return contents
-
-
-def _rule(model: TunedPipeline, classes: Sequence[str]) -> dict[str, object]:
-    rule = model.rule
-    return {
-        "positive": None if rule is None or rule.positive is None else classes[rule.positive],
-        "threshold": model.threshold,
-        "costs": model.costs and dict(zip(classes, model.costs, strict=True)),
-        "floor": model.floor,
-        "intervals": model.conformal_ is not None,
-    }
 
 
 def _columns(schema: Schema) -> list[dict[str, object]]:
@@ -121,20 +112,15 @@ def _call(step: Any) -> str:
 
 
 def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
-    from widemargin.data.phrases import counted
     from widemargin.data.summary import describe
     from widemargin.validation.metrics import metric_named
 
     *preprocessing, final = contents["steps"]
-    members = enumerate(contents.get("blend", ()), 1)
-    facts = {
-        "Model": final.removesuffix("()"),
-        **{
-            f"  Member {n}": f"{m['weight']:.3g} x {', then '.join(m['steps'])}" for n, m in members
-        },
-        "Preprocessing": ", then ".join(preprocessing) or "none",
-        "Features": _listed(contents["n_features"], contents["feature_names"] or ()),
-    }
+    facts = {"Model": final.removesuffix("()")}
+    for number, member in enumerate(contents.get("blend", ()), 1):
+        facts[f"  Member {number}"] = f"{member['weight']:.3g} x {', then '.join(member['steps'])}"
+    facts["Preprocessing"] = ", then ".join(preprocessing) or "none"
+    facts["Features"] = _listed(contents["n_features"], contents["feature_names"] or ())
     if schema and (schema.has_names or not schema.is_numeric):
         facts |= {f"  {heading}": columns for heading, columns in describe(schema, 40).values()}
     if contents["label_column"] is not None:
@@ -145,10 +131,8 @@ def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
     if contents.get("threshold") is not None:
         facts["Decision"] = f"{contents['positive']} from a probability of {contents['threshold']}"
     elif costs := contents.get("costs"):
-        by_class = [f"{name}={cost:g}" for name, cost in costs.items()]
-        facts["Decision"] = (
-            f"the largest probability times cost, of {_listed(len(costs), by_class)}"
-        )
+        by_class = _listed(len(costs), [f"{name}={cost:g}" for name, cost in costs.items()])
+        facts["Decision"] = f"the largest probability times cost, of {by_class}"
     if contents.get("floor") is not None:
         facts["Least prediction"] = f"{contents['floor']:g}"
     if contents.get("intervals"):
@@ -157,9 +141,8 @@ def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
         shape = "x".join(map(str, contents["image"] or ()))
         facts["Pictures"] = f"read at {shape}, fitted by {contents['picture_fit']}"
     if n_held := contents.get("n_held_rows"):
-        facts["Holds"] = (
-            f"{counted(n_held, 'training row')} in {counted(contents['n_cells'], 'cell')}"
-        )
+        cells = counted(contents["n_cells"], "cell")
+        facts["Holds"] = f"{counted(n_held, 'training row')} in {cells}"
     if "n_support" in contents:
         facts["Support vectors"] = f"{contents['n_support']:,}"
         facts["Largest KKT gap"] = f"{contents['kkt_gap']:.2g}"

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import typer
 
-from widemargin.cli.progress import progress_bar
-from widemargin.cli.terminal import print_message
+from widemargin.cli.terminal import print_message, progress_bar
 
 _TOOLS = {
     "svm-train": "Train or cross-validate, with the flags and files of LIBSVM.",

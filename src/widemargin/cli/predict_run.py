@@ -1,71 +1,38 @@
 """The work of `widemargin predict`: batches of rows in, batches of predictions out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import compress
+from functools import partial, reduce
+from itertools import chain, compress
+from operator import or_
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 
-from widemargin.cli.progress import ShowProgress
-from widemargin.cli.terminal import print_message
+from widemargin.cli.terminal import ShowProgress, print_message
 from widemargin.data.phrases import counted, prefix, quoted
 from widemargin.data.predictions import Predictions
-from widemargin.data.records import Dataset, Layout
+from widemargin.data.records import Dataset
 from widemargin.data.summary import Novelties
 from widemargin.engine.rows import Rows, row_size
 from widemargin.errors import InputError
-from widemargin.model.file import StoredModel, read_model
+from widemargin.model.file import StoredModel
 from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline, model_rows
 from widemargin.model.steps import class_scores, fitted_steps
 from widemargin.model.vectorizers import takes_documents
 from widemargin.report.notation import scores_text
+from widemargin.tuning import labels
 from widemargin.tuning.features import stored_for
-from widemargin.tuning.labels import (
-    as_numbers,
-    class_position,
-    label_text,
-    respelled,
-    unseen_classes,
-)
 from widemargin.tuning.several import by_target
 from widemargin.validation.metrics import METRICS
 from widemargin.validation.running import RunningClassScore, RunningValueScore
-
-if TYPE_CHECKING:
-    from widemargin.explanation.explainer import Explainer
 
 _FEWEST_ROWS = 512
 _MOST_VALUES = 2**23
 
 Columns = dict[str, NDArray[Any]]
-
-
-def read_predictor(path: Path, threads: int | None) -> StoredModel:
-    """Load a model that predicts a table's rows."""
-    stored = read_model(path)
-    for own in (stored.targets or {"": stored}).values():
-        _prepare(list(fitted_steps(own.model)), path, threads)
-    return stored
-
-
-def _prepare(steps: Sequence[Any], path: Path, threads: int | None) -> None:
-    final = steps[-1]
-    if not (is_classifier(final) or is_regressor(final)) or getattr(final, "outputs_2d_", False):
-        raise InputError(
-            f"{path} holds a {type(final).__name__} that does not predict one class or value for "
-            "each row. Give a model from tune or train."
-        )
-    if takes_documents(steps[0]):
-        raise InputError(f"{path} takes a list of texts, not a table. Call its predict in Python.")
-    for step in steps:
-        if hasattr(step, "n_jobs"):
-            step.n_jobs = threads
-    # The reader matches the columns by name, and hands on a bare array.
-    if not hasattr(steps[0], "schema_"):
-        vars(steps[0]).pop("feature_names_in_", None)
 
 
 class Target:
@@ -74,52 +41,45 @@ class Target:
     It refuses at once whatever its model cannot give.
     """
 
-    def __init__(
-        self,
-        stored: StoredModel,
-        path: Path,
-        *,
-        proba: bool = False,
-        interval: float | None = None,
-        std: bool = False,
-        quantiles: Sequence[float] | None = None,
-    ) -> None:
+    def __init__(self, stored: StoredModel, path: Path, flags: Mapping[str, Any]) -> None:
+        _prepare(list(fitted_steps(stored.model)), path, flags["threads"])
         self.model, self._layout, self._path = stored.model, stored.layout, path
-        self._proba, self._level, self._std = proba, interval, std
-        self._quantiles = list(dict.fromkeys(quantiles or ()))
-        self._classes = label_text(np.asarray(getattr(self.model, "classes_", []))).tolist()
-        metric = str(stored.info.get("metric"))
-        self._score = (
-            RunningClassScore(self._classes, metric) if self._classes else RunningValueScore(metric)
-        )
+        self._proba, self._level, self._std = flags["proba"], flags["interval"], flags["std"]
+        self._quantiles = list(dict.fromkeys(flags["quantile"] or ()))
+        self._classes = labels.label_text(np.asarray(getattr(self.model, "classes_", []))).tolist()
+        kind = partial(RunningClassScore, self._classes) if self._classes else RunningValueScore
+        self._score: RunningClassScore | RunningValueScore = kind(str(stored.info.get("metric")))
         self._n_rows = self._n_scored = self._n_covered = 0
-        self._is_labelled = True
-        self._explainer: Explainer | None = None
-        self._explainer_note = ""
+        self._is_labelled, self._explainer, self._explainer_note = True, None, ""
 
-        if proba:
+        if self._proba:
             self._require_probabilities("--proba")
-        spread = "--std" if std else "--quantile" if quantiles else ""
+        spread = "--std" if self._std else "--quantile" if self._quantiles else ""
         if spread and self._classes:
             raise InputError(f"{path} predicts classes, and {spread} is for values. Use --proba.")
         for level in self._quantiles:
             if not 0 < level < 1:
                 raise InputError(f"--quantile cannot be {level:g}. Give a fraction, such as 0.9.")
-        if (spread or interval is not None) and not getattr(self.model, "conformal_", None):
+        if (spread or self._level is not None) and not getattr(self.model, "conformal_", None):
             raise InputError(
                 f"{path} holds no errors from cross-validation, which {spread or '--interval'} "
                 f"needs. Make the model with widemargin tune, which keeps them "
                 f"{WHERE_ERRORS_ARE_KEPT}."
             )
-        if interval is not None:
-            self.model.conformal_.largest_error(interval)
+        if self._level is not None:
+            self.model.conformal_.largest_error(self._level)
+        if flags["threshold"] is not None:
+            self._decide_by(flags["threshold"], flags["positive"])
+        elif flags["positive"] is not None:
+            raise InputError("--positive names the class of --threshold. Give that too.")
+        if flags["explain"]:
+            from widemargin.explanation.explainer import Explainer
 
-    def decide_by(self, threshold: float | None, positive: str | None) -> None:
+            schema, image = self._layout.schema, self._layout.image_shape
+            self._explainer = Explainer(self.model, schema=schema, image=image)
+
+    def _decide_by(self, threshold: float, positive: str | None) -> None:
         """Put a threshold in the place of the model's own rule."""
-        if threshold is None:
-            if positive is not None:
-                raise InputError("--positive names the class of --threshold. Give that too.")
-            return
         if not 0 <= threshold <= 1:
             raise InputError(f"--threshold cannot be {threshold:g}. Give a probability, as in 0.3.")
         self._require_probabilities("--threshold")
@@ -130,19 +90,12 @@ class Target:
             )
         self.model = model = TunedPipeline.around(self.model)
         if positive is not None:
-            at = class_position(positive, self._classes, "--positive", str(self._path))
+            at = labels.class_position(positive, self._classes, "--positive", str(self._path))
             model.positive = model.classes_.item(at)
         elif model.positive is None:
             name = quoted(self._classes[1])
             print_message("Note", f"--threshold is for {name}. For the other, give --positive.")
         model.threshold, model.costs = threshold, None
-
-    def explain(self) -> None:
-        """Add the columns of --explain."""
-        from widemargin.explanation.explainer import Explainer
-
-        schema, image = self._layout.schema, self._layout.image_shape
-        self._explainer = Explainer(self.model, schema=schema, image=image)
 
     def batch_size(self, rows: Rows) -> int:
         return _FEWEST_ROWS + (0 if self._explainer else int(_MOST_VALUES / (row_size(rows) + 1)))
@@ -177,7 +130,7 @@ class Target:
 
     def warnings(self) -> Iterator[str]:
         if self._is_labelled and isinstance(self._score, RunningClassScore):
-            yield from unseen_classes(self._classes, self._score.sizes, "The data")
+            yield from labels.unseen_classes(self._classes, self._score.sizes, "The data")
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {}
@@ -244,15 +197,15 @@ class Target:
     def _count(self, X: Rows, y: NDArray[Any], own: Columns, source: str) -> None:
         self._n_scored += len(y)
         if isinstance(self._score, RunningValueScore):
-            self._score.add(y := as_numbers(y, source), own["prediction"])
+            self._score.add(y := labels.as_numbers(y, source), own["prediction"])
             is_held = (own["low"] <= y) & (y <= own["high"]) if self._level else ()
         else:
-            y, response = respelled(y, self._classes), None
+            y, response = labels.respelled(y, self._classes), None
             if self._score.metric.reads == "decisions":
                 response = class_scores(self.model, X)[:, 1]
             elif self._score.metric.reads == "probabilities":
                 response = self.model.predict_proba(X)
-            self._score.add(y, label_text(own["prediction"]), response)
+            self._score.add(y, labels.label_text(own["prediction"]), response)
             is_held = own["set"] & (y[:, None] == np.array(self._classes)) if self._level else ()
         self._n_covered += int(np.count_nonzero(is_held))
 
@@ -260,41 +213,63 @@ class Target:
 class Predictor:
     """Predicts rows as they come. Each target's columns and figures get its prefix."""
 
-    def __init__(self, targets: Mapping[str, Target], layout: Layout, source: str) -> None:
-        self._targets, self._source = (
-            [(prefix(name), each) for name, each in targets.items()],
-            source,
-        )
-        self._novelties = Novelties(layout.schema)
-        self.n_rows = 0
+    def __init__(self, stored: StoredModel, path: Path, flags: Mapping[str, Any]) -> None:
+        parts = stored.targets or {"": stored}
+        self._targets = {name: Target(own, path, flags) for name, own in parts.items()}
+        self._novelties, self.n_rows = Novelties(stored.layout.schema), 0
 
-    def batches(self, parts: Iterable[Dataset], show: ShowProgress) -> Iterator[Predictions]:
+    def batches(
+        self, parts: Iterable[Dataset], source: str, show: ShowProgress
+    ) -> Iterator[Predictions]:
+        pairs = self._targets.items()
         show("Reading", None)
         for part in _read_ahead(parts):
-            step = min(target.batch_size(part.rows) for _, target in self._targets)
+            step = min(target.batch_size(part.rows) for _, target in pairs)
             for first in range(0, part.rows.shape[0], step):
-                batch = part.take(slice(first, first + step))
+                batch, columns = part.take(slice(first, first + step)), Columns()
                 self._novelties.add(batch.rows)
                 self.n_rows += batch.rows.shape[0]
-                pairs = zip(self._targets, by_target(batch, len(self._targets)), strict=True)
-                columns = {
-                    start + name: cells
-                    for (start, target), own in pairs
-                    for name, cells in target.columns(own, self._source).items()
-                }
+                for (name, target), own in zip(pairs, by_target(batch, len(pairs)), strict=True):
+                    columns |= _prefixed(name, target.columns(own, source))
                 yield Predictions(columns, batch.ids)
                 show(f"Predicted {self.n_rows:,} rows", None)
 
-    def notes(self) -> list[str]:
-        own = dict.fromkeys(note for _, target in self._targets for note in target.notes())
-        return [*self._novelties.notes(), *own]
-
-    def warnings(self) -> list[str]:
-        return [*self._novelties.warnings(), *(w for _, t in self._targets for w in t.warnings())]
+    def tell(self, more_warnings: Iterable[str]) -> None:
+        sources = self._novelties, *self._targets.values()
+        for note in dict.fromkeys(note for each in sources for note in each.notes()):
+            print_message("Note", note)
+        for warning in chain(*(each.warnings() for each in sources), more_warnings):
+            print_message("Warning", warning)
 
     def summary(self) -> dict[str, Any]:
-        own = {p + key: value for p, t in self._targets for key, value in t.summary().items()}
-        return {"n_samples": self.n_rows, **own}
+        own = (_prefixed(name, target.summary()) for name, target in self._targets.items())
+        return reduce(or_, own, {"n_samples": self.n_rows})
+
+    def lines(self) -> Iterator[str]:
+        for name, target in self._targets.items():
+            yield from (f"{name}: {line}" if name else line for line in target.lines())
+
+
+def _prefixed(target: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {prefix(target) + key: value for key, value in values.items()}
+
+
+def _prepare(steps: Sequence[Any], path: Path, threads: int | None) -> None:
+    """Refuse a model that does not predict a table's rows."""
+    final = steps[-1]
+    if not (is_classifier(final) or is_regressor(final)) or getattr(final, "outputs_2d_", False):
+        raise InputError(
+            f"{path} holds a {type(final).__name__} that does not predict one class or value for "
+            "each row. Give a model from tune or train."
+        )
+    if takes_documents(steps[0]):
+        raise InputError(f"{path} takes a list of texts, not a table. Call its predict in Python.")
+    for step in steps:
+        if hasattr(step, "n_jobs"):
+            step.n_jobs = threads
+    # The reader matches the columns by name, and hands on a bare array.
+    if not hasattr(steps[0], "schema_"):
+        vars(steps[0]).pop("feature_names_in_", None)
 
 
 def _read_ahead(parts: Iterable[Dataset]) -> Iterator[Dataset]:

@@ -4,44 +4,33 @@ import json
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from widemargin.cli.destination import REPORT, STUDY, check_output_folder
-from widemargin.cli.options import Memory, Seed, Threads
-from widemargin.cli.progress import progress_bar
-from widemargin.cli.terminal import console, print_message, printable
+from widemargin.cli.options import flag, with_flags
+from widemargin.cli.terminal import console, print_message, printable, progress_bar
+from widemargin.tuning.options import Option, Options
 
 if TYPE_CHECKING:
     from widemargin.study.result import StudyResult
 
 
+@with_flags(
+    Option("data", "PATH", "A folder with MNIST's IDX files, or Kaggle's train.csv.",
+           unnamed="download MNIST once", type=Path),
+    Option("full", "", "Add the sweeps that the study's text describes.", type=bool),
+    Option("extended", "", "Add PCA, all the digits and Virtual SVM.", type=bool),
+)  # fmt: skip
 def study(
     context: typer.Context,
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Folder for report.html and results.json.")
-    ],
-    data: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH",
-            help="A folder with MNIST's IDX files, or Kaggle's train.csv. "
-            "[default: download MNIST once]",
-        ),
-    ] = None,
-    full: Annotated[
-        bool, typer.Option("--full", help="Add the sweeps that the study's text describes.")
-    ] = False,
-    extended: Annotated[
-        bool, typer.Option("--extended", help="Add PCA, all the digits and Virtual SVM.")
-    ] = False,
-    threads: Threads = None,
-    memory: Memory = None,
-    seed: Seed = 0,
+    out: Annotated[Path, flag("--out DIR", "Folder for report.html and results.json.")],
+    **flags: Any,
 ) -> None:
     """Repeat a published study of SVMs and nearest neighbours on MNIST."""
     from widemargin.data.atomic import atomic_write
+    from widemargin.data.download import download_mnist
     from widemargin.engine.memory import limited_to
     from widemargin.report.study import write_study_report
     from widemargin.study.digits import load_digits, load_test_digits
@@ -49,18 +38,18 @@ def study(
     from widemargin.study.protocol import run_study
     from widemargin.tuning.features import require_bytes
 
+    asked, data, extended = Options.parse(flags), flags["data"], flags["extended"]
+    seed, threads = asked.seed, asked.threads
     check_output_folder(out, {"results.json": STUDY, "report.html": REPORT}, inputs=[data])
-    with limited_to(memory), progress_bar() as show:
+    with limited_to(asked.memory), progress_bar() as show:
         if data is None:
-            from widemargin.data.download import download_mnist
-
             show("Fetching MNIST", None)
             data = download_mnist()
         show("Reading the digits", None)
         digits = load_digits(data, seed)
         test = load_test_digits(data) if extended else None
         require_bytes(digits.X, threads, "The study", copies=16)
-        result = run_study(digits, full=full, seed=seed, n_jobs=threads, progress=show)
+        result = run_study(digits, full=flags["full"], seed=seed, n_jobs=threads, progress=show)
         if extended:
             start = time.perf_counter()
             extension = extend_study(digits, test, seed=seed, n_jobs=threads, progress=show)

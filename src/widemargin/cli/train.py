@@ -8,20 +8,17 @@ import typer
 
 from widemargin.cli import options
 from widemargin.cli.destination import MODEL, check_output_file
-from widemargin.cli.progress import progress_bar
-from widemargin.cli.terminal import print_json
+from widemargin.cli.options import flag, with_flags
+from widemargin.cli.terminal import print_json, progress_bar
 from widemargin.errors import InputError
-from widemargin.tuning.options import Options
+from widemargin.tuning.options import Option, Options
 
 
-@options.with_table_options
+@with_flags(Option("probability", "", "Also fit what predict --proba needs of an SVM.", type=bool))
 def train(
     context: typer.Context,
     train: options.TrainFile,
-    out: Annotated[Path, typer.Option("--out", metavar="MODEL", help="The .wm file to write.")],
-    probability: Annotated[
-        bool, typer.Option("--probability", help="Also fit what predict --proba needs of an SVM.")
-    ] = False,
+    out: Annotated[Path, flag("--out MODEL", "The .wm file to write.")],
     *,
     train_labels: options.TrainLabels = None,
     as_json: options.Json = False,
@@ -40,14 +37,14 @@ def train(
     from widemargin.tuning.result import title_of
     from widemargin.tuning.tables import named_members
 
-    asked = Options.parse(flags | {"probability": probability})
+    asked = Options.parse(flags)
     check_output_file(out, (train, train_labels), MODEL)
-    _, data, asked = read_training(context, train, train_labels, asked)
+    data, asked = read_training(context, train, train_labels, asked, None)
     problem = pose(data, asked)
     setting = next(iter(named_members(problem)), None) or PipelineSetting.named(problem)
     title = title_of(setting.label)
     layout, task = stored_layout(problem), problem.task
-    if probability and setting.gives == "scores":
+    if asked.probability and setting.gives == "scores":
         raise InputError(f"{title} gets its probabilities from folds. Use tune for them.")
     n_samples, n_features = problem.X.shape
     require_rows(problem, n_samples)
@@ -58,12 +55,8 @@ def train(
     with progress_bar() as show, Clock(show).stage("Fitting", setting.work(n_samples)):
         model = setting.fit(problem, None)
     seconds = time.perf_counter() - start
-    summary = {
-        "params": setting.params,
-        "task": task.metric.task,
-        "n_samples": n_samples,
-        "n_features": n_features,
-    }
+    summary: dict[str, Any] = {"params": setting.params, "task": task.metric.task}
+    summary |= {"n_samples": n_samples, "n_features": n_features}
     write_model(model, out, layout=layout, info=summary | {"command": context.obj})
     if as_json:
         print_json(summary)

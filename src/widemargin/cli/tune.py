@@ -1,6 +1,5 @@
 """`widemargin tune`."""
 
-from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated, Any
@@ -9,19 +8,19 @@ import typer
 
 from widemargin.cli import options
 from widemargin.cli.destination import check_output_folder, tune_files
+from widemargin.cli.options import flag, with_flags
 from widemargin.errors import InputError
 from widemargin.tuning.options import Options
 
+_TEST = flag("--test FILE", "Rows to predict, and to score if labelled.")
 
-@options.with_table_options
+
+@with_flags()
 def tune(
     context: typer.Context,
     train: options.TrainFile,
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")],
-    test: Annotated[
-        Path | None,
-        typer.Option("--test", metavar="FILE", help="Rows to predict, and to score if labelled."),
-    ] = None,
+    out: Annotated[Path, flag("--out DIR", "The folder for the results.")],
+    test: Annotated[Path | None, _TEST] = None,
     *,
     train_labels: options.TrainLabels = None,
     test_labels: options.TestLabels = None,
@@ -38,17 +37,13 @@ def tune(
     start = perf_counter()
     from widemargin.cli.reading import DataFile
     from widemargin.cli.tune_run import read_training, run_and_present
-    from widemargin.tuning.script import reading_lines
 
     asked = Options.parse(options.as_keywords(flags))
     if test_labels and not test:
         raise InputError("--test-labels has no rows to label. Name their file with --test.")
     inputs = train, test, train_labels, test_labels
     check_output_folder(out, tune_files(predicts=bool(test)), inputs)
-    file, data, asked = read_training(context, train, train_labels, asked, test)
-    test_data = None
-    if test:
-        other = DataFile(test, test_labels, encoding=file.encoding, transpose=file.transpose)
-        test_data = other.read(like=data.layout)
-    loading = partial(reading_lines, str(train), file.options(data), data)
-    run_and_present(context.obj, data, asked, test_data, loading, out, start, as_json=as_json)
+    data, asked = read_training(context, train, train_labels, asked, test)
+    spelling = {name: flags[name] for name in ("encoding", "transpose")}
+    test_data = DataFile(test, test_labels, **spelling).read(data.layout) if test else None
+    run_and_present(data, asked, test_data, out, start, as_json=as_json)

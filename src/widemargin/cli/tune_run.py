@@ -1,9 +1,10 @@
 """What `tune`, `train` and `demo` share: read the data, run, write the folder, and print."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -12,10 +13,9 @@ import numpy as np
 import typer
 
 from widemargin.cli.destination import tune_files
-from widemargin.cli.progress import progress_bar
 from widemargin.cli.reading import DataFile
 from widemargin.cli.tables import print_result
-from widemargin.cli.terminal import print_json, print_message, printable
+from widemargin.cli.terminal import print_json, print_message, printable, progress_bar
 from widemargin.data.atomic import atomic_write, together
 from widemargin.data.phrases import prefix
 from widemargin.data.pictures.framing import framed, parse_fit
@@ -29,34 +29,29 @@ from widemargin.search.connection import cluster_at
 from widemargin.tuning.clock import Clock
 from widemargin.tuning.options import OPTIONS, Options, is_none
 from widemargin.tuning.problem import Caution, Problem
-from widemargin.tuning.result import Result, TargetsResult, full_record, summary, targets_of
+from widemargin.tuning.result import Result, full_record, summary, targets_of
 from widemargin.tuning.run import run
+from widemargin.tuning.script import reading_lines
 
 
 def read_training(
-    context: typer.Context,
-    path: Path,
-    labels: Path | None,
-    options: Options,
-    test: Path | None = None,
-) -> tuple[DataFile, Dataset, Options]:
+    context: typer.Context, path: Path, labels: Path | None, asked: Options, test: Path | None
+) -> tuple[Dataset, Options]:
     """Within the memory and on the cluster that the options name, until the command ends."""
-    given = options.keywords
-    parse_fit(options.picture_fit)
-    context.with_resource(limited_to(options.memory))
+    given, has_no_groups = asked.keywords, is_none(asked.groups)
+    parse_fit(asked.picture_fit)
+    context.with_resource(limited_to(asked.memory))
     cluster = context.with_resource(cluster_at(given.get("scheduler")))
-    reading = {n: v for n, v in given.items() if n in OPTIONS and OPTIONS[n].group == "reading"}
-    if is_none(options.groups):
-        del reading["groups"]
-    file = DataFile(path, labels, image=options.image, test=test, **reading)
-    data = file.read()
-    image = data.layout.image_shape if path.is_dir() else options.image
-    others = {n: v for n, v in given.items() if n in OPTIONS and OPTIONS[n].group != "reading"}
-    others |= {name: reading[name] for name in ("numeric", "categorical") if name in reading}
-    others |= {"groups": "none"} if is_none(options.groups) else {}
-    keywords = others | ({"image": image} if image else {})
-    options = replace(options, image=image, cluster=cluster, inputs="data", keywords=keywords)
-    return file, data, options
+    flags = {**given, "image": asked.image, "groups": None if has_no_groups else asked.groups}
+    data = (file := DataFile(path, labels, test, **flags)).read()
+    image = data.layout.image_shape if path.is_dir() else asked.image
+    # The dataset that the script reads has settled the other options for reading.
+    kept = {"numeric", "categorical", *["groups"] * has_no_groups}
+    kept |= {name for name, option in OPTIONS.items() if option.group != "reading"}
+    keywords = {n: v for n, v in given.items() if n in kept} | ({"image": image} if image else {})
+    loading = partial(reading_lines, str(path), file.arguments(data), data)
+    asked = replace(asked, command=context.obj, loading=loading, inputs="data", keywords=keywords)
+    return data, replace(asked, image=image, cluster=cluster)
 
 
 def stored_layout(problem: Problem) -> Layout:
@@ -74,27 +69,25 @@ def tell(notes: Iterable[str]) -> None:
 
 
 def run_and_present(
-    command: str,
     data: Dataset,
     options: Options,
     test: Dataset | None,
-    loading: Callable[[Problem], str],
     out: Path | None,
     start: float | None = None,
     *,
     as_json: bool,
 ) -> None:
-    """`loading` gives the Python lines that read the data. `start` is when the command began."""
+    """`start` is when the command began."""
     # The checkpoint is also the folder's lock, and goes once the run is complete.
     checkpoint = Checkpoint(out / "checkpoint.db", exclusive=True) if out else None
-    clock, told, python, layout = Clock(None, options.time, start), set(data.notes), "", data.layout
+    clock, told, layout = Clock(None, options.time, start), set(data.notes), data.layout
     clock.timings |= {} if start is None else {"read": perf_counter() - start}
 
     def on_start(problem: Problem) -> None:
-        nonlocal python, layout
-        python, layout = loading(problem), stored_layout(problem)
+        nonlocal layout
+        layout = stored_layout(problem)
         tell(cautions := [note for note in problem.notes if isinstance(note, Caution)])
-        told.update(note for note in cautions)
+        told.update(cautions)
         if out and checkpoint:
             out.mkdir(parents=True, exist_ok=True)
             stack.enter_context(checkpoint)
@@ -102,11 +95,6 @@ def run_and_present(
 
     with ExitStack() as stack:
         result = run(data, replace(options, checkpoint=checkpoint), test, clock, on_start)
-        python = f"{python}\n\n{result.python}"
-        result = replace(result, command=command, python=python)
-        if isinstance(result, TargetsResult):
-            for name, own in result.targets.items():
-                result.targets[name] = replace(own, command=command, python=python)
         if out and checkpoint:
             with clock.stage(f"Writing {out}"), together():
                 _write_folder(out, result, layout, data, test)
@@ -117,7 +105,7 @@ def run_and_present(
     if checkpoint and checkpoint.remark:
         print_message("Note", checkpoint.remark)
     warnings = [text for text in result.warnings if text not in told]
-    tell((text) for text in result.notes if text not in {*told, *warnings})
+    tell(text for text in result.notes if text not in {*told, *warnings})
     if out and test is None and (earlier := out / "predictions.csv").exists():
         print_message("Warning", f"{earlier} is from an earlier run and another model.")
     if as_json:
@@ -134,11 +122,11 @@ def run_and_present(
 def _write_folder(
     out: Path, result: Result, layout: Layout, data: Dataset, test: Dataset | None
 ) -> None:
-    info = summary(result) | {"command": result.command}
+    targets: dict[str, Any] = targets_of(result)
+    info = summary(result) | {"command": next(iter(targets.values())).command}
     write_model(result.model, out / "model.wm", layout=layout, info=info)
     with atomic_write(out / "results.json") as file:
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
-    targets: dict[str, Any] = targets_of(result)
     if test is not None:
         columns = {f"{prefix(name)}prediction": own.predictions for name, own in targets.items()}
         batch = Predictions(columns, test.ids)

@@ -1,27 +1,33 @@
 """Weighted sums of models. `validation.stacking` finds the weights."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from numbers import Real
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin.engine.rows import Floats
+from widemargin.estimator import Estimator
 from widemargin.model.steps import class_scores, each_transformed, weight_argument
 from widemargin.model.target import TransformedTarget
 from widemargin.state import State
 from widemargin.validation.formulas import log_softplus, softmax
 
+Numbers = Annotated[Sequence[float], "array-like"]
 
-class Blend(BaseEstimator):
+
+class Blend(Estimator):
     """Fitted members may share their first steps, which then run once in a call."""
 
-    estimators: Sequence[BaseEstimator]
-    weights: Sequence[float]
+    estimators: Annotated[Sequence[BaseEstimator], list, tuple]
+    weights: Numbers
+    _: KW_ONLY
+    _fitted_attribute = "estimators_"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit each member. The weights stay as they were given."""
@@ -40,8 +46,7 @@ class Blend(BaseEstimator):
 
     def member_scores(self, X: ArrayLike) -> Iterator[Floats]:
         """Each member's class scores, or its predictions."""
-        if not hasattr(self, "estimators_"):
-            check_is_fitted(self)
+        self._check_fitted()
         members = self.estimators_
         inner = (m.estimator_ if isinstance(m, TransformedTarget) else m for m in members)
         chains = [[step for _, step in m.steps] if type(m) is Pipeline else [m] for m in inner]
@@ -88,21 +93,11 @@ class BlendClassifier(ClassifierMixin, Blend):
         scores from least squares, which are more like probabilities than like their logarithms.
     """
 
-    def __init__(
-        self,
-        estimators: Sequence[BaseEstimator],
-        weights: Sequence[float],
-        intercepts: Sequence[float],
-        offsets: Sequence[float] | None = None,
-        power: float | None = None,
-        biases: Sequence[float] | None = None,
-    ) -> None:
-        self.estimators = estimators
-        self.weights = weights
-        self.intercepts = intercepts
-        self.offsets = offsets
-        self.power = power
-        self.biases = biases
+    intercepts: Numbers
+    offsets: Annotated[Sequence[float] | None, "array-like", None] = None
+    _: KW_ONLY
+    power: Annotated[float | None, Real, None] = None
+    biases: Annotated[Sequence[float] | None, "array-like", None] = None
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class with the largest decision value."""
@@ -150,12 +145,8 @@ class BlendRegressor(RegressorMixin, Blend):
     intercept : float, default=0
     """
 
-    def __init__(
-        self, estimators: Sequence[BaseEstimator], weights: Sequence[float], intercept: float = 0.0
-    ) -> None:
-        self.estimators = estimators
-        self.weights = weights
-        self.intercept = intercept
+    intercept: Annotated[float, Real] = 0.0
+    _: KW_ONLY
 
     def predict(self, X: ArrayLike) -> Floats:
         """One value for each row."""
@@ -180,10 +171,9 @@ def blended(
         chains = [chain[1:] for chain in chains]
     fitted = [joined(chain) for chain in chains]
     if len(intercepts) == 1:
-        return make_pipeline(
-            *common, BlendRegressor(clone(fitted), shares, *intercepts)._adopt(fitted)
-        )
-    blend = BlendClassifier(clone(fitted), shares, list(intercepts), **link)
+        blend: Blend = BlendRegressor(clone(fitted), shares, intercepts[0])
+    else:
+        blend = BlendClassifier(clone(fitted), shares, list(intercepts), **link)
     return make_pipeline(*common, blend._adopt(fitted))
 
 

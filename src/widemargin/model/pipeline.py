@@ -12,14 +12,8 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-    RegressorMixin,
-    clone,
-    is_classifier,
-    is_regressor,
-)
+from sklearn import base
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
@@ -128,9 +122,8 @@ class TunedPipeline(Pipeline):
     @property
     def is_plain(self) -> bool:
         """Whether it only reads tables for a plain Pipeline, as which it answers and is stored."""
-        return self._was_plain and all(
-            it is None for it in (self.threshold, self.costs, self.floor)
-        )
+        has_rule = any(it is not None for it in (self.threshold, self.costs, self.floor))
+        return self._was_plain and not has_rule
 
     @property
     def rule(self) -> Rule | None:
@@ -224,7 +217,7 @@ class TunedPipeline(Pipeline):
     @_last_step_has("score")
     def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy or the R² of `predict`."""
-        mixin = ClassifierMixin if is_classifier(self) else RegressorMixin
+        mixin = base.ClassifierMixin if is_classifier(self) else base.RegressorMixin
         return float(mixin.score(self, X, y, sample_weight))
 
     @property
@@ -363,13 +356,9 @@ def model_rows(rows: Table | Rows, means: Sequence[float] | None) -> Table | Row
 def plain_columns(rows: Table | Rows) -> tuple[Floats, list[bool]]:
     """The columns as `Spread` takes them, and whether each has levels. Wide rows give none."""
     if isinstance(rows, Table) and not rows.schema.is_numeric:
-        items = [(field.kind, column) for field, column in rows.items() if column.ndim == 1]
-        columns = [
-            np.where(c < 0, np.nan, c) if kind is Kind.CATEGORY else c
-            for kind, c in items
-            if kind is not Kind.TEXT
-        ]
-        are_levels = [kind is Kind.CATEGORY for kind, _ in items if kind is not Kind.TEXT]
+        items = [(f.kind, c) for f, c in rows.items() if c.ndim == 1 and f.kind is not Kind.TEXT]
+        columns = [np.where(c < 0, np.nan, c) if kind is Kind.CATEGORY else c for kind, c in items]
+        are_levels = [kind is Kind.CATEGORY for kind, _ in items]
         return np.column_stack([np.empty((len(rows), 0)), *columns]), are_levels
     n_rows, width = np.shape(rows)
     if width > _MOST_SPREAD_COLUMNS:
@@ -388,9 +377,7 @@ def _restored_conformal(state: State) -> Conformal:
     if not np.isin(columns, range(width)).all():
         raise ValueError("its errors depend on columns that it does not have")
     curves = (checked(spread, key, (len(columns), None)) for key in ("centres", "scales"))
-    limits = (
-        checked(spread, key, (width,), "fb")
-        for key in ("low", "high", "units", "effects", "had_gaps")
-    )
+    names = "low", "high", "units", "effects", "had_gaps"
+    limits = (checked(spread, key, (width,), "fb") for key in names)
     residuals = checked(state, "residuals", errors.shape)
     return replace(conformal, residuals=residuals, spread=Spread(columns, *curves, *limits))

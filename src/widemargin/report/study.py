@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 
 from widemargin.report.charts import Chart, Series, line_chart, regions
-from widemargin.report.heatmap import heatmaps
 from widemargin.report.notation import setting, settings
 from widemargin.report.page import render, write_page
 from widemargin.report.picture import pictures
+from widemargin.report.sensitivity import heatmaps
 from widemargin.study.result import Row, StudyResult
 from widemargin.validation.metrics import METRICS
 

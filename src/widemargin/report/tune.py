@@ -10,12 +10,10 @@ import numpy as np
 
 from widemargin.data.predictions import Columns, texts, write_csv
 from widemargin.data.records import RowIds
-from widemargin.report import charts, curves
-from widemargin.report.grouping import grouped
-from widemargin.report.heatmap import heatmaps
+from widemargin.report import charts, sensitivity
 from widemargin.report.page import render, write_page
 from widemargin.report.picture import heat_picture, pictures
-from widemargin.report.summary import Summary
+from widemargin.report.summary import Summary, grouped
 from widemargin.tuning.result import Evaluation, Residuals, Result, TuneResult, targets_of
 
 _LEVEL = 0.9
@@ -74,9 +72,9 @@ def _part(summary: Summary) -> str:
         pictures=pictures(images, result.image_shape) if images and result.image_shape else [],
         chosen=[member.candidate for member in result.blend] or [result.best],
         stages=grouped(summary.scored, lambda candidate: candidate.n_rows),
-        heatmaps=list(heatmaps(result.candidates, summary.metric, result.n_samples)),
-        neighbor_curve=curves.neighbor_curve(summary),
-        component_curves=curves.component_curves(summary),
+        heatmaps=list(sensitivity.heatmaps(result.candidates, summary.metric, result.n_samples)),
+        neighbor_curve=sensitivity.neighbor_curve(summary),
+        component_curves=sensitivity.component_curves(summary),
     )
 
 

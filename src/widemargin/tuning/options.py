@@ -328,6 +328,9 @@ class Options:
     memory: float | None = None
     checkpoint: Checkpoint | None = None
     cluster: Cluster | None = None
+    command: str | None = None
+    loading: Callable[[Any], str] | None = None
+    """If the run came from a `command`, the Python lines that read a problem's data."""
     inputs: str = "X, y"
     keywords: Mapping[str, Any] = field(default_factory=dict)
     """With `inputs`, the arguments of the call to `tune` that repeats the run."""

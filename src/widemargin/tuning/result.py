@@ -269,7 +269,6 @@ class TargetsResult:
     targets: dict[str, TuneResult]
     """Each one's own result, by its name."""
     python: str
-    command: str | None = None
 
     @property
     def best_params(self) -> dict[str, Params]:

@@ -141,6 +141,7 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
     if options.nested:
         with clock.timing("nested"):
             nested = tuple(_nested_scores(problem, clock))
+    loading = f"{options.loading(problem)}\n\n" if options.loading else ""
     result = TuneResult(
         model=remembering(model, schema, problem.layout.means),
         candidates=candidates,
@@ -163,7 +164,8 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
         sweep=None if len(problem.classes) else sweep_of(problem.X, schema, importance),
         selected_features=selected_features(model, schema),
         timings=clock.timings,
-        python=python_lines(model, problem, has_rule=winner.moves_labels),
+        command=options.command,
+        python=loading + python_lines(model, problem, has_rule=winner.moves_labels),
         **findings(model, winner, clock),
     )
     texts = [
