@@ -1,7 +1,8 @@
 """`tune` as scikit-learn estimators."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from widemargin.api import tune
 from widemargin.engine.resources import thread_count
+from widemargin.model.pipeline import TunedPipeline
 
 _PARAMETERS = """
 
@@ -38,6 +40,20 @@ _PARAMETERS = """
     best_score_ : float
         The cross-validated score. For a loss, such as "rmse", smaller is better.
     """
+
+
+def _of_the_model(name: str) -> Any:
+    """The method of `best_estimator_`, with its signature and its description."""
+
+    @wraps(getattr(TunedPipeline, name))
+    def method(self: "_Tuned", *others: object, **named: object) -> Any:
+        check_is_fitted(self)
+        return getattr(self.best_estimator_, name)(*others, **named)
+
+    def is_there(self: "_Tuned") -> bool:
+        return hasattr(getattr(self, "best_estimator_", TunedPipeline), name)
+
+    return available_if(is_there)(method)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -81,23 +97,13 @@ class _Tuned(BaseEstimator):
         self.best_score_ = self.result_.cv_score
         return self
 
-    def predict(self, X: ArrayLike) -> Any:
-        """The best model's predictions."""
-        return self._ask("predict", X)
-
-    def _ask(self, method: str, X: ArrayLike, *others: object) -> Any:
-        check_is_fitted(self)
-        return getattr(self.best_estimator_, method)(X, *others)
+    predict = _of_the_model("predict")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.multi_output = True
         return tags
-
-
-def _model_has(method: str) -> Callable[[_Tuned], bool]:
-    return lambda tuned: not hasattr(tuned, "result_") or hasattr(tuned.best_estimator_, method)
 
 
 class TunedClassifier(ClassifierMixin, _Tuned):
@@ -108,27 +114,12 @@ class TunedClassifier(ClassifierMixin, _Tuned):
         """The labels, in order. With several targets, a list of those."""
         return self.best_estimator_.classes_
 
-    @available_if(_model_has("predict_proba"))
-    def predict_proba(self, X: ArrayLike) -> Any:
-        """One column for each class."""
-        return self._ask("predict_proba", X)
-
-    def predict_set(self, X: ArrayLike, level: float = 0.9) -> Any:
-        """Whether each class is in each row's set, which holds the class of this share of rows."""
-        return self._ask("predict_set", X, level)
+    predict_proba = _of_the_model("predict_proba")
+    predict_set = _of_the_model("predict_set")
 
 
 class TunedRegressor(RegressorMixin, _Tuned):
     __doc__ = "Runs `tune` in `fit`, and predicts with the model that it finds." + _PARAMETERS
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """The values, and with `return_std` the standard deviations of their errors too."""
-        return tuple(self._ask("predict", X, True)) if return_std else super().predict(X)
-
-    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> Any:
-        """A low and a high end for each row. They hold the value of this share of new rows."""
-        return self._ask("predict_interval", X, level)
-
-    def predict_quantiles(self, X: ArrayLike, levels: Sequence[float]) -> Any:
-        """A column for each level: the value that this share of such rows lies below."""
-        return self._ask("predict_quantiles", X, levels)
+    predict_interval = _of_the_model("predict_interval")
+    predict_quantiles = _of_the_model("predict_quantiles")

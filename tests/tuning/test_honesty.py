@@ -111,3 +111,11 @@ def test_rows_in_both_training_and_test_data_are_counted():
     X, y = blobs()
     with pytest.warns(UserWarning, match="has 10 of its 60 rows in the training data"):
         tune(X[:100], y[:100], test=(X[90:], y[90:]), neighbors=3)
+
+
+@pytest.mark.parametrize("are_repeated", [False, True])
+def test_a_few_copies_are_no_groups_if_the_test_rows_repeat_them_too(are_repeated):
+    rows = np.random.default_rng(0).normal(size=(240, 3))
+    X, others = np.r_[rows[:200], rows[:30]], rows[190:] if are_repeated else rows[200:]
+    result = tune(X, X[:, 0] + X[:, 1] > 0, test=(others, None), neighbors=3)
+    assert any("copies of others" in note for note in result.notes) != are_repeated

@@ -9,12 +9,7 @@ import typer
 
 from widemargin.cli import options
 from widemargin.cli.destination import PREDICTIONS, STANDARD_OUTPUT, check_output_file, head_of
-from widemargin.cli.terminal import (
-    print_json,
-    printable,
-    progress_bar,
-    stdout_as_file,
-)
+from widemargin.cli.terminal import print_json, printable, progress_bar, stdout_as_file
 from widemargin.data.phrases import counted
 from widemargin.errors import InputError
 from widemargin.tuning.options import Option, Options

@@ -1,9 +1,8 @@
 """The work of `widemargin predict`: batches of rows in, batches of predictions out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import chain, compress
-from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +102,7 @@ class Target:
     def columns(self, batch: Dataset, source: str) -> Columns:
         X = stored_for(self.model, model_rows(batch.rows, self._layout.means), source)
         try:
-            columns = self._of_classes(X) if self._classes else self._of_values(X)
+            columns = self._answers(X)
         except ValueError as error:
             cause = str(error).splitlines()[0]
             if "NaN" in cause:
@@ -148,10 +147,9 @@ class Target:
             yield f"{scores_text({name: found[name] for name in ('r2', 'rmse', 'mae')})} on {rows}"
         elif "score" in found:
             metric, errors = METRICS[found["metric"]], counted(found["errors"], "error")
-            interval = "; 95% interval of accuracy " + METRICS["accuracy"].span(
-                found["accuracy_interval"]
-            )
-            yield f"{metric.text(found['score'])} {metric.title}; {errors} in {rows}{interval}"
+            span = METRICS["accuracy"].span(found["accuracy_interval"])
+            score = f"{metric.text(found['score'])} {metric.title}"
+            yield f"{score}; {errors} in {rows}; 95% interval of accuracy {span}"
         if "recall" in found:
             shares = (
                 f"{name} {'undefined' if found[name] is None else format(found[name], '.1%')}"
@@ -175,23 +173,20 @@ class Target:
                 f"{self._path} was fitted without probabilities. Train it again with --probability."
             )
 
-    def _of_classes(self, X: Rows) -> Columns:
-        columns = {"prediction": self.model.predict(X)}
+    def _answers(self, X: Rows) -> Columns:
+        model = self.model
+        answers = model.predict(X, return_std=True) if self._std else [model.predict(X)]
+        columns = dict(zip(("prediction", "std"), answers, strict=False))
         if self._proba:
             names = (f"probability_{name}" for name in self._classes)
-            columns.update(zip(names, self.model.predict_proba(X).T, strict=True))
-        if self._level:
-            columns["set"] = self.model.predict_set(X, self._level)
-        return columns
-
-    def _of_values(self, X: Rows) -> Columns:
-        answers = self.model.predict(X, return_std=True) if self._std else [self.model.predict(X)]
-        columns = dict(zip(("prediction", "std"), answers, strict=False))
-        if self._level:
-            columns["low"], columns["high"] = self.model.predict_interval(X, self._level).T
+            columns.update(zip(names, model.predict_proba(X).T, strict=True))
+        if self._level and self._classes:
+            columns["set"] = model.predict_set(X, self._level)
+        elif self._level:
+            columns["low"], columns["high"] = model.predict_interval(X, self._level).T
         if levels := self._quantiles:
             names = (f"quantile_{level}" for level in levels)
-            columns.update(zip(names, self.model.predict_quantiles(X, levels).T, strict=True))
+            columns.update(zip(names, model.predict_quantiles(X, levels).T, strict=True))
         return columns
 
     def _count(self, X: Rows, y: NDArray[Any], own: Columns, source: str) -> None:
@@ -235,15 +230,17 @@ class Predictor:
                 show(f"Predicted {self.n_rows:,} rows", None)
 
     def tell(self, more_warnings: Iterable[str]) -> None:
-        sources = self._novelties, *self._targets.values()
+        sources: list[Novelties | Target] = [self._novelties, *self._targets.values()]
         for note in dict.fromkeys(note for each in sources for note in each.notes()):
             print_message("Note", note)
         for warning in chain(*(each.warnings() for each in sources), more_warnings):
             print_message("Warning", warning)
 
     def summary(self) -> dict[str, Any]:
-        own = (_prefixed(name, target.summary()) for name, target in self._targets.items())
-        return reduce(or_, own, {"n_samples": self.n_rows})
+        summary = {"n_samples": self.n_rows}
+        for name, target in self._targets.items():
+            summary |= _prefixed(name, target.summary())
+        return summary
 
     def lines(self) -> Iterator[str]:
         for name, target in self._targets.items():

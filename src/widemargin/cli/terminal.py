@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _UNPRINTABLE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 # These reverse the rest of the line. Other format characters, such as joiners, belong to scripts.
 _DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
 ShowProgress = Callable[[str, float | None], None]
 """Takes a stage's name and the finished fraction of the work, or None when that is unknown."""
 

@@ -8,17 +8,18 @@ import typer
 
 from widemargin.cli import options
 from widemargin.cli.destination import MODEL, check_output_file
-from widemargin.cli.options import flag, with_flags
 from widemargin.cli.terminal import print_json, progress_bar
 from widemargin.errors import InputError
 from widemargin.tuning.options import Option, Options
 
 
-@with_flags(Option("probability", "", "Also fit what predict --proba needs of an SVM.", type=bool))
+@options.with_flags(
+    Option("probability", "", "Also fit what predict --proba needs of an SVM.", type=bool)
+)
 def train(
     context: typer.Context,
     train: options.TrainFile,
-    out: Annotated[Path, flag("--out MODEL", "The .wm file to write.")],
+    out: Annotated[Path, options.flag("--out MODEL", "The .wm file to write.")],
     *,
     train_labels: options.TrainLabels = None,
     as_json: options.Json = False,

@@ -8,18 +8,17 @@ import typer
 
 from widemargin.cli import options
 from widemargin.cli.destination import check_output_folder, tune_files
-from widemargin.cli.options import flag, with_flags
 from widemargin.errors import InputError
 from widemargin.tuning.options import Options
 
-_TEST = flag("--test FILE", "Rows to predict, and to score if labelled.")
+_TEST = options.flag("--test FILE", "Rows to predict, and to score if labelled.")
 
 
-@with_flags()
+@options.with_flags()
 def tune(
     context: typer.Context,
     train: options.TrainFile,
-    out: Annotated[Path, flag("--out DIR", "The folder for the results.")],
+    out: Annotated[Path, options.flag("--out DIR", "The folder for the results.")],
     test: Annotated[Path | None, _TEST] = None,
     *,
     train_labels: options.TrainLabels = None,

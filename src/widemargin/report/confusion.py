@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.engine.rows import Floats
 from widemargin.report.picture import BLUE, RED, heat_picture
+from widemargin.validation.formulas import Values
 
 _MAX_TABULATED_CLASSES = 30
 """Beyond this the counts would be too small to read, so the matrix becomes a picture."""
@@ -45,7 +47,7 @@ class Confusion:
     def fits_a_table(self) -> bool:
         return len(self.classes) <= _MAX_TABULATED_CLASSES
 
-    def shades(self) -> NDArray[np.float64]:
+    def shades(self) -> Floats:
         """From 0 to 1 with a cell's share of its row. The root lets rare mistakes show."""
         shares = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
         return np.asarray(np.where(self.counts > 0, 0.1 + 0.9 * np.sqrt(shares), 0.0).round(2))
@@ -79,9 +81,7 @@ class Confusion:
 class Calibration:
     """Rows in bands of their probability: of the `positive` class, or else of their likeliest."""
 
-    def __init__(
-        self, probabilities: NDArray[np.float64], truth: NDArray[np.intp], positive: int | None
-    ) -> None:
+    def __init__(self, probabilities: Floats, truth: Values, positive: int | None) -> None:
         classes = probabilities.argmax(axis=1) if positive is None else positive
         said = probabilities[np.arange(len(truth)), classes]
         self.edges = _edges(said)
@@ -104,7 +104,7 @@ class Calibration:
         )
 
 
-def _edges(probabilities: NDArray[np.float64]) -> list[float]:
+def _edges(probabilities: Floats) -> list[float]:
     """At each tenth that leaves enough rows on both sides."""
     edges, ordered = [0.0], np.sort(probabilities)
     for edge in (tenth / 10 for tenth in range(1, 10)):

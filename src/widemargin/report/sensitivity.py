@@ -19,9 +19,9 @@ from widemargin.validation.metrics import Metric
 
 _RESOLUTION = 0.002
 """The smallest loss of score that the shading tells apart (empirical)."""
+_MAX_K_ON_A_LINEAR_AXIS = 40
 
 Place = tuple[Value, Value]
-_MAX_K_ON_A_LINEAR_AXIS = 40
 
 
 @dataclass(frozen=True)

@@ -53,8 +53,6 @@ class Family(ABC):
     has_kernels: ClassVar[bool] = True
     path_is_free: ClassVar[bool] = False
     """Whether the whole path costs no more than one point of it."""
-    has_step_limit: ClassVar[bool] = False
-    """Whether fits get slower as C grows, and `max_iter` can stop them."""
     others: ClassVar[tuple[str, ...]] = ()
     """Its further parameters."""
     switches: ClassVar[tuple[str, ...]] = ()
@@ -129,7 +127,7 @@ class SVMFamily(Family):
     name, noun, path, others = "svm", "SVM", "C", ("epsilon",)
     switches = ("class_weight", "virtual")
     gives, score_bytes = "votes", 64
-    has_step_limit = is_default = True
+    is_default = True
 
     @property
     def label(self) -> str:
@@ -277,10 +275,8 @@ def unread_options(choices: Choices) -> list[str]:
     models = models_for(choices)
     unread = {name for model in MODELS.values() for name in model.reads}
     unread = unread.difference(*(model.reads for model in models)) & choices.keys()
-    labels = " or ".join(model.label for model in models)
-    return [
-        f"{n} has no effect on {labels} models, and is left out." for n in OPTIONS if n in unread
-    ]
+    cause = f"has no effect on {' or '.join(model.label for model in models)} models"
+    return [f"{name} {cause}, and is left out." for name in OPTIONS if name in unread]
 
 
 def _families_for(choices: Choices) -> list[type[Family]]:

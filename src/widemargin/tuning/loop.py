@@ -73,10 +73,9 @@ class Search(ExitStack):
     def candidates(self, deciding: Trials) -> tuple[Candidate, ...]:
         """Best first. Those scored on more rows precede those scored on fewer."""
         latest = {s: t for each in (*self._by_size(), deciding) for s, t in each.by_setting.items()}
-        ranked = sorted(
-            latest.values(), key=lambda t: (not t.fold_scores, -t.validation.problem.n_rows, t.rank)
-        )
-        return tuple(trial.candidate for trial in ranked)
+        ranked = sorted(latest.values(), key=lambda trial: trial.rank)
+        candidates = (trial.candidate for trial in ranked)
+        return tuple(sorted(candidates, key=lambda each: (not each.fold_scores, -each.n_rows)))
 
     def _by_size(self) -> list[Trials]:
         return sorted(self._trials.values(), key=lambda trials: trials.problem.n_rows)

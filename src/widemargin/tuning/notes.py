@@ -44,7 +44,7 @@ def search_notes(result: TuneResult, task: Task, left_out: str, n_fitted: int) -
     candidates, n_rows = result.candidates, result.n_samples
     most, fewest = candidates[0].n_rows, min(candidate.n_rows for candidate in candidates)
     if most < n_rows:
-        yield (f"The model was chosen and scored on a sample of {most:,} of the {n_rows:,} rows.")
+        yield f"The model was chosen and scored on a sample of {most:,} of the {n_rows:,} rows."
     elif fewest < n_rows:
         finalists = sum(candidate.n_rows == n_rows for candidate in candidates)
         yield (
@@ -52,15 +52,15 @@ def search_notes(result: TuneResult, task: Task, left_out: str, n_fitted: int) -
             f"and {finalists} of the {len(candidates)} candidates went on to all {n_rows:,}."
         )
     if task.criterion and len(candidates) > 1:
-        yield (f"The candidates are ranked by the {task.criterion.title} of their probabilities.")
+        yield f"The candidates are ranked by the {task.criterion.title} of their probabilities."
     if left_out:
-        yield (f"The time limit cut the search short. Left out: {left_out}.")
+        yield f"The time limit cut the search short. Left out: {left_out}."
     if n_fitted < n_rows:
-        yield (f"The time limit allowed a final fit to {n_fitted:,} of the {n_rows:,} rows.")
+        yield f"The time limit allowed a final fit to {n_fitted:,} of the {n_rows:,} rows."
     statuses = Counter(candidate.status for candidate in candidates)
     for status, fate in _FATES.items():
         if count := statuses[status]:
-            yield (f"Candidates {fate}: {count} of {len(candidates)}.")
+            yield f"Candidates {fate}: {count} of {len(candidates)}."
 
 
 def decision_notes(result: TuneResult, winner: Winner) -> Iterator[str]:

@@ -58,12 +58,9 @@ class Accepts:
         except ValueError:
             number = math.nan
         if not (math.isfinite(number) and self.allows(number)):
-            raise InputError(f"{name} cannot be {_shown(value)}. Give {self.expected}.")
+            shown = repr(value) if isinstance(value, str) else value
+            raise InputError(f"{name} cannot be {shown}. Give {self.expected}.")
         return int(number) if self.counts and number.is_integer() else number
-
-
-def _shown(value: object) -> str:
-    return repr(value) if isinstance(value, str) else str(value)
 
 
 def _one_of(*words: str) -> Accepts:
@@ -341,10 +338,9 @@ class Options:
         given = {n: v for n, v in given.items() if v is not None and v is not USUAL_FOLDS}
         if isinstance(given.get("cv"), Integral):
             given["folds"] = given.pop("cv")
-        values = {}
-        for name in given.keys() & {each.name for each in fields(cls)}:
-            check = OPTIONS[name].check if name in OPTIONS else None
-            values[name] = check(name, given[name]) if check else given[name]
+        values = {name: given[name] for name in given.keys() & {each.name for each in fields(cls)}}
+        checks = {name: OPTIONS[name].check for name in values.keys() & OPTIONS}
+        values |= {name: check(name, values[name]) for name, check in checks.items() if check}
         named = [given.get(name, ()) for name in ("numeric", "categorical", "order")]
         lists = (each if isinstance(each, list | tuple) else [each] for each in named)
         values["vouched_for"] = tuple(c for each in lists for c in each if isinstance(c, str | int))

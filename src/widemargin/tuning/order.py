@@ -70,9 +70,8 @@ def with_inferred_order(problem: Problem) -> Problem:
 
     reason, order = f"{reason} {quoted(name)}", _ranks(dates[name])
     if problem.groups is not None:
-        return problem.noting(
-            Caution(f"{reason}, but the folds follow the groups. For later rows, leave those out.")
-        )
+        remedy = "For later rows, leave those out."
+        return problem.noting(Caution(f"{reason}, but the folds follow the groups. {remedy}"))
     note = f"{reason}, so the rows are validated in that order. --order none shuffles them."
     return replace(problem, order=order).settling(order=name, repeats=1).noting(note)
 

@@ -43,7 +43,7 @@ def pose(data: Dataset, options: Options) -> Problem:
     labels, rows = _labelled(data)
     n_unlabelled = data.rows.shape[0] - len(rows)
     y, classes, how = interpret_labels(labels, options, source)
-    notes = [*data.notes, (how)]
+    notes = [*data.notes, how]
     if not len(classes) and options.cv is None:
         low, high = usual_range(y)
         if far := (rows[~(is_usual := (low <= y) & (y <= high))] + 1).tolist():
@@ -200,9 +200,9 @@ def _notes(problem: Problem, n_unlabelled: int) -> Iterator[str]:
             raise InputError("cv counts every row, but some have no label. Remove those first.")
         yield Caution(f"Left out for want of a label: {counted(n_unlabelled, 'row')}.")
     if problem.has_text and not {None, "text"} & {*choices.optional("view")}:
-        yield ("Under this --view, the free text is left out.")
+        yield "Under this --view, the free text is left out."
     if is_sparse(problem.X):
-        yield ("The data is wide and nearly all zeros, so it stays sparse.")
+        yield "The data is wide and nearly all zeros, so it stays sparse."
 
 
 def _class_facts(problem: Problem) -> Iterator[str]:

@@ -20,12 +20,7 @@ from widemargin.model.target import TargetScale
 from widemargin.tuning.features import guess_image_shape, has_outliers, is_wide_and_empty
 from widemargin.tuning.labels import as_numbers, coded, label_text, respelled
 from widemargin.tuning.options import Options
-from widemargin.validation.folds import (
-    Folds,
-    Indices,
-    Split,
-    stratified_sample,
-)
+from widemargin.validation.folds import Folds, Indices, Split, stratified_sample
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
 

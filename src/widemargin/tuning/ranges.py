@@ -78,7 +78,8 @@ class Grid:
         return self._product([a.near(best[n], steps, fine=fine) for n, a in self.axes.items()])
 
     def _product(self, values: Sequence[Sequence[Value]]) -> Settings:
-        may_be_dropped = self.base.model.has_step_limit and not self.axes["C"].named
+        # An SVM's fits get slower as C grows, and `max_iter` can stop them.
+        may_be_dropped = self.base.model.name == "svm" and not self.axes["C"].named
         base = replace(self.base, grid=self, may_be_dropped=may_be_dropped)
         return [base.with_values(**dict(zip(self.axes, p, strict=True))) for p in product(*values)]
 

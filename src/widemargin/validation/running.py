@@ -46,12 +46,8 @@ class RunningClassScore:
             metric = METRICS["accuracy"]
             score = metric.score(truth, predicted, counts)
         total, errors = int(counts.sum()), int(counts[truth != predicted].sum())
-        summary = {
-            "metric": metric.name,
-            "score": float(score),
-            "errors": errors,
-            "accuracy_interval": wilson_interval(total - errors, total),
-        }
+        summary = {"metric": metric.name, "score": float(score), "errors": errors}
+        summary["accuracy_interval"] = wilson_interval(total - errors, total)
         if positive is None:
             return summary
         is_positive, is_flagged = truth == positive, predicted == positive
