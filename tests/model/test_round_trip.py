@@ -22,7 +22,9 @@ from widemargin import (
     save_model,
 )
 from widemargin.model.blend import BlendRegressor
+from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.registry import CLASS_NAMES
+from widemargin.model.several import Targets, TargetsPipeline
 
 X, Y = blobs(45)
 VECTORIZERS = [
@@ -31,6 +33,9 @@ VECTORIZERS = [
     [CountVectorizer(binary=True), TfidfTransformer(sublinear_tf=True)],
     [make_union(TfidfVectorizer(), TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 3)))],
 ]
+SEVERAL = TargetsPipeline(
+    [("targets", Targets({name: TunedPipeline([("svc", SVC())]) for name in "ab"}))]
+)
 
 
 @pytest.fixture
@@ -59,8 +64,12 @@ def test_text_vectorizers(round_trip, steps):
     round_trip(make_pipeline(*steps, SVC()).fit(texts, [0, 0, 1, 1]), ["red wolf", "", "Fox"])
 
 
+def test_several_targets(round_trip):
+    round_trip(SEVERAL.fit(X, np.c_[Y, Y > 0]), X)
+
+
 def test_the_examples_cover_every_class():
-    text = repr(MODELS) + repr(VECTORIZERS)
+    text = repr(MODELS) + repr(VECTORIZERS) + repr(SEVERAL)
     assert [name for name in CLASS_NAMES if f"{name}(" not in text] == []
 
 
