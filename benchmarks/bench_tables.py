@@ -152,11 +152,8 @@ def fit_catboost(table: Table, predictions: Path) -> None:
     """It is told which columns are categories."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
-    (X, y), X_test, is_regression = (
-        table.read("train"),
-        table.read("test")[0],
-        table.metric() == "rmse",
-    )
+    (X, y), (X_test, _) = table.read("train"), table.read("test")
+    is_regression = table.metric() == "rmse"
     both = pd.concat([X, X_test]).set_axis([f"x{at}" for at in range(X.shape[1])], axis=1)
     categories = list(both.select_dtypes(exclude="number"))
     both[categories] = both[categories].astype(object).fillna("").astype(str).astype("category")
@@ -239,9 +236,8 @@ def noise_target() -> tuple[str, bool]:
         X, y = random.normal(size=(300, 200)), random.integers(2, size=300)
         scores.append(tune(X, y, metric="roc_auc").cv_score)
     mean = float(np.mean(scores))
-    return f"Mean reported AUC with random labels {mean:.3f}, within 0.03 of 0.5", abs(
-        mean - 0.5
-    ) <= 0.03
+    is_met = abs(mean - 0.5) <= 0.03
+    return f"Mean reported AUC with random labels {mean:.3f}, within 0.03 of 0.5", is_met
 
 
 def main() -> int:

@@ -153,23 +153,20 @@ def cluster() -> Iterator[Claim]:
     yield ratio_claim("the same: one worker / one local thread", one, search(n_jobs=1), "")
 
 
-def _write_table(path: Path, n_rows: int) -> Path:
+def _write_table(place: str, n_rows: int) -> Path:
     """Five of its 20 columns matter, and the noise leaves an RMSE of 0.3."""
     random = np.random.default_rng(0)
     x = random.normal(size=(20, n_rows))
     y = np.sin(2 * x[0]) * x[1] + np.abs(x[2]) + x[3] * x[4] + 0.3 * random.normal(size=n_rows)
+    path = Path(place, "rows.parquet")
     pd.DataFrame(x.T).add_prefix("x").assign(target=y).to_parquet(path)
     return path
 
 
 def long_tables() -> Iterator[Claim]:
     with TemporaryDirectory() as place:
-        rows, options = (
-            Path(place, "rows.parquet"),
-            ("--metric", "rmse", "--out", Path(place, "run")),
-        )
         short, long = (
-            _command("tune", _write_table(rows, n_rows), *options)
+            _command("tune", _write_table(place, n_rows), "--metric", "rmse", "--out", place)
             for n_rows in (300_000, 3_000_000)
         )
     yield ratio_claim("tune: 3,000,000 rows / 300,000", long.seconds, short.seconds, "<= 12")
@@ -180,7 +177,7 @@ def long_tables() -> Iterator[Claim]:
 
 def table_on_a_cluster() -> Iterator[Claim]:
     with TemporaryDirectory() as place:
-        rows = _write_table(Path(place, "rows.parquet"), 300_000)
+        rows = _write_table(place, 300_000)
 
         def tune(name: str, *options: Any) -> tuple[float, Any]:
             taken = _command("tune", rows, "--out", Path(place, name), *options).seconds

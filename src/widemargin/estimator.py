@@ -1,6 +1,7 @@
 """What the estimators share: declared parameters, checks of their input, and stored state."""
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, dataclass_transform
@@ -32,6 +33,7 @@ Finite = Annotated[float, Interval(Real, None, None, closed="neither")]
 Positive = Annotated[float, POSITIVE]
 NonNegative = Annotated[float, NON_NEGATIVE]
 Count = Annotated[int, COUNT]
+Positions = Annotated[Sequence[int], tuple, list]
 Threads = Annotated[int | None, Integral, None]
 CacheSize = Annotated[float | str, StrOptions({"auto"}), POSITIVE]
 Verbose = Annotated[bool | int, "verbose"]

@@ -157,4 +157,4 @@ def test_no_effect_quotes_a_rare_level_or_number():
     found = wm.tune(X, y, holdout=0.5, kernel="rbf", numeric=["phone"], folds=2).importance
     effects = {column.name: column.effect.values for column in found.columns}
     assert sorted(effects["owner"]) == ["Ann", "Bob"]
-    assert all(value.endswith("0000000") for value in effects["phone"])
+    assert all(value.endswith("0,000,000") for value in effects["phone"])

@@ -142,6 +142,16 @@ def test_a_leak_is_left_out(y, leak, tmp_path):
             np.testing.assert_array_equal(model.predict(rows), expected.model.predict(clean))
 
 
+@pytest.mark.parametrize(
+    ("values", "option"), [([0, 1], "numeric"), ([True, False], "categorical")]
+)
+def test_a_flag_that_agrees_with_two_classes_needs_the_users_word(values, option):
+    X, y = normal(120).assign(member=np.tile(values, 60)), np.tile(["stays", "leaves"], 60)
+    with pytest.raises(InputError, match=f"'member' splits .* --ignore 4.* --{option} 4"):
+        tune(X, y, neighbors=3)
+    assert tune(X, y, neighbors=3, **{option: ["member"]}).cv_score > 0.9
+
+
 def test_a_matrix_with_its_label_is_refused_unless_the_user_vouches_for_it():
     X = np.c_[normal(120, seed=1), VALUES]
     with pytest.raises(InputError, match="Column 4 is the label in another form"):

@@ -1,12 +1,13 @@
 """Tables of any kind of column, to numbers."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY
 from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
@@ -22,12 +23,13 @@ from widemargin.data.frames import (
 )
 from widemargin.data.levels import FEWEST_IN_THE_CLEAR, digest_parts
 from widemargin.data.table import Column, Table
-from widemargin.state import State, checked, input_state, restore_input
+from widemargin.estimator import Estimator, Positions
+from widemargin.state import State, checked, restore_input
 
 _FEW_CATEGORIES = 32
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(TransformerMixin, Estimator):
     """Find the kind of each column of a table, and encode it as numbers.
 
     It takes pandas, Polars and Arrow tables and arrays, and reads them as the commands read
@@ -54,11 +56,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         a category of fewer than 5 rows is a digest.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {"text_columns": [tuple, list]}
+    text_columns: Positions = ()
+    _: KW_ONLY
+    _fitted_attribute = "schema_"
     _most_categories: ClassVar = 256
-
-    def __init__(self, text_columns: Sequence[int] = ()) -> None:
-        self.text_columns = text_columns
 
     def fit(self, X: TableLike, y: None = None) -> Self:
         """Find the kinds, the means and the categories."""
@@ -67,8 +68,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: TableLike) -> Floats:
         """The rows as finite numbers, in float64."""
-        if not hasattr(self, "schema_"):
-            check_is_fitted(self)
+        self._check_fitted()
         is_read = isinstance(X, Table) and X.shape[1] == self.schema_.n_features
         cells = X if is_read or is_frame(X) or is_record(X) else self._checked(X, reset=False)
         return self._encoded(apply_schema(cells, self.schema_))
@@ -185,7 +185,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return np.column_stack([np.empty((len(table), 0)), *columns])
 
     def _fitted_state(self) -> State:
-        return input_state(self) | {
+        return super()._fitted_state() | {
             "means": self.means_,
             "categories": self.categories_,
             "schema": plain_schema(self.schema_),

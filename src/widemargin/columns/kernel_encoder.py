@@ -1,8 +1,7 @@
 """Labelled tables to numbers whose distances suit a kernel."""
 
-from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +16,7 @@ from widemargin.columns.warps import Floats
 from widemargin.data.fields import Field, Kind
 from widemargin.data.frames import TableLike
 from widemargin.data.table import Column, Table
+from widemargin.estimator import Flag, Seed
 from widemargin.state import State, checked
 
 _OPEN_DAYS = 36_525
@@ -46,28 +46,11 @@ class KernelEncoder(TableEncoder):
         Deals the folds of `fit_transform`.
     """
 
-    _parameter_constraints: ClassVar = TableEncoder._parameter_constraints | {
-        "regression": ["boolean"],
-        "trends": ["boolean", StrOptions({"open"})],
-        "id_column": [Integral, None],
-        "random_state": ["random_state"],
-    }
+    regression: Flag = False
+    trends: Annotated[bool | str, "boolean", StrOptions({"open"})] = True
+    id_column: Annotated[int | None, Integral, None] = None
+    random_state: Seed = 0
     _most_categories: ClassVar = 32
-
-    def __init__(
-        self,
-        text_columns: Sequence[int] = (),
-        *,
-        regression: bool = False,
-        trends: bool | str = True,
-        id_column: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        super().__init__(text_columns)
-        self.regression = regression
-        self.trends = trends
-        self.id_column = id_column
-        self.random_state = random_state
 
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Find the kinds, the gaps, the categories and their mean labels."""

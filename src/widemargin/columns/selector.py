@@ -2,23 +2,22 @@
 
 import warnings
 from collections.abc import Iterator
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin, f_classif, f_regression
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin.engine.rows import DTYPES, Rows, is_sparse
-from widemargin.state import State, checked, input_state, restore_input
+from widemargin.estimator import Count, Estimator, Flag
+from widemargin.state import State, checked, restore_input
 
 _BLOCK_VALUES = 2**21
 
 
-class FeatureSelector(SelectorMixin, BaseEstimator):
+class FeatureSelector(SelectorMixin, Estimator):
     """Keep the k features with the largest F statistic against the labels.
 
     It chooses as scikit-learn's `SelectKBest` does, but holds no function, so that a model file
@@ -37,14 +36,9 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         The positions of the kept features, best first.
     """
 
-    _parameter_constraints: ClassVar = {
-        "k": [Interval(Integral, 1, None, closed="left")],
-        "regression": ["boolean"],
-    }
-
-    def __init__(self, k: int = 10, *, regression: bool = False) -> None:
-        self.k = k
-        self.regression = regression
+    k: Count = 10
+    _: KW_ONLY
+    regression: Flag = False
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Rank the features."""
@@ -62,7 +56,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         return np.isin(np.arange(self.n_features_in_), self.ranking_)
 
     def _fitted_state(self) -> State:
-        return input_state(self) | {"ranking": self.ranking_}
+        return super()._fitted_state() | {"ranking": self.ranking_}
 
     def _restore(self, state: State) -> None:
         width = restore_input(self, state)

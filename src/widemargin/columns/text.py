@@ -1,13 +1,14 @@
 """Free text as TF-IDF of its words and character n-grams."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY
 from itertools import cycle
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.columns.other_columns import OtherColumns
@@ -16,6 +17,7 @@ from widemargin.data.fields import Kind, Overrides, plain_schema, restored_schem
 from widemargin.data.frames import TableLike, apply_schema, infer_table
 from widemargin.data.table import Table
 from widemargin.engine.rows import chunks
+from widemargin.estimator import Estimator, Flag, Positions
 from widemargin.state import State
 
 _MOST_COUNTED_ROWS = 2**17
@@ -23,7 +25,7 @@ _MOST_COUNTED_ROWS = 2**17
 _BLOCK_ROWS = 2**15
 
 
-class TextEncoder(TransformerMixin, BaseEstimator):
+class TextEncoder(TransformerMixin, Estimator):
     """Encode a table's free text as TF-IDF.
 
     Each column gives its words and pairs of words, and the runs of 2 to 5 characters within its
@@ -41,11 +43,9 @@ class TextEncoder(TransformerMixin, BaseEstimator):
         held to their training range, and scaled so that together they weigh less than the text.
     """
 
-    _parameter_constraints: ClassVar = {"text_columns": [tuple, list], "other_columns": ["boolean"]}
-
-    def __init__(self, text_columns: Sequence[int] = (), *, other_columns: bool = False) -> None:
-        self.text_columns = text_columns
-        self.other_columns = other_columns
+    text_columns: Positions = ()
+    _: KW_ONLY
+    other_columns: Flag = False
 
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Find the terms and their inverse document frequencies."""

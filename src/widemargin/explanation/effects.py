@@ -17,7 +17,6 @@ from widemargin.engine.rows import Floats, Rows
 from widemargin.explanation.held_out import HeldOut
 from widemargin.model.structure import Model
 from widemargin.validation.folds import Indices
-from widemargin.validation.metrics import quantity
 
 _MOST_VALUES = 6
 _LEAST_ROUNDED = 10_000
@@ -95,7 +94,9 @@ def _typical(field: Field, cells: Column, common_levels: set[str]) -> dict[str, 
 def _number(value: float, is_common: bool) -> str:
     if abs(value) >= _LEAST_ROUNDED and not is_common:
         value = float(f"{value:.3g}")
-    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else quantity(value)
+    if 1000 <= abs(value) < 1e15:  # A year has no separator.
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    return f"{value:.4g}"
 
 
 def _date_shifts(

@@ -59,14 +59,11 @@ class Cuts:
     def restored(cls, state: State, width: int) -> Self:
         """From the `vars` of one."""
         columns = checked(state, "columns", (None,), "i")
-        children, nodes = (
-            checked(state, "children", (len(columns), 2), "i"),
-            np.arange(len(columns)),
-        )
+        nodes = np.arange(len(columns))
+        children = checked(state, "children", (len(nodes), 2), "i")
         is_onward = np.where(children < 0, ~children <= len(nodes), children > nodes[:, None])
-        if not (
-            np.all(is_onward & (children < len(nodes))) and np.isin(columns, range(width)).all()
-        ):
+        is_tree = np.all(is_onward & (children < len(nodes)))
+        if not (is_tree and np.isin(columns, range(width)).all()):
             raise ValueError("its cuts make no tree")
         return cls(columns, checked(state, "thresholds", columns.shape), children)
 

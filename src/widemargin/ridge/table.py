@@ -19,7 +19,15 @@ from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Floats, chunks
 from widemargin.engine.tasks import Map, in_threads
 from widemargin.engine.watch import portion
-from widemargin.estimator import COUNT, AgainstTheRest, Estimator, Flag, Positive, Threads
+from widemargin.estimator import (
+    COUNT,
+    AgainstTheRest,
+    Estimator,
+    Flag,
+    Positions,
+    Positive,
+    Threads,
+)
 from widemargin.ridge.cells import CellRidge, Solver, System, sums_by
 from widemargin.ridge.cuts import Indices
 from widemargin.ridge.landmarks import BLOCK_ROWS
@@ -70,7 +78,7 @@ class TableMachine(Estimator):
     mix: Flag = False
     derive: Flag = False
     linear: Flag = False
-    trends: Annotated[tuple[int, ...], tuple, list] = ()
+    trends: Positions = ()
     has_ids: Flag = False
     alpha: Positive = 1.0
     loss: Annotated[str, StrOptions({"squared", "absolute"})] = "squared"

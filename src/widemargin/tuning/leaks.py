@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.data.fields import Kind, Schema
+from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.phrases import quoted
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows
@@ -23,6 +23,8 @@ _SCREENED_ROWS = 64
 _WIDEST_MATRIX = 1000
 _TIME = re.compile(r"t|(.*[\W_])?(time|hour|day|week|month|quarter|year|period|step|age)s?")
 """A label may well rise with a column of such a name."""
+_MAY_BE_THE_LABEL = "splits the rows exactly as the label does"
+"""Of two values, it may as well be the label's cause. Only the user knows."""
 
 
 def without_leaks(problem: Problem) -> Problem:
@@ -43,7 +45,7 @@ def without_leaks(problem: Problem) -> Problem:
         column = X.columns[place] if isinstance(X, Table) else X[:, ends[place] - 1]
         column = np.where(column < 0, np.nan, column) if field.kind is Kind.CATEGORY else column
         is_suspect = _follows(column[some], problem.y[some], problem)
-        if why := is_suspect and _leak(column, field.name, problem):
+        if why := is_suspect and _leak(column, field, problem):
             leaks[at] = why
     # Some feature must remain, and a matrix with several such columns was made so on purpose.
     if not leaks or len(leaks) == len(schema.features) or (not problem.schema and len(leaks) > 1):
@@ -51,13 +53,15 @@ def without_leaks(problem: Problem) -> Problem:
 
     fields = list(schema.fields)
     for at, why in leaks.items():
-        title = quoted(name) if (name := schema.fields[at].name) else f"Column {at + 1}"
-        flag = "--categorical" if schema.fields[at].kind is Kind.CATEGORY else "--numeric"
+        field = schema.fields[at]
+        title = quoted(field.name) if field.name else f"Column {at + 1}"
+        flag = "--numeric" if field.kind is Kind.NUMBER else "--categorical"
         remedy = f"If new rows have it before their label is known, keep it with {flag} {at + 1}."
-        if not problem.schema:
-            raise InputError(f"{problem.source}: {title} {why}. Remove it. {remedy}")
+        if why == _MAY_BE_THE_LABEL or not problem.schema:
+            removal = f"Remove it, as with --ignore {at + 1}"
+            raise InputError(f"{problem.source}: {title} {why}. {removal}. {remedy}")
         problem = problem.noting(Caution(f"{title} {why}, so it is left out. {remedy}"))
-        fields[at] = replace(fields[at], kind=Kind.IGNORED, levels=(), is_id=False)
+        fields[at] = replace(field, kind=Kind.IGNORED, levels=(), is_id=False)
     kept = replace(schema, fields=tuple(fields))
     layout = replace(problem.layout, schema=kept, n_features=kept.n_features)
     return replace(problem, X=narrowed(X, schema, kept), layout=layout, is_trimmed=True)
@@ -86,7 +90,7 @@ def _follows(column: Array, y: Array, problem: Problem) -> bool:
     return bool(np.count_nonzero(steps) < len(problem.classes))
 
 
-def _leak(column: Array, name: str, problem: Problem) -> str:
+def _leak(column: Array, field: Field, problem: Problem) -> str:
     """What is wrong with it, if anything. A column that merely decides the label is no leak."""
     y = problem.y
     if not _follows(column, y, problem):
@@ -94,11 +98,15 @@ def _leak(column: Array, name: str, problem: Problem) -> str:
     known = ~np.isnan(column)
     column, y = column[known].astype(np.float64), y[known]
     n_values, n_labels = len(np.unique(column)), len(np.unique(y))
-    is_time = n_values == len(y) and _TIME.fullmatch(name.lower()) and np.any(column != y)
+    is_time = n_values == len(y) and _TIME.fullmatch(field.name.lower()) and np.any(column != y)
     if n_labels < 2 or is_time:
         return ""
     if n_values == len(y) > np.ptp(column) / 1.5 and not np.any(column % 1):
         return "numbers the rows in the order of their labels"
+    if n_values == n_labels == 2:
+        own, classes = field.levels or np.unique(column).tolist(), problem.classes.tolist()
+        if set(own) != set(classes):
+            return _MAY_BE_THE_LABEL
     # In a file that is sorted by a quantity, every running total follows it.
     is_sorted = problem.task.is_regression and abs(np.sign(np.diff(y)).mean()) > 0.5
     is_recoding = not is_sorted or abs(np.corrcoef(column, y)[0, 1]) > 1 - 1e-9

@@ -141,10 +141,8 @@ class TableSetting(Setting):
     ) -> tuple[Pipeline, dict[str, Any], float] | ValueError:
         """With its responses to the held-out rows, and its seconds."""
         problem, start = rows.problem, perf_counter()
-        joint, (y, weights, groups) = (
-            None if self.target else problem.joint,
-            self._labelled(problem),
-        )
+        joint = None if self.target else problem.joint
+        y, weights, groups = self._labelled(problem)
         fits, y = (joint.fits, joint.y[problem.rows]) if joint else ({}, y)
         key = self, seed, problem.rows.tobytes(), rows.held.tobytes(), problem.groups is None
         if key not in fits:

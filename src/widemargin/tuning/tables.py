@@ -27,7 +27,9 @@ _FEW_COLUMNS = 0.02
 _MOST_ROWS_IN_FIVE_FOLDS, _MOST_ROWS_IN_THREE_FOLDS = 400, 100_000
 _MOST_OBLIQUE_ROWS = 10_000
 _MOST_SCORED_TEXTS, _MOST_TEXT_RIDGE_ROWS = 30_000, 20_000
-_SKEWED = 1.0
+_SKEWED, _CLEAR_TREND = 1.0, 0.3
+_ALPHA_IN_TIME = 4.0
+"""Later rows lie farther from the training rows than those do from each other."""
 _COMPACT_BYTES = 800_000
 _SHARE_OF_TIME, _SHARE_OF_TIME_BEFORE_A_REFIT = 0.85, 0.6
 _LEAST_GROWTH, _MOST_GROWTH = 1.3, 12
@@ -125,23 +127,28 @@ def _few_columns_decide(problem: Problem) -> bool:
 
 
 def _members(problem: Problem) -> list[TableSetting]:
-    y, is_ordered = problem.y, problem.order is not None
-    may_transform = problem.task.is_regression and not problem.joint
+    y, order = problem.y, problem.order
     width = problem.X.shape[1] if problem.has_text else problem.width
-    views: list[tuple[str, str | None]] = [("thresholds", None), ("smooth", None)]
     if problem.options.compact:
-        views = [("trend", None)] * is_ordered + views[: 1 + (width <= MOST_MIXED_COLUMNS / 2)]
+        views = ["thresholds"] + ["smooth"] * (width <= MOST_MIXED_COLUMNS / 2)
+        views += ["trend"] * (order is not None)
         budget = _COMPACT_BYTES // len(views)
-        return [*(TableSetting(*each, compact=budget) for each in views), TableSetting("linear")]
-    if is_ordered:
-        targets = [None, "log"] if may_transform and y.min() > 0 else [None]
-        views += product(["trend", "linear"], targets)
-    else:
+        return [*(TableSetting(view, compact=budget) for view in views), TableSetting("linear")]
+    may_transform = problem.task.is_regression and not problem.joint
+    if order is None:
         is_mixed = problem.n_rows <= _MOST_OBLIQUE_ROWS and width <= MOST_MIXED_COLUMNS
-        views += [("oblique", None)] * is_mixed + [("linear", None)] * (problem.id_column is None)
-    if may_transform and _is_skewed(y):
-        views.append(("thresholds", "log" if y.min() > 0 else "sqrt"))
-    return [TableSetting(*each) for each in views]
+        views = ["thresholds", "smooth"] + ["oblique"] * is_mixed
+        members = [*map(TableSetting, views + ["linear"] * (problem.id_column is None))]
+        if may_transform and _is_skewed(y):
+            members.append(TableSetting("thresholds", "log" if y.min() > 0 else "sqrt"))
+        return members
+    ranks, alpha = order.argsort(kind="stable").argsort(), _ALPHA_IN_TIME
+    grows = np.ptp(y) and abs(np.corrcoef(ranks, y)[0, 1]) > _CLEAR_TREND
+    smooth = TableSetting("smooth") if grows else TableSetting("cycles", alpha=alpha**2)
+    members = [TableSetting("thresholds", alpha=alpha), smooth]
+    for target in [None, "log"] if grows and may_transform and y.min() > 0 else [None]:
+        members += TableSetting("trend", target, alpha), TableSetting("linear", target)
+    return members
 
 
 def _text_models(problem: Problem) -> list[Setting]:

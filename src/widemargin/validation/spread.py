@@ -55,16 +55,15 @@ class Spread:
         """From all training rows, and the predictions and the absolute errors of some `rows`.
 
         The `latest` rows were predicted from the others. If they lay beyond those, as later dates
-        do, the errors already cover that much of a step.
+        do, the errors already cover that much of a step. Such a column gives no factor, since its
+        last period's would hold for ever.
         """
         is_known, is_levels = ~np.isnan(X), np.array(are_levels, bool)
-        low, high = (
-            X.min(0, where=is_known, initial=1e150),
-            X.max(0, where=is_known, initial=-1e150),
-        )
+        low = X.min(axis=0, where=is_known, initial=1e150)
+        high = X.max(axis=0, where=is_known, initial=-1e150)
         units, effects, binned = np.zeros(len(low)), np.zeros(len(low)), {}
         for at in np.flatnonzero((low < high) & (np.maximum(-low, high) < 1e150)):
-            column = np.nan_to_num(X[rows, at], nan=low[at])
+            column, step = np.nan_to_num(X[rows, at], nan=low[at]), 0
             if is_levels[at]:
                 bins = np.unique(column, return_inverse=True)[1]
                 is_open = np.sum(np.bincount(bins) == 1) > _OFTEN_NEW * len(rows)
@@ -73,28 +72,26 @@ class Spread:
                 units[at] = X[:, at].std(where=is_known[:, at])
                 effects[at] = _explained(predicted, _bins(column, _MOST_BINS))
                 earlier = np.nanmax(np.delete(X[:, at], latest), initial=low[at])
-                high[at] += max(
-                    np.quantile(np.nan_to_num(X[latest, at], nan=low[at]), 0.9) - earlier, 0
-                )
-            binned[at] = column, _bins(column)
+                step = np.quantile(np.nan_to_num(X[latest, at], nan=low[at]), 0.9) - earlier
+            if step > 0:
+                high[at] += step
+            else:
+                binned[at] = column, _bins(column)
 
         columns, curves = list[int](), []
         while binned and len(columns) < _MOST_FACTORS:
-            excess = {
-                at: _significance(errors, bins, len(binned)) for at, (_, bins) in binned.items()
-            }
+            n_tests = len(binned)
+            excess = {at: _significance(errors, bins, n_tests) for at, (_, bins) in binned.items()}
             if excess[at := max(excess, key=excess.__getitem__)] <= 1:
                 break
             centres, scales = scale_curve(column := binned.pop(at)[0], errors)
             scales = (scales / errors.mean()) ** (1 - 0.5 / excess[at])
             errors = errors / np.interp(column, centres, scales)
-            columns.append(at)
-            curves.append(
-                np.pad([centres, scales], ((0, 0), (0, _MOST_BINS - len(scales))), "edge")
-            )
-        centres, scales = np.reshape(curves, (-1, 2, _MOST_BINS)).swapaxes(0, 1)
-        factors = np.array(columns, np.intp), centres.copy(), scales.copy()
-        return cls(*factors, low, high, units, effects, np.asarray(~is_known.all(axis=0)))
+            columns.append(int(at))
+            curves.append([np.pad(c, (0, _MOST_BINS - len(c)), "edge") for c in (centres, scales)])
+        centres, scales = np.reshape(curves, (-1, 2, _MOST_BINS)).swapaxes(0, 1).copy()
+        had_gaps = np.asarray(~is_known.all(axis=0))
+        return cls(np.array(columns, np.intp), centres, scales, low, high, units, effects, had_gaps)
 
     def factors(self, X: Floats) -> Floats:
         """On the size of each row's error."""
@@ -107,9 +104,8 @@ class Spread:
         """The variance that each row's unfamiliar cells add."""
         beyond = np.fmax(np.maximum(self.low - X, X - self.high), 0).clip(max=1e150)
         steps = np.divide(beyond, self.units, out=np.sign(beyond), where=self.units > 0)
-        return np.asarray(
-            np.where(np.isnan(X), ~self.had_gaps, steps.clip(max=1e6) ** 2) @ self.effects
-        )
+        squares = np.where(np.isnan(X), ~self.had_gaps, steps.clip(max=1e6) ** 2)
+        return np.asarray(squares @ self.effects)
 
 
 def scale_curve(values: Floats, errors: Floats) -> tuple[Floats, Floats]:
@@ -124,10 +120,8 @@ def _bins(values: Floats, count: int | None = None) -> Indices:
     count = count or int(np.clip(len(values) // _FEWEST_IN_A_BIN, 1, _MOST_BINS))
     edges = np.quantile(values, np.arange(1, count) / count)
     # A value that many rows share gets a bin of its own, if it is the largest too.
-    bins = edges.searchsorted(values) + (len(edges) > 0 and edges[-1] == values.max()) * (
-        values == values.max()
-    )
-    return np.unique(bins, return_inverse=True)[1]
+    is_top = (values == values.max()) & (values.max() in edges)
+    return np.unique(edges.searchsorted(values) + is_top, return_inverse=True)[1]
 
 
 def _explained(values: Floats, bins: Indices) -> float:
