@@ -195,7 +195,7 @@ class TableMachine(Estimator):
             self.derived_ = telling_pairs(X[:n_rows], operands, solver.errors(system))
             if len(self.derived_):
                 learn(weights)
-        for _ in range(2 * (self.loss == "absolute")):
+        if self.loss == "absolute":
             system, solver = self._embedded(sample, random)
             learn(weights * system.penalties / solver.for_absolute_errors(system).penalties)
         return self

@@ -150,7 +150,7 @@ class TableSetting(Setting):
                 **VIEWS[self.view].parameters(rows.encoder),
                 has_ids=problem.id_column is not None,
                 alpha=self.alpha,
-                loss=problem.task.loss,
+                loss=VIEWS[self.view].loss or problem.task.loss,
                 compact=self.compact,
                 n_jobs=threads,
                 random_state=seed,

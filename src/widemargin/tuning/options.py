@@ -160,7 +160,9 @@ _columns = partial(_reading, type=list[str])
 
 _KERNELS = _one_of(*(name for name, kernel in KERNELS.items() if kernel.quantity != "given"))
 _FAMILIES = _one_of("svm", "ridge", "linear", "knn", "table")
-_VIEWS = _one_of("thresholds", "smooth", "oblique", "cycles", "trend", "linear", "text", "none")
+_VIEWS = _one_of(
+    "thresholds", "smooth", "oblique", "robust", "cycles", "trend", "linear", "text", "none"
+)
 _SCALES = _one_of("range", "robust", "standard", "maxabs", "none")
 _RECIPES, _VIRTUAL = _one_of(*RECIPES, "none"), _one_of(*VIRTUAL, "none")
 _TASKS = _one_of("classification", "regression")

@@ -25,7 +25,7 @@ _MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 256, 4_000_000
 """Numbers past both are mostly pixels or embeddings, whose columns are alike already."""
 _FEW_COLUMNS = 0.02
 _MOST_ROWS_IN_FIVE_FOLDS, _MOST_ROWS_IN_THREE_FOLDS = 400, 100_000
-_MOST_OBLIQUE_ROWS = 10_000
+_MOST_OBLIQUE_ROWS, _MOST_ROBUST_ROWS = 10_000, 1500
 _MOST_SCORED_TEXTS, _MOST_TEXT_RIDGE_ROWS = 30_000, 20_000
 _SKEWED, _CLEAR_TREND = 1.0, 0.3
 _ALPHA_IN_TIME = 4.0
@@ -138,6 +138,8 @@ def _members(problem: Problem) -> list[TableSetting]:
     if order is None:
         is_mixed = problem.n_rows <= _MOST_OBLIQUE_ROWS and width <= MOST_MIXED_COLUMNS
         views = ["thresholds", "smooth"] + ["oblique"] * is_mixed
+        is_squared = problem.task.is_regression and problem.task.loss == "squared"
+        views += ["robust"] * (is_squared and problem.n_rows <= _MOST_ROBUST_ROWS)
         members = [*map(TableSetting, views + ["linear"] * (problem.id_column is None))]
         if may_transform and _is_skewed(y):
             members.append(TableSetting("thresholds", "log" if y.min() > 0 else "sqrt"))

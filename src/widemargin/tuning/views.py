@@ -24,6 +24,8 @@ class View:
     mix: bool = False
     derive: bool = False
     linear: bool = False
+    loss: str | None = None
+    """By default, the one that the metric calls for."""
     trends: bool = True
     """Whether it sees when a date is, beside its places in the day, the week and the year."""
     is_text: bool = False
@@ -38,8 +40,8 @@ class View:
         """For any other family, the transformers that stand in for the encoder and the scale."""
         if self.is_text:
             return [TextEncoder(problem.columns_of(Kind.TEXT))]
-        if self.linear or not self.kernel:
-            raise InputError("The views trend and linear need --family table.")
+        if self.linear or self.loss or not self.kernel:
+            raise InputError("The views robust, trend and linear need --family table.")
         learner = MetricLearner(self.kernel, mix=self.mix, random_state=problem.options.seed)
         encoders = [problem.kernel_encoder(self.trends)] if isinstance(problem.X, Table) else []
         return [*encoders, learner.set_params(regression=problem.task.is_regression)]
@@ -49,6 +51,7 @@ VIEWS = {
     "thresholds": View("laplacian", derive=True),
     "smooth": View("matern", mix=True),
     "oblique": View("laplacian", mix=True),
+    "robust": View("laplacian", mix=True, loss="absolute"),
     "cycles": View("matern", mix=True, trends=False),
     "trend": View("matern", mix=True, linear=True),
     "linear": View(None),
