@@ -1,5 +1,7 @@
 """The default plan for tables."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -187,6 +189,16 @@ def test_a_known_id_decides_a_class_although_no_new_one_can_be_told(few_steps):
         (stores % 3 == 0) ^ (rng.random(1200) < 0.1),
     )
     assert tune(X[:600], y[:600]).model.score(X[600:], y[600:]) > 0.85
+
+
+@pytest.mark.parametrize("has_category", [False, True])
+def test_the_report_names_a_derived_column(few_steps, has_category, tmp_path):
+    rng = np.random.default_rng(0)
+    debt = np.exp(rng.normal(0, 2, 600))
+    X = pd.DataFrame({"debt": debt, "assets": debt * rng.uniform(0.9, 1.1, 600)})
+    X = X.assign(kind=rng.choice([*"pq"], 600)) if has_category else X
+    tune(X, X.debt > X.assets, family="table").write_report(tmp_path / "report.html")
+    assert "'debt' / 'assets'" in html.unescape((tmp_path / "report.html").read_text())
 
 
 def test_the_metric_chooses_the_loss(few_steps):

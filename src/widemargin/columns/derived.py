@@ -2,7 +2,7 @@
 
 A distance sums over columns, so it sees a - b only as far as both a and b lie close. A candidate's
 rows are cut into bins of equal size by its rank. If it says nothing, the bins' mean residuals have
-a chi-squared statistic.
+a chi-squared statistic. A bin whose residuals are larger than the others' is judged by its own.
 """
 
 import numpy as np
@@ -53,8 +53,8 @@ def telling_pairs(X: Floats, operands: NDArray[np.intp], residuals: Floats) -> P
     for at, first in enumerate(operands[:-1]):
         for is_ratio, derive in enumerate((_difference, _ratio)):
             ranked = main[derive(columns[at], columns[at + 1 :]).argsort(axis=1)]
-            sums = np.add.reduceat(ranked, starts[:-1], axis=1)
-            statistics += list(np.sum(sums**2 / np.diff(starts), axis=1))
+            sums, squares = np.add.reduceat([ranked, ranked**2], starts[:-1], axis=2)
+            statistics += list(np.sum(sums**2 / np.maximum(squares, np.diff(starts)), axis=1))
             pairs += [(is_ratio, first, second) for second in operands[at + 1 :]]
     best = np.argsort(statistics)[::-1][:_MOST_DERIVED]
     least = chdtri(_N_BINS - 1, _FALSE_DISCOVERY / len(pairs))

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from widemargin.data.phrases import quoted
+from widemargin.data.fields import Schema
+from widemargin.data.phrases import listed, quoted
+from widemargin.model.structure import Model
 from widemargin.tuning.groups import shared_rows
 from widemargin.tuning.labels import unseen_classes
 from widemargin.tuning.problem import Caution, Problem
@@ -61,6 +63,19 @@ def search_notes(result: TuneResult, task: Task, left_out: str, n_fitted: int) -
     for status, fate in _FATES.items():
         if count := statuses[status]:
             yield f"Candidates {fate}: {count} of {len(candidates)}."
+
+
+def derived_notes(model: Model) -> Iterator[str]:
+    """The differences and ratios that a table's members chose, the commonest first."""
+    found = Counter[str]()
+    for leaf in model.leaves():
+        if len(pairs := getattr(leaf.estimator, "derived_", ())):
+            titles = (model.schema or Schema.of_numbers(model.n_features)).feature_titles
+            names = leaf.steps[0].get_feature_names_out(titles) if leaf.steps else titles
+            for is_ratio, *operands in pairs:
+                found[(" / " if is_ratio else " - ").join(quoted(names[c]) for c in operands)] += 1
+    if ranked := [name for name, _ in found.most_common()]:
+        yield f"The model also uses these derived columns: {listed(ranked, 8, str)}."
 
 
 def decision_notes(result: TuneResult, winner: Winner) -> Iterator[str]:

@@ -13,6 +13,7 @@ from widemargin.errors import InputError
 from widemargin.explanation.sweep import sweep_of
 from widemargin.model.pipeline import remembering
 from widemargin.model.several import Targets, TargetsPipeline
+from widemargin.model.structure import Model
 from widemargin.tuning import notes
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.evaluation import findings, scores_on
@@ -171,6 +172,7 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
     texts = [
         *sorted(problem.notes, key=lambda note: not isinstance(note, Caution)),
         *notes.search_notes(result, problem.task, left_out, n_fitted),
+        *notes.derived_notes(Model.of(result.model)),
         *notes.decision_notes(result, winner),
         *notes.score_notes(result, metric),
     ]

@@ -41,6 +41,12 @@ class Ink:
     background: tuple[float, ...]
     """Each channel's median along the images' borders."""
 
+    def __post_init__(self) -> None:
+        values = (self.blank, self.full, *self.background)
+        are_numbers = all(isinstance(value, float) for value in values)
+        if not (are_numbers and np.isfinite(values).all() and self.blank != self.full):
+            raise ValueError("the range of its images is not a range of finite numbers")
+
     @classmethod
     def of(cls, images: NDArray[Any]) -> Self:
         """Measure images of shape (n, height, width, channels)."""
