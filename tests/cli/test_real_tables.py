@@ -18,7 +18,11 @@ PUBLIC = {
     "iris.csv": ("", 4, 0.93),
     "kaggle-train-head.csv": ("--neighbors 3", 784, 0.8),
     "letter-recognition.data": ("--label-column 1 --neighbors 1", 16, 0.94),
-    "winequality-red.csv": ("--kernel rbf --C 2 --gamma 4 --metric accuracy --groups none", 11, 0.62),
+    "winequality-red.csv": (
+        "--kernel rbf --C 2 --gamma 4 --metric accuracy --groups none",
+        11,
+        0.62,
+    ),
 }
 
 

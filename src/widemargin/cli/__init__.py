@@ -5,6 +5,7 @@
 
 import atexit
 import gc
+import os
 import shlex
 import sys
 import warnings
@@ -56,6 +57,8 @@ def main(args: Sequence[str] | None = None) -> int:
         args = libsvm.linked_arguments()
         # Collecting the libraries' objects at exit would take longer than most predictions.
         atexit.register(gc.freeze)
+        # OpenBLAS's idle threads would spin far longer than these 2^16 cycles.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     typed = sys.argv[1:] if args is None else args
     escape_unencodable()
     warn_once = cache(partial(print_message, "Warning"))

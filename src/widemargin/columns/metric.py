@@ -203,7 +203,7 @@ def standardised(columns: Floats) -> Floats:
 
 def usual_steps(n_rows: int) -> int:
     """More rows support a finer distance, which takes longer to find."""
-    return int(np.clip(0.7 * np.sqrt(n_rows), _FEWEST_STEPS, _MOST_STEPS))
+    return int(np.clip(n_rows ** (2 / 3) / 5.2, _FEWEST_STEPS, _MOST_STEPS))
 
 
 def sample_size(n_columns: int) -> int:

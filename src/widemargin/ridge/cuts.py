@@ -1,4 +1,4 @@
-"""Points cut into cells by a tree of median cuts."""
+"""Points cut into cells of about equal size by a tree of cuts."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,6 +10,9 @@ from widemargin.state import State, checked
 
 Indices = NDArray[np.intp]
 Points = NDArray[np.floating[Any]]
+
+_USUAL_SIZE = 2 / 3
+"""Of a cell, as a share of the largest. Cutting a larger one in two comes nearer to it."""
 
 # Both empirical.
 _SAMPLE_ROWS = 1000
@@ -40,7 +43,9 @@ class Cuts:
             if len(rows) <= most_rows:
                 cells.append(rows)
                 return -len(cells)
-            column, threshold = _cut(points[random.choice(rows, _SAMPLE_ROWS)], random)
+            n_cells = round(len(rows) / (_USUAL_SIZE * most_rows))
+            sample = points[random.choice(rows, _SAMPLE_ROWS)]
+            column, threshold = _cut(sample, n_cells // 2 / n_cells, random)
             is_above = points[rows, column] > threshold
             if not 0 < is_above.sum() < len(rows):  # The rows are alike, so half can stand for all.
                 is_above, threshold = random.random(len(rows)) < 0.5, np.float64(1e38)
@@ -76,11 +81,11 @@ class Cuts:
         return ~places
 
 
-def _cut(sample: Points, random: np.random.Generator) -> tuple[int, np.float64]:
-    """A column, drawn by the cube of its spread, and the gap in it that is nearest its median."""
+def _cut(sample: Points, share: float, random: np.random.Generator) -> tuple[int, np.float64]:
+    """A column, drawn by the cube of its spread, and the gap in it nearest this quantile."""
     ordered, size = np.sort(sample, axis=0).astype(np.float64), len(sample)
-    shares = np.minimum(np.arange(1, size), np.arange(size - 1, 0, -1))[:, None] / size
-    balances = shares * (np.diff(ordered, axis=0) > 1e-6 * np.abs(ordered[1:]))
+    evenness = np.interp(np.arange(1, size) / size, [0, share, 1], [0, 0.5, 0])[:, None]
+    balances = evenness * (np.diff(ordered, axis=0) > 1e-6 * np.abs(ordered[1:]))
     best = balances.max(axis=0)
     is_able = best >= min(_LEAST_SHARE, best.max())
     chances = is_able * ordered.std(axis=0) ** 3
