@@ -52,7 +52,6 @@ class BlockCache {
 
   std::deque<Columns>& blocks(Index of_class) { return blocks_[of_class]; }
   std::span<const Index> members(Index of_class) const { return members_[of_class]; }
-  Index class_of(Index row) const { return classes_[row]; }
   // False when values are cheaper to compute than to keep.
   static bool keeps(const Coding& coding);
 

@@ -52,6 +52,7 @@ class Estimator(BaseEstimator):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[object]]] = {}
+    _needs_labels: ClassVar[bool] = False
     _fitted_attribute: ClassVar[str] = "n_features_in_"
     """What a fit sets last, so that one that failed does not count."""
 
@@ -95,6 +96,7 @@ class Estimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.target_tags.required |= self._needs_labels
         tags.input_tags.sparse = "accept_sparse" in self._input_options()
         tags.input_tags.pairwise = "precomputed" in map(vars(self).get, ("kernel", "metric"))
         return tags

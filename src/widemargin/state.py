@@ -97,6 +97,5 @@ def checked_classes(state: State, key: str = "classes") -> Any:
 
 
 def _has_shape(array: Any, shape: tuple[int | None, ...]) -> bool:
-    return array.ndim == len(shape) and all(
-        wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
-    )
+    sizes = zip(shape, array.shape, strict=False)
+    return array.ndim == len(shape) and all(wanted in (None, size) for wanted, size in sizes)

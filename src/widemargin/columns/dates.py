@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.engine.rows import Floats
 from widemargin.state import State, checked
-
-Floats = NDArray[np.float64]
 
 DAY = 86_400
 YEAR_DAYS = 365.2425

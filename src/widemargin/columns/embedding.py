@@ -108,9 +108,8 @@ class Embedding:
 
     def rises(self) -> Floats:
         weights = self._scale.value + self._weights.value[self._groups]
-        return np.asarray(
-            self._start * np.exp(weights[:, None] + self._bends.value @ self._bend_basis)
-        )
+        bends = self._bends.value @ self._bend_basis
+        return np.asarray(self._start * np.exp(weights[:, None] + bends))
 
     def mixing(self) -> Floats | None:
         return None if self._mixing is None else self._mixing.value + np.eye(len(self._start))
@@ -126,9 +125,7 @@ class Embedding:
                 gradient = gradient @ mixing.T.astype(gradient.dtype)
             in_logs = rows.rise_gradient(gradient, rises.shape) * rises
             self._bends.gradient = in_logs @ self._bend_basis.T
-            self._weights.gradient = np.asarray(
-                np.bincount(self._groups, in_logs.sum(axis=1)), float
-            )
+            self._weights.gradient = np.bincount(self._groups, in_logs.sum(axis=1)).astype(float)
             self._scale.gradient = self._weights.gradient.sum(keepdims=True)
 
         return warped if mixing is None else warped @ mixing.astype(dtype), set_gradients

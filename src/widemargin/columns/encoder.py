@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import _check_feature_names_in, check_array, validate_data
 
-from widemargin.columns.dates import DateFeatures, Floats
+from widemargin.columns.dates import DateFeatures
 from widemargin.data.fields import Field, Kind, Overrides, Schema, plain_schema, restored_schema
 from widemargin.data.frames import (
     TableLike,
@@ -23,6 +23,7 @@ from widemargin.data.frames import (
 )
 from widemargin.data.levels import FEWEST_IN_THE_CLEAR, digest_parts
 from widemargin.data.table import Column, Table
+from widemargin.engine.rows import Floats
 from widemargin.estimator import Estimator, Positions
 from widemargin.state import State, checked, restore_input
 
@@ -75,7 +76,7 @@ class TableEncoder(TransformerMixin, Estimator):
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """A number keeps its name, a category is as `colour=red`, and a date as `sold:trend`."""
-        check_is_fitted(self)
+        self._check_fitted()
         return np.array(self._names(input_features), object)
 
     def _fit(self, X: TableLike) -> Table:
@@ -127,14 +128,7 @@ class TableEncoder(TransformerMixin, Estimator):
         if input_features is None:
             numbered = [f"x{at}" for at in range(self.schema_.n_features)]
             return self.schema_.feature_titles if self.schema_.has_names else numbered
-        given = [str(name) for name in np.asarray(input_features)]
-        if len(given) != self.n_features_in_:
-            raise ValueError(
-                "input_features should have length equal to number of features "
-                f"({self.n_features_in_}), got {len(given)}"
-            )
-        if given != list(getattr(self, "feature_names_in_", given)):
-            raise ValueError("input_features is not equal to feature_names_in_")
+        given = list(map(str, _check_feature_names_in(self, input_features)))
         return given if len(given) == self.schema_.n_features else self.schema_.feature_titles
 
     def _checked(self, X: TableLike, *, reset: bool) -> TableLike:
@@ -158,10 +152,8 @@ class TableEncoder(TransformerMixin, Estimator):
 
     def _category_columns(self) -> list[int]:
         """Those of `text_columns` come in the order given."""
-        ranks = {at: rank for rank, at in enumerate(self.text_columns)}
-        return sorted(
-            self.schema_.columns_of(Kind.CATEGORY), key=lambda at: ranks.get(at, len(ranks))
-        )
+        categories = dict.fromkeys(self.schema_.columns_of(Kind.CATEGORY))
+        return [*dict.fromkeys(int(c) for c in self.text_columns if c in categories) | categories]
 
     def _categorical(self, table: Table) -> list[tuple[Field, Column]]:
         fields = table.schema.features
@@ -199,13 +191,9 @@ class TableEncoder(TransformerMixin, Estimator):
         if schema.n_features > len(self.means_) + len(schema.fields):
             raise ValueError("its means do not match its columns")
         self._adopt(schema)
-        fields = schema.features
-        self._dates = DateFeatures.restored(
-            state["dates"], sum(f.kind is Kind.DATE for f in fields)
-        )
-        self._common_levels = [
-            it for field in fields for it in field.levels if not digest_parts(it)
-        ]
+        self._dates = DateFeatures.restored(state["dates"], len(schema.columns_of(Kind.DATE)))
+        levels = (level for field in schema.features for level in field.levels)
+        self._common_levels = [level for level in levels if not digest_parts(level)]
         if len(self._names(None)) != len(self.means_) + sum(map(len, self.categories_)):
             raise ValueError("its means do not match its columns")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import validate_data
 
@@ -50,6 +50,7 @@ class KernelEncoder(TableEncoder):
     trends: Annotated[bool | str, "boolean", StrOptions({"open"})] = True
     id_column: Annotated[int | None, Integral, None] = None
     random_state: Seed = 0
+    _needs_labels = True
     _most_categories: ClassVar = 32
 
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
@@ -147,8 +148,3 @@ class KernelEncoder(TableEncoder):
         for positions, among in ((self._gapped, self.means_), (self._many, self.categories_)):
             if not np.isin(positions, np.arange(len(among))).all():
                 raise ValueError("it encodes columns that it does not have")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags

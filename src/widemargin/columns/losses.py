@@ -26,9 +26,8 @@ class LeftOut:
     def __init__(self, inverse: Floats, groups: NDArray[np.intp] | None) -> None:
         self.inverse = inverse
         self._linked, self._together = shared_groups(groups)
-        self._covariance = symmetric_inverse(
-            inverse[np.ix_(self._linked, self._linked)] * self._together
-        )
+        within = inverse[np.ix_(self._linked, self._linked)] * self._together
+        self._covariance = symmetric_inverse(within)
 
     def errors(self, dual: Floats) -> Floats:
         errors = dual / self.inverse.diagonal()[:, None]
@@ -39,9 +38,8 @@ class LeftOut:
         """A loss's gradient in A, from its slopes in the predictions."""
         inverse, halves, linked = self.inverse, self.errors(slopes) / 2, self._linked
         scaled = inverse * np.sum(2 * halves * errors, axis=1)[:, None]
-        scaled[linked] = (
-            self._together * _symmetric_product(halves[linked], errors[linked])
-        ) @ inverse[linked]
+        within = self._together * _symmetric_product(halves[linked], errors[linked])
+        scaled[linked] = within @ inverse[linked]
         gradient = _symmetric_product(inverse @ halves, dual)
         gradient -= inverse @ scaled
         return gradient

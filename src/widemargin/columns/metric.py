@@ -12,7 +12,6 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import (
     _check_feature_names_in,
     _check_sample_weight,
-    check_is_fitted,
     validate_data,
 )
 
@@ -84,6 +83,7 @@ class MetricLearner(TransformerMixin, Estimator):
     flexibility: Annotated[float, Interval(Real, 0, 2, closed="right")] = 1.0
     n_steps: Annotated[int | None, Interval(Integral, 0, None, closed="left"), None] = None
     random_state: Seed = 0
+    _needs_labels = True
 
     def fit(
         self,
@@ -102,9 +102,7 @@ class MetricLearner(TransformerMixin, Estimator):
         check_consistent_length(table, groups)
         random, geometry = check_random_state(self.random_state), GEOMETRIES[self.kernel]
         geometry = geometry if self.mix is None else replace(geometry, mixes=self.mix)
-        given = _check_sample_weight(
-            sample_weight, table, dtype=np.float64, ensure_non_negative=True
-        )
+        given = _check_sample_weight(sample_weight, table, dtype=float, ensure_non_negative=True)
         counted = np.flatnonzero(given)
         sample = counted[_sample(len(counted), sample_size(self.n_features_in_), random)]
         mean_weight = float(given[sample].mean())
@@ -143,7 +141,7 @@ class MetricLearner(TransformerMixin, Estimator):
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The names of the columns that are kept."""
-        check_is_fitted(self)
+        self._check_fitted()
         return np.asarray(_check_feature_names_in(self, input_features)[self.columns_])
 
     def _objective(self, labels: NDArray[Any]) -> tuple[NDArray[Any], Floats, Loss]:
@@ -179,19 +177,13 @@ class MetricLearner(TransformerMixin, Estimator):
         kept = len(self.columns_)
         centres, spreads = (checked(state, key, (kept,)) for key in ("centres", "spreads"))
         self._rises = checked(state, "rises", (kept, None))
-        self._bins = Bins(
-            centres, spreads, checked(state, "edges", (kept, self._rises.shape[1] + 1))
-        )
+        edges = checked(state, "edges", (kept, self._rises.shape[1] + 1))
+        self._bins = Bins(centres, spreads, edges)
         self._mixing = None if state["mixing"] is None else checked(state, "mixing", (kept, kept))
         if not (self._rises.size and 0 <= self.columns_.min() <= self.columns_.max() < width):
             raise ValueError("it keeps columns that it does not have")
         if spreads.min() <= 0:
             raise ValueError("its columns' spreads are not positive")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
 
 def standardised(columns: Floats) -> Floats:

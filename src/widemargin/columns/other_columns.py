@@ -7,12 +7,11 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from widemargin.columns.dates import Floats
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.terms import Matrix, stacked
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
-from widemargin.engine.rows import chunks
+from widemargin.engine.rows import Floats, chunks
 from widemargin.state import State, checked
 
 _BLOCK_ROWS = 2**15

@@ -84,9 +84,8 @@ class Bins:
         for edges in inner_edges.T:
             counts += values > edges
         bins = counts + n_bins * np.arange(n_columns)
-        fractions = (values - self.edges[:, :-1].take(bins)) / np.where(widths, widths, 1).take(
-            bins
-        )
+        starts, spans = self.edges[:, :-1], np.where(widths, widths, 1)
+        fractions = (values - starts.take(bins)) / spans.take(bins)
         return BinnedRows(bins, np.clip(fractions, -REACH, 1 + REACH).astype(dtype))
 
     def warp(self, X: Floats, rises: Floats, mixing: Floats | None) -> NDArray[np.float64]:

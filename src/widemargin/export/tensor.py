@@ -33,9 +33,8 @@ class Tensor(NDArrayOperatorsMixin):
     name: str
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Any, **_: Any) -> Value:
-        return self.graph.apply(
-            _OPERATORS.get(function.__name__, function.__name__.title()), *inputs
-        )
+        name = function.__name__
+        return self.graph.apply(_OPERATORS.get(name, name.title()), *inputs)
 
     def apply(self, operator: str, *others: Any, **attributes: Any) -> Value:
         return self.graph.apply(operator, self, *others, **attributes)

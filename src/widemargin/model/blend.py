@@ -31,9 +31,8 @@ class Blend(Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit each member. The weights stay as they were given."""
-        return self._adopt(
-            [clone(m).fit(X, y, **weight_argument(m, sample_weight)) for m in self.estimators]
-        )
+        members = clone(list(self.estimators))
+        return self._adopt([m.fit(X, y, **weight_argument(m, sample_weight)) for m in members])
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         if not 0 < len(fitted) == len(self.weights) or not np.isfinite(self.weights).all():

@@ -12,7 +12,8 @@ from statistics import mean
 from widemargin.data.phrases import counted
 from widemargin.report.charts import Chart, Series, line_chart
 from widemargin.report.notation import Value, settings
-from widemargin.report.summary import Summary, grouped
+from widemargin.report.summary import Summary
+from widemargin.search.sharing.base import grouped
 from widemargin.tuning.families import MODELS, kernel_parameters
 from widemargin.tuning.result import Candidate
 from widemargin.validation.metrics import Metric

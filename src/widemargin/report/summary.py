@@ -1,10 +1,9 @@
 """A result in plain words, which the report, the notebook and the terminal all use."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from widemargin.explanation.effects import WordEffect
 from widemargin.explanation.importance import ColumnImportance
 from widemargin.report.confusion import FEWEST_ROWS, Calibration, ClassScore, Confusion
 from widemargin.report.notation import duration, percent
+from widemargin.search.sharing.base import grouped
 from widemargin.tuning.result import Candidate, Evaluation, Residuals, TuneResult
 from widemargin.validation.metrics import METRICS, Metric, metric_named, quantity
 
@@ -38,14 +38,6 @@ _MEANINGS = {
 
 Score = tuple[str, str, str]
 """Its name, its value, and what it was measured on."""
-
-
-def grouped(candidates: Iterable[Candidate], key: Callable[[Candidate], Any]) -> dict[Any, Any]:
-    """The groups come in the order of their first members: best first."""
-    groups: dict[Any, list[Candidate]] = {}
-    for candidate in candidates:
-        groups.setdefault(key(candidate), []).append(candidate)
-    return groups
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from widemargin.data.records import RowIds
 from widemargin.report import charts, sensitivity
 from widemargin.report.page import render, write_page
 from widemargin.report.picture import heat_picture, pictures
-from widemargin.report.summary import Summary, grouped
+from widemargin.report.summary import Summary
+from widemargin.search.sharing.base import grouped
 from widemargin.tuning.result import Evaluation, Residuals, Result, TuneResult, targets_of
 
 _LEVEL = 0.9

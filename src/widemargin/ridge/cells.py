@@ -116,10 +116,8 @@ class CellRidge:
 
     def times(self, factors: Floats) -> Self:
         """With these combinations of its outputs, as [output][new output]."""
-        scaled = {
-            name: getattr(self, name) @ factors for name in ("landmark_coef", "coef", "intercepts")
-        }
-        return replace(self, **scaled)
+        names = "landmark_coef", "coef", "intercepts"
+        return replace(self, **{name: getattr(self, name) @ factors for name in names})
 
     def state(self) -> State:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
@@ -185,9 +183,8 @@ class Solver:
                 broad = self._on_landmarks(landmarks, system)
         with portion(_SHARE_FOR_LANDMARKS, 1 - _SHARE_FOR_LANDMARKS):
             most_rows = _MOST_CELL_ROWS if is_long else len(is_held)
-            cuts, cells, (coef, left, errors, residuals) = self._on_cells(
-                system, most_rows, landmarks, broad
-            )
+            cuts, cells, solved = self._on_cells(system, most_rows, landmarks, broad)
+        coef, left, errors, residuals = solved
         rows, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
         held = rows[is_held[rows]]
         if is_long and len(held):  # On a noisy table, the cells find less than they claim.
@@ -240,9 +237,8 @@ class Solver:
 
     def _on_landmarks(self, landmarks: Points, system: System) -> Floats:
         arrays = system.points, system.targets, system.penalties
-        return fit_landmarks(
-            self.kernel, landmarks, np.flatnonzero(system.held < 0), *arrays, self.run
-        )
+        train = np.flatnonzero(system.held < 0)
+        return fit_landmarks(self.kernel, landmarks, train, *arrays, self.run)
 
     def _on_cells(
         self, system: System, most_rows: int, landmarks: Points, broad: Floats
@@ -251,11 +247,9 @@ class Solver:
         cuts, cells = Cuts.grown(system.points, most_rows, self.random)
         cells = [rows[np.argsort(system.held[rows] >= 0, kind="stable")] for rows in cells]
         shared = self.between, landmarks, broad
-        solved = self.run(
-            _fit_cell, ((self.kernel, *vars(system[rows]).values(), *shared) for rows in cells)
-        )
+        tasks = ((self.kernel, *vars(system[rows]).values(), *shared) for rows in cells)
         results = []
-        for done, result in enumerate(solved):
+        for done, result in enumerate(self.run(_fit_cell, tasks)):
             with portion(done / len(cells), 0):
                 results.append(result)
         return cuts, cells, [np.concatenate(each) for each in zip(*results, strict=True)]

@@ -62,10 +62,9 @@ def solve(
         if must_factorise or (height <= MOST_FACTORISED_ROWS and has_room(need, budget)):
             if not np.isfinite((values := operator.block()).sum()):
                 raise operator.kernel.overflow()
+            n_targets = None if leave_one_out else len(sides.T)
             try:
-                system = FactorisedSystem(
-                    values, penalties, None if leave_one_out else len(sides.T)
-                )
+                system = FactorisedSystem(values, penalties, n_targets)
             except linalg.LinAlgError:
                 return _least_squares(values, targets, weights, fit_intercept)
             if leave_one_out:
@@ -149,7 +148,6 @@ def _least_squares(
     # A row that the fit cannot match has its error magnified by its leverage when it is left out.
     slack = 1 - constant**2 - (axes**2).sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
-        missed = np.where(
-            slack > 1e-9, errors / slack, coef / (roots**2 * (axes**2 @ spectrum**-1))
-        )
+        diagonal = roots**2 * (axes**2 @ spectrum**-1)
+        missed = np.where(slack > 1e-9, errors / slack, coef / diagonal)
     return Solution(coef, intercept[0], residual, targets - missed)

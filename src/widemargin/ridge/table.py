@@ -93,6 +93,7 @@ class TableMachine(Estimator):
         self.cross_fit(rows, labels, weights, None, np.full(len(rows), -1))
         return self
 
+    @blas_threads(1)
     def cross_fit(
         self,
         X: Floats,
@@ -125,8 +126,7 @@ class TableMachine(Estimator):
         if like:
             self.trend_, self.metric_, self.derived_ = like.trend_, like.metric_, like.derived_
         elif self.linear or not self.kernel:
-            with blas_threads(1):
-                self.trend_ = Trend.fit(X[sample], targets[sample], weights[sample])
+            self.trend_ = Trend.fit(X[sample], targets[sample], weights[sample])
             if not self.kernel and y.ndim == 1 and targets.shape[1] > 2:
                 self.trend_ = self.trend_.discriminant(X[sample], targets[sample].argmax(axis=1))
         if not self.trend_:

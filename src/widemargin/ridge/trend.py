@@ -50,21 +50,14 @@ class Trend:
     @classmethod
     def restored(cls, state: State, width: int, n_outputs: int) -> Self:
         """From the `vars` of one."""
-        shapes = {
-            "low": (width,),
-            "high": (width,),
-            "centres": (width,),
-            "coef": (width, n_outputs),
-            "intercept": (n_outputs,),
-        }
+        shapes: dict[str, tuple[int, ...]] = {"coef": (width, n_outputs), "intercept": (n_outputs,)}
+        shapes |= dict.fromkeys(("low", "high", "centres"), (width,))
         return cls(**{name: checked(state, name, shape) for name, shape in shapes.items()})
 
     def values(self, X: Floats) -> Floats:
         # A matrix product would round a row by its place in the batch.
-        products = np.vecdot(
-            X.clip(self.low, self.high)[:, None], np.ascontiguousarray(self.coef.T)
-        )
-        return np.asarray(products + self.intercept)
+        rows, slopes = X.clip(self.low, self.high)[:, None], np.ascontiguousarray(self.coef.T)
+        return np.asarray(np.vecdot(rows, slopes) + self.intercept)
 
     def times(self, factors: Floats, shift: Floats | float = 0) -> "Trend":
         """With these combinations of its outputs, as [output][new output]."""
@@ -81,11 +74,7 @@ class Trend:
         means[: codes.max() + 1] = sums_by(codes, values)
         means /= sizes.clip(min=1)[:, None]
         within = np.cov(values - means[codes], rowvar=False)
-        within += (
-            _SHRINKAGE
-            * (np.cov(values, rowvar=False).trace() / n_classes + 1e-9)
-            * np.eye(n_classes)
-        )
+        within += _SHRINKAGE * (values.var(axis=0, ddof=1).mean() + 1e-9) * np.eye(n_classes)
         factors = np.linalg.solve(within, means.T)
         shifts = np.log(sizes + 0.5) - np.vecdot(means, factors.T) / 2
         return self.times(factors - factors.mean(axis=1, keepdims=True), shifts - shifts.mean())

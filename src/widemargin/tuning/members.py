@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin.data.table import Table
 from widemargin.engine.memory import room
-from widemargin.engine.resources import thread_count
+from widemargin.engine.resources import blas_threads, thread_count
 from widemargin.engine.rows import Floats, dense
 from widemargin.engine.tasks import Map, in_threads
 from widemargin.model.blend import blended
@@ -136,6 +136,7 @@ class TableSetting(Setting):
             raise problem.unfit(result) from result
         return result[0]
 
+    @blas_threads(1)
     def _member(
         self, rows: Encoded, seed: int, threads: int, run: Map
     ) -> tuple[Pipeline, dict[str, Any], float] | ValueError:

@@ -9,7 +9,6 @@ from statistics import fmean
 from sklearn import config_context
 
 from widemargin.data.records import Dataset
-from widemargin.engine.resources import blas_threads, thread_count
 from widemargin.errors import InputError
 from widemargin.explanation.sweep import sweep_of
 from widemargin.model.pipeline import remembering
@@ -50,8 +49,7 @@ def run(
 ) -> Result:
     """`on_start` is called once the input has passed every check, and before the work."""
     # The steps pass arrays to each other, and take their weights by name.
-    plainly = config_context(transform_output="default", enable_metadata_routing=False)
-    with plainly, blas_threads(thread_count(options.threads)):
+    with config_context(transform_output="default", enable_metadata_routing=False):
         posed = pose_targets(data, options)
         problems = list(posed.values())
         if test is not None:

@@ -112,26 +112,21 @@ class Predictive:
         """Each row's low and high end."""
         radii = self.conformal.largest_error(level) * self.scales
         radii += NormalDist().inv_cdf((1 + level) / 2) * self.excess
-        return np.column_stack([self.predicted - radii, self.predicted + radii]).clip(
-            min=self.floor
-        )
+        return (self.predicted[:, None] + np.outer(radii, [-1, 1])).clip(min=self.floor)
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """[row][level]. They rise with the level."""
         normal = [NormalDist().inv_cdf(_check_level(level)) for level in levels]
         errors, signed = self.conformal.errors, self.conformal.residuals
-        own = np.quantile(
-            np.r_[-errors, errors] if signed is None else signed, levels, method="weibull"
-        )
+        signed = np.r_[-errors, errors] if signed is None else signed
+        own = np.quantile(signed, levels, method="weibull")
         errors = np.outer(self.scales, own) + np.outer(self.excess, normal)
         return (self.predicted[:, None] + errors).clip(min=self.floor)
 
 
 def _check_level(level: float) -> float:
     if not (isinstance(level, Real) and 0 < level < 1):
-        raise InputError(
-            f"A level cannot be {level!r}. Give a fraction between 0 and 1, such as 0.9."
-        )
+        raise InputError(f"A level cannot be {level!r}. Give a fraction between 0 and 1, as 0.9.")
     return level
 
 

@@ -153,9 +153,8 @@ def _least_errors(
     for _ in range(_REWEIGHTINGS if is_absolute else 2):
         centres, centre, roots = factors @ columns, factors @ truth, np.sqrt(factors)
         sides = np.r_[(truth - centre) * roots, np.zeros(len(scores))]
-        weights = nnls(
-            np.vstack([(columns - centres) * roots[:, None], prior * differences]), sides
-        )[0]
+        design = np.vstack([(columns - centres) * roots[:, None], prior * differences])
+        weights = nnls(design, sides)[0]
         errors = np.abs(truth - centre - (columns - centres) @ weights)
         if is_absolute:
             factors = _shares(len(truth), shares / errors.clip(min=errors.mean() / 100 or 1))
@@ -176,9 +175,8 @@ def _least_log_loss(
 
     def loss(point: Floats) -> tuple[float, Floats]:
         weights, intercepts = point[:n_members], point[n_members:]
-        value, in_logits, in_intercepts = cross_entropy(
-            (weights @ flat).reshape(n_classes, -1), intercepts
-        )
+        logits = (weights @ flat).reshape(n_classes, -1)
+        value, in_logits, in_intercepts = cross_entropy(logits, intercepts)
         departures = weights / weights.sum() - 1 / n_members
         pulls = departures / (_SHARE_PRIOR**2 * n_rows)
         in_weights = flat @ in_logits.ravel() + (pulls - pulls @ departures) / weights.sum()
@@ -229,11 +227,8 @@ def _cross_entropy(
         probabilities = softmax((logits + intercepts[:, None]).T).T
         value = -np.sum(targets * np.log(probabilities + 1e-300), axis=0) @ shares
         slopes = (probabilities - targets) * shares
-        return (
-            value + penalty * intercepts @ intercepts,
-            slopes,
-            slopes.sum(axis=1) + 2 * penalty * intercepts,
-        )
+        pulls = penalty * intercepts
+        return value + pulls @ intercepts, slopes, slopes.sum(axis=1) + 2 * pulls
 
     return loss
 
