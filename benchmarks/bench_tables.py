@@ -6,7 +6,7 @@ A NAME is a table, or one of the groups `tables`, `arena`, `long` and `noise`. A
 NAME.train and NAME.test, each .csv.gz or .parquet, whose label is `target`. The loss on the test
 file is 1 - ROC AUC for two classes, log loss for more, and RMSE for values. Each contender runs on
 one thread in its own process, whose whole processor time counts: for `tune`, that includes writing
-its report. The exit status is 1 if a target is missed.
+its report. CatBoost needs over ten minutes for MIC. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -174,7 +175,7 @@ def compare(tables: Sequence[Table], kept: Path | None) -> dict[str, Result]:
 
     known = json.loads(kept.read_text()) if kept and kept.exists() else {}
     titles = "Table", "CatBoost's loss", "Our loss", "Ratio", "Reported", "Coverage"
-    print_header([*titles, "CatBoost (s)", "tune (s)", "tune (MB)"])
+    print_header([*titles, "CatBoost (s)", "tune (s)"])
     results = {}
     for table in tables:
         with tempfile.TemporaryDirectory() as out:
@@ -186,7 +187,7 @@ def compare(tables: Sequence[Table], kept: Path | None) -> dict[str, Result]:
         result = results[table.name] = Result(table.name, ours, peer)
         losses = f"{peer.loss:,.5g}", f"{ours.loss:,.5g}", f"{result.ratio:.3f}"
         honesty = f"{ours.reported:,.5g}", f"{ours.coverage:.3f}" if ours.coverage else ""
-        costs = f"{peer.seconds:.1f}", f"{ours.seconds:.1f}", f"{ours.megabytes:,.0f}"
+        costs = f"{peer.seconds:.1f}", f"{ours.seconds:.1f}"
         print_row([table.name, *losses, *honesty, *costs])
     print()
     return results
@@ -231,10 +232,11 @@ def noise_target() -> tuple[str, bool]:
     from widemargin import tune
 
     scores = []
-    for seed in range(10):
+    for seed in range(30):
         random = np.random.default_rng(seed)
         X, y = random.normal(size=(300, 200)), random.integers(2, size=300)
-        scores.append(tune(X, y, metric="roc_auc").cv_score)
+        with warnings.catch_warnings(action="ignore"):
+            scores.append(tune(X, y, metric="roc_auc").cv_score)
     mean = float(np.mean(scores))
     is_met = abs(mean - 0.5) <= 0.03
     return f"Mean reported AUC with random labels {mean:.3f}, within 0.03 of 0.5", is_met
