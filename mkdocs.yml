@@ -52,6 +52,8 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
+            # The estimators' constructors are made at run time, from their fields.
+            docstring_options: { warn_unknown_params: false, warn_missing_types: false }
             heading_level: 2
             inherited_members: true
             show_bases: false

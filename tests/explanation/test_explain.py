@@ -305,8 +305,9 @@ def test_every_stored_model_is_explained_or_refused(path):
     model = wm.load_model(path)
     if is_classifier(model) or is_regressor(model):
         found = explain(model, QUERIES[:2], n_orders=2)
-        assert found.contributions.shape == (2, 36)
-        assert_adds_up(found)
+        for each in found.values() if isinstance(found, dict) else [found]:
+            assert each.contributions.shape == (2, 36)
+            assert_adds_up(each)
     else:
         with pytest.raises(ValueError, match="Give a fitted classifier or regressor"):
             explain(model, QUERIES)

@@ -5,7 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from hashlib import blake2b
 from itertools import count, repeat
 from typing import Self
@@ -54,6 +54,10 @@ def _count(texts: Sequence[str], analyzer: Analyzer) -> Tally:
     return Tally(counts, list(places), np.fromiter(map(numbers.__getitem__, texts), np.intp))
 
 
+def _count_words(texts: Sequence[str]) -> Tally:
+    return _count(texts, _WORDS)
+
+
 def _count_characters(texts: Sequence[str]) -> Tally:
     """No n-gram crosses a space, so each distinct word is cut up only once."""
     words = _count(texts, str.split)
@@ -61,7 +65,7 @@ def _count_characters(texts: Sequence[str]) -> Tally:
     return Tally(words.counts @ grams.counts, grams.terms, words.originals)
 
 
-SORTS = {"word": (partial(_count, analyzer=_WORDS), 1), "chars": (_count_characters, 2)}
+SORTS = {"word": (_count_words, 1), "chars": (_count_characters, 2)}
 """Of term: what counts them, and the fewest texts in which one must occur."""
 
 

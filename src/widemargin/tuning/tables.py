@@ -138,9 +138,10 @@ def _members(problem: Problem) -> list[TableSetting]:
     if order is None:
         is_mixed = problem.n_rows <= _MOST_OBLIQUE_ROWS and width <= MOST_MIXED_COLUMNS
         views = ["thresholds", "smooth"] + ["oblique"] * is_mixed
-        is_squared = problem.task.is_regression and problem.task.loss == "squared"
-        views += ["robust"] * (is_squared and problem.n_rows <= _MOST_ROBUST_ROWS)
-        members = [*map(TableSetting, views + ["linear"] * (problem.id_column is None))]
+        if problem.id_column is None:  # These two would miss the ids' offsets, or shrink them.
+            is_squared = problem.task.is_regression and problem.task.loss == "squared"
+            views += ["robust"] * (is_squared and problem.n_rows <= _MOST_ROBUST_ROWS) + ["linear"]
+        members = [*map(TableSetting, views)]
         if may_transform and _is_skewed(y):
             members.append(TableSetting("thresholds", "log" if y.min() > 0 else "sqrt"))
         return members
