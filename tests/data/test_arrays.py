@@ -4,8 +4,9 @@ import struct
 
 import numpy as np
 import pytest
+from later_files import read_like
 
-from widemargin.data.dataset import read_dataset, read_like
+from widemargin.data.dataset import read_dataset
 from widemargin.errors import InputError
 
 IMAGES = np.arange(24, dtype=np.uint8).reshape(4, 2, 3)

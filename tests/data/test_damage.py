@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from later_files import read_like
 from scipy import sparse
 
-from widemargin.data.dataset import read_dataset, read_like
+from widemargin.data.dataset import read_dataset
 from widemargin.errors import InputError
 
 PIECES = [*(bytes([byte]) for byte in b',;\t "\n\r:#.-e09a\0\xff'), b"nan", b"", b"9" * 30]

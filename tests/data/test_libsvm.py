@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from later_files import read_like
 from sklearn.datasets import load_svmlight_file
 
-from widemargin.data.dataset import read_dataset, read_like
+from widemargin.data.dataset import read_dataset
 from widemargin.data.formats.libsvm import parse_libsvm
 from widemargin.data.source import Source, open_source
 from widemargin.errors import InputError

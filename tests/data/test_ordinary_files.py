@@ -7,9 +7,10 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from later_files import read_like
 from scipy import sparse
 
-from widemargin.data.dataset import read_dataset, read_like
+from widemargin.data.dataset import read_dataset
 from widemargin.errors import InputError
 
 ROWS = [(round(5.25 + i * 1.37 % 3, 2), i * 7 % 11, ["cat", "dog"][i % 2]) for i in range(24)]

@@ -2,12 +2,12 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from later_files import read_like
 from PIL import ExifTags, Image, ImageDraw
 from scipy import ndimage
 from sklearn.svm import SVC
 
 from widemargin import read_dataset
-from widemargin.data.dataset import read_like
 from widemargin.data.pictures.files import decode, picture_size, read_pictures
 from widemargin.data.pictures.framing import Framing
 from widemargin.data.source import holds_pictures

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from later_files import read_like
 
-from widemargin.data.dataset import read_dataset, read_like
+from widemargin.data.dataset import read_dataset
 from widemargin.errors import InputError
 
 

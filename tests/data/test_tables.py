@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from later_files import read_like
 
-from widemargin.data.dataset import read_dataset, read_like, read_source
+from widemargin.data.dataset import read_dataset, read_source
 from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError

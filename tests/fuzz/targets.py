@@ -24,7 +24,7 @@ from widemargin.compat.ranges import read_ranges
 from widemargin.compat.scale import scaled_lines
 from widemargin.compat.text import read_examples
 from widemargin.data.batches import text_batches
-from widemargin.data.dataset import read_dataset, read_like
+from widemargin.data.dataset import read_dataset, read_file
 from widemargin.data.fields import Overrides
 from widemargin.data.frames import apply_schema, infer_table
 from widemargin.data.predictions import Predictions, write_predictions
@@ -54,7 +54,7 @@ def _layout(content, folder):
 def _as_data(path, *sound_files):
     for sound in sound_files:
         with suppress(InputError):
-            read_like(path, layout := _layout(sound, path.parent))
+            read_file(path, ReadOptions(like=(layout := _layout(sound, path.parent))))
             list(text_batches(path, ReadOptions(like=layout)))
     data = read_dataset(path)
     assert data.y is None or len(data.y) == data.X.shape[0]

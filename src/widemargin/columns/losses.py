@@ -65,16 +65,14 @@ def add_offsets(matrix: Floats, groups: NDArray[np.intp] | None, variance: float
 
 
 class Loss(Protocol):
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[Parameter, ...] = ()
     """Its own, whose gradients it sets."""
 
     def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats: ...
 
 
-class MarginalLikelihood:
+class MarginalLikelihood(Loss):
     """n/2 log(y'Py) + 1/2 log det A for each target: a Gaussian process's, at its best scale."""
-
-    parameters: tuple[Parameter, ...] = ()
 
     def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats:
         dual = left_out.inverse @ y
@@ -82,10 +80,8 @@ class MarginalLikelihood:
         return np.asarray((y.shape[1] * left_out.inverse - fitted) / 2)
 
 
-class LeaveOneOutSquares:
+class LeaveOneOutSquares(Loss):
     """n/2 log of the sum of squared leave-one-out errors, for each target."""
-
-    parameters: tuple[Parameter, ...] = ()
 
     def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats:
         dual = left_out.inverse @ y
@@ -94,7 +90,7 @@ class LeaveOneOutSquares:
         return left_out.gradient(dual, errors, weighted * -_precisions(weighted * errors))
 
 
-class LeaveOneOutLogLoss:
+class LeaveOneOutLogLoss(Loss):
     """The log loss of softmax(sharpness * prediction + intercept), fitted to one-hot classes.
 
     Squared error, and the marginal likelihood with it, would spend the metric on rows whose class
@@ -107,7 +103,7 @@ class LeaveOneOutLogLoss:
         self._log_sharpness = Parameter(np.log([1 + 2 * np.log(n_classes)]))  # Empirical.
         self._intercepts = Parameter(np.zeros(n_classes), rate=0.5)
         self._shares = class_shares
-        self.parameters: tuple[Parameter, ...] = (self._log_sharpness, self._intercepts)
+        self.parameters = (self._log_sharpness, self._intercepts)
 
     def gradient(self, left_out: LeftOut, y: NDArray[Any], weights: Floats) -> Floats:
         targets, sharpness = self._targets[y], np.exp(self._log_sharpness.value)

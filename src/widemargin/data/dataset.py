@@ -14,7 +14,7 @@ from widemargin.data.formats import arrays, libsvm
 from widemargin.data.formats.delimited import transposed
 from widemargin.data.margins import without_totals
 from widemargin.data.phrases import counted, listed
-from widemargin.data.records import Dataset, Layout, ReadOptions
+from widemargin.data.records import Dataset, ReadOptions
 from widemargin.data.roles import later_dataset, training_dataset
 from widemargin.data.source import ZIP_MAGIC, FilePath, Source, holds_pictures, open_source
 from widemargin.data.table import Table
@@ -115,11 +115,6 @@ def read_dataset(
     columns = Overrides.of(**roles, **kinds, missing=missing)
     options = ReadOptions(columns, labels, encoding, sheet, transpose, image, picture_fit)
     return read_file(path, options).labelled()
-
-
-def read_like(path: FilePath, layout: Layout) -> Dataset:
-    """Read a test or prediction file so that its columns are those of the training file."""
-    return read_file(path, ReadOptions(like=layout))
 
 
 def read_file(path: FilePath, options: ReadOptions) -> Dataset:

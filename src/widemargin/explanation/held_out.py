@@ -1,5 +1,6 @@
 """A model's answers to rows that it was not fitted on, and to changed copies of them."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.linear_model import orthogonal_mp
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
@@ -107,17 +109,10 @@ def thinned(model: BaseEstimator, X: Table | Rows) -> BaseEstimator:
     scores, weights = np.array(list(blend.member_scores(rows))), np.array(blend.weights)
     means = scores.mean(axis=1)
     terms = (scores - means[:, None]).reshape(len(scores), -1).T
-    whole = terms @ weights
-
-    def fit(members: list[int]) -> tuple[float, list[int], Floats]:
-        own = np.linalg.lstsq(terms[:, members], whole)[0]
-        return float(np.sum((terms[:, members] @ own - whole) ** 2)), members, own
-
-    kept: list[int] = []
-    for _ in weights:
-        error, kept, own = min(fit([*kept, at]) for at in range(len(weights)) if at not in kept)
-        if error <= _UNEXPLAINED * whole @ whole:
-            break
+    whole, sizes = terms @ weights, np.linalg.norm(terms, axis=0) + 1e-300
+    with warnings.catch_warnings(action="ignore"):  # It stops early among members that are equal.
+        found = orthogonal_mp(terms / sizes, whole, tol=_UNEXPLAINED * whole @ whole) / sizes
+    own = found[kept := np.flatnonzero(found) if found.any() else np.arange(1)]
     members = [blend.estimators_[at] for at in kept]
     constant = (parts.intercepts + weights @ means - own @ means[kept]).tolist()
     few = copy(blend).set_params(estimators=members, weights=own.tolist())

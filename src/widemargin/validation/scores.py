@@ -68,9 +68,6 @@ class Scores:
         """One for each row, however often the folds repeat."""
         return np.sort(np.unique(self.rows, return_index=True)[1])
 
-    def weights_of(self, entries: Indices) -> Floats | None:
-        return None if self.weights is None else self.weights[entries]
-
     def floored(self, floor: float | None) -> "Scores":
         if floor is None or self.outputs is None:
             return self

@@ -79,7 +79,8 @@ def cross_fit_stack(members: Sequence[Scores], task: Task) -> Scores:
         is_alone = np.isin(first.rows, first.rows[split]).all()
         for held in (split[::2], split[1::2]) if is_alone else (split,):
             rest = np.flatnonzero(~np.isin(first.rows, first.rows[held]))
-            stack = _fit(scores[:, rest], first.truth[rest], first.weights_of(rest), task)
+            weights = None if first.weights is None else first.weights[rest]
+            stack = _fit(scores[:, rest], first.truth[rest], weights, task)
             combined[held] = stack.combine(scores[:, held])
             if rule := stack.rule:
                 shares = softmax(combined[held])
