@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.fields import Field, Kind, Schema
+from widemargin.data.levels import FEWEST_IN_THE_CLEAR
 from widemargin.data.table import Column, Table
 from widemargin.engine.rows import Floats, Rows, is_sparse
 from widemargin.explanation.importance import Importance
 
 _N_PLACES, _MOST_LEVELS, _MOST_ROWS = 43, 6, 2000
-_FEWEST_ROWS_OF_A_LEVEL = 5
-"""A rarer level could tell who a row is."""
 _BEYOND = 0.2
 """How far a sweep runs past the training rows, as a share of their span."""
 
@@ -60,7 +59,7 @@ def _axis(
     values, counts = np.unique(known, return_counts=True)
     if is_category or len(values) < (2 if field.kind is Kind.DATE else _MOST_LEVELS):
         commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
-        values = values[commonest[counts[commonest] >= _FEWEST_ROWS_OF_A_LEVEL]]
+        values = values[commonest[counts[commonest] >= FEWEST_IN_THE_CLEAR]]
         names = (field.levels[value] if is_category else f"{value:g}" for value in values)
         return values, dict(enumerate(names)), None
     low, high = np.quantile(known, [0.01, 0.99]).tolist()

@@ -88,7 +88,7 @@ def fit_winner(
     if rule := winner.rule:
         model.threshold, model.costs = rule.threshold, rule.costs and list(rule.costs)
         model.positive = None if rule.positive is None else model.classes_.item(rule.positive)
-    model.conformal_ = winner.conformal()
+    model.conformal_ = None if in_fold else winner.conformal()
     if not np.array_equal(problem.rows, np.arange(problem.n_rows)):
         model.training_rows_ = problem.rows
     return model

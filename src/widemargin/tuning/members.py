@@ -21,6 +21,7 @@ from widemargin.engine.resources import blas_threads, thread_count
 from widemargin.engine.rows import Floats, dense
 from widemargin.engine.tasks import Map, in_threads
 from widemargin.model.blend import blended
+from widemargin.model.steps import by_class
 from widemargin.model.target import TransformedTarget
 from widemargin.ridge.cells import MOST_EXACT_ROWS, cell_bytes, is_cut
 from widemargin.ridge.table import TableClassifier, TableMachine, TableRegressor
@@ -168,7 +169,7 @@ class TableSetting(Setting):
             at, unit = problem.column, joint.units[problem.column]
             machine, values = machine.output(at, unit), unit * values[:, [at]]
         final = self._final(machine.set_params(n_jobs=problem.options.threads), problem)
-        outputs = np.c_[-values, values] if len(problem.classes) == 2 else values
+        outputs = by_class(values[:, 0]) if len(problem.classes) == 2 else values
         outputs = final.inverse(values) if isinstance(final, TransformedTarget) else outputs
         member = make_pipeline(encoder, final) if encoder else make_pipeline(final)
         return member, {"outputs": outputs, "variance": variance}, perf_counter() - start
