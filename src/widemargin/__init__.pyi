@@ -6,7 +6,7 @@ from .columns.selector import FeatureSelector as FeatureSelector
 from .columns.text import TextEncoder as TextEncoder
 from .data.dataset import read_dataset as read_dataset
 from .data.records import Dataset as Dataset
-from .engine.config import show_config as show_config
+from .engine.resources import show_config as show_config
 from .explanation.explainer import explain as explain
 from .linear.classifier import LinearSVC as LinearSVC
 from .linear.regressor import LinearSVR as LinearSVR

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from widemargin.data.fields import Overrides
 from widemargin.data.in_memory import later_data, training_data
-from widemargin.engine.memory import limited_to, resident_bytes
+from widemargin.engine.resources import limited_to, resident_bytes
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of

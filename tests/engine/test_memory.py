@@ -4,7 +4,7 @@ import sys
 import psutil
 import pytest
 
-from widemargin.engine import memory
+from widemargin.engine import resources
 
 MB = 2**20
 
@@ -30,11 +30,11 @@ def test_a_limit_on_an_enclosing_cgroup_bounds_the_budget(
     step = tmp_path / folder / "slurm/job_7/step_0"
     step.mkdir(parents=True)
     (step / setting).write_text(f"{unlimited}\n")
-    (step.parent / setting).write_text(f"{memory.resident_bytes() + 400 * MB}\n")
+    (step.parent / setting).write_text(f"{resources.resident_bytes() + 400 * MB}\n")
     (tmp_path / "cgroup").write_text(f"1:cpu:/\n{membership}\n")
-    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    assert memory.cache_bytes("auto") == pytest.approx(200 * MB, rel=0.1)
+    monkeypatch.setattr(resources, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
+    assert resources.cache_bytes("auto") == pytest.approx(200 * MB, rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -54,9 +54,9 @@ def test_a_containers_other_processes_count_and_its_cached_files_do_not(
     sizes = {"anon": 8600, "active_file": 100, "inactive_file": 200}
     (group / "memory.stat").write_text("".join(f"{prefix}{k} {v * MB}\n" for k, v in sizes.items()))
     (tmp_path / "cgroup").write_text(f"{membership}\n")
-    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    assert memory.cache_bytes("auto") == 200 * MB
+    monkeypatch.setattr(resources, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
+    assert resources.cache_bytes("auto") == 200 * MB
 
 
 def test_a_limit_on_address_space_bounds_the_budget():
@@ -64,7 +64,7 @@ def test_a_limit_on_address_space_bounds_the_budget():
     before = process.rlimit(psutil.RLIMIT_AS)
     process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 400 * MB, before[1]))
     try:
-        budget = memory.cache_bytes("auto")
+        budget = resources.cache_bytes("auto")
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
     assert budget == pytest.approx(200 * MB, rel=0.1)

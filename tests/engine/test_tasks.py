@@ -6,8 +6,7 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from widemargin.engine.resources import blas_threads
-from widemargin.engine.tasks import in_threads
-from widemargin.engine.watch import portion, reporting
+from widemargin.engine.tasks import in_threads, portion, reporting
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])

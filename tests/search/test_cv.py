@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import widemargin
 from widemargin import SVC, SVR, GridSearchCV, KNeighborsClassifier, NuSVC, _core
-from widemargin.engine.watch import reporting
+from widemargin.engine.tasks import reporting
 from widemargin.search.sharing import svm as svm_family
 
 X, Y = blobs(90, spread=2)

@@ -35,7 +35,7 @@ def demo(
 
     from widemargin.cli.tune_run import run_and_present
     from widemargin.data.records import Dataset, Layout
-    from widemargin.engine.memory import limited_to
+    from widemargin.engine.resources import limited_to
 
     asked = Options.parse(flags)
     if out is not None:

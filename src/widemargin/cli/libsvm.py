@@ -41,7 +41,7 @@ def _command(context: typer.Context) -> None:
 
 @contextmanager
 def _progress(stage: str, quiet: bool) -> Iterator[None]:
-    from widemargin.engine.watch import reporting
+    from widemargin.engine.tasks import reporting
 
     with progress_bar(hidden=quiet) as show, reporting(partial(show, stage)):
         yield

@@ -31,7 +31,7 @@ def study(
     """Repeat a published study of SVMs and nearest neighbours on MNIST."""
     from widemargin.data.atomic import atomic_write
     from widemargin.data.download import download_mnist
-    from widemargin.engine.memory import limited_to
+    from widemargin.engine.resources import limited_to
     from widemargin.report.study import write_study_report
     from widemargin.study.digits import load_digits, load_test_digits
     from widemargin.study.extension import extend_study

@@ -21,7 +21,7 @@ from widemargin.data.phrases import prefix
 from widemargin.data.pictures.framing import framed, parse_fit
 from widemargin.data.predictions import Predictions, write_predictions
 from widemargin.data.records import Dataset, Layout
-from widemargin.engine.memory import limited_to
+from widemargin.engine.resources import limited_to
 from widemargin.model.file import write_model
 from widemargin.report.tune import write_mistakes, write_tune_report
 from widemargin.search.checkpoint import Checkpoint

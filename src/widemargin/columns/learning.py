@@ -16,7 +16,7 @@ from widemargin.columns.embedding import Embedding, Geometry
 from widemargin.columns.losses import LeftOut, Loss, add_offsets
 from widemargin.columns.warps import BinnedRows, Floats
 from widemargin.engine.cholesky import symmetric_inverse
-from widemargin.engine.watch import portion
+from widemargin.engine.tasks import portion
 
 # All empirical.
 _BATCH_ROWS = 384

@@ -13,8 +13,8 @@ from widemargin.compat.options import Options
 from widemargin.compat.predict import Scores, answers
 from widemargin.compat.problem import SEED, Problem, warn_unless_converged
 from widemargin.engine.rows import Floats
+from widemargin.engine.tasks import portion
 from widemargin.engine.training import Fit, Path, Settings, train
-from widemargin.engine.watch import portion
 from widemargin.validation.folds import Indices, dealt_folds
 from widemargin.validation.platt import calibrate, holding_out, train_with_folds
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from widemargin import _core
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Rows, as_matrix, row_size, stored_like
+from widemargin.engine.rows import Rows, as_matrix, stored_like
 
 Real = TypeVar("Real", bound=np.floating)
 
@@ -23,6 +23,10 @@ class Gram:
     def __init__(self, X: Rows) -> None:
         self.X = X
         self._coded: dict[tuple[float, ...] | None, _core.HostGram] = {}
+
+    def threads(self, n_jobs: int | None, n_queries: int) -> int:
+        """As many as pay, to measure so many rows against all of these."""
+        return thread_count(n_jobs, n_queries * (self.X.size + 16 * self.X.shape[0]))
 
     def native(self, weights: tuple[float, ...] | None = None) -> _core.HostGram:
         """Of the weighted codings, only the last is kept."""
@@ -67,7 +71,7 @@ def kernel_matrix(
     if Z is not None:
         kernel.check(Z)
     values = np.empty((gram.X.shape[0], (gram.X if Z is None else Z).shape[0]), dtype)
-    threads = thread_count(n_jobs, values.size * (row_size(gram.X) + 16))
+    threads = gram.threads(n_jobs, values.shape[1])
     columns = None if Z is None else gram.queries(Z)
     _core.kernel_matrix(gram.under(kernel), kernel.native(), columns, values, threads)
     return values

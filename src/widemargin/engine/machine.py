@@ -1,19 +1,16 @@
 """A fitted SVM as plain data, in LIBSVM's layout."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
-from widemargin.engine.expansion import Expansion
+from widemargin.engine.expansion import Expansion, Summary
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.rows import Floats, Rows
-
-Summary = Callable[[Floats], Floats]
 
 
 def class_pairs(n_classes: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -61,7 +58,7 @@ class Machine:
     """For each pair. LIBSVM's rho is its negative."""
 
     @cached_property
-    def pair_coef(self) -> sparse.csr_array:
+    def pair_coef(self) -> Rows:
         """The coefficients as sparse rows, [support vector][pair]."""
         n_classes = len(self.n_support)
         first, second = class_pairs(n_classes)
@@ -69,28 +66,21 @@ class Machine:
         numbers[first, second - 1] = numbers[second, first] = np.arange(len(first))
         is_used = self.dual_coef.T != 0
         starts = np.r_[0, is_used.sum(axis=1).cumsum()]
-        return sparse.csr_array(
+        return scipy.sparse.csr_array(
             (self.dual_coef.T[is_used], numbers.repeat(self.n_support, axis=0)[is_used], starts),
             shape=(len(self.support), len(first)),
         )
 
     def decide(self, X: Rows, n_jobs: int | None = None, summary: Summary = np.asarray) -> Floats:
-        """The decision values as [row][pair], or a summary of each row's.
+        """The decision values as [row][pair], or a summary of each row's."""
+        is_given = self.kernel.definition.quantity == "given"
+        return self._expansion(X[:, self.support] if is_given else X, n_jobs, summary)
 
-        With many classes, only the summaries of all rows would fit in memory.
-        """
-        return np.concatenate(list(map(summary, self._expansion.values(self._columns(X), n_jobs))))
-
-    def vote(self, X: Rows, n_jobs: int | None = None) -> NDArray[np.integer]:
+    def vote(self, X: Rows, n_jobs: int | None = None) -> NDArray[Any]:
         """The class that wins most pairs for each row. A tie goes to the lower class."""
-        expansion, n_classes = self._expansion, len(self.n_support)
-        if expansion.needs_kernel:
-            return np.concatenate(list(expansion.winners(X, self.n_support, n_jobs)))
-        parts = expansion.values(self._columns(X), n_jobs)
-        return np.concatenate([count_votes(part, n_classes).argmax(axis=1) for part in parts])
-
-    def _columns(self, X: Rows) -> Rows:
-        return X[:, self.support] if self.kernel.definition.quantity == "given" else X
+        if self._expansion.needs_kernel:
+            return self._expansion.winners(X, self.n_support, n_jobs)
+        return self.decide(X, n_jobs, lambda part: count_votes(part, len(self.n_support)).argmax(1))
 
     @cached_property
     def _expansion(self) -> Expansion:

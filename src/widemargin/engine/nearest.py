@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from widemargin import _core
 from widemargin.engine.gram import Gram
-from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Floats, Rows, chunks, row_size
-from widemargin.engine.watch import listener
+from widemargin.engine.tasks import listener
 
 METRICS = {
     "euclidean": _core.Quantity.sqeuclidean,
@@ -107,7 +106,7 @@ class ScanIndex(Index):
 
     def _scan(self, routine: Any, queries: Rows, limit: float, n_jobs: int | None) -> Any:
         gram, distance = self._gram, METRICS[self._metric]
-        threads = thread_count(n_jobs, queries.shape[0] * gram.X.shape[0] * (row_size(gram.X) + 16))
+        threads = gram.threads(n_jobs, queries.shape[0])
         matrices = gram.native(), gram.queries(queries)
         return routine(*matrices, limit, distance, threads, listener.get())
 

@@ -1,15 +1,15 @@
 """Feature matrices in the forms that the core reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from widemargin import _core
 from widemargin.engine.scaled import ScaledBytes
-from widemargin.engine.watch import portion
+from widemargin.engine.tasks import portion
 
 Rows: TypeAlias = Any
 """A two-dimensional NumPy array, `ScaledBytes` or SciPy's CSR, of finite numbers."""
@@ -21,7 +21,8 @@ DTYPES = (np.float64, np.float32, np.uint8)
 
 
 def is_sparse(X: Rows) -> bool:
-    return sparse.issparse(X)
+    """SciPy loads `sparse` on first use, so dense rows never wait for it."""
+    return type(X) is not np.ndarray and hasattr(type(X), "nnz")
 
 
 def dense(X: Rows) -> Any:
@@ -51,22 +52,30 @@ def as_matrix(X: Rows) -> _core.Matrix:
     if isinstance(X, ScaledBytes):
         return _core.Matrix.scaled(np.ascontiguousarray(X.values), X.terms)
     if not is_sparse(X):
-        dtype = np.dtype(X.dtype if X.dtype in DTYPES else np.float64)
-        return _core.Matrix.dense(np.require(X, dtype, ["C_CONTIGUOUS", "ALIGNED"]))
-    X = canonical(X)
-    return _core.Matrix.sparse(
-        np.ascontiguousarray(X.indptr, np.int64),
-        np.ascontiguousarray(X.indices[: X.nnz], np.int32),
-        np.ascontiguousarray(X.data[: X.nnz], np.float64),
-        X.shape[1],
-    )
+        X = np.ascontiguousarray(X, X.dtype if X.dtype in DTYPES else np.float64)
+        return _core.Matrix.dense(X if X.flags.aligned else X.copy())
+    starts, columns, values = compressed(X)
+    return _core.Matrix.sparse(starts, columns, values.astype(np.float64, copy=False), X.shape[1])
+
+
+def compressed(X: Rows) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[Any]]:
+    """Where each row starts, and the columns and values, as CSR has them. X may be dense."""
+    if is_sparse(X):
+        X = canonical(X)
+        starts, columns, values = X.indptr, X.indices[: X.nnz], X.data[: X.nnz]
+    else:
+        starts = np.r_[0, (is_set := X != 0).sum(axis=1).cumsum()]
+        columns = np.broadcast_to(np.arange(X.shape[1], dtype=np.int32), X.shape)[is_set]
+        values = X[is_set]
+    packed = np.ascontiguousarray
+    return packed(starts, np.int64), packed(columns, np.int32), packed(values)
 
 
 def stored_like(X: Rows, model: Rows) -> Rows:
     """X as dense rows or sparse ones, whichever `model` is."""
-    if is_sparse(X) == is_sparse(model):
-        return X
-    return X.toarray() if is_sparse(X) else sparse.csr_array(X)
+    if not is_sparse(model):
+        return dense(X)
+    return X if is_sparse(X) else scipy.sparse.csr_array(X)
 
 
 def row_size(X: Rows) -> float:
@@ -83,6 +92,11 @@ def chunks(X: Rows, size: float) -> Iterator[Rows]:
     for first in range(0, height, step):
         with portion(first / height, min(step, height - first) / height):
             yield X[first : first + step]
+
+
+def in_chunks(function: Callable[[Rows], NDArray[Any]], X: Rows, size: float) -> NDArray[Any]:
+    """`function(X)`, an array with something for each row, from about `size` rows at a time."""
+    return function(X) if X.shape[0] <= size else np.concatenate([*map(function, chunks(X, size))])
 
 
 def variance(X: Rows) -> float:

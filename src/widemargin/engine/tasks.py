@@ -1,16 +1,17 @@
-"""Independent tasks, each `function(*arguments)`, run side by side with their results in order."""
+"""Long work: its progress, reported to whoever listens up the stack, and its tasks side by side."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar, copy_context
+from functools import partial
 from itertools import islice
 from operator import length_hint
 from threading import Event
 from typing import Any, TypeVar
 
-from widemargin.engine.resources import thread_count
-from widemargin.engine.watch import listener, portion, reporting
+from widemargin.engine.resources import setting, thread_count
 
 T = TypeVar("T")
 
@@ -22,11 +23,39 @@ Map = Callable[[Callable[..., Any], Arguments], Iterator[Any]]
 
 _SECONDS_BETWEEN_REPORTS = 0.05
 
+listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
+reporting = partial(setting, listener)
+"""Sends the finished fraction of the work in a block to a function."""
+
+
+def portion(start: float, size: float) -> AbstractContextManager[None]:
+    """Report the work in this block as one portion of the whole."""
+    if (whole := listener.get()) is None:
+        return reporting(None)
+    whole(start)
+    return reporting(lambda fraction: whole(start + size * fraction))
+
+
+@contextmanager
+def shown(title: str, is_wanted: object = True) -> Iterator[None]:
+    """Draw a progress bar for this block on standard error."""
+    if not is_wanted:
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1.0)
+        with reporting(lambda fraction: bar.update(task, completed=fraction)):
+            yield
+        bar.update(task, completed=1.0)
+
 
 def in_threads(
     function: Callable[..., T], arguments: Arguments, n_jobs: int | None = None, count: int = 0
 ) -> Generator[T]:
-    """Run on a pool of threads. Ctrl-C or the listener stops each task at its next report.
+    """Each `function(*arguments)`, in order. Ctrl-C or the listener stops each at its next report.
 
     `count` is the number of tasks, if `arguments` cannot tell.
     """
@@ -52,12 +81,8 @@ def in_threads(
         note(1.0)
         return result
 
-    def submit(task: tuple[int, tuple[Any, ...]]) -> Future[T]:
-        context = copy_context()
-        return pool.submit(lambda: context.run(run, *task))
-
     with ThreadPoolExecutor(threads) as pool:
-        futures = map(submit, enumerate(arguments))
+        futures: Any = (pool.submit(copy_context().run, run, *job) for job in enumerate(arguments))
         try:
             yield from in_order(futures, 2 * threads, fractions)
         finally:

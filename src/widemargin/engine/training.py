@@ -12,10 +12,10 @@ from widemargin import _core
 from widemargin.engine.gram import Gram, as_gram
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import Machine, class_pairs
-from widemargin.engine.memory import cache_bytes, working_bytes
-from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Floats, Rows, as_matrix, row_size, written_out
-from widemargin.engine.watch import listener
+from widemargin.engine.resources import cache_bytes
+from widemargin.engine.rows import Floats, Rows, as_matrix, is_sparse, written_out
+from widemargin.engine.scaled import ScaledBytes
+from widemargin.engine.tasks import listener
 
 
 class TrainingSet:
@@ -191,7 +191,7 @@ def _train(
     *_, gram = map(data.gram.under, by_quantity.values())
     # Each class is padded, and each pair of classes starts a page of its own.
     full_cache = 4.5 * len(by_quantity) * (n_rows + 256 * data.n_classes) ** 2
-    threads = thread_count(n_jobs, len(paths) * n_rows**2 * (row_size(data.X) + 16))
+    threads = data.gram.threads(n_jobs, len(paths) * n_rows)
     # Twice the usual, for rows that need a wider routine than their type suggests.
     beside = 2 * working_bytes(data.X, threads) + sum(map(data.result_bytes, paths))
     fits = _core.train(
@@ -209,6 +209,15 @@ def _train(
         [Fit(data, path.settings.kernel, fit) for fit in islice(remaining, len(path.costs))]
         for path in paths
     ]
+
+
+def working_bytes(X: Rows, threads: int) -> float:
+    """About what the engine takes beside its cache: two coded copies of X, and the solvers."""
+    is_bytes = isinstance(X, ScaledBytes) or X.dtype == np.uint8
+    coded = X.size * (32 if is_sparse(X) else 4 if is_bytes else 8)
+    height = X.shape[0]
+    working_set = min(height, max(height // 8, 2048), 4096)
+    return float(coded + 100 * height + threads * (100 * height + 4 * working_set**2))
 
 
 def check_nu(nu: float, data: TrainingSet, weights: Floats) -> None:

@@ -24,7 +24,7 @@ def terms_of(leaf: Model) -> Iterator[tuple[list[Any], Functions]]:
         weights, inputs = np.hstack([weights, trend.coef.T]), inputs + [[at] for at in range(width)]
         intercept = intercept + trend.values(trend.centres[None])[0]
     expansion = linear_expansion(weights, intercept)
-    linear = Functions(machine, lambda X: np.vstack([*expansion.values(X, 1)]), expansion)
+    linear = Functions(machine, lambda X: expansion(X, 1), expansion)
     yield [*leaf.steps, Traced(partial(_departures, machine), inputs)], linear
     if ridge := machine.ridge_:
         # Exact Matérn values would take too long for a dozen members.

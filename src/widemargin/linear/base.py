@@ -14,7 +14,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from widemargin.engine.rows import Floats, Rows, dense, written_out
-from widemargin.engine.watch import shown
+from widemargin.engine.tasks import shown
 from widemargin.estimator import Estimator, Flag, Positive, Seed, Threads, Verbose
 from widemargin.linear.problem import Problems, Solution
 from widemargin.linear.solver import score_path, solve_path

@@ -11,7 +11,7 @@ from scipy import linalg, sparse
 from widemargin import _core
 from widemargin.engine.resources import thread_count
 from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse
-from widemargin.engine.watch import listener, portion
+from widemargin.engine.tasks import listener, portion
 from widemargin.linear.problem import Problems, Solution
 from widemargin.linear.second_order import WIDEST_FACTORISED, interior_point, newton
 

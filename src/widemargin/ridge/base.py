@@ -16,10 +16,9 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
-from widemargin.engine.expansion import Expansion
+from widemargin.engine.expansion import Expansion, KernelOperator
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
-from widemargin.engine.operator import KernelOperator
 from widemargin.engine.rows import Floats, Rows, dense, written_out
 from widemargin.estimator import (
     ENGINE_ROWS,
@@ -165,8 +164,8 @@ class RidgeMachine(Estimator):
         self._expansion = Expansion(self._kernel, self.X_fit_, columns, intercept)
 
     def _decide(self, X: Rows) -> Floats:
-        parts = self._expansion.values(self._engine_rows(X), self.n_jobs)
-        return np.concatenate(list(parts)).reshape(-1, *self.dual_coef_.shape[1:])
+        values = self._expansion(self._engine_rows(X), self.n_jobs)
+        return values.reshape(-1, *self.dual_coef_.shape[1:])
 
     def _input_options(self) -> dict[str, Any]:
         return ENGINE_ROWS

@@ -24,8 +24,7 @@ from widemargin.engine.gram import kernel_matrix
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Floats
-from widemargin.engine.tasks import Map
-from widemargin.engine.watch import portion
+from widemargin.engine.tasks import Map, portion
 from widemargin.ridge.cuts import Cuts, Indices, Points
 from widemargin.ridge.landmarks import fit_landmarks, landmark_values, local_means
 from widemargin.state import State, checked
@@ -91,12 +90,11 @@ class CellRidge:
     def values(self, points: Points, n_jobs: int | None) -> Floats:
         """[point][output]"""
         if len(self.intercepts) == 1:
-            return np.concatenate(list(self._coded(0).values(points, n_jobs)))
+            return self._coded(0)(points, n_jobs)
         found, cells = np.empty((len(points), self.coef.shape[1])), self.cuts.cells_of(points)
         order = cells.argsort(kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
-            parts = self._coded(cells[rows[0]]).values(points[rows], n_jobs)
-            found[rows] = np.concatenate(list(parts))
+            found[rows] = self._coded(cells[rows[0]])(points[rows], n_jobs)
         return found
 
     def variance(self, points: Points, noise: float) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from widemargin.engine.operator import KernelOperator
+from widemargin.engine.expansion import KernelOperator
 from widemargin.engine.rows import Floats
 
 # All empirical.

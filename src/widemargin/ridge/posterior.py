@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.engine import cholesky
-from widemargin.engine.memory import cache_bytes
-from widemargin.engine.operator import KernelOperator
+from widemargin.engine.expansion import KernelOperator
+from widemargin.engine.resources import cache_bytes
 from widemargin.engine.rows import Floats, Rows
 from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import can_iterate, has_room, refine, threads_for

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from widemargin.engine.operator import KernelOperator
+from widemargin.engine.expansion import KernelOperator
 from widemargin.engine.rows import Floats, Rows, chunks
 from widemargin.ridge.base import RidgeMachine
 from widemargin.ridge.posterior import Posterior

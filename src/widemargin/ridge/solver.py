@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from widemargin.engine.memory import cache_bytes
-from widemargin.engine.operator import KernelOperator
-from widemargin.engine.resources import blas_threads, thread_count
+from widemargin.engine.expansion import KernelOperator
+from widemargin.engine.resources import blas_threads, cache_bytes, thread_count
 from widemargin.engine.rows import Floats
-from widemargin.engine.watch import portion
+from widemargin.engine.tasks import portion
 from widemargin.ridge.factorised import FactorisedSystem
 from widemargin.ridge.iterative import IterativeSystem
 

@@ -17,8 +17,7 @@ from widemargin.columns.metric import LEAST_WEIGHT, MetricLearner, sample_size, 
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Floats, chunks
-from widemargin.engine.tasks import Map, in_threads
-from widemargin.engine.watch import portion
+from widemargin.engine.tasks import Map, in_threads, portion
 from widemargin.estimator import (
     COUNT,
     AgainstTheRest,

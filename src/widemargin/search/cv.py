@@ -19,7 +19,7 @@ from sklearn.model_selection._validation import _warn_or_raise_about_fit_failure
 from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.validation import _check_sample_weight
 
-from widemargin.engine.watch import shown
+from widemargin.engine.tasks import shown
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of, refit_trainer
 from widemargin.search.dispatch import Dispatcher

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 
 from sklearn.base import BaseEstimator
 
-from widemargin.engine.tasks import Map
-from widemargin.engine.watch import portion
+from widemargin.engine.tasks import Map, portion
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.evaluator import Evaluator, Found
 from widemargin.search.fingerprint import fingerprint

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import indexable
 
-from widemargin.engine.watch import portion
+from widemargin.engine.tasks import portion
 from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import Preprocessor, entry, split_pipeline
 from widemargin.search.scoring import Scorer, Scorers

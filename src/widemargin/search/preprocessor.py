@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 
-from widemargin.engine.memory import room
+from widemargin.engine.resources import room
 from widemargin.engine.rows import Floats, is_sparse
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Trainer, train

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 
-from widemargin.engine.watch import reporting
+from widemargin.engine.tasks import reporting
 from widemargin.images import Deskew, VirtualSVC
 from widemargin.preprocessing import RangeScaler
 from widemargin.study.digits import STUDY_ROWS, Digits

@@ -14,14 +14,15 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_array, validate_data
 
+from widemargin.engine.expansion import Summary
 from widemargin.engine.gram import Gram
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
-from widemargin.engine.machine import Machine, Summary
+from widemargin.engine.machine import Machine
 from widemargin.engine.rows import Floats, Rows, dense, is_sparse, variance
 from widemargin.engine.scaled import ScaledBytes
+from widemargin.engine.tasks import shown
 from widemargin.engine.training import Fit, Path, Settings, Trainer, TrainingSet, train
-from widemargin.engine.watch import shown
 from widemargin.estimator import (
     ENGINE_ROWS,
     NON_NEGATIVE,

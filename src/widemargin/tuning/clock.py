@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
-from widemargin.engine.watch import reporting
+from widemargin.engine.tasks import reporting
 
 ShowProgress = Callable[[str, float | None], None]
 """Takes a stage's name, and the finished fraction of the run."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from widemargin.engine.memory import room
+from widemargin.engine.resources import room
 from widemargin.engine.rows import Rows, chunks, is_sparse, row_size
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores

@@ -10,9 +10,9 @@ from sklearn.utils import get_tags
 
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
-from widemargin.engine.memory import resident_bytes, room, working_bytes
-from widemargin.engine.resources import thread_count
+from widemargin.engine.resources import resident_bytes, room, thread_count
 from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.training import working_bytes
 from widemargin.errors import InputError
 from widemargin.validation.outliers import usual_range
 

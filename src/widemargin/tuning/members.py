@@ -16,8 +16,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin.data.table import Table
-from widemargin.engine.memory import room
-from widemargin.engine.resources import blas_threads, thread_count
+from widemargin.engine.resources import blas_threads, room, thread_count
 from widemargin.engine.rows import Floats, dense
 from widemargin.engine.tasks import Map, in_threads
 from widemargin.model.blend import blended

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernels import KERNELS
-from widemargin.engine.memory import cache_bytes
+from widemargin.engine.resources import cache_bytes
 from widemargin.engine.rows import written_out
 from widemargin.ridge.solver import MOST_FACTORISED_ROWS
 from widemargin.search.sharing.base import Fold, Stage, for_fold
