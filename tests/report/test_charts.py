@@ -2,17 +2,15 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from widemargin.report import charts
+from widemargin.report.tune import error_charts
+from widemargin.tuning.result import Curve, Evaluation, Ranking, Residuals
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def test_residuals_are_true_minus_predicted():
     truth, predicted = np.array([10.0, 20, 50]), np.array([12.0, 20, 44])
-    dots = [
-        draw(truth, predicted).marks[0]
-        for draw in (charts.predicted_against_true, charts.residuals)
-    ]
+    dots = [chart.marks[0] for chart in error_charts(Residuals("test", truth, predicted, {}, ()))]
     found = [np.column_stack([mark.x, mark.y]).tolist() for mark in dots]
     assert found == [[[10, 12], [20, 20], [50, 44]], [[12, -2], [20, 0], [44, 6]]]
 
@@ -20,10 +18,11 @@ def test_residuals_are_true_minus_predicted():
 def test_the_area_under_the_drawn_steps_is_the_average_precision():
     truth, scores = np.arange(30) % 2, np.random.default_rng(0).normal(size=30)
     precision, recall, _ = precision_recall_curve(truth, scores)
-    chart = charts.precision_recall_curve(recall, precision, 0, 0.5)
+    curve = Curve(recall, precision, 0)
+    _, chart = error_charts(Evaluation("test", ("a", "b"), np.eye(2), (), Ranking(curve, curve)))
     [path] = chart.paths(chart.marks[1])
     x, y = np.array(path[1:].split(), float).reshape(-1, 2).T
-    (left, right), (bottom, top) = chart.across([0, 1]), chart.down([0, 1])
+    (left, right), (bottom, top) = chart.x.pixels([0, 1]), chart.y.pixels([0, 1])
     area = -np.trapezoid((y - bottom) / (top - bottom), (x - left) / (right - left))
     assert area == pytest.approx(average_precision_score(truth, scores), abs=2e-3)
 
@@ -34,10 +33,10 @@ def test_the_area_under_the_drawn_steps_is_the_average_precision():
 )
 def test_any_values_give_a_small_picture_with_true_labels(n_rows, unit, offset):
     truth, predicted = offset + unit * np.random.default_rng(0).normal(size=(2, n_rows))
-    chart = charts.predicted_against_true(truth, predicted)
+    chart, _ = error_charts(Residuals("test", truth, predicted, {}, ()))
     assert len("".join(chart.paths(chart.marks[0]))) < 100_000
-    places, labels = zip(*chart.y.labels.items(), strict=True)
-    read = chart.y.shares([float(label.replace(",", "")) for label in labels])
+    places, labels = zip(*chart.y.ticks.items(), strict=True)
+    read = [float(label.replace(",", "")) for label in labels]
     assert len(labels) > 1
-    assert 0 <= read.min() < read.max() <= 1
-    np.testing.assert_allclose(read, chart.y.shares(places), atol=1e-4)
+    assert chart.y.span[0] <= min(read) < max(read) <= chart.y.span[1]
+    assert chart.y.pixels(read) == list(places)

@@ -53,7 +53,7 @@ def test_pca_curves_show_the_best_of_each_size_and_keep_samples_apart():
         candidate("linear", 0.7, SAMPLE_ROWS, C=1.0, pca=0.5),
     )
     scores, _ = sensitivity.component_curves(Summary(tune_result(candidates=candidates)))
-    assert list(scores.x.labels.values()) == ["50%", "20", "no PCA"]
+    assert list(scores.x.ticks.values()) == ["50%", "20", "no PCA"]
     drawn = [mark for mark in scores.marks if mark.kind in ("line", "dashed")]
     assert [(line.kind, np.c_[line.x, line.y].round().tolist()) for line in drawn] == [
         ("line", [[1, 90], [2, 95]]),

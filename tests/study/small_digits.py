@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 
 from widemargin.study.digits import Digits
 from widemargin.study.extension import extend_study
-from widemargin.study.protocol import run_study
+from widemargin.study.protocol import Study
 
 
 def small_digits(n_rows=200):
@@ -20,13 +20,13 @@ def small_digits(n_rows=200):
 
 @cache
 def small_study():
-    return run_study(small_digits(), full=True)
+    return Study(small_digits(), full=True)
 
 
 @cache
 def small_extension():
     digits = small_digits(300)
-    return extend_study(digits[:200], digits[200:])
+    return extend_study(digits[:200], digits[200:], 0, None, lambda stage, fraction: None)
 
 
 def write_kaggle_csv(path, digits):

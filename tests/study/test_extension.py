@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 from study.small_digits import small_digits, small_extension
 
-from widemargin.study.extension import extend_study
+from widemargin.study.protocol import Study
 
 
 def test_pca_agrees_with_scikit_learn():
@@ -34,7 +34,8 @@ def test_all_rows_train_when_there_are_test_digits():
 
 
 def test_without_test_digits_the_hold_out_split_stands_in():
-    extension = extend_study(small_digits(80), None)
+    (study := Study(small_digits(80))).extend(None)
+    extension = study.extension
     assert not extension.on_test_digits
     assert {(run.n_train, run.n_scored) for run in extension.virtual} == {(60, 20)}
 

@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from study.small_digits import small_digits, small_study
 
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
-from widemargin.study.protocol import run_study
+from widemargin.study.protocol import Study
 
 
 def peer_accuracy(setting, splits):
@@ -35,7 +36,7 @@ def peer_accuracy(setting, splits):
     ],
 )
 def test_tables_agree_with_scikit_learn(table, splits, rows_scored):
-    rows = getattr(small_study(), table)
+    rows = small_study().tables[table]
     ours = np.array([row.score for row in rows])
     theirs = np.array([peer_accuracy(row.params, splits) for row in rows])
     assert ours.max() > 0.9
@@ -44,7 +45,7 @@ def test_tables_agree_with_scikit_learn(table, splits, rows_scored):
 
 
 def test_the_full_study_has_every_table_and_sweep():
-    result = small_study()
+    result = SimpleNamespace(**small_study().tables)
     assert (len(result.holdout), len(result.cross_validation), len(result.neighbors)) == (30, 4, 14)
     assert {row.family for row in result.sigmoid} == {"sigmoid"}
     kernels = Counter(row.family for row in result.sweeps)
@@ -70,7 +71,7 @@ def test_unconverged_and_failed_fits_are_marked(monkeypatch):
         return outcomes
 
     monkeypatch.setattr(Evaluator, "evaluate", with_trouble)
-    results = run_study(small_digits(60)).as_json()
+    results = Study(small_digits(60)).as_json()
     for table in ("holdout", "cross_validation", "neighbors"):
         unconverged, failed, *others = results[table]
         assert unconverged["converged"] is False

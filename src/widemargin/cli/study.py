@@ -1,8 +1,6 @@
 """`widemargin study`: repeat the MNIST study."""
 
 import json
-import time
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +12,7 @@ from widemargin.cli.terminal import console, print_message, printable, progress_
 from widemargin.tuning.options import Option, Options
 
 if TYPE_CHECKING:
-    from widemargin.study.result import StudyResult
+    from widemargin.study.protocol import Study
 
 
 @with_flags(
@@ -34,27 +32,22 @@ def study(
     from widemargin.engine.resources import limited_to
     from widemargin.report.study import write_study_report
     from widemargin.study.digits import load_digits, load_test_digits
-    from widemargin.study.extension import extend_study
-    from widemargin.study.protocol import run_study
+    from widemargin.study.protocol import Study
     from widemargin.tuning.features import require_bytes
 
     asked, data, extended = Options.parse(flags), flags["data"], flags["extended"]
-    seed, threads = asked.seed, asked.threads
     check_output_folder(out, {"results.json": STUDY, "report.html": REPORT}, inputs=[data])
     with limited_to(asked.memory), progress_bar() as show:
         if data is None:
             show("Fetching MNIST", None)
             data = download_mnist()
         show("Reading the digits", None)
-        digits = load_digits(data, seed)
+        digits = load_digits(data, asked.seed)
         test = load_test_digits(data) if extended else None
-        require_bytes(digits.X, threads, "The study", copies=16)
-        result = run_study(digits, full=flags["full"], seed=seed, n_jobs=threads, progress=show)
+        require_bytes(digits.X, asked.threads, "The study", copies=16)
+        result = Study(digits, full=flags["full"], seed=asked.seed, n_jobs=asked.threads, show=show)
         if extended:
-            start = time.perf_counter()
-            extension = extend_study(digits, test, seed=seed, n_jobs=threads, progress=show)
-            seconds = result.seconds | {"extension": time.perf_counter() - start}
-            result = replace(result, extension=extension, seconds=seconds)
+            result.extend(test)
 
     out.mkdir(parents=True, exist_ok=True)
     with atomic_write(out / "results.json") as file:
@@ -64,17 +57,17 @@ def study(
     print(f"\nReport: {printable(str(out / 'report.html'))}")
 
 
-def _print_summary(result: "StudyResult") -> None:
+def _print_summary(result: "Study") -> None:
     from widemargin.cli.tables import table
     from widemargin.report.notation import duration
     from widemargin.report.study import best_row, describe
 
-    lines = []
+    lines, tables = [], result.tables
     for method, rows in [
-        ("hold-out", result.holdout + result.sigmoid),
-        ("sweep", result.sweeps),
-        ("3 folds", result.cross_validation),
-        ("6 folds", result.neighbors),
+        ("hold-out", tables["holdout"] + tables["sigmoid"]),
+        ("sweep", tables["sweeps"]),
+        ("3 folds", tables["cross_validation"]),
+        ("6 folds", tables["neighbors"]),
     ]:
         for family in dict.fromkeys(row.family for row in rows):
             if best := best_row([row for row in rows if row.family == family]):

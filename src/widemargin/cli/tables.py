@@ -10,10 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from widemargin.cli.terminal import console, print_message, printable
+from widemargin.data.grouping import grouped
 from widemargin.data.phrases import counted, listed
 from widemargin.report.notation import percent, scores_text, setting, settings
 from widemargin.report.summary import Summary
-from widemargin.search.sharing.base import grouped
 from widemargin.tuning.result import Params, Residuals, TuneResult
 
 _TOP_CANDIDATES, _TOP_MIX_UPS, _TOP_FEATURES = 3, 5, 10

@@ -1,93 +1,73 @@
 """The reports' charts, as the SVG paths and ticks that `figures.html` draws."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
-from typing import Literal, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from widemargin.explanation.sweep import Sweep
+Labels = Mapping[float, str]
 
-Floats = Sequence[float] | NDArray[np.float64]
-
+EDGES = -math.inf, math.inf
+"""The two ends of any axis."""
 _COLOURS = ("#17589c", "#b85c00", "#007a5a", "#9c4a86", "#50596a")
-_REGIONS = ("#e0603a", "#2fae86", "#2a68b8")
-_MUTED = "#586474"
 _DIGIT_WIDTH, _MARGIN, _BOTTOM_MARGIN = 7, 10, 38
 _MOST_TICKS = 12
 _LAYERS = 3
 """Dots are dealt to this many translucent paths, so that a crowd of them is darker."""
 
 
-@dataclass(frozen=True)
-class Series:
-    name: str
-    x: Floats
-    y: Floats
-    error: Floats | None = None
-    """Half the length of each error bar."""
-    dashed: bool = False
-
-
-@dataclass(frozen=True)
-class Axis:
-    low: float
-    high: float
-    labels: Mapping[float, str]
-
-    @classmethod
-    def spanning(cls, values: Floats, labels: Mapping[float, str] | None = None) -> Self:
-        """By default, with labels at round numbers."""
-        low, high = float(np.min(values)), float(np.max(values))
-        margin = 0.04 * (high - low) or 0.04 * abs(high) or 1
-        low, high = low - margin, high + margin
-        return cls(low, high, _round_labels(low, high) if labels is None else labels)
-
-    def shares(self, values: Floats) -> NDArray[np.float64]:
-        return (np.asarray(values, np.float64) - self.low) / (self.high - self.low)
-
-
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     kind: Literal["line", "dashed", "bars", "points", "dots", "band"]
-    x: Floats
-    y: Floats
+    x: ArrayLike
+    y: ArrayLike
     """For bars, their two ends in turn."""
     colour: str = _COLOURS[0]
+    name: str = ""
+    """For the legend."""
 
 
-@dataclass(frozen=True)
+class Axis:
+    """It spans some values between two pixels. By default, its labels are round numbers."""
+
+    def __init__(self, parts: Iterable[ArrayLike], labels: Labels | None, *pixels: int) -> None:
+        values = np.hstack([*parts, [*(labels or ())]])
+        low, high = np.quantile(values[np.isfinite(values)], [0, 1]).tolist()
+        margin = 0.04 * (high - low) or 0.04 * abs(high) or 1
+        self.span, self.ends = (low - margin, high + margin), pixels
+        labels = _round_labels(*self.span) if labels is None else labels
+        self.ticks = dict(zip(self.pixels([*labels]), labels.values(), strict=True))
+
+    def pixels(self, values: ArrayLike) -> list[float]:
+        return list(np.interp(np.asarray(values, float), self.span, self.ends).round(1).tolist())
+
+
 class Chart:
-    x: Axis
-    y: Axis
-    x_name: str
-    y_name: str
-    marks: Sequence[Mark]
-    title: str = ""
-    legend: Sequence[tuple[Series, str]] = ()
-    """Each series, with its colour."""
-    height: int = 290
+    """Its axes span its marks. Those of a `square` one have the same scale and `labels`."""
+
     width = 400
 
-    @property
-    def frame(self) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom."""
-        left = _MARGIN + _DIGIT_WIDTH * max(map(len, self.y.labels.values()))
-        return left, _MARGIN, self.width - 2 * _MARGIN, self.height - _BOTTOM_MARGIN
-
-    def across(self, x: Floats) -> list[float]:
-        left, _, right, _ = self.frame
-        return list((left + (right - left) * self.x.shares(x)).round(1).tolist())
-
-    def down(self, y: Floats) -> list[float]:
-        _, top, _, bottom = self.frame
-        return list((bottom - (bottom - top) * self.y.shares(y)).round(1).tolist())
+    def __init__(
+        self,
+        x_name: str,
+        y_name: str,
+        *marks: Mark,
+        labels: Labels | None = None,
+        square: bool = False,
+        title: str = "",
+        height: int = 290,
+    ) -> None:
+        self.x_name, self.y_name, self.title, self.height = x_name, y_name, title, height
+        self.marks, xs, ys = marks, [mark.x for mark in marks], [mark.y for mark in marks]
+        xs, ys = (xs + ys, xs + ys) if square else (xs, ys)
+        self.y = Axis(ys, labels if square else None, height - _BOTTOM_MARGIN, _MARGIN)
+        left = _MARGIN + _DIGIT_WIDTH * max(map(len, self.y.ticks.values()))
+        self.x = Axis(xs, labels, left, self.width - 2 * _MARGIN)
 
     def paths(self, mark: Mark) -> list[str]:
-        points = np.column_stack([self.across(mark.x), self.down(mark.y)])
+        points = np.column_stack([self.x.pixels(mark.x), self.y.pixels(mark.y)])
         if mark.kind == "dots":
             # Those that would hide each other are drawn once, so the page grows no further.
             grain = 1 if len(points) < 5000 else 3
@@ -100,91 +80,33 @@ class Chart:
         return ["".join(f"M{place}h0" for place in places[at::_LAYERS]) for at in range(_LAYERS)]
 
 
+def guide(x: ArrayLike = EDGES, y: ArrayLike = EDGES) -> Mark:
+    """A faint line to judge the others by. By default, the diagonal."""
+    return Mark("dashed", x, y, "#586474")
+
+
+class Series(NamedTuple):
+    name: str
+    points: Sequence[tuple[float, float, float]]
+    """Each one's x, its y, and half the length of its error bar."""
+    is_dashed: bool = False
+
+
 def line_chart(
-    series: Sequence[Series],
-    x_labels: Mapping[float, str],
-    x_name: str,
-    y_name: str,
-    *,
-    from_zero: bool = False,
+    x_name: str, y_name: str, series: Iterable[Series], labels: Labels, *marks: Mark
 ) -> Chart:
-    legend = list(zip(series, cycle(_COLOURS)))
-    marks = [mark for line, colour in legend for mark in _series_marks(line, colour)]
-    x = Axis.spanning([*x_labels], {at: x_labels[at] for at in _uncrowded(sorted(x_labels))})
-    y = Axis.spanning(np.concatenate([*(mark.y for mark in marks), [0.0] * from_zero]))
-    return Chart(x, y, x_name, y_name, marks, legend=legend, height=220)
-
-
-def roc_curve(false_positives: Floats, true_positives: Floats, area: float) -> Chart:
-    marks = [Mark("dashed", (0, 1), (0, 1), _MUTED), Mark("line", false_positives, true_positives)]
-    return _of_shares(f"ROC curve: area {area:.4f}", "False alarms", "Found (recall)", marks)
-
-
-def precision_recall_curve(recall: Floats, precision: Floats, area: float, chance: float) -> Chart:
-    # In steps, since precision does not change linearly between two thresholds.
-    steps = Mark("line", np.repeat(recall, 2)[1:], np.repeat(precision, 2)[:-1])
-    marks = [Mark("dashed", (0, 1), (chance, chance), _MUTED), steps]
-    title = f"Precision and recall: average precision {area:.4f}"
-    return _of_shares(title, "Found (recall)", "Right when flagged (precision)", marks)
-
-
-def reliability(said: Floats, happened: Floats) -> Chart:
-    line = _series_marks(Series("", said, happened), _COLOURS[0])
-    marks = [Mark("dashed", (0, 1), (0, 1), _MUTED), *line]
-    return _of_shares("", "The model's probability", "How often it came true", marks)
-
-
-def predicted_against_true(truth: NDArray[np.float64], predicted: NDArray[np.float64]) -> Chart:
-    both = Axis.spanning(np.r_[truth, predicted])
-    ends = both.low, both.high
-    marks = [Mark("dots", truth, predicted), Mark("dashed", ends, ends, _MUTED)]
-    return Chart(both, both, "True", "Predicted", marks, "Predicted against true")
-
-
-def residuals(truth: NDArray[np.float64], predicted: NDArray[np.float64]) -> Chart:
-    errors = truth - predicted
-    x, y = Axis.spanning(predicted), Axis.spanning(np.r_[errors, 0])
-    marks = [Mark("dots", predicted, errors), Mark("dashed", (x.low, x.high), (0, 0), _MUTED)]
-    return Chart(x, y, "Predicted", "True minus predicted", marks, "Errors")
-
-
-def intervals(sweep: Sweep, predicted: Floats, ends: NDArray[np.float64], y_name: str) -> Chart:
-    """A band between the training rows' limits and past them, or a bar for each of a few levels."""
-    at, y = sweep.places, Axis.spanning(np.r_[predicted, ends.ravel()])
-    if sweep.span is None:
-        marks = [Mark("bars", at.repeat(2), ends.ravel()), Mark("points", at, predicted)]
-        labels = {x: name[: 50 // len(at)] for x, name in (sweep.labels or {}).items()}
-        return Chart(Axis(-0.5, len(at) - 0.5, labels), y, sweep.column, y_name, marks)
-    band = Mark("band", np.r_[at, at[::-1]], np.r_[ends[:, 0], ends[::-1, 1]])
-    limits = [Mark("dashed", (x, x), (y.low, y.high), _MUTED) for x in sweep.span]
-    marks = [band, *limits, Mark("line", at, predicted)]
-    return Chart(Axis.spanning(at, sweep.labels), y, sweep.column, y_name, marks)
-
-
-def regions(
-    points: NDArray[np.float64], labels: NDArray[np.int64], truth: NDArray[np.int64] | None = None
-) -> Chart:
-    """Points of the plane in red, green and blue, and in black where the label is not true."""
-    groups = {colour: labels == label for label, colour in enumerate(_REGIONS)}
-    groups |= {} if truth is None else {"black": labels != truth}
-    marks = [Mark("dots", points[own, 0], points[own, 1], colour) for colour, own in groups.items()]
-    both = Axis.spanning(points.ravel())
-    return Chart(both, both, "x", "y", marks, height=Chart.width - _MARGIN)
-
-
-def _of_shares(title: str, x_name: str, y_name: str, marks: Sequence[Mark]) -> Chart:
-    both = Axis.spanning((0, 1), {at / 4: f"{at / 4:.0%}" for at in range(5)})
-    return Chart(both, both, x_name, y_name, marks, title)
-
-
-def _series_marks(line: Series, colour: str) -> list[Mark]:
-    order = np.argsort(line.x)
-    x, y = np.take(line.x, order), np.take(line.y, order)
-    marks = [Mark("dashed" if line.dashed else "line", x, y, colour), Mark("points", x, y, colour)]
-    if line.error is not None:
-        ends = y[:, None] + np.take(line.error, order)[:, None] * [-1, 1]
-        marks.append(Mark("bars", x.repeat(2), ends.ravel(), colour))
-    return marks
+    """Of the `labels`, it leaves out those that would crowd."""
+    for (name, points, is_dashed), colour in zip(series, cycle(_COLOURS)):
+        x, y, error = np.reshape(sorted(points), (-1, 3)).T
+        marks += (
+            Mark("dashed" if is_dashed else "line", x, y, colour, name),
+            Mark("points", x, y, colour),
+            Mark("bars", x.repeat(2), np.c_[y - error, y + error].ravel(), colour),
+        )
+    kept, gap = [min(labels)], (max(labels) - min(labels)) / _MOST_TICKS
+    for place in sorted(labels):
+        kept += [place] * (place - kept[-1] >= gap)
+    return Chart(x_name, y_name, *marks, labels={x: labels[x] for x in kept}, height=220)
 
 
 def _round_labels(low: float, high: float) -> dict[float, str]:
@@ -204,11 +126,3 @@ def _round_labels(low: float, high: float) -> dict[float, str]:
         for each in choices
         if len(each) <= 3 or (len(each) <= 7 and len("".join(each.values())) <= 32)
     )
-
-
-def _uncrowded(places: Sequence[float]) -> list[float]:
-    kept = [places[0]]
-    for place in places[1:]:
-        if place - kept[-1] >= (places[-1] - places[0]) / _MOST_TICKS:
-            kept.append(place)
-    return kept

@@ -1,13 +1,13 @@
 """What unseen rows say of a classifier: its confusions, and whether its probabilities hold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.engine.rows import Floats
-from widemargin.report.picture import BLUE, RED, heat_picture
+from widemargin.report.page import BLUE, RED, heat_picture
 from widemargin.validation.formulas import Values
 
 _MAX_TABULATED_CLASSES = 30
@@ -18,8 +18,7 @@ FEWEST_ROWS, _FEWEST_IN_A_BAND = 50, 15
 _HARMLESS_GAP = 0.02
 
 
-@dataclass(frozen=True)
-class ClassScore:
+class ClassScore(NamedTuple):
     name: str
     n_rows: int
     precision: float | None
@@ -29,23 +28,13 @@ class ClassScore:
     f1: float
 
 
-@dataclass(frozen=True)
 class Confusion:
-    classes: Sequence[str]
-    counts: NDArray[np.int64]
-    """True classes as rows, predicted classes as columns."""
+    """`counts` has true classes as rows, and predicted classes as columns."""
 
-    @property
-    def n_rows(self) -> int:
-        return int(self.counts.sum())
-
-    @property
-    def n_errors(self) -> int:
-        return self.n_rows - int(self.counts.trace())
-
-    @property
-    def fits_a_table(self) -> bool:
-        return len(self.classes) <= _MAX_TABULATED_CLASSES
+    def __init__(self, classes: Sequence[str], counts: NDArray[np.int64]) -> None:
+        self.classes, self.counts, self.n_rows = classes, counts, int(counts.sum())
+        self.n_errors = self.n_rows - int(counts.trace())
+        self.fits_a_table = len(classes) <= _MAX_TABULATED_CLASSES
 
     def shades(self) -> Floats:
         """From 0 to 1 with a cell's share of its row. The root lets rare mistakes show."""

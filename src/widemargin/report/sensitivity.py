@@ -5,15 +5,15 @@ a map, a colour scale or a line.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mean
 
+from widemargin.data.grouping import grouped
 from widemargin.data.phrases import counted
-from widemargin.report.charts import Chart, Series, line_chart
+from widemargin.report.charts import Chart, Mark, Series, line_chart
 from widemargin.report.notation import Value, settings
 from widemargin.report.summary import Summary
-from widemargin.search.sharing.base import grouped
 from widemargin.tuning.families import MODELS, kernel_parameters
 from widemargin.tuning.result import Candidate
 from widemargin.validation.metrics import Metric
@@ -60,17 +60,11 @@ def heatmaps(candidates: Sequence[Candidate], metric: Metric, n_samples: int) ->
         names = kernel_parameters(MODELS[family].kernel)
         counts = {name: len({c.params.get(name) for c in members}) for name in names}
         axes = max(counts, key=counts.__getitem__, default=""), MODELS[family].path
-        later = (c for c in machines if c.family == family and c.n_rows > n_rows)
-        finalists = _by_other_settings(later, *axes)
-        for others, grid in _by_other_settings(members, *axes).items():
-            if len(grid) > 1:
-                subtitle = ", ".join([_rows_used(n_rows, n_samples), *others])
-                cells, gone_on = _placed(grid, axes), {*_placed(finalists.get(others, []), axes)}
-                yield Heatmap(grid[0].title, subtitle, axes, cells, gone_on, metric, merits)
-
-
-def _placed(candidates: Sequence[Candidate], axes: tuple[str, str]) -> dict[Place, Candidate]:
-    return {(c.params.get(axes[0], ""), c.params.get(axes[1], "")): c for c in candidates}
+        later = _grids([c for c in machines if c.family == family and c.n_rows > n_rows], *axes)
+        for others, cells in _grids(members, *axes).items():
+            if len(cells) > 1:
+                caption, finalists = _caption(n_rows, n_samples, *others), {*later.get(others, ())}
+                yield Heatmap(members[0].title, caption, axes, cells, finalists, metric, merits)
 
 
 def neighbor_curve(summary: Summary) -> Chart | None:
@@ -78,55 +72,58 @@ def neighbor_curve(summary: Summary) -> Chart | None:
     if len(ks := {int(candidate.params["neighbors"]) for candidate in scored}) < 2:
         return None
     x_of = {k: math.log(k) if max(ks) > _MAX_K_ON_A_LINEAR_AXIS else k for k in ks}
-    series = [
-        _scores(summary, {x_of[int(c.params["neighbors"])]: c for c in line}, *others)
+    series = (
+        _scores(summary, {x_of[int(k)]: each for (_, k), each in line.items()}, *others)
         for members in grouped(scored, lambda c: c.n_rows).values()
-        for others, line in _by_other_settings(members, "neighbors").items()
-    ]
+        for others, line in _grids(members, "", "neighbors").items()
+    )
     labels = {x: str(k) for k, x in x_of.items()}
-    return line_chart(series, labels, "Neighbours (k)", summary.metric.heading)
+    return line_chart("Neighbours (k)", summary.metric.heading, series, labels)
 
 
 def component_curves(summary: Summary) -> list[Chart]:
     """The best score and the mean time at each size of PCA, when several were tried."""
-    if len(sizes := sorted(set(map(_pca_size, summary.scored)))) < 2:
+
+    def size_of(candidate: Candidate) -> float:
+        return float(candidate.params.get("pca") or math.inf)
+
+    if len(sizes := sorted(set(map(size_of, summary.scored)))) < 2:
         return []
     scores, times = [], []
     for members in grouped(summary.scored, lambda c: c.n_rows).values():
-        at = grouped(members, lambda c: sizes.index(_pca_size(c)))
+        at = grouped(members, lambda c: sizes.index(size_of(c)))
         scores.append(line := _scores(summary, {x: at[x][0] for x in at}))
-        seconds = [mean(c.seconds for c in group) for group in at.values()]
-        times.append(Series(line.name, line.x, seconds, dashed=line.dashed))
+        times.append(line._replace(points=[(x, mean(c.seconds for c in at[x]), 0) for x in at]))
     labels = {
         float(x): "no PCA" if size == math.inf else f"{100 * size:g}%" if size < 1 else f"{size:g}"
         for x, size in enumerate(sizes)
     }
     x_name = "Components" + (" (%: share of the variance)" if sizes[0] < 1 else "")
     return [
-        line_chart(scores, labels, x_name, f"{summary.metric.heading} of the best candidate"),
-        line_chart(times, labels, x_name, "Mean seconds for a candidate", from_zero=True),
+        line_chart(x_name, f"{summary.metric.heading} of the best candidate", scores, labels),
+        line_chart(x_name, "Mean seconds for a candidate", times, labels, Mark("line", [0], [0])),
     ]
 
 
 def _scores(summary: Summary, candidates: Mapping[float, Candidate], *others: str) -> Series:
     n_rows, n_samples = next(iter(candidates.values())).n_rows, summary.result.n_samples
-    scores = [summary.metric.in_units(c.score or 0.0) for c in candidates.values()]
-    spreads = [summary.metric.in_units(c.spread or 0.0) for c in candidates.values()]
-    name = ", ".join([_rows_used(n_rows, n_samples), *others])
-    return Series(name, list(candidates), scores, spreads, dashed=n_rows < n_samples)
+    in_units = summary.metric.in_units
+    points = [(x, in_units(c.score or 0), in_units(c.spread or 0)) for x, c in candidates.items()]
+    return Series(_caption(n_rows, n_samples, *others), points, is_dashed=n_rows < n_samples)
 
 
-def _pca_size(candidate: Candidate) -> float:
-    return float(candidate.params.get("pca") or math.inf)
+def _grids(
+    candidates: Sequence[Candidate], *axes: str
+) -> dict[tuple[str, ...], dict[Place, Candidate]]:
+    """By their other settings, as text, and then by their values on two axes."""
+    grids: dict[tuple[str, ...], dict[Place, Candidate]] = {}
+    for each in candidates:
+        others = dict(each.params)
+        place = others.pop(axes[0], ""), others.pop(axes[1], "")
+        grids.setdefault(tuple(settings(others)), {})[place] = each
+    return grids
 
 
-def _by_other_settings(
-    candidates: Iterable[Candidate], *axes: str
-) -> dict[tuple[str, ...], list[Candidate]]:
-    """Keyed by the settings off some axes, as text."""
-    groups = grouped(candidates, lambda c: tuple(i for i in c.params.items() if i[0] not in axes))
-    return {tuple(settings(dict(key))): group for key, group in groups.items()}
-
-
-def _rows_used(n_rows: int, n_samples: int) -> str:
-    return f"{'all' if n_rows == n_samples else 'a sample of'} {counted(n_rows, 'row')}"
+def _caption(n_rows: int, n_samples: int, *others: str) -> str:
+    rows = f"{'all' if n_rows == n_samples else 'a sample of'} {counted(n_rows, 'row')}"
+    return ", ".join([rows, *others])

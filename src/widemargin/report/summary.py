@@ -1,20 +1,18 @@
 """A result in plain words, which the report, the notebook and the terminal all use."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
+from widemargin.data.grouping import grouped
 from widemargin.data.phrases import counted, quoted
 from widemargin.explanation.effects import WordEffect
 from widemargin.explanation.importance import ColumnImportance
 from widemargin.report.confusion import FEWEST_ROWS, Calibration, ClassScore, Confusion
 from widemargin.report.notation import duration, percent
-from widemargin.search.sharing.base import grouped
-from widemargin.tuning.result import Candidate, Evaluation, Residuals, TuneResult
-from widemargin.validation.metrics import METRICS, Metric, metric_named, quantity
+from widemargin.tuning.result import Evaluation, Ranking, Residuals, TuneResult
+from widemargin.validation.metrics import METRICS, metric_named, quantity
 
 _RARE = 0.4
 """Of the mean size of a class: a fifth of the rows, if there are two."""
@@ -36,70 +34,56 @@ _MEANINGS = {
     "mae": "is the mean size of the error: 0 is perfect",
 }
 
-Score = tuple[str, str, str]
-"""Its name, its value, and what it was measured on."""
 
-
-@dataclass(frozen=True)
 class Summary:
     """Of one target."""
 
-    result: TuneResult
+    def __init__(self, result: TuneResult) -> None:
+        self.result, self.metric = result, metric_named(result.metric)
+        self.label = result.label_name or "the label"
+        self.notes = [note for note in result.notes if note not in result.warnings]
+        self.columns = result.importance.columns if result.importance else ()
+        self.scored = [candidate for candidate in result.candidates if candidate.fold_scores]
+        kinds = grouped(self.scored, lambda c: (c.family, *map(c.params.get, _IMAGE_SETTINGS)))
+        self.best_of_each_kind = [members[0] for members in kinds.values()]
+        self.scores = [(name, self.metric.text(score), on) for name, score, on in self._scores()]
+        """Each one's name, its value, and what it was measured on. The most telling is first."""
+        self.confusion: Confusion | None = None
+        self.calibration: Calibration | None = None
+        self._rare: ClassScore | None = None
+        self._leading_metric = self.metric
+        if isinstance(found := result.evaluation, Evaluation):
+            self.confusion = Confusion(found.classes, found.confusion)
+            self._lead_with_a_rare_class(self.confusion, found.ranking)
+            truth, probabilities, name = found.truth, found.probabilities, result.positive
+            if probabilities is not None and truth is not None and len(truth) >= FEWEST_ROWS:
+                positive = None if name is None else found.classes.index(name)
+                self.calibration = Calibration(probabilities, truth, positive)
 
-    @cached_property
-    def metric(self) -> Metric:
-        return metric_named(self.result.metric)
-
-    @cached_property
-    def confusion(self) -> Confusion | None:
-        found = self.result.evaluation
-        return Confusion(found.classes, found.confusion) if isinstance(found, Evaluation) else None
-
-    @cached_property
-    def calibration(self) -> Calibration | None:
-        """None without probabilities, or with too few rows to judge them."""
-        found, name = self.result.evaluation, self.result.positive
-        if isinstance(found, Residuals) or found.probabilities is None or found.truth is None:
-            return None
-        positive = None if name is None else found.classes.index(name)
-        is_enough = len(found.truth) >= FEWEST_ROWS
-        return Calibration(found.probabilities, found.truth, positive) if is_enough else None
-
-    @cached_property
-    def rare_class(self) -> ClassScore | None:
-        """The smallest of the model's classes among the unseen rows, if it is rare."""
-        if not self.confusion:
-            return None
-        known = self.confusion.classes[: len(self.result.model.classes_)]
-        found = [c for c in self.confusion.class_scores() if c.n_rows and c.name in known]
-        rare = (c for c in found if c.n_rows <= _RARE * self.confusion.n_rows / len(known))
-        return min(rare, key=lambda each: each.n_rows, default=None)
-
-    @cached_property
-    def _telling_score(self) -> tuple[Metric, float, float] | None:
-        """Where the metric hardly counts a rare class: one that does, its score and guessing's."""
-        rare, confusion = self.rare_class, self.confusion
-        if not (rare and confusion and self.metric.name in _BLIND_TO_RARE_CLASSES):
-            return None
-        ranking = getattr(self.result.evaluation, "ranking", None)
+    def _lead_with_a_rare_class(self, confusion: Confusion, ranking: Ranking | None) -> None:
+        """If there is one, and the metric hardly counts it, a score that does comes first."""
+        known = confusion.classes[: len(self.result.model.classes_)]
+        met = [each for each in confusion.class_scores() if each.n_rows]
+        most_rows = _RARE * confusion.n_rows / len(known)
+        few = (each for each in met if each.name in known and each.n_rows <= most_rows)
+        self._rare = rare = min(few, key=lambda each: each.n_rows, default=None)
+        if not (rare and self.metric.name in _BLIND_TO_RARE_CLASSES):
+            return
         if ranking and confusion.classes[ranking.positive] == rare.name:
-            area = ranking.precision_recall.area
-            return METRICS["average_precision"], area, rare.n_rows / confusion.n_rows
-        recalls = [each.recall for each in confusion.class_scores() if each.recall is not None]
-        return METRICS["balanced_accuracy"], fmean(recalls), 1 / len(recalls)
-
-    @property
-    def _leading_metric(self) -> Metric:
-        return self._telling_score[0] if self._telling_score else self.metric
-
-    @property
-    def label(self) -> str:
-        return self.result.label_name or "the label"
+            metric, score = METRICS["average_precision"], ranking.precision_recall.area
+            guess = rare.n_rows / confusion.n_rows
+        else:
+            metric, score = METRICS["balanced_accuracy"], fmean(each.recall or 0 for each in met)
+            guess = 1 / len(met)
+        detail = f"on {self.unseen_rows}; guessing gives {metric.text(guess)}"
+        others = [(name, value, f"{self.metric.title}, {on}") for name, value, on in self.scores]
+        self.scores = [(metric.title.capitalize(), metric.text(score), detail), *others]
+        self._leading_metric = metric
 
     @property
     def headline(self) -> str:
         line = f"Predicting {self.label}: {self.scores[0][1]} {self._leading_metric.title}"
-        if not (rare := self.rare_class):
+        if not (rare := self._rare):
             return line
         shares = f"recall {percent(rare.recall)} and precision {percent(rare.precision)}"
         return f"{line}, with {shares} for {quoted(rare.name)}"
@@ -125,26 +109,12 @@ class Summary:
             half, most = map(quantity, np.quantile(abs(found.truth - found.predicted), [0.5, 0.9]))
             text += f" Half of the predictions are within {half} of the truth, and nine in ten"
             return f"{text} within {most}."
-        if rare := self.rare_class:
+        if rare := self._rare:
             text += (
                 f" Only {rare.n_rows:,} of the scored rows are {quoted(rare.name)}. Recall is the "
                 "share of those that it finds, and precision how often that answer is right."
             )
         return text
-
-    @cached_property
-    def scored(self) -> list[Candidate]:
-        return [candidate for candidate in self.result.candidates if candidate.fold_scores]
-
-    @property
-    def best_of_each_kind(self) -> list[Candidate]:
-        """Of each family, and of each way to treat images."""
-        kinds = grouped(self.scored, lambda c: (c.family, *map(c.params.get, _IMAGE_SETTINGS)))
-        return [members[0] for members in kinds.values()]
-
-    @property
-    def notes(self) -> list[str]:
-        return [note for note in self.result.notes if note not in self.result.warnings]
 
     @property
     def search(self) -> str:
@@ -163,17 +133,6 @@ class Summary:
         if found.source == "cross-validation":
             return f"{counted(count, 'row')}, each predicted by a model that had not seen it"
         return f"{counted(count, f'{found.source} row')} that the model never saw"
-
-    @cached_property
-    def scores(self) -> list[Score]:
-        """The most telling first, and then those to compare them with."""
-        own = [(name, self.metric.text(score), detail) for name, score, detail in self._scores()]
-        if not self._telling_score:
-            return own
-        metric, score, guess = self._telling_score
-        detail = f"on {self.unseen_rows}; guessing gives {metric.text(guess)}"
-        others = ((name, value, f"{self.metric.title}, {more}") for name, value, more in own)
-        return [(metric.title.capitalize(), metric.text(score), detail), *others]
 
     def _scores(self) -> Iterator[tuple[str, float, str]]:
         result, metric = self.result, self.metric
@@ -201,7 +160,8 @@ class Summary:
             sample = f" on {counted(linear.n_rows, 'row')}" * (linear.n_rows < result.n_samples)
             yield "Linear model", linear.score, f"a simple rival, cross-validated{sample}"
         guess = "classes' shares" if metric.reads == "probabilities" else "largest class"
-        guess = "cheapest class" if metric.name == "cost" else guess if self.confusion else "mean"
+        guess = "cheapest class" if metric.name == "cost" else guess
+        guess = "mean" if result.task == "regression" else guess
         yield "Baseline", result.baseline, f"always guessing the {guess}"
 
     @property
@@ -236,10 +196,6 @@ class Summary:
             f"The {coverage.level:.0%} sets of possible classes held the true class {held}, with "
             f"{coverage.size:.2f} classes in a set on average."
         )
-
-    @property
-    def columns(self) -> tuple[ColumnImportance, ...]:
-        return self.result.importance.columns if self.result.importance else ()
 
     @property
     def leading_columns(self) -> list[tuple[str, str, str]]:

@@ -3,21 +3,26 @@
 The first two get passed around, so they show no cell of a table. Those are in the third.
 """
 
+from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from widemargin.data.grouping import grouped
 from widemargin.data.predictions import Columns, texts, write_csv
 from widemargin.data.records import RowIds
-from widemargin.report import charts, sensitivity
-from widemargin.report.page import render, write_page
-from widemargin.report.picture import heat_picture, pictures
+from widemargin.report import sensitivity
+from widemargin.report.charts import Chart, Mark, guide
+from widemargin.report.confusion import Calibration
+from widemargin.report.page import heat_picture, pictures, render, write_page
 from widemargin.report.summary import Summary
-from widemargin.search.sharing.base import grouped
 from widemargin.tuning.result import Evaluation, Residuals, Result, TuneResult, targets_of
 
 _LEVEL = 0.9
+
+_of_shares = partial(Chart, labels={at / 4: f"{at / 4:.0%}" for at in range(5)}, square=True)
 
 
 def write_tune_report(result: Result, path: str | PathLike[str]) -> None:
@@ -56,7 +61,7 @@ def _mistakes(result: TuneResult, target: str, ids: RowIds | None) -> Columns:
 
 def _part(summary: Summary) -> str:
     """All that the page says of one target."""
-    result, calibration = summary.result, summary.calibration
+    result = summary.result
     heat = result.importance.heat_map if result.importance else None
     images = [each.features for each in result.evaluation.mistakes if each.features is not None]
     return render(
@@ -67,9 +72,9 @@ def _part(summary: Summary) -> str:
         confusion=summary.confusion,
         heat_picture=None if heat is None else heat_picture(heat),
         effect_scale=_effect_scale(summary),
-        reliability=calibration and charts.reliability(calibration.said, calibration.happened),
+        reliability=summary.calibration and _reliability(summary.calibration),
         interval_chart=_interval_chart(summary),
-        error_charts=_error_charts(result.evaluation),
+        error_charts=list(error_charts(result.evaluation)),
         pictures=pictures(images, result.image_shape) if images and result.image_shape else [],
         chosen=[member.candidate for member in result.blend] or [result.best],
         stages=grouped(summary.scored, lambda candidate: candidate.n_rows),
@@ -89,23 +94,41 @@ def _effect_scale(summary: Summary) -> tuple[float, float] | None:
     return start, max(means) - start or 1
 
 
-def _interval_chart(summary: Summary) -> charts.Chart | None:
+def _reliability(bands: Calibration) -> Chart:
+    marks = Mark("line", bands.said, bands.happened), Mark("points", bands.said, bands.happened)
+    return _of_shares("The model's probability", "How often it came true", guide(), *marks)
+
+
+def _interval_chart(summary: Summary) -> Chart | None:
+    """A band between the training rows' limits and past them, or a bar for each of a few levels."""
     model, sweep = summary.result.model, summary.result.sweep
     if not (sweep and model.conformal_ and model.conformal_.reaches(_LEVEL)):
         return None
-    ends = model.predict_interval(sweep.rows, _LEVEL)
-    return charts.intervals(sweep, model.predict(sweep.rows), ends, summary.label)
+    at, ends = sweep.places, model.predict_interval(sweep.rows, _LEVEL)
+    line, labels = Mark("line", at, model.predict(sweep.rows)), sweep.labels
+    if sweep.span:
+        band = Mark("band", np.r_[at, at[::-1]], np.r_[ends[:, 0], ends[::-1, 1]])
+        marks = [band, *(guide(x=(x, x)) for x in sweep.span), line]
+    else:
+        marks = [Mark("bars", at.repeat(2), ends.ravel()), line._replace(kind="points")]
+        names = {x: name[: 50 // len(at)] for x, name in (labels or {}).items()}
+        labels = {-0.5: "", len(at) - 0.5: ""} | names
+    return Chart(sweep.column, summary.label, *marks, labels=labels)
 
 
-def _error_charts(evaluation: Evaluation | Residuals) -> list[charts.Chart]:
-    if isinstance(evaluation, Residuals):
-        values = evaluation.truth, evaluation.predicted
-        return [charts.predicted_against_true(*values), charts.residuals(*values)]
-    if evaluation.ranking is None:
-        return []
-    roc, precision = evaluation.ranking.roc, evaluation.ranking.precision_recall
-    chance = evaluation.confusion[evaluation.ranking.positive].sum() / evaluation.confusion.sum()
-    return [
-        charts.roc_curve(roc.x, roc.y, roc.area),
-        charts.precision_recall_curve(precision.x, precision.y, precision.area, chance),
-    ]
+def error_charts(found: Evaluation | Residuals) -> Iterator[Chart]:
+    if isinstance(found, Residuals):
+        dots, title = Mark("dots", found.truth, found.predicted), "Predicted against true"
+        yield Chart("True", "Predicted", dots, guide(), square=True, title=title)
+        dots = Mark("dots", found.predicted, found.truth - found.predicted)
+        yield Chart("Predicted", "True minus predicted", dots, guide(y=(0, 0)), title="Errors")
+    elif ranking := found.ranking:
+        roc, curve = ranking.roc, ranking.precision_recall
+        marks, title = (guide(), Mark("line", roc.x, roc.y)), f"ROC curve: area {roc.area:.4f}"
+        yield _of_shares("False alarms", "Found (recall)", *marks, title=title)
+        chance = found.confusion[ranking.positive].sum() / found.confusion.sum()
+        # In steps, since precision does not change linearly between two thresholds.
+        steps = Mark("line", np.repeat(curve.x, 2)[1:], np.repeat(curve.y, 2)[:-1])
+        marks = guide(y=(chance, chance)), steps
+        title = f"Precision and recall: average precision {curve.area:.4f}"
+        yield _of_shares("Found (recall)", "Right when flagged (precision)", *marks, title=title)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from sklearn.base import BaseEstimator
 
+from widemargin.data.grouping import grouped
 from widemargin.engine.tasks import Map, portion
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.evaluator import Evaluator, Found
@@ -19,7 +20,6 @@ from widemargin.search.fingerprint import fingerprint
 from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import split_pipeline
 from widemargin.search.sharing import sharing_of
-from widemargin.search.sharing.base import grouped
 from widemargin.search.sharing.fits import Batch
 
 if TYPE_CHECKING:

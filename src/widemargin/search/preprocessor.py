@@ -17,12 +17,13 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 
+from widemargin.data.grouping import grouped
 from widemargin.engine.resources import room
 from widemargin.engine.rows import Floats, is_sparse
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Trainer, train
 from widemargin.model.steps import learners_weight_names, weight_argument
-from widemargin.search.sharing.base import Fold, Stage, Steps, as_rows, attempt, for_fold, grouped
+from widemargin.search.sharing.base import Fold, Stage, Steps, as_rows, attempt, for_fold
 from widemargin.svm.base import SupportVectorMachine
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from widemargin.data.dataset import read_dataset
 from widemargin.engine.rows import dense
 from widemargin.errors import InputError
-from widemargin.study.tables import N_PIXELS
 
+IMAGE_SHAPE, N_PIXELS = (28, 28), 28 * 28
 STUDY_ROWS = 42_000
 """The labelled rows of Kaggle's file, which are all that the study had."""
 _MIN_ROWS = 60

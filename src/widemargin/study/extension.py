@@ -1,6 +1,8 @@
 """The three wishes with which the study closes: PCA for speed, all the digits, and Virtual SVM."""
 
+import math
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from functools import partial
 from time import perf_counter
 
@@ -12,9 +14,7 @@ from sklearn.pipeline import make_pipeline
 from widemargin.engine.tasks import reporting
 from widemargin.images import Deskew, VirtualSVC
 from widemargin.preprocessing import RangeScaler
-from widemargin.study.digits import STUDY_ROWS, Digits
-from widemargin.study.result import Extension, Run
-from widemargin.study.tables import IMAGE_SHAPE
+from widemargin.study.digits import IMAGE_SHAPE, STUDY_ROWS, Digits
 from widemargin.svm.classifier import SVC
 
 _COMPONENTS = (15, 30, 50, 100, 200)
@@ -25,14 +25,65 @@ _C, _GAMMA = 10, 0.007
 _SHIFTS = 1.5
 """One pixel in each of eight directions."""
 
+Progress = Callable[[str, float], None]
+"""Takes a stage's name and its finished fraction."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One fit, scored on rows that it has not seen."""
+
+    name: str
+    n_train: int
+    n_scored: int
+    errors: int
+    n_support: int
+    fit_seconds: float
+    predict_seconds: float
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.errors / self.n_scored
+
+    @property
+    def standard_error(self) -> float:
+        """Of the number of errors."""
+        return math.sqrt(self.errors * self.accuracy)
+
+    @property
+    def seconds(self) -> float:
+        return self.fit_seconds + self.predict_seconds
+
+
+@dataclass(frozen=True)
+class Extension:
+    """The study's three wishes."""
+
+    pca: tuple[Run, ...]
+    """The first has no PCA."""
+    rows: tuple[Run, ...]
+    virtual: tuple[Run, ...]
+    on_test_digits: bool
+    """Whether the last two were scored on a test set, and not on the hold-out split."""
+
+    @property
+    def quickest_pca(self) -> Run | None:
+        """Of the sizes that save a tenth of the time, and lose no more than a standard error."""
+        pixels, *others = self.pca
+        most_errors, most_seconds = pixels.errors + pixels.standard_error, 0.9 * pixels.seconds
+        good = (run for run in others if run.errors <= most_errors and run.seconds < most_seconds)
+        return min(good, key=lambda run: run.seconds, default=None)
+
+    def as_json(self) -> dict[str, object]:
+        tables = {
+            name: [asdict(run) | {"accuracy": run.accuracy} for run in getattr(self, name)]
+            for name in ("pca", "rows", "virtual")
+        }
+        return {**tables, "on_test_digits": self.on_test_digits}
+
 
 def extend_study(
-    digits: Digits,
-    test: Digits | None,
-    *,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    digits: Digits, test: Digits | None, seed: int, n_jobs: int | None, progress: Progress
 ) -> Extension:
     """Every setting is fixed beforehand. Without test digits, the hold-out split stands in."""
     svm = partial(SVC, C=_C, n_jobs=n_jobs)

@@ -1,7 +1,6 @@
 """What a search hands to the code that fits estimators together."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +18,6 @@ from widemargin.engine.scaled import ScaledBytes
 from widemargin.validation.folds import Indices
 
 T = TypeVar("T")
-K = TypeVar("K")
 
 Steps = tuple[tuple[str, BaseEstimator], ...]
 
@@ -85,10 +83,3 @@ def attempt(function: Callable[..., T], *arguments: Any) -> T | Exception:
         return function(*arguments)
     except Exception as error:
         return error
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups

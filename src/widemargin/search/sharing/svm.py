@@ -11,11 +11,12 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import validate_data
 
+from widemargin.data.grouping import grouped
 from widemargin.engine.resources import room
 from widemargin.engine.rows import variance
 from widemargin.engine.tasks import portion
 from widemargin.engine.training import Fit, Path, TrainingSet, train
-from widemargin.search.sharing.base import Fold, Stage, attempt, grouped
+from widemargin.search.sharing.base import Fold, Stage, attempt
 from widemargin.search.sharing.fits import Batch, Fitted, Result, fit_alone
 from widemargin.svm.base import checked_weights
 
