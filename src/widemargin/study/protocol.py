@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin.engine.resources import thread_count
-from widemargin.engine.watch import reporting
+from widemargin.engine.tasks import reporting
 from widemargin.neighbors.classifier import KNeighborsClassifier
 from widemargin.preprocessing import RangeScaler
 from widemargin.search.evaluator import Evaluator
