@@ -26,7 +26,7 @@ from widemargin.data.pictures.files import read_pictures
 from widemargin.data.pictures.framing import Framing
 from widemargin.data.pictures.ink import Ink
 from widemargin.images import Deskew, EqualLength, GradientFeatures, VirtualSVC
-from widemargin.images.distortions import distortions
+from widemargin.images.warp import distortions
 
 SHAPE = (28, 28)
 DESKEW, RESCALE = Deskew(SHAPE), Deskew(SHAPE, rescale=True)

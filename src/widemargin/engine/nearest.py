@@ -1,6 +1,6 @@
 """Neighbour search: what every index does, and the core's pass over every row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -62,9 +62,15 @@ class Neighborhoods(NamedTuple):
 
 
 class Index:
-    """Finds neighbours among fixed rows, under one metric. A subclass serves a chunk of queries."""
+    """Finds neighbours among fixed rows, under one metric.
+
+    A subclass has `_nearest` and `_within` for a chunk of queries, and that chunk's size for a k.
+    """
 
     references: Rows
+    _nearest: Callable[[Rows, int, int | None], Neighbors]
+    _within: Callable[[Rows, float, int | None], Neighborhoods]
+    _chunk_size: Callable[[int], float]
 
     def nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
         """From the nearest on. Equal distances go to the lower row."""
@@ -77,15 +83,6 @@ class Index:
         sizes, distances, rows = zip(*((p.sizes, p.distances, p.rows) for p in parts), strict=True)
         starts = np.concatenate([[0], *sizes]).cumsum()
         return Neighborhoods(starts, np.concatenate(distances), np.concatenate(rows))
-
-    def _chunk_size(self, k: int) -> float:
-        raise NotImplementedError
-
-    def _nearest(self, queries: Rows, k: int, n_jobs: int | None) -> Neighbors:
-        raise NotImplementedError
-
-    def _within(self, queries: Rows, radius: float, n_jobs: int | None) -> Neighborhoods:
-        raise NotImplementedError
 
 
 class ScanIndex(Index):
@@ -105,10 +102,9 @@ class ScanIndex(Index):
         return Neighborhoods(*self._scan(_core.within, queries, radius, n_jobs))
 
     def _scan(self, routine: Any, queries: Rows, limit: float, n_jobs: int | None) -> Any:
-        gram, distance = self._gram, METRICS[self._metric]
-        threads = gram.threads(n_jobs, queries.shape[0])
+        gram, threads = self._gram, self._gram.threads(n_jobs, queries.shape[0])
         matrices = gram.native(), gram.queries(queries)
-        return routine(*matrices, limit, distance, threads, listener.get())
+        return routine(*matrices, limit, METRICS[self._metric], threads, listener.get())
 
     @cached_property
     def _gram(self) -> Gram:

@@ -1,12 +1,13 @@
 """Metrics that measure an angle. On the unit sphere, the chord orders neighbours as they do."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from widemargin.engine.nearest import Index, Neighborhoods, Neighbors, ScanIndex
-from widemargin.engine.rows import Floats, Rows, dense, is_sparse, row_size, stored_like
+from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse, row_size, stored_like
 from widemargin.engine.tree import fastest
 
 _CHUNK_VALUES = 2**24
@@ -15,6 +16,12 @@ _CHORD_SLACK = 1e-9
 
 
 class _SphereIndex(Index):
+    """A subclass puts rows on the sphere, and turns chords into its distances and back."""
+
+    _points: Callable[..., Rows]
+    _distances: Callable[[Floats], Floats]
+    _chord: Callable[[float], float]
+
     def __init__(self, references: Rows) -> None:
         self.references = references
 
@@ -38,15 +45,6 @@ class _SphereIndex(Index):
         points = self._points(self.references, are_queries=False)
         return fastest(ScanIndex(points, "euclidean"), p=2)
 
-    def _points(self, X: Rows, are_queries: bool) -> Rows:
-        raise NotImplementedError
-
-    def _distances(self, chords: Floats) -> Floats:
-        raise NotImplementedError
-
-    def _chord(self, distance: float) -> float:
-        raise NotImplementedError
-
 
 class CosineIndex(_SphereIndex):
     """1 - cos(x, y), as half the squared chord, which stays accurate at small angles.
@@ -65,18 +63,16 @@ class CosineIndex(_SphereIndex):
         peaks = _peaks(X)
         axes = np.zeros((len(peaks), 2))
         axes[peaks == 0, int(are_queries)] = 1
-        points: Rows
-        if is_sparse(X):
-            points = sparse.hstack([X, sparse.csr_array(axes)], format="csr", dtype=np.float64)
-            points.sum_duplicates()
-        else:
-            points = np.hstack([X, axes])
-        # Now no square overflows, and rows that are multiples of each other are equal.
-        _divide(points, np.where(peaks == 0, 1, peaks))
-        if is_sparse(points):  # No row is empty.
-            _divide(points, np.sqrt(np.add.reduceat(points.data**2, points.indptr[:-1])))
-        else:
-            _divide(points, np.sqrt(np.einsum("ij,ij->i", points, points)))
+        # Over its peak, no square overflows, and rows that are multiples of each other are equal.
+        peaks[peaks == 0] = 1
+        if not is_sparse(X):
+            points: Rows = np.hstack([X, axes])
+            points /= peaks[:, None]
+            points /= np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
+            return points
+        points = canonical(sparse.hstack([X, sparse.csr_array(axes)], "csr", np.float64))
+        points.data /= peaks.repeat(sizes := np.diff(points.indptr))  # No row is empty.
+        points.data /= np.sqrt(np.add.reduceat(points.data**2, points.indptr[:-1])).repeat(sizes)
         return points
 
     def _distances(self, chords: Floats) -> Floats:
@@ -115,11 +111,3 @@ def _peaks(X: Rows) -> Floats:
     """The largest magnitude in each row."""
     highest, lowest = (dense(ends).astype(np.float64).ravel() for ends in (X.max(1), X.min(1)))
     return np.asarray(np.maximum(highest, -lowest))
-
-
-def _divide(X: Rows, divisors: Floats) -> None:
-    """Divide each row by its divisor, in place."""
-    if is_sparse(X):
-        X.data /= divisors.repeat(np.diff(X.indptr))
-    else:
-        X /= divisors[:, None]

@@ -8,7 +8,7 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from widemargin.compat import model as libsvm
 from widemargin.compat.ranges import Ranges
 from widemargin.errors import UnexportableError
-from widemargin.images.one_vs_rest import OneVsRest
+from widemargin.images.virtual import OneVsRest
 from widemargin.model.structure import Model
 from widemargin.preprocessing import RangeScaler
 from widemargin.svm.base import SupportVectorMachine

@@ -54,7 +54,7 @@ def map_batches(work: Callable[[Images], Any], images: Images, n_jobs: int | Non
 
 
 class ImageTransformer(TransformerMixin, Estimator):
-    """A subclass says what becomes of a batch of images, once their ink is known."""
+    """A subclass has `_transform_batch(images)`, which may use their `_ink`."""
 
     image_shape: Annotated[tuple[int, ...], "array-like"]
     _: KW_ONLY
@@ -75,9 +75,6 @@ class ImageTransformer(TransformerMixin, Estimator):
         """Transform each row on its own."""
         images = as_images(self._queries(X), self.image_shape)
         return np.asarray(map_batches(self._transform_batch, images, self.n_jobs))
-
-    def _transform_batch(self, images: Images) -> NDArray[np.number]:
-        raise NotImplementedError
 
     def _learn(self, images: Images) -> None:
         """What a subclass learns from the training images, beside their ink."""

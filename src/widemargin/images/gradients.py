@@ -39,8 +39,8 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
 
     Parameters
     ----------
-    image_shape : tuple of int
-        (height, width) or (height, width, channels). A row is an image flattened in C order.
+    image_shape, n_jobs
+        As in `Deskew`.
     directions : int, default=12
         The number of directions around the full circle, at least 4.
     cells : int, default=7
@@ -50,8 +50,6 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, ImageTransformer):
         tells textures apart.
     whiten : bool, default=False
         Damp the combinations of features that vary most among the training images.
-    n_jobs : int, optional
-        The number of threads. By default, all that the process may use.
     """
 
     directions: Annotated[int, Interval(Integral, 4, 360, closed="both")] = 12

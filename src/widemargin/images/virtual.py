@@ -1,6 +1,6 @@
 """VirtualSVC: teach an SVM an invariance by distorting its support vectors."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Annotated, Any, Self
 
@@ -17,8 +17,7 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 from widemargin.data.pictures.ink import Ink
 from widemargin.estimator import Estimator, Flag, NonNegative
 from widemargin.images.base import Images, as_images, checked_shape, map_batches
-from widemargin.images.distortions import distortions
-from widemargin.images.one_vs_rest import OneVsRest
+from widemargin.images.warp import distortions
 from widemargin.state import State, checked_classes
 
 
@@ -157,7 +156,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
     def _fitted_state(self) -> State:
         model, state = self.estimator_, super()._fitted_state() | {"n_virtual": self.n_virtual_}
         if isinstance(model, OneVsRest):
-            return state | {"classes": model.classes, "machines": model.machines}
+            return state | {"classes": model.classes_, "machines": model.machines}
         return state | {"estimator": model}
 
     def _restore(self, state: State) -> None:
@@ -165,8 +164,8 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         checked_shape(self.image_shape, width := self.n_features_in_)
         if "machines" in state:
             model = OneVsRest(checked_classes(state), list(state["machines"]))
-            fits = [machine for machine in model.machines if machine is not None]
-            is_sound = len(model.classes) == len(model.machines) and len(fits) > 1
+            fits = model.by_column().values()
+            is_sound = len(model.classes_) == len(model.machines) and len(fits) > 1
             is_sound &= all(_classifies(fit, width) and len(fit.classes_) == 2 for fit in fits)
         else:
             model = state["estimator"]
@@ -174,6 +173,48 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, Estimator):
         if not is_sound:
             raise ValueError("its VirtualSVC holds no classifier that was fitted to its images")
         self.estimator_, self.n_virtual_ = model, int(state["n_virtual"])
+
+
+@dataclass(repr=False, eq=False)
+class OneVsRest(ClassifierMixin, BaseEstimator):
+    """`machines[k]` tells `classes_[k]` (True) from the rest. It is None for a class left out."""
+
+    classes_: NDArray[np.generic]
+    machines: list[BaseEstimator]
+
+    @property
+    def n_jobs(self) -> int | None:
+        """The threads of the machines' steps. Setting it sets them all."""
+        return next((step.n_jobs for step in self._threaded_steps()), None)
+
+    @n_jobs.setter
+    def n_jobs(self, threads: int | None) -> None:
+        for step in self._threaded_steps():
+            step.n_jobs = threads
+
+    def predict(self, X: NDArray[np.number]) -> NDArray[np.generic]:
+        return np.asarray(self.classes_[self.decision_function(X).argmax(axis=1)])
+
+    def decision_function(self, X: NDArray[np.number]) -> NDArray[np.float64]:
+        values = np.full((len(X), len(self.classes_)), -np.inf)
+        for column, machine in self.by_column().items():
+            values[:, column] = machine.decision_function(X)
+        return values
+
+    @available_if(lambda self: all(hasattr(m, "predict_proba") for m in self.by_column().values()))
+    def predict_proba(self, X: NDArray[np.number]) -> NDArray[np.float64]:
+        shares = np.zeros((len(X), len(self.classes_)))
+        for column, machine in self.by_column().items():
+            shares[:, column] = machine.predict_proba(X)[:, 1]
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def by_column(self) -> dict[int, BaseEstimator]:
+        return {k: machine for k, machine in enumerate(self.machines) if machine is not None}
+
+    def _threaded_steps(self) -> list[BaseEstimator]:
+        machines = self.by_column().values()
+        parts = (part for one in machines for part in (one, *one.get_params().values()))
+        return [part for part in parts if hasattr(part, "n_jobs")]
 
 
 def _classifies(model: BaseEstimator, width: int) -> bool:

@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
 from numbers import Integral
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +15,13 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 from widemargin.engine.rows import Floats, Rows, dense, written_out
 from widemargin.engine.tasks import shown
 from widemargin.estimator import Estimator, Flag, Positive, Seed, Threads, Verbose
-from widemargin.linear.problem import Problems, Solution
-from widemargin.linear.solver import score_path, solve_path
+from widemargin.linear.problem import Problems
+from widemargin.linear.solver import Solution, score_path, solve_path
 from widemargin.state import State, checked
 
 
 class LinearMachine(Estimator):
-    """A subclass says how labels become problems."""
+    """A subclass has `_problems`, which finishes those that hold the labels as they were given."""
 
     tol: Positive = 1e-4
     C: Positive = 1.0
@@ -36,18 +35,10 @@ class LinearMachine(Estimator):
     _fitted_attribute = "coef_"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-        sample_weight : array of shape (n_samples,), optional
-            Each row's factor on C.
-        """
+        """Fit the model. `sample_weight` has each row's factor on C."""
         problems = self._posed(X, y, sample_weight)
-        with shown("Fitting") if self.verbose else nullcontext():
-            [found] = solve_path(problems, [self.C], self.n_jobs)
+        with shown("Fitting", self.verbose):
+            [found] = solve_path(problems, [self.C])
         self._adopt(found)
         if found.gaps.max() > self.tol:
             message = (
@@ -63,7 +54,7 @@ class LinearMachine(Estimator):
     ) -> list[tuple[Floats, bool]]:
         """`score_path` for some rising values of C. It sets `classes_`, but keeps no fit."""
         problems = self._posed(X, y, weights)
-        path = score_path(problems, costs, self.n_jobs, written_out(scored))
+        path = score_path(problems, costs, written_out(scored))
         return [(values[:, 0] if problems.count == 1 else values, ok) for values, ok in path]
 
     def _posed(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Problems:
@@ -73,11 +64,8 @@ class LinearMachine(Estimator):
         # Without a seed of the user's, a fit repeats.
         seed = self.random_state and check_random_state(self.random_state).randint(2**31)
         bias, most = float(self.fit_intercept * self.intercept_scaling), min(self.max_iter, 2**30)
-        return self._problems(Problems(X, bias, labels, weights, self.tol, most, seed or 0))
-
-    def _problems(self, given: Problems) -> Problems:
-        """From the labels as they were given."""
-        raise NotImplementedError
+        given = Problems(X, bias, labels, weights, self.tol, most, seed or 0, self.n_jobs)
+        return cast(Problems, self._problems(given))
 
     def _input_options(self) -> dict[str, Any]:
         return {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}

@@ -5,15 +5,17 @@ from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.linear_model._base import SparseCoefMixin
+from scipy.sparse import csr_array
 from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._sparse import _align_api_if_sparse
 
+from widemargin.engine.rows import dense
 from widemargin.estimator import AgainstTheRest, ClassWeight, Positive
 from widemargin.linear.base import LinearMachine
 from widemargin.linear.problem import Problems
 
 
-class LinearSVC(AgainstTheRest, SparseCoefMixin, LinearMachine):
+class LinearSVC(AgainstTheRest, LinearMachine):
     """Linear support vector classification, with each class against the rest.
 
     It minimises |w|^2 / 2 + C * (the sum of the losses), where the intercept is the weight of a
@@ -21,30 +23,26 @@ class LinearSVC(AgainstTheRest, SparseCoefMixin, LinearMachine):
 
     Parameters
     ----------
-    penalty : {"l2", "l1"}, default="l2"
-        scikit-learn's own solver takes "l1".
+    penalty, multi_class
+        Our solver takes "l2" and "ovr", and scikit-learn's takes "l1" and "crammer_singer".
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
     dual : "auto" or bool, default="auto"
         Has no effect on our solver, which chooses its own method.
     tol : float, default=1e-4
         The duality gap at which the solver stops, as a share of the objective.
     C : float, default=1.0
-    multi_class : {"ovr", "crammer_singer"}, default="ovr"
-        scikit-learn's own solver takes "crammer_singer".
     fit_intercept : bool, default=True
     intercept_scaling : float, default=1
         The constant feature. A larger one leaves the intercept freer.
     class_weight : dict or "balanced", optional
         Each class's factor on C. With more than two, it counts only in that class's own problem.
-    verbose : bool, default=False
-        Whether to show a progress bar.
     random_state : int or RandomState, optional
         Seeds the order of the rows.
     max_iter : int, default=1000
         The most passes over the rows. If coordinate descent is slow, the last of them go to a
         second-order method, which needs no scaling of the columns.
-    n_jobs : int, optional
-        The number of threads. None uses the cores that the process may use.
+    verbose, n_jobs
+        As in `SVC`.
 
     Attributes
     ----------
@@ -70,6 +68,18 @@ class LinearSVC(AgainstTheRest, SparseCoefMixin, LinearMachine):
         theirs = svm.LinearSVC(**parameters).fit(X, y, sample_weight)
         self.__dict__.update(theirs.__dict__, duality_gap_=np.empty(0))
         self.intercept_ = np.zeros(len(theirs.coef_)) + theirs.intercept_
+        return self
+
+    def sparsify(self) -> Self:
+        """Keep `coef_` as a CSR matrix, which is smaller if most of it is 0."""
+        self._check_fitted()
+        self.coef_ = _align_api_if_sparse(csr_array(self.coef_))
+        return self
+
+    def densify(self) -> Self:
+        """Undo `sparsify`."""
+        self._check_fitted()
+        self.coef_ = dense(self.coef_)
         return self
 
     @property

@@ -18,16 +18,8 @@ _LOSSES = StrOptions({"epsilon_insensitive", "squared_epsilon_insensitive"})
 class LinearSVR(RegressorMixin, LinearMachine):
     """Linear support vector regression, with the parameters of `sklearn.svm.LinearSVR`.
 
-    Parameters
-    ----------
-    epsilon : float, default=0.0
-        Errors up to this size cost nothing.
-    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
-        An error's excess over epsilon, or its square.
-
-    Notes
-    -----
-    The other parameters and the attributes are those of `LinearSVC`.
+    The `loss` is an error's excess over `epsilon`, or with "squared_epsilon_insensitive" its
+    square. The other parameters and the attributes are those of `LinearSVC`.
     """
 
     epsilon: NonNegative = 0.0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,9 @@ from scipy import linalg, sparse
 
 from widemargin import _core
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse
+from widemargin.engine.rows import Floats, Rows, compressed, dense, is_sparse
 from widemargin.engine.tasks import listener, portion
-from widemargin.linear.problem import Problems, Solution
-from widemargin.linear.second_order import WIDEST_FACTORISED, interior_point, newton
+from widemargin.linear.problem import WIDEST_FACTORISED, Problems, interior_point, newton
 
 # Coordinate descent goes first, and a second-order method finishes what it leaves. With a squared
 # loss, that has the narrowest rows from the start, and other narrow ones soon. All empirical.
@@ -23,13 +23,18 @@ _FINISHING_STEPS = 100
 _MOST_ROTATED = 2**24
 
 
-def solve_path(
-    problems: Problems, costs: Sequence[float], n_jobs: int | None
-) -> Iterator[Solution]:
+class Solution(NamedTuple):
+    weights: Floats
+    """As [feature][problem], with the bias last."""
+    gaps: Floats
+    """Each duality gap, as a share of the objective."""
+    iterations: NDArray[np.int32]
+
+
+def solve_path(problems: Problems, costs: Sequence[float]) -> Iterator[Solution]:
     """The weights at each C, with certified gaps."""
-    count, starts = problems.count, None
-    if epochs := _epochs(problems):
-        starts = map(Solution, *_descend(problems, costs, epochs, n_jobs))
+    count, epochs = problems.count, _epochs(problems)
+    starts = _descend(problems, costs, epochs) if epochs else None
     weights = np.zeros((problems.X.shape[1] + 1, count))
     for done, cost in enumerate(costs):
         fresh = Solution(weights.copy(), np.full(count, np.inf), np.zeros(count, np.int32))
@@ -42,7 +47,7 @@ def solve_path(
 
 
 def score_path(
-    problems: Problems, costs: Sequence[float], n_jobs: int | None, X: Rows
+    problems: Problems, costs: Sequence[float], X: Rows
 ) -> Iterator[tuple[Floats, bool]]:
     """At each C, the decision values of X as [row][problem], and whether the fit converged.
 
@@ -52,14 +57,13 @@ def score_path(
     problems, done = replace(problems, tolerance=2 * problems.tolerance), 0
     if (epochs := _epochs(problems)) > _BRIEF_EPOCHS:
         # While the descent suffices, the weights need never be written out.
-        path = _descend(problems, costs, epochs, n_jobs, X)
-        for values, gaps, _ in zip(*path, strict=True):
+        for values, gaps, _ in _descend(problems, costs, epochs, X):
             _require_finite(values, gaps)
             if gaps.max() > problems.tolerance:
                 break
             done += 1
             yield values, True
-    for found in solve_path(problems, costs[done:], n_jobs) if costs[done:] else ():
+    for found in solve_path(problems, costs[done:]) if costs[done:] else ():
         values = replace(problems, X=X).values(found.weights)
         yield values, bool(found.gaps.max() <= problems.tolerance)
 
@@ -101,13 +105,10 @@ def _finish(problems: Problems, number: int, cost: float, found: Solution) -> No
 
 
 def _descend(
-    problems: Problems,
-    costs: Sequence[float],
-    epochs: int,
-    n_jobs: int | None,
-    scored: Rows | None = None,
-) -> tuple[Floats, Floats, NDArray[np.int32]]:
-    return _core.descend(
+    problems: Problems, costs: Sequence[float], epochs: int, scored: Rows | None = None
+) -> Iterator[Solution]:
+    """With rows to score, their decision values stand in place of the weights."""
+    found = _core.descend(
         _for_core(problems.X),
         problems.bias,
         problems.labels,
@@ -121,23 +122,18 @@ def _descend(
         epochs,
         problems.seed,
         None if scored is None else _for_core(scored),
-        thread_count(n_jobs, 100 * len(costs) * problems.count * problems.X.size),
+        thread_count(problems.n_jobs, 100 * len(costs) * problems.count * problems.X.size),
         listener.get(),
     )
+    return map(Solution, *found)
 
 
 def _for_core(X: Rows) -> _core.LinearRows:
-    X = canonical(X if is_sparse(X) else sparse.csr_array(X))
-    values = X.data[: X.nnz]
+    starts, columns, values = compressed(X)
     with np.errstate(over="ignore"):  # The core then turns to the precise values.
-        rounded = np.ascontiguousarray(values, np.float32)
-    return _core.LinearRows(
-        np.ascontiguousarray(X.indptr, np.int64),
-        np.ascontiguousarray(X.indices[: X.nnz], np.int32),
-        rounded,
-        np.ascontiguousarray(values[:0] if values.dtype == np.float32 else values, np.float64),
-        X.shape[1],
-    )
+        rounded = values.astype(np.float32, copy=False)
+    precise = np.asarray(values[:0] if rounded is values else values, np.float64)
+    return _core.LinearRows(starts, columns, rounded, precise, X.shape[1])
 
 
 def _require_finite(values: Floats, gaps: Floats) -> None:

@@ -8,17 +8,17 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn import get_config
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+from sklearn.utils._sparse import _align_api_if_sparse
 from sklearn.utils.validation import check_non_negative, validate_data
 
-from widemargin.engine.nearest import Neighborhoods, Neighbors
+from widemargin.engine.nearest import Neighborhoods
 from widemargin.engine.rows import Floats, Rows, dense, is_sparse, written_out
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.estimator import COUNT, ENGINE_ROWS, Count, Estimator, Threads
-from widemargin.neighbors.metric import effective_metric, index_for
+from widemargin.neighbors.pairwise import effective_metric, index_for
 from widemargin.state import State, checked_rows
 
 Weighting = str | Callable[[Floats], Floats] | None
@@ -42,19 +42,9 @@ class NeighborSearch(MultiOutputMixin, Estimator):
     ) -> Any:
         """Find each query's nearest training rows. Equal distances go to the lower row.
 
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (n_queries, n_features), optional
-            Without it, each training row is a query, and is not its own neighbour.
-        n_neighbors : int, optional
-            Replaces the estimator's own.
-        return_distance : bool, default=True
-
-        Returns
-        -------
-        distances : ndarray of shape (n_queries, n_neighbors)
-            Only with `return_distance`.
-        rows : ndarray of shape (n_queries, n_neighbors)
+        Returns their distances and their row numbers, each of shape (n_queries, n_neighbors), or
+        the numbers alone without `return_distance`. `n_neighbors` replaces the estimator's own.
+        Without X, each training row is a query, and is not its own neighbour.
         """
         queries = self._queries(X)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
@@ -84,10 +74,8 @@ class NeighborSearch(MultiOutputMixin, Estimator):
         if mode not in ("connectivity", "distance"):
             raise ValueError(f'Unsupported mode {mode!r}. Give "connectivity" or "distance".')
         values = found.distances if mode == "distance" else np.ones_like(found.distances)
-        is_array = get_config()["sparse_interface"] == "sparray"
-        kind: Any = sparse.csr_array if is_array else sparse.csr_matrix
         shape = len(found.sizes), self.n_samples_fit_
-        return kind((values, found.rows, found.starts), shape=shape)
+        return _align_api_if_sparse(sparse.csr_array((values, found.rows, found.starts), shape))
 
     def _queries(self, X: ArrayLike | None) -> Rows:
         self._check_fitted()
@@ -136,7 +124,7 @@ class NeighborSearch(MultiOutputMixin, Estimator):
 class WeightedNeighbors(NeighborSearch):
     """What the classifier and the regressor share: a weight for each neighbour.
 
-    A subclass says how it keeps its targets, and how neighbours become a prediction.
+    A subclass has `_keep_targets(y)`, and `_predictions(found)` for what `kneighbors` gives.
     """
 
     n_neighbors: int = 5
@@ -144,13 +132,9 @@ class WeightedNeighbors(NeighborSearch):
     weights: Annotated[Weighting, StrOptions({"uniform", "distance"}), callable, None] = "uniform"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Keep the training rows and their targets.
+        """Keep the training rows and their targets, which may have several columns.
 
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (n_samples, n_features)
-            With `metric="precomputed"`, the distances between the training rows.
-        y : array of shape (n_samples,) or (n_samples, n_outputs)
+        With `metric="precomputed"`, X has the distances between the training rows.
         """
         self._start_fit()
         given = X.values if isinstance(X, ScaledBytes) else X
@@ -161,13 +145,7 @@ class WeightedNeighbors(NeighborSearch):
 
     def predict(self, X: ArrayLike | None) -> NDArray[np.generic]:
         """Predict from the nearest rows. With X=None, each training row's from the other rows."""
-        return self._predictions(self.kneighbors(X))
-
-    def _keep_targets(self, y: NDArray[np.generic]) -> None:
-        raise NotImplementedError
-
-    def _predictions(self, found: Neighbors) -> NDArray[np.generic]:
-        raise NotImplementedError
+        return np.asarray(self._predictions(self.kneighbors(X)))
 
     def _weigh(self, distances: Floats) -> Floats:
         """The weights, as [query][rank]. No query's add up to 0."""

@@ -1,18 +1,64 @@
-"""Neighbours under the metrics that the engine lacks, from scikit-learn's distances."""
+"""The index that serves each metric. Those that the engine lacks measure every pair of rows."""
 
+import warnings
+from math import inf
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import DistanceMetric, pairwise_distances
-from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
-from sklearn.neighbors import VALID_METRICS
 
-from widemargin.engine.nearest import Index, Neighborhoods, Neighbors
+from widemargin.engine.nearest import METRICS, Index, Neighborhoods, Neighbors, ScanIndex
 from widemargin.engine.resources import thread_count
-from widemargin.engine.rows import Floats, Rows, is_sparse, stored_like
+from widemargin.engine.rows import Floats, Rows, is_sparse, stored_like, written_out
+from widemargin.engine.sphere import CosineIndex, HaversineIndex
+from widemargin.engine.tree import fastest
 from widemargin.estimator import check_square
 
 _CHUNK_DISTANCES = 2**22
+_NAMES = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
+_POWERS = {"cityblock": 1, "l1": 1, "l2": 2, "infinity": inf} | {n: p for p, n in _NAMES.items()}
+_ANGLES = {"cosine": CosineIndex, "haversine": HaversineIndex}
+
+
+def effective_metric(
+    name: Any, p: float | None, given: dict[str, Any] | None
+) -> tuple[Any, dict[str, Any]]:
+    """What scikit-learn calls so, and its parameters. `name` may be a function or an object."""
+    parameters = dict(given or {})
+    if "p" in parameters and p not in (None, parameters["p"]):
+        message = f"Parameter p is found in metric_params, so p={p} is ignored. Give p=None."
+        warnings.warn(message, SyntaxWarning, stacklevel=4)
+    if name != "minkowski":
+        return name, parameters
+    p, weights = parameters.pop("p", p), parameters.pop("w", None)
+    if p is None:
+        raise ValueError("The minkowski metric needs a power. Give p=2 for Euclidean distance.")
+    if weights is None and p in _NAMES:
+        return _NAMES[p], parameters
+    return name, parameters | {"p": p, "w": weights}
+
+
+def index_for(references: Rows, name: Any, given: dict[str, Any]) -> Index:
+    # First, the spellings that only scikit-learn's trees know.
+    parameters = {key: value for key, value in given.items() if key != "w" or value is not None}
+    if name == "pyfunc" and "func" in parameters:
+        name = parameters.pop("func")
+    if name == "mahalanobis" and "V" in parameters:
+        parameters.setdefault("VI", np.linalg.inv(parameters.pop("V")))
+    if isinstance(name, str):
+        name = _NAMES[_POWERS[name]] if name in _POWERS else {"p": "minkowski"}.get(name, name)
+
+    is_plain = isinstance(name, str) and not parameters
+    if is_plain and name in METRICS and not (name == "chebyshev" and is_sparse(references)):
+        return fastest(ScanIndex(references, name), _POWERS[name])
+    references = written_out(references)
+    if is_plain and name in _ANGLES:
+        return _ANGLES[name](references)
+    if name == "precomputed":
+        return PrecomputedIndex(references)
+    index = PairwiseIndex(references, name, parameters)
+    if name == "minkowski" and parameters.keys() == {"p"} and parameters["p"] >= 1:
+        return fastest(index, parameters["p"])
+    return index
 
 
 class _TableIndex(Index):
@@ -41,6 +87,8 @@ class _TableIndex(Index):
 
 class PairwiseIndex(_TableIndex):
     def __init__(self, references: Rows, metric: Any, parameters: dict[str, Any]) -> None:
+        from sklearn.neighbors import VALID_METRICS
+
         if isinstance(metric, str) and metric not in VALID_METRICS["brute"]:
             raise ValueError(
                 f"Metric {metric!r} not valid. Give a function of two rows, "
@@ -54,6 +102,9 @@ class PairwiseIndex(_TableIndex):
         self.references, self._metric, self._parameters = references, metric, parameters
 
     def _table(self, queries: Rows, n_jobs: int | None) -> Any:
+        from sklearn.metrics import DistanceMetric
+        from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
+
         dtype = bool if (metric := self._metric) in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
         references = self.references.astype(dtype, copy=False)
         queries = stored_like(queries, references).astype(dtype)

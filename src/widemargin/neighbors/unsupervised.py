@@ -16,14 +16,8 @@ from widemargin.neighbors.base import NeighborSearch
 class NearestNeighbors(NeighborSearch):
     """Exact nearest-neighbour queries.
 
-    Parameters
-    ----------
-    radius : float, default=1.0
-        The default for `radius_neighbors`.
-
-    Notes
-    -----
-    The other parameters are those of `KNeighborsClassifier`.
+    `radius` is the default for `radius_neighbors`. The other parameters are those of
+    `KNeighborsClassifier`.
     """
 
     radius: Annotated[float, Interval(Real, 0, None, closed="both"), None] = 1.0
@@ -43,21 +37,8 @@ class NearestNeighbors(NeighborSearch):
     ) -> Any:
         """Find the training rows within a distance of each query. The boundary counts as within.
 
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (n_queries, n_features), optional
-            Without it, each training row is a query, and is not its own neighbour.
-        radius : float or array of shape (n_queries,), optional
-            Replaces the estimator's own.
-        return_distance : bool, default=True
-        sort_results : bool, default=False
-            Whether a query's neighbours come from the nearest on, rather than in row order.
-
-        Returns
-        -------
-        distances : ndarray of n_queries arrays
-            Only with `return_distance`.
-        rows : ndarray of n_queries arrays
+        This is `kneighbors` with an array for each query, in row order unless `sort_results` puts
+        the nearest first. `radius` replaces the estimator's own, and may be one for each query.
         """
         found = self._within(X, radius, sort_results)
         rows = _split(found.rows, found.starts)

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
+from dataclasses import fields
 from functools import cached_property, partial
+from math import comb
 from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, Self
 
@@ -62,15 +63,9 @@ class SupportVectorMachine(Estimator):
     warm_start: Flag = False
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model.
+        """Fit the model. With a precomputed kernel, X is the kernel matrix of the training rows.
 
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (n_samples, n_features)
-            With a precomputed kernel, the kernel matrix of the training rows.
-        y : array of shape (n_samples,)
-        sample_weight : array of shape (n_samples,), optional
-            Each row's factor on C. A row whose weight is not positive is left out.
+        `sample_weight` has each row's factor on C. A row whose weight is not positive is left out.
         """
         return self._fit(X, y, sample_weight)
 
@@ -128,22 +123,30 @@ class SupportVectorMachine(Estimator):
         trainer: Trainer = train,
     ) -> Self:
         """A Gram in place of X spares the coding of its rows."""
-        last = getattr(self, "_machine", None)
+        last: Any = getattr(self, "_machine", None)
         self._start_fit()
         given = X.X if isinstance(X, Gram) else X
         rows, labels = self._training_input(given, y)
         data = self._training_set(X if rows is given else rows, labels)
-        weights = self._row_weights(data, checked_weights(sample_weight, data.X))
-        settings = self._settings(data.X.shape[1], partial(variance, data.X))
-        start = last if self.warm_start and last and _can_start(last, data) else None
-        with shown("Fitting") if self.verbose else nullcontext():
+        weights = self._row_weights(data, checked_weights(sample_weight, rows))
+        settings = self._settings(rows.shape[1], partial(variance, rows))
+        # Any coefficients can be made a feasible start, as long as each has a place.
+        is_warm = self.warm_start and last and len(last.n_support) == data.n_classes
+        start = last if is_warm and last.support.max(initial=0) < len(weights) else None
+        with shown("Fitting", self.verbose):
             fit = self._train(data, Path(settings, [self._cost], weights, start=start), trainer)
-        self._adopt(fit, fit.machine(), data.X.shape)
+        self._adopt(fit, fit.machine(), rows.shape)
         if callable(self.kernel):
             # The features are X's own, if it has any, and not the columns of its kernel matrix.
             self._training_rows = validate_data(self, given, skip_check_array=True)
         if not fit.converged:
-            warnings.warn(self._unconverged_message(), ConvergenceWarning, stacklevel=3)
+            is_spent = 0 <= self.max_iter <= fit.steps.max()
+            at = f"max_iter={self.max_iter}" if is_spent else "at its own limit, or that of float64"
+            message = (
+                f"Solver terminated early ({at}), with a KKT gap of {fit.gaps.max():.3g} "
+                f"against tol={self.tol}. Consider scaling the features, or a smaller C."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
     def _training_input(self, X: ArrayLike, y: ArrayLike | None) -> tuple[Rows, Any]:
@@ -189,16 +192,7 @@ class SupportVectorMachine(Estimator):
         return callable(self.kernel) or self.kernel == "precomputed"
 
     def _train(self, data: TrainingSet, path: Path, trainer: Trainer) -> Fit:
-        [[fit]] = trainer(data, [path], self.n_jobs, self.cache_size)
-        return fit
-
-    def _unconverged_message(self) -> str:
-        is_spent = 0 <= self.max_iter <= self._steps.max()
-        limit = f"max_iter={self.max_iter}" if is_spent else "at its own limit, or that of float64"
-        return (
-            f"Solver terminated early ({limit}), with a KKT gap of {self.kkt_gap_.max():.3g} "
-            f"against tol={self.tol}. Consider scaling the features, or a smaller C."
-        )
+        return trainer(data, [path], self.n_jobs, self.cache_size)[0][0]
 
     def _queries(self, X: ArrayLike) -> Rows:
         if not callable(self.kernel):
@@ -227,14 +221,9 @@ class SupportVectorMachine(Estimator):
         return self._machine
 
     def _fitted_state(self) -> State:
-        machine = self._machine
         return super()._fitted_state() | {
-            "kernel": machine.kernel.state(),
-            "support": machine.support,
-            "support_vectors": machine.support_vectors,
-            "n_support": machine.n_support,
-            "dual_coef": machine.dual_coef,
-            "intercept": machine.intercept,
+            **{field.name: getattr(self._machine, field.name) for field in fields(Machine)},
+            "kernel": self._machine.kernel.state(),
             "kkt_gap": self.kkt_gap_,
             "steps": self._steps,
             "fit_status": self.fit_status_,
@@ -243,12 +232,25 @@ class SupportVectorMachine(Estimator):
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
-        self.shape_fit_ = (int(state["n_samples"]), self.n_features_in_)
+        self.shape_fit_ = height, width = int(state["n_samples"]), self.n_features_in_
         n_classes = len(getattr(self, "classes_", [None]))
-        self._machine = _checked_machine(state, n_classes, self.shape_fit_)
-        self.kkt_gap_ = checked(state, "kkt_gap", self._machine.intercept.shape)
-        self._steps = checked(state, "steps", self._machine.intercept.shape, "i")
-        self.fit_status_ = int(state["fit_status"])
+        kernel, pairs = Kernel.restored(state["kernel"], width), (comb(n_classes, 2) or 1,)
+        support = checked(state, "support", (None,), "i")
+        n_support = checked(state, "n_support", (n_classes,), "i")
+        is_table, count = kernel.kind == "precomputed", len(support)
+        is_sound = ((n_support >= 0) & (n_support <= count)).all() and n_support.sum() == count
+        if not (is_sound and ((support >= 0) & (support < (width if is_table else height))).all()):
+            raise ValueError("its support vectors do not add up")
+        self._machine = Machine(
+            kernel,
+            support.astype(np.int32),
+            checked_rows(state, "support_vectors", (0, 0) if is_table else (count, width)),
+            n_support.astype(np.int32),
+            checked(state, "dual_coef", (max(n_classes - 1, 1), count)).astype(np.float64),
+            checked(state, "intercept", pairs).astype(np.float64),
+        )
+        self.kkt_gap_, self.fit_status_ = checked(state, "kkt_gap", pairs), int(state["fit_status"])
+        self._steps = checked(state, "steps", pairs, "i")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -266,27 +268,3 @@ def checked_weights(sample_weight: ArrayLike | None, X: Rows) -> Floats:
     if not weights.any():
         raise ValueError("Invalid input - all samples have zero or negative weights.")
     return weights
-
-
-def _can_start(last: Machine, data: TrainingSet) -> bool:
-    """Any coefficients can be made a feasible start, as long as each has a place."""
-    return len(last.n_support) == data.n_classes and last.support.max(initial=0) < len(data.classes)
-
-
-def _checked_machine(state: State, n_classes: int, shape: tuple[int, int]) -> Machine:
-    kernel = Kernel.restored(state["kernel"], shape[1])
-    support = checked(state, "support", (None,), "i")
-    n_support = checked(state, "n_support", (n_classes,), "i")
-    is_table = kernel.kind == "precomputed"
-    is_sound = ((n_support >= 0) & (n_support <= len(support))).all()
-    is_sound &= ((support >= 0) & (support < shape[is_table])).all()
-    if not is_sound or n_support.sum() != (count := len(support)):
-        raise ValueError("its support vectors do not add up")
-    return Machine(
-        kernel,
-        support.astype(np.int32),
-        checked_rows(state, "support_vectors", (0, 0) if is_table else (count, shape[1])),
-        n_support.astype(np.int32),
-        checked(state, "dual_coef", (max(n_classes - 1, 1), count)).astype(np.float64),
-        checked(state, "intercept", (max(n_classes * (n_classes - 1) // 2, 1),)).astype(np.float64),
-    )

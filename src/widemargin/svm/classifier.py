@@ -39,10 +39,8 @@ class _VotingMachine(Classifier, SupportVectorMachine):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(self.classes_) > 2:
-            winners: NDArray[np.integer] = self.decision_function(X).argmax(axis=1)
-        else:
-            winners = machine.vote(self._queries(X), self.n_jobs)
-        return np.asarray(self.classes_[winners])
+            return np.asarray(self.classes_[self.decision_function(X).argmax(axis=1)])
+        return np.asarray(self.classes_[machine.vote(self._queries(X), self.n_jobs)])
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """With two classes, one value for each row, positive for the second class.
@@ -205,16 +203,9 @@ class SVC(_VotingMachine):
 class NuSVC(_VotingMachine):
     """Nu-support vector classification, with one-against-one voting.
 
-    Parameters
-    ----------
-    nu : float in (0, 1], default=0.5
-        At least this share of a pair's rows are support vectors, and at most this share violate
-        the margin.
-
-    Notes
-    -----
-    The other parameters and the attributes are those of `SVC`. As in LIBSVM, `class_weight` has no
-    effect. Nor has `warm_start`.
+    It is `SVC` with `nu` in place of C: at least this share of a pair's rows are support vectors,
+    and at most this share violate the margin. As in LIBSVM, `class_weight` has no effect. Nor has
+    `warm_start`.
     """
 
     _formulation = "nu_svc"

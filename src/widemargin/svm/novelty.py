@@ -13,13 +13,7 @@ from widemargin.svm.base import Share, SupportVectorMachine
 class OneClassSVM(OutlierMixin, SupportVectorMachine):
     """Finds a region that holds most of the training rows.
 
-    Parameters
-    ----------
-    nu : float in (0, 1], default=0.5
-        At least this share of the rows are support vectors, and at most this share lie outside.
-
-    Notes
-    -----
+    At least the share `nu` of the rows are support vectors, and at most that share lie outside.
     The other parameters and the attributes are those of `SVC`. `warm_start` has no effect.
     """
 

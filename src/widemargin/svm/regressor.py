@@ -24,16 +24,8 @@ class _Regressor(RegressorMixin, SupportVectorMachine):
 class SVR(_Regressor):
     """Epsilon-support vector regression.
 
-    It minimises |w|^2 / 2 + C * (the sum of the errors' excess over epsilon).
-
-    Parameters
-    ----------
-    epsilon : float, default=0.1
-        Errors up to this size cost nothing.
-
-    Notes
-    -----
-    The other parameters and the attributes are those of `SVC`.
+    It minimises |w|^2 / 2 + C * (the sum of the errors' excess over `epsilon`). The other
+    parameters and the attributes are those of `SVC`.
     """
 
     _formulation = "epsilon_svr"
@@ -44,15 +36,8 @@ class SVR(_Regressor):
 class NuSVR(_Regressor):
     """Nu-support vector regression, which finds its own epsilon.
 
-    Parameters
-    ----------
-    nu : float in (0, 1], default=0.5
-        At least this share of the rows are support vectors, and at most this share lie outside
-        the tube.
-
-    Notes
-    -----
-    The other parameters and the attributes are those of `SVC`. `warm_start` has no effect.
+    At least the share `nu` of the rows are support vectors, and at most that share lie outside the
+    tube. The other parameters and the attributes are those of `SVC`. `warm_start` has no effect.
     """
 
     _formulation = "nu_svr"

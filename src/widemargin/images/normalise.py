@@ -1,4 +1,4 @@
-"""Deskew: set each image upright and in the middle, by its moments."""
+"""Steps that make images alike: upright, in the middle, and of one length."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,10 @@ from widemargin.images.base import Images, ImageTransformer
 from widemargin.images.warp import Floats, offsets, warp
 
 _PIXEL_VARIANCE = 1 / 12  # of a uniform square, which keeps a dot or a flat line well defined
-# Both empirical.
+# All empirical.
 _STEEPEST_SHEAR = 1.5
 _DEVIATIONS_ACROSS = 4.25
+_ROOT_MEAN_SQUARE = 255 / 4  # More clips thin characters, and less leaves fewer levels.
 
 
 class Deskew(OneToOneFeatureMixin, ImageTransformer):
@@ -36,6 +37,22 @@ class Deskew(OneToOneFeatureMixin, ImageTransformer):
         ink, paper = self._ink.amounts(images), self._ink.paper
         maps = _upright_maps(np.einsum("nyxc->nyx", np.abs(ink - paper)), self.rescale)
         return np.rint(255 * warp(ink, maps, paper)).astype(np.uint8).reshape(len(images), -1)
+
+
+class EqualLength(OneToOneFeatureMixin, ImageTransformer):
+    """Scale each image's ink to one length, so that thick and thin strokes weigh the same.
+
+    This is scikit-learn's `Normalizer` with uint8 output, on which an SVM computes in integers.
+    The ink's root mean square becomes a quarter of 255. Values above 255 are clipped, so an image
+    with ink on less than about a sixteenth of its pixels stays shorter. A blank one stays blank.
+    `image_shape` and `n_jobs` are as in `Deskew`.
+    """
+
+    def _transform_batch(self, images: Images) -> NDArray[np.uint8]:
+        ink = np.abs(self._ink.amounts(images) - self._ink.paper).reshape(len(images), -1)
+        size = np.sqrt(np.mean(ink**2, axis=1, keepdims=True))
+        scaled = _ROOT_MEAN_SQUARE * ink / np.where(size > 0, size, 1)
+        return np.asarray(np.rint(scaled).clip(max=255), np.uint8)
 
 
 def _upright_maps(mass: Floats, rescale: bool) -> NDArray[np.float64]:
