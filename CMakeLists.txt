@@ -22,7 +22,7 @@ set(WARNINGS -Wall -Wextra -Wno-psabi $<$<BOOL:${WIDEMARGIN_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
 file(GLOB ENGINE CONFIGURE_DEPENDS cpp/base/*.cpp cpp/gram/*.cpp cpp/kernels/*.cpp
-     cpp/linear/*.cpp cpp/neighbors/*.cpp cpp/svm/*.cpp)
+     cpp/linear/*.cpp cpp/neighbors/*.cpp cpp/ridge/*.cpp cpp/svm/*.cpp)
 list(FILTER ENGINE EXCLUDE REGEX "compiled.cpp$")
 set(ENGINE_OPTIONS ${WARNINGS} -ffp-contract=fast -fno-math-errno)
 add_library(engine STATIC ${ENGINE} cpp/simd/dispatch.cpp)

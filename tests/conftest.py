@@ -9,6 +9,8 @@ from hypothesis import settings
 from shell import forked_workers, ours  # noqa: F401
 from sklearn.base import BaseEstimator
 
+from widemargin import _core
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -36,3 +38,12 @@ def data_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("set WIDEMARGIN_TEST_DATA to the folder of public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(params=_core.instruction_sets())
+def instruction_set(request):
+    """Run a test once with each instruction set that this processor has."""
+    usual = _core.instruction_set()
+    _core.select_instruction_set(request.param)
+    yield request.param
+    _core.select_instruction_set(usual)

@@ -24,6 +24,7 @@ void bind_gram(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_linear(nb::module_& module);
 void bind_neighbors(nb::module_& module);
+void bind_ridge(nb::module_& module);
 void bind_svm(nb::module_& module);
 
 }  // namespace widemargin::bindings

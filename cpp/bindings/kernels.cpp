@@ -33,17 +33,6 @@ void kernel_matrix(Gram& gram, const Kernel& kernel, const std::optional<Matrix>
   });
 }
 
-Out<float> gradient(const In<float, 2>& x, const In<float, 2>& weights, int threads) {
-  const std::size_t height = x.shape(0), width = x.shape(1);
-  require(weights.shape(0) == height && weights.shape(1) == height && width < 1 << 28,
-          "the weights do not fit the rows");
-  std::vector<float> out(height * width);
-  call(threads, nb::none(), [&](ThreadPool& pool) {
-    manhattan_gradient(x.data(), height, width, weights.data(), out.data(), pool);
-  });
-  return to_numpy(std::move(out), {height, width});
-}
-
 Out<double> warp(const In<double, 2>& x, const In<double>& centres, const In<double>& spreads,
                  const In<double, 2>& edges, const In<double, 2>& rises,
                  const std::optional<In<double, 2>>& mixing, double range, double farthest,
@@ -102,7 +91,6 @@ void bind_kernels(nb::module_& module) {
              "threads"_a);
   module.def("kernel_matrix", kernel_matrix<double>, "gram"_a, "kernel"_a, "columns"_a.none(), out,
              "threads"_a);
-  module.def("manhattan_gradient", gradient, "x"_a, "weights"_a, "threads"_a);
   module.def("warp", warp, "x"_a, "centres"_a, "spreads"_a, "edges"_a, "rises"_a, "mixing"_a.none(),
              "range"_a, "farthest"_a, "reach"_a, "threads"_a);
   nb::class_<OwnedExpansion>(module, "Expansion")

@@ -24,5 +24,6 @@ NB_MODULE(_core, module) {
   bindings::bind_kernels(module);
   bindings::bind_linear(module);
   bindings::bind_neighbors(module);
+  bindings::bind_ridge(module);
   bindings::bind_svm(module);
 }

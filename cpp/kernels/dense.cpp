@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "simd/dispatch.hpp"
-
 namespace widemargin {
 namespace {
 
@@ -75,23 +73,5 @@ void write_kernel_matrix(Gram& gram, const Kernel& kernel, const Matrix* columns
 
 template void write_kernel_matrix(Gram&, const Kernel&, const Matrix*, float*, ThreadPool&);
 template void write_kernel_matrix(Gram&, const Kernel&, const Matrix*, double*, ThreadPool&);
-
-void manhattan_gradient(const float* x, Index height, Index width, const float* weights, float* out,
-                        ThreadPool& pool) {
-  const Block<float> columns(width, height);
-  for (Index c = 0; c < width; ++c) {
-    for (Size i = 0; i < padded(height); ++i) columns[c][i] = i < height ? x[i * width + c] : 0;
-  }
-  const auto signed_sum = simd::routines().columns.signed_sum;
-  pool.for_ranges(height, kPadding, [&](Index first, Index end) {
-    const Buffer<float> row(padded(height), 0);
-    for (Size i = first; i < end; ++i) {
-      std::copy_n(weights + i * height, height, row.data());
-      for (Index c = 0; c < width; ++c) {
-        out[i * width + c] = signed_sum(columns[c][i], columns[c], row.data(), padded(height));
-      }
-    }
-  });
-}
 
 }  // namespace widemargin

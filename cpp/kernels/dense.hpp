@@ -1,4 +1,4 @@
-// Whole kernel matrices and their derivatives, for the methods that factorise one.
+// Whole kernel matrices, for the methods that factorise one.
 #pragma once
 
 #include "kernels/coded_kernel.hpp"
@@ -10,10 +10,5 @@ namespace widemargin {
 template <class Real>
 void write_kernel_matrix(Gram& gram, const Kernel& kernel, const Matrix* columns, Real* out,
                          ThreadPool& pool);
-
-// out[i][c] = the sum over k of weights[i][k] sign(x[i][c] - x[k][c]): the gradient in row i of its
-// weighted Manhattan distances to all rows.
-void manhattan_gradient(const float* x, Index height, Index width, const float* weights, float* out,
-                        ThreadPool& pool);
 
 }  // namespace widemargin

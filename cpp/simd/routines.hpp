@@ -152,8 +152,39 @@ struct Columns {
   void (*axpy)(double weight, const double* x, double* y, Index size);
   // (x, y) = (c x + s y, c y - s x)
   void (*rotate)(double c, double s, double* x, double* y, Index size);
-  // The sum of weights[k] * sign(value - values[k]), over a padded size.
-  float (*signed_sum)(float value, const float* values, const float* weights, Index size);
+};
+
+struct Strided {
+  const float* values;
+  Size stride;
+};
+
+inline constexpr Index kTileRows = 6, kPulledRows = 4;
+
+// out[r][j] = factor * the sum over k of a term in a[k][r] and b[k][j], for two vectors of j.
+struct TileSum {
+  Strided a, b;
+  float* out;
+  Size stride;
+  Index height;  // of which at most `kTileRows` are written
+  Index depth;
+  float factor;
+  bool adds;  // to what `out` holds
+};
+
+using SumTile = void(const TileSum&);
+
+struct Distance {
+  SumTile* sum;
+  // For `kPulledRows` values of i from `top`, and each j below `end`, adds weights[i - top][j]
+  // times x[i] - x[j], or its sign, to gradient[i], and takes it from gradient[j]. It reads whole
+  // vectors, in which the weights outside i < j < end must be 0.
+  void (*pull)(Strided weights, const float* x, Index top, Index end, float* gradient);
+};
+
+struct Tiles {
+  SumTile* products;
+  Distance manhattan, sqeuclidean;
 };
 
 struct Routines {
@@ -172,6 +203,7 @@ struct Routines {
   Reader<float> read_float32;
   Reader<double> read_float64;
   Columns columns;
+  Tiles tiles;
 };
 
 extern const Routines kPortable, kAvx2, kAvx512, kNeon;

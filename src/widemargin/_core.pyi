@@ -60,9 +60,6 @@ class Kernel:
 def kernel_matrix(
     gram: Gram, kernel: Kernel, columns: Matrix | None, out: NDArray[np.floating], threads: int
 ) -> None: ...
-def manhattan_gradient(
-    x: NDArray[np.float32], weights: NDArray[np.float32], threads: int
-) -> NDArray[np.float32]: ...
 def warp(
     x: NDArray[np.float64],
     centres: NDArray[np.floating],
@@ -75,6 +72,24 @@ def warp(
     reach: float,
     threads: int,
 ) -> NDArray[np.float64]: ...
+
+class RidgeBatch:
+    def __init__(self, size: int, width: int, bins: int, outputs: int, is_smooth: bool) -> None: ...
+    def forward(
+        self,
+        bins: NDArray[np.uint8],
+        fractions: NDArray[np.floating],
+        targets: NDArray[np.float32],
+        groups: NDArray[np.int32],
+        rows: NDArray[np.int32],
+        rises: NDArray[np.floating],
+        mixing: NDArray[np.floating] | None,
+        noise: NDArray[np.floating],
+        between: float,
+    ) -> NDArray[np.float32]: ...
+    def backward(
+        self, slopes: NDArray[np.floating] | None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], float]: ...
 
 class Expansion:
     def __init__(

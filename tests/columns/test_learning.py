@@ -1,5 +1,7 @@
 """The gradients, against differences of losses that refit without each row in turn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -8,17 +10,16 @@ from scipy.special import log_softmax
 from widemargin.columns import learning
 from widemargin.columns.descent import Parameter
 from widemargin.columns.embedding import GEOMETRIES, Embedding
-from widemargin.columns.losses import LeaveOneOutLogLoss, LeaveOneOutSquares, MarginalLikelihood
+from widemargin.columns.losses import LeaveOneOutLogLoss, LeaveOneOutSquares, Loss
 from widemargin.columns.warps import Bins
-from widemargin.engine.cholesky import symmetric_inverse
 
-N = 24
+N = 71
 RANDOM = np.random.default_rng(0)
 X = np.column_stack([RANDOM.normal(size=(N, 2)), np.eye(3)[np.arange(N) % 3], np.arange(N) % 4])
 VALUES = (X[:, 0] + RANDOM.normal(size=N)).astype(np.float32)
 CLASSES = np.digitize(VALUES, [-0.5, 0.8])
 WEIGHTS = RANDOM.uniform(0.3, 2, N).astype(np.float32)
-GROUPS = RANDOM.integers(9, size=N)
+GROUPS = np.sort(np.r_[RANDOM.integers(30, size=N - 9), [12] * 9])
 SHARES = np.bincount(CLASSES) / N
 
 
@@ -40,7 +41,7 @@ def left_out(system, targets, groups):
 
 
 def loss_value(loss, system, groups):
-    if isinstance(loss, MarginalLikelihood):
+    if type(loss) is Loss:
         fit = VALUES @ np.linalg.solve(system, VALUES)
         return N / 2 * np.log(fit) + np.linalg.slogdet(system)[1] / 2
     if isinstance(loss, LeaveOneOutSquares):
@@ -52,27 +53,35 @@ def loss_value(loss, system, groups):
 
 
 @pytest.mark.parametrize("groups", [None, GROUPS], ids=["rows", "groups"])
+@pytest.mark.parametrize("mixes", [False, True], ids=["apart", "mixed"])
 @pytest.mark.parametrize("kernel", GEOMETRIES)
 @pytest.mark.parametrize(
     ("loss", "y"),
     [
-        (MarginalLikelihood(), VALUES[:, None]),
+        (Loss(), VALUES[:, None]),
         (LeaveOneOutSquares(), VALUES[:, None]),
-        (LeaveOneOutLogLoss(SHARES), CLASSES),
+        (LeaveOneOutLogLoss(SHARES), np.eye(3)[CLASSES] - SHARES),
     ],
     ids=["likelihood", "squares", "log loss"],
 )
-def test_every_gradient_is_the_slope_of_its_loss(kernel, loss, y, groups):
-    random, geometry = np.random.default_rng(1), GEOMETRIES[kernel]
+def test_every_gradient_is_the_slope_of_its_loss(kernel, mixes, loss, y, groups, instruction_set):
+    random, geometry = np.random.default_rng(1), replace(GEOMETRIES[kernel], mixes=mixes)
     bins = Bins.at_quantiles(X, np.ones(N), 5)
-    rows = bins.locate(X, np.float32)
-    embedding, variances = Embedding(bins, rows, geometry, 1.0), Parameter(np.array([-1.0, -0.5]))
+    rows = bins.locate(X)
+    embedding = Embedding(bins, rows, geometry, 1.0)
     for parameter in embedding.parameters:
         parameter.value = parameter.value + random.normal(0, 0.2, parameter.value.shape)
-    learning.set_gradients(embedding, variances, loss, learning.Examples(rows, y, WEIGHTS, groups))
+    objective = learning.Objective(embedding, loss, rows, y, WEIGHTS, groups)
+    variances = objective.parameters[-1]
+    variances.value = np.array([-1.0, -0.5])
+    for _ in range(2):  # The second finds the first one's values in the core's scratch space.
+        objective.set_gradients(np.arange(N, dtype=np.int32))
 
     def value():
-        points, _ = embedding.embed(bins.locate(X))
+        rises = embedding.rises()
+        below = np.cumsum(rises, axis=1) - rises
+        points = below.take(rows.bins) + rows.fractions * rises.take(rows.bins)
+        points = points @ embedding.mixing() if mixes else points
         alpha, between = np.exp(variances.value)
         system = (
             kernel_values(kernel, points) + 1 + np.diag(learning._LEAST_ALPHA + alpha / WEIGHTS)
@@ -81,7 +90,7 @@ def test_every_gradient_is_the_slope_of_its_loss(kernel, loss, y, groups):
             return loss_value(loss, system, np.arange(N))
         return loss_value(loss, system + between * (groups[:, None] == groups), groups)
 
-    for parameter in (*embedding.parameters, *loss.parameters, variances):
+    for parameter in objective.parameters:
         start, direction = parameter.value, random.normal(size=parameter.value.shape)
         ends = []
         for step in (1e-5, -1e-5, 0):
@@ -100,6 +109,9 @@ def test_descent_finds_the_mode_of_the_posterior():
     assert parameter.value == pytest.approx([0.5, -1.5], abs=1e-3)
 
 
-def test_a_matrix_short_of_positive_definite_is_still_inverted():
-    system = np.array([[1, 2], [2, 1]], np.float32)
-    assert symmetric_inverse(system) @ system == pytest.approx(np.eye(2), abs=1e-6)
+def test_a_batch_that_rounding_has_spoilt_moves_nothing():
+    parameter = Parameter(np.zeros(2))
+    for gradient in ([np.nan, 1], [1, -1]):
+        parameter.gradient = np.array(gradient)
+        parameter.descend(0.1, n_batches=1)
+    assert parameter.value == pytest.approx([-0.1, 0.1], rel=0.01)

@@ -9,7 +9,7 @@ from problems import ENCODINGS, KERNELS, MACHINES, blobs, suited_to, targets_for
 
 from widemargin import SVC, GridSearchCV, KNeighborsClassifier
 from widemargin._core import HostGram
-from widemargin.engine.gram import Gram, kernel_matrix, row_gradient
+from widemargin.engine.gram import Gram, kernel_matrix
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS as DEFINITIONS
 
@@ -35,13 +35,6 @@ def test_kernel_matrices(instruction_set, encoding, name):
     np.testing.assert_allclose(kernel_matrix(kernel, X), expected, 0, 1e-13 * size)
     np.testing.assert_allclose(kernel_matrix(kernel, X, X[:7]), expected[:, :7], 0, 1e-13 * size)
     np.testing.assert_allclose(kernel_matrix(kernel, X, dtype=np.float32), expected, 0, 1e-5 * size)
-
-
-def test_the_gradient_of_manhattan_distances(instruction_set):
-    rng = np.random.default_rng(0)
-    X, weights = rng.integers(4, size=(70, 5)) / 2, rng.normal(size=(70, 70))
-    expected = np.einsum("ik,ikj->ij", weights, np.sign(X[:, None] - X))
-    np.testing.assert_allclose(row_gradient(X, weights), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("machine", MACHINES)

@@ -30,15 +30,6 @@ double measure(const T* a, const double* b, Index size) {
   return sum;
 }
 
-float signed_sum(float value, const float* values, const float* weights, Index size) {
-  Vector<float> above{}, below{};
-  for (Index k = 0; k < size; k += kLanes<float>) {
-    above += load(values + k) < value ? load(weights + k) : Vector<float>{};
-    below += load(values + k) > value ? load(weights + k) : Vector<float>{};
-  }
-  return total<float>(above - below);
-}
-
 template <class Real>
 void add_scaled(double weight, const Real* __restrict values, double* __restrict sums, Index size) {
   for (Index j = 0; j < size; ++j) sums[j] += weight * values[j];

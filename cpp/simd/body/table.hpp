@@ -6,6 +6,7 @@
 #include "simd/body/products.hpp"
 #include "simd/body/selection.hpp"
 #include "simd/body/sparse.hpp"
+#include "simd/body/tiles.hpp"
 
 namespace widemargin::simd {
 namespace {
@@ -44,7 +45,8 @@ constexpr Routines table(const char* name, const IntegerProducts& integers) {
       .read_float32 = kReader<float>,
       .read_float64 = kReader<double>,
       .columns = {scale, extend, misfit, subtract, narrow, clamp, quantise, nonzero, cancelled,
-                  combine_lines, measure<dot, double>, add_scaled<double>, rotate, signed_sum}};
+                  combine_lines, measure<dot, double>, add_scaled<double>, rotate},
+      .tiles = {sum_tile<dot>, kDistance<manhattan>, kDistance<sqeuclidean>}};
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ class Parameter:
     def descend(self, length: float, n_batches: float) -> None:
         """Take one step. The loss of all rows is about `n_batches` times a batch's."""
         gradient = self.gradient * n_batches + self.value / self.prior**2
-        squares = gradient**2
+        if not np.isfinite(squares := gradient**2).all():  # Rounding has spoilt this batch.
+            return
         if self.row_sizes is not None:
             squares = (squares.sum(axis=1) / self.row_sizes)[:, None]
         self._n_steps += 1

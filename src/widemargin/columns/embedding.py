@@ -8,7 +8,6 @@ and the warped columns u may then be mixed, to u + u M. The indicators of one ca
 weight, and each has a bend of its own. All but the scale have normal priors about 0.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +15,6 @@ from numpy.typing import NDArray
 
 from widemargin.columns.descent import Parameter
 from widemargin.columns.warps import BinnedRows, Bins, Floats
-from widemargin.engine.gram import kernel_matrix, row_gradient
-from widemargin.engine.kernel import Kernel
-
-Pullback = Callable[[Floats], Floats]
-"""From a loss's gradient in a function's result to that in its argument."""
 
 # All empirical.
 _WEIGHT_PRIOR = 1.0
@@ -41,7 +35,6 @@ _SMOOTH_SHARE = 0.64
 class Geometry:
     """A kernel at gamma = 1, and the kind of embedding that suits it."""
 
-    matrix: Callable[[Floats], tuple[Floats, Pullback]]
     power: int
     """Its distance sums this power of the columns' differences."""
     rank_share: float
@@ -50,30 +43,9 @@ class Geometry:
     mixes: bool
 
 
-def _laplacian(points: Floats) -> tuple[Floats, Pullback]:
-    matrix = kernel_matrix(Kernel("laplacian"), points, dtype=np.float32, n_jobs=1)
-    return matrix, lambda gradient: -2 * row_gradient(points, gradient * matrix)
-
-
-def _matern(points: Floats) -> tuple[Floats, Pullback]:
-    # The gradient needs the distances, which the engine's kernel values do not give back.
-    wide = points - points.mean(axis=0, dtype=np.float64)
-    halves, ones = np.sum(wide**2, axis=1, keepdims=True) / 2, np.ones((len(wide), 1))
-    squares = np.hstack([-wide, halves, ones]) @ (6 * np.hstack([wide, ones, halves])).T
-    # The upper bound keeps the values clear of subnormal numbers, which are slow.
-    radii = np.sqrt(np.clip(squares.astype(points.dtype), 0, 900))
-    decay, centred = np.exp(-radii), wide.astype(points.dtype)
-
-    def pullback(gradient: Floats) -> Floats:
-        pulls = gradient * decay
-        return np.asarray(6 * (pulls @ centred - pulls.sum(axis=1, keepdims=True) * centred))
-
-    return (1 + radii) * decay, pullback
-
-
 GEOMETRIES = {
-    "laplacian": Geometry(_laplacian, power=1, rank_share=0.5, bend_prior=0.6, mixes=False),
-    "matern": Geometry(_matern, power=2, rank_share=0.35, bend_prior=0.4, mixes=True),
+    "laplacian": Geometry(power=1, rank_share=0.5, bend_prior=0.6, mixes=False),
+    "matern": Geometry(power=2, rank_share=0.35, bend_prior=0.4, mixes=True),
 }
 
 
@@ -114,21 +86,14 @@ class Embedding:
     def mixing(self) -> Floats | None:
         return None if self._mixing is None else self._mixing.value + np.eye(len(self._start))
 
-    def embed(self, rows: BinnedRows) -> tuple[Floats, Callable[[Floats], None]]:
-        """The points, and a function that sets the parameters' gradients from theirs."""
-        rises, mixing, dtype = self.rises(), self.mixing(), rows.fractions.dtype
-        warped = rows.warp(rises.astype(dtype))
-
-        def set_gradients(gradient: Floats) -> None:
-            if self._mixing is not None and mixing is not None:
-                self._mixing.gradient = (warped - warped.mean(axis=0)).T @ gradient
-                gradient = gradient @ mixing.T.astype(gradient.dtype)
-            in_logs = rows.rise_gradient(gradient, rises.shape) * rises
-            self._bends.gradient = in_logs @ self._bend_basis.T
-            self._weights.gradient = np.bincount(self._groups, in_logs.sum(axis=1)).astype(float)
-            self._scale.gradient = self._weights.gradient.sum(keepdims=True)
-
-        return warped if mixing is None else warped @ mixing.astype(dtype), set_gradients
+    def set_gradients(self, in_rises: Floats, in_mixing: Floats, rises: Floats) -> None:
+        """From a loss's gradients in the entries of `rises()` and `mixing()`."""
+        in_logs = in_rises.reshape(rises.shape) * rises
+        self._bends.gradient = in_logs @ self._bend_basis.T
+        self._weights.gradient = np.bincount(self._groups, in_logs.sum(axis=1)).astype(float)
+        self._scale.gradient = self._weights.gradient.sum(keepdims=True)
+        if self._mixing:
+            self._mixing.gradient = in_mixing.reshape(self._mixing.value.shape)
 
 
 def _indicator_groups(rows: BinnedRows, is_two_valued: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -5,21 +5,18 @@ is drawn mostly from around one row. Its rows then lie about as close together a
 do, and what suits the batch suits the final model.
 """
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin import _core
 from widemargin.columns.descent import Parameter
-from widemargin.columns.embedding import Embedding, Geometry
-from widemargin.columns.losses import LeftOut, Loss, add_offsets
+from widemargin.columns.embedding import Embedding
+from widemargin.columns.losses import Loss
 from widemargin.columns.warps import BinnedRows, Floats
-from widemargin.engine.cholesky import symmetric_inverse
 from widemargin.engine.tasks import portion
 
 # All empirical.
-_BATCH_ROWS = 384
+_FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS, _BATCH_SHARE = 256, 384, 1 / 6
 _STEP_LENGTH = 0.7
 """Divided by the cube root of the number of steps."""
 _FIRST_ALPHA = 0.22
@@ -31,83 +28,78 @@ _STEPS_PER_MAP = 10
 """All rows are embedded anew this often, to find neighbours among them."""
 
 
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Labelled rows, indexed as a matrix is."""
+class Objective:
+    """A loss on batches of labelled rows. The weights have a mean of 1, and the groups rise.
 
-    rows: BinnedRows
-    y: NDArray[Any]
-    weights: Floats
-    """With a mean of 1."""
-    groups: NDArray[np.intp] | None
+    Each group has an offset, which explains what its rows share. So the embedding has no reason to
+    tell the groups apart.
+    """
 
-    def __getitem__(self, rows: NDArray[np.intp]) -> "Examples":
-        groups = None if self.groups is None else self.groups[rows]
-        return Examples(self.rows[rows], self.y[rows], self.weights[rows], groups)
+    def __init__(
+        self,
+        embedding: Embedding,
+        loss: Loss,
+        rows: BinnedRows,
+        targets: Floats,
+        weights: Floats,
+        groups: NDArray[np.intp] | None,
+    ) -> None:
+        n_rows, (width, n_bins) = len(targets), embedding.rises().shape
+        self.embedding, self.rows, self._loss = embedding, rows, loss
+        self._targets, self._weights = np.ascontiguousarray(targets, np.float32), weights
+        self._has_groups, numbers = (
+            groups is not None,
+            np.arange(n_rows) if groups is None else groups,
+        )
+        cells = (rows.bins % n_bins).astype(np.uint8, "C"), np.ascontiguousarray(rows.fractions)
+        self._examples = *cells, self._targets, numbers.astype(np.int32)
+        self._log_variances = Parameter(np.log([_FIRST_ALPHA] * 2), rate=1.5)
+        self.parameters = *embedding.parameters, *loss.parameters, self._log_variances
+        usual = np.clip(int(_BATCH_SHARE * n_rows), _FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS)
+        self.size, is_smooth = min(int(usual), n_rows), embedding.geometry.power == 2
+        self._batch = _core.RidgeBatch(self.size, width, n_bins, targets.shape[1], is_smooth)
+
+    def variances(self) -> tuple[float, float]:
+        """Of the noise, which is the ridge penalty, and of the groups' offsets."""
+        alpha, between = np.exp(self._log_variances.value).tolist()
+        return _LEAST_ALPHA + alpha, between * self._has_groups
+
+    def set_gradients(self, batch: NDArray[np.int32]) -> None:
+        """Differentiate the loss on these rising rows in every parameter."""
+        (alpha, between), weights = self.variances(), self._weights[batch]
+        rises, noise = self.embedding.rises(), (alpha - _LEAST_ALPHA) / weights.astype(np.float64)
+        point = rises, self.embedding.mixing(), _LEAST_ALPHA + noise, between
+        errors = self._batch.forward(*self._examples, batch, *point)
+        slopes = self._loss.slopes(self._targets[batch], errors, weights)
+        in_rises, in_mixing, in_noise, in_between = self._batch.backward(slopes)
+        self.embedding.set_gradients(in_rises, in_mixing, rises)
+        self._log_variances.gradient = np.array([in_noise @ noise, in_between * between])
 
 
 def learn(
-    embedding: Embedding,
-    loss: Loss,
-    examples: Examples,
-    frequencies: Floats,
-    n_steps: int,
-    random: np.random.RandomState,
-) -> tuple[float, float]:
-    """Move the embedding's parameters. Return the ridge penalty and the variance of the groups'
-    offsets that go with them.
-
-    A row's chance of being in a batch goes with its frequency.
-    """
-    variances, n_rows = Parameter(np.log([_FIRST_ALPHA] * 2), rate=1.5), len(examples.y)
-    size, first_local = min(_BATCH_ROWS, n_rows), int(_UNIFORM_SHARE * n_steps)
-    columns, shares = None, np.cumsum(frequencies) / frequencies.sum()
+    objective: Objective, frequencies: Floats, n_steps: int, random: np.random.Generator
+) -> None:
+    """Move the parameters. A row's chance of being in a batch goes with its frequency."""
+    embedding, size, n_rows = objective.embedding, objective.size, len(frequencies)
+    first_local = int(_UNIFORM_SHARE * n_steps) if size < n_rows else n_steps
+    shares, waits = np.cumsum(frequencies) / frequencies.sum(), (1 / frequencies).astype(np.float32)
+    # A chance falls with the square of a row's rank by distance, so half a batch is of the nearest.
+    by_rank, delays = (np.arange(n_rows, dtype=np.float32) + size / 2) ** 2, np.ones_like(waits)
     for step in range(n_steps):
-        if size < n_rows and step >= first_local and (step - first_local) % _STEPS_PER_MAP == 0:
-            columns = np.ascontiguousarray(embedding.embed(examples.rows)[0].T)
-        chances = frequencies
-        if columns is not None:
-            centre = columns[:, shares[:-1].searchsorted(random.random()), None]
-            chances = chances * _nearness(np.abs(columns - centre), embedding.geometry)
+        if step >= first_local:
+            if (step - first_local) % _STEPS_PER_MAP == 0:
+                columns = np.ascontiguousarray(objective.rows.warp(embedding.rises()).T)
+                if (mixing := embedding.mixing()) is not None:
+                    columns = mixing.T.astype(np.float32) @ columns
+            offsets = columns - columns[:, shares[:-1].searchsorted(random.random()), None]
+            measure = np.abs if embedding.geometry.power == 1 else np.square
+            delays[measure(offsets, out=offsets).sum(axis=0).argsort()] = by_rank
+        # Without replacement: the first to arrive, when each row comes at the rate of its chance.
+        arrivals = random.standard_exponential(n_rows, np.float32) * waits * delays
         with portion(step / n_steps, 1 / n_steps):
-            set_gradients(embedding, variances, loss, examples[_draw(chances, size, random)])
+            objective.set_gradients(
+                np.sort(arrivals.argpartition(size - 1)[:size]).astype(np.int32)
+            )
         length = _STEP_LENGTH / np.cbrt(n_steps) * min(1, 2 * (1 - step / n_steps))
-        for parameter in (*embedding.parameters, *loss.parameters, variances):
+        for parameter in objective.parameters:
             parameter.descend(length, n_rows / size)
-    alpha, between = np.exp(variances.value).tolist()
-    return _LEAST_ALPHA + alpha, 0.0 if examples.groups is None else between
-
-
-def set_gradients(embedding: Embedding, variances: Parameter, loss: Loss, batch: Examples) -> None:
-    """Differentiate the loss on one batch in every parameter.
-
-    `variances` has the logarithms of the noise's and the offsets'. An offset explains what a
-    group's rows share, so the embedding has no reason to tell the groups apart.
-    """
-    points, set_embedding_gradients = embedding.embed(batch.rows)
-    matrix, pullback = embedding.geometry.matrix(points)
-    (alpha, between), weights, groups = np.exp(variances.value), batch.weights, batch.groups
-    system = matrix + 1  # A constant in the kernel stands for the intercept.
-    system.flat[:: len(system) + 1] += _LEAST_ALPHA + alpha / weights
-    add_offsets(system, groups, between)
-    gradient = loss.gradient(LeftOut(symmetric_inverse(system), groups), batch.y, weights)
-    shared = 0 if groups is None else np.vdot(gradient, groups[:, None] == groups)
-    variances.gradient = np.array([alpha * np.sum(gradient.diagonal() / weights), between * shared])
-    set_embedding_gradients(pullback(gradient))
-
-
-def _draw(chances: Floats, size: int, random: np.random.RandomState) -> NDArray[np.intp]:
-    """Without replacement: the first to arrive, when each row comes at the rate of its chance."""
-    arrivals = random.exponential(size=len(chances)) / chances
-    return np.sort(np.argpartition(arrivals, size - 1)[:size])
-
-
-def _nearness(offsets: Floats, geometry: Geometry) -> Floats:
-    """Falls with the square of a row's rank by distance, so that half a batch is of the nearest.
-
-    The offsets are [column][row].
-    """
-    distances = np.sum(offsets if geometry.power == 1 else offsets**2, axis=0)
-    ranks = np.empty(len(distances))
-    ranks[distances.argsort()] = np.arange(len(distances)) + _BATCH_ROWS / 2
-    return 1 / ranks**2

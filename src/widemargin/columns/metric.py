@@ -16,13 +16,8 @@ from sklearn.utils.validation import (
 )
 
 from widemargin.columns.embedding import GEOMETRIES, Embedding
-from widemargin.columns.learning import Examples, learn
-from widemargin.columns.losses import (
-    LeaveOneOutLogLoss,
-    LeaveOneOutSquares,
-    Loss,
-    MarginalLikelihood,
-)
+from widemargin.columns.learning import Objective, learn
+from widemargin.columns.losses import LeaveOneOutLogLoss, LeaveOneOutSquares, Loss
 from widemargin.columns.warps import Bins, Floats
 from widemargin.engine.resources import blas_threads
 from widemargin.estimator import Estimator, Flag, Seed
@@ -60,7 +55,7 @@ class MetricLearner(TransformerMixin, Estimator):
     flexibility : float, default=1.0
         How far the functions may depart from equal weights. Lower suits noisier labels.
     n_steps : int, default=None
-        The number of gradient steps, each on 384 rows. None is from 32 to 250, by the rows' number.
+        The number of gradient steps, each on a few hundred rows. None chooses by the rows' number.
     random_state : int, RandomState or None, default=0
         Draws the batches.
 
@@ -105,10 +100,11 @@ class MetricLearner(TransformerMixin, Estimator):
         given = _check_sample_weight(sample_weight, table, dtype=float, ensure_non_negative=True)
         counted = np.flatnonzero(given)
         sample = counted[_sample(len(counted), sample_size(self.n_features_in_), random)]
+        if groups is not None:
+            codes = np.unique(np.asarray(groups)[sample], return_inverse=True)[1]
+            sample, groups = sample[codes.argsort(kind="stable")], np.sort(codes)
         mean_weight = float(given[sample].mean())
         weights = np.maximum(given[sample] / mean_weight, LEAST_WEIGHT).astype(np.float32)
-        if groups is not None:
-            groups = np.unique(np.asarray(groups)[sample], return_inverse=True)[1]
         table = table[sample].astype(np.float64)
         varies = table.min(axis=0) < table.max(axis=0)
         self.columns_ = np.flatnonzero(varies) if varies.any() else np.arange(1)
@@ -120,13 +116,14 @@ class MetricLearner(TransformerMixin, Estimator):
         # Small products gain nothing from threads, and would round differently with their number.
         with blas_threads(1):
             self._bins = Bins.at_quantiles(table, frequencies, n_bins)
-            rows = self._bins.locate(table, np.float32)
+            rows = self._bins.locate(table)
             embedding = Embedding(self._bins, rows, geometry, self.flexibility)
-            examples = Examples(rows, targets, weights, groups)
-            alpha, between = learn(embedding, loss, examples, frequencies, n_steps, random)
+            objective = Objective(embedding, loss, rows, targets, weights, groups)
+            learn(objective, frequencies, n_steps, np.random.default_rng(random.randint(2**31)))
             self._rises, self._mixing = embedding.rises(), embedding.mixing()
-        self.alpha_, self.group_variance_ = mean_weight * alpha, between
-        spreads = rows.warp(self._rises).std(axis=0)
+        alpha, self.group_variance_ = objective.variances()
+        self.alpha_ = mean_weight * alpha
+        spreads = rows.warp(self._rises).std(axis=0, dtype=np.float64)
         self.feature_importances_ = np.zeros(self.n_features_in_)
         self.feature_importances_[self.columns_] = spreads / (spreads.sum() or 1)
         return self
@@ -147,13 +144,15 @@ class MetricLearner(TransformerMixin, Estimator):
     def _objective(self, labels: NDArray[Any]) -> tuple[NDArray[Any], Floats, Loss]:
         """The targets, how often each row is drawn, and the loss."""
         if self.regression:
-            values = standardised(labels.reshape(len(labels), -1)).astype(np.float32)
+            values = standardised(labels.reshape(len(labels), -1))
             # The likelihood has the less noisy gradient, but trusts the kernel to fit the data.
-            loss = MarginalLikelihood() if self.kernel == "matern" else LeaveOneOutSquares()
+            loss = Loss() if self.kernel == "matern" else LeaveOneOutSquares()
             return values, np.ones(len(values)), loss
         _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         # A class's share of a batch goes as the root of its size, so that rare ones are seen.
-        return codes, counts[codes] ** -0.5, LeaveOneOutLogLoss(counts / len(codes))
+        shares = counts / len(codes)
+        targets = (np.eye(len(counts)) - shares).astype(np.float32)[codes]
+        return targets, counts[codes] ** -0.5, LeaveOneOutLogLoss(shares)
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {

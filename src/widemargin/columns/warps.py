@@ -36,25 +36,10 @@ class BinnedRows:
     fractions: Floats
     """From 0 at the bin's lower edge to 1 at its upper."""
 
-    def __len__(self) -> int:
-        return len(self.bins)
-
-    def __getitem__(self, rows: Any) -> "BinnedRows":
-        return BinnedRows(self.bins[rows], self.fractions[rows])
-
     def warp(self, rises: Floats) -> Floats:
         """The rows, given each column's rise over each of its bins."""
-        starts = np.cumsum(rises, axis=1) - rises
+        starts = np.cumsum(rises := rises.astype(np.float32), axis=1) - rises
         return starts.take(self.bins) + self.fractions * rises.take(self.bins)
-
-    def rise_gradient(self, gradient: Floats, shape: tuple[int, ...]) -> Floats:
-        """A loss's gradient in `warp`'s argument, of this shape, from that in its result."""
-        whole, part = (
-            np.bincount(self.bins.ravel(), terms.ravel(), shape[0] * shape[1]).reshape(shape)
-            for terms in (gradient, gradient * self.fractions)
-        )
-        above = whole.sum(axis=1, keepdims=True) - np.cumsum(whole, axis=1)
-        return np.asarray(above + part)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +61,7 @@ class Bins:
     def widths(self) -> Floats:
         return np.diff(self.edges)
 
-    def locate(self, X: Floats, dtype: type[np.floating[Any]] = np.float64) -> BinnedRows:
+    def locate(self, X: Floats) -> BinnedRows:
         values, widths = _compressed(X, self.centres, self.spreads), self.widths
         n_columns, n_bins = widths.shape
         inner_edges = np.where(widths[:, 1:] > 0, self.edges[:, 1:-1], np.inf)
@@ -86,7 +71,7 @@ class Bins:
         bins = counts + n_bins * np.arange(n_columns)
         starts, spans = self.edges[:, :-1], np.where(widths, widths, 1)
         fractions = (values - starts.take(bins)) / spans.take(bins)
-        return BinnedRows(bins, np.clip(fractions, -REACH, 1 + REACH).astype(dtype))
+        return BinnedRows(bins, np.clip(fractions, -REACH, 1 + REACH).astype(np.float32))
 
     def warp(self, X: Floats, rises: Floats, mixing: Floats | None) -> NDArray[np.float64]:
         """`locate(X).warp(rises) @ mixing`, by the core, which rounds a row alike in any batch."""
@@ -103,7 +88,9 @@ class Bins:
         )
         # Each row is shared between its bin's edges. A bin rises by half of what its edges hold.
         at_edges = np.pad(counts - upper, ((0, 0), (0, 1))) + np.pad(upper, ((0, 0), (1, 0)))
-        return np.where(self.widths > 0, at_edges[:, 1:] + at_edges[:, :-1], 0) / (2 * len(rows))
+        return np.where(self.widths > 0, at_edges[:, 1:] + at_edges[:, :-1], 0) / (
+            2 * len(rows.bins)
+        )
 
 
 def _spreads(ordered: Floats) -> Floats:

@@ -28,26 +28,18 @@ def solve(factor: Matrix, columns: Matrix) -> Matrix:
     return solved
 
 
-def inverse(factor: Matrix) -> Matrix:
-    """Of the matrix that was factorised. The factor is overwritten."""
-    _lapack("potri", factor, len(factor), factor, len(factor))
-    factor *= np.tri(len(factor), dtype=bool)
-    np.fill_diagonal(factor, factor.diagonal() / 2)
-    return factor + factor.T
+def inverse_factor(factor: Matrix) -> Matrix:
+    """W, such that W'W is the inverse of the matrix that was factorised."""
+    inverse = np.tril(factor)
+    _lapack("trtri", inverse, b"N", len(inverse), inverse, len(inverse))
+    return inverse
 
 
-def symmetric_inverse(matrix: Matrix) -> Matrix:
-    """Of a matrix that rounding may have left short of positive definite."""
-    if not len(factor := np.array(matrix, order="C")):
-        return factor
-    return inverse(factor) if factorise(factor) else np.linalg.pinv(matrix, hermitian=True)
-
-
-def _lapack(name: str, matrix: Matrix, *arguments: int | Matrix) -> int:
+def _lapack(name: str, matrix: Matrix, *arguments: bytes | int | Matrix) -> int:
     assert matrix.flags.c_contiguous
     status = ctypes.c_int()
     pointers = (
-        ctypes.byref(ctypes.c_int(each)) if isinstance(each, int) else each.ctypes.data
+        ctypes.byref(ctypes.c_int(each)) if isinstance(each, int) else getattr(each, "ctypes", each)
         for each in arguments
     )
     prefix = {"f": "s", "d": "d"}[matrix.dtype.char]

@@ -75,14 +75,3 @@ def kernel_matrix(
     columns = None if Z is None else gram.queries(Z)
     _core.kernel_matrix(gram.under(kernel), kernel.native(), columns, values, threads)
     return values
-
-
-def row_gradient(
-    X: NDArray[np.floating], weights: NDArray[np.floating], n_jobs: int | None = None
-) -> NDArray[np.float32]:
-    """The sum over k of weights[i, k] sign(X[i, j] - X[k, j]), as [i][j], in float32.
-
-    This is the gradient in row i of its weighted Manhattan distances to all rows.
-    """
-    rows, factors = (np.ascontiguousarray(each, np.float32) for each in (X, weights))
-    return _core.manhattan_gradient(rows, factors, thread_count(n_jobs, X.size * len(X)))

@@ -9,6 +9,7 @@ rows come last. The trailing block of its Cholesky factor is then the factor of 
 complement, so the one factorisation also predicts each of them from the other rows.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -17,7 +18,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from widemargin.columns.losses import LeftOut, add_offsets
 from widemargin.engine import cholesky
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.gram import kernel_matrix
@@ -106,7 +106,7 @@ class CellRidge:
         landmarks = self.landmarks[: _N_VARIANCE_LANDMARKS if len(self.landmark_coef) else None]
         if (precision := self._cache.get(("precision", noise))) is None:
             among: Floats = kernel_matrix(self.kernel, landmarks, n_jobs=1)
-            precision = cholesky.symmetric_inverse(among + noise * np.eye(len(among)))
+            precision = np.linalg.inv(among + noise * np.eye(len(among)))
             self._cache["precision", noise] = precision
         values: Floats = kernel_matrix(self.kernel, points, landmarks)
         unknown = np.maximum(1 - np.vecdot(values @ precision, values), 0)
@@ -272,22 +272,42 @@ def _fit_cell(
             factor = kernel_matrix(kernel, points, None, dtype, n_jobs=1)
             factor += 1
             factor.flat[:: len(points) + 1] += penalties
-            add_offsets(factor, groups, between)
+            for rows in _groups(groups):
+                factor[rows[:, :, None], rows[:, None]] += between
             if cholesky.factorise(factor):
                 break
         else:
             raise kernel.overflow()
         coef = cholesky.solve(factor, left).astype(np.float64)
         first = np.count_nonzero(held < 0)
-        # A block of the inverse is inverted again, which float32 bears only for small groups.
-        is_one_group = len(np.unique(held[first:])) == 1
-        trailing: Points = factor[first:, first:].astype(np.float64 if is_one_group else dtype)
-        errors = LeftOut(cholesky.inverse(trailing), held[first:]).errors(coef[first:])
+        errors = _left_out(factor[first:, first:], held[first:], coef[first:])
     residuals = penalties[:, None] * coef
     if groups is not None:
         places = np.unique(groups, return_inverse=True)[1]
         residuals += between * sums_by(places, coef)[places]
     return coef, left, errors, residuals
+
+
+def _left_out(factor: Points, groups: Indices, coef: Floats) -> Floats:
+    """The errors of predicting each group g from all other rows: (P_gg)^-1 coef_g, where P is the
+    inverse of the matrix with this factor (Rasmussen and Williams, 2006, section 5.4)."""
+    if len(np.unique(groups)) <= 1:
+        return np.asarray((factor := np.tril(factor)) @ (factor.T @ coef))
+    columns, errors = cholesky.inverse_factor(factor).T, np.empty_like(coef)
+    for rows in _groups(groups):
+        # A block is inverted again, which float32 bears only for single rows.
+        own = columns[rows].astype(np.float64) if rows.shape[1] > 1 else columns[rows]
+        errors[rows] = np.linalg.solve(own @ own.mT, coef[rows])
+    return errors
+
+
+def _groups(groups: Indices | None) -> Iterator[Indices]:
+    """For each size, the groups of that size as [group][row]."""
+    if groups is not None:
+        _, _, places, sizes = np.unique_all(groups)
+        order = places.argsort(kind="stable")
+        for size in np.unique(sizes):
+            yield order[sizes[places[order]] == size].reshape(-1, size)
 
 
 def sums_by(groups: Indices, columns: Floats) -> Floats:

@@ -49,5 +49,5 @@ class FactorisedSystem:
         return np.asarray(peaks * cholesky.solve(self._factor, targets / peaks))
 
     def inverse_diagonal(self) -> Floats:
-        inverse, _ = linalg.lapack.dtrtri(np.tril(self._factor).T, overwrite_c=True)
-        return np.asarray(np.einsum("ij,ij->i", inverse, inverse))
+        inverse = cholesky.inverse_factor(self._factor)
+        return np.asarray(np.einsum("ij,ij->j", inverse, inverse))

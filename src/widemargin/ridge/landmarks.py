@@ -8,7 +8,6 @@ from functools import reduce
 
 import numpy as np
 
-from widemargin.engine.cholesky import symmetric_inverse
 from widemargin.engine.gram import kernel_matrix
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import blas_threads
@@ -45,7 +44,7 @@ def fit_landmarks(
     matrix = sums[:, :size] + _JITTER * np.eye(size)
     matrix[:-1, :-1] += kernel_matrix(kernel, landmarks, n_jobs=1)
     with blas_threads(1):
-        return np.asarray(symmetric_inverse(matrix) @ sums[:, size:])
+        return np.asarray(np.linalg.solve(matrix, sums[:, size:]))
 
 
 def landmark_values(kernel: Kernel, landmarks: Points, coef: Floats, points: Points) -> Floats:
