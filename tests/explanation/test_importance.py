@@ -149,6 +149,16 @@ def test_a_large_blend_is_measured_by_a_few_members_that_stand_for_it(has_classe
     assert sum(rows) < 10 * 800
 
 
+def test_members_that_agree_on_real_rows_keep_their_own_columns():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 1)) + 0.02 * random.normal(size=(600, 2))
+    members = [wm.KernelRidge(kernel="rbf", gamma=gamma) for gamma in [[1, 0], [0, 1]] * 2]
+    blend = BlendRegressor(members, [0.3, 0.2] * 2).fit(X[:200], X[:200, 0])
+    falls = permutation_importance(blend, X[200:], X[200:, 0], random_state=0).importances_mean
+    found = [column.importance for column in measured(blend, X[200:], X[200:, 0]).columns]
+    assert found == pytest.approx(falls, rel=0.2)
+
+
 def test_no_effect_quotes_a_rare_level_or_number():
     random = np.random.default_rng(0)
     owner = ["Ann"] * 58 + ["Bob"] * 58 + ["Quixote", "Sancho"] * 2

@@ -2,12 +2,12 @@
 
 import calendar
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
-from sklearn.feature_extraction.text import CountVectorizer
+from scipy import sparse
 
 from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, weekday
 from widemargin.data.fields import Field, Kind
@@ -132,14 +132,17 @@ def _later(table: Table, seconds: Floats, step: int) -> Table:
 def word_effects(held: HeldOut, column: int) -> tuple[WordEffect, ...]:
     """Of the words that go most with the predictions, those whose removal changes them most."""
     texts = held.X.columns[column]
-    counter = CountVectorizer(binary=True, min_df=FEWEST_IN_THE_CLEAR)
-    try:
-        counts = counter.fit(sorted(set(texts))).transform(texts).tocsc()
-    except ValueError:  # No word is in so many distinct texts.
+    rows_of = defaultdict(list)
+    for row, text in enumerate(texts):
+        for word in set(re.findall(r"\w\w+", text.lower())):
+            rows_of[word].append(row)
+    common = sorted(w for w, own in rows_of.items() if len({*texts[own]}) >= FEWEST_IN_THE_CLEAR)
+    if not common:
         return ()
-    tried = held.shortlist(counts, _TRIED_WORDS)
-    words = counter.get_feature_names_out()[tried].tolist()
-    rows = [counts[:, [at]].indices[:_TEXTS_FOR_A_WORD] for at in tried]
+    entries = np.array([(row, at) for at, word in enumerate(common) for row in rows_of[word]])
+    counts = sparse.csr_array((np.ones(len(entries)), entries.T), (len(texts), len(common)))
+    words = [common[at] for at in held.shortlist(counts, _TRIED_WORDS)]
+    rows = [rows_of[word][:_TEXTS_FOR_A_WORD] for word in words]
     parts = [_without(word, held.X[own], column) for word, own in zip(words, rows, strict=True)]
     effects = []
     for word, own, answers in zip(words, rows, held.answers(parts), strict=True):
@@ -147,7 +150,7 @@ def word_effects(held: HeldOut, column: int) -> tuple[WordEffect, ...]:
         output, target = _target(held, np.mean(both[0] - both[1], axis=0))
         # Most texts leave no doubt with any one word gone, so their probabilities hardly move.
         if held.classes:
-            both = logit(both.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+            both = np.log(both.clip(_LEAST_PROBABILITY) / (1 - both).clip(_LEAST_PROBABILITY))
         effects.append(WordEffect(word, float(np.mean(both[0] - both[1], axis=0)[output]), target))
     return tuple(sorted(effects, key=lambda effect: -abs(effect.change))[:_KEPT_WORDS])
 

@@ -1,6 +1,5 @@
 """A model's answers to rows that it was not fitted on, and to changed copies of them."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -11,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.linear_model import orthogonal_mp
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from widemargin.data.table import Table
 from widemargin.engine.rows import Floats, Rows, dense, is_sparse
@@ -24,7 +21,8 @@ from widemargin.validation.folds import Indices
 
 _BATCH_VALUES = 2**20
 # All empirical.
-_MOST_WHOLE_MEMBERS, _THINNING_ROWS, _UNEXPLAINED = 3, 256, 0.01
+_MOST_WHOLE_MEMBERS, _UNEXPLAINED = 3, 0.01
+_N_PROBES, _ROWS_IN_A_PROBE = 8, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,28 +89,38 @@ class HeldOut:
     def shortlist(self, X: Rows, count: int) -> Indices:
         """The features of X that correlate most with the answers. The labels have no say."""
         rows = X.astype(np.float64) if is_sparse(X) else X - X.mean(axis=0, dtype=np.float64)
-        variances = mean_variance_axis(rows, axis=0)[1] if is_sparse(X) else rows.var(axis=0)
+        squares = rows.power(2) if is_sparse(X) else rows**2
+        variances = np.ravel(squares.mean(axis=0)) - np.ravel(rows.mean(axis=0)) ** 2
         covariances = rows.T @ (self.own_answers - self.own_answers.mean(axis=0))
         scores = np.sum(covariances**2, axis=1) / np.where(variances > 0, variances, np.inf)
         return np.argsort(-scores, kind="stable")[:count]
 
 
-def thinned(model: BaseEstimator, X: Table | Rows) -> BaseEstimator:
+def thinned(held: HeldOut) -> BaseEstimator:
     """A stand-in for a large blend: as few of its members as give nearly all its scores' variance.
 
     The members of an average are much alike, and each costs a prediction of every changed row.
+    They may agree on real rows and yet read other columns, so they are compared on shuffled ones.
     """
-    parts = Model.of(model)
+    parts, X, random = Model.of(model := held.model), held.X, np.random.default_rng(0)
     if len(parts.members) <= _MOST_WHOLE_MEMBERS or parts.links:
         return model
-    blend, rows = parts.estimator, transformed(X[:_THINNING_ROWS], parts.steps)
+    width = len(X.columns) if isinstance(X, Table) else X.shape[1]
+    shuffled = [
+        held.swapped(rows, random.permutation(width)[: width // 2], donors)
+        for rows, donors in random.integers(X.shape[0], size=(_N_PROBES, 2, _ROWS_IN_A_PROBE))
+    ]
+    blend, rows = parts.estimator, transformed(_stacked(shuffled), parts.steps)
     scores, weights = np.array(list(blend.member_scores(rows))), np.array(blend.weights)
     means = scores.mean(axis=1)
     terms = (scores - means[:, None]).reshape(len(scores), -1).T
-    whole, sizes = terms @ weights, np.linalg.norm(terms, axis=0) + 1e-300
-    with warnings.catch_warnings(action="ignore"):  # It stops early among members that are equal.
-        found = orthogonal_mp(terms / sizes, whole, tol=_UNEXPLAINED * whole @ whole) / sizes
-    own = found[kept := np.flatnonzero(found) if found.any() else np.arange(1)]
+    whole, sizes, kept = terms @ weights, np.linalg.norm(terms, axis=0) + 1e-300, list[int]()
+    left = whole
+    for _ in weights:  # Orthogonal matching pursuit.
+        kept.append(int(np.argmax(np.abs(left @ terms) / sizes)))
+        own = np.linalg.lstsq(terms[:, kept], whole)[0]
+        if (left := whole - terms[:, kept] @ own) @ left <= _UNEXPLAINED * whole @ whole:
+            break
     members = [blend.estimators_[at] for at in kept]
     constant = (parts.intercepts + weights @ means - own @ means[kept]).tolist()
     few = copy(blend).set_params(estimators=members, weights=own.tolist())

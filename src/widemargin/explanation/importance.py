@@ -20,8 +20,9 @@ from widemargin.validation.folds import Indices
 # All empirical.
 _MOST_COLUMNS, _SHORTLIST = 100, 50
 _PATCHES_ACROSS = 7
-_MOST_SHUFFLES, _MOST_ROWS_FOR_A_COLUMN = 4, 600
-_PILOT_SHARE = 0.15
+_SHUFFLES, _MOST_ROWS_FOR_A_COLUMN = 4, 510
+_PILOT_SHARE = 0.18
+_COMMON_INTEREST = 0.3
 _COLUMNS_WITH_EFFECTS = 6
 
 _Column = tuple[str, Field, Indices]
@@ -59,7 +60,7 @@ def measure_importance(
     held: HeldOut, schema: Schema | None, image: tuple[int, ...] | None, n_predictions: int
 ) -> Importance:
     """A bare matrix has no schema."""
-    held, n_rows = replace(held, model=thinned(held.model, held.X)), held.X.shape[0]
+    held, n_rows = replace(held, model=thinned(held)), held.X.shape[0]
     if image:
         patch = patches(image, _PATCHES_ACROSS)
         groups = [np.flatnonzero(patch == each) for each in np.unique(patch)]
@@ -68,7 +69,7 @@ def measure_importance(
 
     tried, found = _named_columns(held, schema) if schema else _bare_columns(held), []
     rises, errors = _rises(held, [places for *_, places in tried], n_predictions)
-    n_clear, n_effect_rows = 0, int(np.clip(n_predictions / 150, 16, 64))
+    n_clear, n_effect_rows = 0, int(np.clip(n_predictions / 100, 16, 64))
     for at in np.argsort(-rises, kind="stable"):
         name, field, places = tried[at]
         column = ColumnImportance(name, float(rises[at]), float(errors[at]))
@@ -105,41 +106,36 @@ def _named_columns(held: HeldOut, schema: Schema) -> list[_Column]:
 def _rises(held: HeldOut, groups: list[Indices], n_predictions: int) -> tuple[Floats, Floats]:
     """For each group of columns, the rise in error and its standard error.
 
-    A pilot finds the groups whose estimates vary most, and those get the most rows.
+    They come from a sample of the pairs of a row and a donor. A pilot finds the groups whose
+    estimates vary most, and those get the most further pairs.
     """
-    even = min(n_predictions / len(groups), _MOST_ROWS_FOR_A_COLUMN)
-    _, errors = _sampled_rises(held, groups, np.full(len(groups), _PILOT_SHARE * even))
-    shares = _PILOT_SHARE + (1 - 2 * _PILOT_SHARE) * errors / (errors.mean() or 1)
-    return _sampled_rises(held, groups, shares * even)
-
-
-def _sampled_rises(held: HeldOut, groups: list[Indices], sizes: Floats) -> tuple[Floats, Floats]:
-    random, n_rows, targets = np.random.default_rng(0), held.X.shape[0], held.targets
-    n_shuffles = int(np.clip(np.ceil(2 * sizes.max() / n_rows), 1, _MOST_SHUFFLES))
-    rows = np.tile(np.arange(n_rows), n_shuffles)
-    donors = np.concatenate([random.permutation(n_rows) for _ in range(n_shuffles)])
-    # A class's share of the sample goes as the root of its size, so that rare ones are seen.
-    interest = np.bincount(held.truth)[held.truth] ** -0.5 if held.classes else np.ones(n_rows)
-    lots = random.random(len(rows))
-
-    samples = []
-    for group, size in zip(groups, sizes, strict=True):
-        cells = held.cells(group)
-        changed = np.flatnonzero((cells[rows] != cells[donors]).any(axis=1))
-        own = interest[rows[changed]]
-        chances = np.minimum(size * own / own.sum(), 1)
-        is_drawn = lots[changed] < chances
-        samples.append((changed[is_drawn], chances[is_drawn]))
-    pairs = zip(groups, samples, strict=True)
-    parts = (held.swapped(rows[at], group, donors[at]) for group, (at, _) in pairs)
+    random, n_rows, own = np.random.default_rng(0), held.X.shape[0], held.own_answers
+    rows = np.tile(np.arange(n_rows), _SHUFFLES)
+    donors = np.concatenate([random.permutation(n_rows) for _ in range(_SHUFFLES)])
+    # A row's lots are evenly spaced, so that few rows are drawn twice while others are left out.
+    lots = np.ravel(random.random(n_rows) + np.arange(_SHUFFLES)[:, None] / _SHUFFLES) % 1
 
     def errors(answers: Floats, at: Indices) -> Floats:
-        return np.asarray(held.weights[at] * np.sum((answers - targets[at]) ** 2, axis=1))
+        return np.asarray(np.sum((answers - held.targets[at]) ** 2, axis=1))
 
-    mean = np.average(targets, axis=0, weights=held.weights)
-    unit = n_shuffles * errors(mean, np.arange(n_rows)).sum() or np.inf
-    by_row = np.zeros((len(groups), n_rows))
-    for own, (at, chances), answers in zip(by_row, samples, held.answers(parts), strict=True):
-        rises = errors(answers, rows[at]) - errors(held.own_answers[rows[at]], rows[at])
-        np.add.at(own, rows[at], rises / chances / unit)
-    return by_row.sum(axis=1), by_row.std(axis=1) * np.sqrt(n_rows)
+    # Moving an answer of error e by d adds d (d + 2 e), so pairs are drawn where that can be large.
+    before = errors(own[rows], rows)
+    reach = np.sum((own[rows] - own[donors]) ** 2, axis=1) + 4 * before
+    interest = np.sqrt(reach + _COMMON_INTEREST * reach.mean())
+    rates = interest * [(cells[rows] != cells[donors]).any(1) for cells in map(held.cells, groups)]
+    rates /= rates.sum(axis=1, keepdims=True) + 1e-300
+    mean = np.average(held.targets, axis=0, weights=held.weights)
+    unit = held.weights[rows] @ errors(mean, rows) or np.inf
+
+    even = min(n_predictions / len(groups), _MOST_ROWS_FOR_A_COLUMN)
+    shares, rises = np.full(len(groups), _PILOT_SHARE), np.full(rates.shape, np.nan)
+    for _ in ("the pilot", "the rest"):
+        chances = np.minimum(even * shares[:, None] * rates, 1)
+        drawn = list(map(np.flatnonzero, (lots < chances) & np.isnan(rises)))
+        parts = (held.swapped(rows[at], g, donors[at]) for g, at in zip(groups, drawn, strict=True))
+        for known, at, answers in zip(rises, drawn, held.answers(parts), strict=True):
+            known[at] = errors(answers, rows[at]) - before[at]
+        by_row = np.nansum(np.split(rises / chances, _SHUFFLES, axis=1), 0) * held.weights / unit
+        spreads = by_row.std(axis=1) * np.sqrt(n_rows)
+        shares = _PILOT_SHARE + (1 - _PILOT_SHARE) * spreads / (spreads.mean() or 1)
+    return by_row.sum(axis=1), spreads

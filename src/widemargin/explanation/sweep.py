@@ -34,11 +34,9 @@ def sweep_of(X: Table | Rows, schema: Schema | None, importance: Importance | No
     if importance is None or is_sparse(X):
         return None
     X = X[:: 1 + X.shape[0] // _MOST_ROWS]
-    if isinstance(X, Table):
-        titles = [X.schema.title(at) for at in X.schema.feature_positions]
-    else:
-        titles = list(schema.feature_titles if schema else ())
-        titles = titles or [f"column {at + 1}" for at in range(X.shape[1])]
+    schema = X.schema if isinstance(X, Table) else schema or Schema.of_numbers(X.shape[1])
+    by_field = map(schema.title, schema.feature_positions)
+    titles = list(by_field if isinstance(X, Table) else schema.feature_titles)
     for name in (column.name for column in importance.columns if column.name in titles):
         at = titles.index(name)
         field, cells = list(X.items())[at] if isinstance(X, Table) else (Field(), X[:, at])
