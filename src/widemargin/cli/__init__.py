@@ -3,9 +3,6 @@
 `--help` must stay quick, so a command imports NumPy, scikit-learn and Rich inside its body.
 """
 
-import atexit
-import gc
-import os
 import shlex
 import sys
 import warnings
@@ -17,6 +14,7 @@ import typer
 
 from widemargin import __version__
 from widemargin.cli import demo, export, inspect, libsvm, predict, study, train, tune
+from widemargin.cli.startup import prepare_process
 from widemargin.cli.terminal import escape_unencodable, print_message
 from widemargin.errors import InputError
 
@@ -55,10 +53,7 @@ def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Its context's `obj` is the command line."""
     if args is None:
         args = libsvm.linked_arguments()
-        # Collecting the libraries' objects at exit would take longer than most predictions.
-        atexit.register(gc.freeze)
-        # OpenBLAS's idle threads would spin far longer than these 2^16 cycles.
-        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+        prepare_process()
     typed = sys.argv[1:] if args is None else args
     escape_unencodable()
     warn_once = cache(partial(print_message, "Warning"))
