@@ -1,9 +1,7 @@
 """`explain`: each row's score, taken apart by column."""
 
-from collections.abc import Iterable, Mapping
-from functools import partial, reduce
+from functools import partial
 from math import prod
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -16,16 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.frames import TableLike
 from widemargin.data.pictures.ink import full_shape
-from widemargin.engine.rows import Rows, dense, is_sparse
+from widemargin.engine.rows import dense, is_sparse
 from widemargin.errors import InputError
 from widemargin.explanation.game import Attribution, Game
 from widemargin.explanation.result import Explanation, Word
-from widemargin.explanation.table import terms_of
-from widemargin.explanation.words import TextColumn, text_columns
+from widemargin.explanation.terms import terms_of
+from widemargin.explanation.words import Words
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores, each_transformed, transformed
 from widemargin.model.structure import Model
-from widemargin.model.target import TransformedTarget
 from widemargin.model.vectorizers import takes_documents
 from widemargin.validation.folds import Indices
 
@@ -103,37 +100,43 @@ class Explainer:
             # Members walk different orders, so their errors partly cancel, and each needs fewer.
             n_walks = max(round(n_orders // 2 * (abs(leaf.weight) / total) ** 0.5), 1)
             for term in terms_of(leaf):
-                self._games[Game(*term, columns, self._image, given, n_walks, seed)] = leaf
+                self._games[Game(term, columns, self._image, given, n_walks, seed)] = leaf
 
+    @config_context(transform_output="default")
     def explain(self, X: TableLike, n_similar: int = _USUAL_SIMILAR) -> Explanation:
         _check_count("n_similar", n_similar, 0)
-        with config_context(transform_output="default"):
-            return self._explained(X, n_similar)
-
-    def _explained(self, X: TableLike, n_similar: int) -> Explanation:
-        model, games = self._model, self._games
+        model, games, schema = self._model, self._games, self._schema
         rows, predicted = self._read(X)
         contrast = self._contrast(rows, predicted)
         outputs = each_transformed(rows, [game.columnwise for game in games])
         features = {game: game.features(next(outputs)) for game in games}
-        texts = []
-        if any(map(is_sparse, features.values())):
-            texts = text_columns(rows, self._schema, are_documents=self._takes_documents)
+        has_terms = any(map(is_sparse, features.values()))
+        texts = [at for at, f in enumerate(schema.features) if f.kind is Kind.TEXT and has_terms]
+        words = Words(rows, texts, None if self._takes_documents else schema)
 
         def attribution(part: Model) -> Attribution:
             """The sum of its members' or of its own terms', in the unit of its labels."""
             own = [game for game, leaf in games.items() if leaf is part]
-            terms = [g.attribute(features[g], contrast, texts, part is not model) for g in own]
-            found = _sum(terms) if own else _blended(part, map(attribution, part.members), contrast)
-            return reduce(partial(_linked, texts), part.links, found)
+            terms = [g.attribute(features[g], contrast, words, part is not model) for g in own]
+            terms += [_as_member(member, attribution(member)) for member in part.members]
+            ends, by_column, by_word = (sum(each) for each in zip(*terms, strict=True))
+            ends += _constant(part, contrast)
+            for link in part.links:  # A column keeps the share that it has on the scale of the fit.
+                gaps, ends = ends[0] - ends[1], link.inverse(ends)
+                factors = (ends[0] - ends[1]) / np.where(gaps, gaps, np.inf)
+                by_column = sparse.diags_array(factors).tocsr() @ by_column
+                by_word = by_word * factors[words.rows]
+            return ends, by_column, by_word
 
-        score, base, contributions, *by_text = attribution(model)
-        words: list[list[Word]] = [[] for _ in predicted]
-        for text, values in zip(texts, by_text, strict=True):
-            for at, (row, value) in enumerate(zip(text.rows, values.tolist(), strict=True)):
-                words[row].append(Word(self._columns[text.position], text.run(at), value))
+        (score, base), contributions, by_word = attribution(model)
+        listed: list[list[Word]] = [[] for _ in predicted]
+        for at, value in enumerate(by_word.tolist()):
+            column = self._columns[words.columns[at]]
+            listed[words.rows[at]].append(Word(column, words.matches[at][0], value))
         favoured, rival = model.fitted.classes_[contrast.T] if contrast.size else (None, None)
-        is_exact = _is_linear(model) and all(map(Game.is_exact, games, features.values()))
+        holder = max(games, key=lambda g: (len(g.term.positions) > 0, abs(games[g].weight)))
+        similar = holder.nearest(features[holder], n_similar)
+        fitted_rows = getattr(model.fitted, "training_rows_", None)
         return Explanation(
             self._columns,
             (sparse.csr_array if is_sparse(rows) else dense)(contributions),
@@ -141,9 +144,9 @@ class Explainer:
             base,
             favoured,
             rival,
-            is_exact,
-            self._similar(features, n_similar),
-            tuple(map(tuple, words)) if texts else None,
+            _is_linear(model) and all(map(Game.is_exact, games, features.values())),
+            similar if fitted_rows is None else fitted_rows[similar],
+            tuple(map(tuple, listed)) if texts else None,
             self._image,
         )
 
@@ -168,38 +171,19 @@ class Explainer:
         rivals = np.where(is_predicted, -np.inf, scores).argmax(axis=1)
         return np.column_stack([is_predicted.argmax(axis=1), rivals])
 
-    def _similar(self, features: Mapping[Game, Rows], count: int) -> Indices:
-        """By the heaviest member that holds rows."""
-        for game in sorted(features, key=lambda game: -abs(self._games[game].weight)):
-            found = game.nearest(features[game], count)
-            if found.size:
-                break
-        fitted_rows = getattr(self._model.fitted, "training_rows_", None)
-        return found if fitted_rows is None else fitted_rows[found]
 
-
-def _sum(terms: Iterable[Attribution]) -> Attribution:
-    return [reduce(add, parts) for parts in zip(*terms, strict=True)]
-
-
-def _blended(blend: Model, members: Iterable[Attribution], contrast: Indices) -> Attribution:
+def _as_member(member: Model, found: Attribution) -> Attribution:
     # Of two classes, an inner blend's class scores are its decision value and its negative.
-    factors = [m.weight * (2 if m.members and m.intercepts.size == 2 else 1) for m in blend.members]
-    pairs = zip(factors, members, strict=True)
-    score, base, *others = _sum([factor * part for part in own] for factor, own in pairs)
-    constant = blend.intercepts
-    if contrast.size:
-        offsets = blend.estimator.offsets
-        constant = (constant + (0 if offsets is None else offsets))[contrast] @ [1, -1]
-    return [score + constant, base + constant, *others]
+    factor = member.weight * (2 if member.members and member.intercepts.size == 2 else 1)
+    return factor * found[0], factor * found[1], factor * found[2]
 
 
-def _linked(texts: list[TextColumn], found: Attribution, link: TransformedTarget) -> Attribution:
-    """Each column keeps the share that it has on the scale of the fit."""
-    score, base, gaps = link.inverse(found[0]), link.inverse(found[1]), found[0] - found[1]
-    factors = np.divide(score - base, gaps, out=np.zeros(len(gaps)), where=gaps != 0)
-    words = (own * factors[text.rows] for own, text in zip(found[3:], texts, strict=True))
-    return [score, base, sparse.diags_array(factors).tocsr() @ found[2], *words]
+def _constant(part: Model, contrast: Indices) -> Any:
+    """What a blend adds to each row's score, besides its members'."""
+    if not (part.members and contrast.size):
+        return part.intercepts if part.members else 0
+    offsets = part.estimator.offsets
+    return (part.intercepts + (0 if offsets is None else offsets))[contrast] @ [1, -1]
 
 
 def _is_linear(model: Model) -> bool:

@@ -1,8 +1,7 @@
-"""The Shapley values of some steps and the functions that follow them."""
+"""The Shapley values of one term of a model: by a formula where there is one, or else sampled."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,11 +12,11 @@ from widemargin.data.frames import TableLike
 from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse, stored_like
 from widemargin.errors import InputError
 from widemargin.explanation.exact import ProductGames
-from widemargin.explanation.functions import Functions
 from widemargin.explanation.players import Players, patches
 from widemargin.explanation.sampled import Walks
 from widemargin.explanation.steps import split_steps
-from widemargin.explanation.words import TextColumn
+from widemargin.explanation.terms import Term
+from widemargin.explanation.words import Words
 from widemargin.model.steps import principal_axes, transformed
 from widemargin.validation.folds import Indices
 
@@ -25,8 +24,8 @@ _MOST_HELD_ROWS, _MOST_BACKGROUND_ROWS = 2**14, 64
 _MOST_PATCHES_ACROSS = 10
 _BATCH_VALUES = 2**22
 
-Attribution = list[Any]
-"""The scores, the bases, the values as [row][column], and those of each text column's words."""
+Attribution = tuple[Floats, Rows, Floats]
+"""The scores and the bases as two rows, the values as [row][column], and those of the words."""
 
 
 class Game:
@@ -34,8 +33,7 @@ class Game:
 
     def __init__(
         self,
-        steps: Sequence[Any],
-        functions: Functions,
+        term: Term,
         columns: Sequence[int],
         image: tuple[int, ...] | None,
         background: TableLike | None,
@@ -43,11 +41,11 @@ class Game:
         seed: int,
     ) -> None:
         """`columns` has the column of each input, since a column of vectors has many."""
-        self.columnwise, self._mixing, self._sources = split_steps(steps, columns)
-        self._functions, self._given_background = functions, background
+        self.columnwise, self._mixing, self._sources = split_steps(term.steps, columns)
+        self.term, self._given_background = term, background
         self._n_walks, self._seed = n_walks, seed
         self._product = self._linear_weights = None
-        if expansion := functions.expansion:
+        if expansion := term.expansion:
             kernel = expansion.kernel
             if kernel.kind == "linear" and all(isinstance(step, PCA) for step in self._mixing):
                 weights = expansion.vectors.T @ expansion.coef
@@ -73,47 +71,43 @@ class Game:
             try:
                 rows = np.asarray(rows, np.float64)
             except (TypeError, ValueError) as error:
-                step = type((*self._mixing, self._functions.estimator)[0]).__name__
+                step = type((*self._mixing, self.term.estimator)[0]).__name__
                 raise InputError(
                     f"The model cannot be explained: its {step} takes cells that are no numbers, "
                     "and its outputs cannot be traced to columns. Put a TableEncoder before it."
                 ) from error
-        vectors = self._functions.vectors
+        vectors = self.term.vectors
         return rows if vectors is None or self._mixing else stored_like(rows, vectors)
 
     def nearest(self, X: Rows, count: int) -> Indices:
-        return self._functions.nearest(transformed(X, self._mixing), count)
+        return self.term.nearest(transformed(X, self._mixing), count)
 
     def is_exact(self, X: Rows) -> bool:
         are_columns = self._players.shares.nnz == len(self._players)
         return self._has_formula and (is_sparse(X) or are_columns)
 
-    def attribute(
-        self, X: Rows, contrast: Indices, texts: Sequence[TextColumn], in_blend: bool
-    ) -> Attribution:
-        expansion, batches = self._functions.expansion, []
+    def attribute(self, X: Rows, contrast: Indices, words: Words, in_blend: bool) -> Attribution:
+        expansion, batches = self.term.expansion, []
         solve = self._sparse_values if is_sparse(X) else self._dense_values
         # Each row has a weight for each function, and a coefficient for each vector.
         size = 1 + _BATCH_VALUES // max(1000, *expansion.coef.shape if expansion else [0])
         for at in gen_batches(X.shape[0], size):
             values = self._values(X[at])
-            weights = self._functions.weights(values, contrast[at], in_blend=in_blend)
+            weights = self.term.weights(values, contrast[at], in_blend=in_blend)
             batches.append((np.vecdot(values, weights), *solve(X[at], weights)))
-        score, base, found = map(np.concatenate, zip(*batches, strict=True))
+        *ends, found = map(np.concatenate, zip(*batches, strict=True))
         if not is_sparse(X):
-            return [score, base, found @ self._players.shares, *(0.0 * text.rows for text in texts)]
-        terms, words = sparse.csr_array((found, X.indices, X.indptr), X.shape), []
-        for column in texts:
-            is_own = [float(sources == (column.position,)) for sources in self._sources]
-            words.append(column.word_values(terms @ sparse.diags_array(is_own), self._encoded))
-        return [score, base, terms @ self._players.features.T @ self._players.shares, *words]
+            return np.array(ends), found @ self._players.shares, np.zeros(len(words.rows))
+        terms = sparse.csr_array((found, X.indices, X.indptr), X.shape)
+        by_column = terms @ self._players.features.T @ self._players.shares
+        return np.array(ends), by_column, words.values(terms, self._sources, self._encoded)
 
     def _encoded(self, rows: TableLike) -> Rows:
         return self.features(transformed(rows, self.columnwise))
 
     def _values(self, X: Rows) -> Floats:
         """[row][function]"""
-        return self._functions.values(transformed(X, self._mixing))
+        return self.term.values(transformed(X, self._mixing))
 
     def _dense_values(self, X: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each row's base, and its values as [row][player]."""
@@ -157,7 +151,7 @@ class Game:
         """The user's, or the rows that the estimator holds, or else one blank row."""
         if self._given_background is not None:
             return np.asarray(dense(self._encoded(self._given_background)))
-        rows = self._functions.vectors
+        rows = self.term.vectors
         can_go_back = all(hasattr(step, "inverse_transform") for step in self._mixing)
         if rows is not None and rows.shape[0] and can_go_back:
             rows = rows[:: 1 + rows.shape[0] // _MOST_HELD_ROWS]

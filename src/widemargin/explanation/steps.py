@@ -41,10 +41,6 @@ _COLUMNWISE = (
 )
 
 
-class _UntraceableError(Exception):
-    """A step mixes its columns, or nothing shows that it does not."""
-
-
 class Traced(NamedTuple):
     """A step that says from which of its inputs each output is made."""
 
@@ -72,7 +68,7 @@ def split_steps(
     # The columns get names that no category or word can contain, and the steps name their outputs.
     mark, leading = uuid4().hex, []
     names, rest = [f"{mark}{column};" for column in columns], list(steps)
-    with suppress(_UntraceableError):
+    with suppress(NotImplementedError):
         while rest:
             if isinstance(step := rest[0], MetricLearner) and step._mixing is not None:
                 rest[:1] = copy(step), Mixing(np.asarray(step._mixing, np.float64))
@@ -113,7 +109,7 @@ def _names_out(names: list[str], step: Any) -> list[str]:
         return names * len(step.get_feature_names_out())
     if isinstance(step, _COLUMNWISE) or (isinstance(step, MetricLearner) and step._mixing is None):
         return list(unnamed(step).get_feature_names_out(np.array(names, object)))
-    raise _UntraceableError
+    raise NotImplementedError("The step mixes its columns, or nothing shows that it does not.")
 
 
 def _encoder_names(encoder: Any, names: list[str]) -> list[str]:

@@ -1,20 +1,21 @@
-"""An ONNX graph, built one operator at a time."""
+"""An ONNX graph, built in NumPy's notation: `np.exp(-x) @ weights` adds three operators."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import count
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
 from widemargin import __version__
 from widemargin.engine.rows import Floats, Rows, dense
 from widemargin.errors import UnexportableError
-from widemargin.export.tensor import Tensor, Value
 
 # Those of ONNX 1.13, from 2022. The second domain has the lookup of strings, and the third their
 # hashes. A graph that trims strings needs ONNX 1.15.
@@ -24,6 +25,60 @@ _OPSETS_WITH_STRINGS = _OPSETS | {"": 20}
 _MOST_BYTES = 2**31 - 2**26
 _BLOCK_VALUES = 2**18
 """Empirical: few enough to stay in the cache."""
+_OPERATORS = {
+    "absolute": "Abs",
+    "divide": "Div",
+    "greater_equal": "GreaterOrEqual",
+    "isnan": "IsNaN",
+    "matmul": "MatMul",
+    "maximum": "Max",
+    "minimum": "Min",
+    "multiply": "Mul",
+    "negative": "Neg",
+    "subtract": "Sub",
+}
+"""Any other function has NumPy's name, with a capital."""
+
+Value: TypeAlias = Any
+"""A Tensor. NumPy's stubs cannot tell that its functions give one back."""
+
+
+@dataclass(eq=False)
+class Tensor(NDArrayOperatorsMixin):
+    """ONNX converts no types, so a float64 must meet 1.0 and not 1. Integers divide to integers."""
+
+    graph: "Graph"
+    name: str
+
+    def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Any, **_: Any) -> Value:
+        name = function.__name__
+        return self.graph.apply(_OPERATORS.get(name, name.title()), *inputs)
+
+    def apply(self, operator: str, *others: Any, **attributes: Any) -> Value:
+        return self.graph.apply(operator, self, *others, **attributes)
+
+    def astype(self, dtype: type) -> Value:
+        return self.apply("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def take(self, indices: Any, axis: int) -> Value:
+        return self.apply("Gather", indices, axis=axis)
+
+    def look_up(self, table: Any) -> Value:
+        """table[self]"""
+        return self.graph.apply("Gather", table, self)
+
+    def choose(self, if_true: Any, if_false: Any) -> Value:
+        return self.apply("Where", if_true, if_false)
+
+    def clip(self, low: Any, high: Any) -> Value:
+        """ONNX's own Clip takes only one pair of limits."""
+        return self.apply("Max", low).apply("Min", high)
+
+    def sum(self, axis: int, *, keepdims: bool = False) -> Value:
+        return self.apply("ReduceSum", [axis], keepdims=int(keepdims))
+
+    def unsqueeze(self, axis: int) -> Value:
+        return self.apply("Unsqueeze", [axis])
 
 
 class Graph:
@@ -135,6 +190,10 @@ class Graph:
         while name in self._reserved:
             name += "_"
         return name
+
+
+def hstack(*parts: Value) -> Value:
+    return parts[0].apply("Concat", *parts[1:], axis=1)
 
 
 def tensor_type(dtype: DTypeLike, shape: Sequence[int | str] | None = None) -> onnx.TypeProto:

@@ -14,8 +14,7 @@ from widemargin.data.levels import digest, digest_parts, respellings, usual_spel
 from widemargin.data.phrases import listed
 from widemargin.data.words import NUMBER, TEXT_GAPS
 from widemargin.errors import UnexportableError
-from widemargin.export.graph import Graph
-from widemargin.export.tensor import Value, hstack
+from widemargin.export.graph import Graph, Value, hstack
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernels import Operands
 from widemargin.engine.rows import Floats
-from widemargin.export.tensor import Value
+from widemargin.export.graph import Value
 
 
 def expansion_values(x: Value, expansion: Expansion) -> Value:

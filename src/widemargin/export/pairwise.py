@@ -4,8 +4,7 @@ import numpy as np
 
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.probability import COUPLING_TOLERANCE, LEAST_PROBABILITY, Sigmoids
-from widemargin.export.graph import tensor_type
-from widemargin.export.tensor import Value, hstack
+from widemargin.export.graph import Value, hstack, tensor_type
 
 
 def by_class(wins: Value, losses: Value, own: float, k: int) -> Value:

@@ -9,11 +9,11 @@ from sklearn.base import is_classifier
 
 from widemargin.errors import UnexportableError
 from widemargin.export import pairwise
+from widemargin.export.graph import Value
 from widemargin.export.inputs import Features
 from widemargin.export.kernels import expansion_values
 from widemargin.export.parts import check_votes
 from widemargin.export.table import table_values
-from widemargin.export.tensor import Value
 from widemargin.model.structure import Model
 from widemargin.ridge.table import TableMachine
 from widemargin.svm.base import SupportVectorMachine

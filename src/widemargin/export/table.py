@@ -5,10 +5,9 @@ from scipy import sparse
 
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernels import Operands
-from widemargin.export.graph import Graph, tensor_type
+from widemargin.export.graph import Graph, Value, hstack, tensor_type
 from widemargin.export.inputs import Features
 from widemargin.export.kernels import expansion_values
-from widemargin.export.tensor import Value, hstack
 from widemargin.export.transformers import transformed
 from widemargin.ridge.cells import CellRidge
 from widemargin.ridge.cuts import Cuts

@@ -1,9 +1,10 @@
-"""A model's last estimator as some functions of a row, whose weighted sums are its scores."""
+"""A model without members as a sum of terms, each of which has a game of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,19 +15,22 @@ from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.rows import Floats, Rows, written_out
 from widemargin.errors import InputError
-from widemargin.explanation.steps import unnamed
+from widemargin.explanation.steps import Traced, unnamed
 from widemargin.model.steps import class_scores
-from widemargin.model.structure import Model
+from widemargin.model.structure import Model, linear_expansion
 from widemargin.neighbors.base import NeighborSearch
 from widemargin.neighbors.unsupervised import NearestNeighbors
+from widemargin.ridge.table import TableMachine
 from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.folds import Indices
 
 
 @dataclass(eq=False)
-class Functions:
-    """The decision values of an SVM's pairs, another classifier's class scores, or a prediction."""
+class Term:
+    """Some steps, and then functions whose weighted sums are the scores: the decision values of an
+    SVM's pairs, another classifier's class scores, or a prediction."""
 
+    steps: list[Any]
     estimator: Any
     values: Callable[[Rows], Floats]
     """[row][function]"""
@@ -36,24 +40,6 @@ class Functions:
     """The training rows that it holds."""
     positions: Any = ()
     """Theirs in the training data, if they are real rows."""
-
-    @classmethod
-    def of(cls, model: Model) -> Self:
-        estimator = unnamed(model.estimator)
-        for name, given in {"kernel": "kernel values", "metric": "distances"}.items():
-            if getattr(estimator, name, None) == "precomputed":
-                raise InputError(
-                    f"The model takes precomputed {given}, so it has no columns to explain a row "
-                    "by. Fit it to the rows themselves."
-                )
-        own = cls(estimator, partial(_values, estimator), expansion := model.expansion)
-        if isinstance(estimator, NeighborSearch):
-            own.vectors = written_out(estimator._index.references)
-        elif expansion and hasattr(estimator, "kernel"):
-            own.kernel, own.vectors = expansion.kernel, written_out(expansion.vectors)
-        if own.vectors is not None and not model.holds_copies:
-            own.positions = getattr(estimator, "support_", np.arange(own.vectors.shape[0]))
-        return own
 
     def weights(self, values: Floats, contrast: Indices, *, in_blend: bool) -> Floats:
         """[row][function]: what makes each row's score out of its values.
@@ -94,6 +80,57 @@ class Functions:
             return index.fit(self.vectors), None
         scale = sparse.diags_array(np.power(kernel.weights, 1 / power))
         return index.fit(self.vectors @ scale), scale
+
+
+def terms_of(leaf: Model) -> Iterator[Term]:
+    if isinstance(leaf.estimator, TableMachine):
+        yield from _table_terms(leaf.steps, leaf.estimator)
+        return
+    estimator = unnamed(leaf.estimator)
+    for name, given in {"kernel": "kernel values", "metric": "distances"}.items():
+        if getattr(estimator, name, None) == "precomputed":
+            raise InputError(
+                f"The model takes precomputed {given}, so it has no columns to explain a row by. "
+                "Fit it to the rows themselves."
+            )
+    term = Term(leaf.steps, estimator, partial(_values, estimator), expansion := leaf.expansion)
+    if isinstance(estimator, NeighborSearch):
+        term.vectors = written_out(estimator._index.references)
+    elif expansion and hasattr(estimator, "kernel"):
+        term.kernel, term.vectors = expansion.kernel, written_out(expansion.vectors)
+    if term.vectors is not None and not leaf.holds_copies:
+        term.positions = getattr(estimator, "support_", np.arange(term.vectors.shape[0]))
+    yield term
+
+
+def _table_terms(steps: list[Any], machine: TableMachine) -> Iterator[Term]:
+    """Its linear part with the ids' offsets, and its kernel."""
+    width, trend, ids = machine.n_features_in_ - machine.has_ids, machine.trend_, copy(machine)
+    ids.trend_ = ids.ridge_ = None
+
+    def departures(X: Floats) -> Floats:
+        """How far the id's offsets are from a new id's, and the columns from their means."""
+        own = ids._decide(X).reshape(len(X), -1) - machine.offsets_[-1]
+        columns = X[:, :width].clip(trend.low, trend.high) - trend.centres if trend else X[:, :0]
+        return np.hstack([own, columns])
+
+    intercept = machine.offsets_[-1]
+    weights, inputs = np.eye(len(intercept)), [[-1]] * len(intercept)
+    if trend:
+        weights, inputs = np.hstack([weights, trend.coef.T]), inputs + [[at] for at in range(width)]
+        intercept = intercept + trend.values(trend.centres[None])[0]
+    linear = linear_expansion(weights, intercept)
+    yield Term([*steps, Traced(departures, inputs)], machine, lambda X: linear(X, 1), linear)
+    if ridge := machine.ridge_:
+        # The distance's derived columns each come from two others.
+        inputs = [[at] for at in range(width)] + [pair for _, *pair in machine.derived_]
+        steps = [*steps, Traced(lambda X: machine._measured(X[:, :width]), inputs), machine.metric_]
+        # Exact Matérn values would take too long for a dozen members.
+        is_exact = len(ridge.intercepts) == 1 and ridge.kernel.definition.is_product
+        exact = ridge.expansion(0) if is_exact else None
+        values = partial(ridge.values, n_jobs=machine.n_jobs)
+        points = ridge.points if len(ridge.rows) else ridge.landmarks
+        yield Term(steps, machine, values, exact, ridge.kernel, points, ridge.rows)
 
 
 def _values(estimator: Any, X: Rows) -> Floats:
