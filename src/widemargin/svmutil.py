@@ -13,19 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, csr_matrix, issparse
 
+from widemargin.compat import options as flags
 from widemargin.compat.model import Model, read_libsvm_model, write_libsvm_model
-from widemargin.compat.options import (
-    Options,
-    kernel_names,
-    prediction_options,
-    svm_forms,
-    training_options,
-)
-from widemargin.compat.predict import Scores, predict, print_prediction
+from widemargin.compat.options import Options, kernel_names, svm_forms
+from widemargin.compat.predict import Scores, predict, prediction_lines
 from widemargin.compat.problem import Problem
 from widemargin.compat.text import Examples, parse_examples, read_examples
-from widemargin.compat.train import print_training, print_validation
-from widemargin.compat.validation import validation_scores
+from widemargin.compat.train import training_lines, validated
 from widemargin.data.atomic import atomic_write
 from widemargin.data.limits import MAX_INDEX
 from widemargin.data.phrases import listed
@@ -78,8 +72,7 @@ class svm_parameter(Options):
         self.parse_options(None)
 
     def parse_options(self, options: str | Sequence[str] | None) -> None:
-        [parsed] = _parsed(training_options, options)
-        vars(self).update(vars(parsed))
+        vars(self).update(vars(_parsed(flags.training_options, options)))
 
     def __str__(self) -> str:
         return "\n".join(f"{name}: {value}" for name, value in vars(self).items())
@@ -153,8 +146,8 @@ def svm_train(
     but the cross-validated accuracy in percent, or in regression the mean squared error.
     """
     match arg1, arg2:
-        case svm_problem() as given, svm_parameter() | str() | list() | None as flags:
-            options, examples = _options(flags), given._examples
+        case svm_problem() as posed, svm_parameter() | str() | list() | None as given:
+            options, examples = _options(given), posed._examples
         case svm_problem(), _:
             raise TypeError("After an svm_problem, give a string of flags or an svm_parameter.")
         case _, svm_parameter() | str() | None:
@@ -164,10 +157,12 @@ def svm_train(
             examples = _examples(y, x, options.kernel == "precomputed")
     problem = Problem(examples, options)
     if options.cross_validation:
-        print_validation(options.formulation, scores := validation_scores(problem))
-        return scores.rate(options.formulation)
+        rate, lines = validated(problem)
+        print(*lines, sep="\n")
+        return rate
     model, fit = problem.fit()
-    print_training(problem, model, fit)
+    if not options.quiet:
+        print(*training_lines(problem, model, fit), sep="\n")
     return svm_model(model, options)
 
 
@@ -179,13 +174,12 @@ def svm_predict(
     The result has the predictions, their `evaluations`, and each row's decision value for each
     class pair. With `-b 1` it has each class's probability instead. `-q` prints nothing.
     """
-    probability, quiet = _parsed(prediction_options, options)
+    probability, quiet = _parsed(flags.prediction_options, options)
     examples = _examples(y if np.size(y) else None, x, m.param.kernel == "precomputed")
     predicted, values = predict(m._model, examples, probability, decisions=True)
-    scores = Scores.of(examples.y, predicted)
     if not quiet:
-        print_prediction(m._model, probability, scores, len(predicted))
-    return predicted.tolist(), scores[:], values.tolist()
+        print(*prediction_lines(m._model, probability, examples.y, predicted), sep="\n")
+    return predicted.tolist(), evaluations(examples.y, predicted), values.tolist()
 
 
 def evaluations(ty: ArrayLike, pv: ArrayLike, useScipy: bool = True) -> tuple[float, float, float]:
@@ -249,8 +243,8 @@ def csr_scale(x: csr_matrix, scale_param: Mapping[str, Floats]) -> csr_matrix:
     return csr_matrix(scaled + csr_matrix(offset[None])[np.zeros(x.shape[0], np.intp)])
 
 
-def _parsed(parse: Callable[[Sequence[str]], Any], options: str | Sequence[str] | None) -> Any:
-    *parsed, stray = parse(options.split() if isinstance(options, str) else options or ())
+def _parsed(parse: Callable[[list[str]], Any], options: str | Sequence[str] | None) -> Any:
+    parsed = parse(stray := options.split() if isinstance(options, str) else list(options or ()))
     if stray:
         raise InputError(f"The options should be flags and values, but end in {listed(stray)}.")
     return parsed

@@ -20,8 +20,7 @@ from widemargin import load_model
 from widemargin.compat.grid import read_log
 from widemargin.compat.model import read_libsvm_model
 from widemargin.compat.predict import predict
-from widemargin.compat.ranges import read_ranges
-from widemargin.compat.scale import scaled_lines
+from widemargin.compat.scale import read_ranges, scaled_lines
 from widemargin.compat.text import read_examples
 from widemargin.data.batches import text_batches
 from widemargin.data.dataset import read_dataset, read_file

@@ -2,8 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -36,31 +34,24 @@ def linked_arguments() -> list[str] | None:
 
 
 def _command(context: typer.Context) -> None:
-    raise typer.Exit(_run(str(context.info_name), context.args))
-
-
-@contextmanager
-def _progress(stage: str, quiet: bool) -> Iterator[None]:
+    from widemargin.compat.options import UsageError
     from widemargin.engine.tasks import reporting
 
-    with progress_bar(hidden=quiet) as show, reporting(partial(show, stage)):
-        yield
-
-
-def _run(name: str, arguments: list[str]) -> int:
-    from widemargin.compat.options import UsageError
-
+    name, words = str(context.info_name), context.args
+    # On a terminal, lines that are printed as they come would run into the bar.
+    is_hidden = "-q" in words or name == "svm-scale" or (name == "svm-grid" and sys.stdout.isatty())
     try:
         tool = import_module(f"widemargin.compat.{name.removeprefix('svm-')}")
-        if arguments in ([], ["-h"]) or "--help" in arguments:
+        if words in ([], ["-h"]) or "--help" in words:
             print(tool.USAGE)
-            return 0 if "--help" in arguments else _FAILURE
-        tool.run(arguments, _progress)
-        sys.stdout.flush()
+            raise typer.Exit(0 if "--help" in words else _FAILURE)
+        with progress_bar(hidden=is_hidden) as show, reporting(partial(show, name)):
+            lines = tool.run(words)
+        print(*(f"{line}\n" for line in lines), sep="", end="", flush=True)
     except BrokenPipeError:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
+        raise typer.Exit(_BROKEN_PIPE) from None
     except UsageError as error:
         print(tool.USAGE, flush=True)
         print_message("Error", str(error))
@@ -69,5 +60,5 @@ def _run(name: str, arguments: list[str]) -> int:
     except MemoryError:
         print_message("Error", "There is not enough memory. Use fewer rows, or a smaller -m.")
     else:
-        return 0
-    return _FAILURE
+        return
+    raise typer.Exit(_FAILURE)

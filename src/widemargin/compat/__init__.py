@@ -1,10 +1,5 @@
 """LIBSVM's file formats and programs, on our engine and without scikit-learn.
 
-The programs are `train`, `predict`, `scale` and `grid`. Each has `USAGE` and `run`.
+The programs are `train`, `predict`, `scale` and `grid`. Each has `USAGE`, and `run(arguments)`,
+which gives the lines to print at the end.
 """
-
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-
-Progress = Callable[[str, bool], AbstractContextManager[None]]
-"""Shows the engine's progress in a block. It takes the stage's name, and whether to keep quiet."""

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from widemargin.compat.model import Model, write_libsvm_model
 from widemargin.compat.options import KINDS
-from widemargin.compat.ranges import Ranges, write_ranges
+from widemargin.compat.scale import Ranges, write_ranges
 from widemargin.compat.text import LARGEST_LABEL, are_labels
 from widemargin.data.atomic import atomic_write
 from widemargin.data.phrases import listed

@@ -1,17 +1,15 @@
 """The program svm-grid: a search over powers of two, and its log."""
 
 import math
-import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from widemargin.compat import Progress, options
+from widemargin.compat import options
 from widemargin.compat.problem import Problem
-from widemargin.compat.text import finite_number, open_text, read_examples, worded_lines
-from widemargin.compat.validation import cross_validate
+from widemargin.compat.text import finite_numbers, open_text, read_examples, worded_lines
 from widemargin.data.atomic import atomic_write
 from widemargin.data.phrases import quoted
 from widemargin.errors import InputError
@@ -39,13 +37,11 @@ _MOST_STEPS = 1000
 
 Point = tuple[float, ...]
 """An exponent of two for each letter that is searched: c, g or both."""
-Rates = dict[Point, float]
-"""The cross-validated accuracy in percent, or in regression the mean squared error."""
 
 
-def run(arguments: Sequence[str], progress: Progress) -> None:
-    data = Path(arguments[-1])
-    given, own = _parse(list(arguments[:-1]), data.name)
+def run(words: list[str]) -> Iterable[str]:
+    data = Path(words.pop())
+    given, own = _parse(words, data.name)
     axes: dict[str, Sequence[float]] = {
         letter: _axis(flag, own[flag]) if flag in own else default
         for letter, default in _AXES.items()
@@ -57,37 +53,38 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
     is_regression = given.formulation in options.REGRESSORS
     for output in filter(None, (log, plot)):
         options.check_distinct(output, data)
-    rates: Rates = {}
+    rates: dict[Point, float] = {}
+    best: Point = ()
 
-    def rank(point: Point) -> tuple[float, Point]:
-        """Among equal rates, the lowest C and then the lowest gamma: the smoothest model."""
-        return rates[point] if is_regression else -rates[point], point
-
-    def report(source: str, found: Rates) -> None:
-        """Add rates to those known, and print each with the best so far."""
-        best = min(rates, key=rank, default=())
-        for point, rate in found.items():
-            rates[point] = rate
-            best = min(best or point, point, key=rank)
-            values = "".join(f"{name}={2.0**x}, " for name, x in zip(letters, best, strict=True))
-            print(f"[{source}]", *point, rate, f"(best {values}rate={rates[best]})", flush=True)
+    def report(source: str, point: Point, rate: float) -> None:
+        """Among equal rates, the lowest C and then the lowest gamma is best: it is smoothest."""
+        nonlocal best
+        rates[point], sign = rate, 1 if is_regression else -1
+        best = min(best or point, point, key=lambda each: (sign * rates[each], each))
+        values = "".join(f"{name}={2.0**x}, " for name, x in zip(letters, best, strict=True))
+        print(f"[{source}]", *point, rate, f"(best {values}rate={rates[best]})", flush=True)
 
     lines = []
     if "-resume" in own:
-        report("resumed", read_log(Path(own["-resume"]), letters))
+        for point, rate in read_log(Path(own["-resume"]), letters).items():
+            report("resumed", point, rate)
         lines = log.read_bytes().splitlines() if log and log.is_file() else []
     points = (point[::-1] for point in product(*reversed(axes.values())))
-    # On a terminal, the result lines would run into the bar.
-    with progress("Searching", given.quiet or sys.stdout.isatty()):
-        for found in _search(problem, letters, [point for point in points if point not in rates]):
-            report("local", found)
-            lines += (f"{_named(letters, p)} rate={rate}".encode() for p, rate in found.items())
-            if log:  # It is whole after each gamma, so an interrupted search can be resumed.
-                with atomic_write(log) as file:
-                    file.writelines(line + b"\n" for line in lines)
+    candidates = {point: _at(given, letters, point) for point in points if point not in rates}
+    for outcomes in problem.cross_validate(candidates):
+        for point, scores in outcomes.items():
+            if isinstance(scores, ValueError):
+                warnings.warn(f"Leaving out {_named(letters, point)}. {scores}", stacklevel=1)
+                continue
+            # Six digits, as svm-train prints them and as a log holds them.
+            rate = float(f"{scores.mean_squared_error if is_regression else scores.accuracy:g}")
+            report("local", point, rate)
+            lines.append(f"{_named(letters, point)} rate={rate}".encode())
+        if log:  # It is whole after each gamma, so an interrupted search can be resumed.
+            with atomic_write(log) as file:
+                file.writelines(line + b"\n" for line in lines)
     if not rates:
         raise InputError("No point of the grid could be fitted. Scale the features.")
-    best = min(rates, key=rank)
     print(*(2.0**exponent for exponent in best), rates[best])
     if plot and min(len(axes.get(letter, ())) for letter in _AXES) > 1:
         from widemargin.compat.contour import draw_contours
@@ -97,6 +94,7 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
         picture = draw_contours(rates, best, sorted(axes["c"]), sorted(axes["g"])[::-1], title)
         with atomic_write(plot) as file:
             picture.save(file, "png")
+    return ()
 
 
 def _parse(words: list[str], name: str) -> tuple[options.Options, dict[str, str]]:
@@ -111,7 +109,7 @@ def _parse(words: list[str], name: str) -> tuple[options.Options, dict[str, str]
             own[word] = words.pop(0)
         else:
             others.append(word)
-    given, stray = options.training_options(others)
+    given = options.training_options(stray := others.copy())
     if stray:
         raise options.UsageError("Name one data file, after any options.")
     if any(word.startswith(("-c", "-g")) for word in others):
@@ -125,8 +123,8 @@ def _parse(words: list[str], name: str) -> tuple[options.Options, dict[str, str]
 
 def _axis(flag: str, text: str) -> list[float]:
     """The exponents that BEGIN,END,STEP stands for."""
-    match [finite_number(word) for word in text.split(",")]:
-        case [float(begin), float(end), float(step)] if (
+    match finite_numbers(text.split(",")):
+        case [begin, end, step] if (
             step
             and 0 <= (end - begin) / step < _MOST_STEPS
             and max(abs(begin), abs(end)) <= _LARGEST_EXPONENT
@@ -139,31 +137,19 @@ def _axis(flag: str, text: str) -> list[float]:
     )
 
 
-def _search(problem: Problem, letters: str, points: Sequence[Point]) -> Iterator[Rates]:
-    """The rates, one gamma at a time. A point that cannot be fitted gets a warning instead."""
-    given, names = problem.options, [{"c": "C", "g": "gamma"}[letter] for letter in letters]
-    candidates = {point: replace(given) for point in points}
-    for point, candidate in candidates.items():
-        vars(candidate).update(zip(names, (2.0**x for x in point), strict=True))
-    for outcomes in cross_validate(problem, candidates):
-        rates = {}
-        for point, outcome in outcomes.items():
-            if isinstance(outcome, ValueError):
-                warnings.warn(f"Leaving out {_named(letters, point)}. {outcome}", stacklevel=2)
-            else:
-                # Six digits, as svm-train prints them and as a log holds them.
-                rates[point] = float(f"{outcome.rate(given.formulation):g}")
-        yield rates
+def _at(given: options.Options, letters: str, point: Point) -> options.Options:
+    values = {letter: 2.0**x for letter, x in zip(letters, point, strict=True)}
+    return replace(given, C=values.get("c", given.C), gamma=values.get("g", given.gamma))
 
 
-def read_log(path: Path, letters: str) -> Rates:
+def read_log(path: Path, letters: str) -> dict[Point, float]:
     """The rates in an earlier search's log, which must have searched the same letters."""
     if path.is_file() and path.stat().st_size == 0:
         return {}
     rates, keys = {}, [f"log2{letter}" for letter in letters]
     for number, words in worded_lines(open_text(path, "the file that svm-grid -out wrote")):
         pairs = (word.partition("=") for word in words)
-        fields = {key: x for key, _, text in pairs if (x := finite_number(text)) is not None}
+        fields = {key: x for key, _, text in pairs for x in finite_numbers([text])}
         point = tuple(fields.get(key, 0) for key in keys)
         if fields.keys() != {*keys, "rate"} or max(map(abs, point)) > _LARGEST_EXPONENT:
             raise InputError(

@@ -1,6 +1,7 @@
 """LIBSVM's model files: a header of keys and values, the line SV, then the support vectors."""
 
 from collections.abc import Sequence
+from math import comb
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -12,7 +13,6 @@ from widemargin.compat import text
 from widemargin.compat.options import CLASSIFIERS, FORMULATIONS, KINDS, REGRESSORS
 from widemargin.data.formats.libsvm import parse_libsvm
 from widemargin.data.phrases import counted, quoted
-from widemargin.data.source import Source
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
 from widemargin.engine.machine import Machine
@@ -67,18 +67,24 @@ def write_libsvm_model(model: Model, file: BinaryIO) -> None:
 
 
 def read_libsvm_model(path: Path) -> Model:
-    wanted = "a LIBSVM model ('widemargin export' makes one from a .wm file)"
-    file = _ModelFile(text.open_text(path, wanted))
-    formulation, kernel = FORMULATIONS[file.choice("svm_type", FORMULATIONS)], file.kernel()
-    labels, n_support, n_pairs = np.empty(0, np.int64), file.counts("total_sv", 1), 1
+    file = _ModelFile(path)
+    formulation = FORMULATIONS[file.choice("svm_type", FORMULATIONS)]
+    kind = KINDS[file.choice("kernel_type", _KERNEL_NAMES)]
+    parameters = {
+        name: file.numbers(name, 1, least=0 if name == "degree" else None).item()
+        for name in KERNELS[kind].parameters
+    }
+    if (kernel := Kernel(kind, **parameters)).gamma < 0:
+        raise file.fault("gamma is negative", file.header["gamma"][0])
+    labels, n_support, n_pairs = np.empty(0, np.int64), file.numbers("total_sv", 1, least=0), 1
     sizes = {"probA": 1} if formulation in REGRESSORS else {"prob_density_marks": 10}
     if formulation in CLASSIFIERS:
-        [total], [n_classes] = n_support, file.counts("nr_class", 1, least=1).tolist()
-        labels = file.counts("label", n_classes, least=-text.LARGEST_LABEL)
-        n_support, n_pairs = file.counts("nr_sv", n_classes), n_classes * (n_classes - 1) // 2
+        [total], [n_classes] = n_support, file.numbers("nr_class", 1, least=1).tolist()
+        labels = file.numbers("label", n_classes, least=-text.LARGEST_LABEL)
+        n_support, n_pairs = file.numbers("nr_sv", n_classes, least=0), comb(n_classes, 2)
         sizes = {"probA": n_pairs, "probB": n_pairs}
         if n_support.sum() != total:
-            raise file.key_fault("nr_sv", "does not add up to total_sv")
+            raise file.fault("nr_sv does not add up to total_sv", file.header["nr_sv"][0])
     rho = file.numbers("rho", n_pairs)
     machine = file.machine(kernel, n_support, rho) if n_pairs else classless_machine(kernel)
     keys = sizes if sizes.keys() <= file.header.keys() else ()
@@ -86,87 +92,68 @@ def read_libsvm_model(path: Path) -> Model:
 
 
 class _ModelFile:
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, path: Path) -> None:
+        wanted = "a LIBSVM model ('widemargin export' makes one from a .wm file)"
+        self._source = text.open_text(path, wanted)
         self.header: dict[str, tuple[int, list[str]]] = {}
         """Each key's line and words."""
-        for number, (key, *words) in text.worded_lines(source):
-            if key == "SV" and self.header:
-                self._header_lines = number
+        for line, (key, *words) in text.worded_lines(self._source):
+            if key not in _KEYS and not self.header:
+                what = "a data file, not" if text.finite_numbers([key]) else "not"
+                remedy = "Name the test file first, and then the model that svm-train wrote."
+                raise InputError(f"{path}: is {what} a LIBSVM model. {remedy}")
+            self.header[key] = line, words
+            if key == "SV":
                 return
-            if key in _KEYS:
-                self.header[key] = number, words
-            elif self.header:
+            if key not in _KEYS:
                 cause = "The file may be truncated, or from another program"
-                raise self._fault(f"{quoted(key)} is no part of a model's header. {cause}", number)
-            else:
-                is_data = text.finite_number(key) is not None
-                raise InputError(
-                    f"{source}: is {'a data file, ' * is_data}not a LIBSVM model. Name the test "
-                    "file first, and then the model that svm-train wrote."
-                )
-        raise self._fault("is truncated before its line SV")
+                raise self.fault(f"{quoted(key)} is no part of a model's header. {cause}", line)
+        raise self.fault("is truncated before its line SV")
 
     def choice(self, key: str, choices: Sequence[str]) -> int:
-        if (word := " ".join(self._words(key))) not in choices:
-            raise self.key_fault(key, f"should be one of {', '.join(choices)}")
+        line, words = self._entry(key)
+        if (word := " ".join(words)) not in choices:
+            raise self.fault(f"{key} should be one of {', '.join(choices)}", line)
         return choices.index(word)
 
-    def numbers(self, key: str, count: int) -> Floats:
-        values = np.array([text.finite_number(word) for word in self._words(key)], np.float64)
-        if len(values) != count or np.isnan(values).any():
-            raise self.key_fault(key, f"should have {counted(count, 'finite number')}")
-        return values
-
-    def counts(self, key: str, count: int, least: int = 0) -> NDArray[np.int64]:
-        values, most = self.numbers(key, count), text.LARGEST_LABEL
-        if not (text.are_labels(values) & (values >= least)).all():
-            raise self.key_fault(key, f"takes whole numbers from {least:,} to {most:,}")
-        return values.astype(np.int64)
-
-    def kernel(self) -> Kernel:
-        kind = KINDS[self.choice("kernel_type", _KERNEL_NAMES)]
-        parameters: dict[str, Any] = {
-            name: (self.counts if name == "degree" else self.numbers)(name, 1).item()
-            for name in KERNELS[kind].parameters
-        }
-        if parameters.get("gamma", 0) < 0:
-            raise self.key_fault("gamma", "is negative")
-        return Kernel(kind, **parameters)
+    def numbers(self, key: str, count: int, least: int | None = None) -> NDArray[Any]:
+        """With a least value, they are whole."""
+        line, words = self._entry(key)
+        if not len(values := np.array(text.finite_numbers(words))) == len(words) == count:
+            raise self.fault(f"{key} should have {counted(count, 'finite number')}", line)
+        if least is not None and not (text.are_labels(values) & (values >= least)).all():
+            span = f"from {least:,} to {text.LARGEST_LABEL:,}"
+            raise self.fault(f"{key} takes whole numbers {span}", line)
+        return values if least is None else values.astype(np.int64)
 
     def machine(self, kernel: Kernel, n_support: NDArray[np.int64], rho: Floats) -> Machine:
         total, width = int(n_support.sum()), max(len(n_support) - 1, 1)
         vectors, coef = self._vectors(total, width) if total else (csr_array((0, 1)), [])
         serials = text.serial_numbers(vectors)
         if kernel.kind == "precomputed" and not (text.are_labels(serials) & (serials >= 1)).all():
-            raise self._fault("a support vector lacks its serial number, as in 0:12")
+            raise self.fault("a support vector lacks its serial number, as in 0:12")
         support, dual_coef = np.full(total, -1, np.int32), np.reshape(coef, (total, width)).T
         return Machine(kernel, support, vectors, n_support.astype(np.int32), dual_coef, -rho)
 
     def _vectors(self, total: int, width: int) -> tuple[csr_array, Any]:
         """The support vectors, and so many coefficients for each."""
         if not self._source.text[-1].isspace():
-            raise self._fault("its last line lacks a line break, so it seems truncated")
-        rows = parse_libsvm(self._source, header_lines=self._header_lines, label_words=width)
+            raise self.fault("its last line lacks a line break, so it seems truncated")
+        rows = parse_libsvm(self._source, header_lines=self.header["SV"][0], label_words=width)
         if len(rows.lines) != total:
             found = counted(len(rows.lines), "support vector")
-            raise self._fault(f"has {found}, but total_sv is {total:,}. It may be truncated")
-        coef = np.empty((total, width))
-        for row, line in enumerate(rows.lines):
-            values = [text.finite_number(word) for word in rows.labels[row].split()]
-            if len(values) != width or None in values:
-                raise self._fault(f"should start with {counted(width, 'finite coefficient')}", line)
-            coef[row] = values
+            raise self.fault(f"has {found}, but total_sv is {total:,}. It may be truncated")
+        coef = [np.array(text.finite_numbers(head.split())) for head in rows.labels]
+        for own, line in zip(coef, rows.lines, strict=True):
+            if len(own) != width:
+                raise self.fault(f"should start with {counted(width, 'finite coefficient')}", line)
         return text.by_index(rows), coef
 
-    def key_fault(self, key: str, complaint: str) -> InputError:
-        return self._fault(f"{key} {complaint}", self.header[key][0])
-
-    def _fault(self, complaint: str, line: int | None = None) -> InputError:
+    def fault(self, complaint: str, line: int | None = None) -> InputError:
         place = f"{self._source}, line {line}" if line else self._source
         return InputError(f"{place}: {complaint}. Copy the model again, or train it again.")
 
-    def _words(self, key: str) -> list[str]:
+    def _entry(self, key: str) -> tuple[int, list[str]]:
         if key not in self.header:
-            raise self._fault(f"its header lacks {key}")
-        return self.header[key][1]
+            raise self.fault(f"its header lacks {key}")
+        return self.header[key]

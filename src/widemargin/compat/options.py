@@ -2,11 +2,13 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any
 
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.engine.kernels import KERNELS
@@ -19,67 +21,56 @@ FORMULATIONS = [form.name.lower() for form in svm_forms]
 CLASSIFIERS, REGRESSORS = FORMULATIONS[:2], FORMULATIONS[3:]
 KINDS = [kernel.name.lower() for kernel in kernel_names]
 
-_NUMBERS = {"g": "gamma", "r": "coef0", "c": "C", "n": "nu", "m": "cache_size", "e": "eps"}
+Readers = Sequence[Callable[[str], Any]]
+"""One for each of a flag's values. Its ValueError says what the flag takes."""
 
 
 class UsageError(InputError):
     """A command line that calls for the tool's usage text."""
 
 
-class Flag(NamedTuple):
-    name: str
-    values: Sequence[str]
+def number(word: str, *, is_finite: bool = True) -> float:
+    with suppress(ValueError):
+        if math.isfinite(value := float(word)) or (math.isinf(value) and not is_finite):
+            return value
+    raise ValueError("a number, such as 0.5")
 
-    @property
-    def letter(self) -> str:
-        """LIBSVM reads only the first letter, so scripts may well say -gamma for -g."""
-        return self.name[1:2]
 
-    def number(self, place: int = 0) -> float:
-        """Only C may be infinite."""
-        try:
-            value = float(self.values[place])
-        except ValueError:
-            value = math.nan
-        if math.isnan(value) or (math.isinf(value) and self.letter != "c"):
-            raise self._wants("a number, such as 0.5", place)
-        return value
+def _whole(word: str) -> int:
+    if not (value := number(word)).is_integer() or abs(value) >= 2**31:
+        raise ValueError("a whole number")
+    return int(value)
 
-    def whole(self, choices: int | None = None) -> int:
-        """With a number of choices, it is one of those, counted from 0."""
-        if not (value := self.number()).is_integer() or abs(value) >= 2**31:
-            raise self._wants("a whole number")
-        if choices and not 0 <= value < choices:
-            raise self._wants(f"a number from 0 to {choices - 1}")
-        return int(value)
 
-    def _wants(self, kind: str, place: int = 0) -> InputError:
-        return InputError(f"{self.name} takes {kind}, not {quoted(self.values[place])}.")
+def _choice(choices: Sequence[int], word: str) -> int:
+    if (place := _whole(word)) not in range(len(choices)):
+        raise ValueError(f"a number from 0 to {len(choices) - 1}")
+    return choices[place]
 
 
 @dataclass(eq=False)
 class Options:
-    """svm-train's, under the names that LIBSVM's scripts read and set."""
+    """svm-train's, under the names that LIBSVM's scripts read and set, with their flags."""
 
-    svm_type: int = svm_forms.C_SVC
-    kernel_type: int = kernel_names.RBF
-    degree: int = 3
-    gamma: float = 0
+    svm_type: Annotated[int, "s", partial(_choice, list(svm_forms))] = svm_forms.C_SVC
+    kernel_type: Annotated[int, "t", partial(_choice, list(kernel_names))] = kernel_names.RBF
+    degree: Annotated[int, "d", _whole] = 3
+    gamma: Annotated[float, "g", number] = 0
     """0 stands for 1 / the highest index."""
-    coef0: float = 0
-    C: float = 1
-    nu: float = 0.5
-    p: float = 0.1
-    cache_size: float | str = "auto"
-    eps: float = 1e-3
-    shrinking: int = 1
-    probability: int = 0
+    coef0: Annotated[float, "r", number] = 0
+    C: Annotated[float, "c", partial(number, is_finite=False)] = 1
+    nu: Annotated[float, "n", number] = 0.5
+    p: Annotated[float, "p", number] = 0.1
+    cache_size: Annotated[float | str, "m", number] = "auto"
+    eps: Annotated[float, "e", number] = 1e-3
+    shrinking: Annotated[int, "h", partial(_choice, (0, 1))] = 1
+    probability: Annotated[int, "b", partial(_choice, (0, 1))] = 0
     nr_weight: int = 0
     weight_label: list[int] = field(default_factory=list)
-    weight: list[float] = field(default_factory=list)
+    weight: Annotated[list[float], "w", number] = field(default_factory=list)
     cross_validation: bool = False
-    nr_fold: int = 0
-    quiet: bool = False
+    nr_fold: Annotated[int, "v", _whole] = 0
+    quiet: Annotated[bool, "q"] = False
 
     @property
     def formulation(self) -> str:
@@ -113,63 +104,51 @@ class Options:
                 raise InputError(f"The value of {fault}.")
 
 
-def split_flags(arguments: Sequence[str], letters: str) -> tuple[list[Flag], list[str]]:
-    """The leading flags, which must have these letters, and what follows."""
-    flags, rest = [], list(arguments)
-    while rest and rest[0].startswith("-"):
-        name = rest.pop(0)
-        count = {"q": 0, "y": 2}.get(name[1:2], 1)
-        if len(rest) < count:
-            raise UsageError(f"{name} should be followed by {counted(count, 'value')}.")
-        if name[1:2] not in set(letters):
-            raise UsageError(f"There is no option {quoted(name)}.")
-        flags.append(Flag(name, rest[:count]))
-        del rest[:count]
-    return flags, rest
+def take_flags(words: list[str], letters: Mapping[str, Readers]) -> Iterator[tuple[str, list[Any]]]:
+    """Take the leading flags off `words`, and give each one's name and values.
+
+    LIBSVM reads only a name's first letter, so scripts may well say -gamma for -g.
+    """
+    while words and words[0].startswith("-"):
+        flag, values = words.pop(0), []
+        if (readers := letters.get(flag[1:2])) is None:
+            raise UsageError(f"There is no option {quoted(flag)}.")
+        if len(words) < len(readers):
+            raise UsageError(f"{flag} should be followed by {counted(len(readers), 'value')}.")
+        for read in readers:
+            try:
+                values.append(read(word := words.pop(0)))
+            except ValueError as error:
+                raise InputError(f"{flag} takes {error}, not {quoted(word)}.") from None
+        yield flag[1:], values
 
 
-def training_options(arguments: Sequence[str]) -> tuple[Options, list[str]]:
-    """The options, and the words after them."""
-    options, (flags, rest) = Options(), split_flags(arguments, "stdgrcnpemhbwvq")
-    for flag in flags:
-        match flag.letter:
-            case "s":
-                options.svm_type = svm_forms(flag.whole(len(svm_forms)))
-            case "t":
-                options.kernel_type = kernel_names(flag.whole(len(kernel_names)))
-            case "d":
-                options.degree = flag.whole()
-            case "b":
-                options.probability = flag.whole(2)
-            case "h":
-                options.shrinking = flag.whole(2)
-            case "v":
-                options.cross_validation, options.nr_fold = True, flag.whole()
-            case "q":
-                options.quiet = True
-            case "w":
-                options.weight_label.append(_weighted_label(flag))
-                options.weight.append(flag.number())
-                options.nr_weight += 1
-            case letter:
-                setattr(options, _NUMBERS.get(letter, letter), flag.number())
+def training_options(words: list[str]) -> Options:
+    """Take svm-train's flags off `words`."""
+    options, fields, letters = Options(), {}, {}
+    for name, hint in Options.__annotations__.items():
+        letter, *readers = getattr(hint, "__metadata__", ["no flag"])
+        fields[letter], letters[letter] = name, readers
+    for name, values in take_flags(words, letters):
+        options.cross_validation |= name[0] == "v"
+        if name[0] != "w":
+            setattr(options, fields[name[0]], *values or [True])
+            continue
+        try:
+            options.weight_label.append(_whole(name[1:]))
+        except ValueError:
+            remedy = "Join the label to -w, as in -w1 10 or -w-1 10."
+            raise InputError(f"-{name} names no class. {remedy}") from None
+        options.weight += values
+        options.nr_weight += 1
     options.check()
-    return options, rest
+    return options
 
 
-def prediction_options(arguments: Sequence[str]) -> tuple[bool, bool, list[str]]:
-    """Whether to give probabilities, whether to keep quiet, and the words after the options."""
-    flags, rest = split_flags(arguments, "bq")
-    last = {flag.letter: flag for flag in flags}
-    return "b" in last and last["b"].whole() != 0, "q" in last, rest
-
-
-def _weighted_label(flag: Flag) -> int:
-    try:
-        return Flag("-w", [flag.name[2:]]).whole()
-    except InputError:
-        remedy = "Join the label to -w, as in -w1 10 or -w-1 10."
-        raise InputError(f"{flag.name} names no class. {remedy}") from None
+def prediction_options(words: list[str]) -> tuple[bool, bool]:
+    """Take svm-predict's flags off `words`: whether to give probabilities, and to keep quiet."""
+    last = {name[0]: values for name, values in take_flags(words, {"b": [_whole], "q": []})}
+    return any(last.get("b", ())), "q" in last
 
 
 def file_names(words: Sequence[str], roles: Sequence[str], optional: int = 0) -> list[Path]:

@@ -1,12 +1,12 @@
 """The program svm-predict: applies a model to a test file, and scores it as LIBSVM does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.compat import Progress, text
+from widemargin.compat import text
 from widemargin.compat.model import Model, read_libsvm_model
 from widemargin.compat.options import REGRESSORS, check_distinct, file_names, prediction_options
 from widemargin.data.atomic import atomic_write
@@ -42,18 +42,13 @@ class Scores(NamedTuple):
         correlation = float(np.corrcoef(truth, predicted)[0, 1]) if varies else np.nan
         return cls(100 * accuracy(truth, predicted), mse(truth, predicted), correlation**2)
 
-    def rate(self, formulation: str) -> float:
-        """The one by which this kind of SVM is judged."""
-        return self.mean_squared_error if formulation in REGRESSORS else self.accuracy
 
-
-def run(arguments: Sequence[str], progress: Progress) -> None:
-    probability, quiet, words = prediction_options(arguments)
+def run(words: list[str]) -> Iterable[str]:
+    probability, quiet = prediction_options(words)
     data, model_file, output = file_names(words, ["test file", "model file", "output file"])
     check_distinct(output, data, model_file)
     model, examples = read_libsvm_model(model_file), text.read_examples(data)
-    with progress("Predicting", quiet):
-        predicted, values = predict(model, examples, probability)
+    predicted, values = predict(model, examples, probability)
     with atomic_write(output) as file:
         if values.size:
             names = f"labels {text.spelled(model.labels)}" if len(model.labels) else None
@@ -61,8 +56,7 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
         for label, row in zip(predicted.tolist(), values, strict=True):
             line = text.spelled([label]) + " %g" * len(row) % tuple(row.tolist())
             file.write(f"{line}\n".encode())
-    if not quiet:
-        print_prediction(model, probability, Scores.of(examples.y, predicted), len(predicted))
+    return () if quiet else prediction_lines(model, probability, examples.y, predicted)
 
 
 def predict(
@@ -99,17 +93,20 @@ def answers(formulation: str, values: Floats) -> Floats:
     return np.where(values > 0, 1.0, -1.0) if formulation == "one_class" else values
 
 
-def print_prediction(model: Model, probability: bool, scores: Scores, n_rows: int) -> None:
+def prediction_lines(
+    model: Model, probability: bool, truth: Floats, predicted: Floats
+) -> Iterator[str]:
+    scores = Scores.of(truth, predicted)
     if model.calibration and not probability:
-        print("Model supports probability estimates, but disabled in prediction.")
+        yield "Model supports probability estimates, but disabled in prediction."
     elif probability and model.formulation in REGRESSORS:
-        print(f"{LAPLACE_NOISE}{model.calibration['probA'].item():g}")
+        yield f"{LAPLACE_NOISE}{model.calibration['probA'].item():g}"
     if model.formulation in REGRESSORS:
-        print(f"Mean squared error = {scores.mean_squared_error:g} (regression)")
-        print(f"Squared correlation coefficient = {scores.squared_correlation:g} (regression)")
+        yield f"Mean squared error = {scores.mean_squared_error:g} (regression)"
+        yield f"Squared correlation coefficient = {scores.squared_correlation:g} (regression)"
     else:
-        counts = f"{round(scores.accuracy * n_rows / 100)}/{n_rows}"
-        print(f"Accuracy = {scores.accuracy:g}% ({counts}) (classification)")
+        counts = f"{np.count_nonzero(truth == predicted)}/{len(truth)}"
+        yield f"Accuracy = {scores.accuracy:g}% ({counts}) (classification)"
 
 
 def _aligned(machine: Machine, examples: text.Examples) -> tuple[Machine, Rows]:

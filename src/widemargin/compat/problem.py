@@ -1,7 +1,10 @@
-"""A training file and svm-train's options as the engine's input, and the model that they give."""
+"""A training file and svm-train's options as the engine's input: to fit, or to cross-validate."""
 
 import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -10,14 +13,19 @@ from numpy.typing import NDArray
 from widemargin.compat import text
 from widemargin.compat.model import Model, classless_machine
 from widemargin.compat.options import CLASSIFIERS, REGRESSORS, Options
+from widemargin.compat.predict import Scores, answers
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.rows import Floats, Rows
+from widemargin.engine.tasks import portion
 from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu, train
-from widemargin.validation.platt import calibrate, train_with_folds
+from widemargin.validation.folds import Indices, dealt_folds
+from widemargin.validation.platt import calibrate, holding_out, train_with_folds
 
-SEED = 0
+_SEED = 0
 """LIBSVM's tools take no seed, and shuffle alike on every run."""
 _MOST_CLASSES = 2**15
+# Bounds the fits times the rows in one call, and so the memory that its results take.
+_BATCH_CELLS = 2**23
 
 
 class Problem:
@@ -45,7 +53,7 @@ class Problem:
         elif options.formulation == "nu_svc":
             check_nu(options.nu, self.data, self.weights)
 
-    def posed(self, options: Options) -> tuple[Settings, float]:
+    def _posed(self, options: Options) -> tuple[Settings, float]:
         """The settings and C. What is not used is left out, so that equal fits are found equal."""
         used: dict[str, Any] = options.used()
         if used.get("gamma") == 0 and (highest_index := self.examples.X.shape[1] - 1):
@@ -57,18 +65,17 @@ class Problem:
     def fit(self) -> tuple[Model, Fit | None]:
         """The model, and its fit measured on every row. A single class needs no fit."""
         options, data = self.options, self.data
-        formulation, (settings, cost) = options.formulation, self.posed(options)
+        formulation, (settings, cost) = options.formulation, self._posed(options)
         if len(self.labels) == 1:
             empty = dict.fromkeys(("probA", "probB") if options.probability else (), np.empty(0))
             return Model(formulation, classless_machine(settings.kernel), self.labels, empty), None
 
         path = Path(settings, [cost], self.weights, held_out=np.arange(len(data.classes)))
         if options.probability and formulation != "one_class":
-            fit, folds = train_with_folds(data, path, SEED, None, options.cache_size)
+            fit, folds = train_with_folds(data, path, _SEED, None, options.cache_size)
         else:
             [[fit]], folds = train(data, [path], None, options.cache_size), []
-        machine = fit.machine()
-        warn_unless_converged(fit)
+        machine = _checked(fit).machine()
         vectors = self.examples.X[machine.support]
         vectors = vectors[:, [0]] if options.kernel == "precomputed" else vectors
         machine = replace(machine, support_vectors=vectors)
@@ -88,11 +95,75 @@ class Problem:
         sizes = np.abs(np.concatenate(errors))
         return {"probA": sizes[sizes <= 5 * np.sqrt(2) * sizes.mean()].mean(keepdims=True)}
 
+    def cross_validate(self, candidates: Mapping[Any, Options]) -> Iterator[dict[Any, Any]]:
+        """Each candidate's `Scores`, or the ValueError that stopped it, one gamma at a time.
 
-def warn_unless_converged(fit: Fit) -> None:
+        Candidates differ in C and gamma. All their folds share the dot products.
+        """
+        groups: dict[Settings, dict[Any, float]] = defaultdict(dict)
+        for key, options in candidates.items():
+            settings, cost = self._posed(options)
+            groups[settings][key] = cost
+        paths = [Path(each, sorted({*groups[each].values()}), self.weights) for each in groups]
+        n_rows, n_folds = len(self.weights), self.options.nr_fold or 5
+        if n_folds > n_rows:
+            message = f"-v {n_folds} asks for more folds than there are rows."
+            warnings.warn(f"{message} Leaving out one row at a time instead.", stacklevel=2)
+        folds = dealt_folds(self.data.classes, np.arange(n_rows), _SEED, min(n_folds, n_rows))
+        results = self._held_out(list(product(paths, folds)))
+        truth = self.examples.y[np.concatenate(folds)]
+        for path in paths:
+            outcomes = {}
+            for cost, *parts in zip(path.costs, *islice(results, len(folds)), strict=True):
+                errors = [part for part in parts if isinstance(part, ValueError)]
+                outcomes[cost] = errors[0] if errors else Scores.of(truth, np.concatenate(parts))
+            yield {key: outcomes[cost] for key, cost in groups[path.settings].items()}
+
+    def _held_out(self, jobs: list[tuple[Path, Indices]]) -> Iterator[list[Any]]:
+        """For each path and its held-out rows, what each C predicts for them."""
+        n_classes, options = len(self.labels), self.options
+        is_shared = n_classes == 0 or (n_classes > 1 and not options.probability)
+        most_costs = max((len(path.costs) for path, _ in jobs), default=1)
+        size = max(_BATCH_CELLS // (most_costs * len(self.weights)), 1) if is_shared else 1
+        for first in range(0, len(jobs), size):
+            paths = [holding_out(*job, votes=n_classes > 1) for job in jobs[first : first + size]]
+            with portion(first / len(jobs), len(paths) / len(jobs)):
+                if is_shared:
+                    fitted = train(self.data, paths, None, options.cache_size)
+                    found = [[_attempt(self._predicted, fit) for fit in fits] for fits in fitted]
+                else:
+                    found = [[_attempt(self._likeliest, paths[0], C) for C in paths[0].costs]]
+            yield from found
+
+    def _predicted(self, fit: Fit) -> Floats:
+        if len(self.labels):
+            return np.asarray(self.labels[_checked(fit).votes()[0]], np.float64)
+        return answers(self.options.formulation, _checked(fit).pairwise_decisions()[:, 0])
+
+    def _likeliest(self, path: Path, cost: float) -> Floats:
+        """With -b 1, LIBSVM calibrates inside each fold, and predicts the most probable class."""
+        data, inner = self.data, replace(path, costs=[cost], votes=False)
+        if data.n_classes == 1:
+            return self.examples.y[path.held_out]
+        fit, folds = train_with_folds(data, inner, _SEED, None, self.options.cache_size)
+        values = _checked(fit).machine().decide(data.X[path.held_out])
+        chances = calibrate(data, fit, folds).probabilities(values, data.n_classes)
+        return np.asarray(self.labels[chances.argmax(axis=1)], np.float64)
+
+
+def _attempt(function: Callable[..., Floats], *arguments: Any) -> Floats | ValueError:
+    try:
+        return function(*arguments)
+    except ValueError as overflow:
+        return overflow
+
+
+def _checked(fit: Fit) -> Fit:
+    fit.check()
     if not fit.converged:
         message = "The solver reached its limit on steps, short of the optimum."
         warnings.warn(f"{message} Scale the features, or lower C.", stacklevel=1)
+    return fit
 
 
 def _rows(examples: text.Examples, options: Options) -> Rows:

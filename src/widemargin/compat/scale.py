@@ -1,20 +1,23 @@
-"""The program svm-scale: finds the ranges of a file's features, and scales it by them."""
+"""The program svm-scale: finds the ranges of a file's features, and scales it by them.
+
+A range file has the line x, the lower and upper limits, and "index min max" for each feature that
+varies. If labels are scaled too, it starts with the line y, their limits, and their "min max".
+"""
 
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from widemargin.compat import Progress
-from widemargin.compat.options import UsageError, check_distinct, split_flags
-from widemargin.compat.ranges import Ranges, read_ranges, write_ranges
-from widemargin.compat.text import Examples, format_rows, read_examples, spelled
+from widemargin.compat import text
+from widemargin.compat.options import UsageError, check_distinct, number, take_flags
 from widemargin.data.atomic import atomic_write
+from widemargin.data.limits import MAX_INDEX
 from widemargin.data.phrases import listed
 from widemargin.engine.rows import Floats
 from widemargin.errors import InputError
@@ -30,29 +33,41 @@ Scale each feature to a range, and print the scaled file.
   -s FILE          save the ranges, to scale a test file by later
   -r FILE          scale by saved ranges and their limits"""
 
-
 _BLOCK_CELLS = 2**18
+_FLAGS: dict[str, Any] = {"l": [number], "u": [number], "y": [number] * 2, "s": [Path], "r": [Path]}
 
 
-def run(arguments: Sequence[str], progress: Progress) -> None:
-    given, words = split_flags(arguments, "luysr")
-    flags = {flag.letter: flag for flag in given}
+class Ranges(NamedTuple):
+    """Takes each column's minimum to `lower` and its maximum to `upper`, and other columns to 0."""
+
+    lower: float
+    upper: float
+    columns: NDArray[np.intp]
+    """Rising."""
+    minima: Floats
+    maxima: Floats
+    clips: bool = False
+    """Whether values are then held between the two, which no file can say."""
+    labels: Sequence[float] = ()
+    """If those are scaled too: their two limits, their minimum and their maximum."""
+
+
+def run(words: list[str]) -> Iterable[str]:
+    flags = {name[0]: values for name, values in take_flags(words, _FLAGS)}
     if "r" in flags and "s" in flags:
         raise InputError("-s saves new ranges, and -r uses old ones. Give one or the other.")
     if len(words) != 1:
         raise UsageError("Name one data file, after any options.")
-    lower = flags["l"].number() if "l" in flags else -1.0
-    upper = flags["u"].number() if "u" in flags else 1.0
-    y_limits = (flags["y"].number(0), flags["y"].number(1)) if "y" in flags else None
+    [lower], [upper], y_limits = flags.get("l", [-1.0]), flags.get("u", [1.0]), flags.get("y")
     if lower >= upper or (y_limits and y_limits[0] >= y_limits[1]):
         raise InputError("A lower limit must be below its upper limit. Check -l, -u and -y.")
 
-    examples = read_examples(Path(words[0]))
+    examples = text.read_examples(data := Path(words[0]))
     minima, maxima = (end(axis=0).toarray().ravel() for end in (examples.X.min, examples.X.max))
     varying = np.flatnonzero(minima != maxima)  # A feature that a row leaves out is 0 there.
     ranges = Ranges(lower, upper, varying, minima[varying], maxima[varying])
-    if "r" in flags:
-        ranges = read_ranges(saved := Path(flags["r"].values[0]))
+    for saved in flags.get("r", ()):
+        ranges = read_ranges(saved)
         if unseen := [str(index) for index in np.setdiff1d(varying, ranges.columns)]:
             cause = f"{saved} has no range for these indices of {examples.name}"
             warnings.warn(f"{cause}, so they are scaled to 0: {listed(unseen)}.", stacklevel=1)
@@ -63,14 +78,51 @@ def run(arguments: Sequence[str], progress: Progress) -> None:
         warnings.warn(f"{message} LIBSVM counts features from 1.", stacklevel=1)
 
     lines = scaled_lines(examples, ranges)
-    if "s" in flags:
-        check_distinct(saved := Path(flags["s"].values[0]), Path(words[0]))
+    for saved in flags.get("s", ()):
+        check_distinct(saved, data)
         with atomic_write(saved) as file:
             write_ranges(ranges, file)
     sys.stdout.buffer.writelines(lines)
+    return ()
 
 
-def scaled_lines(examples: Examples, ranges: Ranges) -> Iterator[bytes]:
+def write_ranges(ranges: Ranges, file: BinaryIO) -> None:
+    labels, spans = ranges.labels, zip(ranges.columns, ranges.minima, ranges.maxima, strict=True)
+    lines = ["y", text.spelled(labels[:2]), text.spelled(labels[2:])] if labels else []
+    lines += ["x", text.spelled([ranges.lower, ranges.upper]), *map(text.spelled, spans)]
+    file.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def read_ranges(path: Path) -> Ranges:
+    lines = [*text.worded_lines(text.open_text(path, "a range file")), (0, [])]
+
+    def fault(place: int, complaint: str) -> InputError:
+        line = lines[place][0]
+        cause = f", line {line}: {complaint}" if line else ": ends too soon, and may be truncated"
+        return InputError(f"{path}{cause}. Give a range file that svm-scale -s wrote.")
+
+    def numbers(place: int, names: str) -> list[float]:
+        if len(values := text.finite_numbers(lines[place][1])) != len(names.split()):
+            raise fault(place, f"should hold the numbers '{names}'")
+        return values
+
+    labels = numbers(1, "lower upper") + numbers(2, "min max") if lines[0][1] == ["y"] else []
+    if lines[start := 3 if labels else 0][1] != ["x"]:
+        raise fault(start, "should read 'x'")
+    lower, upper = numbers(start + 1, "lower upper")
+    spans: dict[float, tuple[float, float]] = {}
+    for place in range(start + 2, len(lines) - 1):
+        index, least, most = numbers(place, "index min max")
+        if not (index.is_integer() and 0 <= index <= MAX_INDEX) or index in spans:
+            wanted = f"a whole number from 0 to {MAX_INDEX:,}"
+            raise fault(place, f"the index {index:g} is repeated, or is not {wanted}")
+        spans[index] = least, most
+    varying = [(index, *span) for index, span in sorted(spans.items()) if span[0] != span[1]]
+    columns, minima, maxima = np.reshape(varying, (-1, 3)).T
+    return Ranges(lower, upper, columns.astype(np.intp), minima, maxima, labels=labels)
+
+
+def scaled_lines(examples: text.Examples, ranges: Ranges) -> Iterator[bytes]:
     """The scaled file. Every value is checked before the first line is given."""
     X, (lower, upper, columns, minima, maxima, _, labels) = examples.X, ranges
     y = _scaled(examples.y, *labels) if labels else examples.y
@@ -108,5 +160,5 @@ def _lines(
         block[stored.row, stored.col] = stored.data
         rows, places = np.nonzero(block)
         X = csr_array((block[rows, places], (rows, columns[places])), (len(block), width))
-        heads = (spelled([label]) for label in y[first : first + step].tolist())
-        yield b"".join(format_rows(heads, X, "%g"))
+        heads = (text.spelled([label]) for label in y[first : first + step].tolist())
+        yield b"".join(text.format_rows(heads, X, "%g"))

@@ -42,8 +42,10 @@ def worded_lines(source: Source) -> Iterator[tuple[int, list[str]]]:
             yield number, words
 
 
-def finite_number(word: str) -> float | None:
-    return value if NUMBER.fullmatch(word) and math.isfinite(value := float(word)) else None
+def finite_numbers(words: Iterable[str]) -> list[float]:
+    """Empty unless every word is one."""
+    values = [float(word) if NUMBER.fullmatch(word) else math.nan for word in words]
+    return values if all(map(math.isfinite, values)) else []
 
 
 def are_labels(values: Floats) -> NDArray[np.bool]:
@@ -97,8 +99,8 @@ def read_examples(path: Path) -> Examples:
 
 def parse_examples(source: Source) -> Examples:
     rows = parse_libsvm(source)
-    values = {label: finite_number(label) for label in set(rows.labels)}
-    y = np.array([values[label] for label in rows.labels], np.float64)
+    values = {label: (finite_numbers([label]) or [np.nan])[0] for label in set(rows.labels)}
+    y = np.array([values[label] for label in rows.labels])
     examples = Examples(str(source), by_index(rows), y, rows.lines)
     if np.isnan(y).any():
         row = np.isnan(y).argmax()

@@ -1,17 +1,15 @@
 """The program svm-train, and the lines that it prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from widemargin.compat import Progress
 from widemargin.compat.model import Model, write_libsvm_model
 from widemargin.compat.options import REGRESSORS, check_distinct, file_names, training_options
-from widemargin.compat.predict import LAPLACE_NOISE, Scores
+from widemargin.compat.predict import LAPLACE_NOISE
 from widemargin.compat.problem import Problem
 from widemargin.compat.text import read_examples
-from widemargin.compat.validation import validation_scores
 from widemargin.data.atomic import atomic_write
 from widemargin.engine.machine import Machine, class_pairs
 from widemargin.engine.training import Fit
@@ -42,41 +40,41 @@ Train an SVM. The model goes to NAME.model in the current folder unless a file i
   -q           print only the result of -v"""
 
 
-def run(arguments: Sequence[str], progress: Progress) -> None:
-    options, words = training_options(arguments)
+def run(words: list[str]) -> Iterable[str]:
+    options = training_options(words)
     data, *named = file_names(words, ["training file", "model file"], optional=1)
     problem = Problem(read_examples(data), options)
     if options.cross_validation:
-        with progress("Cross-validating", options.quiet):
-            scores = validation_scores(problem)
-        print_validation(options.formulation, scores)
-        return
+        return validated(problem)[1]
     path = named[0] if named else Path(f"{data.name}.model")
     check_distinct(path, data)
     # Opened first, so that a path that cannot be written costs no training.
-    with atomic_write(path) as file, progress("Training", options.quiet):
+    with atomic_write(path) as file:
         model, fit = problem.fit()
         write_libsvm_model(model, file)
-    print_training(problem, model, fit)
+    return () if options.quiet else training_lines(problem, model, fit)
 
 
-def print_training(problem: Problem, model: Model, fit: Fit | None) -> None:
-    if problem.options.quiet:
-        return
+def validated(problem: Problem) -> tuple[float, list[str]]:
+    """The cross-validated rate of the problem's own C and gamma, and the lines that report it."""
+    [outcomes] = problem.cross_validate({None: problem.options})
+    if isinstance(scores := outcomes[None], ValueError):
+        raise scores
+    if problem.options.formulation not in REGRESSORS:
+        return scores.accuracy, [f"Cross Validation Accuracy = {scores.accuracy:g}%"]
+    return scores.mean_squared_error, [
+        f"Cross Validation Mean squared error = {scores.mean_squared_error:g}",
+        f"Cross Validation Squared correlation coefficient = {scores.squared_correlation:g}",
+    ]
+
+
+def training_lines(problem: Problem, model: Model, fit: Fit | None) -> Iterator[str]:
     if model.calibration and model.formulation in REGRESSORS:
-        print(f"{LAPLACE_NOISE} {model.calibration['probA'].item():g}")
+        yield f"{LAPLACE_NOISE} {model.calibration['probA'].item():g}"
     if fit:
-        print(*_solution_lines(problem, model.machine, fit), sep="\n")
+        yield from _solution_lines(problem, model.machine, fit)
     if len(model.labels):
-        print(f"Total nSV = {len(model.machine.support)}")
-
-
-def print_validation(formulation: str, scores: Scores) -> None:
-    if formulation in REGRESSORS:
-        print(f"Cross Validation Mean squared error = {scores.mean_squared_error:g}")
-        print(f"Cross Validation Squared correlation coefficient = {scores.squared_correlation:g}")
-    else:
-        print(f"Cross Validation Accuracy = {scores.accuracy:g}%")
+        yield f"Total nSV = {len(model.machine.support)}"
 
 
 def _solution_lines(problem: Problem, machine: Machine, fit: Fit) -> Iterator[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
-from widemargin import __version__, _core
+from widemargin import _core
 from widemargin.errors import InputError
 
 T = TypeVar("T")
@@ -59,6 +59,8 @@ limited_to = partial(setting, _limit)
 def show_config() -> None:
     """Print the versions, the instruction set, the threads and the memory that a fit would use."""
     from importlib.metadata import version
+
+    from widemargin import __version__
 
     facts = {
         "widemargin": __version__,

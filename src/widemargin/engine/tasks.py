@@ -82,9 +82,9 @@ def in_threads(
         return result
 
     with ThreadPoolExecutor(threads) as pool:
-        futures: Any = (pool.submit(copy_context().run, run, *job) for job in enumerate(arguments))
+        calls = (partial(copy_context().run, run, *task) for task in enumerate(arguments))
         try:
-            yield from in_order(futures, 2 * threads, fractions)
+            yield from in_order(map(pool.submit, calls), 2 * threads, fractions)
         finally:
             stopped.set()
 

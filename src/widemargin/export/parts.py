@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from widemargin.compat import model as libsvm
-from widemargin.compat.ranges import Ranges
+from widemargin.compat.scale import Ranges
 from widemargin.errors import UnexportableError
 from widemargin.images.virtual import OneVsRest
 from widemargin.model.structure import Model

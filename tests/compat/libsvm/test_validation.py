@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from shell import theirs
 
-from widemargin.compat import validation
+from widemargin.compat import problem
 
 pytestmark = pytest.mark.usefixtures("public")
 
@@ -61,7 +61,7 @@ def test_the_grid_solves_svmguide1(ours):
 
 @pytest.mark.parametrize("flags", ["", "-t 0", "-s 1", "-b 1 -w1 2"])
 def test_the_grid_s_rates_are_those_of_separate_runs(ours, monkeypatch, flags):
-    monkeypatch.setattr(validation, "_BATCH_CELLS", 2 * 2 * 270)
+    monkeypatch.setattr(problem, "_BATCH_CELLS", 2 * 2 * 270)
     flags = f"-v 3 -e 1e-7 {flags} heart_scale"
     ours(f"svm-grid -log2c 2,0,-2 -log2g -4,-1,3 -gnuplot null -out log {flags}")
     results = re.findall(r"log2c=(\S+) log2g=(\S+) rate=(\S+)", Path("log").read_text())
