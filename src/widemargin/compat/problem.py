@@ -144,7 +144,7 @@ class Problem:
         """With -b 1, LIBSVM calibrates inside each fold, and predicts the most probable class."""
         data, inner = self.data, replace(path, costs=[cost], votes=False)
         if data.n_classes == 1:
-            return self.examples.y[path.held_out]
+            return np.asarray(self.examples.y[path.held_out])
         fit, folds = train_with_folds(data, inner, _SEED, None, self.options.cache_size)
         values = _checked(fit).machine().decide(data.X[path.held_out])
         chances = calibrate(data, fit, folds).probabilities(values, data.n_classes)

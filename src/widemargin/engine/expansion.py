@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from widemargin import _core
@@ -96,7 +97,8 @@ class Expansion:
 
     @cached_property
     def _weights(self) -> Floats:
-        return np.ascontiguousarray(dense(self.coef.T @ self._gram.X), np.float64)
+        coef = scipy.sparse.csr_array(self.coef)  # BLAS would round by its number of threads.
+        return np.ascontiguousarray(dense(coef.T @ self._gram.X), np.float64)
 
     @cached_property
     def _weights_by_column(self) -> Floats:

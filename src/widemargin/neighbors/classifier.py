@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -106,8 +106,9 @@ class _Output:
 
     def winners(self, rows: NDArray[np.int64], weights: Floats, tie_break: str) -> NDArray[Any]:
         # With many classes, the votes for all the queries would not fit in memory.
+        step = max(_CHUNK_VOTES // len(self.classes), 1)
         winners = np.empty(len(rows), np.intp)
-        for part in gen_batches(len(rows), max(_CHUNK_VOTES // len(self.classes), 1)):
+        for part in (slice(first, first + step) for first in range(0, len(rows), step)):
             codes = self.codes[rows[part]]
             votes = tally(codes, len(self.classes), weights[part])
             if tie_break == "first":
