@@ -25,6 +25,7 @@ from widemargin import (
 )
 from widemargin.export import graph
 from widemargin.images import Deskew, VirtualSVC
+from widemargin.model.pipeline import TunedPipeline
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
@@ -209,6 +210,12 @@ def test_a_tuned_svm_keeps_its_input_matrix(ours):
     assert "no threshold" in ours("export run/model.wm --format libsvm --out model").err
     model, X = load_model("run/model.wm"), table.to_numpy()[:, :-1]
     assert_array_equal(through_onnx(ours, model, X)["label"], model.predict(X))
+
+
+def test_libsvm_is_said_to_lose_the_floor(ours):
+    X, y, _ = halves(load_diabetes)
+    save_model(TunedPipeline([("svr", SVR())], floor=0.0).fit(X, y), "model.wm")
+    assert "below 0" in ours("export model.wm --format libsvm --out model").err
 
 
 def test_the_input_is_never_overwritten(ours):

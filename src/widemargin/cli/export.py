@@ -84,4 +84,6 @@ def _write_libsvm(stored: "StoredModel", out: Path, source: Path) -> None:
             "LIBSVM's files hold no threshold or costs, so some labels may differ. svm-predict "
             "-b 1 gives the model's probabilities, and the most likely class.",
         )
+    if (floor := getattr(stored.model, "floor", None)) is not None:
+        print_message("Warning", f"LIBSVM's files hold no floor, so values may be below {floor:g}.")
     print(printable(written))

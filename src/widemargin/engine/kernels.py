@@ -4,28 +4,11 @@ The commands' help lists them, so this module does not wait for NumPy.
 """
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 Quantity = Literal["dot", "sqeuclidean", "manhattan", "chi2", "given"]
 """The sum over columns that a kernel is a function of: of x z, (x - z)^2, |x - z| or
 (x - z)^2 / (x + z). A precomputed kernel's values are given."""
-
-Tensor = Any
-"""A value in an ONNX graph."""
-Operator = Callable[..., Tensor]
-"""Adds the named ONNX operator to the graph. An input that is no tensor becomes a constant."""
-
-
-class Operands(NamedTuple):
-    """What a kernel's ONNX form is built from. Tensors are [row][support vector]."""
-
-    base: Tensor
-    """The base quantity."""
-    squared_norms: Callable[[], Tensor]
-    """Adds x.x + z.z to the graph."""
-    gamma: float
-    coef0: float
-    degree: int
 
 
 class KernelDefinition(NamedTuple):
@@ -34,13 +17,9 @@ class KernelDefinition(NamedTuple):
     quantity: Quantity
     parameters: tuple[str, ...] = ()
     """Those of degree, gamma and coef0 that it reads."""
-    onnx: Callable[[Operator, Operands], Tensor] = lambda op, given: given.base
+    is_product: bool = False
+    """Whether it is exp(-gamma * the quantity), and so a product of one factor for each column."""
     is_positive_definite: bool = True
-
-    @property
-    def is_product(self) -> bool:
-        """Whether it is a product of one factor for each column."""
-        return self.onnx is _exponential
 
     @property
     def takes_column_weights(self) -> bool:
@@ -60,45 +39,14 @@ class KernelDefinition(NamedTuple):
         return 1 / (width * spread) if spread else 1.0
 
 
-def _exponential(op: Operator, given: Operands) -> Tensor:
-    """exp(-gamma * the base quantity)"""
-    return op("Exp", op("Mul", given.base, -given.gamma))
-
-
-def _poly(op: Operator, given: Operands) -> Tensor:
-    """(gamma x.z + coef0)^degree"""
-    argument = op("Add", op("Mul", given.base, given.gamma), given.coef0)
-    return op("Pow", argument, float(given.degree))
-
-
-def _sigmoid(op: Operator, given: Operands) -> Tensor:
-    """tanh(gamma x.z + coef0)"""
-    return op("Tanh", op("Add", op("Mul", given.base, given.gamma), given.coef0))
-
-
-def _matern(op: Operator, given: Operands) -> Tensor:
-    """Matern 3/2: (1 + r) exp(-r), where r^2 = 3 * the sum of gamma_j (x_j - z_j)^2"""
-    r = op("Sqrt", op("Mul", given.base, 3 * given.gamma))
-    return op("Mul", op("Add", r, 1.0), op("Exp", op("Neg", r)))
-
-
-def _tanimoto(op: Operator, given: Operands) -> Tensor:
-    """x.z / (x.x + z.z - x.z), and 1 for two rows of zeros"""
-    norms = given.squared_norms()
-    ratio = op("Div", given.base, op("Sub", norms, given.base))
-    return op("Where", op("Greater", norms, 0.0), ratio, 1.0)
-
-
 KERNELS = {
     "linear": KernelDefinition("Linear", "dot"),
-    "poly": KernelDefinition("Polynomial", "dot", ("degree", "gamma", "coef0"), _poly),
-    "rbf": KernelDefinition("RBF", "sqeuclidean", ("gamma",), _exponential),
-    "sigmoid": KernelDefinition(
-        "Sigmoid", "dot", ("gamma", "coef0"), _sigmoid, is_positive_definite=False
-    ),
-    "laplacian": KernelDefinition("Laplacian", "manhattan", ("gamma",), _exponential),
-    "matern": KernelDefinition("Matérn", "sqeuclidean", ("gamma",), _matern),
-    "tanimoto": KernelDefinition("Tanimoto", "dot", (), _tanimoto),
-    "chi2": KernelDefinition("Chi-squared", "chi2", ("gamma",), _exponential),
+    "poly": KernelDefinition("Polynomial", "dot", ("degree", "gamma", "coef0")),
+    "rbf": KernelDefinition("RBF", "sqeuclidean", ("gamma",), is_product=True),
+    "sigmoid": KernelDefinition("Sigmoid", "dot", ("gamma", "coef0"), is_positive_definite=False),
+    "laplacian": KernelDefinition("Laplacian", "manhattan", ("gamma",), is_product=True),
+    "matern": KernelDefinition("Matérn", "sqeuclidean", ("gamma",)),
+    "tanimoto": KernelDefinition("Tanimoto", "dot"),
+    "chi2": KernelDefinition("Chi-squared", "chi2", ("gamma",), is_product=True),
     "precomputed": KernelDefinition("Precomputed", "given"),
 }

@@ -35,6 +35,7 @@ _OPERATORS = {
     "minimum": "Min",
     "multiply": "Mul",
     "negative": "Neg",
+    "power": "Pow",
     "subtract": "Sub",
 }
 """Any other function has NumPy's name, with a capital."""

@@ -1,10 +1,11 @@
-"""A kernel expansion in an ONNX graph. The kernel's own function comes from its definition."""
+"""A kernel expansion in an ONNX graph."""
 
 import numpy as np
 
 from widemargin.engine.expansion import Expansion
-from widemargin.engine.kernels import Operands
+from widemargin.engine.kernel import Kernel
 from widemargin.engine.rows import Floats
+from widemargin.errors import UnexportableError
 from widemargin.export.graph import Value
 
 
@@ -27,16 +28,30 @@ def expansion_values(x: Value, expansion: Expansion) -> Value:
 
     def evaluate(block: Value) -> Value:
         norms = block.apply("ReduceSumSquare", [1]) + np.vecdot(z, z)
-        base = _base(quantity, block, z.T, norms)
-        operands = Operands(base, lambda: norms, kernel.gamma, kernel.coef0, kernel.degree)
-        return kernel.definition.onnx(graph.apply, operands) @ graph.dense(coef)
+        return kernel_values(kernel, _base(quantity, block, z.T, norms), norms) @ graph.dense(coef)
 
     size = len(z) if quantity in ("dot", "sqeuclidean") else z.size
     return graph.in_blocks(evaluate, x, size) + expansion.intercept
 
 
+def kernel_values(kernel: Kernel, base: Value, norms: Value = None) -> Value:
+    """From its base quantity. The norms are x.x + z.z."""
+    if kernel.definition.is_product:
+        return np.exp(base * -kernel.gamma)
+    match kernel.kind:
+        case "poly":
+            return (base * kernel.gamma + kernel.coef0) ** float(kernel.degree)
+        case "sigmoid":
+            return np.tanh(base * kernel.gamma + kernel.coef0)
+        case "matern":
+            return ((r := np.sqrt(base * (3 * kernel.gamma))) + 1.0) * np.exp(-r)
+        case "tanimoto":
+            return (norms > 0.0).choose(base / (norms - base), 1.0)
+    raise UnexportableError(f"its {kernel.kind} kernel has no ONNX form.")
+
+
 def _base(quantity: str, x: Value, z: Floats, norms: Value) -> Value:
-    """[row][vector], where z is [column][vector] and the norms are x.x + z.z."""
+    """[row][vector], where z is [column][vector]."""
     if quantity == "dot":
         return x @ z
     if quantity == "sqeuclidean":

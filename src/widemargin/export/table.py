@@ -4,10 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.engine.expansion import Expansion
-from widemargin.engine.kernels import Operands
 from widemargin.export.graph import Graph, Value, hstack, tensor_type
 from widemargin.export.inputs import Features
-from widemargin.export.kernels import expansion_values
+from widemargin.export.kernels import expansion_values, kernel_values
 from widemargin.export.transformers import transformed
 from widemargin.ridge.cells import CellRidge
 from widemargin.ridge.cuts import Cuts
@@ -42,8 +41,7 @@ def _cell_values(ridge: CellRidge, points: Value) -> Value:
         span = cell.look_up(ridge.starts[:-1]), cell.look_up(ridge.starts[1:])
         differences = graph.apply("Slice", ridge.points, *span).astype(float) - point
         norm = "ReduceL1" if kernel.definition.quantity == "manhattan" else "ReduceSumSquare"
-        base = differences.apply(norm, [1], keepdims=0)
-        values = kernel.definition.onnx(graph.apply, Operands(base, str, kernel.gamma, 0, 1))
+        values = kernel_values(kernel, differences.apply(norm, [1], keepdims=0))
         return values @ graph.apply("Slice", ridge.coef, *span) + cell.look_up(ridge.intercepts)
 
     coef = sparse.csr_array(ridge.landmark_coef)
