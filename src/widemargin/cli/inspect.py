@@ -43,8 +43,8 @@ def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
 def _contents(stored: StoredModel) -> dict[str, Any]:
     from sklearn.base import is_classifier, is_regressor
 
+    from widemargin.data.classes import label_text
     from widemargin.model.structure import Model
-    from widemargin.tuning.labels import label_text
 
     model, framing = Model.of(stored.model), stored.layout.framing
     final = model.estimator

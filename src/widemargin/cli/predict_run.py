@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
 
 from widemargin.cli.terminal import ShowProgress, print_message
+from widemargin.data import classes
 from widemargin.data.phrases import counted, prefix, quoted
 from widemargin.data.predictions import Predictions
 from widemargin.data.records import Dataset
+from widemargin.data.storage import is_wide_and_empty, stored
 from widemargin.data.summary import Novelties
 from widemargin.engine.rows import Rows, row_size
 from widemargin.errors import InputError
@@ -22,9 +25,6 @@ from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline, mode
 from widemargin.model.steps import class_scores, fitted_steps
 from widemargin.model.vectorizers import takes_documents
 from widemargin.report.notation import scores_text
-from widemargin.tuning import labels
-from widemargin.tuning.features import stored_for
-from widemargin.tuning.several import by_target
 from widemargin.validation.metrics import METRICS
 from widemargin.validation.running import RunningClassScore, RunningValueScore
 
@@ -45,7 +45,7 @@ class Target:
         self.model, self._layout, self._path = stored.model, stored.layout, path
         self._proba, self._level, self._std = flags["proba"], flags["interval"], flags["std"]
         self._quantiles = list(dict.fromkeys(flags["quantile"] or ()))
-        self._classes = labels.label_text(np.asarray(getattr(self.model, "classes_", []))).tolist()
+        self._classes = classes.label_text(np.asarray(getattr(self.model, "classes_", []))).tolist()
         kind = partial(RunningClassScore, self._classes) if self._classes else RunningValueScore
         self._score: RunningClassScore | RunningValueScore = kind(str(stored.info.get("metric")))
         self._n_rows = self._n_scored = self._n_covered = 0
@@ -89,7 +89,7 @@ class Target:
             )
         self.model = model = TunedPipeline.around(self.model)
         if positive is not None:
-            at = labels.class_position(positive, self._classes, "--positive", str(self._path))
+            at = classes.class_position(positive, self._classes, "--positive", str(self._path))
             model.positive = model.classes_.item(at)
         elif model.positive is None:
             name = quoted(self._classes[1])
@@ -100,7 +100,10 @@ class Target:
         return _FEWEST_ROWS + (0 if self._explainer else int(_MOST_VALUES / (row_size(rows) + 1)))
 
     def columns(self, batch: Dataset, source: str) -> Columns:
-        X = stored_for(self.model, model_rows(batch.rows, self._layout.means), source)
+        X = model_rows(batch.rows, self._layout.means)
+        first = self.model[0] if hasattr(self.model, "steps") else self.model
+        as_sparse = is_wide_and_empty(X) and get_tags(first).input_tags.sparse
+        X = stored(X, as_sparse=as_sparse, source=source)
         try:
             columns = self._answers(X)
         except ValueError as error:
@@ -129,7 +132,7 @@ class Target:
 
     def warnings(self) -> Iterator[str]:
         if self._is_labelled and isinstance(self._score, RunningClassScore):
-            yield from labels.unseen_classes(self._classes, self._score.sizes, "The data")
+            yield from classes.unseen_classes(self._classes, self._score.sizes, "The data")
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {}
@@ -174,33 +177,33 @@ class Target:
             )
 
     def _answers(self, X: Rows) -> Columns:
-        model = self.model
-        answers = model.predict(X, return_std=True) if self._std else [model.predict(X)]
-        columns = dict(zip(("prediction", "std"), answers, strict=False))
+        model, level = self.model, self._level
+        columns = {"prediction": model.predict(X)}
         if self._proba:
             names = (f"probability_{name}" for name in self._classes)
             columns.update(zip(names, model.predict_proba(X).T, strict=True))
-        if self._level and self._classes:
-            columns["set"] = model.predict_set(X, self._level)
-        elif self._level:
-            columns["low"], columns["high"] = model.predict_interval(X, self._level).T
-        if levels := self._quantiles:
-            names = (f"quantile_{level}" for level in levels)
-            columns.update(zip(names, model.predict_quantiles(X, levels).T, strict=True))
+        if level and self._classes:
+            columns["set"] = model.predict_set(X, level)
+        elif level or self._std or self._quantiles:
+            spread = model.predictive(X, columns["prediction"])
+            columns |= {"std": spread.std} if self._std else {}
+            if level:
+                columns["low"], columns["high"] = spread.intervals(level).T
+            columns |= {f"quantile_{at}": spread.quantiles([at])[:, 0] for at in self._quantiles}
         return columns
 
     def _count(self, X: Rows, y: NDArray[Any], own: Columns, source: str) -> None:
         self._n_scored += len(y)
         if isinstance(self._score, RunningValueScore):
-            self._score.add(y := labels.as_numbers(y, source), own["prediction"])
+            self._score.add(y := classes.as_numbers(y, source), own["prediction"])
             is_held = (own["low"] <= y) & (y <= own["high"]) if self._level else ()
         else:
-            y, response = labels.respelled(y, self._classes), None
+            y, response = classes.respelled(y, self._classes), None
             if self._score.metric.reads == "decisions":
                 response = class_scores(self.model, X)[:, 1]
             elif self._score.metric.reads == "probabilities":
                 response = self.model.predict_proba(X)
-            self._score.add(y, labels.label_text(own["prediction"]), response)
+            self._score.add(y, classes.label_text(own["prediction"]), response)
             is_held = own["set"] & (y[:, None] == np.array(self._classes)) if self._level else ()
         self._n_covered += int(np.count_nonzero(is_held))
 
@@ -224,7 +227,9 @@ class Predictor:
                 batch, columns = part.take(slice(first, first + step)), Columns()
                 self._novelties.add(batch.rows)
                 self.n_rows += batch.rows.shape[0]
-                for (name, target), own in zip(pairs, by_target(batch, len(pairs)), strict=True):
+                for (name, target), own in zip(
+                    pairs, classes.by_target(batch, len(pairs)), strict=True
+                ):
                     columns |= _prefixed(name, target.columns(own, source))
                 yield Predictions(columns, batch.ids)
                 show(f"Predicted {self.n_rows:,} rows", None)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import metrics
 
 from widemargin.engine.resources import room
 from widemargin.engine.rows import Rows, chunks, is_sparse, row_size
@@ -24,6 +23,7 @@ from widemargin.tuning.result import (
     Source,
 )
 from widemargin.tuning.winner import Winner
+from widemargin.validation.formulas import average_precision, roc_auc
 from widemargin.validation.metrics import metrics_of
 from widemargin.validation.rule import Counts, Rule, logarithms
 from widemargin.validation.scores import Scores
@@ -121,11 +121,12 @@ def _ranking(scores: Scores, positive: int | None) -> Ranking | None:
         return Curve(tuple(x[kept].tolist()), tuple(y[kept].tolist()), float(area))
 
     truth, decisions = scores.truth == positive, decisions if positive else -decisions
-    alarms, hits, _ = metrics.roc_curve(truth, decisions)
-    precision, recall, _ = metrics.precision_recall_curve(truth, decisions)
-    roc = curve(alarms, hits, metrics.auc(alarms, hits))
-    area = metrics.average_precision_score(truth, decisions)
-    return Ranking(roc, curve(recall, precision, area), positive)
+    _, places, counts = np.unique(-decisions, return_inverse=True, return_counts=True)
+    found, flagged = np.bincount(places, truth).cumsum(), counts.cumsum()
+    recall, alarms = (np.r_[0, each / each[-1]] for each in (found, flagged - found))
+    roc = curve(alarms, recall, roc_auc(truth * 1, decisions))
+    precision, area = np.r_[1, found / flagged], average_precision(truth * 1, decisions)
+    return Ranking(roc, curve(recall[::-1], precision[::-1], area), positive)
 
 
 def _coverage(model: TunedPipeline, scores: Scores, X: Rows) -> Coverage | None:

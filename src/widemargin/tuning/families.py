@@ -8,18 +8,11 @@ from typing import Any, ClassVar, Literal, Self
 
 from sklearn.base import BaseEstimator
 
+import widemargin as wm  # Its names load on first use, and most runs use few of them.
 from widemargin.engine.kernels import KERNELS
 from widemargin.engine.rows import variance
 from widemargin.errors import InputError
-from widemargin.linear.classifier import LinearSVC
-from widemargin.linear.regressor import LinearSVR
-from widemargin.neighbors.classifier import KNeighborsClassifier
-from widemargin.neighbors.regressor import KNeighborsRegressor
-from widemargin.ridge.classifier import KernelRidgeClassifier
-from widemargin.ridge.regressor import KernelRidge
 from widemargin.search.sharing.base import Fold, PerFold, Stage
-from widemargin.svm.classifier import SVC
-from widemargin.svm.regressor import SVR
 from widemargin.tuning.axes import Axis, Extent, Value, kernel_ranges, powers
 from widemargin.tuning.options import OPTIONS, Choices
 from widemargin.validation.task import Task
@@ -160,9 +153,9 @@ class SVMFamily(Family):
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         if not task.is_regression:
-            return SVC(kernel=self.kernel, **values)
+            return wm.SVC(kernel=self.kernel, **values)
         # An SVR's KKT gap is in the labels' unit, so its tolerance must be too.
-        return SVR(kernel=self.kernel, tol=float(f"{unit / 1000:.3g}"), **values)
+        return wm.SVR(kernel=self.kernel, tol=float(f"{unit / 1000:.3g}"), **values)
 
 
 class KNNFamily(Family):
@@ -179,7 +172,7 @@ class KNNFamily(Family):
         return 0.5, -numbers["neighbors"]
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
-        kind = KNeighborsRegressor if task.is_regression else KNeighborsClassifier
+        kind = wm.KNeighborsRegressor if task.is_regression else wm.KNeighborsClassifier
         return kind(n_neighbors=values["neighbors"])
 
 
@@ -201,7 +194,7 @@ class RidgeFamily(Family):
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         named = {"scale": PerFold(partial(_scale_gamma, self.kernel)), "auto": None}
         gamma = {"gamma": named[values["gamma"]]} if values.get("gamma") in named else {}
-        kind = KernelRidge if task.is_regression else KernelRidgeClassifier
+        kind = wm.KernelRidge if task.is_regression else wm.KernelRidgeClassifier
         return kind(kernel=self.kernel, fit_intercept=True, **{**values, **gamma})
 
 
@@ -220,10 +213,10 @@ class LinearFamily(Family):
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         if not task.is_regression:
-            return LinearSVC(tol=_LINEAR_TOLERANCE, **values)
+            return wm.LinearSVC(tol=_LINEAR_TOLERANCE, **values)
         # The intercept has a penalty too, and labels may lie far from zero.
         loss = "squared_epsilon_insensitive"
-        return LinearSVR(loss=loss, intercept_scaling=10, tol=_LINEAR_TOLERANCE, **values)
+        return wm.LinearSVR(loss=loss, intercept_scaling=10, tol=_LINEAR_TOLERANCE, **values)
 
 
 FAMILIES: dict[str, type[Family]] = {family.name: family for family in Family.__subclasses__()}

@@ -4,9 +4,6 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils import get_tags
 
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
@@ -17,21 +14,10 @@ from widemargin.errors import InputError
 from widemargin.validation.outliers import usual_range
 
 # All empirical.
-_WIDE, _NEARLY_EMPTY = 1000, 0.05
-"""Text is far past both bounds, while images and one-hot tables are short of one."""
-_LARGEST_DENSE_COPY = 4 * 2**30
 _SPARE_BYTES = 48 * 2**20
 """For the libraries that are still to be imported, the results and the report."""
 _SHORTEST_SIDE, _MOST_OBLONG, _ALIKE = 6, 2, 0.2
 _CELLS_EXAMINED = 500_000
-
-
-def is_wide_and_empty(X: Rows) -> bool:
-    n_rows, n_features = X.shape
-    if n_features <= _WIDE or isinstance(X, Table):
-        return False
-    filled = np.count_nonzero(X.data if is_sparse(X) else X)
-    return bool(filled < _NEARLY_EMPTY * n_rows * n_features)
 
 
 def has_outliers(X: Table | Rows) -> bool:
@@ -43,27 +29,6 @@ def has_outliers(X: Table | Rows) -> bool:
     )
     ranges = ((column, *usual_range(column)) for column in columns)
     return any(np.any((column < low) | (column > high)) for column, low, high in ranges)
-
-
-def stored(X: Rows, *, as_sparse: bool, source: str) -> Rows:
-    if as_sparse:
-        return sparse.csr_array(X, dtype=X.dtype if X.dtype.kind == "f" else np.float64)
-    if not is_sparse(X):
-        return X
-    size = X.shape[0] * X.shape[1] * X.dtype.itemsize
-    if size > _LARGEST_DENSE_COPY and is_wide_and_empty(X):
-        raise InputError(
-            f"{source} is nearly all zeros, and would take {size / 2**30:,.1f} GB once centred. "
-            "Use the scale maxabs or none, and give pca only as a whole number."
-        )
-    return X.toarray()
-
-
-def stored_for(model: BaseEstimator, X: Table | Rows, source: str) -> Table | Rows:
-    """New rows, dense or sparse as a fitted model can take them."""
-    first = model[0] if hasattr(model, "steps") else model
-    as_sparse = is_wide_and_empty(X) and get_tags(first).input_tags.sparse
-    return stored(X, as_sparse=as_sparse, source=source)
 
 
 def require_bytes(

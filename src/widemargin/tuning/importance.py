@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin.columns.encoder import TableEncoder
-from widemargin.columns.selector import FeatureSelector
 from widemargin.data.fields import Schema
 from widemargin.engine.rows import row_size
 from widemargin.explanation.held_out import HeldOut
@@ -65,7 +64,7 @@ def selected_features(model: TunedPipeline, schema: Schema | None) -> tuple[str,
     """Best first. Empty unless the model selects among the user's own features."""
     first = model[0]
     selector = model[1] if isinstance(first, TableEncoder) else first
-    if not isinstance(selector, FeatureSelector):
+    if not hasattr(selector, "ranking_"):
         return ()
     titles = (schema or Schema.of_numbers(first.n_features_in_)).feature_titles
     names = titles if selector is first else first.get_feature_names_out(list(titles))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from widemargin.data.classes import unseen_classes
 from widemargin.data.fields import Schema
 from widemargin.data.phrases import listed, quoted
 from widemargin.model.structure import Model
 from widemargin.tuning.groups import shared_rows
-from widemargin.tuning.labels import unseen_classes
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.result import Status, TuneResult
 from widemargin.tuning.winner import Winner

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import rankdata
-from sklearn.metrics.pairwise import euclidean_distances
 
 from widemargin.columns.encoder import TableEncoder
 from widemargin.data.fields import Kind, Schema
@@ -81,6 +79,12 @@ def _ranks(times: NDArray[Any]) -> Indices:
     return np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1]
 
 
+def _mean_ranks(values: Floats) -> Floats:
+    """From 1. Equal values share the mean of theirs."""
+    _, _, places, counts = np.unique_all(values)
+    return (counts.cumsum() - (counts - 1) / 2)[places]
+
+
 def _column(name: str | int, X: Table | Rows, schema: Schema | None, source: str) -> NDArray[Any]:
     schema = schema or Schema.of_numbers(X.shape[1])
     titles = [schema.title(at) for at in range(len(schema.fields))]
@@ -135,22 +139,23 @@ def _drifts(problem: Problem, times: Floats) -> bool:
     # A shuffled copy of a row would pass for drift.
     firsts = np.unique(np.c_[X, times[rows], problem.y[rows]], axis=0, return_index=True)[1]
     X, rows = X[firsts], rows[firsts]
-    when = rankdata(times[rows])
+    when = _mean_ranks(times[rows])
     latest = np.flatnonzero(when > 0.75 * len(rows))
     if not is_history or len(rows) < _FEWEST_PROBED_ROWS or not 0 < len(latest) < 0.5 * len(rows):
         return False
 
     y, commonest = problem.y[rows], np.argsort(-np.bincount(problem.codes))[:_PROBED_CLASSES]
-    y = rankdata(y)[:, None] if problem.task.is_regression else y[:, None] == commonest
+    y = _mean_ranks(y)[:, None] if problem.task.is_regression else y[:, None] == commonest
     X = X[:, np.ptp(X, axis=0) > 0]
     if not X.shape[1]:
         return False
     X, width = ((X - X.mean(axis=0)) / X.std(axis=0)).clip(-3, 3), X.shape[1]
     lags = np.abs(when[:, None] - when)
     with blas_threads(1):
-        alike = np.exp(-euclidean_distances(X) / np.sqrt(width))
+        norms = (dots := X @ X.T / width).diagonal()
+        alike = np.exp(-np.sqrt(np.maximum(norms[:, None] + norms - 2 * dots, 0)))
         near = np.exp(-10 * lags / len(rows))
-        covariance = 1 + X @ X.T / width + alike + (near * (1 + alike) + np.exp(-lags / 5)) / 4
+        covariance = 1 + dots + alike + (near * (1 + alike) + np.exp(-lags / 5)) / 4
         inverse = np.linalg.inv(covariance + _PROBE_ALPHA * np.eye(len(rows)))
         weights = inverse @ (y - y.mean(axis=0))
 

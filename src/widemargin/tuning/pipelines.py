@@ -9,19 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from widemargin.columns.encoder import TableEncoder
-from widemargin.columns.selector import FeatureSelector
 from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
 from widemargin.engine.kernels import KERNELS
 from widemargin.errors import InputError
-from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 from widemargin.model.blend import joined
+from widemargin.model.registry import class_named
 from widemargin.model.target import TransformedTarget
 from widemargin.preprocessing import RangeScaler
 from widemargin.search.connection import refit_trainer
@@ -52,11 +50,12 @@ _SCALERS = {
     "standard": StandardScaler,
     "maxabs": MaxAbsScaler,
 }
-_IMAGE_STEPS: dict[str, Any] = {
-    "deskew": partial(Deskew, rescale=True),
-    "gradients": GradientFeatures,
-    "scattering": partial(GradientFeatures, directions=8, second_order=True, whiten=True),
+_IMAGE_STEPS: dict[str, tuple[str, dict[str, Any]]] = {
+    "deskew": ("Deskew", {"rescale": True}),
+    "gradients": ("GradientFeatures", {}),
+    "scattering": ("GradientFeatures", {"directions": 8, "second_order": True, "whiten": True}),
 }
+"""Steps that few runs use go by name, and so are imported only then."""
 # Empirical: settings that score well need a few solver steps for each row of a class pair.
 _STEPS_PER_ROW, _SPARE_STEPS = 30, 20_000
 
@@ -188,9 +187,11 @@ class PipelineSetting(Setting):
             is_linear = "linear" in (self.model.name, self.model.kernel)
             has_trend = is_linear and problem.columns_of(Kind.DATE) and not problem.has_text
             steps.append(problem.kernel_encoder("open") if has_trend else problem.encoder())
-        steps += (_IMAGE_STEPS[name](self.image or ()) for name in self.image_steps)
+        for kind, arguments in map(_IMAGE_STEPS.__getitem__, self.image_steps):
+            steps.append(class_named(kind)(self.image, **arguments))
         if self.select is not None:
-            steps.append(FeatureSelector(self.select, regression=problem.task.is_regression))
+            selector = class_named("FeatureSelector")
+            steps.append(selector(self.select, regression=problem.task.is_regression))
         # Terms must stay sparse, and their encoder has scaled the other columns to match them.
         has_terms = any(isinstance(step, TextEncoder) for step in steps)
         if self.scale in _SCALERS and (self.scale == "maxabs" or not has_terms):
@@ -198,7 +199,7 @@ class PipelineSetting(Setting):
             if isinstance(scaler, RangeScaler) and self.needs_non_negative:
                 scaler.set_params(feature_range=(0, 1), clip=True)
         if self.pca is not None:
-            steps.append(PCA(self.pca, random_state=problem.options.seed))
+            steps.append(class_named("PCA")(self.pca, random_state=problem.options.seed))
         return steps
 
     def estimator(self, problem: Problem, labels: Sequence[Any] = ()) -> BaseEstimator:
@@ -221,9 +222,11 @@ class PipelineSetting(Setting):
                 step.set_params(n_jobs=problem.options.threads)
         if self.virtual:
             # Deskewing stays outside, or it would set the copies straight again.
-            outside = isinstance(steps[0], Deskew)
+            outside = isinstance(steps[0], class_named("Deskew"))
             inner = make_pipeline(*steps[outside:])
-            steps[outside:] = [VirtualSVC(inner, self.image or (), **VIRTUAL[self.virtual])]
+            steps[outside:] = [
+                class_named("VirtualSVC")(inner, self.image, **VIRTUAL[self.virtual])
+            ]
         return make_pipeline(*steps)
 
     @classmethod

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from widemargin.data.cells import Cells
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.records import Dataset
+from widemargin.data.storage import is_wide_and_empty, stored
 from widemargin.data.summary import Novelties
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.pipeline import model_rows
 from widemargin.tuning.families import unread_options
-from widemargin.tuning.features import is_wide_and_empty, require_bytes, stored
+from widemargin.tuning.features import require_bytes
 from widemargin.tuning.labels import interpret_labels, task_for
 from widemargin.tuning.leaks import narrowed, without_leaks
 from widemargin.tuning.options import USUAL_FOLDS, Options, is_none

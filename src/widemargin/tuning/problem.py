@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.kernel_encoder import KernelEncoder
 from widemargin.columns.text import TextEncoder
+from widemargin.data.classes import as_numbers, label_text, respelled
 from widemargin.data.fields import Kind, Schema
 from widemargin.data.records import Layout
+from widemargin.data.storage import is_wide_and_empty
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
 from widemargin.model.target import TargetScale
-from widemargin.tuning.features import guess_image_shape, has_outliers, is_wide_and_empty
-from widemargin.tuning.labels import as_numbers, coded, label_text, respelled
+from widemargin.tuning.features import guess_image_shape, has_outliers
+from widemargin.tuning.labels import coded
 from widemargin.tuning.options import Options
 from widemargin.validation.folds import Folds, Indices, Split, stratified_sample
 from widemargin.validation.scores import Scores

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
 
 from widemargin.engine.rows import is_sparse
 from widemargin.tuning.clock import OutOfTime
@@ -39,6 +37,9 @@ class _Reference(PipelineSetting):
         return task.metric.reads == "probabilities" or task.moves_decisions
 
     def estimator(self, problem: Problem, labels: Sequence[Any] = ()) -> BaseEstimator:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+        from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
+
         n_classes = len(problem.task.classes)
         ridge, tuned = (RidgeClassifier, RidgeClassifierCV) if n_classes else (Ridge, RidgeCV)
         if self.scale != "standard":

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from sklearn import config_context
 
+from widemargin.data.classes import by_target
 from widemargin.data.records import Dataset
 from widemargin.errors import InputError
 from widemargin.explanation.sweep import sweep_of
@@ -30,7 +31,7 @@ from widemargin.tuning.reference import linear_reference
 from widemargin.tuning.result import Result, TargetsResult, TuneResult, by_name
 from widemargin.tuning.script import python_lines
 from widemargin.tuning.setting import Trials
-from widemargin.tuning.several import by_target, pose_targets
+from widemargin.tuning.several import pose_targets
 from widemargin.tuning.tables import table_plan
 from widemargin.tuning.winner import Winner, choose_winner
 from widemargin.validation.folds import Split

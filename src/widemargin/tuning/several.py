@@ -5,25 +5,14 @@ from functools import reduce
 
 import numpy as np
 
-from widemargin.data.in_memory import label_columns
+from widemargin.data.classes import by_target
 from widemargin.data.phrases import quoted
 from widemargin.data.records import Dataset
-from widemargin.errors import InputError
 from widemargin.tuning.leaks import narrowed
 from widemargin.tuning.options import Options
 from widemargin.tuning.posing import pose
 from widemargin.tuning.problem import Joint, Problem
 from widemargin.validation.folds import Indices
-
-
-def by_target(data: Dataset, count: int) -> list[Dataset]:
-    """The data under each of its labels. A row that lacks one of them lacks all."""
-    if count == 1 or data.y is None:
-        return [data] * count
-    if data.y.shape[1:] != (count,):
-        raise InputError(f"{data.source} must have the {count} labels of the training data.")
-    lacks = np.ma.getmaskarray(data.y).any(axis=1)
-    return [replace(data, y=np.ma.array(y, mask=lacks)) for y in label_columns(data.y).values()]
 
 
 def pose_targets(data: Dataset, options: Options) -> dict[str, Problem]:
