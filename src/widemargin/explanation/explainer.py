@@ -1,7 +1,8 @@
 """`explain`: each row's score, taken apart by column."""
 
-from functools import partial
+from functools import partial, reduce
 from math import prod
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -119,8 +120,8 @@ class Explainer:
             own = [game for game, leaf in games.items() if leaf is part]
             terms = [g.attribute(features[g], contrast, words, part is not model) for g in own]
             terms += [_as_member(member, attribution(member)) for member in part.members]
-            ends, by_column, by_word = (sum(each) for each in zip(*terms, strict=True))
-            ends += _constant(part, contrast)
+            ends, by_column, by_word = (reduce(add, each) for each in zip(*terms, strict=True))
+            ends = ends + _constant(part, contrast)
             for link in part.links:  # A column keeps the share that it has on the scale of the fit.
                 gaps, ends = ends[0] - ends[1], link.inverse(ends)
                 factors = (ends[0] - ends[1]) / np.where(gaps, gaps, np.inf)

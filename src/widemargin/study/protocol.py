@@ -28,9 +28,7 @@ from widemargin.validation.folds import Split
 _GAMMA = 1 / N_PIXELS
 _SWEPT_C = (2, 5, 10, 20, 50, 100, 200, 500, 1000)
 # The text gives gamma a range of (0, 1/784], yet every gamma in the tables lies above it.
-_SWEPT_GAMMAS = (_GAMMA / 4, _GAMMA / 2, _GAMMA, 0.004, 0.007, 0.01)
-_SWEEPS = {"linear": {}, "poly": {"degree": range(5, 10)}, "rbf": {"gamma": _SWEPT_GAMMAS}}
-"""The grids that the study's text describes."""
+_GAMMAS = (_GAMMA / 4, _GAMMA / 2, _GAMMA, 0.004, 0.007, 0.01)
 _SIGMOID = {"C": (1, 10, 100), "gamma": (_GAMMA / 4, _GAMMA), "coef0": (0, -1)}
 """The study names this kernel and never tries it."""
 _N_TRAINING_POINTS, _N_TEST_POINTS = 1_000, 10_000
@@ -73,7 +71,7 @@ class Quadrants:
 
 
 class Study:
-    """Measures every table. `full` adds the sweeps."""
+    """Measures every table. `full` adds the sweeps that the study's text describes."""
 
     def __init__(
         self,
@@ -93,7 +91,8 @@ class Study:
         self.n_train, self.n_validation = (len(part.y) for part in self.digits.hold_out())
 
         entries = json.loads(files("widemargin.study").joinpath("published.json").read_bytes())
-        sweeps = [e for name, axes in _SWEEPS.items() for e in _grid(name, C=_SWEPT_C, **axes)]
+        swept = partial(_grid, C=_SWEPT_C)
+        sweeps = swept("linear") + swept("poly", degree=range(5, 10)) + swept("rbf", gamma=_GAMMAS)
         # The rows come shuffled, so consecutive blocks of them are random splits.
         train, validation = np.split(rows := np.arange(len(self.digits.y)), [self.n_train])
         others = {"sigmoid": _grid("sigmoid", **_SIGMOID), "sweeps": sweeps * full}
