@@ -59,7 +59,7 @@ def fitted(name):
         return BlendRegressor(members, [0.6, 0.4]).fit(TRAIN, VALUES)
     with pytest.MonkeyPatch.context() as patch:
         if name.endswith("cells"):
-            for constant in ("MOST_EXACT_ROWS", "_MOST_CELL_ROWS", "_N_LANDMARKS"):
+            for constant in ("MOST_CELL_ROWS", "_N_LANDMARKS"):
                 patch.setattr(cells, constant, 40)
         model = member(TableRegressor, **OPTIONS[name]).fit(TRAIN, VALUES)
     assert name != "derived" or len(model[-1].derived_)

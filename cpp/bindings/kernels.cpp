@@ -5,6 +5,7 @@
 #include "bindings/call.hpp"
 #include "bindings/expansion.hpp"
 #include "kernels/dense.hpp"
+#include "kernels/dense_expansion.hpp"
 #include "kernels/warp.hpp"
 
 namespace widemargin::bindings {
@@ -80,6 +81,26 @@ void make_expansion(OwnedExpansion* self, Gram& gram, const Kernel& kernel,
       gram, numbers(0, gram.rows().height), starts, functions, coef, intercepts, coded};
 }
 
+void make_dense_expansion(DenseExpansion* self, const Kernel& kernel, const In<float, 2>& vectors,
+                          const In<double, 2>& coef, const In<double>& intercepts) {
+  const Quantity quantity = kernel.quantity();
+  require((quantity == Quantity::manhattan || quantity == Quantity::sqeuclidean) &&
+              coef.shape(0) == vectors.shape(0) && coef.shape(1) == intercepts.size(),
+          "a dense expansion is inconsistent");
+  new (self) DenseExpansion(kernel, vectors.data(), extent(vectors.shape(0)),
+                            extent(vectors.shape(1)), coef.data(), view(intercepts));
+}
+
+Out<double> evaluate_dense(const DenseExpansion& expansion, const In<double, 2>& queries,
+                           int threads) {
+  require(extent(queries.shape(1)) == expansion.width(), "the queries are unlike the vectors");
+  const std::size_t count = extent(queries.shape(0)), size = expansion.size();
+  std::vector<double> out(count * size);
+  call(threads, nb::none(),
+       [&](ThreadPool& pool) { expansion.evaluate(queries.data(), count, out.data(), pool); });
+  return to_numpy(std::move(out), {count, size});
+}
+
 }  // namespace
 
 void bind_kernels(nb::module_& module) {
@@ -93,6 +114,9 @@ void bind_kernels(nb::module_& module) {
              "threads"_a);
   module.def("warp", warp, "x"_a, "centres"_a, "spreads"_a, "edges"_a, "rises"_a, "mixing"_a.none(),
              "range"_a, "farthest"_a, "reach"_a, "threads"_a);
+  nb::class_<DenseExpansion>(module, "DenseExpansion")
+      .def("__init__", make_dense_expansion, "kernel"_a, "vectors"_a, "coef"_a, "intercepts"_a)
+      .def("evaluate", evaluate_dense, "queries"_a, "threads"_a);
   nb::class_<OwnedExpansion>(module, "Expansion")
       .def("__init__", make_expansion, "gram"_a, "kernel"_a, "starts"_a, "functions"_a, "coef"_a,
            "intercepts"_a, "threads"_a, nb::keep_alive<1, 2>())

@@ -174,7 +174,21 @@ struct TileSum {
 
 using SumTile = void(const TileSum&);
 
+inline constexpr Index kQueriesAtOnce = 4, kStripRows = 32;
+
+// Float64 distances from one query, or from `kQueriesAtOnce`, to a padded number of rows. A half is
+// that of a row's sum, or of its squares' sum for the squared distance.
+struct Overlaps {
+  const double *queries, *query_halves;
+  const float* strips;  // [strip][column][row within the strip]
+  const double* halves;
+  Index width, height;
+  double* const* out;
+};
+
 struct Distance {
+  void (*to_one)(const Overlaps&);
+  void (*to_several)(const Overlaps&);
   SumTile* sum;
   // For `kPulledRows` values of i from `top`, and each j below `end`, adds weights[i - top][j]
   // times x[i] - x[j], or its sign, to gradient[i], and takes it from gradient[j]. It reads whole

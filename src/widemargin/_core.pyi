@@ -91,6 +91,16 @@ class RidgeBatch:
         self, slopes: NDArray[np.floating] | None
     ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], float]: ...
 
+class DenseExpansion:
+    def __init__(
+        self,
+        kernel: Kernel,
+        vectors: NDArray[np.floating],
+        coef: NDArray[np.floating],
+        intercepts: NDArray[np.floating],
+    ) -> None: ...
+    def evaluate(self, queries: NDArray[np.floating], threads: int) -> NDArray[np.float64]: ...
+
 class Expansion:
     def __init__(
         self,

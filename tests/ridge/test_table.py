@@ -1,5 +1,7 @@
 """A member of the table model, against float64 NumPy in the distance that it has learnt."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -25,7 +27,7 @@ def covariance(model, A, B):
 
 @pytest.fixture
 def small_cells(monkeypatch):
-    for name, value in {"MOST_EXACT_ROWS": 300, "_MOST_CELL_ROWS": 300, "_N_LANDMARKS": 20}.items():
+    for name, value in {"MOST_CELL_ROWS": 300, "_N_LANDMARKS": 20}.items():
         monkeypatch.setattr(cells, name, value)
 
 
@@ -81,9 +83,8 @@ def test_cells_fit_what_landmarks_leave(small_cells):
     ridge, error = model.ridge_, np.std(model.predict(queries) - truth)
     assert np.diff(ridge.starts).max() <= 300
     assert sorted(ridge.rows) == list(range(2000))
-    assert np.array_equal(
-        ridge.cuts.cells_of(ridge.points), ridge.starts.searchsorted(range(2000), "right") - 1
-    )
+    divided = {cell: rows.tolist() for cell, rows in ridge.cuts.divided(ridge.points)}
+    assert divided == {cell: [*range(*ends)] for cell, ends in enumerate(pairwise(ridge.starts))}
     assert error < 0.13
     assert np.std(left_out - y[::3]) == pytest.approx(error, rel=0.1)
     assert [model.predict(row[None])[0] for row in queries[:5]] == model.predict(queries)[

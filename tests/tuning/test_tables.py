@@ -18,7 +18,7 @@ from widemargin.data.in_memory import training_data
 from widemargin.engine import cholesky
 from widemargin.model.structure import Model
 from widemargin.ridge import cells
-from widemargin.tuning import tables
+from widemargin.tuning import members, tables
 from widemargin.tuning.options import Options
 from widemargin.tuning.posing import pose
 
@@ -110,8 +110,9 @@ def waves(n_rows, seed):
 
 @pytest.fixture
 def small_cells(monkeypatch, few_steps):
-    for name, value in {"MOST_EXACT_ROWS": 300, "_MOST_CELL_ROWS": 300, "_N_LANDMARKS": 30}.items():
+    for name, value in {"MOST_CELL_ROWS": 300, "_N_LANDMARKS": 30}.items():
         monkeypatch.setattr(cells, name, value)
+    monkeypatch.setattr(members, "_FEWEST_RECORDED_ROWS", 300)
 
 
 @pytest.mark.usefixtures("small_cells")

@@ -1,4 +1,4 @@
-// Pieces of small float32 matrices that stay in the cache, and so are read without packing.
+// Pieces of small matrices that stay in the cache, and so are read without packing.
 #pragma once
 
 #include "simd/body/terms.hpp"
@@ -56,8 +56,41 @@ void pull(Strided weights, const float* x, Index top, Index end, float* gradient
   for (int r = 0; r < kPulledRows; ++r) gradient[top + r] += total<float>(sums[r]);
 }
 
+// One operation and a sum for each term: |a - b| = 2 max(a, b) - a - b, (a - b)^2 = a^2 + b^2 - 2 a
+// b.
+template <Quantity kQuantity, int kRows>
+void overlap(const Overlaps& any) {
+  constexpr int kStep = kLanes<double>, kVectors = kRows == 1 ? 4 : 2;
+  constexpr bool kIsManhattan = kQuantity == Quantity::manhattan;
+  const auto [queries, query_halves, strips, halves, width, height, out] = any;
+  for (Size j = 0; j < height; j += kVectors * kStep) {
+    const float* strip = strips + (j - j % kStripRows) * width + j % kStripRows;
+    Vector<double> sums[kRows][kVectors] = {};
+    for (Size c = 0; c < width; ++c, strip += kStripRows) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        const Vector<double> b = load_as<double>(strip + v * kStep);
+#pragma GCC unroll 4
+        for (int r = 0; r < kRows; ++r) {
+          const Vector<double> a = splat(queries[r * width + c]);
+          sums[r][v] = kIsManhattan ? sums[r][v] + max(a, b) : sums[r][v] + a * b;
+        }
+      }
+    }
+#pragma GCC unroll 4
+    for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        const Vector<double> half = sums[r][v] - (query_halves[r] + load(halves + j + v * kStep));
+        store(out[r] + j + v * kStep, max(half * (kIsManhattan ? 2 : -2), Vector<double>{}));
+      }
+    }
+  }
+}
+
 template <Quantity kQuantity>
-constexpr Distance kDistance{sum_tile<kQuantity>, pull<kQuantity>};
+constexpr Distance kDistance{overlap<kQuantity, 1>, overlap<kQuantity, kQueriesAtOnce>,
+                             sum_tile<kQuantity>, pull<kQuantity>};
 
 }  // namespace
 }  // namespace widemargin::simd

@@ -14,6 +14,8 @@ from widemargin.engine.rows import Floats
 Pairs = NDArray[np.intp]
 """For each derived column: whether it is a ratio, and the positions of its two operands."""
 
+_LARGEST = np.finfo(float).max
+
 # All empirical.
 _N_BINS = 16
 _MOST_DERIVED = 8
@@ -30,8 +32,9 @@ def with_derived(X: Floats, pairs: Pairs) -> Floats:
     if not len(pairs):
         return X
     is_ratio, first, second = pairs.T
-    a, b = X[:, first], X[:, second]
-    return np.hstack([X, np.where(is_ratio, _ratio(a, b), _difference(a, b))])
+    return np.concatenate(
+        [X, _derived(X.take(first, axis=1), X.take(second, axis=1), is_ratio > 0)], axis=1
+    )
 
 
 def operands_of(X: Floats, importances: Floats) -> tuple[NDArray[np.intp], int]:
@@ -51,8 +54,8 @@ def telling_pairs(X: Floats, operands: NDArray[np.intp], residuals: Floats) -> P
     starts = np.linspace(0, len(X), _N_BINS + 1).astype(int)
     columns, pairs, statistics = np.ascontiguousarray(X[:, operands].T), [], []
     for at, first in enumerate(operands[:-1]):
-        for is_ratio, derive in enumerate((_difference, _ratio)):
-            ranked = main[derive(columns[at], columns[at + 1 :]).argsort(axis=1)]
+        for is_ratio in (False, True):
+            ranked = main[_derived(columns[at], columns[at + 1 :], is_ratio).argsort(axis=1)]
             sums, squares = np.add.reduceat([ranked, ranked**2], starts[:-1], axis=2)
             statistics += list(np.sum(sums**2 / np.maximum(squares, np.diff(starts)), axis=1))
             pairs += [(is_ratio, first, second) for second in operands[at + 1 :]]
@@ -61,12 +64,8 @@ def telling_pairs(X: Floats, operands: NDArray[np.intp], residuals: Floats) -> P
     return np.array(pairs, np.intp)[best[np.take(statistics, best) > least]]
 
 
-def _difference(a: Floats, b: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.nan_to_num(a - b, copy=False)
-
-
-def _ratio(a: Floats, b: Floats) -> Floats:
-    """0 where b is."""
-    with np.errstate(over="ignore"):
-        return np.nan_to_num(a / np.where(b, b, np.inf), copy=False)
+@np.errstate(over="ignore")
+def _derived(a: Floats, b: Floats, is_ratio: bool | NDArray[np.bool]) -> Floats:
+    """Finite. A ratio is 0 where b is."""
+    values = np.where(is_ratio, a / np.where(b, b, np.inf), a - b)
+    return np.asarray(np.minimum(np.maximum(values, -_LARGEST), _LARGEST))

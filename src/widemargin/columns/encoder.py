@@ -101,15 +101,31 @@ class TableEncoder(TransformerMixin, Estimator):
         return table
 
     def _encoded(self, table: Table) -> Floats:
-        return np.concatenate(self._blocks(table), axis=1)
+        return np.concatenate(self._blocks(table, self._numbers(table)), axis=1)
 
-    def _blocks(self, table: Table) -> list[NDArray[Any]]:
-        numbers = self._numbers(table)
-        blocks = [np.where(np.isnan(numbers), self.means_, numbers)]
-        pairs = zip(self._categorical(table), self.categories_, strict=True)
-        for (field, codes), categories in pairs:
-            blocks.append(places(field, codes, categories)[:, None] == np.arange(len(categories)))
-        return blocks
+    def _blocks(self, table: Table, numbers: Floats) -> list[NDArray[Any]]:
+        return [np.where(np.isnan(numbers), self.means_, numbers), self._indicators(table)]
+
+    def _indicators(self, table: Table) -> NDArray[np.bool]:
+        schema, outputs, starts = self._last_lookup
+        if schema is not table.schema:
+            outputs, starts = self._lookup(table)
+            self._last_lookup[:] = table.schema, outputs, starts
+        width = sum(map(len, self.categories_))
+        indicators = np.zeros((len(table), 1 + width), bool)
+        if width:
+            codes = np.array([table.columns[at] for at in self._category_places])
+            indicators[np.arange(len(table)), outputs[starts + codes]] = True
+        return indicators[:, 1:]
+
+    def _lookup(self, table: Table) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Each level's indicator from 1, or else 0, and where each column's levels start."""
+        parts, first = [np.zeros(1, np.intp)], 1
+        for (field, _), own in zip(self._categorical(table), self.categories_, strict=True):
+            found = places(field, np.arange(-1, len(field.levels)), own)
+            parts.append(np.where(found < 0, 0, first + found))
+            first += len(own)
+        return np.concatenate(parts), 1 + np.cumsum([*map(len, parts)])[:-1, None]
 
     def _names(self, input_features: ArrayLike | None) -> list[str]:
         return self._names_from(self._titles(input_features))
@@ -161,7 +177,7 @@ class TableEncoder(TransformerMixin, Estimator):
 
     def _adopt(self, schema: Schema) -> None:
         """Where each kind is among a table's columns is found once, and not for each row."""
-        self.schema_ = schema
+        self.schema_, self._last_lookup = schema, list[Any]([None] * 3)
         self._number_places = [at for at, it in enumerate(schema.features) if it.kind.is_numeric]
         owners = [at for at, field in enumerate(schema.features) for _ in range(field.size)]
         self._category_places = [owners[at] for at in self._category_columns()]

@@ -63,7 +63,7 @@ class KernelEncoder(TableEncoder):
         table, targets = self._fit_labelled(X, y)
         order = check_random_state(self.random_state).permutation(len(table))
         means = [cross_fitted(*pair, targets, order) for pair in self._many_levelled(table)]
-        return np.hstack([*self._unlabelled_blocks(table), *means, *self._id_numbers(table)])
+        return np.hstack(self._blocks(table, self._numbers(table), means))
 
     def _fit_labelled(self, X: TableLike, y: ArrayLike | None) -> tuple[Table, Floats]:
         labels = validate_data(self, y=y, y_numeric=self.regression, multi_output=self.regression)
@@ -105,21 +105,17 @@ class KernelEncoder(TableEncoder):
             raise ValueError(f"id_column is {self.id_column}, which is no column of categories.")
         return found
 
-    def _id_numbers(self, table: Table) -> list[NDArray[Any]]:
-        return [places(*pair, self._ids)[:, None] for pair in self._id(table)]
-
     def _many_levelled(self, table: Table) -> list[tuple[Field, Column]]:
-        categorical = self._categorical(table)
+        categorical = self._categorical(table) if len(self._many) else []
         return [categorical[at] for at in self._many]
 
-    def _unlabelled_blocks(self, table: Table) -> list[NDArray[Any]]:
-        gaps = [np.isnan(self._numbers(table)[:, self._gapped])] if len(self._gapped) else []
-        return [*super()._blocks(table), *gaps]
-
-    def _blocks(self, table: Table) -> list[NDArray[Any]]:
+    def _blocks(
+        self, table: Table, numbers: Floats, means: list[Floats] | None = None
+    ) -> list[NDArray[Any]]:
         pairs = zip(self._means, self._many_levelled(table), strict=True)
-        means = [means.transform(*pair) for means, pair in pairs]
-        return [*self._unlabelled_blocks(table), *means, *self._id_numbers(table)]
+        means = means or [own.transform(*pair) for own, pair in pairs]
+        ids = (places(*pair, self._ids)[:, None] for pair in self._id(table))
+        return [*super()._blocks(table, numbers), np.isnan(numbers[:, self._gapped]), *means, *ids]
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The further outputs are named as `age:missing`, `town:frequency` and `town:mean1`."""

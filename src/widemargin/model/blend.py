@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
+from functools import reduce
 from numbers import Real
 from typing import Annotated, Any, Self
 
@@ -11,10 +12,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, 
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
+from widemargin.columns.kernel_encoder import KernelEncoder
 from widemargin.engine.rows import Floats
 from widemargin.estimator import Estimator
-from widemargin.model.steps import class_scores, each_transformed, weight_argument
+from widemargin.model.steps import by_class, class_scores, each_transformed, weight_argument
 from widemargin.model.target import TransformedTarget
+from widemargin.ridge.table import TableMachine
 from widemargin.state import State
 from widemargin.validation.formulas import log_softplus, softmax
 
@@ -41,23 +44,34 @@ class Blend(Estimator):
         if len(widths) > 1 or any(is_classifier(each) != is_classifier(self) for each in fitted):
             raise ValueError("the members of a blend must share their features and their task")
         self.estimators_, self.n_features_in_ = list(fitted), widths.pop()
+        inner = (m.estimator_ if isinstance(m, TransformedTarget) else m for m in fitted)
+        self._chains = [list(m) if type(m) is Pipeline else [m] for m in inner]
+        self._finals = [chain.pop() for chain in self._chains]
+        kinds = {tuple(map(type, chain)) for chain in self._chains}
+        self._is_tabular = kinds in ({()}, {(KernelEncoder,)}) and all(
+            isinstance(final, TableMachine) for final in self._finals
+        )
         return self
 
     def member_scores(self, X: ArrayLike) -> Iterator[Floats]:
         """Each member's class scores, or its predictions."""
         self._check_fitted()
-        members = self.estimators_
-        inner = (m.estimator_ if isinstance(m, TransformedTarget) else m for m in members)
-        chains = [[step for _, step in m.steps] if type(m) is Pipeline else [m] for m in inner]
-        finals = [chain.pop() for chain in chains]
-        for member, final, rows in zip(members, finals, each_transformed(X, chains), strict=True):
-            scores = class_scores(final, rows) if hasattr(self, "classes_") else final.predict(rows)
-            scores = np.asarray(scores, np.float64)
-            yield member.inverse(scores) if isinstance(member, TransformedTarget) else scores
+        X = self._finals[0]._queries(X) if self._is_tabular and not self._chains[0] else X
+        pairs = zip(self.estimators_, self._finals, each_transformed(X, self._chains), strict=True)
+        for member, final, rows in pairs:
+            if self._is_tabular:  # The rows are checked, which takes as long as predicting one.
+                scores = final._decide(rows)
+            else:
+                scores = (
+                    class_scores(final, rows) if hasattr(self, "classes_") else final.predict(rows)
+                )
+            if isinstance(member, TransformedTarget):
+                scores = member.inverse(np.asarray(scores, np.float64))
+            yield by_class(scores) if hasattr(self, "classes_") else scores
 
     def _weighted_sum(self, X: ArrayLike) -> Floats:
-        terms = zip(self.weights, self.member_scores(X), strict=True)
-        return np.asarray(sum(weight * scores for weight, scores in terms))
+        terms = map(np.multiply, np.asarray(self.weights, np.float64), self.member_scores(X))
+        return np.asarray(reduce(np.add, terms))
 
     def _fitted_state(self) -> State:
         return {"estimators": self.estimators_}

@@ -130,8 +130,8 @@ class TunedPipeline(Pipeline):
         """None where the last step's own label stands."""
         if self.threshold is None and self.costs is None:
             return None
-        classes = self.classes_.tolist()
-        if not hasattr(self, "predict_proba"):
+        classes = (last := self.steps[-1][1]).classes_.tolist()
+        if not hasattr(last, "predict_proba"):
             raise InputError("A threshold or costs need a model that has probabilities.")
         if self.threshold is None:
             costs = np.array(self.costs, float)
@@ -172,10 +172,10 @@ class TunedPipeline(Pipeline):
             predictive = self.predictive(X)
             return predictive.predicted, predictive.std
         params |= {"return_std": True} if return_std else {}
-        features = self._features(X)
-        if self.rule:
-            return np.asarray(self.classes_[self._codes(features)])
-        answers: NDArray[Any] = self[-1].predict(features, **params)
+        features, last = self._features(X), self.steps[-1][1]
+        if rule := self.rule:
+            return np.asarray(last.classes_[rule.decide(last.predict_proba(features))])
+        answers: NDArray[Any] = last.predict(features, **params)
         return answers if self.floor is None else np.maximum(answers, self.floor)
 
     @_last_step_has("predict_proba")

@@ -1,6 +1,5 @@
 """The estimators inside a model: their order, their scores, and the way of sample weights."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -15,6 +14,8 @@ from widemargin.engine.machine import class_pairs
 from widemargin.engine.rows import Floats, Rows
 from widemargin.svm.base import SupportVectorMachine
 
+_SIGNS = np.array([-1.0, 1.0])
+
 
 def fitted_steps(model: BaseEstimator) -> Iterator[BaseEstimator]:
     """In order. A wrapper of ours comes before the estimator it holds, and a blend is one step."""
@@ -23,8 +24,13 @@ def fitted_steps(model: BaseEstimator) -> Iterator[BaseEstimator]:
             yield from fitted_steps(step)
     elif model not in (None, "passthrough"):
         yield model
-        if hasattr(model, "estimator_") and hasattr(model, "_fitted_state"):
+        if is_wrapper(model):
             yield from fitted_steps(model.estimator_)
+
+
+def is_wrapper(step: BaseEstimator) -> bool:
+    """Whether it is a `TransformedTarget` or a `VirtualSVC`."""
+    return hasattr(step, "estimator_") and hasattr(step, "_fitted_state")
 
 
 def transformed(X: Any, steps: Iterable[Any]) -> Any:
@@ -38,17 +44,14 @@ def each_transformed(
     chains: Sequence[Sequence[Any]],
     apply: Callable[[Any, Any], Any] = lambda step, rows: transformed(rows, [step]),
 ) -> Iterator[Any]:
-    """X after each chain of steps. Where chains start with the same objects, those run once."""
-    starts = [[tuple(map(id, own[: at + 1])) for at in range(len(own))] for own in chains]
-    uses = Counter(start for own in starts for start in own)
-    kept: dict[tuple[int, ...], Any] = {}
-    for steps, own in zip(chains, starts, strict=True):
-        rows = X
-        for step, start in zip(steps, own, strict=True):
-            rows = kept.pop(start) if start in kept else apply(step, rows)
-            uses[start] -= 1
-            if uses[start]:
-                kept[start] = rows
+    """X after each chain of steps. A first step that several share runs once."""
+    firsts: dict[int, Any] = {}
+    for steps in chains:
+        if steps and id(steps[0]) not in firsts:
+            firsts[id(steps[0])] = apply(steps[0], X)
+        rows = firsts[id(steps[0])] if steps else X
+        for step in steps[1:]:
+            rows = apply(step, rows)
         yield rows
 
 
@@ -64,7 +67,7 @@ def class_scores(model: BaseEstimator, X: Rows) -> Floats:
 
 def by_class(values: Floats) -> Floats:
     """Decision values with a column for each class, also where there are two."""
-    return np.column_stack([-values, values]) if values.ndim == 1 else values
+    return values[:, None] * _SIGNS if values.ndim == 1 else values
 
 
 def worst_pairs(values: Floats, n_classes: int) -> Floats:

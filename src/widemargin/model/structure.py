@@ -7,21 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.linear_model._base import LinearClassifierMixin, LinearModel
 
 from widemargin.data.fields import Field, Schema
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.rows import dense
-from widemargin.images import VirtualSVC
 from widemargin.linear.base import LinearMachine
 from widemargin.model.blend import Blend
-from widemargin.model.steps import fitted_steps
+from widemargin.model.steps import fitted_steps, is_wrapper
 from widemargin.model.target import TransformedTarget
 from widemargin.model.vectorizers import takes_documents
-from widemargin.ridge.base import RidgeMachine
 from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.rule import Rule
 
@@ -45,7 +41,7 @@ class Model:
 
     @property
     def steps(self) -> list[Any]:
-        return [p for p in self.parts[:-1] if not isinstance(p, TransformedTarget | VirtualSVC)]
+        return [part for part in self.parts[:-1] if not is_wrapper(part)]
 
     @property
     def estimator(self) -> Any:
@@ -54,13 +50,13 @@ class Model:
     @cached_property
     def expansion(self) -> Expansion | None:
         """The estimator's decision values or predictions, if they are a sum of kernel values."""
+        from sklearn.linear_model._base import LinearClassifierMixin, LinearModel  # It is slow.
+
         estimator = self.estimator
         if isinstance(estimator, SupportVectorMachine) and not callable(estimator.kernel):
             return estimator._fitted_machine()._expansion
-        if isinstance(estimator, RidgeMachine):
-            return estimator._expansion
         if not isinstance(estimator, LinearMachine | LinearClassifierMixin | LinearModel):
-            return None
+            return getattr(estimator, "_expansion", None)
         return linear_expansion(np.atleast_2d(dense(estimator.coef_)), estimator.intercept_)
 
     @cached_property
@@ -90,7 +86,7 @@ class Model:
     @property
     def holds_copies(self) -> bool:
         """Whether the estimator was fitted to distorted images too."""
-        return any(isinstance(part, VirtualSVC) for part in self.parts)
+        return sum(map(is_wrapper, self.parts)) > len(self.links)
 
     def leaves(self) -> Iterator["Model"]:
         """The members at any depth that are no blends, or else itself."""
@@ -125,5 +121,5 @@ class Model:
 
 def linear_expansion(weights: NDArray[np.float64], intercept: Any) -> Expansion:
     """Each function has one vector: its weights."""
-    each_alone = sparse.eye_array(len(weights), format="csr")
-    return Expansion(Kernel("linear"), weights, each_alone, np.zeros(len(weights)) + intercept)
+    count = len(weights)
+    return Expansion(Kernel("linear"), weights, np.eye(count), np.zeros(count) + intercept)

@@ -16,22 +16,21 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from widemargin import _core
 from widemargin.engine import cholesky
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.gram import kernel_matrix
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.resources import blas_threads
+from widemargin.engine.resources import blas_threads, thread_count
 from widemargin.engine.rows import Floats
 from widemargin.engine.tasks import Map, portion
 from widemargin.ridge.cuts import Cuts, Indices, Points
-from widemargin.ridge.landmarks import fit_landmarks, landmark_values, local_means
+from widemargin.ridge.landmarks import fit_landmarks, local_means
 from widemargin.state import State, checked
 
 # All empirical.
-MOST_EXACT_ROWS = 4000
-_MOST_CELL_ROWS, _MOST_ROUGH_ROWS = 1900, 800
+MOST_CELL_ROWS, _MOST_ROUGH_ROWS = 2000, 800
 _N_LANDMARKS, _N_VARIANCE_LANDMARKS = 384, 192
 _MOST_KEPT_CELLS = 32
 _LEAST_FLOAT32_PENALTY = 5e-7
@@ -84,17 +83,15 @@ class CellRidge:
         """The landmarks, and then the cell's rows."""
         own, n_landmarks = slice(*self.starts[cell : cell + 2]), len(self.landmark_coef)
         vectors = np.concatenate([self.landmarks[:n_landmarks], self.points[own]])
-        coef = sparse.csr_array(np.concatenate([self.landmark_coef, self.coef[own]]))
+        coef = np.concatenate([self.landmark_coef, self.coef[own]])
         return Expansion(self.kernel, vectors, coef, self.intercepts[cell])
 
     def values(self, points: Points, n_jobs: int | None) -> Floats:
         """[point][output]"""
-        if len(self.intercepts) == 1:
-            return self._coded(0)(points, n_jobs)
-        found, cells = np.empty((len(points), self.coef.shape[1])), self.cuts.cells_of(points)
-        order = cells.argsort(kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
-            found[rows] = self._coded(cells[rows[0]])(points[rows], n_jobs)
+        found = np.empty((len(points), self.coef.shape[1]))
+        for cell, rows in self.cuts.divided(points):
+            threads = thread_count(n_jobs, (own := points[rows]).size * MOST_CELL_ROWS)
+            found[rows] = self._coded(cell).evaluate(own, threads)
         return found
 
     def variance(self, points: Points, noise: float) -> Floats:
@@ -138,26 +135,25 @@ class CellRidge:
         arrays = {name: checked(state, name, shape) for name, shape in shapes.items()}
         return cls(kernel, landmarks, on_landmarks, cuts, starts, rows, **arrays)
 
-    def _coded(self, cell: int) -> Expansion:
+    def _coded(self, cell: int) -> _core.DenseExpansion:
         """The first few cells that are asked for stay ready, each with a copy of its rows."""
-        expansion: Expansion = self._cache.get(cell) or self.expansion(cell)
-        if len(self._cache) < _MOST_KEPT_CELLS:
-            self._cache[cell] = expansion
-        return expansion
+        if (coded := self._cache.get(cell)) is None:
+            own = self.expansion(cell)
+            coded = _core.DenseExpansion(self.kernel.native(), own.vectors, own.coef, own.intercept)
+            self._cache.update({cell: coded} if len(self._cache) < _MOST_KEPT_CELLS else {})
+        return coded
 
     @cached_property
     def _cache(self) -> dict[object, Any]:
         return {}
 
-
-def is_cut(n_rows: int) -> bool:
-    """Whether a table of so many rows has landmarks and several cells."""
-    return n_rows > MOST_EXACT_ROWS
+    def __getstate__(self) -> State:
+        return {**vars(self), "_cache": {}}
 
 
 def cell_bytes(n_rows: int) -> int:
     """The most that one thread holds while it fits a table of so many rows."""
-    return 12 * (_MOST_CELL_ROWS if is_cut(n_rows) else n_rows) ** 2
+    return 12 * min(n_rows, MOST_CELL_ROWS) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +168,7 @@ class Solver:
     run: Map
 
     def fit(self, system: System) -> tuple[CellRidge, Floats, Floats]:
-        is_held, is_long = system.held >= 0, is_cut(len(system.held))
+        is_held, is_long = system.held >= 0, len(system.held) > MOST_CELL_ROWS
         train = np.flatnonzero(~is_held)
         landmarks = system.points[self.random.permutation(train)[:_N_LANDMARKS]]
         broad = np.zeros((1, system.targets.shape[1]))
@@ -180,8 +176,7 @@ class Solver:
             with portion(0, _SHARE_FOR_LANDMARKS):
                 broad = self._on_landmarks(landmarks, system)
         with portion(_SHARE_FOR_LANDMARKS, 1 - _SHARE_FOR_LANDMARKS):
-            most_rows = _MOST_CELL_ROWS if is_long else len(is_held)
-            cuts, cells, solved = self._on_cells(system, most_rows, landmarks, broad)
+            cuts, cells, solved = self._on_cells(system, MOST_CELL_ROWS, landmarks, broad)
         coef, left, errors, residuals = solved
         rows, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
         held = rows[is_held[rows]]
@@ -266,7 +261,10 @@ def _fit_cell(
 ) -> tuple[NDArray[Any], ...]:
     """Its coefficients, what the landmarks left, its held-out errors and its residuals."""
     with blas_threads(1):
-        left = targets - landmark_values(kernel, landmarks, broad, points)
+        shape = _core.DenseExpansion(
+            kernel.native(), landmarks[: len(broad) - 1], broad[:-1], broad[-1]
+        )
+        left = targets - shape.evaluate(points, 1)
         is_robust = penalties.min() >= _LEAST_FLOAT32_PENALTY * len(points)
         for dtype in (np.float32, np.float64)[not is_robust :]:
             factor = kernel_matrix(kernel, points, None, dtype, n_jobs=1)

@@ -1,5 +1,6 @@
 """Points cut into cells of about equal size by a tree of cuts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -72,13 +73,21 @@ class Cuts:
             raise ValueError("its cuts make no tree")
         return cls(columns, checked(state, "thresholds", columns.shape), children)
 
-    def cells_of(self, points: Points) -> Indices:
-        places = np.full(len(points), 0 if len(self.columns) else ~0)
-        while len(rows := np.flatnonzero(places >= 0)):
-            nodes = places[rows]
-            is_above = points[rows, self.columns[nodes]] > self.thresholds[nodes]
-            places[rows] = self.children[nodes, is_above.view(np.uint8)]
-        return ~places
+    def divided(self, points: Points) -> Iterator[tuple[int, Indices | slice]]:
+        """Each cell that some of the points lie in, with their positions."""
+        pending: list[tuple[int, Any]] = [(0 if len(self.columns) else ~0, slice(None))]
+        while pending:
+            node, rows = pending.pop()
+            if node < 0:
+                yield ~node, rows
+                continue
+            is_above = points[rows, self.columns[node]] > self.thresholds[node]
+            (below, above), n_above = self.children[node].tolist(), np.count_nonzero(is_above)
+            if n_above in (0, len(is_above)):
+                pending.append((above if n_above else below, rows))
+            else:
+                rows = np.arange(len(points)) if isinstance(rows, slice) else rows
+                pending += (below, rows[~is_above]), (above, rows[is_above])
 
 
 def _cut(sample: Points, share: float, random: np.random.Generator) -> tuple[int, np.float64]:

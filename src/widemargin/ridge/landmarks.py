@@ -47,13 +47,6 @@ def fit_landmarks(
         return np.asarray(np.linalg.solve(matrix, sums[:, size:]))
 
 
-def landmark_values(kernel: Kernel, landmarks: Points, coef: Floats, points: Points) -> Floats:
-    """`coef` may be the intercepts alone."""
-    if len(coef) == 1:
-        return coef
-    return np.asarray(kernel_matrix(kernel, points, landmarks, n_jobs=1) @ coef[:-1] + coef[-1])
-
-
 def local_means(kernel: Kernel, points: Points, count: int, random: np.random.Generator) -> Points:
     """Up to so many means, each of distinct points that lie together and are in no other mean."""
     count = int(np.clip(count, FEWEST_AVERAGED, _MOST_MEANS))

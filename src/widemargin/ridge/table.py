@@ -16,7 +16,7 @@ from widemargin.columns.embedding import GEOMETRIES
 from widemargin.columns.metric import LEAST_WEIGHT, MetricLearner, sample_size, usual_steps
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.resources import blas_threads
-from widemargin.engine.rows import Floats, chunks
+from widemargin.engine.rows import Floats, chunks, in_chunks
 from widemargin.engine.tasks import Map, in_threads, portion
 from widemargin.estimator import (
     COUNT,
@@ -130,7 +130,7 @@ class TableMachine(Estimator):
                 self.trend_ = self.trend_.discriminant(X[sample], targets[sample].argmax(axis=1))
         if not self.trend_:
             self.offsets_ += np.average(targets[train], axis=0, weights=weights[train])
-        left = targets - self._values(X, None)
+        left = targets - (self.trend_.values(X) if self.trend_ else self.offsets_)
         if not self.kernel:
             return np.asarray(targets - left)[~train]
 
@@ -161,8 +161,8 @@ class TableMachine(Estimator):
         if not (self.metric_ and self.ridge_):
             return np.ones(len(X))
         noise = self.alpha * self.metric_.alpha_ + self.metric_.group_variance_
-        parts = chunks(X[:, : X.shape[1] - self.has_ids], BLOCK_ROWS)
-        return np.concatenate([self.ridge_.variance(self.points(each), noise) for each in parts])
+        ridge, rows = self.ridge_, X[:, : X.shape[1] - self.has_ids]
+        return in_chunks(lambda part: ridge.variance(self.points(part), noise), rows, BLOCK_ROWS)
 
     def points(self, X: Floats) -> Floats:
         """Of rows without their ids."""
@@ -242,17 +242,13 @@ class TableMachine(Estimator):
         return {"dtype": np.float64}
 
     def _decide(self, rows: Floats) -> Floats:
-        parts = (
-            self._values(part[:, :-1], part[:, -1]) if self.has_ids else self._values(part, None)
-            for part in chunks(rows, 2**22 / rows.shape[1])
-        )
-        values = np.concatenate(list(parts))
+        values = in_chunks(self._values, rows, 2**22 / rows.shape[1])
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def _values(self, X: Floats, ids: Floats | None) -> Floats:
-        unknown = len(self.offsets_) - 1
-        places = np.full(len(X), unknown) if ids is None else ids.clip(-1, unknown).astype(np.intp)
-        values: Floats = self.offsets_[places]
+    def _values(self, X: Floats) -> Floats:
+        if self.has_ids:
+            ids, X = X[:, -1].clip(-1, len(self.offsets_) - 1).astype(np.intp), X[:, :-1]
+        values = self.offsets_[ids] if self.has_ids else self.offsets_[-1:].repeat(len(X), axis=0)
         if self.trend_:
             values += self.trend_.values(X)
         if self.ridge_:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
 
 from widemargin.engine.rows import Floats
 from widemargin.ridge.cells import sums_by
@@ -35,6 +34,8 @@ class Trend:
 
         A column with long tails is not followed into them, where a few rows would set its slope.
         """
+        from sklearn.linear_model import RidgeCV  # A prediction need not wait for it.
+
         least, low, high, most = np.quantile(X, [0, _TAIL, 1 - _TAIL, 1], axis=0, method="nearest")
         has_tails = (low < high) & (most - least > 3 * (high - low))
         reach = _REACH * (most - least)
@@ -56,8 +57,8 @@ class Trend:
 
     def values(self, X: Floats) -> Floats:
         # A matrix product would round a row by its place in the batch.
-        rows, slopes = X.clip(self.low, self.high)[:, None], np.ascontiguousarray(self.coef.T)
-        return np.asarray(np.vecdot(rows, slopes) + self.intercept)
+        rows = np.minimum(np.maximum(X, self.low), self.high)[:, None]
+        return np.asarray(np.vecdot(rows, np.ascontiguousarray(self.coef.T)) + self.intercept)
 
     def times(self, factors: Floats, shift: Floats | float = 0) -> "Trend":
         """With these combinations of its outputs, as [output][new output]."""

@@ -22,7 +22,7 @@ from widemargin.engine.tasks import Map, in_threads
 from widemargin.model.blend import blended
 from widemargin.model.steps import by_class
 from widemargin.model.target import TransformedTarget
-from widemargin.ridge.cells import MOST_EXACT_ROWS, cell_bytes, is_cut
+from widemargin.ridge.cells import MOST_CELL_ROWS, cell_bytes
 from widemargin.ridge.table import TableClassifier, TableMachine, TableRegressor
 from widemargin.search.outcome import Keep
 from widemargin.tuning.clock import fit_work
@@ -35,7 +35,8 @@ from widemargin.validation.scores import Scores
 
 # All empirical.
 _MOST_AVERAGED = 5
-_ROWS_IN_A_FIT = 15_000
+_ROWS_IN_A_FIT, _FEWEST_RECORDED_ROWS = 5000, 20_000
+_MOST_VALUES_AT_ONCE = 2**22
 _PERIODS, _FEWEST_IN_A_PERIOD = 100, 5
 """Rows close in time share their noise, so each period is a group to the learner."""
 
@@ -99,7 +100,7 @@ class TableSetting(Setting):
 
     def work(self, n_rows: int) -> float:
         """In proportion to the rows, once they are cut into cells."""
-        exact = fit_work(min(n_rows, MOST_EXACT_ROWS)) * (1 + n_rows / _ROWS_IN_A_FIT)
+        exact = fit_work(min(n_rows, MOST_CELL_ROWS)) * (1 + n_rows / _ROWS_IN_A_FIT)
         return exact if VIEWS[self.view].kernel else 0
 
     def bytes_needed(self, problem: Problem) -> int:
@@ -214,15 +215,18 @@ def _fitted(
 ) -> Iterator[Any]:
     """What `TableSetting._member` gives, for each split in turn and each setting.
 
-    A short table's members run side by side. A long table's cells do, here or on the cluster.
+    Members run side by side, as far as their rows have room. Each shares out its own cells among
+    the threads that are left, or on the cluster.
     """
-    options, trends = problem.options, VIEWS[settings[0].view].trends
-    affordable = room() / cell_bytes(problem.n_rows) - 1
+    options, trends, n_rows = problem.options, VIEWS[settings[0].view].trends, problem.n_rows
+    affordable = room() / cell_bytes(n_rows) - 1
     threads = int(np.clip(affordable, 1, thread_count(options.threads)))
-    is_long = is_cut(problem.n_rows)
-    outer, inner = (len(settings) if options.cluster else 1, threads) if is_long else (threads, 1)
+    count = len(splits) * len(settings)
+    outer = int(np.clip(_MOST_VALUES_AT_ONCE / problem.X.size, 1, min(threads, count)))
+    outer, inner = len(settings) if options.cluster else outer, -(-threads // outer)
     run: Map = options.cluster.map if options.cluster else partial(in_threads, n_jobs=inner)
-    run = options.checkpoint.remembering(run) if options.checkpoint and is_long else run
+    if options.checkpoint and n_rows >= _FEWEST_RECORDED_ROWS:
+        run = options.checkpoint.remembering(run)
 
     def tasks() -> Iterator[tuple[Any, ...]]:
         for number, split in enumerate(splits):
@@ -231,4 +235,4 @@ def _fitted(
                 random = np.random.default_rng([options.seed, number, *each.view.encode()])
                 yield each, rows, int(random.integers(2**31)), inner, run
 
-    return in_threads(TableSetting._member, tasks(), outer, len(splits) * len(settings))
+    return in_threads(TableSetting._member, tasks(), outer, count)
