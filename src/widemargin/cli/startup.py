@@ -24,18 +24,20 @@ call it later. Any other name loads its package at once."""
 
 
 class _Postponing(SourceFileLoader):
-    """Finds those packages, and runs their code only when it is needed."""
+    """Finds those packages, and runs their code only when it is needed. It refuses pandas."""
 
     @classmethod
     def find_spec(
         cls, name: str, path: Sequence[str] | None, _: object = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _POSTPONED else None
+        spec = PathFinder.find_spec(name, path) if name in (*_POSTPONED, "pandas") else None
         if spec and spec.origin and type(spec.loader) is SourceFileLoader:
             spec.loader = cls(name, spec.origin)
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
+        if self.name == "pandas":
+            raise ModuleNotFoundError("The commands do without pandas.", name="pandas")
         vars(module).update({name: _Later(self.name, name) for name in _POSTPONED[self.name]})
         vars(module)["__getattr__"] = partial(_loaded, self.name)
 
@@ -63,12 +65,11 @@ def _loaded(package: str, name: str) -> Any:
 
 
 def prepare_process() -> None:
-    # The libraries make a million objects, all of which last until the process ends.
-    gc.set_threshold(100_000)
+    # The libraries make many objects as they load, which last until the process ends.
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     # OpenBLAS's idle threads would spin far longer than these 2^16 cycles.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    sys.meta_path.insert(0, _Postponing)
-    # Dask compares its workers' version of pandas with this process's.
+    # Dask compares its workers' packages with this process's.
     if not any(word.startswith("--scheduler") for word in sys.argv):
-        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _Postponing)
