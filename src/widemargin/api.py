@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -18,8 +18,7 @@ from widemargin.search.connection import cluster_of
 from widemargin.tuning import result
 from widemargin.tuning.clock import Clock
 from widemargin.tuning.options import USUAL_FOLDS, Options, is_none
-from widemargin.tuning.problem import Caution, Problem
-from widemargin.tuning.run import run
+from widemargin.tuning.run import Job
 
 Weighting = str | Mapping[Any, float]
 
@@ -203,7 +202,7 @@ def tune(
         for classes. With several targets, `targets` has one such result for each, by its name.
     """
     options = Options.parse({name: it for name, it in locals().items() if name not in ("X", "y")})
-    clock, told = Clock(None, options.time), set[str]()
+    clock = Clock(None, options.time)
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test is not a pair. Give it as test=(X_test, y_test).")
     record = None if checkpoint is None else Checkpoint(checkpoint)
@@ -213,20 +212,15 @@ def tune(
     overrides = Overrides.of(**kinds, missing=missing)
     data = training_data(X, y, overrides, None if is_none(groups) else groups, sample_weight)
     test_data = None if test is None else later_data(*test, data, overrides.missing)
-
-    def warn(texts: Iterable[str], depth: int) -> None:
-        for each in (each for each in texts if each not in told):
-            told.add(each)
-            warnings.warn(each, stacklevel=depth)
-
-    def on_start(problem: Problem) -> None:
-        warn((str(note) for note in problem.notes if isinstance(note, Caution)), 5)
-        if record:
-            stack.enter_context(record)
-
-    with limited_to(limit), ExitStack() as stack:
-        found = run(data, options, test_data, clock, on_start)
-    warn(filter(None, [*found.warnings, record.remark if record else ""]), 3)
+    with limited_to(limit):
+        job = Job(data, options, test_data)
+        for caution in job.cautions:
+            warnings.warn(str(caution), stacklevel=2)
+        with record or nullcontext():
+            found = job.run(clock)
+    for text in dict.fromkeys([*found.warnings, record and record.remark]):
+        if text and text not in job.cautions:
+            warnings.warn(text, stacklevel=2)
     if isinstance(found, result.TargetsResult):
         targets: dict[str, Any] = {n: TuneResult(**vars(r)) for n, r in found.targets.items()}
         return TargetsResult(found.model, targets, found.python)

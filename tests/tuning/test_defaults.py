@@ -1,6 +1,9 @@
 """With no option, the score describes new rows and the model sees the data."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -70,14 +73,25 @@ def test_the_test_rows_say_whether_ids_are_known():
     assert scope["model"][-1].n_neighbors == 1
 
 
-def test_inferred_groups_never_refuse_a_job():
+def test_too_few_inferred_groups_are_not_shuffled_unless_the_user_says_so():
     X = normal(60).assign(patient_id=np.repeat(["P01", "P02", "P03"], 20))
     y = (np.arange(60) < 20) & (X.a > 0)
-    result = tune(X, y, neighbors=3, metric="roc_auc")
-    assert (
-        result.fold_scores == tune(X, y, neighbors=3, metric="roc_auc", groups="none").fold_scores
+    with pytest.raises(InputError, match=r"too few groups.*'patient_id'.*--groups none"):
+        tune(X, y, neighbors=3, metric="roc_auc")
+    assert tune(X, y, neighbors=3, metric="roc_auc", groups="none").folds == 5
+    with pytest.raises(InputError, match=r"Give at most 48\.$"):
+        tune(X, X.b * X.c, neighbors=55)
+
+
+def test_copies_of_texts_get_the_same_folds_in_every_process():
+    script = (
+        "import numpy as np, widemargin\n"
+        f"X, y = 2 * {sentences(40)}, np.tile(np.arange(40) % 7 / 2, 2)\n"
+        "print(widemargin.tune(X, y, neighbors=3, folds=2, task='regression').fold_scores)"
     )
-    assert "too few groups" in " ".join(result.warnings)
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    found = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": n}) for n in "12"}
+    assert len(found) == 1
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 from sklearn.datasets import load_digits
 
-from widemargin.tuning.features import guess_image_shape
+from widemargin.tuning.problem import guess_image_shape
 
 
 def noise(*shape):

@@ -52,6 +52,14 @@ def test_the_python_lines_give_the_model(iris_result):
     np.testing.assert_array_equal(scope["model"].predict(points), iris_result.model.predict(points))
 
 
+def test_the_python_lines_take_the_rows_as_they_were_given(moons):
+    X, y = sparse.csr_array(moons[0]), moons[1]
+    result = tune(X, y, threads=1, **ONE_SETTING)
+    exec(result.python, scope := {"X": X, "y": y})
+    assert "n_jobs" not in result.python
+    np.testing.assert_array_equal(scope["model"].predict(moons[0]), result.model.predict(moons[0]))
+
+
 def test_a_result_shows_itself_briefly(iris_result):
     assert f"{100 * iris_result.cv_score:.2f}" in iris_result._repr_html_()
     assert len(repr(iris_result)) < 300

@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 import widemargin
 from widemargin import tune
 from widemargin.errors import InputError
-from widemargin.tuning import clock, fit, ranges
+from widemargin.tuning import clock, ranges, winner
 from widemargin.tuning.options import OPTIONS, parse_seconds
 
 ONE_SETTING = {"kernel": "rbf", "C": 2, "gamma": 0.5, "scale": "standard"}
@@ -151,7 +151,7 @@ def test_lengths_of_time(text, seconds):
 def ticks(monkeypatch):
     """Each reading of the clock takes a second, and 600 rows are many."""
     readings = itertools.count()
-    for module in (clock, fit):
+    for module in (clock, winner):
         monkeypatch.setattr(module, "perf_counter", lambda: next(readings))
     monkeypatch.setattr(ranges, "SAMPLE_ROWS", 100)
 

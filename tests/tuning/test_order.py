@@ -78,6 +78,21 @@ def test_the_test_rows_say_whether_the_model_is_for_later_rows():
     assert not is_ordered(FRAME, WALK, test=(days_later(1), WALK))
 
 
+def test_named_groups_and_later_test_rows_need_the_users_word():
+    options = {"groups": DAYS % 6, "test": (days_later(240), WALK)}
+    with pytest.raises(InputError, match=r"'sold on'.*Leave out --groups.*--order none"):
+        is_ordered(FRAME, WALK, **options)
+    assert not is_ordered(FRAME, WALK, order="none", **options)
+    assert not is_ordered(FRAME, WALK, groups=DAYS % 6, test=(days_later(1), WALK))
+
+
+def test_rows_that_cannot_be_validated_in_order_are_not_shuffled_unless_the_user_says_so():
+    y = (DAYS > 200) & (FRAME["x"] > 0)
+    with pytest.raises(InputError, match=r"cannot be validated in order.*'sold on'.*--order none"):
+        is_ordered(FRAME, y, test=(days_later(240), y))
+    assert not is_ordered(FRAME, y, test=(days_later(240), y), order="none")
+
+
 def test_rows_without_a_date_train_and_are_not_scored():
     gappy = FRAME.assign(**{"sold on": FRAME["sold on"].mask(DAYS >= 230)})
     assert is_ordered(gappy, WALK)

@@ -46,7 +46,7 @@ def demo(
     data = Dataset(X, y, layout, source="The digits")
     test = Dataset(X_test, y_test, layout, source="The held-out digits")
     context.with_resource(limited_to(asked.memory))
-    asked = replace(asked, command=context.obj, loading=lambda _: _LOADING.format(seed=asked.seed))
+    asked = replace(asked, command=context.obj, loading=_LOADING.format(seed=asked.seed))
     run_and_present(data, asked, test, out, as_json=as_json)
     if out is None and not as_json:
         print("\nAdd --out DIR to keep the model and its report.")

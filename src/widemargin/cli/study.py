@@ -33,7 +33,7 @@ def study(
     from widemargin.report.study import write_study_report
     from widemargin.study.digits import load_digits, load_test_digits
     from widemargin.study.protocol import Study
-    from widemargin.tuning.features import require_bytes
+    from widemargin.tuning.posing import require_bytes
 
     asked, data, extended = Options.parse(flags), flags["data"], flags["extended"]
     check_output_folder(out, {"results.json": STUDY, "report.html": REPORT}, inputs=[data])

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -30,8 +29,7 @@ from widemargin.tuning.clock import Clock
 from widemargin.tuning.options import OPTIONS, Options, is_none
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.result import Result, full_record, summary, targets_of
-from widemargin.tuning.run import run
-from widemargin.tuning.script import reading_lines
+from widemargin.tuning.run import Job
 
 
 def read_training(
@@ -49,7 +47,11 @@ def read_training(
     kept = {"numeric", "categorical", *["groups"] * has_no_groups}
     kept |= {name for name, option in OPTIONS.items() if option.group != "reading"}
     keywords = {n: v for n, v in given.items() if n in kept} | ({"image": image} if image else {})
-    loading = partial(reading_lines, str(path), file.arguments(data), data)
+    arguments = "".join(f", {name}={value!r}" for name, value in file.arguments(data).items())
+    loading = (
+        f"from widemargin import read_dataset\n\ndata = read_dataset({str(path)!r}{arguments})\n"
+        "X, y = data.X, data.y" + "\nsample_weight = data.weights" * (data.weights is not None)
+    )
     asked = replace(asked, command=context.obj, loading=loading, inputs="data", keywords=keywords)
     return data, replace(asked, image=image, cluster=cluster)
 
@@ -80,21 +82,15 @@ def run_and_present(
     """`start` is when the command began."""
     # The checkpoint is also the folder's lock, and goes once the run is complete.
     checkpoint = Checkpoint(out / "checkpoint.db", exclusive=True) if out else None
-    clock, told, layout = Clock(None, options.time, start), set(data.notes), data.layout
+    clock = Clock(None, options.time, start)
     clock.timings |= {} if start is None else {"read": perf_counter() - start}
-
-    def on_start(problem: Problem) -> None:
-        nonlocal layout
-        layout = stored_layout(problem)
-        tell(cautions := [note for note in problem.notes if isinstance(note, Caution)])
-        told.update(cautions)
-        if out and checkpoint:
-            out.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(checkpoint)
-        clock.show = stack.enter_context(progress_bar())
-
-    with ExitStack() as stack:
-        result = run(data, replace(options, checkpoint=checkpoint), test, clock, on_start)
+    job = Job(data, replace(options, checkpoint=checkpoint), test)
+    layout, told = stored_layout(job.problem), {*data.notes, *job.cautions}
+    tell(job.cautions)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    with checkpoint or nullcontext(), progress_bar() as clock.show:
+        result = job.run(clock)
         if out and checkpoint:
             with clock.stage(f"Writing {out}"), together():
                 _write_folder(out, result, layout, data, test)

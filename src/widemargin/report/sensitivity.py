@@ -14,7 +14,7 @@ from widemargin.data.phrases import counted
 from widemargin.report.charts import Chart, Mark, Series, line_chart
 from widemargin.report.notation import Value, settings
 from widemargin.report.summary import Summary
-from widemargin.tuning.families import MODELS, kernel_parameters
+from widemargin.tuning.families import MODELS
 from widemargin.tuning.result import Candidate
 from widemargin.validation.metrics import Metric
 
@@ -57,7 +57,7 @@ def heatmaps(candidates: Sequence[Candidate], metric: Metric, n_samples: int) ->
     machines = [c for c in candidates if c.family in MODELS and MODELS[c.family].kernel]
     for (family, n_rows), members in grouped(machines, lambda c: (c.family, c.n_rows)).items():
         merits = [metric.merit(c.score) for c in candidates if c.n_rows == n_rows and c.fold_scores]
-        names = kernel_parameters(MODELS[family].kernel)
+        names = MODELS[family].kernel_parameters
         counts = {name: len({c.params.get(name) for c in members}) for name in names}
         axes = max(counts, key=counts.__getitem__, default=""), MODELS[family].path
         later = _grids([c for c in machines if c.family == family and c.n_rows > n_rows], *axes)

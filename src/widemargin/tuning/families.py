@@ -1,32 +1,127 @@
-"""The families of models: what to try of each. `search.sharing` says how their fits share work."""
+"""The families of models, and what a search tries of each.
 
+The values of C and of most gammas are powers of two, in ranges that follow from the size of the
+preprocessed rows. The coarse ones are odd powers, as in LIBSVM's grid, so that the two can be
+compared point by point. Every range is empirical, and the search widens one that is too narrow.
+"""
+
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 import widemargin as wm  # Its names load on first use, and most runs use few of them.
-from widemargin.engine.kernels import KERNELS
-from widemargin.engine.rows import variance
+from widemargin.engine.kernels import KERNELS, KernelDefinition
+from widemargin.engine.rows import Rows, is_sparse, variance
 from widemargin.errors import InputError
 from widemargin.search.sharing.base import Fold, PerFold, Stage
-from widemargin.tuning.axes import Axis, Extent, Value, kernel_ranges, powers
 from widemargin.tuning.options import OPTIONS, Choices
 from widemargin.validation.task import Task
 
+Value = str | int | float
 Values = Mapping[str, Any]
 """Keyed by the option names of `widemargin train`."""
 Gives = Literal["scores", "votes", "shares"]
 """A classifier's scores need calibrating. Its votes stand, and its shares are probabilities."""
 
+_WIDENING = 10
+"""How far a range may widen beyond its coarse values, in powers of two."""
+_DEGREES = (2, 3, 4, 5, 7, 9, 12, 15)
 _USUAL_KERNELS = ("linear", "poly", "rbf")
 _DEFAULTS: Values = {"degree": 3, "gamma": "scale", "coef0": 0.0, "neighbors": 5}
+_ROUGHER = {"degree": 1, "C": 1, "alpha": -1, "gamma": 1, "epsilon": -1, "neighbors": -1}
+"""C before gamma: equal scores lie along C * gamma = constant, out to absurd values of both."""
 _TUBES = (1 / 512, 1 / 128, 1 / 32, 1 / 8, 1 / 4, 1 / 2)
 _NEIGHBORS = (1, 3, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
 _LINEAR_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values that one option may take."""
+
+    values: tuple[Value, ...]
+    coarse: tuple[Value, ...]
+    """Those that are always scored."""
+    stride: int = 1
+    """The number of values in a coarse step. With 0, only the fine stage moves."""
+    named: bool = False
+    """Whether the user gave the values."""
+
+    def near(self, value: Value, steps: Sequence[int], *, fine: bool) -> list[Value]:
+        if self.named:
+            return list(self.values)
+        here = self.values.index(value)
+        places = (here + step * (1 if fine else self.stride) for step in steps)
+        return [self.values[place] for place in places if 0 <= place < len(self.values)]
+
+
+def powers(lowest: int, highest: int, unit: float = 1) -> Axis:
+    values = tuple(2.0**at * unit for at in range(lowest - _WIDENING, highest + _WIDENING + 1))
+    return Axis(values, values[_WIDENING:-_WIDENING:2], stride=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    """The size of a problem, and of its rows under one preprocessing."""
+
+    X: Rows
+    """Some of the preprocessed rows, in float64."""
+    n_train: int
+    """The fewest rows that a fold trains on."""
+    is_small: bool
+    """Whether fits cost little, and scores are too noisy to show the way uphill."""
+    unit: float
+    """The spread of the labels, in regression."""
+    is_regression: bool
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean squared distances from the centroid and from the origin."""
+        X = self.X
+        with np.errstate(over="ignore", invalid="ignore"):
+            centroid = np.sum(np.square(X.mean(axis=0)))
+            if is_sparse(X):
+                variance = np.sum(np.square(X.data)) / X.shape[0] - centroid
+            else:
+                variance = X.var(axis=0).sum()
+        if not 1e-100 < variance <= variance + centroid < 1e100:
+            return 1.0, 1.0
+        return float(variance), float(variance + centroid)
+
+    def unit_power(self, quantity: str) -> int:
+        """The odd power of two nearest to the gamma at which typical rows have exp(-2)."""
+        size = self.moments[0]
+        if quantity not in ("dot", "sqeuclidean"):
+            # The chi-squared distance is at most this one, and near it where rows have zeros.
+            n_rows = self.X.shape[0]
+            others = self.X[np.random.default_rng(0).permutation(n_rows)]
+            size = float(np.clip(abs(self.X - others).sum() / n_rows / 2 or 1, 1e-100, 1e100))
+        return 2 * round((-math.log2(size) - 1) / 2) + 1
+
+    def kernel_ranges(self, kernel: KernelDefinition) -> dict[str, Axis]:
+        """A range for each of its parameters."""
+        unit, coef0 = self.unit_power(kernel.quantity), 0.0
+        if "degree" in kernel.parameters:
+            # Rows far from the origin bring their own constant term. Either way a typical row has
+            # a kernel value of 1 with itself, so one range of the penalty serves every degree.
+            variance, energy = self.moments
+            coef0 = 0.0 if energy > 2 * variance else 0.5
+            value = float(f"{(1 - coef0) / energy:.2g}")
+            gamma = Axis((value,), (value,))
+        else:
+            below, above = (
+                (6, 0) if kernel.quantity == "dot" else (10, 4) if self.is_small else (2, 2)
+            )
+            gamma = powers(unit - below, unit + above)
+        axes = {"degree": Axis(_DEGREES, (2, 3, 5, 9)), "coef0": Axis((coef0,), (coef0,))}
+        return {parameter: axes.get(parameter, gamma) for parameter in kernel.parameters}
 
 
 @dataclass(frozen=True)
@@ -43,6 +138,8 @@ class Family(ABC):
     """For people, after the kernel's title."""
     path: ClassVar[str]
     """The option along which a search shares most of its work."""
+    rank: ClassVar[float]
+    """With its kernel's place in `KERNELS` added, it sorts the simpler of two models first."""
     has_kernels: ClassVar[bool] = True
     path_is_free: ClassVar[bool] = False
     """Whether the whole path costs no more than one point of it."""
@@ -77,9 +174,13 @@ class Family(ABC):
         return f"{KERNELS[self.kernel].title} {self.noun}" if self.kernel else self.noun
 
     @property
+    def kernel_parameters(self) -> tuple[str, ...]:
+        return KERNELS[self.kernel].parameters if self.kernel else ()
+
+    @property
     def parameters(self) -> tuple[str, ...]:
         """The options that shape its model, in either task."""
-        return *kernel_parameters(self.kernel), self.path, *self.others
+        return *self.kernel_parameters, self.path, *self.others
 
     @property
     def identity(self) -> dict[str, Value]:
@@ -97,17 +198,20 @@ class Family(ABC):
         return bool(self.kernel) and KERNELS[self.kernel].quantity != "dot"
 
     def defaults(self, task: Task, unit: float) -> dict[str, Value]:
-        """A value for each parameter of the task."""
-        names = *kernel_parameters(self.kernel), self.path
-        return {name: _DEFAULTS.get(name, 1.0) for name in names}
+        """A value for each parameter of the task. A tube comes with a C in the labels' unit."""
+        values = {name: _DEFAULTS.get(name, 1.0) for name in (*self.kernel_parameters, self.path)}
+        has_tube = task.is_regression and "epsilon" in self.others
+        return values | {"C": unit, "epsilon": unit / 8} if has_tube else values
+
+    def complexity(self, values: Values) -> tuple[float, ...]:
+        """Sorts the smoother of two models first, in any family. Words count as 0."""
+        numbers = defaultdict(int, {k: v for k, v in values.items() if not isinstance(v, str)})
+        rank = self.rank + (list(KERNELS).index(self.kernel) if self.kernel else 0)
+        return rank, *(sign * numbers[name] for name, sign in _ROUGHER.items())
 
     @abstractmethod
     def ranges(self, extent: Extent) -> dict[str, Axis]:
         """The values to search for each parameter of the task."""
-
-    @abstractmethod
-    def complexity(self, numbers: Values) -> tuple[float, ...]:
-        """Sorts the smoother of two models first, in any family. Words count as 0 in `numbers`."""
 
     @abstractmethod
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
@@ -119,16 +223,11 @@ class SVMFamily(Family):
 
     name, noun, path, others = "svm", "SVM", "C", ("epsilon",)
     switches = ("class_weight", "virtual")
-    gives, score_bytes = "votes", 64
-    is_default = True
+    rank, gives, score_bytes, is_default = 0, "votes", 64, True
 
     @property
     def label(self) -> str:
         return self.kernel
-
-    def defaults(self, task: Task, unit: float) -> dict[str, Value]:
-        own = {"C": unit, "epsilon": unit / 8} if task.is_regression else {}
-        return super().defaults(task, unit) | own
 
     def ranges(self, extent: Extent) -> dict[str, Axis]:
         kernel, unit = KERNELS[self.kernel], extent.unit
@@ -139,17 +238,12 @@ class SVMFamily(Family):
             lowest, highest = -1, 13
         else:
             lowest, highest = 1 if kernel.is_positive_definite else -1, 7
-        axes = kernel_ranges(self.kernel, extent)
+        axes = extent.kernel_ranges(kernel)
         if not extent.is_regression:
             return axes | {"C": powers(lowest, highest)}
         # Classes lie at -1 and 1 to an SVM, and seldom overlap as much as noisy values do.
         tubes = Axis(tuple(unit * share for share in _TUBES), (unit / 8,), stride=0)
         return axes | {"C": powers(lowest, highest, unit / 4), "epsilon": tubes}
-
-    def complexity(self, numbers: Values) -> tuple[float, ...]:
-        # C before gamma: equal scores lie along C * gamma = constant, out to absurd values of both.
-        rank = list(KERNELS).index(self.kernel)
-        return rank, numbers["degree"], numbers["C"], numbers["gamma"], -numbers["epsilon"]
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         if not task.is_regression:
@@ -160,16 +254,13 @@ class SVMFamily(Family):
 
 class KNNFamily(Family):
     name, noun, path, gives = "knn", "Nearest neighbours", "neighbors", "shares"
+    rank = 0.5  # Between the linear models and those with a kernel.
     path_is_free = is_default = True
     has_kernels = takes_sample_weight = False
 
     def ranges(self, extent: Extent) -> dict[str, Axis]:
         counts = tuple(k for k in _NEIGHBORS if k <= extent.n_train)
         return {"neighbors": Axis(counts, counts[:8])}
-
-    def complexity(self, numbers: Values) -> tuple[float, ...]:
-        """Between the linear models and those with a kernel."""
-        return 0.5, -numbers["neighbors"]
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         kind = wm.KNeighborsRegressor if task.is_regression else wm.KNeighborsClassifier
@@ -178,18 +269,14 @@ class KNNFamily(Family):
 
 class RidgeFamily(Family):
     name, noun, path, score_bytes = "ridge", "ridge", "alpha", 176
+    rank = 0.25  # After the SVM with the same kernel, which keeps fewer rows.
 
     def ranges(self, extent: Extent) -> dict[str, Axis]:
         kernel = KERNELS[self.kernel]
         # Without a gamma, the kernel's values grow with the rows, and alpha must too.
         top = 1 if kernel.parameters else 2 - extent.unit_power(kernel.quantity)
         alphas = powers(top - (10 if extent.is_small else 6), top)
-        return kernel_ranges(self.kernel, extent) | {"alpha": alphas}
-
-    def complexity(self, numbers: Values) -> tuple[float, ...]:
-        """After the SVM with the same kernel, which keeps fewer rows."""
-        rank = list(KERNELS).index(self.kernel) + 0.25
-        return rank, numbers["degree"], -numbers["alpha"], numbers["gamma"]
+        return extent.kernel_ranges(kernel) | {"alpha": alphas}
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         named = {"scale": PerFold(partial(_scale_gamma, self.kernel)), "auto": None}
@@ -202,14 +289,11 @@ class LinearFamily(Family):
     """Its losses are squared, so the labels' unit makes no difference to C."""
 
     name, noun, path, has_kernels = "linear", "Scalable linear SVM", "C", False
-    label = "scalable-linear"
+    label, rank = "scalable-linear", -1
 
     def ranges(self, extent: Extent) -> dict[str, Axis]:
         power = extent.unit_power("dot")
         return {"C": powers(power - 2, power + 4)}
-
-    def complexity(self, numbers: Values) -> tuple[float, ...]:
-        return -1, numbers["C"]
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         if not task.is_regression:
@@ -225,10 +309,6 @@ MODELS: dict[str, Family] = {
     model.label: model for family in FAMILIES.values() for model in family.with_each_kernel()
 }
 """Each family with each of its kernels, by the label that results have for it."""
-
-
-def kernel_parameters(kernel: str) -> tuple[str, ...]:
-    return KERNELS[kernel].parameters if kernel else ()
 
 
 def _scale_gamma(kernel: str, stage: Stage, fold: Fold) -> float:

@@ -1,8 +1,9 @@
 """Rows that belong together although nobody said so: those of one id, and copies."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from hashlib import blake2b
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from widemargin.tuning.problem import Problem
 from widemargin.validation.folds import Indices
 
 Hashes = NDArray[np.uint64]
-Part = Callable[[Indices], Hashes]
-"""Hashes some columns of the given rows. A row's hash is the sum over all the parts."""
+Part = tuple[Rows, int]
+"""Some columns, and the number of the first. A row's hash is the sum over all the parts."""
 
 # All empirical.
 _MOST_PARTS = 32
@@ -59,7 +60,7 @@ def with_inferred_groups(problem: Problem) -> Problem:
 
 def shared_rows(training: Table | Rows, test: Table | Rows) -> int:
     """How many test rows equal a training row, feature for feature."""
-    known, asked = (sum(p(np.arange(X.shape[0])) for p in _parts(X)) for X in (training, test))
+    known, asked = (sum(starmap(_hashed, _parts(X))) for X in (training, test))
     return int(np.isin(asked, known).sum())
 
 
@@ -82,11 +83,10 @@ def _copies(problem: Problem) -> Indices | None:
 
     Chance makes near misses more often than it makes copies. Listing rows again makes none.
     """
-    parts: list[Part] = [*_parts(problem.X), partial(_hashed, problem.y, -1)]
-    n_rows = problem.n_rows
+    parts, n_rows = [*_parts(problem.X), (problem.y, -1)], problem.n_rows
     rows, hashes = np.arange(n_rows), np.zeros(n_rows, np.uint64)
     for done, at in enumerate(np.random.default_rng(0).permutation(len(parts)), 1):
-        hashes += parts[at](rows)
+        hashes += _hashed(*parts[at])
         # Most data shows within a few columns that it has no copies.
         is_due = done.bit_count() == 1
         if is_due and np.sum(np.diff(np.sort(hashes)) == 0) < _FEWEST_COPIES * n_rows:
@@ -96,8 +96,8 @@ def _copies(problem: Problem) -> Indices | None:
     if len(sizes) < _FEWEST_DISTINCT or np.sum(sizes[is_copied] - 1) < _FEWEST_COPIES * n_rows:
         return None
     is_near = np.zeros(len(firsts), bool)
-    for part in parts:
-        own = part(firsts)
+    for columns, first in parts:
+        own = _hashed(columns[firsts], first)
         # Where most rows have a value of their own, as in text, differing there is no near miss.
         if len(np.unique(own)) < len(firsts) / 2:
             _, _, places, counts = np.unique_all(hashes[firsts] - own)
@@ -110,27 +110,24 @@ def _copies(problem: Problem) -> Indices | None:
 def _parts(X: Table | Rows) -> Iterator[Part]:
     if isinstance(X, Table) and not X.schema.is_numeric:
         for at, (field, column) in enumerate(X.items()):
-            is_text = field.kind is Kind.TEXT
-            values = np.array([hash(text) >> 11 for text in column]) if is_text else column
-            yield partial(_hashed, values, at << 32)
+            if field.kind is Kind.TEXT:  # Python's own hash differs from one process to the next.
+                digests = (blake2b(ascii(text).encode(), digest_size=6) for text in column)
+                yield np.array([int.from_bytes(each.digest()) for each in digests]), at << 32
+            else:
+                yield column, at << 32
         return
     X = np.asarray(X) if isinstance(X, Table) else X
     for columns in np.array_split(np.arange(X.shape[1]), min(X.shape[1], _MOST_PARTS)):
-        first, end = int(columns[0]), int(columns[-1]) + 1
-        yield partial(_hashed, X[:, first:end], first)
+        yield X[:, columns[0] : columns[-1] + 1], int(columns[0])
 
 
-def _hashed(X: Rows, first: int, rows: Indices) -> Hashes:
-    """`first` numbers the first column. Equal values hash alike in any type, and zeros add 0."""
-    hashes = np.zeros(len(rows), np.uint64)
-    if is_sparse(X):
-        entries = X[rows].tocoo()
-        np.add.at(hashes, entries.row, _mixed(entries.data, first + entries.col.astype(np.int64)))
-        return hashes
-    X = X.reshape(len(X), -1)
-    columns, step = first + np.arange(X.shape[1]), _HASHED_VALUES // X.shape[1] + 1
-    for at in range(0, len(rows), step):
-        hashes[at : at + step] = _mixed(X[rows[at : at + step]], columns).sum(axis=1)
+def _hashed(X: Rows, first: int) -> Hashes:
+    """Equal values hash alike in any type, and zeros add 0."""
+    if not is_sparse(X):
+        blocks = np.array_split(X.reshape(len(X), -1), 1 + X.size // _HASHED_VALUES)
+        return np.concatenate([_mixed(b, first + np.arange(b.shape[1])).sum(1) for b in blocks])
+    hashes, entries = np.zeros(X.shape[0], np.uint64), X.tocoo()
+    np.add.at(hashes, entries.row, _mixed(entries.data, first + entries.col.astype(np.int64)))
     return hashes
 
 

@@ -34,7 +34,10 @@ def without_leaks(problem: Problem) -> Problem:
     if is_opaque or options.image or problem.n_rows < _FEWEST_ROWS:
         return problem
     schema = problem.schema or Schema.of_numbers(X.shape[1])
-    vouched = {str(each) for each in options.vouched_for}
+    # A column whose kind or role the user named is no leak.
+    named = (options.keywords.get(name, ()) for name in ("numeric", "categorical", "order"))
+    lists = (each if isinstance(each, list | tuple) else [each] for each in named)
+    vouched = {str(column) for each in lists for column in each if isinstance(column, str | int)}
     some = np.linspace(0, problem.n_rows - 1, min(problem.n_rows, _SCREENED_ROWS)).astype(np.intp)
     leaks, ends = {}, np.cumsum([field.size for field in schema.features])
     for place, at in enumerate(schema.feature_positions):
@@ -64,7 +67,7 @@ def without_leaks(problem: Problem) -> Problem:
         fields[at] = replace(field, kind=Kind.IGNORED, levels=(), is_id=False)
     kept = replace(schema, fields=tuple(fields))
     layout = replace(problem.layout, schema=kept, n_features=kept.n_features)
-    return replace(problem, X=narrowed(X, schema, kept), layout=layout, is_trimmed=True)
+    return replace(problem, X=narrowed(X, schema, kept), layout=layout, is_altered=True)
 
 
 def narrowed(X: Table | Rows, schema: Schema, kept: Schema) -> Table | Rows:

@@ -26,9 +26,9 @@ from widemargin.ridge.cells import MOST_CELL_ROWS, cell_bytes
 from widemargin.ridge.table import TableClassifier, TableMachine, TableRegressor
 from widemargin.search.outcome import Keep
 from widemargin.tuning.clock import fit_work
+from widemargin.tuning.loop import Setting, Trial, Trials
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Params
-from widemargin.tuning.setting import Setting, Trial, Trials
 from widemargin.tuning.views import VIEWS
 from widemargin.validation.folds import Indices, Split
 from widemargin.validation.scores import Scores

@@ -306,8 +306,6 @@ class Options:
     order: Any = None
     groups: Any = None
     """As the user gave them, or "none". The `Dataset` has their values."""
-    vouched_for: tuple[str | int, ...] = ()
-    """Columns whose kind or role the user named, which are never taken for leaks."""
     metric: str | Callable[..., float] | None = None
     target_recall: float | None = None
     target_precision: float | None = None
@@ -328,8 +326,8 @@ class Options:
     checkpoint: Checkpoint | None = None
     cluster: Cluster | None = None
     command: str | None = None
-    loading: Callable[[Any], str] | None = None
-    """If the run came from a `command`, the Python lines that read a problem's data."""
+    loading: str = ""
+    """If the run came from a `command`, the Python lines that read its data."""
     inputs: str = "X, y"
     keywords: Mapping[str, Any] = field(default_factory=dict)
     """With `inputs`, the arguments of the call to `tune` that repeats the run."""
@@ -343,9 +341,6 @@ class Options:
         values = {name: given[name] for name in given.keys() & {each.name for each in fields(cls)}}
         checks = {name: OPTIONS[name].check for name in values.keys() & OPTIONS}
         values |= {name: check(name, values[name]) for name, check in checks.items() if check}
-        named = [given.get(name, ()) for name in ("numeric", "categorical", "order")]
-        lists = (each if isinstance(each, list | tuple) else [each] for each in named)
-        values["vouched_for"] = tuple(c for each in lists for c in each if isinstance(c, str | int))
         options = cls(choices=Choices.parse(given), keywords=given, **values)
 
         goals = ("target_recall", "target_precision", "costs")

@@ -14,7 +14,7 @@ from widemargin.data.table import Table
 from widemargin.engine.resources import blas_threads
 from widemargin.engine.rows import Floats, Rows, dense
 from widemargin.errors import InputError
-from widemargin.tuning.problem import Caution, Problem
+from widemargin.tuning.problem import Problem
 from widemargin.validation.folds import Indices
 
 # All empirical.
@@ -68,8 +68,10 @@ def with_inferred_order(problem: Problem) -> Problem:
 
     reason, order = f"{reason} {quoted(name)}", _ranks(dates[name])
     if problem.groups is not None:
-        remedy = "For later rows, leave those out."
-        return problem.noting(Caution(f"{reason}, but the folds follow the groups. {remedy}"))
+        raise InputError(
+            f"{reason}, and folds by group would not show how well later rows are predicted. "
+            "Leave out --groups to validate on later rows, or give --order none to keep the groups."
+        )
     note = f"{reason}, so the rows are validated in that order. --order none shuffles them."
     return replace(problem, order=order).settling(order=name, repeats=1).noting(note)
 

@@ -1,7 +1,6 @@
 """The settings that `widemargin train` can name, and the pipelines that they stand for."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -28,13 +27,12 @@ from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import Preprocessor
 from widemargin.search.sharing.base import Fold, PerFold
-from widemargin.tuning.axes import Value
 from widemargin.tuning.clock import fit_work
-from widemargin.tuning.families import Family, Gives, usual_model
+from widemargin.tuning.families import Family, Gives, Value, usual_model
+from widemargin.tuning.loop import Setting, Trial, Trials
 from widemargin.tuning.options import RECIPES, VIRTUAL, ByClass
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Params
-from widemargin.tuning.setting import Setting, Trial, Trials
 from widemargin.tuning.views import VIEWS, choices_behind, times_learnt
 from widemargin.validation.folds import Split
 from widemargin.validation.metrics import METRICS
@@ -119,11 +117,6 @@ class PipelineSetting(Setting):
         return self.recipe.split("+") if self.recipe else []
 
     @property
-    def differs_by_fold(self) -> bool:
-        """Whether each fold has features of its own, and so shares no work with the others."""
-        return "scattering" in self.image_steps
-
-    @property
     def needs_non_negative(self) -> bool:
         return bool(self.model.kernel) and KERNELS[self.model.kernel].needs_non_negative
 
@@ -145,8 +138,7 @@ class PipelineSetting(Setting):
     @property
     def complexity(self) -> tuple[float, ...]:
         """Less preprocessing comes first, and then a smoother model."""
-        numbers = {name: value for name, value in self.values if not isinstance(value, str)}
-        kind, *within = self.model.complexity(defaultdict(int, numbers))
+        kind, *within = self.model.complexity(dict(self.values))
         images = [None, *VIRTUAL].index(self.virtual), [None, *RECIPES].index(self.recipe)
         widths = self.select or math.inf, self.pca or math.inf
         return *images, kind, *widths, self.class_weight is not None, *within

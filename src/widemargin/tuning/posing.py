@@ -2,28 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import prod
+from functools import reduce
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.cells import Cells
+from widemargin.data.classes import by_target
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.records import Dataset
 from widemargin.data.storage import is_wide_and_empty, stored
 from widemargin.data.summary import Novelties
 from widemargin.data.table import Table
+from widemargin.engine.resources import resident_bytes, room, thread_count
 from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.training import working_bytes
 from widemargin.errors import InputError
 from widemargin.model.pipeline import model_rows
 from widemargin.tuning.families import unread_options
-from widemargin.tuning.features import require_bytes
 from widemargin.tuning.labels import interpret_labels, task_for
 from widemargin.tuning.leaks import narrowed, without_leaks
 from widemargin.tuning.options import USUAL_FOLDS, Options, is_none
 from widemargin.tuning.order import named_order
-from widemargin.tuning.problem import Caution, Problem
+from widemargin.tuning.problem import Caution, Joint, Problem
 from widemargin.validation.folds import (
     Folds,
     Indices,
@@ -34,6 +37,8 @@ from widemargin.validation.folds import (
 )
 from widemargin.validation.outliers import usual_range
 
+_SPARE_BYTES = 48 * 2**20
+"""For the libraries that are still to be imported, the results and the report. Empirical."""
 _STRONG_IMBALANCE = 4
 """The largest class against the smallest."""
 
@@ -51,8 +56,7 @@ def pose(data: Dataset, options: Options) -> Problem:
             cause = "Left out for a label that lies several ranges beyond all others"
             y, rows = y[is_usual], rows[is_usual]
             notes.append(Caution(f"{cause}: row {listed(far, show=str)}."))
-    is_trimmed = len(rows) < data.rows.shape[0]
-    X = data.rows[rows] if is_trimmed else data.rows
+    X = data.rows[rows] if len(rows) < data.rows.shape[0] else data.rows
     task = task_for(y, classes, options, source)
     _check_images(X, options, source)
 
@@ -62,6 +66,7 @@ def pose(data: Dataset, options: Options) -> Problem:
     X = stored(X, as_sparse=as_sparse, source=source)
     is_ordered = options.order is not None and not is_none(options.order)
     needs_every_class = task.metric.two_classes or task.metric.reads == "decisions"
+    is_retyped = (labels.dtype.kind == "U") != (classes.dtype.kind == "U")
     problem = Problem(
         X=X,
         y=y,
@@ -76,7 +81,7 @@ def pose(data: Dataset, options: Options) -> Problem:
         layout=data.layout,
         source=source,
         came_sparse=is_sparse(data.rows),
-        is_trimmed=is_trimmed,
+        is_altered=is_retyped or len(rows) < data.rows.shape[0],
     )
     problem = without_leaks(problem.noting(*notes))
     if isinstance(problem.X, np.ndarray):
@@ -168,6 +173,20 @@ def require_room(problem: Problem, beside: int) -> None:
     require_bytes(X, options.threads, problem.source, copies=copies, beside=beside)
 
 
+def require_bytes(
+    X: Rows, threads: int | None, source: str, *, copies: int, beside: int = 0
+) -> None:
+    """`copies` is the bytes that the work holds for each value of X, outside the engine."""
+    need = copies * X.size + beside + working_bytes(X, thread_count(threads)) + _SPARE_BYTES
+    if need > room():
+        # With a margin, since the next run's own size will differ a little.
+        megabytes = 50 * ceil(1.05 * (resident_bytes() + need) / 2**20 / 50)
+        raise InputError(
+            f"{source} does not fit in the memory given: the process needs about {megabytes}MB. "
+            "Allow that much or more, or use fewer rows."
+        )
+
+
 def _labelled(data: Dataset) -> tuple[NDArray[Any], Indices]:
     """The labels that are not missing, and their rows."""
     if data.y is None:
@@ -239,3 +258,37 @@ def _check_images(X: Table | Rows, options: Options, source: str) -> None:
             f"{source} has text or missing cells, and an image has a number for every pixel. "
             "Fill them in, or leave out the images' shape."
         )
+
+
+def pose_targets(data: Dataset, options: Options) -> dict[str, Problem]:
+    """By name. That of a lone target is empty."""
+    if data.y is None or data.y.ndim == 1:
+        return {"": pose(data, options)}
+    names = data.label_names or (data.layout.schema.label_names if data.layout.schema else ())
+    problems, X, layout = [], data.rows, data.layout
+    for name, own in zip(names, by_target(data, len(names)), strict=True):
+        source = f"{data.source}, for {quoted(name)},"
+        problems.append(last := pose(replace(own, rows=X, layout=layout, source=source), options))
+        # A column that gives one label away is known no sooner than the others are.
+        if layout.schema and last.schema and last.schema != layout.schema:
+            X, layout = narrowed(X, layout.schema, last.schema), last.layout
+    rows = reduce(np.intersect1d, (each.rows for each in problems))
+    parts = [each.take(each.rows.searchsorted(rows)).recoded() for each in problems]
+    X, strata = parts[-1].X, _strata(parts)
+    parts = [replace(p, X=X, layout=last.layout, strata=strata, is_altered=True) for p in parts]
+    for n_classes in (0, 2):
+        if len(alike := [at for at, p in enumerate(parts) if len(p.classes) == n_classes]) > 1:
+            units = np.array([parts[at].unit() for at in alike])
+            joint = Joint(np.zeros((data.rows.shape[0], len(alike))), units)
+            for column, at in enumerate(alike):
+                joint.y[rows, column] = parts[at].y / units[column]
+                parts[at] = replace(parts[at], joint=joint, column=column)
+    return dict(zip(names, parts, strict=True))
+
+
+def _strata(problems: list[Problem]) -> Indices:
+    """Each row's rarest class of any target, so that every fold gets its share of those."""
+    codes = np.array([each.codes for each in problems])
+    rarest = np.argmin([np.bincount(each)[each] for each in codes], axis=0)
+    own = np.take_along_axis(codes, rarest[None], axis=0)[0]
+    return np.unique(own * len(codes) + rarest, return_inverse=True)[1]

@@ -16,18 +16,21 @@ from widemargin.data.fields import Kind, Schema
 from widemargin.data.records import Layout
 from widemargin.data.storage import is_wide_and_empty
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows
+from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.target import TargetScale
-from widemargin.tuning.features import guess_image_shape, has_outliers
 from widemargin.tuning.labels import coded
 from widemargin.tuning.options import Options
 from widemargin.validation.folds import Folds, Indices, Split, stratified_sample
+from widemargin.validation.outliers import usual_range
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
 
+# All empirical.
 _SAMPLE_ROWS_PER_CLASS = 20
 _WIDTH_ROWS = 100_000
+_SHORTEST_SIDE, _MOST_OBLONG, _ALIKE = 6, 2, 0.2
+_CELLS_EXAMINED = 500_000
 
 
 class Caution(str):
@@ -69,8 +72,8 @@ class Problem:
     """What a message calls the data."""
     came_sparse: bool
     """Whether the rows came as a sparse matrix or as LIBSVM text, and so are no table."""
-    is_trimmed: bool = False
-    """Whether some of the user's rows or columns were left out."""
+    is_altered: bool = False
+    """Whether some of the user's rows or columns were left out, or the labels changed type."""
     notes: tuple[str, ...] = ()
     """Decisions that the user should hear of."""
     whole: "Problem | None" = None
@@ -171,7 +174,7 @@ class Problem:
             return "maxabs"
         if self.has_text:
             return "none"
-        return "robust" if not self.options.image and has_outliers(self.X) else "range"
+        return "robust" if not self.options.image and _has_outliers(self.X) else "range"
 
     def scales(self, recipe: str | None = None, view: str | None = None) -> tuple[str | None, ...]:
         """The user's, or else the default. A recipe's columns keep their scale, as a view's do."""
@@ -258,3 +261,43 @@ class Problem:
         rest, held = self.take(split[0], source).recoded(), self.take(split[1], held_source)
         own = {name: getattr(held, name) for name in ("X", "rows", "groups", "weights", "source")}
         return replace(rest, test=rest.with_labels(held.labels, **own))
+
+
+def _has_outliers(X: Table | Rows) -> bool:
+    """Whether a few far values would flatten the rest of some column. Bytes cannot lie that far."""
+    if is_sparse(X) or X.dtype == np.uint8:
+        return False
+    columns = (
+        X.T if isinstance(X, np.ndarray) else (c for f, c in X.items() if f.kind is Kind.NUMBER)
+    )
+    ranges = ((column, *usual_range(column)) for column in columns)
+    return any(np.any((column < low) | (column > high)) for column, low, high in ranges)
+
+
+def guess_image_shape(X: Rows) -> tuple[int, int] | None:
+    """Find the width at which each value resembles the one beside it and the one below it.
+
+    In a spectrum or a time series, likeness only fades with distance. In an image it falls over
+    half a line and returns after a whole one.
+    """
+    n_rows, n_features = X.shape
+    widths = [
+        width
+        for width in range(_SHORTEST_SIDE, n_features // _SHORTEST_SIDE + 1)
+        if n_features % width == 0 and 1 / _MOST_OBLONG <= n_features / width**2 <= _MOST_OBLONG
+    ]
+    if is_sparse(X) or not widths:
+        return None
+    values = X[:: max(1, min(X.size // _CELLS_EXAMINED, n_rows // 10))].astype(np.float64)
+    values /= np.abs(values).max() or 1
+    values -= values.mean(axis=0)
+    width = max(widths, key=lambda width: _likeness(values, width))
+    below = _likeness(values, width)
+    if min(below, _likeness(values, 1)) > _ALIKE and below > _likeness(values, width // 2) + 0.1:
+        return n_features // width, width
+    return None
+
+
+def _likeness(centred: NDArray[np.float64], distance: int) -> float:
+    """The correlation between columns that lie this far apart."""
+    return float(np.sum(centred[:, distance:] * centred[:, :-distance]) / (np.sum(centred**2) or 1))

@@ -19,15 +19,21 @@ import numpy as np
 from sklearn.preprocessing import FunctionTransformer
 
 from widemargin.engine.rows import Rows
-from widemargin.tuning.axes import Axis, Extent, Value
 from widemargin.tuning.clock import fit_work
-from widemargin.tuning.families import Family, models_for, named_families, usual_model
+from widemargin.tuning.families import (
+    Axis,
+    Extent,
+    Family,
+    Value,
+    models_for,
+    named_families,
+    usual_model,
+)
 from widemargin.tuning.labels import has_rare_class
-from widemargin.tuning.loop import SAMPLE_ROWS, Search, Strategy
+from widemargin.tuning.loop import SAMPLE_ROWS, Search, Strategy, Trials
 from widemargin.tuning.options import RECIPES, Choices
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.setting import Trials
 from widemargin.tuning.views import choices_behind
 
 # All empirical.
@@ -210,9 +216,9 @@ def _from_sample(coarse: Trials, fine: Trials, grids: list[Grid]) -> None:
     _explore(coarse, [g for g in grids if is_timed or not g.fully_named], _WORTHWHILE)
     contenders = _contenders(coarse, [grid for grid in grids if not grid.fully_named])
     if fine.problem.options.image:
-        # A slow recipe has to lead, or a quick one will do as well.
+        # Scattering is fitted in each fold, so is slow. It has to lead, or a quick one will do.
         ranked = sorted(contenders, key=lambda grid: coarse.best(grid).rank)
-        quick = [grid for grid in ranked[1:] if not grid.base.differs_by_fold]
+        quick = [grid for grid in ranked[1:] if "scattering" not in grid.base.image_steps]
         contenders = [*ranked[:1], *quick][:_IMAGE_FINALISTS]
         grids = [grid for grid in grids if grid.fully_named or grid in contenders]
     if is_timed:
@@ -261,7 +267,7 @@ def _break_ties(quarter: Trials, trials: Trials, grids: Sequence[Grid]) -> None:
 
 def _with_copies(trials: Trials) -> Settings:
     scores, setting = trials.best().scores, cast(PipelineSetting, trials.best().setting)
-    if "virtual" not in setting.model.switches or setting.differs_by_fold or not scores:
+    if "virtual" not in setting.model.switches or "scattering" in setting.image_steps or not scores:
         return []
     if not 0 < np.sum(scores.labels != scores.truth) <= _MOST_ERRORS_FOR_COPIES:
         return []

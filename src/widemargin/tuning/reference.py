@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator
 from widemargin.engine.rows import is_sparse
 from widemargin.tuning.clock import OutOfTime
 from widemargin.tuning.families import MODELS
+from widemargin.tuning.loop import Trials
 from widemargin.tuning.members import TableSetting
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Candidate, Params
-from widemargin.tuning.setting import Trials
 from widemargin.validation.task import Task
 
 # All empirical. It is only a reference, so it must cost far less than the search.

@@ -1,6 +1,6 @@
 """The main job: pose the problem, search, refit the winner, and evaluate it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import isnan
@@ -17,77 +17,77 @@ from widemargin.model.several import Targets, TargetsPipeline
 from widemargin.model.structure import Model
 from widemargin.tuning import notes
 from widemargin.tuning.clock import Clock, OutOfTime
-from widemargin.tuning.evaluation import findings, scores_on
-from widemargin.tuning.fit import refit_in_time
+from widemargin.tuning.evaluation import column_importance, findings, scores_on, selected_features
 from widemargin.tuning.groups import with_inferred_groups
-from widemargin.tuning.importance import column_importance, selected_features
-from widemargin.tuning.loop import Search, Strategy
+from widemargin.tuning.loop import Search, Strategy, Trials
 from widemargin.tuning.options import Options
 from widemargin.tuning.order import with_inferred_order
-from widemargin.tuning.posing import require_room, with_folds, with_holdout, with_test_rows
+from widemargin.tuning.posing import (
+    pose_targets,
+    require_room,
+    with_folds,
+    with_holdout,
+    with_test_rows,
+)
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.ranges import RangeSearch, models_behind
 from widemargin.tuning.reference import linear_reference
 from widemargin.tuning.result import Result, TargetsResult, TuneResult, by_name
 from widemargin.tuning.script import python_lines
-from widemargin.tuning.setting import Trials
-from widemargin.tuning.several import pose_targets
 from widemargin.tuning.tables import table_plan
-from widemargin.tuning.winner import Winner, choose_winner
+from widemargin.tuning.winner import Winner, choose_winner, refit_in_time
 from widemargin.validation.folds import Split
 from widemargin.validation.metrics import METRICS
 
 Plan = tuple[Problem, Strategy]
 """A problem that has its folds, and how to search it."""
 
+# The steps pass arrays to each other, and take their weights by name.
+_plain_steps = config_context(transform_output="default", enable_metadata_routing=False)
 
-def run(
-    data: Dataset,
-    options: Options,
-    test: Dataset | None,
-    clock: Clock,
-    on_start: Callable[[Problem], None],
-) -> Result:
-    """`on_start` is called once the input has passed every check, and before the work."""
-    # The steps pass arrays to each other, and take their weights by name.
-    with config_context(transform_output="default", enable_metadata_routing=False):
+
+class Job:
+    """A run whose input has passed every check. Nothing is fitted until `run`."""
+
+    @_plain_steps
+    def __init__(self, data: Dataset, options: Options, test: Dataset | None) -> None:
         posed = pose_targets(data, options)
         problems = list(posed.values())
         if test is not None:
             problems = list(map(with_test_rows, problems, by_target(test, len(posed))))
-        plans = dict(zip(posed, _plans(problems), strict=True))
-        first, strategy = next(iter(plans.values()))
-        on_start(replace(first, notes=by_name({n: plan[0].notes for n, plan in plans.items()})))
+        self._plans = dict(zip(posed, _plans(problems), strict=True))
+        self.problem, _ = next(iter(self._plans.values()))
+        """That of the first target."""
+        notes = by_name({name: problem.notes for name, (problem, _) in self._plans.items()})
+        self.cautions = [note for note in notes if isinstance(note, Caution)]
+
+    @_plain_steps
+    def run(self, clock: Clock) -> Result:
+        plans, layout = self._plans, self.problem.layout
         if len(plans) == 1:
-            return _tuned(first, strategy, clock, first.layout.label_name)
+            return _tuned(*plans[""], clock, layout.label_name)
         results = {
             name: _tuned(*plan, clock.share(len(plans) - done, name), name)
             for done, (name, plan) in enumerate(plans.items())
         }
-    model = TargetsPipeline([("targets", Targets({n: own.model for n, own in results.items()}))])
-    model.schema_, model.feature_means_ = first.schema, first.layout.means
-    return TargetsResult(model, results, next(iter(results.values())).python)
+        model = TargetsPipeline([("targets", Targets({n: r.model for n, r in results.items()}))])
+        model.schema_, model.feature_means_ = layout.schema, layout.means
+        return TargetsResult(model, results, next(iter(results.values())).python)
 
 
 def _plans(problems: Sequence[Problem]) -> list[Plan]:
     """All take the first order or groups that any shows, and the folds that all allow."""
     for problem in problems:
         found = with_inferred_groups(with_inferred_order(problem))
-        if is_inferred := found.groups is not problem.groups or found.order is not problem.order:
+        if reasons := found.notes[len(problem.notes) :]:
             break
-    reasons = found.notes[len(problem.notes) :]
     shared = {name: getattr(found, name) for name in ("groups", "id_column", "order", "options")}
     try:
         plans = [_checked(replace(each, **shared).noting(*reasons)) for each in problems]
-    except InputError:
-        if not is_inferred:
-            raise
-        kind = "dates" if found.groups is None else "groups of related rows"
-        caution = Caution(
-            f"There are too few {kind} to validate by, so the rows are shuffled. The scores "
-            "may be too high for new ones."
-        )
-        plans = [_checked(each.noting(caution)) for each in problems]
+    except InputError as error:
+        for each in problems:
+            _checked(each)  # A fault that shuffled rows have too comes first.
+        raise InputError(" ".join([str(error), *reasons])) from None
     folds = min((each.folds for each, _ in plans), key=lambda folds: folds.count)
     return [(replace(each, folds=folds), strategy) for each, strategy in plans]
 
@@ -143,7 +143,6 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
     if options.nested:
         with clock.timing("nested"):
             nested = tuple(_nested_scores(problem, clock))
-    loading = f"{options.loading(problem)}\n\n" if options.loading else ""
     result = TuneResult(
         model=remembering(model, schema, problem.layout.means),
         candidates=candidates,
@@ -167,7 +166,7 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
         selected_features=selected_features(model, schema),
         timings=clock.timings,
         command=options.command,
-        python=loading + python_lines(model, problem, has_rule=winner.moves_labels),
+        python=python_lines(model, problem, has_rule=winner.moves_labels),
         **findings(model, winner, clock),
     )
     texts = [

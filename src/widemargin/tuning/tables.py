@@ -14,11 +14,10 @@ from widemargin.engine.rows import is_sparse
 from widemargin.errors import InputError
 from widemargin.ridge.cells import cell_bytes
 from widemargin.tuning.families import MODELS
-from widemargin.tuning.loop import SAMPLE_ROWS, Search, Strategy
+from widemargin.tuning.loop import SAMPLE_ROWS, Search, Setting, Strategy
 from widemargin.tuning.members import TableSetting, ships_folds
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.setting import Setting
 
 # All empirical.
 _MOST_PLAIN_COLUMNS, _MOST_PLAIN_CELLS = 256, 4_000_000
