@@ -7,8 +7,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from widemargin import TextEncoder, load_model, tune
 from widemargin.columns import text
 from widemargin.columns.terms import CountedTexts
-from widemargin.search.preprocessor import Preprocessor
-from widemargin.search.sharing.base import Fold
+from widemargin.search.preprocessor import Fold, Preprocessor
 
 WORDS = {
     "card": ["card", "lost", "stolen", "PIN", "卡丢了", "blocked"],
@@ -51,7 +50,8 @@ def test_a_search_counts_once_and_each_fold_learns_from_its_training_rows(monkey
     assert len(counted) == 1
     for stage, [fold] in stages:
         alone = TextEncoder([0]).fit(X.iloc[fold.train])
-        assert fold.steps[0][1].get_feature_names_out().tolist() == [*alone.get_feature_names_out()]
+        [(_, fitted)] = stage.steps
+        assert fitted.get_feature_names_out().tolist() == [*alone.get_feature_names_out()]
         np.testing.assert_allclose(stage.rows.toarray(), alone.transform(X).toarray(), rtol=1e-6)
 
 

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 import widemargin
 from widemargin import SVC, SVR, GridSearchCV, KNeighborsClassifier, NuSVC, _core
 from widemargin.engine.tasks import reporting
-from widemargin.search.sharing import svm as svm_family
+from widemargin.search import sharing
 
 X, Y = blobs(90, spread=2)
 
@@ -63,7 +63,7 @@ def test_every_fit_along_a_path_is_exact(machine):
 
 
 def test_fits_in_several_batches(compare, monkeypatch):
-    monkeypatch.setattr(svm_family, "_BATCH_BYTES", 20_000)
+    monkeypatch.setattr(sharing, "_BATCH_BYTES", 20_000)
     compare(SVC(tol=1e-8), {"C": [0.1, 1], "gamma": [0.01, 0.1, 1]}, X, Y)
 
 

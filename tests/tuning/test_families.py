@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from widemargin import GridSearchCV, KernelRidge, KernelRidgeClassifier, LinearSVC, LinearSVR, tune
 from widemargin._core import HostGram
-from widemargin.search.sharing import ridge
+from widemargin.search import sharing
 from widemargin.tuning.families import MODELS
 from widemargin.tuning.views import View
 
@@ -35,7 +35,7 @@ def test_every_model_finds_its_own_ranges(label):
 @pytest.mark.parametrize("most_rows", [6000, 0], ids=["one matrix", "apart"])
 def test_a_ridge_search_scores_as_separate_fits_do(kind, most_rows, monkeypatch):
 
-    monkeypatch.setattr(ridge, "MOST_FACTORISED_ROWS", most_rows)
+    monkeypatch.setattr(sharing, "MOST_FACTORISED_ROWS", most_rows)
     y = Y if kind is KernelRidge else np.digitize(Y, [12, 17])
     grid = {"alpha": [0.01, 1], "kernel": ["laplacian", "poly"], "gamma": [0.1, 1]}
     ours, theirs = (

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn import get_config, model_selection
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics._scorer import _MultimetricScorer
+from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.model_selection._validation import _warn_or_raise_about_fit_failures
 from sklearn.utils import check_random_state, get_tags, indexable
@@ -22,8 +22,7 @@ from sklearn.utils.validation import _check_sample_weight
 from widemargin.engine.tasks import shown
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.connection import cluster_of, refit_trainer
-from widemargin.search.dispatch import Dispatcher
-from widemargin.search.evaluator import Evaluator
+from widemargin.search.evaluator import OWN_SCORE, Evaluator
 from widemargin.search.outcome import Outcome
 from widemargin.search.preprocessor import split_pipeline
 from widemargin.search.sharing import sharing_of
@@ -71,15 +70,11 @@ class _SharedSearch(BaseSearchCV):
             )
 
         X, y = indexable(X, y)
-        evaluator, cluster = self._evaluator(X, y, params, finals), cluster_of(self.client)
+        evaluator = self._evaluator(X, y, params, finals)
         title = f"{len(candidates)} candidates, {self.n_splits_} folds"
-        with (
-            shown(title) if self.verbose else nullcontext(),
-            nullcontext() if self.checkpoint is None else Checkpoint(self.checkpoint) as checkpoint,
-            Dispatcher(evaluator, checkpoint, cluster) as dispatcher,
-        ):
-            outcomes = [outcome for row in dispatcher.evaluate(candidates) for outcome in row]
-        if checkpoint and checkpoint.remark:
+        with shown(title, self.verbose), evaluator.checkpoint or nullcontext(), evaluator:
+            outcomes = [outcome for row in evaluator.evaluate(candidates) for outcome in row]
+        if (checkpoint := evaluator.checkpoint) and checkpoint.remark:
             warnings.warn(checkpoint.remark, stacklevel=2)
         self._report_trouble(outcomes)
         self._tabulate(settings, outcomes)
@@ -89,7 +84,7 @@ class _SharedSearch(BaseSearchCV):
         best, final = candidates[self.best_index_], finals[self.best_index_]
         start, own = perf_counter(), {"n_jobs": final.n_jobs} if sharing_of(final) else {}
         final.set_params(**dict.fromkeys(own, self._threads(final)))
-        if own and (trainer := refit_trainer(cluster, evaluator.n_rows)):
+        if own and (trainer := refit_trainer(evaluator.cluster, len(evaluator.y))):
             self.best_estimator_ = evaluator.preprocessor.refit(best, trainer=trainer)
         else:
             self.best_estimator_ = best.fit(X, y, **fit_params)
@@ -146,17 +141,20 @@ class _SharedSearch(BaseSearchCV):
         weighted = []
         if params.get("sample_weight") is not None and self._check_scorers_accept_sample_weight():
             weighted = [n for n in scorers if not are_named or scorers[n]._accept_sample_weight()]
+        own = [name for name, each in scorers.items() if isinstance(each, _PassthroughScorer)]
         sizes = [getattr(final, "cache_size", "auto") for final in finals]
         return Evaluator(
             X,
             y,
             splits,
-            scorers=scorers,
+            scorers=scorers | dict.fromkeys(own, OWN_SCORE),
             sample_weight=weights,
             score_weights=dict.fromkeys(weighted, weights),
             train_scores=self.return_train_score,
             n_jobs=self._threads(finals[0]),
             cache_size=min((size for size in sizes if not isinstance(size, str)), default="auto"),
+            checkpoint=None if self.checkpoint is None else Checkpoint(self.checkpoint),
+            cluster=cluster_of(self.client),
         )
 
     def _report_trouble(self, outcomes: Sequence[Outcome]) -> None:

@@ -9,7 +9,7 @@ import io
 import json
 import pickle
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -17,20 +17,19 @@ from hashlib import sha256
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from uuid import uuid4
 
 import cloudpickle
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 
 from widemargin.data.table import Table
 from widemargin.engine.rows import is_sparse
-from widemargin.search.preprocessor import is_determined_by_parameters
 
 _NO_EFFECT = frozenset({"n_jobs", "cache_size", "verbose"})
+_KNOWN = ("widemargin.", "sklearn.")
 
 
 def fingerprint(value: Any, without: Collection[str] = ()) -> str:
@@ -38,8 +37,27 @@ def fingerprint(value: Any, without: Collection[str] = ()) -> str:
     return sha256(json.dumps(_plain(value, _NO_EFFECT.union(without))).encode()).hexdigest()
 
 
+def identity(value: Any) -> Hashable:
+    """Equal for unfitted steps that are sure to act alike in this process. It reads no code."""
+    match value:
+        case BaseEstimator() if _is_its_parameters(value):
+            # A clone takes its output's container along too.
+            output = getattr(value, "_sklearn_output_config", None)
+            return type(value), identity([output, value.get_params(deep=False)])
+        case Mapping():
+            return frozenset((key, identity(item)) for key, item in value.items())
+        case list() | tuple():
+            return type(value), *map(identity, value)
+        case np.ndarray():
+            return fingerprint(value)
+        case str() | int() | float() | np.generic():
+            return type(value), value
+    # A bound method compares its object by `is`, and keeps it alive, as `id` would not.
+    return MethodType(id, value) if value is not None else None
+
+
 def _plain(value: Any, without: frozenset[str]) -> Any:
-    plain = partial(_plain, without=without)
+    plain, kind = partial(_plain, without=without), type(value)
     match value:
         case np.generic():
             return plain(value.item())
@@ -63,15 +81,12 @@ def _plain(value: Any, without: frozenset[str]) -> Any:
             return plain([rows.shape, rows.data, rows.indices, rows.indptr])
         case _ if hasattr(value, "iloc"):
             return plain([list(getattr(value, "columns", ())), value.to_numpy()])
-        case BaseEstimator() if _is_described_by_parameters(value):
-            kind: type = type(value)
+        case BaseEstimator() if _is_its_parameters(value) and kind.__module__.startswith(_KNOWN):
             given = {name: plain(item) for name, item in value.get_params(deep=False).items()}
             names = (n for n in given if n not in without and not _is_default(kind, n, given[n]))
             return [kind.__name__, [(name, given[name]) for name in sorted(names)]]
-        case _PassthroughScorer():
-            return "score"
-        case _Scorer():
-            return plain([value._score_func, value._sign, value._kwargs, value._response_method])
+        case object(_score_func=function, _sign=sign, _kwargs=options, _response_method=method):
+            return plain([function, sign, options, method])  # A scorer of scikit-learn's.
     try:
         _CodePickler(file := io.BytesIO()).dump(value)
     except (AttributeError, RecursionError, TypeError, ValueError, pickle.PicklingError):
@@ -146,9 +161,9 @@ def _globals_used(function: FunctionType) -> list[object]:
     return used
 
 
-def _is_described_by_parameters(estimator: BaseEstimator) -> bool:
-    is_known = type(estimator).__module__.startswith(("widemargin.", "sklearn."))
-    return is_known and is_determined_by_parameters(estimator)
+def _is_its_parameters(estimator: BaseEstimator) -> bool:
+    """Whether a clone has nothing but those. That of a FrozenEstimator keeps its fit."""
+    return type(estimator).__sklearn_clone__ is BaseEstimator.__sklearn_clone__
 
 
 def _is_default(kind: type, name: str, described: Any) -> bool:

@@ -4,10 +4,10 @@ A step is fitted once to a fold, whichever candidates and rounds of a search ask
 fitted steps are provably equal share their rows, and so their Gram.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from inspect import unwrap
 from typing import Any, TypeVar
 
@@ -16,65 +16,111 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_array
 
+from widemargin.columns.terms import CountedTexts
 from widemargin.data.grouping import grouped
+from widemargin.data.table import Table
+from widemargin.engine.gram import Gram
 from widemargin.engine.resources import room
-from widemargin.engine.rows import Floats, is_sparse
+from widemargin.engine.rows import Floats, Rows, is_sparse
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Trainer, train
+from widemargin.estimator import ENGINE_ROWS
 from widemargin.model.steps import learners_weight_names, weight_argument
-from widemargin.search.sharing.base import Fold, Stage, Steps, as_rows, attempt, for_fold
-from widemargin.svm.base import SupportVectorMachine
+from widemargin.search.fingerprint import fingerprint, identity
+from widemargin.validation.folds import Indices
 
 T = TypeVar("T")
-
-Stages = Iterator[tuple[Stage | Exception, Sequence[Fold]]]
-"""Rows as a final estimator sees them, or a step's failure, with the folds that it is for."""
+Steps = tuple[tuple[str, BaseEstimator], ...]
 
 # Transformed rows beyond this are made anew when they are next needed.
 _KEPT_BYTES = 2**28
 _ALL_ROWS = -1
 """The number of the final model's fold."""
 
+_as_rows = partial(check_array, input_name="X", **ENGINE_ROWS)
 
-@dataclass(eq=False)
-class _Node:
-    """The rows after some fitted steps."""
 
-    steps: Steps
-    stages: dict[bool, Stage] = field(default_factory=dict)
-    """By whether they are for the final estimator."""
-    children: list[tuple[Steps, dict[int, Any]]] = field(default_factory=list)
-    """Unfitted steps that have followed, with the node or stage that they gave for each fold."""
-    prepared: list[tuple[BaseEstimator, Stage]] = field(default_factory=list)
+@dataclass(frozen=True, eq=False)
+class Fold:
+    number: int
+    """To one `Preprocessor`, it must always stand for the same rows."""
+    train: Indices
+    scored: Indices
+    """The distinct validation rows, and the training rows if those are scored too."""
 
-    def prepared_for(self, step: BaseEstimator, stage: Stage) -> Stage:
-        """A step's `_prepared` does the work on each row that is the same in every fold."""
-        if not hasattr(step, "_prepared"):
-            return stage
-        return entry(self.prepared, step, lambda: replace(stage, X=step._prepared(stage.X)))
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """All the rows after some fitted steps, in each form that is asked for."""
+
+    X: Any
+    y: NDArray[Any]
+    sample_weight: Floats | None
+    steps: Steps = ()
+
+    def __getitem__(self, rows: Indices) -> Any:
+        is_ours = isinstance(self.X, ScaledBytes | Table | CountedTexts)
+        return self.X[rows] if is_ours else _safe_indexing(self.X, rows)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.X if isinstance(self.X, ScaledBytes) else _as_rows(self.X)
+
+    @cached_property
+    def gram(self) -> Gram:
+        return Gram(self.rows)
+
+    def weights(self, rows: Indices) -> Floats | None:
+        return None if self.sample_weight is None else self.sample_weight[rows]
+
+
+@dataclass(frozen=True)
+class PerFold:
+    """A parameter of a ridge model that follows from a fold's rows and fitted steps."""
+
+    value: Callable[[Stage, Fold], float]
+
+
+def per_fold(estimator: BaseEstimator) -> dict[str, PerFold]:
+    return {name: each for name, each in vars(estimator).items() if isinstance(each, PerFold)}
+
+
+def for_fold(estimator: BaseEstimator, stage: Stage, fold: Fold) -> BaseEstimator:
+    """A copy, with a number for each `PerFold`."""
+    found = {name: each.value(stage, fold) for name, each in per_fold(estimator).items()}
+    return copy(estimator).set_params(**found)
 
 
 class Preprocessor:
-    """A fold's number must always stand for the same rows.
-
-    The sample weights are for the final estimator, and if `weighs_steps` for a learnt metric too.
-    """
+    """The weights are for the final estimator, and if `weighs_steps` for a learnt metric too."""
 
     def __init__(
         self, X: Any, y: NDArray[Any], sample_weight: Floats | None, weighs_steps: bool = False
     ) -> None:
         self._weighs_steps = weighs_steps and sample_weight is not None
-        self._whole, self._root = Stage(X, y, sample_weight), _Node(())
-        self._spare_bytes = min(_KEPT_BYTES, room() / 16)
+        self._whole, self._spare_bytes = Stage(X, y, sample_weight), min(_KEPT_BYTES, room() / 16)
+        self._known: dict[Hashable, Any] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """A copy starts with nothing fitted."""
-        whole = self._whole
-        return Preprocessor, (whole.X, whole.y, whole.sample_weight, self._weighs_steps)
-
-    def stages(self, steps: Steps, folds: Sequence[Fold]) -> Stages:
-        return self._walk(self._root, self._whole, steps, folds)
+    def stages(
+        self, steps: Steps, folds: Sequence[Fold], start: Stage | Exception | None = None
+    ) -> Iterator[tuple[Stage | Exception, Sequence[Fold]]]:
+        """Rows as a final estimator sees them, or a step's failure, and the folds that have it."""
+        stage = start or self._whole
+        if not steps or isinstance(stage, Exception):
+            yield stage, folds
+        elif _is_determined_by_state(steps[0][1]):
+            fit = partial(_attempt, self._fitted, stage, steps[:1])
+            for fitted, alike in grouped(folds, fit).items():
+                after = _attempt(self._transformed, stage, steps, fitted)
+                yield from self.stages(steps[1:], alike, after)
+        else:
+            for fold in folds:
+                places = np.split(np.arange(len(fold.train) + len(fold.scored)), [len(fold.train)])
+                key = stage.steps, identity(steps), fold.number
+                alone = _attempt(self._once, key, partial(self._alone, stage, steps, fold))
+                yield alone, [Fold(fold.number, *places)]
 
     def refit(
         self,
@@ -87,6 +133,8 @@ class Preprocessor:
 
         `labels` has the label of each code, if the search had codes. `trainer` is a cluster's.
         """
+        from widemargin.svm.base import SupportVectorMachine
+
         steps, final = split_pipeline(candidate)
         everything = Fold(_ALL_ROWS, np.arange(len(self._whole.y)), np.arange(0))
         [(stage, [own])] = self.stages(steps, [fold or everything])
@@ -94,83 +142,65 @@ class Preprocessor:
             raise stage
         final, y = for_fold(final, stage, own), stage.y[own.train]
         y, weights = y if labels is None else labels[y], stage.weights(own.train)
-        stage = Stage(stage[own.train], y, weights) if fold else stage
+        training = Stage(stage[own.train], y, weights) if fold else stage
         if isinstance(final, SupportVectorMachine):
-            final._fit(stage.gram, y, weights, trainer or train)
+            final._fit(training.gram, y, weights, trainer or train)
         else:
-            final.fit(stage.rows, y, **weight_argument(final, weights))
-        return with_fitted(candidate, own.steps, final)
+            final.fit(training.rows, y, **weight_argument(final, weights))
+        return with_fitted(candidate, stage.steps, final)
 
-    def _walk(self, node: _Node, stage: Stage, steps: Steps, folds: Sequence[Fold]) -> Stages:
-        if not steps:
-            yield stage, [replace(fold, steps=node.steps) for fold in folds]
-        elif not _is_determined_by_state(steps[0][1]):
-            for fold in folds:
-                alone = attempt(self._alone, node, stage, steps, fold)
-                yield (alone, [fold]) if isinstance(alone, Exception) else alone
-        else:
-            children = grouped(folds, partial(attempt, self._child, node, stage, steps[:1]))
-            for child, alike in children.items():
-                try:
-                    if isinstance(child, Exception):
-                        raise child
-                    before = node.prepared_for(steps[0][1], stage)
-                    after = self._transformed(child, before, is_last=len(steps) == 1)
-                except Exception as error:
-                    yield error, alike
-                else:
-                    yield from self._walk(child, after, steps[1:], alike)
+    def _fitted(self, stage: Stage, step: Steps, fold: Fold) -> Steps:
+        """The stage's steps and one more: the same object for all folds where it ends up equal."""
+        key = stage.steps, identity(step)
 
-    def _child(self, node: _Node, stage: Stage, step: Steps, fold: Fold) -> _Node:
-        children: dict[int, _Node] = entry(node.children, step, dict)
-        if fold.number not in children:
-            stage = node.prepared_for(step[0][1], stage)
-            rows = stage.X if fold.number == _ALL_ROWS else stage[fold.train]
-            pipeline = clone(Pipeline(list(step)))
+        def fit() -> Steps:
+            before, pipeline = self._prepared(stage, step), clone(Pipeline(list(step)))
+            rows = before.X if fold.number == _ALL_ROWS else before[fold.train]
             pipeline.fit(rows, stage.y[fold.train], **self._weight_arguments(step, fold))
-            state = pipeline[0]._fitted_state()
-            equal = (c for c in children.values() if same(c.steps[-1][1]._fitted_state(), state))
-            children[fold.number] = next(equal, None) or _Node((*node.steps, *pipeline.steps))
-        return children[fold.number]
+            state = fingerprint(pipeline[0]._fitted_state())
+            return self._once((*key, state), lambda: (*stage.steps, *pipeline.steps))
 
-    def _transformed(self, node: _Node, before: Stage, *, is_last: bool) -> Stage:
-        if is_last in node.stages:
-            return node.stages[is_last]
-        step = node.steps[-1][1]
-        transform = getattr(step, "_for_engine", step.transform) if is_last else step.transform
-        if self._reserve(stage := replace(before, X=transform(before.X))):
-            node.stages[is_last] = stage
+        return self._once((*key, fold.number), fit)
+
+    def _prepared(self, stage: Stage, step: Steps) -> Stage:
+        """A step's `_prepared` does the work on each row that is the same in every fold."""
+        if prepare := getattr(step[0][1], "_prepared", None):
+            X = self._once((stage.steps, identity(step), "prepared"), partial(prepare, stage.X))
+            return replace(stage, X=X)
         return stage
 
-    def _alone(
-        self, node: _Node, stage: Stage, steps: Steps, fold: Fold
-    ) -> tuple[Stage, list[Fold]]:
+    def _transformed(self, stage: Stage, steps: Steps, fitted: Steps | Exception) -> Stage:
+        """After the first of the steps. A final estimator of ours may take a cheaper form."""
+        if isinstance(fitted, Exception):
+            raise fitted
+        step, is_last, X = fitted[-1][1], len(steps) == 1, self._prepared(stage, steps[:1]).X
+        transform = getattr(step, "_for_engine", step.transform) if is_last else step.transform
+        return self._once((fitted, is_last), lambda: replace(stage, X=transform(X), steps=fitted))
+
+    def _alone(self, stage: Stage, steps: Steps, fold: Fold) -> Stage:
         """One fold's training rows, fitted and transformed at once, followed by its scored rows."""
-        kept: dict[int, tuple[Stage, list[Fold]]] = entry(node.children, steps, dict)
-        if fold.number in kept:
-            return kept[fold.number]
         pipeline, weights = clone(Pipeline(list(steps))), self._weight_arguments(steps, fold)
-        X = as_rows(pipeline.fit_transform(stage[fold.train], stage.y[fold.train], **weights))
+        X = _as_rows(pipeline.fit_transform(stage[fold.train], stage.y[fold.train], **weights))
         if len(fold.scored):
-            parts = [X, as_rows(pipeline.transform(stage[fold.scored]))]
+            parts = [X, _as_rows(pipeline.transform(stage[fold.scored]))]
             X = sparse.vstack(parts, format="csr") if is_sparse(X) else np.concatenate(parts)
         origins = np.concatenate([fold.train, fold.scored])
-        first, scored = np.split(np.arange(len(origins)), [len(fold.train)])
-        own = [Fold(fold.number, first, scored, (*node.steps, *pipeline.steps))]
-        if self._reserve(stage := Stage(X, stage.y[origins], stage.weights(origins))):
-            kept[fold.number] = stage, own
-        return stage, own
+        return Stage(X, stage.y[origins], stage.weights(origins), (*stage.steps, *pipeline.steps))
 
     def _weight_arguments(self, steps: Steps, fold: Fold) -> dict[str, object]:
         names = learners_weight_names(steps) if self._weighs_steps else []
         return dict.fromkeys(names, self._whole.weights(fold.train))
 
-    def _reserve(self, stage: Stage) -> bool:
-        """Set room aside for these rows and their coded copy, if there is enough."""
-        size = stage.X.size * (3 if isinstance(stage.X, ScaledBytes) else 16)
-        if fits := bool(size <= self._spare_bytes):
+    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """A stage is kept only if there is room for its rows and their coded copy."""
+        made: T = self._known[key] if key in self._known else make()
+        if key not in self._known and isinstance(made, Stage):
+            size = made.X.size * (3 if isinstance(made.X, ScaledBytes) else 16)
+            if size > self._spare_bytes:
+                return made
             self._spare_bytes -= size
-        return fits
+        self._known[key] = made
+        return made
 
 
 def split_pipeline(candidate: BaseEstimator) -> tuple[Steps, BaseEstimator]:
@@ -203,38 +233,9 @@ def _is_determined_by_state(step: BaseEstimator) -> bool:
     )
 
 
-def is_determined_by_parameters(estimator: BaseEstimator) -> bool:
-    """Whether a clone has nothing but its parameters. That of a FrozenEstimator keeps its fit."""
-    return type(estimator).__sklearn_clone__ is BaseEstimator.__sklearn_clone__
-
-
-def entry(known: list[tuple[Any, T]], key: Any, make: Callable[[], T]) -> T:
-    """As `dict.setdefault`, for keys that only `same` can compare."""
-    for other, value in known:
-        if same(other, key):
-            return value
-    known.append((key, make()))
-    return known[-1][1]
-
-
-def same(a: Any, b: Any) -> bool:
-    """Whether two steps, parameters or fitted states are certain to act alike."""
-    if a is b:
-        return True
-    if type(a) is not type(b):
-        return False
-    match a:
-        case BaseEstimator():
-            # A clone takes its output's container along too.
-            outputs = (getattr(each, "_sklearn_output_config", None) for each in (a, b))
-            parameters = (each.get_params(deep=False) for each in (a, b))
-            return is_determined_by_parameters(a) and same(*outputs) and same(*parameters)
-        case Mapping():
-            return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
-        case list() | tuple():
-            return len(a) == len(b) and all(map(same, a, b))
-        case np.ndarray():
-            return a.dtype == b.dtype and np.array_equal(a, b)
-        case str() | int() | float() | np.generic():
-            return bool(a == b)
-    return False
+def _attempt(function: Callable[..., T], *arguments: Any) -> T | Exception:
+    """A failure is a result like any other, so that it spares the other folds."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return error

@@ -20,7 +20,7 @@ import widemargin as wm  # Its names load on first use, and most runs use few of
 from widemargin.engine.kernels import KERNELS, KernelDefinition
 from widemargin.engine.rows import Rows, is_sparse, variance
 from widemargin.errors import InputError
-from widemargin.search.sharing.base import Fold, PerFold, Stage
+from widemargin.search.preprocessor import Fold, PerFold, Stage
 from widemargin.tuning.options import OPTIONS, Choices
 from widemargin.validation.task import Task
 

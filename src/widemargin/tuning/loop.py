@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from widemargin.data.phrases import counted
 from widemargin.errors import InputError
-from widemargin.search.dispatch import Dispatcher
+from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Keep
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.families import Gives
@@ -147,7 +147,7 @@ class Trials(ExitStack):
         self.problem, self.clock, self.may_win, self.may_blend = problem, clock, may_win, may_blend
         self.until = until or (_SHARE_OF_TIME_ON_A_SAMPLE if problem.whole else _SHARE_OF_TIME)
         self.by_setting: dict[Setting, Trial] = {}
-        self.dispatchers: dict[str | None, Dispatcher] = {}
+        self.evaluators: dict[str | None, Evaluator] = {}
         """The work that pipelines share, by the scale of the target."""
 
     @property

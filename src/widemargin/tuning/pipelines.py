@@ -22,11 +22,9 @@ from widemargin.model.registry import class_named
 from widemargin.model.target import TransformedTarget
 from widemargin.preprocessing import RangeScaler
 from widemargin.search.connection import refit_trainer
-from widemargin.search.dispatch import Dispatcher
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Keep, Outcome
-from widemargin.search.preprocessor import Preprocessor
-from widemargin.search.sharing.base import Fold, PerFold
+from widemargin.search.preprocessor import Fold, PerFold, Preprocessor
 from widemargin.tuning.clock import fit_work
 from widemargin.tuning.families import Family, Gives, Value, usual_model
 from widemargin.tuning.loop import Setting, Trial, Trials
@@ -230,12 +228,12 @@ class PipelineSetting(Setting):
             limit = {"max_iter": most_steps} if each.may_be_dropped else {}
             pipelines.append(each.pipeline(problem, each.estimator(problem).set_params(**limit)))
         keep = Keep.CLASS_SCORES if first.virtual else keep
-        pairs = zip(batch, first._dispatcher(trials).evaluate(pipelines, keep=keep), strict=True)
+        pairs = zip(batch, first._evaluator(trials).evaluate(pipelines, keep=keep), strict=True)
         return [each._trial(trials, outcomes, most_steps) for each, outcomes in pairs]
 
-    def _dispatcher(self, trials: Trials) -> Dispatcher:
+    def _evaluator(self, trials: Trials) -> Evaluator:
         """It evaluates pipelines through the checkpoint and the cluster."""
-        if self.target not in trials.dispatchers:
+        if self.target not in trials.evaluators:
             problem, options = trials.problem, trials.problem.options
             # Probabilities come only from a stack, which is scored later.
             metric = problem.task.metric
@@ -249,10 +247,11 @@ class PipelineSetting(Setting):
                 weighs_steps=True,
                 score_weights={} if problem.weights is None else {metric.name: problem.weights},
                 n_jobs=options.threads,
+                checkpoint=options.checkpoint,
+                cluster=options.cluster,
             )
-            dispatcher = Dispatcher(evaluator, options.checkpoint, options.cluster)
-            trials.dispatchers[self.target] = trials.enter_context(dispatcher)
-        return trials.dispatchers[self.target]
+            trials.evaluators[self.target] = trials.enter_context(evaluator)
+        return trials.evaluators[self.target]
 
     def _trial(self, trials: Trials, outcomes: Sequence[Outcome], most_steps: int) -> Trial:
         trial = Trial(self, trials, seconds=sum(o.fit_time + o.score_time for o in outcomes))
@@ -290,7 +289,7 @@ class PipelineSetting(Setting):
         if scored and in_fold and problem.n_rows == len(scored.splits[-1][0]):
             fold = Fold(len(scored.splits) - 1, *scored.splits[-1])
         if trial and (fold or scored is problem):
-            preprocessor = self._dispatcher(trial.validation).evaluator.preprocessor
+            preprocessor = self._evaluator(trial.validation).preprocessor
         else:
             preprocessor = Preprocessor(problem.X, y, problem.weights, weighs_steps=True)
         # The user who names a cluster for a single fit wants it used, whatever the size.

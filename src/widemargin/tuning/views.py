@@ -10,7 +10,7 @@ from widemargin.columns.text import TextEncoder
 from widemargin.data.fields import Kind
 from widemargin.data.table import Table
 from widemargin.errors import InputError
-from widemargin.search.sharing.base import Fold, Stage
+from widemargin.search.preprocessor import Fold, Stage
 from widemargin.tuning.families import models_for, named_families
 from widemargin.tuning.options import Choices
 from widemargin.tuning.problem import Problem
@@ -69,5 +69,5 @@ def choices_behind(view: str | None, choices: Choices) -> Choices:
 
 def times_learnt(factor: float, stage: Stage, fold: Fold) -> float:
     """Behind a view, a ridge's alpha is a multiple of the one that the view has learnt."""
-    learnt = (step.alpha_ for _, step in fold.steps if hasattr(step, "alpha_"))
+    learnt = (step.alpha_ for _, step in stage.steps if hasattr(step, "alpha_"))
     return float(factor * next(learnt, 1))

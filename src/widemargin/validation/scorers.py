@@ -1,7 +1,8 @@
 """scikit-learn's scorers, applied to responses that are already known."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,21 +14,14 @@ from widemargin.validation.metrics import Metric, Response, TaskName
 _METHODS = {"decisions": "decision_function", "probabilities": "predict_proba"}
 
 
-class Replay:
-    """Stands in for a fitted estimator, some of whose methods have a known answer."""
+def replayed(method: str, answer: Values, classes: Values | None, tags: object) -> Any:
+    """Stands in for a fitted estimator, one of whose methods has a known answer."""
 
-    def __init__(self, answers: Mapping[str, Values], classes: Values | None, tags: object) -> None:
-        self.classes_, self._tags = classes, tags
-        for method, answer in answers.items():
+    def respond(X: object) -> Values:
+        return answer
 
-            def respond(X: object, answer: Values = answer) -> Values:
-                return answer
-
-            respond.__name__ = method
-            setattr(self, method, respond)
-
-    def __sklearn_tags__(self) -> object:
-        return self._tags
+    respond.__name__ = method
+    return SimpleNamespace(classes_=classes, __sklearn_tags__=lambda: tags, **{method: respond})
 
 
 def scorer_metric(scorer: Callable[..., Any], classes: Values | None, truth: Values) -> Metric:
@@ -74,5 +68,5 @@ def _score(
         truth, response = classes[truth], classes[response] if reads == "predictions" else response
     tags = get_tags(DummyRegressor() if classes is None else DummyClassifier())
     options = {} if weights is None else {"sample_weight": weights}
-    model = Replay({_METHODS.get(reads, "predict"): response}, classes, tags)
+    model = replayed(_METHODS.get(reads, "predict"), response, classes, tags)
     return float(scorer(model, None, truth, **options))
