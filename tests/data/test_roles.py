@@ -78,6 +78,8 @@ def test_labels_are_kept_and_near_misses_reported(save, cells, expected, note):
         ("Sample code,a,b", lambda i: 100_000 + i * i, True),
         ("", lambda i: f"{i + 1:04}", True),
         ("income,a,b", lambda i: 100_000 + i * i, False),
+        ("PassengerId,a,b", lambda i: 2**60 + i, True),
+        ("PassengerId,a,b", lambda i: "" if i == 9 else 3 * i, True),
         ("acid,a,b", lambda i: i, False),
         ("store_id,a,b", lambda i: i % 3, False),
         ("", lambda i: i * i, False),

@@ -108,6 +108,23 @@ def test_numbers_under_the_name_of_a_date(name, first, day, seconds):
     np.testing.assert_array_equal(table.columns[0], expected)
 
 
+@pytest.mark.parametrize("name", ["time", "Timestamp", "created_at", "day"])
+@pytest.mark.parametrize("step", [86_400, 7 * 86_400, 3600, 97 * 60, 12_345])
+def test_a_spreadsheet_s_days_and_unix_times_under_a_vaguer_name(name, step):
+    seconds = NOON - 43_200 + step * np.random.default_rng(0).permutation(40)
+    for cells in (seconds, (seconds / 86_400 + 25_569).round(8)):
+        table, _ = infer_table(pd.DataFrame({name: cells}), Overrides())
+        assert table.schema.fields[0].kind is Kind.DATE
+        np.testing.assert_array_equal(table.columns[0], seconds)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 2, 3, 6])
+@pytest.mark.parametrize("mean", [45, 45_000])
+def test_lengths_of_time_of_that_size_stay_numbers(mean, decimals):
+    cells = np.random.default_rng(0).normal(mean, mean / 30, 200).round(decimals)
+    np.testing.assert_array_equal(iso(cells, "lap time"), cells)
+
+
 @pytest.mark.parametrize(
     ("cell", "hours"),
     [
@@ -393,12 +410,16 @@ def test_an_id_that_repeats_is_a_category_that_says_so(name, cells, is_id):
 
 
 @pytest.mark.parametrize(
-    "changed", [{}, {"n": None}, {"n": "1,200.5"}, {"c": "new"}, {"c": "RED"}, {"d": "1 Mar 2024"}]
+    "changed",
+    [
+        *({}, {"n": None}, {"n": "1,200.5"}, {"n": "2.5"}, {"n": -999}, {"n": "-999"}),
+        *({"c": "new"}, {"c": "RED"}, {"t": "-999"}, {"d": "1 Mar 2024"}, {"d": "2024-03-01"}),
+    ],
 )
 def test_records_are_read_as_their_frame_is(changed):
     frame = pd.DataFrame({"n": [1.5, 2], "f": [True, False], "c": ["red", "blue"]})
     frame = frame.assign(d=pd.to_datetime(["2024-01-01 10:00", "2024-02-01 11:30"]), t=["a", "b"])
-    schema = infer_table(frame, Overrides(text=("t",)))[0].schema
+    schema = infer_table(frame, Overrides(text=("t",), missing=("-999",)))[0].schema
     record = frame.to_dict("records")[1] | changed
     expected = np.asarray(apply_schema(pd.DataFrame([record]), schema)).tolist()
     for rows in (record, [record], pd.Series(record), [record, record]):

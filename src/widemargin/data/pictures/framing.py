@@ -9,9 +9,8 @@ from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import scipy  # It loads ndimage on first use, which a table never needs.
 from numpy.typing import NDArray
-from PIL import Image
-from scipy import ndimage
 
 from widemargin.data.pictures.ink import Ink, Shape, border, full_shape
 from widemargin.data.records import Layout
@@ -49,7 +48,7 @@ class Placement:
     def of(cls, inks: Plane) -> Self:
         """The medians over (n, height, width) amounts of ink, none of them blank."""
         extents = [max(ink[_box(ink > _HAZE * ink.max())].shape) for ink in inks]
-        row, column = np.median([ndimage.center_of_mass(ink) for ink in inks], axis=0)
+        row, column = np.median([scipy.ndimage.center_of_mass(ink) for ink in inks], axis=0)
         stroke = np.median([_stroke(ink) for ink in inks])
         return cls(*map(float, (np.median(extents), row, column, stroke)))
 
@@ -64,11 +63,11 @@ class Placement:
         usual_stroke = self.stroke * max(ink.shape) / self.extent
         if (stroke := _stroke(ink)) < _THIN * usual_stroke:
             reach = round((usual_stroke - stroke) / 2)
-            ink = np.pad(ink, reach)
-            ink = (np.asarray(ndimage.distance_transform_edt(ink < _SOLID)) <= reach).astype("f4")
+            distances = scipy.ndimage.distance_transform_edt(np.pad(ink, reach) < _SOLID)
+            ink = (np.asarray(distances) <= reach).astype("f4")
         scale = min(self.extent / max(ink.shape), height / ink.shape[0], width / ink.shape[1])
         ink = _resized(ink, *(max(1, round(scale * size)) for size in ink.shape))
-        row, column = ndimage.center_of_mass(ink)
+        row, column = scipy.ndimage.center_of_mass(ink)
         top = min(max(round(self.row - row), 0), height - ink.shape[0])
         left = min(max(round(self.column - column), 0), width - ink.shape[1])
         frame = np.zeros((height, width), np.float32)
@@ -77,12 +76,16 @@ class Placement:
 
 
 def _resized(plane: Plane, height: int, width: int) -> Plane:
+    from PIL import Image
+
     picture = Image.fromarray(plane).resize((width, height), Image.Resampling.LANCZOS)
     return np.asarray(picture, np.float32).clip(float(plane.min()), float(plane.max()))
 
 
 def _find_character(grey: Plane) -> Plane | None:
     """The ink, from 0 to 1, inside the character's bounding box. None for a blank page."""
+    from PIL import Image
+
     if (factor := -(-max(grey.shape) // _LONGEST_SIDE)) > 1:
         grey = np.asarray(Image.fromarray(grey).reduce(factor))
     ink = _paper(grey) - grey
@@ -91,12 +94,12 @@ def _find_character(grey: Plane) -> Plane | None:
     if ink.max() < _LEAST_CONTRAST:
         return None
     ink /= np.quantile(ink[ink > ink.max() / 2], 0.9)
-    marks, _ = ndimage.label(ink > _SOLID, np.ones((3, 3)))
+    marks, _ = scipy.ndimage.label(ink > _SOLID, np.ones((3, 3)))
     masses = np.bincount(marks.ravel(), ink.ravel())
     masses[0] = 0
     solid = (masses >= _SPECK * masses.max())[marks]
     fringe = max(1, round(_stroke(solid.astype(np.float32)) / 2))
-    ink = np.where(ndimage.maximum_filter(solid, 2 * fringe + 1) & (ink > _HAZE), ink, 0)
+    ink[~scipy.ndimage.maximum_filter(solid, 2 * fringe + 1) | (ink <= _HAZE)] = 0
     return ink[_box(ink > _SOLID)].clip(0, 1)
 
 
@@ -160,13 +163,8 @@ class Framing:
         """Raises ValueError, KeyError or TypeError if what was stored is unsound."""
         ink, placement = Ink(**stored["ink"]), Placement(**stored["placement"])
         shape, fit, sizes = full_shape(stored["shape"]), stored["fit"], astuple(placement)
-        values = (ink.blank, ink.full, *ink.background, *sizes)
-        if not (
-            all(isinstance(value, float) and np.isfinite(value) for value in values)
-            and all(0 <= size <= sum(shape) for size in sizes)
-            and (fit in _FITS and ink.blank != ink.full and placement.extent)
-            and len(ink.background) == shape[2]
-        ):
+        fit_in = all(isinstance(size, float) and 0 <= size <= sum(shape) for size in sizes)
+        if not (fit_in and fit in _FITS and placement.extent and len(ink.background) == shape[2]):
             raise ValueError("the way that it fits pictures does not suit their shape")
         ink = replace(ink, background=tuple(ink.background))
         return cls(shape, fit, ink, placement, bool(stored["eight_bit"]))
