@@ -88,8 +88,9 @@ def arrow_cells(array: Array) -> Cells:
         ticks = np.timedelta64(1, "s") / np.timedelta64(1, kind.unit)
         return Cells(_to_numpy(_cast(array, pa.int64())) / ticks, Kind.NUMBER)
     if pa.types.is_timestamp(kind):
-        times = _cast(array, pa.timestamp("s", kind.tz and "UTC"), safe=False)
-        return ArrowText(_cast(times, pa.large_string()), time_zone=kind.tz or "")
+        times = _cast(_cast(array, pa.timestamp("s"), safe=False), pa.string())
+        parts = [times, *_strings([b"Z" if kind.tz else b"", b""])]  # The last one joins them.
+        return ArrowText(call_function("binary_join_element_wise", parts), time_zone=kind.tz or "")
     with suppress(pa.ArrowException):
         if not isinstance(kind, _LISTS):
             return ArrowText(_cast(array, pa.large_string()))

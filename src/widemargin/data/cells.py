@@ -66,7 +66,7 @@ class Cells:
             return self.array if self.array.ndim == 1 else None
         with suppress(ValueError):
             cells = self.array.tolist()
-            values = np.fromiter(map(float, map(AS_NAN.get, cells, cells)), float)
+            values = np.array([float(AS_NAN.get(cell, cell)) for cell in cells])
             # Python also takes 1_000, and the digits of other scripts.
             return values if (whole := "".join(cells)).isascii() and "_" not in whole else None
         return None

@@ -24,7 +24,7 @@ TableLike = Any
 """A Table, a data frame, a two-dimensional array, a list of rows or of texts, or records."""
 
 _FIRST_CELLS = 1000
-_NUMBERS = (float, int, np.floating, np.integer)
+_NUMBERS: tuple[Any, ...] = (float, int, np.floating, np.integer)
 _TYPES = {Kind.CATEGORY: np.int32, Kind.TEXT: object}
 
 
