@@ -136,6 +136,7 @@ def _labels(
         raise InputError(f"{source} has an infinite label in row {row + 1}. Correct it.")
     is_code, notes = coded_gaps(known, marks)
     missing[~missing], known = is_code, _as_amounts(known[~is_code], source)
+    missing[~missing], known = known != known, known[known == known]  # "NA" among amounts
     if not missing.any():
         return known, notes
     masked = np.ma.MaskedArray(np.zeros(n_rows, known.dtype), missing)
@@ -155,7 +156,8 @@ def _as_amounts(labels: NDArray[Any], source: str) -> NDArray[Any]:
     if labels.dtype.kind != "U" or len(set(labels[:1000])) <= _FEW_LABELS:
         return labels
     cells = cells_of(labels)
-    if cells.numbers is not None or kind_of(cells) is not Kind.NUMBER:
+    are_plain = cells.numbers is not None and cells.are_filled.all()
+    if are_plain or kind_of(cells) is not Kind.NUMBER:
         return labels
     return infer_table(labels[:, None], Overrides(), f"{source}'s labels")[0].columns[0]
 

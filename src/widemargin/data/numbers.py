@@ -35,9 +35,9 @@ _DIGITS = {
     ",": r"(\d*|[1-9]\d{0,2}([. '\u2019]\d{3})+)(,\d*)?",
 }
 """For each decimal mark: groups of three, or of two as in India, and then the decimals."""
-_POWERS = {r"2(?<=[^\0-@]2)(?=[-)]?$)": "\2", r"3(?<=[^\0-@]3)(?=[-)]?$)": "\3"}
-_AS_SHAPE = bytes.maketrans(b"23456789\2\3", b"1111111123")
-"""A shape has 1 for every digit but 0. The power in a unit such as m2 is set aside, and stays."""
+_POWERS = {r"2(?<=[^\0-@]2)(?=[-)]?$)": "²", r"3(?<=[^\0-@]3)(?=[-)]?$)": "³"}
+_AS_SHAPE = bytes.maketrans(b"23456789", b"11111111")
+"""A shape has 1 for every digit but 0. The power in a unit such as m2 is raised, and so stays."""
 
 _PART = r"\d+(?:\.\d+)?"
 _DURATIONS = (
@@ -65,7 +65,7 @@ class Amount(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Amount":
-        if not (found := re.fullmatch(_AMOUNT, text)):
+        if not (found := re.fullmatch(_AMOUNT, text.replace("²", "2").replace("³", "3"))):
             return cls()
         signs, digits = "".join(found.group("outer", "inner", "last")), found["digits"]
         sign = -1 if signs in ("-", "\u2212", "()") else 1 if signs in ("", "+") else np.nan
