@@ -218,9 +218,9 @@ def tune(
             warnings.warn(str(caution), stacklevel=2)
         with record or nullcontext():
             found = job.run(clock)
-    for text in dict.fromkeys([*found.warnings, record and record.remark]):
-        if text and text not in job.cautions:
-            warnings.warn(text, stacklevel=2)
+    for later in filter(None, [*found.warnings, record.remark if record else ""]):
+        if later not in job.cautions:
+            warnings.warn(later, stacklevel=2)
     if isinstance(found, result.TargetsResult):
         targets: dict[str, Any] = {n: TuneResult(**vars(r)) for n, r in found.targets.items()}
         return TargetsResult(found.model, targets, found.python)

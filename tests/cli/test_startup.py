@@ -67,3 +67,13 @@ def test_a_process_gives_what_a_call_does_without_the_slow_imports(
 def test_a_postponed_package_works_when_it_is_used(use):
     start = "from widemargin.cli.startup import prepare_process; prepare_process()"
     subprocess.run([sys.executable, "-c", f"{start}; import sklearn.svm; {use}"], check=True)
+
+
+def test_predict_loads_none_of_the_search(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table("numbers").to_csv("rows.csv", index=False)
+    assert main(["tune", "rows.csv", "--out", "run"]) == 0
+    script = SCRIPT.replace(str(SLOW), "('widemargin.tuning.problem', 'widemargin.search')")
+    words = "predict", "run/model.wm", "rows.csv", "--std", "--out", "out.csv"
+    subprocess.run([sys.executable, "-c", script, *words], check=True)
+    assert not (tmp_path / "slow.txt").read_text().split()

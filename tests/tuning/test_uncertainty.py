@@ -64,3 +64,14 @@ def test_a_stored_model_is_as_uncertain(model, tmp_path):
     X, loaded = rows(20, 1)[0].assign(a=5.0), load_model(tmp_path / "model.wm")
     np.testing.assert_allclose(*(m.predict_quantiles(X, [0.2, 0.7]) for m in (model, loaded)))
     np.testing.assert_allclose(*(m.predict(X, return_std=True) for m in (model, loaded)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_intervals_hold_where_the_folds_disagree_on_the_noise(seed):
+    # Among copies, one fold may put the noise down to the groups and another may not.
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(3200, 6)).round(3)
+    y = X[:, 0] + X[:, 1] + 1.5 * random.normal(size=3200)
+    twice = random.permutation(np.tile(np.arange(200), 2))
+    low, high = tune(X[twice], y[twice]).model.predict_interval(X[200:], 0.9).T
+    assert 0.84 < np.mean((low <= y[200:]) & (y[200:] <= high)) < 0.95

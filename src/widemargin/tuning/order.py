@@ -84,7 +84,7 @@ def _ranks(times: NDArray[Any]) -> Indices:
 def _mean_ranks(values: Floats) -> Floats:
     """From 1. Equal values share the mean of theirs."""
     _, _, places, counts = np.unique_all(values)
-    return (counts.cumsum() - (counts - 1) / 2)[places]
+    return np.asarray((counts.cumsum() - (counts - 1) / 2)[places])
 
 
 def _column(name: str | int, X: Table | Rows, schema: Schema | None, source: str) -> NDArray[Any]:

@@ -86,10 +86,21 @@ class Winner:
 
     def conformal(self) -> Conformal | None:
         if self.task.is_regression:
-            return Conformal.of_values(self.scores, *plain_columns(self.problem.X))
+            return Conformal.of_values(self._on_one_scale(), *plain_columns(self.problem.X))
         is_uncalibrated = self.task.positive is not None and self.rule is None
         scores = None if is_uncalibrated else self.scores.true_scores()
         return None if scores is None else Conformal.of_classes(self.scores, scores)
+
+    def _on_one_scale(self) -> Scores:
+        """Each split's member has its variance up to a factor of its own, and new rows get that of
+        the first member in the model. In time, the splits differ for good reason."""
+        scores, problem = self.scores, self.problem
+        if scores.variance is None or scores.splits is None or problem.order is not None:
+            return scores
+        levels = np.array([np.median(scores.variance[entries]) for entries in scores.by_split()])
+        n_members = min(problem.folds.count, max(len(trial.fitted) for trial in self.trials))
+        factors = levels[-n_members] / levels[scores.splits, None]
+        return replace(scores, variance=scores.variance * factors)
 
 
 def choose_winner(trials: Trials) -> Winner:
