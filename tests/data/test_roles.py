@@ -3,6 +3,8 @@ import pytest
 from later_files import read_like
 
 from widemargin.data.dataset import read_dataset
+from widemargin.data.fields import Overrides
+from widemargin.data.in_memory import training_data
 from widemargin.errors import InputError
 
 
@@ -166,3 +168,8 @@ def test_weights_and_several_labels(save):
     assert read_like(save("a\n3\n"), data.layout).y is None
     with pytest.raises(InputError, match=r"line 3.*weight is missing or negative"):
         read_dataset(save("a,w,y\n1,1,0\n2,-1,1\n"), weights="w")
+
+
+def test_na_among_amounts_that_are_given_as_labels_is_a_gap():
+    labels = [*(f"${i}" for i in range(29)), "NA"]
+    assert training_data(np.ones((30, 1)), labels, Overrides()).y.tolist() == [*range(29), None]

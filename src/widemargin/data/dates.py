@@ -87,18 +87,14 @@ class Dates:
 
     def __init__(self, texts: list[str], counts: NDArray[np.intp]) -> None:
         self._texts, self._counts, self._parts = texts, counts, None
-        self.count = _count(texts)
-        """The one of `_COUNTS` in which all cells are written."""
+        self.count, self._seconds = _as_counts(texts)
         self.offsets: Floats = np.full(len(texts), np.nan)
         """Each zone in minutes east of Greenwich, or NaN."""
-        if self.count:
-            _, _, unit, at_1970 = _COUNTS[self.count]
-            self._seconds = np.round((_floats(texts) - at_1970) * unit)
-        elif (times := iso_times(texts)) or not texts:
+        if times := iso_times(texts):
             self._seconds = np.floor(np.fromiter(map(since_1970, times), float))
             minutes = cache(lambda zone: np.nan if zone is None else zone.total_seconds() / 60)
             self.offsets = np.fromiter(map(minutes, map(datetime.utcoffset, times)), float)
-        else:
+        elif texts and not self.count:
             self._parts = _Parts(texts)
             self.offsets = self._parts.offsets
 
@@ -246,18 +242,15 @@ def _offset(zone: str) -> float:
     return np.nan if not zone else -minutes if "-" in zone else minutes
 
 
-def _floats(texts: list[str]) -> Floats:
-    return np.array([float(text.replace(",", ".")) for text in texts])
-
-
-def _count(texts: list[str]) -> str:
-    if not (texts and all(map(re.compile(_NUMBER, re.ASCII).fullmatch, texts))):
-        return ""
-    if len(texts) > 2 and all(map(re.compile(_COMPACT_TIME).fullmatch, texts)):
-        return ""
-    low, high = np.sort(_floats(texts))[[0, -1]]
-    fitting = (key for key, (least, most, *_) in _COUNTS.items() if least <= low <= high < most)
-    return next(fitting, "")
+def _as_counts(texts: list[str]) -> tuple[str, Floats]:
+    """The one of `_COUNTS` in which all texts are written, or "", and their seconds."""
+    are_compact = len(texts) > 2 and all(map(re.compile(_COMPACT_TIME).fullmatch, texts))
+    if texts and not are_compact and all(map(re.compile(_NUMBER, re.ASCII).fullmatch, texts)):
+        numbers = np.array([float(text.replace(",", ".")) for text in texts])
+        for name, (least, most, unit, at_1970) in _COUNTS.items():
+            if least <= numbers.min() and numbers.max() < most:
+                return name, np.round((numbers - at_1970) * unit)
+    return "", np.empty(0)
 
 
 def _groups(lines: str) -> list[list[str | None]]:

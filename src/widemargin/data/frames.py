@@ -24,7 +24,7 @@ TableLike = Any
 """A Table, a data frame, a two-dimensional array, a list of rows or of texts, or records."""
 
 _FIRST_CELLS = 1000
-_NUMBERS: tuple[Any, ...] = (float, int, np.floating, np.integer)
+_NUMBERS: Any = (float, int, np.floating, np.integer)
 _TYPES = {Kind.CATEGORY: np.int32, Kind.TEXT: object}
 
 
@@ -127,8 +127,8 @@ def _plain_cell(field: Field, codes: Mapping[str, int], record: Mapping[str, Any
     if kind is Kind.TEXT and type(cell) is str:
         return "" if (text := tidied(spelt(cell))) in TEXT_GAPS or text in field.missing else text
     if kind is Kind.DATE and field.utc_offset is None and isinstance(cell, str | datetime):
-        for time in () if str(cell) in field.missing else iso_times([str(cell)]):
-            return None if time.tzinfo else since_1970(time) // 1
+        times = iso_times([str(cell)]) if str(cell) not in field.missing else []
+        return since_1970(times[0]) // 1 if times and not times[0].tzinfo else None
     return None
 
 

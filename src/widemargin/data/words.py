@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+from widemargin.data.grouping import grouped
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -75,7 +76,4 @@ def folded(text: str) -> str:
 
 def alike(texts: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
     """The first few groups of texts that share a key."""
-    groups = defaultdict(list)
-    for text in texts:
-        groups[key(text)].append(text)
-    return [group for group in groups.values() if len(group) > 1][:3]
+    return [group for group in grouped(texts, key).values() if len(group) > 1][:3]
