@@ -52,12 +52,19 @@ def telling_pairs(X: Floats, operands: NDArray[np.intp], residuals: Floats) -> P
     centred = residuals - residuals.mean(axis=0)
     main = np.linalg.svd(centred, full_matrices=False)[0][:, 0] * np.sqrt(len(X))
     starts = np.linspace(0, len(X), _N_BINS + 1).astype(int)
+
+    def statistics_of(candidates: Floats) -> Floats:
+        ranked = main[candidates.argsort(axis=1)]
+        sums, squares = np.add.reduceat([ranked, ranked**2], starts[:-1], axis=2)
+        return np.asarray(np.sum(sums**2 / np.maximum(squares, np.diff(starts)), axis=1))
+
     columns, pairs, statistics = np.ascontiguousarray(X[:, operands].T), [], []
+    # A pair must say more than either of its columns, or any partner would do for a telling one.
+    alone = np.maximum(statistics_of(columns) - (_N_BINS - 1), 0)
     for at, first in enumerate(operands[:-1]):
         for is_ratio in (False, True):
-            ranked = main[_derived(columns[at], columns[at + 1 :], is_ratio).argsort(axis=1)]
-            sums, squares = np.add.reduceat([ranked, ranked**2], starts[:-1], axis=2)
-            statistics += list(np.sum(sums**2 / np.maximum(squares, np.diff(starts)), axis=1))
+            own = statistics_of(_derived(columns[at], columns[at + 1 :], is_ratio))
+            statistics += list(own - np.maximum(alone[at], alone[at + 1 :]))
             pairs += [(is_ratio, first, second) for second in operands[at + 1 :]]
     best = np.argsort(statistics)[::-1][:_MOST_DERIVED]
     least = chdtri(_N_BINS - 1, _FALSE_DISCOVERY / len(pairs))

@@ -15,7 +15,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin import _core
 from widemargin.engine import cholesky
@@ -33,6 +32,8 @@ from widemargin.state import State, checked
 MOST_CELL_ROWS, _MOST_ROUGH_ROWS = 2000, 800
 _N_LANDMARKS, _N_VARIANCE_LANDMARKS = 384, 192
 _MOST_KEPT_CELLS = 32
+_MOST_TASKS, _MOST_CELLS_IN_A_TASK = 40, 16
+"""A task costs a cluster a tenth as much as a cell does, so a long table's tasks have several."""
 _LEAST_FLOAT32_PENALTY = 5e-7
 """For each row of a cell. A smaller one would be lost in float32's rounding."""
 _SHARE_FOR_LANDMARKS = 0.25
@@ -235,31 +236,34 @@ class Solver:
 
     def _on_cells(
         self, system: System, most_rows: int, landmarks: Points, broad: Floats
-    ) -> tuple[Cuts, list[Indices], list[Floats]]:
+    ) -> tuple[Cuts, list[Indices], tuple[Floats, ...]]:
         """With each cell's rows, and the results of `_fit_cell` for one cell after another."""
         cuts, cells = Cuts.grown(system.points, most_rows, self.random)
         cells = [rows[np.argsort(system.held[rows] >= 0, kind="stable")] for rows in cells]
-        shared = self.between, landmarks, broad
-        tasks = ((self.kernel, *vars(system[rows]).values(), *shared) for rows in cells)
-        results = []
-        for done, result in enumerate(self.run(_fit_cell, tasks)):
-            with portion(done / len(cells), 0):
+        size = min(1 + len(cells) // _MOST_TASKS, _MOST_CELLS_IN_A_TASK)
+        parts = [cells[first : first + size] for first in range(0, len(cells), size)]
+        shared, results = (self.kernel, self.between, landmarks, broad), []
+        tasks = (([vars(system[rows]) for rows in some], *shared) for some in parts)
+        for done, result in enumerate(self.run(_fit_cells, tasks)):
+            with portion(done / len(parts), 0):
                 results.append(result)
-        return cuts, cells, [np.concatenate(each) for each in zip(*results, strict=True)]
+        return cuts, cells, _joined(results)
+
+
+def _fit_cells(systems: list[dict[str, Any]], *shared: Any) -> tuple[Floats, ...]:
+    """Each is given by its `vars`, which a checkpoint can tell apart."""
+    return _joined([_fit_cell(System(**each), *shared) for each in systems])
+
+
+def _joined(results: list[tuple[Floats, ...]]) -> tuple[Floats, ...]:
+    return tuple(np.concatenate(each) for each in zip(*results, strict=True))
 
 
 def _fit_cell(
-    kernel: Kernel,
-    points: Points,
-    targets: Floats,
-    penalties: Floats,
-    groups: Indices | None,
-    held: Indices,
-    between: float,
-    landmarks: Points,
-    broad: Floats,
-) -> tuple[NDArray[Any], ...]:
+    system: System, kernel: Kernel, between: float, landmarks: Points, broad: Floats
+) -> tuple[Floats, ...]:
     """Its coefficients, what the landmarks left, its held-out errors and its residuals."""
+    points, targets, penalties, groups, held = vars(system).values()
     with blas_threads(1):
         shape = _core.DenseExpansion(
             kernel.native(), landmarks[: len(broad) - 1], broad[:-1], broad[-1]
