@@ -9,7 +9,7 @@ import io
 import json
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from os import PathLike
@@ -18,7 +18,6 @@ from threading import Lock
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.data.source import parse_npy
 from widemargin.engine.tasks import Arguments, Map
@@ -35,7 +34,8 @@ _COLUMNS = {"facts": "TEXT"} | dict.fromkeys([*_ARRAYS, "checksum"], "BLOB")
 """After the task and the place. Version 1 had only the first three, so its results have no
 checksum. Nothing shows that they are whole, and they are computed again."""
 
-Row = Sequence[bytes | None]
+Entry = tuple[Any, Mapping[str, Any]]
+"""One result: facts that JSON can hold, and arrays by their columns' names."""
 
 
 class Checkpoint:
@@ -72,11 +72,12 @@ class Checkpoint:
         return None
 
     def find(self, task: str, count: int) -> list[Outcome] | None:
-        if len(rows := self._read(task)) != count:
-            return None
+        entries = self._read(task)
         try:
-            outcomes = [_outcome(*row) for row in rows]
-        except (KeyError, RecursionError, TypeError, ValueError):  # Not written by us.
+            outcomes = [Outcome(**{n: facts[n] for n in _FACTS}, **own) for facts, own in entries]
+        except (KeyError, TypeError):  # Not written by us.
+            return None
+        if len(outcomes) != count:
             return None
         self.n_reused += count
         return outcomes
@@ -84,7 +85,7 @@ class Checkpoint:
     def record(self, task: str, outcomes: Sequence[Outcome]) -> None:
         """A failure may come from the moment, such as a lack of memory, so it is tried again."""
         if not any(outcome.error or outcome.score_error for outcome in outcomes):
-            self._write(task, map(_row, outcomes))
+            self._write(task, (({n: o[n] for n in _FACTS}, o) for o in map(vars, outcomes)))
 
     def remembering(self, run: Map) -> Map:
         """`run`, without the tasks whose result is recorded. Only a tuple of arrays can be."""
@@ -94,9 +95,9 @@ class Checkpoint:
 
             def missing() -> Iterator[tuple[Any, ...]]:
                 for each in arguments:
-                    rows = self._read(task := fingerprint([code, each]))
-                    # Each array's row says how many there are.
-                    is_recorded = bool(rows) and rows[0][0] == b"%d" % len(rows)
+                    entries = self._read(task := fingerprint([code, each]))
+                    # Each array's facts are how many there are.
+                    is_recorded = bool(entries) and entries[0][0] == len(entries)
                     queue.append((task, is_recorded))
                     if not is_recorded:
                         yield each
@@ -104,14 +105,13 @@ class Checkpoint:
             def recorded() -> Iterator[Any]:
                 while queue and queue[0][1]:
                     self.n_reused += 1
-                    yield tuple(parse_npy(row[1]) for row in self._read(queue.popleft()[0]))
+                    yield tuple(own[_ARRAYS[0]] for _, own in self._read(queue.popleft()[0]))
 
             for result in run(function, missing()):
                 yield from recorded()
                 task, _ = queue.popleft()
                 if isinstance(result, tuple):
-                    count = b"%d" % len(result)
-                    self._write(task, ([count, _npy(each), None, None, None] for each in result))
+                    self._write(task, ((len(result), {_ARRAYS[0]: each}) for each in result))
                 yield result
             yield from recorded()
 
@@ -122,27 +122,29 @@ class Checkpoint:
         with suppress(OSError):
             self.path.unlink()
 
-    def _read(self, task: str) -> list[list[Any]]:
-        """A task's facts and arrays, place by place, up to the first that is missing or damaged."""
+    def _read(self, task: str) -> list[Entry]:
+        """A task's results, place by place, up to the first that is missing or damaged."""
         # As bytes, since damage may leave any type in a column, or text that is not UTF-8.
         columns = ", ".join(f"CAST({name} AS BLOB)" for name in _COLUMNS)
         with self._explained():
             query = f"SELECT {columns} FROM outcomes WHERE task = ? ORDER BY place"
             rows = self._database.execute(query, [task]).fetchall()
-        sound = []
-        for place, (*row, checksum) in enumerate(rows):
-            if checksum != _checksum(task, place, row):
-                break
-            sound.append(row)
+        sound: list[Entry] = []
+        with suppress(RecursionError, TypeError, ValueError):
+            for place, (facts, *blobs, checksum) in enumerate(rows):
+                if checksum != _checksum(task, place, facts, *blobs):
+                    break
+                named = zip(_ARRAYS, blobs, strict=True)
+                sound.append((json.loads(facts), {n: parse_npy(blob) for n, blob in named if blob}))
         return sound
 
-    def _write(self, task: str, rows: Iterable[Row]) -> None:
+    def _write(self, task: str, entries: Iterable[Entry]) -> None:
         with self._explained(), self._database as database:
             database.execute("DELETE FROM outcomes WHERE task = ?", [task])
-            database.executemany(
-                "INSERT INTO outcomes VALUES (?, ?, CAST(? AS TEXT), ?, ?, ?, ?, ?)",
-                ((task, at, *row, _checksum(task, at, row)) for at, row in enumerate(rows)),
-            )
+            for place, (facts, arrays) in enumerate(entries):
+                row = json.dumps(facts).encode(), *(_npy(arrays.get(name)) for name in _ARRAYS)
+                query = "INSERT INTO outcomes VALUES (?, ?, CAST(? AS TEXT), ?, ?, ?, ?, ?)"
+                database.execute(query, [task, place, *row, _checksum(task, place, *row)])
 
     def _prepare(self) -> None:
         run = self._database.execute
@@ -197,25 +199,13 @@ def _explanation(error: Exception) -> str:
     return f"is not a checkpoint, or is damaged ({error}). Delete it, or choose another place."
 
 
-def _checksum(task: str, place: int, row: Row) -> bytes:
+def _checksum(task: str, place: int, *row: bytes | None) -> bytes:
     columns = task.encode(), b"%d" % place, *row
     return sha256(b"".join(sha256(column or b"").digest() for column in columns)).digest()
 
 
-def _row(outcome: Outcome) -> Row:
-    facts = json.dumps({name: getattr(outcome, name) for name in _FACTS})
-    return [facts.encode(), *(_npy(getattr(outcome, name)) for name in _ARRAYS)]
-
-
-def _npy(array: NDArray[Any] | None) -> bytes | None:
+def _npy(array: Any) -> bytes | None:
     if array is None:
         return None
     np.save(file := io.BytesIO(), array, allow_pickle=False)
     return file.getvalue()
-
-
-def _outcome(facts: bytes, *blobs: bytes | None) -> Outcome:
-    stored = json.loads(facts)
-    own = {name: stored[name] for name in _FACTS}
-    own |= {name: parse_npy(blob) for name, blob in zip(_ARRAYS, blobs, strict=True) if blob}
-    return Outcome(**own)
