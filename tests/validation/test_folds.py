@@ -1,6 +1,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from widemargin.validation.folds import Folds, hold_out, plan_folds, stratified_sample
 
@@ -43,3 +44,12 @@ def test_a_sample_keeps_proportions_and_rare_classes(sizes):
     assert len(set(rows)) == len(rows)
     for size, taken in zip(sizes, np.bincount(codes[rows]), strict=True):
         assert min(size, 5) <= taken <= max(5, size / 2 + 1)
+
+
+@given(class_sizes, st.integers(0, 99))
+def test_the_folds_are_those_of_scikit_learn(sizes, seed):
+    codes = shuffled_codes(np.add(sizes, 3))
+    values, groups = np.zeros_like(codes), np.arange(len(codes)) % 7 * 3
+    for kind, *data in [(StratifiedKFold, codes), (KFold, values), (GroupKFold, values, groups)]:
+        peer = kind(4, shuffle=True, random_state=seed).split(codes, *data)
+        np.testing.assert_equal(Folds(4, seed).split(*data), list(peer))

@@ -19,7 +19,7 @@ from widemargin.model.steps import by_class, class_scores, each_transformed, wei
 from widemargin.model.target import TransformedTarget
 from widemargin.ridge.table import TableMachine
 from widemargin.state import State
-from widemargin.validation.formulas import log_softplus, softmax
+from widemargin.validation.formulas import linked, softmax
 
 Numbers = Annotated[Sequence[float], "array-like"]
 
@@ -127,10 +127,7 @@ class BlendClassifier(ClassifierMixin, Blend):
         return softmax(self._logits(X))
 
     def _logits(self, X: ArrayLike) -> Floats:
-        sums: Floats = self._weighted_sum(X) + np.asarray(self.intercepts)
-        if self.power is None:
-            return sums
-        return np.asarray(self.power * log_softplus(sums) + np.asarray(self.biases))
+        return linked(self._weighted_sum(X) + np.asarray(self.intercepts), self.power, self.biases)
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         super()._adopt(fitted)

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
@@ -36,7 +35,7 @@ from widemargin.ridge.solver import Solution, solve
 from widemargin.state import State, checked, checked_rows
 
 _GIVEN = Kernel("precomputed")
-_KERNEL_NAMES = StrOptions({*KERNELS, *kernel_metrics()})
+_KERNEL_NAMES = StrOptions({*KERNELS, "additive_chi2", "cosine", "polynomial"})
 
 
 class RidgeMachine(Estimator):
@@ -146,6 +145,8 @@ class RidgeMachine(Estimator):
         return self._pairwise(X, self.X_fit_) if self._kernel == _GIVEN else X
 
     def _pairwise(self, X: Rows, Z: Rows) -> Floats:
+        from sklearn.metrics.pairwise import pairwise_kernels
+
         named = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         parameters = self.kernel_params or {} if callable(self.kernel) else named
         values = pairwise_kernels(X, Z, self.kernel, filter_params=True, **parameters)

@@ -39,8 +39,7 @@ class Folds:
         if order is not None:
             return ordered_splits(order, self.count)
         random, rows = np.random.RandomState(self.seed), np.arange(len(codes))
-        with warnings.catch_warnings(action="ignore"):  # `plan_folds` speaks of rare classes.
-            repeats = [self._once(codes, groups, random) for _ in range(self.repeats)]
+        repeats = [self._once(codes, groups, random) for _ in range(self.repeats)]
         return [(np.delete(rows, part), part) for parts in repeats for part in parts]
 
     def suit(self, codes: Indices, groups: Indices | None, order: Indices | None) -> bool:
@@ -62,20 +61,35 @@ class Folds:
 
     def _once(self, codes: Indices, groups: Indices | None, random: Any) -> list[Indices]:
         """The rows that each fold validates on."""
-        from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+        if not codes.any():
+            units = np.arange(len(codes)) if groups is None else groups
+            dealt = np.array_split(random.permutation(np.unique(units)), self.count)
+            return [np.flatnonzero(np.isin(units, own)) for own in dealt]
+        if groups is None:
+            return _stratified(codes, self.count, random)
+        _, firsts, places, _ = np.unique_all(groups)
+        if len(firsts) > _MANY_GROUPS:
+            seed, numbers = random.randint(2**31), np.arange(len(firsts))
+            dealt = dealt_folds(codes[firsts], numbers, seed, self.count)
+            return [np.flatnonzero(np.isin(places, own)) for own in dealt]
+        from sklearn.model_selection import StratifiedGroupKFold
 
-        kind, rows = GroupKFold if groups is not None else KFold, np.arange(len(codes))
-        if codes.any() and groups is None:
-            # A class's only row always trains: held out, it could leave a fold with a single class.
-            kind, rows = StratifiedKFold, np.flatnonzero(np.bincount(codes)[codes] > 1)
-        elif codes.any() and groups is not None:
-            kind, (_, firsts, places, _) = StratifiedGroupKFold, np.unique_all(groups)
-            if len(firsts) > _MANY_GROUPS:
-                seed, numbers = random.randint(2**31), np.arange(len(firsts))
-                dealt = dealt_folds(codes[firsts], numbers, seed, self.count)
-                return [np.flatnonzero(np.isin(places, own)) for own in dealt]
-        splitter = kind(self.count, shuffle=True, random_state=random)
-        return [rows[held] for _, held in splitter.split(rows, codes[rows], groups)]
+        splitter = StratifiedGroupKFold(self.count, shuffle=True, random_state=random)
+        with warnings.catch_warnings(action="ignore"):  # `plan_folds` speaks of rare classes.
+            return [held for _, held in splitter.split(codes, codes, groups)]
+
+
+def _stratified(codes: Indices, count: int, random: np.random.RandomState) -> list[Indices]:
+    """The folds of `StratifiedKFold`, which takes a tenth of a second to import.
+
+    A class's only row always trains: held out, it could leave a fold with a single class.
+    """
+    folds, start = np.full(len(codes), -1), 0
+    for code in codes[np.sort(np.unique(codes, return_index=True)[1])]:
+        if len(rows := np.flatnonzero(codes == code)) > 1:
+            turns = np.arange(start, start := start + len(rows)) % count
+            folds[rows] = random.permutation(np.sort(turns))
+    return [np.flatnonzero(folds == fold) for fold in range(count)]
 
 
 def ordered_splits(order: Indices, count: int, share: float = 0.5) -> list[Split]:
@@ -175,13 +189,11 @@ def hold_out(codes: Indices, groups: Indices | None, share: float, seed: int) ->
     if groups is None:
         held = _sample(codes, np.minimum(np.rint(share * sizes), sizes - 2).clip(min=0), seed)
     else:
-        from sklearn.model_selection import GroupShuffleSplit
-
-        n_groups = len(np.unique(groups))
-        size = int(np.clip(round(share * n_groups), 1, n_groups - 1))
+        names, random = np.unique(groups), np.random.RandomState(seed)
+        size = int(np.clip(round(share * len(names)), 1, len(names) - 1))
         n_draws = min(_HOLD_OUT_DRAWS, 1 + _DRAWN_ROWS // len(codes))
-        splitter = GroupShuffleSplit(n_draws, test_size=size, random_state=seed)
-        draws = [rows for _, rows in splitter.split(codes, groups=groups)]
+        chosen = (random.permutation(names)[:size] for _ in range(n_draws))
+        draws = [np.flatnonzero(np.isin(groups, own)) for own in chosen]
         shares = np.array([np.bincount(codes[rows], None, len(sizes)) for rows in draws]) / sizes
         held = draws[np.abs(shares - share).sum(axis=1).argmin()]
     return np.setdiff1d(everything, held), held

@@ -1,14 +1,14 @@
 """The formulas of the metrics, on checked arrays. Classes are codes from 0.
 
 They give scikit-learn's values. Its functions check their input anew at each call, which on a small
-table takes ten times as long as the fit that is scored.
+table takes ten times as long as the fit that is scored. Checkpoints count them by their code.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Values = NDArray[Any]
 
@@ -83,6 +83,11 @@ def log_softplus(z: Values) -> NDArray[np.float64]:
     """log(log(1 + exp(z)))"""
     held = np.maximum(z, SOFTPLUS_TAIL)
     return np.asarray(np.log(np.logaddexp(0, held)) + (z - held))
+
+
+def linked(sums: Values, power: float | None, biases: ArrayLike | None) -> NDArray[np.float64]:
+    """A blend's logits. With a power, each class's sum z is power * log(softplus(z)) + its bias."""
+    return sums if power is None else np.asarray(power * log_softplus(sums) + np.asarray(biases))
 
 
 def softmax(scores: Values) -> NDArray[np.float64]:

@@ -12,6 +12,7 @@ _Z = 1.959963984540054
 """The normal distribution has 95% of its mass within this many standard deviations."""
 # Many rows have a narrow interval, whose ends need fewer resamples to be as precise.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 1000, 100, 2_000_000
+_DRAWN_AT_ONCE = 2**16
 
 
 def confidence_interval(
@@ -35,12 +36,15 @@ def confidence_interval(
 
     if is_share and metric.reads == "decisions":
         response = ranks(response)
-    generator, scores = np.random.default_rng(0), []
-    for _ in range(min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)):
-        copies = np.bincount(generator.integers(n_units, size=n_units), minlength=n_units)
-        rows = np.arange(len(truth)).repeat(copies[units])
-        if not metric.two_classes or np.ptp(truth[rows]) or not np.ptp(truth):
-            scores.append(metric.score(truth[rows], response[rows]))
+    count = min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)
+    generator, scores, needs_both = np.random.default_rng(0), [], metric.two_classes * np.ptp(truth)
+    for batch in np.array_split(np.arange(count), 1 + count * n_units // _DRAWN_AT_ONCE):
+        for rows in generator.integers(n_units, size=(len(batch), n_units)):
+            if groups is not None:
+                rows = np.arange(len(truth)).repeat(np.bincount(rows, minlength=n_units)[units])
+            own = truth.take(rows)
+            if not needs_both or (own != own[0]).any():
+                scores.append(metric.score(own, response.take(rows, axis=0)))
     low, high = np.nanpercentile(scores, [2.5, 97.5])
     return float(low), float(high)
 

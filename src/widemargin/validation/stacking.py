@@ -14,11 +14,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize, nnls
 
 from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
-from widemargin.validation.formulas import Values, log_loss, log_softplus, softmax
+from widemargin.validation.formulas import Values, linked, log_loss, log_softplus, softmax
+from widemargin.validation.newton import Taylor, minimum, quadratic_minimum
 from widemargin.validation.rule import Rule
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
@@ -35,6 +35,8 @@ _SHARE_PRIOR = 0.3
 """The standard deviation of a member's share of the weight."""
 _REWEIGHTINGS = 15
 _INTERCEPT_PENALTY = 0.1
+_LINK, _FREE = ((1.5, -8, 4), (0, -2, 3), (-2, -20, 5)), (0, -np.inf, np.inf)
+"""The start and the bounds of the link's log scale, log power and shift, and of an intercept."""
 _MOST_INTERCEPTS, _MOST_SCORES = 32, 200_000
 """More classes get no intercepts and no link. So many scores of each member settle the weights."""
 
@@ -52,14 +54,12 @@ class Stack:
     """For its probabilities. None in regression."""
     power: float | None = None
     biases: Floats | None = None
-    """The link takes each class's sum z to power * log(softplus(z)) + its bias."""
+    """Those of `linked`."""
 
     def combine(self, scores: Floats) -> Floats:
         """From [member][row][class] to [row][class]."""
-        sums: Floats = np.tensordot(self.weights, scores[self.members], 1) + self.intercepts
-        if self.power is None or self.biases is None:
-            return sums
-        return self.power * log_softplus(sums) + self.biases
+        sums = np.tensordot(self.weights, scores[self.members], 1) + self.intercepts
+        return linked(sums, self.power, self.biases)
 
     def probabilities(self, members: Sequence[Scores]) -> Floats:
         return softmax(self.combine(_scores(members)))
@@ -124,20 +124,21 @@ def _fit(scores: Floats, truth: Values, weights: Floats | None, task: Task) -> S
     rows = np.flatnonzero(shares)[:: 1 + scores[0].size // _MOST_SCORES]
     sizes = scores.std(axis=1).mean(axis=1)
     sizes[sizes == 0] = 1
-    members, link = np.arange(len(scores)), dict[str, Any]()
+    members, found, link = np.arange(len(scores)), np.ones(len(scores)), dict[str, Any]()
+    has_link = 2 < scores.shape[2] <= _MOST_INTERCEPTS
     while True:
         known = scores[members][:, rows] / sizes[members, None, None]
         problem = known, truth[rows], shares[rows] / shares[rows].sum()
         if task.is_regression:
             found, intercepts = _least_errors(*problem, is_absolute=task.loss == "absolute")
-        else:
+        elif len(members) > 1 or not has_link:  # The link sets a lone member's weight anew.
             found, intercepts = _least_log_loss(*problem)
         is_kept = found >= _LEAST_SHARE * found.sum()
         is_kept[found.argmax()] = True
         if is_kept.all():
             break
-        members = members[is_kept]
-    if 2 < scores.shape[2] <= _MOST_INTERCEPTS:
+        members, found = members[is_kept], found[is_kept]
+    if has_link:
         found, intercepts, link = _linked(*problem, found)
     stack = Stack(members, found / sizes[members], found / (found.sum() or 1), intercepts, **link)
     if task.is_regression:
@@ -151,12 +152,13 @@ def _least_errors(
     """Squares that are each weighed by 1 / |error| add up to the absolute errors."""
     columns, factors = scores[:, :, 0].T, shares
     differences, prior = np.eye(len(scores)) - 1 / len(scores), 0.0
+    bounds = np.zeros(len(scores)), np.full(len(scores), np.inf)
     for _ in range(_REWEIGHTINGS if is_absolute else 2):
-        centres, centre, roots = factors @ columns, factors @ truth, np.sqrt(factors)
-        sides = np.r_[(truth - centre) * roots, np.zeros(len(scores))]
-        design = np.vstack([(columns - centres) * roots[:, None], prior * differences])
-        weights = nnls(design, sides)[0]
-        errors = np.abs(truth - centre - (columns - centres) @ weights)
+        centres, centre = factors @ columns, factors @ truth
+        weighted = (design := columns - centres).T * factors
+        hessian = weighted @ design + prior**2 * differences
+        weights = quadratic_minimum(weighted @ (centre - truth), hessian, *bounds)
+        errors = np.abs(truth - centre - design @ weights)
         if is_absolute:
             factors = _shares(len(truth), shares / errors.clip(min=errors.mean() / 100 or 1))
         prior = np.sqrt(factors @ errors**2 / len(truth)) / (_SHARE_PRIOR * weights.sum() or 1)
@@ -167,26 +169,25 @@ def _least_errors(
 def _least_log_loss(
     scores: Floats, truth: Values, shares: Floats, *, may_shift: bool = True
 ) -> tuple[Floats, Floats]:
-    has_intercepts = may_shift and scores.shape[2] <= _MOST_INTERCEPTS
     n_members, n_rows, n_classes = scores.shape
-    # Centred for a well-conditioned problem, and by class because NumPy reduces that way faster.
-    centres = scores.mean(axis=1) * has_intercepts
-    flat = (scores - centres[:, None]).mT.reshape(n_members, -1)
-    cross_entropy = _cross_entropy(truth, shares, n_classes)
+    n_intercepts = n_classes * (may_shift and n_classes <= _MOST_INTERCEPTS)
+    centres = scores.mean(axis=1) * bool(n_intercepts)
+    slopes = (scores - centres[:, None]).mT.copy()
+    cross_entropy, stiffness = _cross_entropy(truth, shares, n_classes), _SHARE_PRIOR**-2 / n_rows
 
-    def loss(point: Floats) -> tuple[float, Floats]:
+    def loss(point: Floats) -> Taylor:
         weights, intercepts = point[:n_members], point[n_members:]
-        logits = (weights @ flat).reshape(n_classes, -1)
-        value, in_logits, in_intercepts = cross_entropy(logits, intercepts)
-        departures = weights / weights.sum() - 1 / n_members
-        pulls = departures / (_SHARE_PRIOR**2 * n_rows)
-        in_weights = flat @ in_logits.ravel() + (pulls - pulls @ departures) / weights.sum()
-        return value + pulls @ departures / 2, np.r_[in_weights, in_intercepts]
+        logits = (weights @ slopes.reshape(n_members, -1)).reshape(n_classes, -1)
+        (value, gradient, hessian), _ = cross_entropy(logits, slopes, intercepts)
+        own = weights / weights.sum()
+        departures, in_weights = own - 1 / n_members, (np.eye(n_members) - own) / weights.sum()
+        gradient[:n_members] += stiffness * in_weights @ departures
+        hessian[:n_members, :n_members] += stiffness * in_weights @ in_weights.T
+        return value + stiffness * departures @ departures / 2, gradient, hessian
 
-    shifts = [(None, None) if has_intercepts else (0, 0)] * n_classes
-    start = np.r_[np.full(n_members, 1 / n_members), np.zeros(n_classes)]
-    point = _minimum(loss, start, [(_LEAST_WEIGHT, None)] * n_members + shifts)
-    return point[:n_members], point[n_members:] - point[:n_members] @ centres
+    start = [(1 / n_members, _LEAST_WEIGHT, np.inf)] * n_members + [_FREE] * n_intercepts
+    weights, intercepts = np.split(minimum(loss, *np.transpose(start)), [n_members])
+    return weights, (intercepts if n_intercepts else 0) - weights @ centres
 
 
 def _linked(
@@ -201,16 +202,25 @@ def _linked(
     centre, size = np.median(sums), sums.std() or 1
     sums, cross_entropy = (sums - centre) / size, _cross_entropy(truth, shares, n_classes)
 
-    def loss(point: Floats) -> tuple[float, Floats]:
+    def loss(point: Floats) -> Taylor:
         (scale, power), shift = np.exp(point[:2]), point[2]
-        softened = log_softplus(z := scale * sums + shift)
-        value, in_logits, in_biases = cross_entropy(power * softened, point[3:])
-        in_z = in_logits * power * np.exp(-np.logaddexp(0, -z) - softened)
-        own = scale * np.vdot(in_z, sums), power * np.vdot(in_logits, softened), in_z.sum()
-        return value, np.r_[own, in_biases]
+        softened = log_softplus(z := (scaled := scale * sums) + shift)
+        softplus = np.exp(softened)
+        rise = np.exp(z - softened - softplus)  # The slope of `softened` in z.
+        slopes = np.stack([rise * scaled, softened, rise])
+        slopes *= power
+        (value, gradient, hessian), errors = cross_entropy(slopes[1], slopes, point[3:])
+        # To that comes each logit's own curvature, times its error.
+        bends = errors * slopes[2] * (1 - rise * softplus - rise)
+        (a, b, c), mixed = gradient[:3], np.vdot(bends, scaled)
+        hessian[:3, :3] += [
+            [a + np.vdot(bends, scaled**2), a, mixed],
+            [a, b, c],
+            [mixed, c, bends.sum()],
+        ]
+        return value, gradient, hessian
 
-    bounds = [(-8, 4), (-2, 3), (-20, 5)] + [(None, None)] * n_classes
-    point = _minimum(loss, np.r_[0.5, 0, 0, np.zeros(n_classes)], bounds)
+    point = minimum(loss, *np.transpose([*_LINK, *[_FREE] * n_classes]))
     scale, power = np.exp(point[:2]).tolist()
     intercepts = np.full(n_classes, point[2] - scale * centre / size)
     return weights * scale / size, intercepts, {"power": power, "biases": point[3:]}
@@ -218,21 +228,32 @@ def _linked(
 
 def _cross_entropy(
     truth: Values, shares: Floats, n_classes: int
-) -> Callable[[Floats, Floats], tuple[float, Floats, Floats]]:
-    """Takes logits as [class][row] and intercepts, and gives the loss with its slopes in both."""
-    n_rows, penalty = len(truth), _INTERCEPT_PENALTY / len(truth)
+) -> Callable[[Floats, Floats, Floats], tuple[Taylor, Floats]]:
+    """Takes logits as [class][row], their slopes in some parameters, and any intercepts.
+
+    Gives the loss in both, as if the slopes were constant, and its own slope in each logit.
+    """
+    n_rows, penalty = len(truth), 2 * _INTERCEPT_PENALTY / len(truth)
     # As Platt's, the targets stop short of 0 and 1, so that separable classes have an optimum.
     targets = (np.equal.outer(np.arange(n_classes), truth) * n_rows + 1 / n_classes) / (n_rows + 1)
+    targets *= shares
 
-    def loss(logits: Floats, intercepts: Floats) -> tuple[float, Floats, Floats]:
-        probabilities = softmax((logits + intercepts[:, None]).T).T
-        value = -np.sum(targets * np.log(probabilities + 1e-300), axis=0) @ shares
-        slopes = (probabilities - targets) * shares
-        pulls = penalty * intercepts
-        return value + pulls @ intercepts, slopes, slopes.sum(axis=1) + 2 * pulls
+    def loss(logits: Floats, slopes: Floats, intercepts: Floats) -> tuple[Taylor, Floats]:
+        shifted, flat = slice(len(intercepts)), slopes.reshape(count := len(slopes), -1)
+        logits = logits + intercepts[:, None] if len(intercepts) else logits
+        logits = logits - logits.max(axis=0)
+        totals = (powers := np.exp(logits)).sum(axis=0)
+        value = np.log(totals) @ shares - np.vdot(targets, logits)
+        masses = (probabilities := powers / totals) * shares
+        # The Hessian is the mean of the slopes' covariance among the classes.
+        means = np.vstack([np.einsum("kcr,cr->kr", slopes, probabilities), probabilities[shifted]])
+        weighted, errors = slopes * masses, masses - targets
+        hessian = np.diag(np.append(np.zeros(count), masses[shifted].sum(axis=1) + penalty))
+        hessian[:count, :count] = weighted.reshape(count, -1) @ flat.T
+        hessian[:count, count:] = weighted[:, shifted].sum(axis=2)
+        hessian[count:, :count] = hessian[:count, count:].T
+        hessian -= means * shares @ means.T
+        gradient = np.append(flat @ errors.ravel(), errors[shifted].sum(1) + penalty * intercepts)
+        return (value + penalty * intercepts @ intercepts / 2, gradient, hessian), errors
 
     return loss
-
-
-def _minimum(loss: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Any) -> Floats:
-    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
