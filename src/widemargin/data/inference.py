@@ -127,9 +127,9 @@ def could_be_id(cells: Cells) -> bool:
 
 def counts_rows(cells: Cells) -> bool:
     numbers = cells.numbers
-    if numbers is None or len(numbers) < _FEW:
+    if numbers is None or len(numbers) < _FEW or float(numbers[1]) - float(numbers[0]) != 1:
         return False
-    return all((np.diff(part.astype(np.float64)) == 1).all() for part in (numbers[:2], numbers))
+    return np.array_equal(numbers, float(numbers[0]) + np.arange(len(numbers)))
 
 
 def is_serial(raw: RawTable, at: int) -> bool:
