@@ -13,10 +13,16 @@ from widemargin.engine.rows import DTYPES, Rows, dense, is_sparse
 from widemargin.engine.scaled import ScaledBytes, scaled
 from widemargin.estimator import Estimator, Flag
 from widemargin.state import State, checked
-from widemargin.validation.outliers import usual_range
 
 # Narrow rows take little room, and a k-d tree wants them as they are.
 _NARROW = 16
+# Of outliers. All empirical.
+_FEWEST_VALUES = 20
+_MOST_SHARE, _MOST_OF_FEW = 0.005, 2
+_RANGES = 5
+"""How far an outlier lies from the rest, in the rest's ranges."""
+_TAIL, _TAIL_SPREADS = 5, 30
+"""And in the spread of the rest's last few, which is wide where a long tail is natural."""
 
 
 class RangeScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
@@ -134,3 +140,21 @@ def _map_columns(X: Rows, terms: NDArray[np.float64]) -> Rows:
         result.data[:] = X.data / unit[X.indices]
         return result
     return scaled(dense(X), terms, dtype)
+
+
+def usual_range(values: NDArray[Any]) -> tuple[float, float]:
+    """The range without values so far out that they can only be mistakes. NaN is ignored."""
+    ranked = np.sort(values[~np.isnan(values)]).astype(np.float64)
+    if len(ranked) < _FEWEST_VALUES:
+        return ranked.min(initial=np.inf), ranked.max(initial=-np.inf)
+    return -_usual_end(-ranked[::-1]), _usual_end(ranked)
+
+
+def _usual_end(ranked: NDArray[np.float64]) -> float:
+    most = max(int(_MOST_SHARE * len(ranked)), _MOST_OF_FEW)
+    ends = np.arange(len(ranked) - most - 1, len(ranked) - 1)
+    with np.errstate(over="ignore"):
+        gaps, ranges = ranked[ends + 1] - ranked[ends], ranked[ends] - ranked[most]
+        least = np.maximum(_RANGES * ranges, _TAIL_SPREADS * (ranked[ends] - ranked[ends - _TAIL]))
+    cuts = ends[(gaps > least) & (ranges > 0)]
+    return float(ranked[cuts[0] if len(cuts) else -1])

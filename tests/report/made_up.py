@@ -10,7 +10,7 @@ import numpy as np
 from widemargin.explanation.effects import Effect, WordEffect
 from widemargin.explanation.importance import ColumnImportance, Importance
 from widemargin.tuning.result import Candidate, Coverage, Decision, Evaluation, Mistake, TuneResult
-from widemargin.validation.rule import Counts
+from widemargin.validation.task import Counts
 
 ALL_ROWS, SAMPLE_ROWS = 20_000, 3_000
 

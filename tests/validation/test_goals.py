@@ -3,8 +3,7 @@ import pytest
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from widemargin.validation.metrics import METRICS
-from widemargin.validation.rule import Counts, Rule
-from widemargin.validation.task import Task
+from widemargin.validation.task import Counts, Rule, Task
 
 AUC = METRICS["roc_auc"]
 

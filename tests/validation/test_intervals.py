@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from problems import wilson
 
-from widemargin.validation.intervals import confidence_interval
 from widemargin.validation.metrics import METRICS
+from widemargin.validation.scores import confidence_interval
 
 
 def answered(rng, truth, rates):

@@ -18,7 +18,7 @@ from widemargin.model.structure import Model
 from widemargin.ridge.table import TableMachine
 from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.formulas import SOFTPLUS_TAIL
-from widemargin.validation.rule import Rule
+from widemargin.validation.task import Rule
 
 
 @dataclass(frozen=True)

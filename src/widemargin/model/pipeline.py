@@ -30,8 +30,8 @@ from widemargin.model.vectorizers import takes_documents
 from widemargin.ridge.table import TableMachine
 from widemargin.state import State, checked
 from widemargin.validation.conformal import Conformal, Predictive
-from widemargin.validation.rule import Rule, logarithms
 from widemargin.validation.spread import Spread
+from widemargin.validation.task import Rule, logarithms
 
 _MOST_SPREAD_COLUMNS = 1000
 

@@ -19,7 +19,7 @@ from widemargin.model.steps import fitted_steps, is_wrapper
 from widemargin.model.target import TransformedTarget
 from widemargin.model.vectorizers import takes_documents
 from widemargin.svm.base import SupportVectorMachine
-from widemargin.validation.rule import Rule
+from widemargin.validation.task import Rule
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,8 @@ from widemargin.search.sharing import sharing_of
 
 @dataclass(repr=False, eq=False)
 class _SharedSearch(BaseSearchCV):
+    """A subclass has `_settings`, which gives each candidate's parameters."""
+
     estimator: BaseEstimator
     _: KW_ONLY
     scoring: Any = None
@@ -52,7 +54,7 @@ class _SharedSearch(BaseSearchCV):
         self._validate_params()
         generator = check_random_state(getattr(self, "random_state", None))
         before_drawing = generator.get_state()
-        settings = self._settings()
+        settings = list(self._settings())
         candidates = [clone(self.estimator).set_params(**clone(s, safe=False)) for s in settings]
         fit_params = {name: value for name, value in params.items() if name != "groups"}
         finals = [split_pipeline(candidate)[1] for candidate in candidates]
@@ -102,9 +104,6 @@ class _SharedSearch(BaseSearchCV):
     def __getstate__(self) -> dict[str, object]:
         """A connection cannot be copied or pickled."""
         return {**super().__getstate__(), "client": None}
-
-    def _settings(self) -> list[dict[str, object]]:
-        raise NotImplementedError
 
     def _can_evaluate(
         self, candidates: Sequence[BaseEstimator], y: Any, fit_params: dict[str, object]
@@ -220,8 +219,8 @@ class GridSearchCV(_SharedSearch, model_selection.GridSearchCV):
 
     param_grid: Any
 
-    def _settings(self) -> list[dict[str, object]]:
-        return list(model_selection.ParameterGrid(self.param_grid))
+    def _settings(self) -> Any:
+        return model_selection.ParameterGrid(self.param_grid)
 
 
 @dataclass(repr=False, eq=False)
@@ -238,11 +237,10 @@ class RandomizedSearchCV(_SharedSearch, model_selection.RandomizedSearchCV):
     n_iter: int = 10
     random_state: int | np.random.RandomState | None = None
 
-    def _settings(self) -> list[dict[str, object]]:
-        sampler = model_selection.ParameterSampler(
+    def _settings(self) -> Any:
+        return model_selection.ParameterSampler(
             self.param_distributions, self.n_iter, random_state=self.random_state
         )
-        return list(sampler)
 
 
 def _cause(error: Exception) -> str:

@@ -9,7 +9,7 @@ import io
 import json
 import pickle
 import sys
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -37,8 +37,8 @@ def fingerprint(value: Any, without: Collection[str] = ()) -> str:
     return sha256(json.dumps(_plain(value, _NO_EFFECT.union(without))).encode()).hexdigest()
 
 
-def identity(value: Any) -> Hashable:
-    """Equal for unfitted steps that are sure to act alike in this process. It reads no code."""
+def identity(value: Any) -> object:
+    """A key, equal for unfitted steps that are sure to act alike. It holds in this process only."""
     match value:
         case BaseEstimator() if _is_its_parameters(value):
             # A clone takes its output's container along too.

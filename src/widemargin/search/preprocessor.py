@@ -18,9 +18,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array
 
-from widemargin.columns.terms import CountedTexts
 from widemargin.data.grouping import grouped
-from widemargin.data.table import Table
 from widemargin.engine.gram import Gram
 from widemargin.engine.resources import room
 from widemargin.engine.rows import Floats, Rows, is_sparse
@@ -61,7 +59,7 @@ class Stage:
     steps: Steps = ()
 
     def __getitem__(self, rows: Indices) -> Any:
-        is_ours = isinstance(self.X, ScaledBytes | Table | CountedTexts)
+        is_ours = type(self.X).__module__.startswith("widemargin.")
         return self.X[rows] if is_ours else _safe_indexing(self.X, rows)
 
     @cached_property

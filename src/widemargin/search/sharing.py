@@ -27,7 +27,7 @@ from widemargin.engine.training import Fit, Path, train
 from widemargin.model.steps import weight_argument
 from widemargin.ridge.solver import MOST_FACTORISED_ROWS
 from widemargin.search.outcome import FoldFit
-from widemargin.search.preprocessor import for_fold
+from widemargin.search.preprocessor import Fold, for_fold
 
 Fitter = Callable[[list[FoldFit]], Iterable[FoldFit]]
 """Gives a filled-in copy of each. They have one stage, and the same `n_jobs` and `cache_size`."""
@@ -113,7 +113,7 @@ def _fit_machines(fits: list[FoldFit]) -> Iterator[FoldFit]:
     spread, width = cache(lambda fold: variance(data.X[fold.train])), data.X.shape[1]
     plans: list[tuple[Path, list[FoldFit]]] = []
 
-    def weighting(fit: FoldFit) -> Hashable:
+    def weighting(fit: FoldFit) -> tuple[Fold, str]:
         return fit.fold, repr([getattr(fit.unfitted, n, None) for n in ("class_weight", "nu")])
 
     def settings(fit: FoldFit) -> Any:

@@ -33,8 +33,8 @@ from widemargin.tuning.winner import Winner, fit_winner
 from widemargin.validation.folds import stratified_sample
 from widemargin.validation.formulas import average_precision, roc_auc
 from widemargin.validation.metrics import metrics_of
-from widemargin.validation.rule import Counts, Rule, logarithms
 from widemargin.validation.scores import Scores
+from widemargin.validation.task import Counts, Rule, logarithms
 
 _MISTAKES_KEPT = 24
 _CURVE_POINTS = 500

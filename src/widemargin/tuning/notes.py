@@ -13,7 +13,7 @@ from widemargin.tuning.groups import shared_rows
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.result import Status, TuneResult
 from widemargin.tuning.winner import Winner
-from widemargin.validation.intervals import wilson_interval
+from widemargin.validation.formulas import wilson_interval
 from widemargin.validation.metrics import Metric
 from widemargin.validation.task import Task
 

@@ -21,6 +21,7 @@ from widemargin.engine.rows import Rows, is_sparse
 from widemargin.engine.training import working_bytes
 from widemargin.errors import InputError
 from widemargin.model.pipeline import model_rows
+from widemargin.preprocessing import usual_range
 from widemargin.tuning.families import unread_options
 from widemargin.tuning.labels import interpret_labels, task_for
 from widemargin.tuning.leaks import narrowed, without_leaks
@@ -35,7 +36,6 @@ from widemargin.validation.folds import (
     ordered_splits,
     plan_folds,
 )
-from widemargin.validation.outliers import usual_range
 
 _SPARE_BYTES = 48 * 2**20
 """For the libraries that are still to be imported, the results and the report. Empirical."""

@@ -19,10 +19,10 @@ from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.target import TargetScale
+from widemargin.preprocessing import usual_range
 from widemargin.tuning.labels import coded
 from widemargin.tuning.options import Options
 from widemargin.validation.folds import Folds, Indices, Split, stratified_sample
-from widemargin.validation.outliers import usual_range
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
 

@@ -12,7 +12,7 @@ from widemargin.explanation.importance import Importance
 from widemargin.explanation.sweep import Sweep
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.tuning.families import MODELS
-from widemargin.validation.rule import Counts
+from widemargin.validation.task import Counts
 
 Status = Literal["scored", "unconverged", "dropped", "failed"]
 Params = dict[str, str | int | float]

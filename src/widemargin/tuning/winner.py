@@ -24,7 +24,6 @@ from widemargin.tuning.result import Member
 from widemargin.validation.conformal import Conformal
 from widemargin.validation.formulas import softmax
 from widemargin.validation.platt import fit_sigmoids
-from widemargin.validation.rule import Rule
 from widemargin.validation.scores import Scores
 from widemargin.validation.stacking import (
     Stack,
@@ -32,7 +31,7 @@ from widemargin.validation.stacking import (
     fit_stack,
     stack_without_intercepts,
 )
-from widemargin.validation.task import Task
+from widemargin.validation.task import Rule, Task
 
 Folded = tuple[float, ...]
 

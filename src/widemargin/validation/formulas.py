@@ -4,6 +4,7 @@ They give scikit-learn's values. Its functions check their input anew at each ca
 table takes ten times as long as the fit that is scored. Checkpoints count them by their code.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ Values = NDArray[Any]
 
 SOFTPLUS_TAIL = -18.0
 """Below it, log(softplus(z)) is z to within 1e-8."""
+_Z = 1.959963984540054
+"""The normal distribution has 95% of its mass within this many standard deviations."""
 
 
 def accuracy(truth: Values, predicted: Values, weights: Values | None = None) -> float:
@@ -134,3 +137,10 @@ def _f1_by_class(truth: Values, predicted: Values, weights: Values | None) -> tu
     sizes, claims = (np.bincount(codes, weights, n_classes) for codes in (truth, predicted))
     hits = np.bincount(truth, (truth == predicted) * (1 if weights is None else weights), n_classes)
     return 2 * hits / np.where(sizes + claims > 0, sizes + claims, 1), sizes, claims
+
+
+def wilson_interval(right: int, total: int) -> tuple[float, float]:
+    """Of 95% confidence, for the share that is right."""
+    centre = (right + _Z**2 / 2) / (total + _Z**2)
+    radius = _Z * math.sqrt(right * (total - right) / total + _Z**2 / 4) / (total + _Z**2)
+    return centre - radius if right else 0.0, centre + radius if right < total else 1.0

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.validation.formulas import Values
-from widemargin.validation.intervals import wilson_interval
+from widemargin.validation.formulas import Values, wilson_interval
 from widemargin.validation.metrics import METRICS, metrics_of
+from widemargin.validation.task import Counts
 
 
 class RunningClassScore:
@@ -50,10 +50,8 @@ class RunningClassScore:
         summary["accuracy_interval"] = wilson_interval(total - errors, total)
         if positive is None:
             return summary
-        is_positive, is_flagged = truth == positive, predicted == positive
-        found, wholes = counts @ (is_positive & is_flagged), counts @ np.c_[is_positive, is_flagged]
-        recall, precision = (float(found / whole) if whole else None for whole in wholes)
-        return summary | {"recall": recall, "precision": precision}
+        own = Counts.of(np.nan, truth == positive, predicted == positive, counts)
+        return summary | {"recall": own.recall, "precision": own.precision}
 
 
 class RunningValueScore:

@@ -1,4 +1,4 @@
-"""A model's responses to rows that it was not fitted on."""
+"""A model's responses to rows that it was not fitted on, and the scores that follow."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
-from widemargin.validation.formulas import Values
-from widemargin.validation.intervals import confidence_interval
-from widemargin.validation.metrics import Interval, Metric
+from widemargin.validation.formulas import Values, ranks, wilson_interval
+from widemargin.validation.metrics import Interval, Metric, metrics_of
+
+# Many rows have a narrow interval, whose ends need fewer resamples to be as precise.
+_MOST_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 1000, 100, 2_000_000
+_DRAWN_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,3 +117,37 @@ class Scores:
 
     def fold_scores(self, metric: Metric) -> tuple[float, ...]:
         return tuple(self[entries].score(metric) for entries in self.by_split())
+
+
+def confidence_interval(
+    metric: Metric, truth: Values, response: Values, groups: Indices | None = None
+) -> Interval | None:
+    """Wilson's interval for accuracy on independent rows, and otherwise the percentile bootstrap.
+
+    None where there is a single row or group, which says nothing of the spread.
+    """
+    if metric.name == "accuracy" and groups is None:
+        return wilson_interval(int(np.sum(truth == response)), len(truth))
+    units = np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    n_units = int(units.max()) + 1
+    if n_units < 2:
+        return None
+    is_share = metric.name in metrics_of("classification") and not metric.is_loss
+    if is_share and (score := metric.score(truth, response)) in (0, 1):
+        # Every resample would agree, so the class with the least evidence sets the bound.
+        fewest = min(len(np.unique(units[truth == code])) for code in np.unique(truth))
+        return wilson_interval(int(score) * fewest, fewest)
+
+    if is_share and metric.reads == "decisions":
+        response = ranks(response)
+    count = min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)
+    generator, scores, needs_both = np.random.default_rng(0), [], metric.two_classes * np.ptp(truth)
+    for batch in np.array_split(np.arange(count), 1 + count * n_units // _DRAWN_AT_ONCE):
+        for rows in generator.integers(n_units, size=(len(batch), n_units)):
+            if groups is not None:
+                rows = np.arange(len(truth)).repeat(np.bincount(rows, minlength=n_units)[units])
+            own = truth.take(rows)
+            if not needs_both or (own != own[0]).any():
+                scores.append(metric.score(own, response.take(rows, axis=0)))
+    low, high = np.nanpercentile(scores, [2.5, 97.5])
+    return float(low), float(high)

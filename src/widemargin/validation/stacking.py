@@ -19,9 +19,8 @@ from widemargin.engine.rows import Floats
 from widemargin.validation.folds import Indices
 from widemargin.validation.formulas import Values, linked, log_loss, log_softplus, softmax
 from widemargin.validation.newton import Taylor, minimum, quadratic_minimum
-from widemargin.validation.rule import Rule
 from widemargin.validation.scores import Scores
-from widemargin.validation.task import Task
+from widemargin.validation.task import Rule, Task
 
 _SIGNIFICANT_DEVIANCE = 6.63
 """Chi-squared with one degree of freedom passes this once in a hundred times."""

@@ -1,14 +1,14 @@
 """What is to be predicted and how it is judged, and the rule of decision that serves this best."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from widemargin.engine.rows import Floats
-from widemargin.validation.formulas import Values
-from widemargin.validation.intervals import wilson_interval
+from widemargin.validation.folds import Indices
+from widemargin.validation.formulas import Values, wilson_interval
 from widemargin.validation.metrics import Metric
-from widemargin.validation.rule import Rule
 
 # All empirical.
 _FEWEST_FLAGGED = 10
@@ -17,6 +17,33 @@ _MOST_THRESHOLDS = 50
 _PRIOR_POWERS = np.linspace(0, 1.2, 13)
 _HIGHEST_THRESHOLD = 1 - 1e-6
 """An SVM's probabilities stop just short of 1."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """From probabilities to a label: by a threshold, by costs, or else the most likely class."""
+
+    positive: int | None = None
+    """The position of the class whose probability must reach the threshold."""
+    threshold: float | None = None
+    costs: tuple[float, ...] | None = None
+    """Of missing a row of each class. The largest probability times cost is the cheapest guess."""
+
+    def decide(self, probabilities: Floats) -> Indices:
+        """Each row's class, as a position."""
+        if self.positive is None or self.threshold is None:
+            return np.asarray((probabilities * (self.costs or 1)).argmax(axis=1))
+        is_positive = probabilities[:, self.positive] >= self.threshold
+        return np.where(is_positive, self.positive, 1 - self.positive)
+
+    def margins(self, probabilities: Floats) -> Floats:
+        """How far each row is from another decision, in log odds."""
+        costs = np.ones(probabilities.shape[1]) * (self.costs or 1)
+        if self.threshold is not None:
+            costs *= self.threshold
+            costs[self.positive] = 1 - self.threshold
+        second, first = logarithms(np.sort(probabilities * costs, axis=1)[:, -2:]).T
+        return np.asarray(first - second)
 
 
 @dataclass(frozen=True)
@@ -146,3 +173,41 @@ class _Cuts:
         rounded = (float(f"{middle:.{digits}g}") for digits in range(2, 17))
         shortest = next((each for each in rounded if abs(each - middle) < (high - low) / 2), high)
         return float(min(shortest, _HIGHEST_THRESHOLD))
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The rows of two classes, by what a threshold makes of them."""
+
+    threshold: float
+    found: int
+    missed: int
+    false_alarms: int
+    rejected: int
+    """The negative rows that are rightly left alone."""
+
+    @classmethod
+    def of(
+        cls, threshold: float, is_positive: Values, is_flagged: Values, sizes: Any = None
+    ) -> Self:
+        cells = np.bincount(2 * ~is_positive + ~is_flagged, sizes, 4).astype(int)
+        return cls(threshold, *cells.tolist())
+
+    @property
+    def flagged(self) -> int:
+        return self.found + self.false_alarms
+
+    @property
+    def recall(self) -> float | None:
+        """None without a positive row."""
+        return self.found / positives if (positives := self.found + self.missed) else None
+
+    @property
+    def precision(self) -> float | None:
+        """None without a flagged row."""
+        return self.found / self.flagged if self.flagged else None
+
+
+def logarithms(probabilities: Floats) -> Floats:
+    """Finite even for a probability of 0."""
+    return np.asarray(np.log(probabilities.clip(min=np.finfo(float).tiny)))
