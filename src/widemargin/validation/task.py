@@ -188,7 +188,7 @@ class Counts:
 
     @classmethod
     def of(
-        cls, threshold: float, is_positive: Values, is_flagged: Values, sizes: Any = None
+        cls, threshold: float, is_positive: Values, is_flagged: Values, sizes: Values | None = None
     ) -> Self:
         cells = np.bincount(2 * ~is_positive + ~is_flagged, sizes, 4).astype(int)
         return cls(threshold, *cells.tolist())
