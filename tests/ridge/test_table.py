@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.linear_model import RidgeCV
 
 from widemargin import load_model, save_model
 from widemargin.ridge import cells
@@ -134,3 +135,14 @@ def test_a_member_comes_back_from_its_file(options, small_cells, tmp_path):
     assert np.array_equal(
         load_model(tmp_path / "m.wm").decision_function(X), model.decision_function(X)
     )
+
+
+@pytest.mark.parametrize("shape", [(200, 5), (30, 60)])
+def test_the_linear_part_is_ridge_at_the_least_left_out_error(shape):
+    random = np.random.default_rng(0)
+    X, weights = random.uniform(size=shape), random.uniform(0.2, 3, shape[0])
+    y = 4 * X[:, 0] - 2 * X[:, 1] + random.normal(size=len(X))
+    standard, peer = (X - X.mean(axis=0)) / X.std(axis=0), RidgeCV(np.logspace(-4, 6, 21))
+    expected = peer.fit(standard, y, weights / weights.mean()).predict(standard)
+    assert 1e-4 < peer.alpha_ < 1e6
+    assert TableRegressor(kernel=None).fit(X, y, weights).predict(X) == pytest.approx(expected)

@@ -12,10 +12,10 @@ from sklearn.utils.validation import validate_data
 from widemargin.columns.dates import DAY
 from widemargin.columns.encoder import TableEncoder, places
 from widemargin.columns.level_means import LevelMeans, centred_targets, cross_fitted
-from widemargin.columns.warps import Floats
 from widemargin.data.fields import Field, Kind
 from widemargin.data.frames import TableLike
 from widemargin.data.table import Column, Table
+from widemargin.engine.rows import Floats
 from widemargin.estimator import Flag, Seed
 from widemargin.state import State, checked
 
@@ -86,7 +86,7 @@ class KernelEncoder(TableEncoder):
         features = self._dates.transform([np.empty(0)] * n_dates, [""] * n_dates)
         return tuple(at for at, (name, _) in enumerate(features, first) if name == ":trend")
 
-    def _numbers(self, table: Table) -> NDArray[np.float64]:
+    def _numbers(self, table: Table) -> Floats:
         numbers = super()._numbers(table)
         if not self.trends:
             numbers[:, list(self.trend_columns())] *= 0
@@ -106,16 +106,19 @@ class KernelEncoder(TableEncoder):
         return found
 
     def _many_levelled(self, table: Table) -> list[tuple[Field, Column]]:
-        categorical = self._categorical(table) if len(self._many) else []
+        categorical = self._categorical(table)
         return [categorical[at] for at in self._many]
 
     def _blocks(
         self, table: Table, numbers: Floats, means: list[Floats] | None = None
     ) -> list[NDArray[Any]]:
-        pairs = zip(self._means, self._many_levelled(table), strict=True)
-        means = means or [own.transform(*pair) for own, pair in pairs]
-        ids = (places(*pair, self._ids)[:, None] for pair in self._id(table))
-        return [*super()._blocks(table, numbers), np.isnan(numbers[:, self._gapped]), *means, *ids]
+        blocks = super()._blocks(table, numbers)
+        if len(self._gapped):
+            blocks.append(np.isnan(numbers[:, self._gapped]))
+        if self._means:
+            pairs = zip(self._means, self._many_levelled(table), strict=True)
+            blocks += means or [own.transform(*pair) for own, pair in pairs]
+        return blocks + [places(*pair, self._ids)[:, None] for pair in self._id(table)]
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The further outputs are named as `age:missing`, `town:frequency` and `town:mean1`."""

@@ -55,23 +55,27 @@ class Blend(Estimator):
 
     def member_scores(self, X: ArrayLike) -> Iterator[Floats]:
         """Each member's class scores, or its predictions."""
+        return map(self._by_class, self._responses(X))
+
+    def _weighted_sum(self, X: ArrayLike) -> Floats:
+        terms = map(np.multiply, np.asarray(self.weights, np.float64), self._responses(X))
+        return self._by_class(reduce(np.add, terms))
+
+    def _by_class(self, scores: Floats) -> Floats:
+        return by_class(scores) if isinstance(self, ClassifierMixin) else scores
+
+    def _responses(self, X: ArrayLike) -> Iterator[Floats]:
+        """A table's members check their rows only once, as that takes as long as a prediction."""
         self._check_fitted()
         X = self._finals[0]._queries(X) if self._is_tabular and not self._chains[0] else X
         pairs = zip(self.estimators_, self._finals, each_transformed(X, self._chains), strict=True)
         for member, final, rows in pairs:
-            if self._is_tabular:  # The rows are checked, which takes as long as predicting one.
+            if self._is_tabular:
                 scores = final._decide(rows)
             else:
-                scores = (
-                    class_scores(final, rows) if hasattr(self, "classes_") else final.predict(rows)
-                )
-            if isinstance(member, TransformedTarget):
-                scores = member.inverse(np.asarray(scores, np.float64))
-            yield by_class(scores) if hasattr(self, "classes_") else scores
-
-    def _weighted_sum(self, X: ArrayLike) -> Floats:
-        terms = map(np.multiply, np.asarray(self.weights, np.float64), self.member_scores(X))
-        return np.asarray(reduce(np.add, terms))
+                scores = class_scores(final, rows) if is_classifier(self) else final.predict(rows)
+            is_linked = type(member) is TransformedTarget
+            yield member.inverse(np.asarray(scores, np.float64)) if is_linked else scores
 
     def _fitted_state(self) -> State:
         return {"estimators": self.estimators_}

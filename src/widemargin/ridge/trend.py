@@ -34,8 +34,6 @@ class Trend:
 
         A column with long tails is not followed into them, where a few rows would set its slope.
         """
-        from sklearn.linear_model import RidgeCV  # A prediction need not wait for it.
-
         least, low, high, most = np.quantile(X, [0, _TAIL, 1 - _TAIL, 1], axis=0, method="nearest")
         has_tails = (low < high) & (most - least > 3 * (high - low))
         reach = _REACH * (most - least)
@@ -44,9 +42,13 @@ class Trend:
         sizes = np.abs(X).max(axis=0, initial=np.finfo(float).tiny)  # Keep the squares finite.
         centres, spreads = X.mean(axis=0), np.std(X / sizes, axis=0) * sizes
         spreads[spreads <= 1e-12 * sizes] = np.inf
-        ridge = RidgeCV(_ALPHAS).fit((X - centres) / spreads, targets, weights / weights.mean())
-        coef = np.atleast_2d(ridge.coef_).T / spreads[:, None]
-        return cls(low, high, coef, ridge.intercept_ - centres @ coef, centres)
+        middle, level = (np.average(each, axis=0, weights=weights) for each in (X, targets))
+        roots = np.sqrt(weights / weights.mean())[:, None]
+        coef = (
+            _ridge((X - middle) / spreads * roots, (targets - level) * roots, roots)
+            / spreads[:, None]
+        )
+        return cls(low, high, coef, level - middle @ coef, centres)
 
     @classmethod
     def restored(cls, state: State, width: int, n_outputs: int) -> Self:
@@ -79,3 +81,18 @@ class Trend:
         factors = np.linalg.solve(within, means.T)
         shifts = np.log(sizes + 0.5) - np.vecdot(means, factors.T) / 2
         return self.times(factors - factors.mean(axis=1, keepdims=True), shifts - shifts.mean())
+
+
+def _ridge(X: Floats, targets: Floats, roots: Floats) -> Floats:
+    """The coefficients, from centred rows and targets that are times the roots of their weights.
+
+    scikit-learn's RidgeCV gives the same, but takes a tenth of a second to import.
+    """
+    axes, lengths, directions = np.linalg.svd(X, full_matrices=False)
+    along, shares = axes.T @ targets, lengths**2 / (lengths**2 + _ALPHAS[:, None])
+    leverages = roots**2 / len(X) + axes**2 @ shares.T
+    squares = [np.sum((targets - axes @ (own[:, None] * along)) ** 2, axis=1) for own in shares]
+    alpha = _ALPHAS[
+        np.sum(np.transpose(squares) / (1 - leverages).clip(min=1e-12) ** 2, axis=0).argmin()
+    ]
+    return np.asarray(directions.T @ ((lengths / (lengths**2 + alpha))[:, None] * along))

@@ -6,7 +6,6 @@ from itertools import product
 from time import perf_counter
 
 import numpy as np
-from sklearn.feature_selection import f_classif, f_regression
 
 from widemargin.columns.embedding import MOST_MIXED_COLUMNS
 from widemargin.data.table import Table
@@ -116,6 +115,8 @@ def _is_table(problem: Problem) -> bool:
 
 def _few_columns_decide(problem: Problem) -> bool:
     """Whether a few hold most of what the columns' F statistics have beyond chance."""
+    from sklearn.feature_selection import f_classif, f_regression  # It is slow.
+
     rows = np.random.default_rng(0).permutation(problem.n_rows)[:1000]
     with warnings.catch_warnings(action="ignore"):  # They concern constant columns.
         test = f_regression if problem.task.is_regression else f_classif
