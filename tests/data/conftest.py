@@ -11,10 +11,3 @@ def save(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture(params=["Python", "Arrow"])
-def _either_parser(request, monkeypatch):
-    """Short tables are split by Python. This has them split as long ones are, too."""
-    if request.param == "Arrow":
-        monkeypatch.setattr("widemargin.data.formats.delimited._SHORT", 0)

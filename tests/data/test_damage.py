@@ -74,7 +74,7 @@ def test_damaged_files(save, name):
     ("name", "function"),
     [
         ("csv", "webencodings.decode"),
-        ("parquet", "widemargin.data.formats.parquet.BufferReader"),
+        ("parquet", "pyarrow.parquet.ParquetFile"),
         ("sparse", "scipy.sparse.load_npz"),
         ("xlsx", "widemargin.data.formats.workbook._formula_notes"),
     ],

@@ -13,8 +13,6 @@ from scipy import sparse
 from widemargin.data.dataset import read_dataset
 from widemargin.errors import InputError
 
-pytestmark = pytest.mark.usefixtures("_either_parser")
-
 ROWS = [(round(5.25 + i * 1.37 % 3, 2), i * 7 % 11, ["cat", "dog"][i % 2]) for i in range(24)]
 X, Y = [list(row[:2]) for row in ROWS], [row[2] for row in ROWS]
 

@@ -16,8 +16,6 @@ from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError
 
-pytestmark = pytest.mark.usefixtures("_either_parser")
-
 HEADER = ["width cm", "count", "depth", "kind"]
 BODY = [
     [f"{i / 4 + 0.5}", f"{i % 7}", f"{-i % 5 - 2.25}", ["猫", "red fox"][i % 2]] for i in range(9)

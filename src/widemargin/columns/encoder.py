@@ -103,7 +103,7 @@ class TableEncoder(TransformerMixin, Estimator):
     def _encoded(self, table: Table) -> Floats:
         return np.concatenate(self._blocks(table, self._numbers(table)), axis=1)
 
-    def _blocks(self, table: Table, numbers: Floats) -> list[NDArray[Any]]:
+    def _blocks(self, table: Table, numbers: NDArray[Any]) -> list[NDArray[Any]]:
         return [np.where(np.isnan(numbers), self.means_, numbers), self._indicators(table)]
 
     def _indicators(self, table: Table) -> NDArray[np.bool]:

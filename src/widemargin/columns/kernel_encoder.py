@@ -12,10 +12,10 @@ from sklearn.utils.validation import validate_data
 from widemargin.columns.dates import DAY
 from widemargin.columns.encoder import TableEncoder, places
 from widemargin.columns.level_means import LevelMeans, centred_targets, cross_fitted
+from widemargin.columns.warps import Floats
 from widemargin.data.fields import Field, Kind
 from widemargin.data.frames import TableLike
 from widemargin.data.table import Column, Table
-from widemargin.engine.rows import Floats
 from widemargin.estimator import Flag, Seed
 from widemargin.state import State, checked
 
@@ -86,7 +86,7 @@ class KernelEncoder(TableEncoder):
         features = self._dates.transform([np.empty(0)] * n_dates, [""] * n_dates)
         return tuple(at for at, (name, _) in enumerate(features, first) if name == ":trend")
 
-    def _numbers(self, table: Table) -> Floats:
+    def _numbers(self, table: Table) -> NDArray[np.float64]:
         numbers = super()._numbers(table)
         if not self.trends:
             numbers[:, list(self.trend_columns())] *= 0

@@ -7,23 +7,31 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
-from itertools import compress, count
+from itertools import count
+from types import NoneType
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from widemargin.data import arrow
+from widemargin.data.arrow import Array, Mask, strings, to_arrow, to_numpy
 from widemargin.data.dates import Dates
 from widemargin.data.fields import ColumnRef, Kind
 from widemargin.data.numbers import Numerals
 from widemargin.data.phrases import listed, quoted
 from widemargin.data.records import RowIds
-from widemargin.data.words import AS_NAN, NUMBER_GAPS, Floats, Mask, factorised, matching, name_key
+from widemargin.data.words import NUMBER_GAPS, name_key, tidied
 from widemargin.errors import InputError
 
 _SAMPLED_CELLS = 2000
+_PROBED_CELLS = 512
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _NO_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 """What pandas calls a column that has none."""
 _ORDER = re.compile(r":[dmy]{3}$")
@@ -31,8 +39,8 @@ _ORDER = re.compile(r":[dmy]{3}$")
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    array: Any
-    """Numbers, or objects of str, or for a vector a row of numbers for each cell."""
+    array: Array
+    """Numbers or text, or for a vector lists of numbers."""
     declared: Kind | None = None
     """The kind that a typed source gives it."""
     missing: tuple[str, ...] = ()
@@ -42,105 +50,153 @@ class Cells:
     ordinals: "Cells | None" = None
     """Of periods, for a model that was trained on them as numbers."""
 
+    @classmethod
+    def from_arrow(cls, array: Array) -> Self:
+        """Every type that is no number becomes text, so that all sources are read alike."""
+        kind = array.type
+        if pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()):
+            return cls(array)
+        if pa.types.is_dictionary(kind):
+            return replace(cls.from_arrow(array.cast(kind.value_type)), declared=Kind.CATEGORY)
+        if pa.types.is_duration(kind):
+            ticks = np.timedelta64(1, "s") / np.timedelta64(1, kind.unit)
+            return cls(to_arrow(to_numpy(array.cast(pa.int64())) / ticks), Kind.NUMBER)
+        with suppress(pa.ArrowException):
+            if isinstance(kind, _LISTS):
+                if len({*pc.unique(pc.list_value_length(array)).to_pylist()} - {0, None}) == 1:
+                    if not pa.types.is_float32(kind.value_type):
+                        array = array.cast(pa.large_list(pa.float64()))
+                    return cls(array, Kind.VECTOR)
+            elif pa.types.is_timestamp(kind):
+                times = array.cast(pa.timestamp("s"), safe=False).cast(pa.string())
+                times = arrow.respelt(times, {r"(\d)$": r"\1Z"}) if kind.tz else times
+                return cls(times, time_zone=kind.tz or "")
+            else:
+                return cls(array.cast(pa.large_string()))
+        return cls(pa.nulls(len(array), pa.string()), Kind.IGNORED)
+
+    @classmethod
+    def from_values(cls, values: Sequence[object] | NDArray[Any]) -> Self:
+        """From Python's objects, which may be of mixed types."""
+        if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+            return cls.from_arrow(to_arrow(values))
+        if isinstance(values, list | tuple):  # Spares the import of pandas that Arrow would make.
+            types = {*map(type, values)} - {NoneType}
+            if float in types and types <= {float, int}:
+                with suppress(OverflowError):
+                    return cls(to_arrow(numbers := np.array(values, float), np.isnan(numbers)))
+            if str in types or types <= {int}:
+                return cls(strings([spelt(value) for value in values], empty_is_null=True))
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            array = pa.array(values, from_pandas=True)
+            # pandas' intervals and periods mean something only as it prints them.
+            if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+                return cls.from_arrow(array)
+            if hasattr(values, "cat"):
+                return cls.from_values(values.cat.rename_categories(str))
+        return cls(strings(list(map(spelt, values))))
+
     def __len__(self) -> int:
         return len(self.array)
-
-    @property
-    def is_text(self) -> bool:
-        return bool(self.array.dtype == object)
-
-    def take(self, rows: NDArray[np.intp]) -> Self:
-        return replace(self, array=self.array[rows])
-
-    def text(self, row: int) -> str:
-        """One cell without the spaces around it, or "" if the column is not text."""
-        return str(self.array[row]).strip() if self.is_text else ""
-
-    def rows_matching(self, pattern: str) -> Mask:
-        return matching(self.distinct, pattern)[self.codes]
-
-    @cached_property
-    def numbers(self) -> NDArray[Any] | None:
-        """With NaN for a gap. None unless all other cells are plain numbers."""
-        if not self.is_text:
-            return self.array if self.array.ndim == 1 else None
-        with suppress(ValueError):
-            cells = self.array.tolist()
-            values = np.array([float(AS_NAN.get(cell, cell)) for cell in cells])
-            # Python also takes 1_000, and the digits of other scripts.
-            return values if (whole := "".join(cells)).isascii() and "_" not in whole else None
-        return None
-
-    @cached_property
-    def encoded(self) -> tuple[list[str], NDArray[np.intp]]:
-        """The distinct cells as the source has them, and each row's place among them."""
-        if self.is_text:
-            return factorised(self.array.tolist())
-        values, codes = np.unique(self.array.reshape(len(self), -1)[:, 0], return_inverse=True)
-        pairs = zip(values.tolist(), values.astype(str).tolist(), strict=True)
-        return [str(int(x)) if x % 1 == 0 else text * (x == x) for x, text in pairs], codes
-
-    @property
-    def codes(self) -> NDArray[np.intp]:
-        return self.encoded[1]
-
-    @cached_property
-    def distinct(self) -> list[str]:
-        """Without the spaces around them."""
-        return list(map(str.strip, self.encoded[0]))
-
-    @property
-    def texts(self) -> list[str]:
-        """Each row's cell."""
-        return list(np.array(self.distinct, object)[self.codes])
 
     def with_missing(self, marks: tuple[str, ...]) -> Self:
         return self if marks == self.missing else replace(self, missing=marks)
 
     @cached_property
-    def are_filled(self) -> Mask:
-        """Which distinct cells are no marks for a missing number or date."""
-        gaps = {*NUMBER_GAPS, *map(str.lower, self.missing)}
-        return ~np.fromiter(map(gaps.__contains__, map(str.lower, self.distinct)), bool)
+    def numbers(self) -> NDArray[Any] | None:
+        """With NaN for an empty cell. None unless all others are plain numbers."""
+        if not self.is_text:
+            return None if self.declared is Kind.VECTOR else to_numpy(self.array)
+        with suppress(pa.ArrowInvalid):
+            self.array[:_PROBED_CELLS].cast(pa.float64())  # A cast goes to the end before it fails.
+            return to_numpy(self.array.cast(pa.float64()))
+        return None
 
     @cached_property
-    def filled(self) -> list[str]:
-        return list(compress(self.distinct, self.are_filled.tolist()))
+    def texts(self) -> Array:
+        """The cells as text, with "" for a null."""
+        array = self.array if self.declared is not Kind.VECTOR else pa.nulls(len(self))
+        if pa.types.is_floating(array.type):
+            with suppress(pa.ArrowInvalid):
+                array = array.cast(pa.int64())
+        array = array if pa.types.is_string(array.type) else array.cast(pa.large_string())
+        return pc.coalesce(array, strings([""]).cast(array.type)[0]) if array.null_count else array
+
+    @cached_property
+    def encoded(self) -> Array:
+        """Its dictionary has the distinct cells as the source has them."""
+        encoded = self.texts.dictionary_encode()
+        return encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+
+    @cached_property
+    def distinct(self) -> Array:
+        """Without the spaces around them, in order of appearance."""
+        return pc.utf8_trim_whitespace(self.encoded.dictionary)
+
+    @cached_property
+    def codes(self) -> NDArray[np.int32]:
+        """For each row, its place in `distinct`."""
+        return to_numpy(self.encoded.indices)
+
+    def among(self, words: Sequence[str] | frozenset[str]) -> Mask:
+        """Which distinct cells are one of these words, in any letter case."""
+        return arrow.among(pc.utf8_lower(self.distinct), [word.lower() for word in words])
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
-        """How often each of `filled` occurs."""
-        return np.bincount(self.codes, minlength=len(self.distinct))[self.are_filled]
+        """How often each distinct cell occurs, or 0 if it marks a gap."""
+        gaps = self.among([*NUMBER_GAPS, *self.missing])
+        return np.where(gaps, 0, np.bincount(self.codes, minlength=len(gaps)))
 
-    def spread(self, values: Floats) -> Floats:
-        """From a value for each of `filled` to one for each row, with NaN for a gap."""
-        distinct = np.full(len(self.distinct), np.nan)
-        distinct[self.are_filled] = values
-        return distinct[self.codes]
+    @cached_property
+    def filled(self) -> Array:
+        """The distinct cells that mark no gap."""
+        return self.distinct.filter(to_arrow(self.counts > 0))
 
     @cached_property
     def numerals(self) -> Numerals:
-        return Numerals(self.filled, self.counts)
+        return Numerals(self.distinct, self.counts)
 
     @cached_property
     def dates(self) -> Dates:
-        return Dates(self.filled, self.counts)
+        return Dates(self.distinct, self.counts)
 
     @cached_property
     def is_empty(self) -> bool:
         if self.numbers is not None:
             return bool(np.isnan(self.numbers[:1]).all() and np.isnan(self.numbers).all())
-        return not self.sample.filled
+        return self.declared is not Kind.VECTOR and not self.sample.counts.any()
 
     @cached_property
-    def sample(self) -> Self:
+    def sample(self) -> "Cells":
         """Evenly spaced cells, unless they are too few to tell the column's kind."""
         rows = np.arange(0, len(self), len(self) // _SAMPLED_CELLS + 1)
-        sample = self if len(rows) == len(self) else self.take(rows)
+        if len(rows) == len(self):
+            return self
+        sample = replace(self, array=self.array.take(to_arrow(rows)))
         return sample if sample.counts.sum() >= len(rows) // 10 else self
 
-    def first_row(self, text: str) -> int:
-        return int(np.argmax(self.codes == self.distinct.index(text)))
+    @property
+    def is_text(self) -> bool:
+        return self.array.type in (pa.string(), pa.large_string())
+
+    def contains(self, pattern: str) -> bool:
+        """Whether some cell of text holds a match of a regular expression."""
+        return self.is_text and bool(arrow.matching(self.array, pattern).any())
+
+    def tidy(self) -> list[str]:
+        """The distinct cells, without the differences that nobody can see."""
+        return [tidied(text) for text in self.distinct.to_pylist()]
+
+    def first_row(self, distinct: int | np.integer) -> int:
+        return int(np.argmax(self.codes == distinct))
+
+
+def spelt(cell: object) -> str:
+    """A cell of any type as a text file would have it."""
+    if isinstance(cell, timedelta):
+        return f"{cell.total_seconds()} s"
+    return "" if cell is None else str(cell).removesuffix(".0" * isinstance(cell, float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,8 +207,7 @@ class RawTable:
     """None without a header."""
     row_place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where a row is in the source, such as "line 7". It may be slow."""
-    notes: list[str] = field(default_factory=list)
-    """Each step that reads the table adds a sentence for each of its decisions."""
+    notes: tuple[str, ...] = ()
     column_word: str = "column"
     """What the user calls one of these columns: "row", in a transposed file."""
     usual_point: bool = True
@@ -173,9 +228,9 @@ class RawTable:
             names.append(next(numbered) if stem and repeats[stem] else stem)
             repeats[stem] += 1
             taken.add(names[-1])
-        if repeated := listed([name for name, n in repeats.items() if name and n > 1]):
-            self.notes.append(f"The header repeats {repeated}; the repeats are numbered .1, .2.")
-        return replace(self, names=names)
+        repeated = listed([name for name, n in repeats.items() if name and n > 1])
+        note = f"The header repeats {repeated}; the repeats are numbered .1, .2."
+        return replace(self, names=names, notes=(*self.notes, note) if repeated else self.notes)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -191,13 +246,17 @@ class RawTable:
     def titles(self, columns: Sequence[int]) -> str:
         return listed(columns, show=self.title)
 
-    def place(self, column: int, row: Any) -> str:
-        return f"{self.source}, {self.row_place(int(row))}, {self.title(column)}"
+    def place(self, row: int, column: int) -> str:
+        return f"{self.source}, {self.row_place(row)}, {self.title(column)}"
+
+    def fault(self, column: int, row: Any, message: str) -> InputError:
+        return InputError(f"{self.place(int(row), column)}: {message}")
 
     def ids(self, column: int | None) -> RowIds | None:
         if column is None:
             return None
-        return RowIds(self.name(column) or "id", tuple(self.columns[column].texts))
+        values = map(str.strip, self.columns[column].texts.to_pylist())
+        return RowIds(self.name(column) or "id", tuple(values))
 
     def named(self, name: str) -> int | None:
         """The column with this name, or the only one whose name differs in case or spaces."""
@@ -242,7 +301,6 @@ class RawTable:
     @cached_property
     def date_order(self) -> str:
         """The order that the table's dates prove, if they agree. Decimal commas go with "dmy"."""
-        texts = (cells.sample for cells in self.columns if cells.numbers is None)
-        dates = (cells.dates for cells in texts if matching(cells.filled, "[-/]").any())
-        orders = {each.orders for each in dates} & {("dmy",), ("mdy",)}
+        texts = (cells.sample for cells in self.columns if cells.contains("[-/]"))
+        orders = {cells.dates.orders for cells in texts} & {("dmy",), ("mdy",)}
         return orders.pop()[0] if len(orders) == 1 else "dmy" * (self.decimal == ",")

@@ -1,11 +1,12 @@
 """Read a data file in any of the supported formats."""
 
 import re
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
+
+from pyarrow import default_memory_pool
 
 from widemargin.data.cells import RawTable
 from widemargin.data.fields import Overrides
@@ -129,8 +130,7 @@ def read_file(path: FilePath, options: ReadOptions) -> Dataset:
         data = _with_labels(data, options.labels, options) if options.labels else data
     except MemoryError:
         raise InputError(f"{path}: does not fit in the free memory. Use fewer rows.") from None
-    if arrow := sys.modules.get("pyarrow"):  # It would keep several times the table's size.
-        arrow.default_memory_pool().release_unused()
+    default_memory_pool().release_unused()  # Arrow would keep several times the table's size.
     text_labels = data.y is not None and data.y.dtype.kind == "U"
     return replace(data, layout=options.like or replace(data.layout, text_labels=text_labels))
 

@@ -1,31 +1,34 @@
 """Tables in memory: pandas, Polars and Arrow, arrays, nested lists and records."""
 
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import islice, repeat
-from types import NoneType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pyarrow as pa
 
+from widemargin.data.arrow import to_numpy
 from widemargin.data.cells import Cells, RawTable
-from widemargin.data.dates import iso_times, since_1970
 from widemargin.data.fields import Field, Kind, Overrides, Schema
 from widemargin.data.inference import infer_fields
-from widemargin.data.numbers import gap_numbers
 from widemargin.data.parsing import read_table
 from widemargin.data.roles import match_columns, training_table
 from widemargin.data.table import Table
-from widemargin.data.words import NUMBER, TEXT_GAPS, tidied
+from widemargin.data.words import TEXT_GAPS, tidied
 from widemargin.errors import InputError
 
 TableLike = Any
 """A Table, a data frame, a two-dimensional array, a list of rows or of texts, or records."""
 
 _FIRST_CELLS = 1000
-_NUMBERS: Any = (float, int, np.floating, np.integer)
+_NUMBERS = (float, int, np.floating, np.integer)
 _TYPES = {Kind.CATEGORY: np.int32, Kind.TEXT: object}
+_PERIODS = {"Y": (1, "Y"), "A": (1, "Y"), "Q": (3, "M"), "W": (7, "D"), "min": (1, "m")}
+"""pandas' periods whose names are not NumPy's, each in NumPy's units."""
 
 
 def infer_table(
@@ -36,7 +39,8 @@ def infer_table(
         return X, []
     raw = _raw_table(X, source).checked()
     fields = infer_fields(raw, overrides, keep_all=keep_all or not raw.names)
-    return training_table(raw, fields, overrides), raw.notes
+    table, notes = training_table(raw, fields, overrides)
+    return table, [*raw.notes, *notes]
 
 
 def apply_schema(X: TableLike, schema: Schema, source: str = "X") -> Table:
@@ -46,13 +50,13 @@ def apply_schema(X: TableLike, schema: Schema, source: str = "X") -> Table:
     if hasattr(X, "iloc") and X.ndim == 1 and any(f.name in X.index for f in schema.features):
         X = dict(zip(X.index, X.tolist(), strict=True))
     record = X[0] if isinstance(X, list) and len(X) == 1 else X
-    if isinstance(record, dict):  # Whole columns take twenty times as long.
+    if isinstance(record, dict):  # Arrow would take a hundred times as long over one record.
         cells = [*map(_plain_cell, schema.features, schema.level_codes, repeat(record))]
         if None not in cells:
             types = (_TYPES.get(field.kind, float) for field in schema.features)
             return Table(schema, tuple(map(np.array, zip(cells), types)))
     raw = _raw_table(X, source, schema).checked()
-    return read_table(raw, schema, match_columns(raw, schema, Overrides())[0])
+    return read_table(raw, schema, match_columns(raw, schema, Overrides()).features)
 
 
 def is_frame(X: object) -> bool:
@@ -75,60 +79,56 @@ def is_list_of_texts(X: TableLike) -> bool:
 def records_table(records: Sequence[Mapping[Any, object]], source: str) -> RawTable:
     """A key that a record lacks is a gap."""
     names = list(dict.fromkeys(name for record in records for name in record))
-    columns = [cells_of([record.get(name) for record in records]) for name in names]
+    columns = [Cells.from_values([record.get(name) for record in records]) for name in names]
     return RawTable(source, columns, list(map(str, names)))
 
 
-def cells_of(values: Any) -> Cells:
-    """From a list, an array or a Series, whose objects may be of mixed types."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
-        is_usual = values.dtype.kind != "f" or values.itemsize == 4
-        return Cells(np.ascontiguousarray(values, values.dtype.name if is_usual else float))
-    if isinstance(values, np.ndarray) and values.dtype.kind in "OU":
-        values = values.tolist()
-    types = {*map(type, values)} - {NoneType} if isinstance(values, list | tuple) else {object}
-    if types and types <= {float, int}:
-        with suppress(OverflowError, TypeError):  # Beside gaps, a long id is exact only as text.
-            return Cells(np.array(values, float if float in types else np.int64))
-    if str not in types and not types <= {int}:
-        import pyarrow as pa
-
-        from widemargin.data.arrow import arrow_cells
-
-        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
-            array = pa.array(values, from_pandas=True)
-            # pandas' intervals and periods mean something only as it prints them.
-            if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
-                return arrow_cells(array)
-            if hasattr(values, "cat"):
-                return cells_of(values.cat.rename_categories(str))
-    return Cells(np.array([*map(spelt, values)], object))
+def arrow_table(table: pa.Table, source: str) -> RawTable:
+    """What pandas says of the columns counts too: its index is not data."""
+    columns, declared = list(map(_arrow_cells, table.schema, table.columns)), {}
+    with suppress(LookupError, TypeError):
+        stated = table.schema.pandas_metadata
+        typed = (each for each in stated["columns"] if each["pandas_type"] == "categorical")
+        declared = {each["field_name"]: Kind.CATEGORY for each in typed}
+        declared |= {name: Kind.ID for name in stated["index_columns"] if type(name) is str}
+    for at, name in enumerate(table.column_names):
+        if name in declared and columns[at].declared in (None, Kind.CATEGORY):
+            columns[at] = replace(columns[at], declared=declared[name])
+    return RawTable(source, columns, table.column_names)
 
 
-def spelt(cell: object) -> str:
-    """A cell of any type as a text file would have it."""
-    if isinstance(cell, float):
-        return str(cell).removesuffix(".0") * (cell == cell)
-    text = f"{cell.total_seconds()} s" if isinstance(cell, timedelta) else str(cell)
-    return "" if cell is None else text.encode(errors="replace").decode()  # No lone surrogates
+def _arrow_cells(field: pa.Field, array: Any) -> Cells:
+    """pandas stores a period as its number from 1970. Arrow knows that only once it has pandas."""
+    stated, frequency = field.metadata or {}, ""
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        frequency, array = field.type.freq, array.combine_chunks().storage
+    elif stated.get(b"ARROW:extension:name") == b"pandas.period":
+        frequency = json.loads(stated[b"ARROW:extension:metadata"])["freq"]
+    name = frequency.lstrip("0123456789").partition("-")[0]
+    length, unit = _PERIODS.get(name, (1, name))
+    if unit not in {*"YMDhms"}:
+        return Cells.from_arrow(array)
+    starts = length * to_numpy(array) - 10 * (name == "W")  # Week 1 began on 29 December 1969.
+    dates = starts.astype(f"M8[{unit}]").astype("M8[s]").astype(str).tolist()
+    return replace(Cells.from_values(dates), ordinals=Cells(array))
 
 
 def _plain_cell(field: Field, codes: Mapping[str, int], record: Mapping[str, Any]) -> Any:
     """The value of one feature. None unless the record has it in a form that needs no decision."""
     kind, cell = field.kind, record.get(field.name, ...)
+    if field.missing or field.unit == "%":
+        return None
+    if kind is Kind.NUMBER or kind is Kind.FLAG:
+        is_exact = isinstance(cell, _NUMBERS) and not abs(cast(float, cell)) > 2**53  # NaN passes.
+        return float(cell) if is_exact else np.nan if cell is None else None
     if kind is Kind.CATEGORY:
         return -1 if cell is None else codes.get(str(cell)) if type(cell) in (str, int) else None
-    if kind is Kind.NUMBER or kind is Kind.FLAG:
-        if isinstance(cell, str) and NUMBER.fullmatch(cell):
-            cell = float(cell)
-        if field.unit == "%" or not isinstance(cell, _NUMBERS) or abs(cell) > 2**53:
-            return np.nan if cell is None else None
-        return None if field.missing and cell in gap_numbers(field.missing) else float(cell)
     if kind is Kind.TEXT and type(cell) is str:
-        return "" if (text := tidied(spelt(cell))) in TEXT_GAPS or text in field.missing else text
+        return "" if (text := tidied(cell)) in TEXT_GAPS else text
     if kind is Kind.DATE and field.utc_offset is None and isinstance(cell, str | datetime):
-        times = iso_times([str(cell)]) if str(cell) not in field.missing else []
-        return since_1970(times[0]) // 1 if times and not times[0].tzinfo else None
+        with suppress(ValueError):
+            if str(cell)[4:8:3] == "--" and not (time := datetime.fromisoformat(str(cell))).tzinfo:
+                return time.replace(tzinfo=UTC).timestamp() // 1
     return None
 
 
@@ -142,17 +142,15 @@ def _raw_table(X: TableLike, source: str, schema: Schema | None = None) -> RawTa
         return RawTable(source, _array_columns(X, source, schema), None)
     if hasattr(X, "iloc"):
         if set(X.columns) == set(range(X.shape[1])):  # pandas numbers columns that have no names.
-            return RawTable(source, [cells_of(X[at]) for at in range(X.shape[1])], None)
-        columns = [cells_of(series) for _, series in X.items()]
+            return RawTable(source, [Cells.from_values(X[at]) for at in range(X.shape[1])], None)
+        columns = [Cells.from_values(series) for _, series in X.items()]
         return RawTable(source, columns, [str(name) for name in X.columns])
     if not hasattr(X, "__arrow_c_stream__"):
         remedy = "Give a pandas, Polars or Arrow table that is in memory."
         raise InputError(f"{source} is a {type(X).__name__}, which cannot be read. {remedy}")
     if hasattr(X, "with_columns"):  # Arrow has no type for Polars' widest integers.
         X = X.cast({name: str for name, kind in X.schema.items() if "Int128" in str(kind)})
-    from widemargin.data.arrow import arrow_table
-
-    return arrow_table(X, source)
+    return arrow_table(pa.table(X), source)
 
 
 def _array_columns(X: TableLike, source: str, schema: Schema | None) -> list[Cells]:
@@ -162,9 +160,9 @@ def _array_columns(X: TableLike, source: str, schema: Schema | None) -> list[Cel
         remedy = "Give one row for each sample, and one column for each feature."
         raise InputError(f"{source} is not a table: it has the shape {array.shape}. {remedy}")
     if schema is None or array.shape[1] != schema.n_features:
-        return list(map(cells_of, array.T))
+        return list(map(Cells.from_values, array.T))
     blocks = np.hsplit(array, np.cumsum([field.size for field in schema.features])[:-1])
     return [
-        cells_of(list(block.astype(float)) if field.kind is Kind.VECTOR else block[:, 0])
+        Cells.from_values(list(block.astype(float)) if field.kind is Kind.VECTOR else block[:, 0])
         for field, block in zip(schema.features, blocks, strict=True)
     ]

@@ -6,9 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
+from widemargin.data.cells import Cells
 from widemargin.data.fields import Kind, Overrides, Schema
-from widemargin.data.frames import TableLike, apply_schema, cells_of, infer_table, is_frame
+from widemargin.data.frames import TableLike, apply_schema, infer_table, is_frame
 from widemargin.data.inference import kind_of
 from widemargin.data.labels import coded_gaps, side_by_side
 from widemargin.data.records import Dataset, Layout
@@ -94,7 +96,7 @@ def _complete_matrix(X: TableLike, source: str) -> Rows | None:
     if is_sparse(X) and X.ndim == 2 and min(X.shape):
         matrix = X.tocsr()
         if not np.isfinite(matrix.data).all():
-            entries = matrix.tocoo()
+            entries = sparse.coo_array(matrix)
             row, column = np.column_stack(entries.coords)[~np.isfinite(entries.data)][0]
             raise InputError(
                 f"{source} has {matrix[row, column]} in row {row + 1}, column {column + 1}. "
@@ -155,9 +157,8 @@ def _as_amounts(labels: NDArray[Any], source: str) -> NDArray[Any]:
     """Text such as "$1,200" as numbers, as in a file. Other labels stay as they are."""
     if labels.dtype.kind != "U" or len(set(labels[:1000])) <= _FEW_LABELS:
         return labels
-    cells = cells_of(labels)
-    are_plain = cells.numbers is not None and cells.are_filled.all()
-    if are_plain or kind_of(cells) is not Kind.NUMBER:
+    cells = Cells.from_values(labels)
+    if cells.numbers is not None or kind_of(cells) is not Kind.NUMBER:
         return labels
     return infer_table(labels[:, None], Overrides(), f"{source}'s labels")[0].columns[0]
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
+from widemargin.data.arrow import Array, Floats, matching, to_arrow
 from widemargin.data.cells import Cells, RawTable
 from widemargin.data.dates import ORDERS
 from widemargin.data.fields import Field, Kind, Overrides
-from widemargin.data.words import FALSE, TRUE, Floats, matching
+from widemargin.data.words import FALSE, TRUE
 from widemargin.errors import InputError
 
 # Names are matched in lower case, with a space between their words.
@@ -41,7 +41,7 @@ _CALENDAR_STEPS = (1, 7, 28, 29, 30, 31)
 _TEXT_NAME = re.compile(
     r"(?i)\b(comment|description|headline|message|note|query|review|summary|text|title)s?\b"
 )
-_UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
+_UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 # All empirical. An id may repeat a little, as when a patient is seen twice.
 _FEW = 20
@@ -87,9 +87,9 @@ def kind_of(cells: Cells) -> Kind:
     if cells.numbers is not None:
         return Kind.CATEGORY if _zeros_matter(cells) else Kind.NUMBER
     sample = cells.sample
-    if all(text.lower() in (TRUE[0], FALSE[0]) for c in (sample, cells) for text in c.filled):
+    if all(not c.counts[~c.among([TRUE[0], FALSE[0]])].any() for c in (sample, cells)):
         return Kind.FLAG
-    if sample.counts[matching(sample.filled, r"\d")].sum() >= sample.counts.sum() / 2:
+    if sample.counts[matching(sample.distinct, r"\d")].sum() >= sample.counts.sum() / 2:
         are_numbers = _is_mostly(sample, sample.numerals.values)
         if are_numbers and sample.numerals.unit not in ("Q2", "Q3") and not _are_references(cells):
             return Kind.CATEGORY if _zeros_matter(cells) else Kind.NUMBER
@@ -127,9 +127,9 @@ def could_be_id(cells: Cells) -> bool:
 
 def counts_rows(cells: Cells) -> bool:
     numbers = cells.numbers
-    if numbers is None or len(numbers) < _FEW or float(numbers[1]) - float(numbers[0]) != 1:
+    if numbers is None or len(numbers) < _FEW:
         return False
-    return np.array_equal(numbers, float(numbers[0]) + np.arange(len(numbers)))
+    return all((np.diff(part.astype(np.float64)) == 1).all() for part in (numbers[:2], numbers))
 
 
 def is_serial(raw: RawTable, at: int) -> bool:
@@ -166,7 +166,7 @@ def _is_repeated_id(raw: RawTable, at: int, kind: Kind) -> bool:
     """Whether a column says who or what a row is about, and names the same again and again."""
     name, cells, are_words = _in_words(raw.name(at)), raw.columns[at], kind is Kind.CATEGORY
     is_named = _ID_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name)
-    if not (is_named or are_words) or _hardly_repeats(cells) or len(cells.filled) < _FEWEST_GROUPS:
+    if not (is_named or are_words) or len(cells.filled) < _FEWEST_GROUPS or _hardly_repeats(cells):
         return False
     if is_named:
         return are_words or not matching(cells.filled, r"^-|\.\d*[1-9]").any()
@@ -178,7 +178,7 @@ def _is_repeated_id(raw: RawTable, at: int, kind: Kind) -> bool:
 def _is_series(cells: Cells, shape: str) -> bool:
     """Whether cells of this shape differ only in the number at their end, as P01 and P02 do."""
     have_shape = len(cells.filled) >= _FEWEST_GROUPS and matching(cells.filled, shape).all()
-    return bool(have_shape) and len({c.rstrip("0123456789") for c in cells.filled}) == 1
+    return bool(have_shape) and len({c.rstrip("0123456789") for c in cells.filled.to_pylist()}) == 1
 
 
 def _are_references(cells: Cells) -> bool:
@@ -189,27 +189,27 @@ def _are_references(cells: Cells) -> bool:
     return len(are_codes) >= _FEWEST_GROUPS and bool(are_codes.mean() > 0.5)
 
 
-def _strays(cells: Cells) -> list[str]:
+def _strays(cells: Cells) -> Array:
     """The distinct cells that are neither numbers, truth values nor gaps."""
-    words = compress(cells.filled, np.isnan(cells.numerals.values))
-    return [word for word in words if word.lower() not in TRUE + FALSE]
+    are_words = np.isnan(cells.numerals.values) & (cells.counts > 0)
+    return cells.distinct.filter(to_arrow(are_words & ~cells.among(TRUE + FALSE)))
 
 
 def _zeros_matter(cells: Cells) -> bool:
     """Whether there are codes such as 01 and 001, which as numbers would be one."""
-    may_be = cells.is_text and "." not in cells.text(0)
-    if not (may_be and matching(cells.sample.filled, r"^0\d+$").any()):
+    if not cells.is_text or "." in str(cells.array[0]) or not cells.sample.contains(r"^0\d+$"):
         return False
-    codes = cells.filled
+    codes = cells.filled.to_pylist()
     return all(map(str.isdecimal, codes)) and len({code.lstrip("0") for code in codes}) < len(codes)
 
 
 def _is_dated_number(raw: RawTable, at: int) -> bool:
     """Whether numbers are named as dates, and all are dates: 20240301, 45352 or 1709251200."""
     name, cells = _in_words(raw.name(at)), raw.columns[at]
-    if not _TIME_NAME.search(name) or np.isnan(cells.sample.dates.seconds()).any():
+    if not _TIME_NAME.search(name) or not _is_mostly(cells.sample, cells.sample.dates.seconds()):
         return False
-    seconds, are_days = np.sort(cells.dates.seconds()), cells.dates.count == "spreadsheet"
+    are_filled, are_days = cells.counts > 0, cells.dates.count == "spreadsheet"
+    seconds = np.sort(cells.dates.seconds()[are_filled])
     if _DATE_NAME.search(name) or ("timestamp" in name.split() and not are_days):
         return bool((np.abs(seconds) < _FARTHEST_DATE).all())
     # Under a name such as `time` they could be amounts, which follow no calendar and no clock.
@@ -218,7 +218,7 @@ def _is_dated_number(raw: RawTable, at: int) -> bool:
     if not are_days or np.isin(np.diff(seconds) / 86_400, _CALENDAR_STEPS).mean() > 0.5:
         return True
     # A clock's fractions are whole minutes or seconds. With two decimals, any fraction is.
-    days = cells.numerals.values
+    days = cells.numerals.values[are_filled]
     are_whole = (seconds % 60 == 0).all() or np.abs((86_400 * days + 0.5) % 1 - 0.5).max() < 0.05
     return bool(are_whole and np.sum(np.abs(days - days.round(2)) > 1e-6) >= _FEW / 4)
 
@@ -237,7 +237,7 @@ def _chosen_fields(raw: RawTable, overrides: Overrides) -> dict[int, Field]:
             missing, cells = overrides.missing, raw.columns[at]
             # In a column that the user calls numeric, words are gaps, unless it has no number.
             if kind is Kind.NUMBER and not np.isnan(cells.numerals.values).all():
-                missing += tuple(_strays(cells))
+                missing += tuple(_strays(cells).to_pylist())
             chosen[at] = Field(raw.name(at), kind, date_order=order * has_order, missing=missing)
     return chosen | {at: Field(raw.name(at), Kind.IGNORED) for at in left_out(raw, overrides)}
 
@@ -266,6 +266,6 @@ def _hardly_repeats(cells: Cells) -> bool:
 
 def _mean_words(cells: Cells) -> float:
     """In a script without spaces, two letters count as a word."""
-    texts = list(filter(None, cells.distinct[: 10 * _FEW])) or [""]
-    letters = [0 if text.isascii() else len(re.findall(_UNSPACED_LETTER, text)) for text in texts]
-    return float(np.maximum([len(text.split()) for text in texts], np.divide(letters, 2)).mean())
+    texts = cells.distinct[: 10 * _FEW].to_pylist()
+    lengths = [max(len(t.split()), len(_UNSPACED_LETTER.findall(t)) / 2) for t in texts if t]
+    return float(np.mean(lengths or [0]))

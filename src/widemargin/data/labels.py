@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data import words
+from widemargin.data.arrow import Mask, among, matching, to_arrow
 from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Field, Kind
 from widemargin.data.inference import kind_of
@@ -17,12 +17,12 @@ from widemargin.data.numbers import are_codes, gap_code, is_nines
 from widemargin.data.parsing import ColumnReader
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.records import ReadOptions
-from widemargin.data.words import NUMBER, Mask, alike, matching, name_key, tidied
+from widemargin.data.words import LABEL_NAMES, NUMBER, NUMBER_GAPS, alike, name_key, tidied
 from widemargin.errors import InputError
 
 _CODE = r"^0\d+$|^[-+]?\d{16,}$"
 """A label that would change as a number."""
-_SPELT_NUMBER = r",|\u2212|\.\d+[-)]$"
+_SPELT_NUMBER = r",|\x{2212}|\.\d+[-)]$"
 """A decimal comma or a negative, as no class is named. "(1)" and "2-" could be."""
 _FEW = 20
 _LARGEST_EXACT = 2**53
@@ -32,7 +32,7 @@ _LONGEST = 1000
 def named_label(raw: RawTable, columns: Sequence[int]) -> list[int]:
     """The column that is named as a label, if there is one."""
     keys = {at: name_key(raw.name(at)) for at in columns}
-    named = [at for at in columns if keys[at] in words.LABEL_NAMES[:-1]]
+    named = [at for at in columns if keys[at] in LABEL_NAMES[:-1]]
     # Beside a label, or beside an x with more columns to follow, y is a coordinate.
     if not named and ("x" not in keys.values() or len(keys) == 2 or keys[columns[-1]] == "y"):
         named = [at for at in columns if keys[at] == "y"]
@@ -43,18 +43,17 @@ def named_label(raw: RawTable, columns: Sequence[int]) -> list[int]:
 
 
 def read_labels(
-    raw: RawTable, at: int, field: Field, options: ReadOptions
+    raw: RawTable, at: int, field: Field, options: ReadOptions, notes: list[str]
 ) -> tuple[Field, NDArray[Any] | None]:
-    """The label's field as the cells spell it, and the labels with gaps masked."""
-    cells, notes = raw.columns[at].with_missing(field.missing), raw.notes
-    if cells.is_empty and "none" not in map(str.lower, cells.distinct):
+    """The label's field as the cells spell it, and the labels with gaps masked. Adds to `notes`."""
+    cells = raw.columns[at].with_missing(field.missing)
+    if cells.is_empty and not cells.among(["none"]).any():
         if options.like:
             notes.append(f"There are no labels in {raw.title(at)}.")
             return field, None
         remedy = " ".join(["Fill it in, or name another with --label-column.", *raw.notes])
         raise InputError(f"{raw.source}: the label, {raw.title(at)}, is empty. {remedy}")
-    is_plain = cells.numbers is not None and not cells.is_empty
-    are_numbers = is_plain or kind_of(replace(cells, declared=None)) is Kind.NUMBER
+    are_numbers = cells.numbers is not None or kind_of(replace(cells, declared=None)) is Kind.NUMBER
     if are_numbers and not options.text_labels and _is_quantity(raw.columns[at].sample, options):
         reader = ColumnReader(raw, at, replace(field, kind=Kind.NUMBER), not options.like)
         field, values = reader.read()
@@ -64,13 +63,14 @@ def read_labels(
         marks = {*words.TEXT_GAPS, *field.missing} - {"None"}
         if matching(cells.distinct, "^[A-Z]{2}$").sum() > 2:
             marks -= {"NA"} - {*field.missing}  # A country or a continent.
-        is_label = cells.are_filled if are_numbers else [t not in marks for t in cells.distinct]
-        texts = list(compress(cells.encoded[0], is_label))
+        is_gap = cells.counts == 0 if are_numbers else among(cells.distinct, marks)
+        filled = np.flatnonzero(~is_gap)
+        texts = cells.encoded.dictionary.take(to_arrow(filled)).to_pylist()
         values, more = parse_labels(
-            texts, lambda n: raw.place(at, cells.first_row(texts[n].strip())), options.text_labels
+            texts, lambda each: raw.place(cells.first_row(filled[each]), at), options.text_labels
         )
         notes += more
-        gaps, labels = ~np.take(is_label, cells.codes), values[np.cumsum(is_label) - 1][cells.codes]
+        gaps, labels = is_gap[cells.codes], values[np.cumsum(~is_gap) - 1][cells.codes]
     known = ~gaps if gaps.any() else slice(None)
     gaps[known], more = coded_gaps(labels[known])
     notes += more
@@ -123,7 +123,7 @@ def parse_labels(
     distinct = list(dict.fromkeys(spellings.values()))
     texts = [label for label in distinct if not NUMBER.fullmatch(label)]
     has_numbers = not as_text and len(texts) < len(distinct)
-    gaps = texts if has_numbers and all(text.lower() in words.NUMBER_GAPS for text in texts) else []
+    gaps = texts if has_numbers and all(text.lower() in NUMBER_GAPS for text in texts) else []
     for cell, label in spellings.items():
         if label in ("", "?", *gaps):
             fault = f"is missing ({quoted(label)}). Fill it in, or remove the row."

@@ -47,13 +47,16 @@ class Row(NamedTuple):
     """Where it starts in its document."""
     line: int
     cells: list[str]
-    width: int
-    """The number of cells up to the last that is not empty."""
-    is_apart: bool
+    is_apart: bool = False
     """Whether a blank row lies above it."""
 
     def at(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last that is not empty."""
+        return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1])
 
 
 def is_numeral(cell: str) -> bool:
@@ -276,22 +279,27 @@ def without_totals(raw: RawTable) -> RawTable:
     if end == len(raw):
         return raw
     more = f" and {len(raw) - end - 1} more" * (end < len(raw) - 1)
-    raw.notes.append(f"Skipped as a summary of the other rows: {raw.row_place(end)}{more}.")
-    return replace(raw, columns=[cells.take(np.arange(end)) for cells in raw.columns])
+    note = f"Skipped as a summary of the other rows: {raw.row_place(end)}{more}."
+    columns = [replace(cells, array=cells.array[:end]) for cells in raw.columns]
+    return replace(raw, columns=columns, notes=(*raw.notes, note))
+
+
+def _text(cells: Cells, row: int) -> str:
+    return (cells.array[row].as_py() or "").strip() if cells.is_text else ""
 
 
 def _caption(raw: RawTable, row: int) -> str:
     """The row's first word, if it names a summary and no other row has it."""
-    texts = ((cells, cells.text(row)) for cells in raw.columns[:_MOST_COLUMNS])
+    texts = ((cells, _text(cells, row)) for cells in raw.columns[:_MOST_COLUMNS])
     cells, text = next((each for each in texts if is_word(each[1])), (raw.columns[0], ""))
     is_named = any(name.fullmatch(text) for name in (_TOTAL, _SUMMARY, _STATISTIC))
-    return text if is_named and np.sum(cells.codes == cells.codes[row]) == 1 else ""
+    return text if is_named and cells.counts[cells.codes[row]] == 1 else ""
 
 
 def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
     """Whether one of its numbers can only be a sum, or all of them are statistics of a kind."""
     # A typical sample may lie at the means too, but it has its words.
-    has_blank = any(_is_only_gap(cells, row) for cells in raw.columns)
+    has_blank = any(c.array.null_count == 1 and not c.array[row].is_valid for c in raw.columns)
     is_total, n_sums, n_statistics, n_columns = _TOTAL.fullmatch(caption), 0, 0, 0
     for numbers, value in islice(_columns_above(raw, row), _MOST_COLUMNS):
         # A sum of many dwarfs each of them. The first few show cheaply that this is none.
@@ -313,17 +321,11 @@ def _sums_up(raw: RawTable, row: int, caption: str) -> bool:
     return max(n_sums, n_statistics) == n_columns >= (1 if caption else 2)
 
 
-def _is_only_gap(cells: Cells, row: int) -> bool:
-    if (numbers := cells.numbers) is not None:
-        return bool(np.isnan(numbers[row]) and np.isnan(numbers).sum() == 1)
-    return not cells.text(row) and bool(cells.rows_matching(r"\S").sum() == len(cells) - 1)
-
-
 def _columns_above(raw: RawTable, row: int) -> Iterator[tuple[NDArray[Any], float]]:
     """For each column in which the row has a number, those above it, and its own."""
     for cells in raw.columns:
         numbers = cells.numbers
-        if numbers is None and is_numeral(cells.text(row)):
-            numbers = cells.spread(cells.numerals.values)
+        if numbers is None and is_numeral(_text(cells, row)):
+            numbers = cells.numerals.values[cells.codes]
         if numbers is not None and not np.isnan(numbers[row]) and not np.isnan(numbers[:row]).all():
             yield numbers[:row], float(numbers[row])

@@ -8,10 +8,13 @@ another program may have saved them, and the field's settles what they leave ope
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
+from widemargin.data.arrow import Floats, matching, to_numpy
 from widemargin.data.cells import RawTable
 from widemargin.data.dates import FIRST_YEAR, ORDERS, zone_offsets
 from widemargin.data.fields import Field, Kind, Schema
@@ -19,7 +22,7 @@ from widemargin.data.levels import respellings
 from widemargin.data.numbers import MULTIPLIERS, OTHER_MARK, are_codes
 from widemargin.data.phrases import quoted
 from widemargin.data.table import Column, Table, narrowed
-from widemargin.data.words import FALSE, TEXT_GAPS, TRUE, Floats, Mask, matching, tidied
+from widemargin.data.words import FALSE, TEXT_GAPS, TRUE
 from widemargin.errors import InputError
 
 _DECIMAL_POINT = re.compile(r"\.(?!\d{3}(?: |$))|\b0\.|\d{4}\.")
@@ -53,6 +56,7 @@ class ColumnReader:
         cells = raw.columns[at]
         cells = cells.ordinals if cells.ordinals and field.kind is Kind.NUMBER else cells
         self.cells = cells.with_missing(field.missing)
+        self._fault = partial(raw.fault, at)
 
     def read(self) -> tuple[Field, Column]:
         kind, declared = self.field.kind, self.cells.declared
@@ -60,20 +64,15 @@ class ColumnReader:
             raise self._fault(0, f"its type cannot be read as a {kind}. Convert it.")
         if kind in (Kind.CATEGORY, Kind.TEXT):
             return self._words()
-        if kind is Kind.VECTOR:
-            field, column = replace(self.field, size=self.cells.array.shape[1]), self.cells.array
-            if field.size != self.field.size and not self.is_training:
-                remedy = f"Give lists of {self.field.size:,}."
-                raise self._fault(0, f"has {field.size:,} numbers. {remedy}")
-        else:
-            field, column = self._dates() if kind is Kind.DATE else self._numbers()
+        read = {Kind.DATE: self._dates, Kind.VECTOR: self._vectors}.get(kind)
+        field, column = (read or self._numbers)()
         low, high = float(np.fmin.reduce(column, None)), float(np.fmax.reduce(column, None))
         if np.isinf([low, high]).any():
             row = np.argwhere(np.isinf(column))[0, 0]
             raise self._fault(row, f"infinity is not a finite number. {_CORRECT_IT}")
         if self.is_training and field.kind in (Kind.NUMBER, Kind.DATE):
             field = replace(field, span=(low, high) if low <= high else None)
-        return field, column if kind in (Kind.DATE, Kind.VECTOR) else narrowed(column)
+        return field, column if read else narrowed(column)
 
     def _numbers(self) -> tuple[Field, Column]:
         cells, field = self.cells, self.field
@@ -82,13 +81,11 @@ class ColumnReader:
             # Where training had bare numbers, the M in 2M is no unit.
             multiply = bool(field.span) and cells.numerals.unit in MULTIPLIERS.keys() - {"m"}
             unit = field.unit or ("" if multiply else cells.numerals.unit)
-            parsed = cells.numerals.parsed(decimal or ".", unit, multiply=multiply)
+            distinct = cells.numerals.parsed(decimal or ".", unit, multiply=multiply)
             truths = slice(None if field.kind is Kind.FLAG else 1)
-            for at in np.flatnonzero(np.isnan(parsed)):
-                word = cells.filled[at].lower()
-                parsed[at] = 1 if word in TRUE[truths] else 0 if word in FALSE[truths] else np.nan
-            values = self._spread(parsed, f"a finite number{f' in {unit}' * bool(unit)}")
-            is_grouped = decimal and cells.numerals.with_mark(OTHER_MARK[decimal]).any()
+            distinct[cells.among(TRUE[truths])], distinct[cells.among(FALSE[truths])] = 1, 0
+            values = self._spread(distinct, f"a finite number{f' in {unit}' * bool(unit)}")
+            is_grouped = decimal and cells.numerals.first_with(OTHER_MARK[decimal]) is not None
             thousands = OTHER_MARK[decimal] if is_grouped else ""
             field = replace(field, decimal=decimal, thousands=thousands, unit=cells.numerals.unit)
         elif field.unit or field.decimal or cells.declared:
@@ -117,15 +114,14 @@ class ColumnReader:
 
     def _may_have_thousands(self) -> bool:
         """Whether the points in what look like plain numbers need a closer look."""
-        if self.raw.usual_point or not self.cells.is_text:
-            return False
-        firsts = " ".join(map(self.cells.text, range(min(8, len(self.cells)))))
-        return not _DECIMAL_POINT.search(firsts) and bool(self.cells.rows_matching("[.]").any())
+        firsts = " ".join(map(str, self.cells.array[:8].to_pylist()))
+        is_open = not (self.raw.usual_point or _DECIMAL_POINT.search(firsts))
+        return is_open and self.cells.contains("[.]")
 
     def _likely_decimal(self) -> str:
         """The decimal mark of a column that has no marks, or only such as in 1,234."""
         raw, field = self.raw, self.field
-        mark = next((m for m in ".," if self.cells.numerals.with_mark(m).any()), "")
+        mark = next((m for m in ".," if self.cells.numerals.first_with(m) is not None), "")
         if not mark or (mark == "." and raw.usual_point):
             return mark
         if raw.decimal or mark in (field.decimal, field.thousands):
@@ -134,13 +130,23 @@ class ColumnReader:
             return "."
         remedy = "Save the table with decimal points and no thousands separators."
         cause = f"has a {mark!r} that could mark decimals or thousands"
-        raise self._cell_fault(self.cells.numerals.with_mark(mark), f"{cause}. {remedy}")
+        raise self._cell_fault(self.cells.numerals.first_with(mark), f"{cause}. {remedy}")
+
+    def _vectors(self) -> tuple[Field, Column]:
+        """A row for each list, of NaN for a null or an empty one."""
+        filled = to_numpy(pc.list_value_length(self.cells.array)) > 0
+        values = to_numpy(pc.list_flatten(self.cells.array)).reshape(filled.sum(), -1)
+        if (size := values.shape[1]) != self.field.size and not self.is_training:
+            raise self._fault(0, f"has {size:,} numbers. Give lists of {self.field.size:,}.")
+        vectors = np.full((len(filled), size), np.nan, values.dtype)
+        vectors[filled] = values
+        return replace(self.field, size=size), vectors
 
     def _dates(self) -> tuple[Field, Column]:
-        cells, field = self.cells, self.field
+        cells, field, dates = self.cells, self.field, self.cells.dates
         if cells.declared is Kind.NUMBER or matching(cells.distinct[:2], r"^[-\d.]+ s$").any():
             return field, self._numbers()[1].astype(np.float64)  # Lengths of time, in seconds
-        dates, order, first_year = cells.dates, self._date_order(), FIRST_YEAR
+        order, first_year = self._date_order(), FIRST_YEAR
         if self.is_training:
             are_past = bool(_PAST.search(field.name.replace("_", " ")))
             first_year = dates.first_year(order or ORDERS[0], are_past=are_past)
@@ -174,11 +180,11 @@ class ColumnReader:
         if self.is_training:
             option = f"--date {self.at + 1}"
             remedy = f"no other date shows which. Give {option}:mdy or {option}:dmy."
-        raise self._cell_fault(True, f"could have the day or the month first, and {remedy}")
+        example = np.argmax(self.cells.counts > 0)
+        raise self._cell_fault(example, f"could have the day or the month first, and {remedy}")
 
     def _words(self) -> tuple[Field, Column]:
-        field, texts = self.field, list(map(tidied, self.cells.distinct))
-        gaps = {*TEXT_GAPS, *field.missing}
+        field, texts, gaps = self.field, self.cells.tidy(), {*TEXT_GAPS, *self.field.missing}
         if field.kind is Kind.TEXT:
             texts = ["" if text in gaps else text for text in texts]
             return field, np.array(texts, object)[self.cells.codes]
@@ -189,21 +195,18 @@ class ColumnReader:
         codes = np.array([places.get(same.get(text, text), -1) for text in texts], np.int32)
         return replace(field, levels=levels), codes[self.cells.codes]
 
-    def _spread(self, values: Floats, what: str) -> Floats:
+    def _spread(self, distinct: Floats, what: str) -> Floats:
         """Each row's value. A cell that has none must mark a gap."""
-        if (strays := np.isnan(values)).any():
-            text, at = quoted(self.cells.filled[strays.argmax()]), self.at + 1
+        is_filled = self.cells.counts > 0
+        if len(strays := np.flatnonzero(np.isnan(distinct) & is_filled)):
+            text, at = quoted(self.cells.distinct[strays[0]].as_py()), self.at + 1
             options = (
                 f" --missing {text} makes it a gap, --categorical {at} reads the "
                 f"{self.raw.column_word} as categories, and --ignore {at} drops it."
             ) * self.is_training
-            raise self._cell_fault(strays, f"is not {what}. {_CORRECT_IT}{options}")
-        return self.cells.spread(values)
+            raise self._cell_fault(strays[0], f"is not {what}. {_CORRECT_IT}{options}")
+        return np.where(is_filled, distinct, np.nan)[self.cells.codes]
 
-    def _cell_fault(self, which: Mask | bool, message: str) -> InputError:
-        """At the first of some filled cells."""
-        text = self.cells.filled[np.argmax(which)]
-        return self._fault(self.cells.first_row(text), f"{quoted(text)} {message}")
-
-    def _fault(self, row: Any, message: str) -> InputError:
-        return InputError(f"{self.raw.place(self.at, row)}: {message}")
+    def _cell_fault(self, distinct: Any, message: str) -> InputError:
+        text = quoted(self.cells.distinct[distinct].as_py())
+        return self._fault(self.cells.first_row(distinct), f"{text} {message}")

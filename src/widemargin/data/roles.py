@@ -7,11 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from widemargin.data.arrow import among
 from widemargin.data.cells import RawTable
-from widemargin.data.fields import ColumnRef, Field, Kind, Overrides, Schema
+from widemargin.data.fields import Field, Kind, Overrides, Schema
 from widemargin.data.inference import (
     could_be_id,
     counts_rows,
@@ -26,11 +28,8 @@ from widemargin.data.phrases import counted, listed
 from widemargin.data.records import Dataset, Layout, ReadOptions
 from widemargin.data.summary import spelling_notes, training_notes
 from widemargin.data.table import Column, Table
-from widemargin.data.words import name_key, tidied
+from widemargin.data.words import name_key
 from widemargin.errors import InputError
-
-Match = tuple[list[int], list[int], int | None]
-"""Where a later table has its features, in the schema's order, its labels and its id."""
 
 _OUTCOME = re.compile(
     "amount|charges|cost|count|fare|income|outcome|output|price|profit|quality|rating|rent|"
@@ -46,29 +45,34 @@ def training_dataset(raw: RawTable, options: ReadOptions, *, plain: bool = False
         labels = _last_as_label(raw, fields, options)
         is_last = labels == [len(fields) - 1]
         reason = ", because it comes last" if is_last else ", as the last that could be one"
-    columns, notes = [], raw.notes
+    columns, notes, per_row = [], list(raw.notes), dict[str, Any]()
     for at in labels:
         fields[at] = replace(fields[at], kind=Kind.CATEGORY, is_id=False)
         if options.labels:
             notes.append(f"The labels come from their own file, so {raw.title(at)} is left out.")
         else:
             notes += [] if options.labels_only else [f"The label is {raw.title(at)}{reason}."]
-            fields[at], column = read_labels(raw, at, fields[at], options)
+            fields[at], column = read_labels(raw, at, fields[at], options, notes)
             columns.append(column)
-    # Training rows are not predicted, so their ids serve only to check those of a label file.
-    ids = raw.ids(Schema.of(fields).id_position) if options.labels or options.labels_only else None
     if options.labels_only:
+        ids = raw.ids(Schema.of(fields).id_position)
         return Dataset(np.empty((len(raw), 0)), side_by_side(columns), Layout(0), (*notes,), ids)
-    groups = _per_row(raw, options.columns.groups, "groups")
-    weights = _per_row(raw, options.columns.weights, "weights")
-    table = training_table(raw, fields, options.columns, labels)
+    table, table_notes = training_table(raw, fields, options.columns, labels)
+    for role, read in (("groups", _groups), ("weights", _weights)):
+        for at in raw.require(getattr(options.columns, role), f"--{role}"):
+            if role in per_row:
+                raise InputError(f"{raw.source}: --{role} names several columns. Give it one.")
+            per_row[role] = read(raw, at)
+            notes.append(f"The {role} are in {raw.title(at)}, which is no feature.")
     y, layout = side_by_side(columns), Layout(table.schema.n_features, table.schema)
-    return Dataset(table.simplified(), y, layout, (*notes,), ids, groups, weights)
+    # Training rows are not predicted, so their ids serve only to check those of a label file.
+    ids = raw.ids(table.schema.id_position) if options.labels else None
+    return Dataset(table.simplified(), y, layout, (*notes, *table_notes), ids, **per_row)
 
 
 def training_table(
     raw: RawTable, fields: list[Field], overrides: Overrides, labels: Sequence[int] = ()
-) -> Table:
+) -> tuple[Table, list[str]]:
     if not (schema := Schema.of(fields, labels)).features:
         # Names or addresses that stand alone beside a label are what there is to learn from.
         for at in schema.positions(Kind.ID):
@@ -78,8 +82,7 @@ def training_table(
         remedy = "Give features beside the label, with commas, semicolons or tabs between cells."
         raise InputError(f"{raw.source}: no column is left as a feature. {remedy}")
     table = read_table(raw, schema)
-    raw.notes.extend([*_role_notes(raw, table.schema, overrides), *training_notes(table)])
-    return table
+    return table, [*_role_notes(raw, table.schema, overrides), *training_notes(table)]
 
 
 def _role_notes(raw: RawTable, schema: Schema, overrides: Overrides) -> Iterator[str]:
@@ -134,33 +137,38 @@ def _last_as_label(raw: RawTable, fields: Sequence[Field], options: ReadOptions)
     )
 
 
-def _per_row(raw: RawTable, given: Sequence[ColumnRef], role: str) -> Column | None:
-    """The "groups" or the "weights", if their column is given."""
-    if len(found := raw.require(given, f"--{role}")) > 1:
-        raise InputError(f"{raw.source}: --{role} names several columns. Give it one.")
-    if not found:
-        return None
-    raw.notes.append(f"The {role} are in {raw.title(at := found[0])}, which is no feature.")
-    if role == "weights":
-        values = ColumnReader(raw, at, Field(), False).read()[1].astype(np.float64)
-        are_sound, fault = values >= 0, "the weight is missing or negative. Give one from 0."
-    else:
-        values = np.array([*map(tidied, raw.columns[at].distinct)], object)[raw.columns[at].codes]
-        are_sound, fault = (values != "") & (values != "?"), "the group is missing. Fill it in."
-    if not are_sound.all():
-        raise InputError(f"{raw.place(at, are_sound.argmin())}: {fault}")
-    return values
+def _weights(raw: RawTable, at: int) -> Column:
+    weights = ColumnReader(raw, at, Field(), False).read()[1].astype(np.float64)
+    if not (sound := weights >= 0).all():
+        raise raw.fault(at, sound.argmin(), "the weight is missing or negative. Give one from 0.")
+    return weights
+
+
+def _groups(raw: RawTable, at: int) -> Column:
+    cells = raw.columns[at]
+    if (gaps := among(cells.distinct, ("", "?"))).any():
+        raise raw.fault(at, cells.first_row(gaps.argmax()), "the group is missing. Fill it in.")
+    return np.array(cells.tidy(), object)[cells.codes]
+
+
+class Match(NamedTuple):
+    """Positions in the later table, from 0. The features are in the schema's order."""
+
+    features: list[int]
+    labels: list[int]
+    id: int | None
+    notes: list[str]
 
 
 def later_dataset(raw: RawTable, options: ReadOptions, like: Layout) -> Dataset:
     schema, y = like.schema or Schema.of_numbers(like.n_features), None
-    features, labels, id_ = match_columns(raw, schema, options.columns)
-    table, notes = read_table(raw, schema, features), raw.notes
-    notes += spelling_notes(schema, table.schema)
+    features, labels, id_, notes = match_columns(raw, schema, options.columns)
+    table = read_table(raw, schema, features)
+    notes = [*raw.notes, *notes, *spelling_notes(schema, table.schema)]
     fields = [schema.fields[at] for at in schema.labels] or [Field()]
     if len(labels) == len(fields) and not options.labels:
         pairs = zip(labels, fields, strict=True)
-        y = side_by_side([read_labels(raw, at, field, options)[1] for at, field in pairs])
+        y = side_by_side([read_labels(raw, at, field, options, notes)[1] for at, field in pairs])
     elif labels and not options.labels:
         notes.append(f"The model has {counted(len(fields), 'label')}, so the rows are not scored.")
     return Dataset(table.simplified(), y, like, tuple(notes), raw.ids(id_))
@@ -195,7 +203,7 @@ def _by_name(raw: RawTable, schema: Schema, free: list[int], labels: list[int]) 
         what = f"{counted(len(wanted), 'feature column')} that the model was trained on"
         cause = f"lacks {len(missing):,} of the {what}: {listed(missing)}"
         raise InputError(f"{raw.source}: {cause}. {remedy}")
-    extra, own, notes = sorted({*free} - {*features}), schema.id_position, raw.notes
+    extra, own, notes = sorted({*free} - {*features}), schema.id_position, []
     if not (labels or schema.label_name):
         labels = named_label(raw, extra)
     if (id_ := None if own is None else raw.named(schema.fields[own].name)) not in free:
@@ -205,7 +213,7 @@ def _by_name(raw: RawTable, schema: Schema, free: list[int], labels: list[int]) 
     known = {field.name for field in schema.fields}
     if unused := [at for at in extra if at not in (*labels, id_) and raw.name(at) not in known]:
         notes.append(f"The model does not use {raw.titles(unused)}.")
-    return features, labels, id_
+    return Match(features, labels, id_, notes)
 
 
 def _by_position(raw: RawTable, schema: Schema, rest: list[int], labels: list[int]) -> Match:
@@ -215,7 +223,7 @@ def _by_position(raw: RawTable, schema: Schema, rest: list[int], labels: list[in
     if len(rest := [at for at in rest if at not in labels]) > n_features:
         id_ = next((at for at in rest if is_named_id(raw, at)), None)
     if len(rest := [at for at in rest if at != id_]) == n_features:
-        return rest, labels, id_
+        return Match(rest, labels, id_, [])
 
     # The training table's columns: all of them, all but the labels, or the features and the labels.
     whole = range(len(schema.fields))
@@ -225,13 +233,12 @@ def _by_position(raw: RawTable, schema: Schema, rest: list[int], labels: list[in
         places: dict[int | None, int] = {own: at for at, own in enumerate(shape)}
         ids = places.get(schema.id_position)
         if len(shape) == len(whole) or ids is None or could_be_id(raw.columns[ids]):
-            if y := [places[own] for own in schema.labels if own in places]:
-                raw.notes.append(f"The label is {raw.titles(y)}, as in training.")
-            return [places[own] for own in schema.feature_positions], y, ids
+            y = [places[own] for own in schema.labels if own in places]
+            notes = [f"The label is {raw.titles(y)}, as in training."] if y else []
+            return Match([places[own] for own in schema.feature_positions], y, ids, notes)
 
     if len(rest) == n_features + 1 and id_ is None and is_serial(raw, rest[0]):
-        raw.notes.append(f"There is an id in {raw.title(rest[0])}.")
-        return rest[1:], labels, rest[0]
+        return Match(rest[1:], labels, rest[0], [f"There is an id in {raw.title(rest[0])}."])
     raise InputError(
         f"{raw.source}: has {counted(len(raw.columns), 'column')}, but the model was trained on "
         f"{counted(n_features, 'feature')}. Give the same features in the same order, and "

@@ -2,18 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 
-import numpy as np
-from numpy.typing import NDArray
-
-from widemargin.data.grouping import grouped
-
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-
-_LONGEST_VALUE = 400
-"""No number, date or code has more characters, and a pattern may be slow on many more."""
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 TEXT_GAPS = frozenset(
@@ -26,37 +17,10 @@ NUMBER_GAPS = frozenset(
     | {"-nan", "nan(ind)", "-nan(ind)", "1.#qnan", "-1.#ind"}  # As C prints them.
 )
 """What marks one among numbers or dates, in any letter case."""
-AS_NAN = dict.fromkeys(TEXT_GAPS | NUMBER_GAPS, "nan")
 
 LABEL_NAMES = ("label", "class", "target", "y")
 TRUE, FALSE = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 """Only the first of each makes a column a flag. A later table may use the others."""
-
-
-def factorised(texts: Sequence[str]) -> tuple[list[str], NDArray[np.intp]]:
-    """The distinct texts in order of appearance, and the place of each text among them."""
-    places = {text: at for at, text in enumerate(dict.fromkeys(texts))}
-    return list(places), np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
-
-
-def matching(texts: Iterable[str], pattern: str) -> Mask:
-    search = re.compile(pattern, re.ASCII).search
-    return np.array([search(text, 0, _LONGEST_VALUE) is not None for text in texts], bool)
-
-
-def as_lines(texts: list[str]) -> str:
-    """One text with a line for each, so that a pattern goes over all of them in one call."""
-    lines = "\n".join(texts)
-    if lines.count("\n") >= len(texts) or max(map(len, texts), default=0) > _LONGEST_VALUE:
-        lines = "\n".join("?" if "\n" in t or len(t) > _LONGEST_VALUE else t for t in texts)
-    return unicodedata.normalize("NFKC", lines)
-
-
-def respelt(lines: str, spellings: Mapping[str, str]) -> str:
-    """With each pattern replaced in turn."""
-    for pattern, replacement in spellings.items():
-        lines = re.sub(pattern, replacement, lines, flags=re.ASCII | re.MULTILINE)
-    return lines
 
 
 def tidied(cell: str) -> str:
@@ -76,4 +40,7 @@ def folded(text: str) -> str:
 
 def alike(texts: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
     """The first few groups of texts that share a key."""
-    return [group for group in grouped(texts, key).values() if len(group) > 1][:3]
+    groups = defaultdict(list)
+    for text in texts:
+        groups[key(text)].append(text)
+    return [group for group in groups.values() if len(group) > 1][:3]

@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from sklearn import base
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
@@ -251,8 +252,6 @@ class TunedPipeline(Pipeline):
         rows, first = model_rows(self._read(X), self.feature_means_), self.steps[0][1]
         needs_names = hasattr(first, "feature_names_in_") and not hasattr(first, "schema_")
         if needs_names and not isinstance(X, np.ndarray | Table):
-            import pyarrow as pa
-
             return pa.table(list(np.asarray(rows).T), list(first.feature_names_in_))
         return rows
 

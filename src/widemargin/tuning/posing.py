@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.data.cells import Cells
 from widemargin.data.classes import by_target
-from widemargin.data.frames import cells_of
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.records import Dataset
 from widemargin.data.storage import is_wide_and_empty, stored
@@ -202,7 +202,7 @@ def _labelled(data: Dataset) -> tuple[NDArray[Any], Indices]:
 
 
 def _group_codes(groups: NDArray[Any], source: str) -> Indices:
-    names = cells_of(np.asarray(groups, object)).texts
+    names = Cells.from_values(np.asarray(groups, object)).texts.to_pylist()
     if "" in names:
         raise InputError(
             f"{source} has no group in row {names.index('') + 1}. Fill it in, or remove the row."

@@ -11,7 +11,6 @@ from datetime import datetime
 from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Kind
 from widemargin.data.formats.delimited import Document
-from widemargin.data.frames import cells_of
 from widemargin.data.records import ReadOptions
 from widemargin.data.source import Source
 from widemargin.errors import InputError
@@ -65,6 +64,7 @@ def _typed(cells: Cells, kind: str, date_format: str) -> Cells:
         parts = re.finditer(r"'([^']*)'|(\w)\2*|.", _unquoted(date_format))
         form = "".join(part[1] or _DATE_PARTS.get(part[0], part[0]) for part in parts)
         with suppress(ValueError, re.error):  # Then the cells are read as any dates are.
-            dates = {text: str(datetime.strptime(text, form)) for text in cells.filled}
-            return cells_of([dates.get(text) for text in cells.texts])
+            distinct = zip(cells.distinct.to_pylist(), cells.counts, strict=True)
+            dates = [str(datetime.strptime(text, form)) if n else "" for text, n in distinct]
+            return Cells.from_values([dates[code] for code in cells.codes])
     return cells
