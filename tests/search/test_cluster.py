@@ -110,7 +110,7 @@ def test_a_table_gets_the_local_model_although_a_worker_dies(client, monkeypatch
 
     def killing(self, function, arguments):
         for result in original(self, function, arguments):
-            if function.__name__ == "_fit_cell" and doomed:
+            if function.__name__ == "_fit_cells" and doomed:
                 os.kill(doomed.pop(), signal.SIGKILL)
             yield result
 

@@ -8,6 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import hinge_loss, make_scorer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from widemargin import SVC, FeatureSelector, GridSearchCV, RangeScaler
 from widemargin.search.evaluator import Evaluator
@@ -59,3 +60,11 @@ def test_a_step_is_fitted_once_to_each_fold_whatever_follows(monkeypatch):
         evaluator.evaluate([model := make_pipeline(FeatureSelector(3), *tail)])
         assert evaluator.preprocessor.refit(model).score(rows, labels) > 0.5
     assert sizes == [60, 60, 60, 90]
+
+
+def test_steps_that_differ_only_in_a_function_are_fitted_apart(compare):
+    def keeping(column):
+        return lambda rows: rows[:, [column]]
+
+    grid = {"functiontransformer__func": [keeping(5), keeping(0)], "svc__C": [1, 2]}
+    assert compare(make_pipeline(FunctionTransformer(), SVC(tol=1e-8)), grid, X, Y).best_index_ > 1
