@@ -190,11 +190,12 @@ def _least_log_loss(
     return weights, (intercepts if n_intercepts else 0) - weights @ centres
 
 
-def _by_lbfgs(loss: Any, start: Floats, low: Floats, high: Floats) -> Any:
+def _by_lbfgs(loss: Any, start: Floats, *ends: Floats) -> Any:
     """A lone member's log loss shows where the solver stopped, and must repeat a released run's."""
-    from scipy.optimize import Bounds, minimize
+    from scipy.optimize import minimize
 
-    return minimize(lambda at: loss(at)[:2], start, jac=True, bounds=Bounds(low, high), tol=1e-7).x
+    options: Any = {"jac": True, "bounds": np.transpose(ends), "tol": 1e-7}
+    return minimize(lambda at: loss(at)[:2], start, **options).x
 
 
 def _linked(
