@@ -194,8 +194,8 @@ def _by_lbfgs(loss: Any, start: Floats, *ends: Floats) -> Any:
     """A lone member's log loss shows where the solver stopped, and must repeat a released run's."""
     from scipy.optimize import minimize
 
-    options: Any = {"jac": True, "bounds": np.transpose(ends), "tol": 1e-7}
-    return minimize(lambda at: loss(at)[:2], start, **options).x
+    sloped: Any = lambda point: loss(point)[:2]  # noqa: E731
+    return minimize(sloped, start, jac=True, bounds=list(zip(*ends, strict=True)), tol=1e-7).x
 
 
 def _linked(
