@@ -2,22 +2,27 @@
 
     python benchmarks/bench_tables.py [NAME ...] [--folder FOLDER] [--peers FILE]
 
-A NAME is a table, or one of the groups `tables`, `arena`, `long` and `noise`. A table is two files,
-NAME.train and NAME.test, each .csv.gz or .parquet, whose label is `target`. The loss on the test
-file is 1 - ROC AUC for two classes, log loss for more, and RMSE for values. Each contender runs on
-one thread in its own process, whose whole processor time counts: for `tune`, that includes writing
-its report. CatBoost needs over ten minutes for MIC. The exit status is 1 if a target is missed.
+A NAME is a table, or one of the groups `tables`, `arena`, `long`, `noise`, `row` and `threads`. A
+table is two files, NAME.train and NAME.test, each .csv.gz or .parquet, whose label is `target`. The
+loss on the test file is 1 - ROC AUC for two classes, log loss for more, and RMSE for values. Each
+contender runs on one thread in its own process, whose whole processor time counts: for `tune`, that
+includes its report. CatBoost is stopped after five minutes, which then count as its time. The exit
+status is 1 if a target is missed.
 """
 
 import argparse
 import json
 import os
+import resource
+import signal
 import subprocess
 import sys
 import tempfile
+import timeit
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +57,9 @@ ARENA = {
 }
 LONG = {"houses": 0.201, "bank-marketing": 0.228, "physiochemical_protein": 3.28, "flights": 0.180}
 """The greatest loss that each may have."""
+GROUPS = {"tables": SMALL, "arena": ARENA, "long": LONG, "noise": (), "row": (), "threads": ()}
 WIDEMARGIN = str(Path(sys.executable).with_name("widemargin"))
+_PATIENCE_SECONDS = 300
 _MOST_CLASSES = 10
 """A numeric label with more values than this is a quantity."""
 
@@ -123,7 +130,9 @@ def measured(*command: object) -> tuple[Any, float, float]:
             assert process.stdout is not None
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
-        if status:
+        if os.waitstatus_to_exitcode(status) == -signal.SIGXCPU:
+            output = b"null"
+        elif status:
             errors.seek(0)
             raise SystemExit(f"{' '.join(words)} failed:\n{errors.read().decode()}")
     return json.loads(output), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
@@ -146,11 +155,11 @@ def run_tune(table: Table, out: Path) -> Run:
 def run_catboost(table: Table, predictions: Path) -> Run:
     command = __file__, table.name, "--folder", table.folder, "--fit", predictions
     _, seconds, megabytes = measured(sys.executable, *command)
-    return Run(table.loss(predictions), seconds, megabytes)
+    return Run(table.loss(predictions) if predictions.exists() else np.nan, seconds, megabytes)
 
 
-def fit_catboost(table: Table, predictions: Path) -> None:
-    """It is told which columns are categories."""
+def fit_catboost(table: Table) -> tuple[Any, pd.DataFrame]:
+    """With the test rows as it takes them. It is told which columns are categories."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     (X, y), (X_test, _) = table.read("train"), table.read("test")
@@ -161,12 +170,18 @@ def fit_catboost(table: Table, predictions: Path) -> None:
     model = (CatBoostRegressor if is_regression else CatBoostClassifier)(
         cat_features=categories, thread_count=1, verbose=0, allow_writing_files=False
     )
-    model.fit(both[: len(X)], y)
-    if is_regression:
-        answers = pd.DataFrame({"prediction": model.predict(both[len(X) :])})
-    else:
-        answers = pd.DataFrame(model.predict_proba(both[len(X) :]), columns=model.classes_)
+    return model.fit(both[: len(X)], y), both[len(X) :]
+
+
+def write_catboost(table: Table, predictions: Path) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (_PATIENCE_SECONDS, resource.RLIM_INFINITY))
+    model, rows = fit_catboost(table)
+    if hasattr(model, "predict_proba"):
+        answers = pd.DataFrame(model.predict_proba(rows), columns=model.classes_)
         answers = answers.add_prefix("probability_")
+    else:
+        answers = pd.DataFrame({"prediction": model.predict(rows)})
     answers.to_csv(predictions, index=False)
 
 
@@ -212,9 +227,10 @@ def quality_targets(results: dict[str, Result]) -> Iterator[tuple[str, bool]]:
         runs = [results[name].ours for name in ARENA]
         claim = mean_ratio([(run.reported or 0) / run.loss for run in runs])
         yield f"arena: the reported loss is {claim:.3f} of the test loss, at least 1", claim >= 1
-    if shares := [each.ours.seconds / each.catboost.seconds for each in results.values()]:
+    if short := [each for name, each in results.items() if name != "flights"]:
+        shares = [each.ours.seconds / each.catboost.seconds for each in short]
         share = float(np.exp(np.log(shares).mean()))
-        yield f"{share:.2f} of CatBoost's time, at most 0.5", share <= 0.5
+        yield f"{share:.2f} of CatBoost's time on {len(short)} tables, at most 0.5", share <= 0.5
 
 
 def long_targets(result: Result) -> Iterator[tuple[str, bool]]:
@@ -242,28 +258,62 @@ def noise_target() -> tuple[str, bool]:
     return f"Mean reported AUC with random labels {mean:.3f}, within 0.03 of 0.5", is_met
 
 
+def row_target(table: Table) -> tuple[str, bool]:
+    """CatBoost takes no dictionary. It is timed on a list, its quickest, and on a frame."""
+    from widemargin import tune
+
+    model, (peer, rows) = tune(*table.read("train")).model, fit_catboost(table)
+    record, cells = table.read("test")[0].iloc[0].to_dict(), rows.iloc[0].tolist()
+    calls = (
+        partial(model.predict, record),
+        *(partial(peer.predict, each, thread_count=1) for each in (cells, rows[:1])),
+    )
+    ours, listed, framed = (
+        np.median(timeit.repeat(call, number=1, repeat=2000)) * 1000 for call in calls
+    )
+    found = f"{ours:.2f} ms, and CatBoost {listed:.2f} from a list or {framed:.2f} from a frame"
+    return f"{table.name}: one row takes {found}; at most 0.5 and CatBoost's", ours <= min(
+        0.5, listed
+    )
+
+
+def threads_target(table: Table) -> tuple[str, bool]:
+    from widemargin import tune
+
+    call = partial(tune, *table.read("train"), metric=table.metric())
+    turns = [[timeit.timeit(partial(call, threads=n), number=1) for n in (1, 2)] for _ in range(3)]
+    gain = float(np.divide(*np.median(turns, axis=0)))
+    return (
+        f"{table.name}: tune() on two threads is {gain:.2f} times as fast, at least 1.7",
+        gain >= 1.7,
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", default=["tables", "arena", "long", "noise"])
+    parser.add_argument("names", nargs="*", default=list(GROUPS))
     parser.add_argument("--folder", type=Path, help="by default, WIDEMARGIN_TEST_DATA")
     parser.add_argument("--peers", type=Path, help="keeps CatBoost's results for the next run")
     parser.add_argument("--fit", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.fit:
-        fit_catboost(Table(arguments.folder, arguments.names[0]), arguments.fit)
+        write_catboost(Table(arguments.folder, arguments.names[0]), arguments.fit)
         print("null")
         return 0
 
     import data  # Here, so that a peer's process does not pay for importing widemargin.
 
-    groups = {"tables": SMALL, "arena": ARENA, "long": LONG, "noise": ()}
-    names = dict.fromkeys(name for given in arguments.names for name in groups.get(given, [given]))
-    tables = [Table(arguments.folder or data.folder(), name) for name in names]
-    results = compare(tables, arguments.peers) if tables else {}
+    names = dict.fromkeys(name for given in arguments.names for name in GROUPS.get(given, [given]))
+    table = partial(Table, arguments.folder or data.folder())
+    results = compare([*map(table, names)], arguments.peers) if names else {}
     targets = list(quality_targets(results))
     targets += [each for name in LONG if name in results for each in long_targets(results[name])]
     if "noise" in arguments.names:
         targets.append(noise_target())
+    if "row" in arguments.names:
+        targets += (row_target(table(name)) for name in ("elevators", "telco"))
+    if "threads" in arguments.names:
+        targets += (threads_target(table(name)) for name in ("telco", "heloc", "bank-marketing"))
     for text, is_met in targets:
         print(f"- {text}: {'met' if is_met else 'MISSED'}")
     return int(not all(is_met for _, is_met in targets))

@@ -225,9 +225,7 @@ def start_up() -> Iterator[Claim]:
         _command(WIDEMARGIN, "tune", table, "--out", place)()
         model, out = Path(place, "model.wm"), Path(place, "out.csv")
         predicted = _time(_command(WIDEMARGIN, "predict", model, rows, "--out", out))
-    yield ratio_claim(
-        "predict on 2,000 rows / importing sklearn.svm", predicted, imported, "<= 1.3"
-    )
+    yield ratio_claim("predict on 2,000 rows / importing sklearn.svm", predicted, imported, "<= 1")
 
 
 @cache
