@@ -15,9 +15,9 @@ constexpr Index kRowsAtOnce = 256;
 // `below` has the height of the column's function at the start of each bin.
 double warped(const Warp& warp, Index column, const double* below, double x) {
   const double z = (x - warp.centres[column]) / warp.spreads[column];
-  const double size = std::min(std::abs(z), warp.farthest) / warp.range;
-  // asinh, to within a rounding of 1, in a third of the time.
-  const double value = std::copysign(warp.range * std::log(size + std::sqrt(size * size + 1)), z);
+  // Some stored edges lie one rounding apart, so no quicker formula can stand in for asinh.
+  const double value =
+      warp.range * std::asinh(std::clamp(z, -warp.farthest, warp.farthest) / warp.range);
   const double* edges = warp.edges + Size{column} * (warp.bins + 1);
   Index bin = 0;
   for (Index count = warp.bins; count > 1; count -= count / 2) {

@@ -66,7 +66,9 @@ def test_its_command_opens_its_checkpoint_and_writes_the_same_keys(ours, release
     assert found["format_version"] == released["format_version"]
     scores = [(each["params"], each["fold_scores"]) for each in found["candidates"]]
     # A fit that is computed again may stop elsewhere within the solver's tolerance. That changes no
-    # label, but either release's R² is up to 7e-5 from that of an exact fit.
-    tolerance = 1e-4 if released["task"] == "regression" else 0
+    # label, but either release's R² is up to 7e-5 from that of an exact fit. A log loss shows the
+    # same of its calibration.
+    is_continuous = released["task"] == "regression" or released["metric"] == "log_loss"
+    tolerance = 1e-4 * is_continuous
     for each in released["candidates"]:
         assert (each["params"], pytest.approx(each["fold_scores"], 1e-12, tolerance)) in scores

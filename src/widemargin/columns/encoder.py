@@ -70,6 +70,10 @@ class TableEncoder(TransformerMixin, Estimator):
     def transform(self, X: TableLike) -> Floats:
         """The rows as finite numbers, in float64."""
         self._check_fitted()
+        return self._transformed(X)
+
+    def _transformed(self, X: TableLike) -> Floats:
+        """An array, whatever output scikit-learn is set to."""
         is_read = isinstance(X, Table) and X.shape[1] == self.schema_.n_features
         cells = X if is_read or is_frame(X) or is_record(X) else self._checked(X, reset=False)
         return self._encoded(apply_schema(cells, self.schema_))

@@ -67,9 +67,11 @@ class Blend(Estimator):
     def _responses(self, X: ArrayLike) -> Iterator[Floats]:
         """A table's members check their rows only once, as that takes as long as a prediction."""
         self._check_fitted()
-        X = self._finals[0]._queries(X) if self._is_tabular and not self._chains[0] else X
-        pairs = zip(self.estimators_, self._finals, each_transformed(X, self._chains), strict=True)
-        for member, final, rows in pairs:
+        inputs = each_transformed(X, self._chains)
+        if self._is_tabular:
+            checked = X if self._chains[0] else self._finals[0]._queries(X)
+            inputs = each_transformed(checked, self._chains, KernelEncoder._transformed)
+        for member, final, rows in zip(self.estimators_, self._finals, inputs, strict=True):
             if self._is_tabular:
                 scores = final._decide(rows)
             else:

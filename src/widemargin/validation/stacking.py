@@ -131,8 +131,7 @@ def _fit(scores: Floats, truth: Values, weights: Floats | None, task: Task) -> S
         if task.is_regression:
             found, intercepts = _least_errors(*problem, is_absolute=task.loss == "absolute")
         elif len(members) > 1 or not has_link:  # The link sets a lone member's weight anew.
-            is_shown = len(scores) == 1 and task.metric.name == "log_loss"
-            found, intercepts = _least_log_loss(*problem, _by_lbfgs if is_shown else minimum)
+            found, intercepts = _least_log_loss(*problem)
         is_kept = found >= _LEAST_SHARE * found.sum()
         is_kept[found.argmax()] = True
         if is_kept.all():
@@ -167,7 +166,7 @@ def _least_errors(
 
 
 def _least_log_loss(
-    scores: Floats, truth: Values, shares: Floats, solve: Any = minimum, *, may_shift: bool = True
+    scores: Floats, truth: Values, shares: Floats, *, may_shift: bool = True
 ) -> tuple[Floats, Floats]:
     n_members, n_rows, n_classes = scores.shape
     n_intercepts = n_classes * (may_shift and n_classes <= _MOST_INTERCEPTS)
@@ -186,16 +185,8 @@ def _least_log_loss(
         return value + stiffness * departures @ departures / 2, gradient, hessian
 
     start = [(1 / n_members, _LEAST_WEIGHT, np.inf)] * n_members + [_FREE] * n_intercepts
-    weights, intercepts = np.split(solve(loss, *np.transpose(start)), [n_members])
+    weights, intercepts = np.split(minimum(loss, *np.transpose(start)), [n_members])
     return weights, (intercepts if n_intercepts else 0) - weights @ centres
-
-
-def _by_lbfgs(loss: Any, start: Floats, *ends: Floats) -> Any:
-    """A lone member's log loss shows where the solver stopped, and must repeat a released run's."""
-    from scipy.optimize import minimize
-
-    sloped: Any = lambda point: loss(point)[:2]  # noqa: E731
-    return minimize(sloped, start, jac=True, bounds=list(zip(*ends, strict=True)), tol=1e-7).x
 
 
 def _linked(
