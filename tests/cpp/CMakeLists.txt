@@ -7,7 +7,7 @@ add_subdirectory(../.. widemargin)
 # Compiled a dozen files at a time, the engine builds in half the time.
 set_target_properties(engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12 DISABLE_PRECOMPILE_HEADERS ON)
 
-add_executable(engine_test main.cpp routines.cpp codings.cpp jobs.cpp)
+add_executable(engine_test main.cpp routines.cpp codings.cpp jobs.cpp ridge.cpp)
 target_compile_options(engine_test PRIVATE -Wall -Wextra)
 if(CMAKE_CXX_FLAGS MATCHES "sanitize")
   target_compile_definitions(engine_test PRIVATE WIDEMARGIN_SANITIZED)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from statistics import fmean
 from time import perf_counter
 
@@ -11,6 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from widemargin.engine.probability import Sigmoids
 from widemargin.engine.rows import Floats
+from widemargin.engine.tasks import in_threads
 from widemargin.model.blend import blended
 from widemargin.model.pipeline import TunedPipeline, plain_columns
 from widemargin.model.steps import by_class, fitted_steps
@@ -242,7 +245,10 @@ def fit_winner(
     sigmoids, trials, first = _sigmoids(winner), winner.trials, winner.trials[0].setting
     if may_fit_folds and not (winner.stack or sigmoids) and isinstance(first, PipelineSetting):
         trials = [replace(trials[0], setting=replace(first, probability=True))]
-    members = [trial.setting.fit(problem, trial, in_fold=in_fold) for trial in trials]
+    # In a fold, a table's member is one cell, which cannot keep two threads busy.
+    are_cells = in_fold and not any(isinstance(each.setting, PipelineSetting) for each in trials)
+    fits = [(partial(each.setting.fit, problem, each, in_fold=in_fold),) for each in trials]
+    members = list(in_threads(call, fits, problem.options.threads if are_cells else 1))
     pipeline = members[0]
     if sigmoids:
         *_, template = fitted_steps(getattr(pipeline[-1], "estimator", pipeline))
