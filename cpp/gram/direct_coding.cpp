@@ -37,7 +37,7 @@ class DirectCoding::DirectPanel final : public Panel {
       for (Index r = 0; r < length(rows); ++r) {
         words[r] = read(coding_.rows_, rows[r], is_wide ? nullptr : &scratch[Size{r} * width]);
       }
-      measure_doubles(coding_.product_, {words, nullptr, nullptr, length(rows)}, strips, out + top);
+      coding_.product_.to_double({words, nullptr, nullptr, length(rows)}, strips, out + top);
       for (Index r = 0; r < length(rows) && !norms_.empty(); ++r) {
         const double own = coding_.squared_norms_[rows[r]];
         double* const values = out[top + r];

@@ -48,8 +48,7 @@ class PackedCoding::PackedPanel final : public Panel {
 
   void measure(std::span<const Index> rows, double* const* out) const override {
     EXPECTS(coding_.has_float64());
-    compute(rows, out,
-            [&](const auto&... arguments) { measure_doubles(gram_.product(), arguments...); });
+    compute(rows, out, gram_.product().to_double);
   }
 
   Extent extent(Index j) const override { return source_->terms(rows_[j]).extent; }
@@ -67,8 +66,8 @@ class PackedCoding::PackedPanel final : public Panel {
     return is_dot_ ? terms.along_origin + coding_.squared_origin_ / 2 : terms.sparse;
   }
 
-  template <class Real, class Routine>
-  void compute(std::span<const Index> all, Real* const* out, Routine routine) const {
+  template <class Real>
+  void compute(std::span<const Index> all, Real* const* out, simd::Measure<Real>* routine) const {
     constexpr Index kMost = 4 * kBatchRows;
     const simd::Strips strips{words_.data(), terms_.data(), nullptr, scale(), gram_.width(), size_};
     for (Index top = 0; top < length(all); top += kMost) {
@@ -184,7 +183,11 @@ Error PackedCoding::worst_error(const Extent& row, double roundoff) const {
     return terms * unit / std::max(1 - terms * unit, 0.0);
   };
   const bool is_floats = !encoding_.is_integer(), is_shifted = !encoding_.origin.empty();
-  const double core = is_floats ? of_sum(length(encoding_.core) + 6, kRoundoff<float>) : 0;
+  // Products are summed in chunks of 64, so a term meets only its chunk's and then the chunks.
+  const Index width = length(encoding_.core);
+  const Index chain =
+      encoding_.quantity == Quantity::sqeuclidean ? std::min(width, 64) + width / 64 : width;
+  const double core = is_floats ? of_sum(chain + 6, kRoundoff<float>) : 0;
   const double wide =
       of_sum(length(encoding_.origin) + 2.0 * longest_remainder_ + 4, kRoundoff<double>);
   // Rounding moves a row by this share of its radius, and a lattice by its residual.
@@ -203,8 +206,10 @@ Error PackedCoding::worst_error(const Extent& row, double roundoff) const {
   const double relative = 4 * roundoff + 3 * share + sparse;
   const double moved = residuals + 2 * share * row.radius;
   if (quantity_ == Quantity::sqeuclidean) {
-    return {.absolute = 3 * core * row.radius * row.radius,
-            .relative = relative + 2 * core,
+    // The core errs by its share of both squared radii.
+    const double own = row.radius * row.radius, other = widest_.radius * widest_.radius;
+    return {.absolute = core * (own + std::min(other, 2 * own)),
+            .relative = relative + (other <= 2 * own ? 0 : 2 * core),
             .shift = moved};
   }
   // A chi-squared term has a slope of up to 3, and the other radius may be 3 times this one.

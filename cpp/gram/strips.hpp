@@ -20,9 +20,10 @@ Buffer<Word> transpose(const simd::Product& product, Index size, Index width, So
                        Change change) {
   constexpr Index kLine = kLineRows<Word>;
   const Size strip = product.strip;
-  Buffer<Word> strips(Size{padded(size)} * width);
+  const Size end = ceil_div(size, product.strip) * strip;
+  Buffer<Word> strips(end * width);
   const Word* sources[kLine] = {};
-  for (Index first = 0; first < padded(size); first += kLine) {
+  for (Index first = 0; first < end; first += kLine) {
     Word* const target = strips.data() + (first - first % strip) * width + first % strip;
     if (first >= size) {
       const Word* const last = sources[kLine - 1];
@@ -56,14 +57,6 @@ Buffer<std::uint32_t> transpose_bits(const simd::Product& product, Index size, I
     }
   }
   return strips;
-}
-
-// `product.to_double`, which spares the padding where a few queries would be mostly that.
-inline void measure_doubles(const simd::Product& product, const simd::Batch& batch,
-                            const simd::Strips& strips, double* const* out) {
-  if (strips.size > product.few) return product.to_double(batch, strips, out);
-  for (Index r = 0; r < batch.size; ++r) std::fill_n(out[r], kPadding, 0);
-  product.to_few_doubles(batch, strips, out);
 }
 
 }  // namespace widemargin

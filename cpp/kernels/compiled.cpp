@@ -52,11 +52,8 @@ void apply(const Parameters& parameters, const BaseBlock<Real>& block) {
 // sums += values, in float64.
 template <class Real>
 void add_wide(Vector<Real> values, double* sums) {
-  using Wide = Vector<double, kLanes<Real>>;
-  Wide result;
-  __builtin_memcpy(&result, sums, sizeof result);
-  result += __builtin_convertvector(values, Wide);
-  __builtin_memcpy(sums, &result, sizeof result);
+  simd::convert<double, Real>(
+      values, [=](int j, auto some) { simd::store(sums + j, simd::load(sums + j) + some); });
 }
 
 template <class Kernel, class Real>

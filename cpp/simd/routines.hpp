@@ -40,9 +40,6 @@ struct Product {
   float cycles_per_word;       // for one value: empirical, and used only to choose among routines
   Measure<float>* to_float;    // null for float64 words
   Measure<double>* to_double;  // null for float32 words
-  // The same for strips of at most `few` rows, which are all that it writes.
-  Measure<double>* to_few_doubles;
-  int few;
 };
 
 // Overlaps of whole numbers, which are exact.
@@ -52,10 +49,7 @@ struct IntegerProducts {
   Product minima;  // the lesser of two levels to 255
 };
 
-// In any vector.
-inline constexpr Index kMostLanes = 16;
-
-// What a step of SMO reads, for a multiple of `kMostLanes` variables. A barrier is 0 where a
+// What a step of SMO reads, for a multiple of `kLineLanes` variables. A barrier is 0 where a
 // variable can move that way, else infinity.
 template <class Real>
 struct Gradient {

@@ -151,7 +151,7 @@ bool Solver::round(const Goal& goal) {
       kernel.arrange(dual_, working_set_.choose(dual_, kkt_, pool_));
   const Index size = length(chosen);
   std::vector<Variable> variables(size);
-  const Index width = ceil_div(size, simd::kMostLanes) * simd::kMostLanes;
+  const Index width = ceil_div(size, simd::kLineLanes<Real>) * simd::kLineLanes<Real>;
   const Buffer<Real> gradient(width, 0);
   for (Index i = 0; i < size; ++i) {
     variables[i] = dual_.variables[chosen[i]];

@@ -36,7 +36,6 @@ class BitRow {
 
  private:
   static constexpr int kMostInNibble = 15, kMostInByte = 255;
-  using Wide = Vector<Real, kLanes<Word>>;
 
   bool is_listed() const { return next_word_ == strips_.width; }
 
@@ -88,10 +87,10 @@ class BitRow {
       if (j >= end) return;
       const Vector<Word> sum = bytes[v / 4] >> v % 4 * 8 & 0xff;
       const Vector<Word> whole = (kIsFirst ? term + load(terms + j) : Vector<Word>{}) - (sum + sum);
-      Wide values = __builtin_convertvector(bit_cast<Vector<std::int32_t>>(whole), Wide), before;
-      if constexpr (!kIsFirst) __builtin_memcpy(&before, out + j, sizeof before), values += before;
-      if constexpr (kIsLast) values *= scale;
-      __builtin_memcpy(out + j, &values, sizeof values);
+      convert<Real, std::int32_t>(bit_cast<Vector<std::int32_t>>(whole), [=](int k, auto values) {
+        if constexpr (!kIsFirst) values += load(out + j + k);
+        store(out + j + k, kIsLast ? values * scale : values);
+      });
     }
   }
 
@@ -103,20 +102,21 @@ class BitRow {
   int count_ = 0;
 };
 
-template <class Real, int kPadTo>
+template <class Real>
 void measure_bits(const Batch& batch, const Strips& strips, Real* const* out) {
-  const Size end = (strips.size + kPadTo - 1) / kPadTo * kPadTo;
-  for (Index r = 0; r < batch.size; ++r) BitRow<Real>(batch, r, strips, out[r]).measure(end);
+  const Size end = round_up(strips.size, kLanes<std::uint32_t>);
+  for (Index r = 0; r < batch.size; ++r) {
+    BitRow<Real>(batch, r, strips, out[r]).measure(end);
+    clear_padding(out[r], end);
+  }
 }
 
 constexpr Product kBits{.features_per_word = 32,
                         .strip = BitRow<float>::kStrip,
                         .signed_strips = false,
                         .cycles_per_word = 6.0f / kLanes<std::uint32_t>,
-                        .to_float = measure_bits<float, kPadding>,
-                        .to_double = measure_bits<double, kPadding>,
-                        .to_few_doubles = measure_bits<double, kLanes<std::uint32_t>>,
-                        .few = kLanes<std::uint32_t>};
+                        .to_float = measure_bits<float>,
+                        .to_double = measure_bits<double>};
 
 }  // namespace
 }  // namespace widemargin::simd

@@ -51,7 +51,7 @@ Exp2<Real> split_exp2(Vector<Real> x) {
   // Adding this rounds to a whole number, and leaves it, biased as an exponent, in the low bits.
   constexpr Real kShifter =
       static_cast<Real>((3LL << (Series::kMantissaBits - 1)) + (Series::kSingle ? 127 : 1023));
-  x = max(x, splat(Series::kFloor));
+  x = at_least(x, Series::kFloor);
   const Vector<Real> shifted = x + kShifter;
   const Vector<Real> r = x - (shifted - kShifter);
   Vector<Real> sum = splat(kSeries.coefficients[Series::kDegree]);

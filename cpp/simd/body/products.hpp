@@ -85,16 +85,23 @@ class Tile {
   }
 
   [[gnu::always_inline]] void measure(const Strips& strips, Size first) const {
-    const Word* const strip = static_cast<const Word*>(strips.words) + first * strips.width;
+    const Size within = kVectors == 1 ? first % kStrip : 0;
+    const Word* const strip =
+        static_cast<const Word*>(strips.words) + (first - within) * strips.width + within;
     Sums sums = {};
     if constexpr (Format::kIsOverlap) {
       for (Size chunk = 0; 64 * chunk < strips.width; ++chunk) {
         std::uint64_t live = 0;
 #pragma GCC unroll 8
         for (int r = 0; r < kRows; ++r) live |= nonzero_[r][chunk];
+        // Floats start each chunk from zero, which bounds their rounding far more tightly.
+        const bool restarts = Word{1} / 2 != 0 && chunk > 0;
+        Sums before;
+        if (restarts) each([&](int r, int v) { before[r][v] = sums[r][v], sums[r][v] = Words{}; });
         for (; live != 0; live &= live - 1) {
           add(sums, strips, strip, 64 * chunk + __builtin_ctzll(live));
         }
+        if (restarts) each([&](int r, int v) { sums[r][v] += before[r][v]; });
       }
     } else {
       for (Size word = 0; word < strips.width; ++word) add(sums, strips, strip, word);
@@ -103,42 +110,43 @@ class Tile {
   }
 
  private:
-  using Sums = Vector<Word>[kRows][kVectors];
+  using Words = Vector<Word>;
+  using Sums = Words[kRows][kVectors];
 
-  [[gnu::always_inline]] void add(Sums& sums, [[maybe_unused]] const Strips& strips,
-                                  const Word* strip, Size word) const {
+  template <class Body>
+  [[gnu::always_inline]] static void each(Body body) {
 #pragma GCC unroll 8
     for (int r = 0; r < kRows; ++r) {
-      const Vector<Word> a = splat(words_[r][word]);
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) {
-        const Vector<Word> b = load(strip + word * kStrip + v * kLanes<Word>);
-        if constexpr (Format::kIsWeighted) {
-          sums[r][v] = Format::step(sums[r][v], a, b, splat(strips.weights[word]));
-        } else {
-          sums[r][v] = Format::step(sums[r][v], a, b);
-        }
-      }
+      for (int v = 0; v < kVectors; ++v) body(r, v);
     }
   }
 
-  [[gnu::always_inline]] void write(const Sums& sums, const Strips& strips, Size first) const {
-    using Wide = Vector<Real, kLanes<Word>>;
-    const Real scale = static_cast<Real>(strips.scale);
-#pragma GCC unroll 8
-    for (int r = 0; r < kRows; ++r) {
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) {
-        const Size j = first + v * kLanes<Word>;
-        Vector<Word> sum = sums[r][v];
-        if constexpr (Format::kIsOverlap) {
-          sum = (terms_[r] + load(static_cast<const Word*>(strips.terms) + j)) - (sum + sum);
-        }
-        Wide values = __builtin_convertvector(bit_cast<Vector<typename Format::Value>>(sum), Wide);
-        if constexpr (Format::kIsOverlap) values *= scale;
-        __builtin_memcpy(out_[r] + j, &values, sizeof values);
+  [[gnu::always_inline]] void add(Sums& sums, [[maybe_unused]] const Strips& strips,
+                                  const Word* strip, Size word) const {
+    each([&](int r, int v) {
+      const Words a = splat(words_[r][word]), b = load(strip + word * kStrip + v * kLanes<Word>);
+      if constexpr (Format::kIsWeighted) {
+        sums[r][v] = Format::step(sums[r][v], a, b, splat(strips.weights[word]));
+      } else {
+        sums[r][v] = Format::step(sums[r][v], a, b);
       }
-    }
+    });
+  }
+
+  [[gnu::always_inline]] void write(const Sums& sums, const Strips& strips, Size first) const {
+    using Value = typename Format::Value;
+    const Real scale = static_cast<Real>(strips.scale);
+    each([&](int r, int v) {
+      const Size j = first + v * kLanes<Word>;
+      Words sum = sums[r][v];
+      if constexpr (Format::kIsOverlap) {
+        sum = (terms_[r] + load(static_cast<const Word*>(strips.terms) + j)) - (sum + sum);
+      }
+      convert<Real, Value>(bit_cast<Vector<Value>>(sum), [&](int k, auto values) {
+        store(out_[r] + j + k, Format::kIsOverlap ? values * scale : values);
+      });
+    });
   }
 
   const Word* words_[kRows];
@@ -192,15 +200,18 @@ class Prefetcher {
 };
 
 // A band of strips stays in the second-level cache while every tile passes over it, and meanwhile
-// the next band arrives.
+// the next band arrives. A last strip that is at most half full is taken a vector at a time.
 template <class Format, class Real>
-void measure_block(const Batch& batch, const Strips& any_strips, Real* const* out) {
+[[gnu::flatten]] void measure_block(const Batch& batch, const Strips& any_strips,
+                                    Real* const* out) {
   using Rows = Tile<Format, Real, Format::kVectors>;
+  using Narrow = Tile<Format, Real, 1>;
+  constexpr Size kStep = kLanes<typename Format::Word>;
   constexpr Size kBandBytes = 96 << 10;
   const Strips strips = any_strips;  // A copy, which the stores cannot alias.
   const Size strip_bytes = sizeof(typename Format::Word) * Rows::kStrip * (strips.width + 1);
   const Size band = Rows::kStrip * max<Size>(kBandBytes / strip_bytes, 1);
-  const Size end = (strips.size + kPadding - 1) / kPadding * kPadding;
+  const Size end = round_up(strips.size - Rows::kStrip / 2, Rows::kStrip);
   Prefetcher<Format> prefetcher(band < end ? batch : Batch{}, strips);
   for (Size left = 0; left < end; left += band) {
     const Size right = min(left + band, end);
@@ -211,13 +222,13 @@ void measure_block(const Batch& batch, const Strips& any_strips, Real* const* ou
       for (Size first = left; first < right; first += Rows::kStrip) tile.measure(strips, first);
     }
   }
-}
-
-template <class Format>
-void measure_few(const Batch& batch, const Strips& strips, double* const* out) {
-  using Rows = Tile<Format, double, 1>;
-  for (Index top = 0; top < batch.size; top += Rows::kRows)
-    Rows(batch, top, out).measure(strips, 0);
+  for (Size first = end; first < strips.size; first += kStep) {
+    for (Index top = 0; top < batch.size; top += Narrow::kRows) {
+      Narrow(batch, top, out).measure(strips, first);
+    }
+  }
+  const Size written = max(end, round_up(strips.size, kStep));
+  for (Index r = 0; r < batch.size; ++r) clear_padding(out[r], written);
 }
 
 template <class Format>
@@ -230,11 +241,7 @@ constexpr Product product() {
   made.signed_strips = Format::kSignedStrips;
   made.cycles_per_word = Format::kCycles / kLanes<Word>;
   if constexpr (sizeof(Word) == 4) made.to_float = measure_block<Format, float>;
-  if constexpr (kIsInteger || sizeof(Word) == 8) {
-    made.to_double = measure_block<Format, double>;
-    made.to_few_doubles = measure_few<Format>;
-    made.few = kLanes<Word>;
-  }
+  if constexpr (kIsInteger || sizeof(Word) == 8) made.to_double = measure_block<Format, double>;
   return made;
 }
 

@@ -49,13 +49,12 @@ Extremes advance(const Gradient<Real>& gradient, Real step, const Real* rising,
 // A step on (i, j) lowers the objective by slope^2 / (2 curvature).
 template <class Real>
 Index partner(const Gradient<Real>& gradient, Index i, const Real* row, const Real* diagonal) {
-  const Vector<Real> floor = splat(static_cast<Real>(kLeastCurvature));
   ArgMin<Real> best;
   for (Index j = 0; j < gradient.size; j += kLanes<Real>) {
     const Vector<Real> rise = load(gradient.values + j) - gradient.values[i];
-    const Vector<Real> slope = max(rise - load(gradient.down_barrier + j), Vector<Real>{});
+    const Vector<Real> slope = at_least<Real>(rise - load(gradient.down_barrier + j), 0);
     const Vector<Real> curvature = (diagonal[i] + load(diagonal + j)) - 2 * load(row + j);
-    best.offer(-slope * slope / max(curvature, floor));
+    best.offer(-slope * slope / at_least<Real>(curvature, kLeastCurvature));
   }
   return best.position();
 }

@@ -46,6 +46,29 @@ Vector<To> load_as(const From* address) {
   return value;
 }
 
+// Calls take(first lane, vector) for each vector of `To` that the values fill. GCC would pass a
+// vector of twice the width through memory.
+template <class To, class From, class Take>
+[[gnu::always_inline]] inline void convert(Vector<From> values, Take take) {
+  if constexpr (sizeof(To) == sizeof(From)) {
+    take(0, __builtin_convertvector(values, Vector<To>));
+  } else {
+    Vector<To> low, high;
+#pragma GCC unroll 8
+    for (int k = 0; k < kLanes<To>; ++k) low[k] = values[k], high[k] = values[kLanes<To> + k];
+    take(0, low);
+    take(kLanes<To>, high);
+  }
+}
+
+constexpr Size round_up(Size size, Size step) { return (size + step - 1) / step * step; }
+
+// Writes zeros from `first`, a multiple of the lanes, to the padded size.
+template <class T>
+void clear_padding(T* values, Size first) {
+  for (; first % kPadding != 0; first += kLanes<T>) store(values + first, Vector<T>{});
+}
+
 template <class T>
 Vector<T> splat(T value) {
   return value - Vector<T>{};
@@ -64,6 +87,18 @@ V min(V a, V b) {
 template <class V>
 V max(V a, V b) {
   return a > b ? a : b;
+}
+
+// The same in one instruction. Given a constant, GCC would compare and blend.
+template <class T>
+Vector<T> at_least(Vector<T> a, T floor) {
+#ifdef __AVX__
+  if constexpr (sizeof(T) == 4) asm("vmaxps %2, %1, %0" : "=v"(a) : "v"(a), "vm"(splat(floor)));
+  if constexpr (sizeof(T) == 8) asm("vmaxpd %2, %1, %0" : "=v"(a) : "v"(a), "vm"(splat(floor)));
+  return a;
+#else
+  return max(a, splat(floor));
+#endif
 }
 
 template <class T>
