@@ -18,7 +18,7 @@ thread_local int nesting = 0;
 }  // namespace
 
 struct ThreadPool::Loop {
-  FunctionRef<void(Index)> body;
+  const std::function<void(Index)>& body;
   const Index count;
   const int depth;
   Index started = 0;
@@ -37,7 +37,7 @@ ThreadPool::~ThreadPool() {
   for (auto& worker : workers_) worker.join();
 }
 
-void ThreadPool::for_each(Index count, FunctionRef<void(Index)> body) {
+void ThreadPool::for_each(Index count, const std::function<void(Index)>& body) {
   if (threads_ <= 1 || count <= 1) {
     for (Index i = 0; i < count; ++i) {
       check();
@@ -57,7 +57,8 @@ void ThreadPool::for_each(Index count, FunctionRef<void(Index)> body) {
   if (error_) std::rethrow_exception(error_);
 }
 
-void ThreadPool::for_ranges(Index count, Index size, FunctionRef<void(Index, Index)> body) {
+void ThreadPool::for_ranges(Index count, Index size,
+                            const std::function<void(Index, Index)>& body) {
   for_each(ceil_div(count, size), [&](Index piece) {
     const Index first = piece * size;
     body(first, first + std::min(size, count - first));

@@ -9,7 +9,6 @@
 #include <thread>
 #include <vector>
 
-#include "base/function_ref.hpp"
 #include "base/types.hpp"
 
 namespace widemargin {
@@ -29,10 +28,10 @@ class ThreadPool {
   ~ThreadPool();
 
   // Calls body(0) ... body(count - 1), and rethrows the first exception from any thread.
-  void for_each(Index count, FunctionRef<void(Index)> body);
+  void for_each(Index count, const std::function<void(Index)>& body);
 
   // Calls body(first, end) for each run of `size` of the numbers below `count`.
-  void for_ranges(Index count, Index size, FunctionRef<void(Index, Index)> body);
+  void for_ranges(Index count, Index size, const std::function<void(Index, Index)>& body);
 
   // Throws if the work has been stopped. Long computations call it every few milliseconds.
   void check();

@@ -105,25 +105,23 @@ void bind_enums(nb::module_& module) {
 void bind_fit(nb::module_& module) {
   // Each array is a copy, with an owner of its own.
   constexpr auto kOwned = nb::rv_policy::automatic;
+  const auto of_fit = [](auto member) {
+    return [=](const Fit& fit) { return to_numpy(fit.*member); };
+  };
+  const auto of_machine = [](auto member) {
+    return [=](const Fit& fit) { return to_numpy(fit.machine.*member); };
+  };
   nb::class_<Fit>(module, "Fit")
       .def_ro("status", &Fit::status)
       .def_ro("seconds", &Fit::seconds)
-      .def_prop_ro(
-          "support", [](const Fit& fit) { return to_numpy(fit.machine.support); }, kOwned)
-      .def_prop_ro(
-          "starts", [](const Fit& fit) { return to_numpy(fit.machine.starts); }, kOwned)
-      .def_prop_ro(
-          "pairs", [](const Fit& fit) { return to_numpy(fit.machine.pairs); }, kOwned)
-      .def_prop_ro(
-          "coef", [](const Fit& fit) { return to_numpy(fit.machine.coef); }, kOwned)
-      .def_prop_ro(
-          "intercepts", [](const Fit& fit) { return to_numpy(fit.machine.intercepts); }, kOwned)
-      .def_prop_ro(
-          "gaps", [](const Fit& fit) { return to_numpy(fit.gaps); }, kOwned)
-      .def_prop_ro(
-          "steps", [](const Fit& fit) { return to_numpy(fit.steps); }, kOwned)
-      .def_prop_ro(
-          "decisions", [](const Fit& fit) { return to_numpy(fit.decisions); }, kOwned)
+      .def_prop_ro("support", of_machine(&Machine::support), kOwned)
+      .def_prop_ro("starts", of_machine(&Machine::starts), kOwned)
+      .def_prop_ro("pairs", of_machine(&Machine::pairs), kOwned)
+      .def_prop_ro("coef", of_machine(&Machine::coef), kOwned)
+      .def_prop_ro("intercepts", of_machine(&Machine::intercepts), kOwned)
+      .def_prop_ro("gaps", of_fit(&Fit::gaps), kOwned)
+      .def_prop_ro("steps", of_fit(&Fit::steps), kOwned)
+      .def_prop_ro("decisions", of_fit(&Fit::decisions), kOwned)
       .def_prop_ro("votes", [](const Fit& fit) { return unzip(fit.votes); }, kOwned);
 }
 

@@ -1,24 +1,56 @@
 #include "gram/block_cache.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "simd/dispatch.hpp"
 
 namespace widemargin {
 namespace {
 
 // A block is the unit of work for a thread, and its packed rows should stay in the cache.
 constexpr Index kBlockRows = 1024;
+// A smaller class would not repay the search for copies. Empirical.
+constexpr Index kLargeClass = 2048;
 // The cycles that writing a value to memory and reading it back are worth. Empirical.
 constexpr double kKeepingCycles = 2;
 
+// Links each member to the next that equals it, and keeps only the first.
+void drop_copies(const Matrix& rows, std::vector<Index>& members, std::span<Index> next) {
+  // Equal rows have one product with an irregular point, and others hardly ever.
+  std::vector<double> point(rows.width), values(rows.width);
+  for (Index c = 0; c < rows.width; ++c) point[c] = std::sin(c + 1.0);
+  std::unordered_map<double, Index> latest(members.size());
+  std::vector<Index> firsts;
+  for (const Index row : members) {
+    rows.widen(row, values.data());
+    const double key = simd::routines().columns.dot(values.data(), point.data(), rows.width);
+    const Index last = std::exchange(latest.try_emplace(key, -1).first->second, row);
+    if (last >= 0 && Point(rows, row).measure(Quantity::manhattan, rows, last) == 0) {
+      next[last] = row;
+    } else {
+      firsts.push_back(row);
+    }
+  }
+  members = std::move(firsts);
+}
+
 }  // namespace
 
-BlockCache::BlockCache(std::span<const Index> classes, Index class_count, Size budget_bytes)
-    : classes_(classes), pages_(budget_bytes), members_(class_count), blocks_(class_count) {
+BlockCache::BlockCache(std::span<const Index> classes, Index class_count, Size budget_bytes,
+                       const Matrix* rows)
+    : classes_(classes),
+      pages_(budget_bytes),
+      next_copies_(classes.size(), -1),
+      members_(class_count),
+      blocks_(class_count) {
   for (Index row = 0; row < length(classes); ++row) {
     EXPECTS(classes[row] < class_count);
     if (classes[row] >= 0) members_[classes[row]].push_back(row);
   }
   for (Index c = 0; c < class_count; ++c) {
+    if (rows && length(members_[c]) > kLargeClass) drop_copies(*rows, members_[c], next_copies_);
     const Index count = length(members_[c]);
     if (count == 0) continue;
     const Index size = padded(ceil_div(count, ceil_div(count, kBlockRows)));
@@ -32,7 +64,7 @@ bool BlockCache::keeps(const Coding& coding) { return coding.cost() > kKeepingCy
 
 template <class Real>
 void BlockCache::read(const Coding& coding, Columns& block, std::span<const Index> rows,
-                      FunctionRef<void(Real* const*)> read) {
+                      const std::function<void(Real* const*)>& read) {
   EXPECTS(!rows.empty() && length(rows) <= kMostRows);
   if constexpr (std::is_same_v<Real, float>) {
     if (keeps(coding)) return read_kept(coding, block, rows, read);
@@ -46,7 +78,7 @@ void BlockCache::read(const Coding& coding, Columns& block, std::span<const Inde
 // No lock is held while values are computed. Two threads may compute the same row, which takes no
 // longer than for one to wait.
 void BlockCache::read_kept(const Coding& coding, Columns& block, std::span<const Index> rows,
-                           FunctionRef<void(float* const*)> read) {
+                           const std::function<void(float* const*)>& read) {
   // Calls visit(segment, first, end) for the rows of each class, under the segment's lock.
   const auto for_classes = [&](auto visit) {
     for (Index first = 0, end = 0; first < length(rows); first = end) {
@@ -88,9 +120,9 @@ void BlockCache::read_kept(const Coding& coding, Columns& block, std::span<const
 }
 
 template void BlockCache::read(const Coding&, Columns&, std::span<const Index>,
-                               FunctionRef<void(float* const*)>);
+                               const std::function<void(float* const*)>&);
 template void BlockCache::read(const Coding&, Columns&, std::span<const Index>,
-                               FunctionRef<void(double* const*)>);
+                               const std::function<void(double* const*)>&);
 
 void BlockCache::release(Index a, Index b) {
   for (const auto& [columns, rows] : {std::pair{a, b}, std::pair{b, a}}) {

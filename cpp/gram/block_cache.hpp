@@ -1,12 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <span>
 #include <vector>
 
-#include "base/function_ref.hpp"
 #include "gram/cached_rows.hpp"
 #include "gram/gram.hpp"
 
@@ -47,11 +47,15 @@ class BlockCache {
     std::map<const Coding*, Coded> by_coding_;
   };
 
-  // `classes` gives each row's class, or -1 for a row to leave out.
-  BlockCache(std::span<const Index> classes, Index class_count, Size budget_bytes);
+  // `classes` gives each row's class, or -1 for a row to leave out. If `rows` are given, the first
+  // of a large class's equal rows stands for them all.
+  BlockCache(std::span<const Index> classes, Index class_count, Size budget_bytes,
+             const Matrix* rows);
 
   std::deque<Columns>& blocks(Index of_class) { return blocks_[of_class]; }
   std::span<const Index> members(Index of_class) const { return members_[of_class]; }
+  // The next row that a member stands for, or -1.
+  Index next_copy(Index row) const { return next_copies_[row]; }
   // False when values are cheaper to compute than to keep.
   static bool keeps(const Coding& coding);
 
@@ -59,7 +63,7 @@ class BlockCache {
   // class after class. Only float32 values are kept.
   template <class Real>
   void read(const Coding& coding, Columns& block, std::span<const Index> rows,
-            FunctionRef<void(Real* const*)> read);
+            const std::function<void(Real* const*)>& read);
   // The rows that are missing are computed in one pass over the block, which comes from memory. So
   // a call should take as many as it can.
   static constexpr Index kMostRows = 1024;
@@ -74,12 +78,13 @@ class BlockCache {
 
  private:
   void read_kept(const Coding& coding, Columns& block, std::span<const Index> rows,
-                 FunctionRef<void(float* const*)> read);
+                 const std::function<void(float* const*)>& read);
   const Panel& panel(const Coding& coding, Columns& block);
   Columns::Segment& segment(const Coding& coding, Columns& block, Index of_class);
 
   const std::span<const Index> classes_;
   PagePool pages_;
+  std::vector<Index> next_copies_;
   std::vector<std::vector<Index>> members_;
   std::vector<std::deque<Columns>> blocks_;
 };

@@ -39,12 +39,12 @@ KernelScale CodedKernel::scale(const RowBounds& some, const RowBounds& others, d
       kernel_.sensitivity({size, std::min(some.least_squared_norm, others.least_squared_norm)});
   // The function rounds its argument, and then its result. As (r f')^2 = f' * r^2 f', a shift of
   // the root r moves f by at most 2 sqrt(slope * log_slope) times as much.
-  const double fixed = log_slope * (error.relative + is_worst * 3 * roundoff) +
-                       2 * error.shift * std::sqrt(slope * log_slope) +
-                       magnitude * (is_worst ? 8 : 1) * roundoff + underflow(roundoff);
+  const double rounded = log_slope * (error.relative + is_worst * 3 * roundoff);
+  const double shifted = 2 * error.shift * std::sqrt(slope * log_slope) + underflow(roundoff);
+  const double fixed = rounded + shifted + magnitude * (is_worst ? 8 : 1) * roundoff;
   const double moved = slope * error.absolute;
   // Up to 0.1, exp(t) - 1 is below 1.1 t.
-  if (decays && moved < 0.1) return {size, magnitude, fixed, 1.1 * moved};
+  if (decays && moved < 0.1) return {size, magnitude, fixed, 1.1 * moved, 2 * rounded + shifted};
   return {size, magnitude, fixed + moved, 0};
 }
 

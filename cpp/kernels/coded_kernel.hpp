@@ -28,6 +28,8 @@ struct KernelScale {
   double magnitude;  // of the kernel
   double fixed_error;
   double proportional_error;  // as a share of the value
+  // In place of the fixed error, as a share of the value's root, and beside 8 roundings.
+  double root_error = kInfinity;
 
   double error() const { return fixed_error + proportional_error * magnitude; }
   // For a typical error in float32.

@@ -47,7 +47,7 @@ struct Exponential {
     for (Vector<Real>& d : values) d = simd::exp2<Real>(d * operands.gamma(-simd::kLog2E));
   }
 
-  // t exp(-t) is at most 1 / e.
+  // t exp(-t) is at most 1 / e, and t exp(-t / 2) twice that.
   static Sensitivity sensitivity(const Parameters& parameters, const Range&) {
     return {.magnitude = 1, .slope = parameters.gamma, .log_slope = 0.368, .decays = true};
   }

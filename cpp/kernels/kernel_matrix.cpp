@@ -42,13 +42,13 @@ KernelMatrix::KernelMatrix(BlockCache& cache, const GramKernel& kernel, const Co
     : cache_(cache), kernel_(kernel), pool_(pool) {
   lay_out(classes);
   double squares = 0, count = 0;
-  for (const Index row : rows_) {
-    if (row < 0 || !(weights[row] > 0)) continue;
+  for_rows([&](Index row, Index) {
+    if (!(weights[row] > 0)) return;
     const RowBounds bounds = kernel.fast.bounds(row);
     bounds_.cover(bounds);
     squares += bounds.extent.radius * bounds.extent.radius;
     ++count;
-  }
+  });
   // A typical row, but never so near that the margins of an estimate would miss the farthest.
   RowBounds typical = bounds_;
   typical.extent.radius =
@@ -120,6 +120,16 @@ double KernelMatrix::worst_error(const CodedKernel& kernel) const {
   return scale.error() + (kernels::kGroup + 2) * kRoundoff<Real> * scale.magnitude;
 }
 
+// By Cauchy-Schwarz, the sum of |weight| sqrt(K) is at most sqrt(sizes * mass).
+double KernelMatrix::weighted_error(double sizes, double mass) const {
+  const KernelScale scale = source<float>().kernel->scale<float>(bounds_, bounds_, Case::worst);
+  if (scale.root_error == kInfinity) return kInfinity;
+  // A slope is taken between the computed value and the true one.
+  mass += 2 * sizes * worst_error<float>();
+  return scale.root_error * std::sqrt(sizes * mass) +
+         (scale.proportional_error + (kernels::kGroup + 10) * kRoundoff<float>)*mass;
+}
+
 template <class Real>
 void KernelMatrix::use(const CodedKernel& kernel) {
   std::get<Source<Real>>(sources_) = {&kernel, kernel.norms<Real>(rows_), worst_error<Real>(kernel),
@@ -176,18 +186,61 @@ void KernelMatrix::for_batches(const Part& part, std::span<const Index> position
   }
 }
 
-template <class Real>
-void KernelMatrix::accumulate(std::span<const Index> positions, std::span<const double> weights,
-                              std::span<double> sums) const {
-  EXPECTS(positions.size() == weights.size() && sums.size() == rows_.size());
-  const Source<Real>& from = source<Real>();
+void KernelMatrix::keep_rows(std::span<const Index> positions) {
+  if (places_.empty()) kept_.reshape(height_, length(rows_)), places_.assign(rows_.size(), -1);
+  std::vector<Index> missing;
+  for (const Index at : positions) {
+    if (places_[at] < 0) places_[at] = kept_count_++, missing.push_back(at);
+  }
   pool_.for_each(length(parts_), [&](Index piece) {
     const Part& part = parts_[piece];
-    const Real* const norms = from.norms.empty() ? nullptr : &from.norms[part.offset];
-    for_batches<Real>(part, positions, [&](Index first, auto batch, Real* const* values) {
-      from.kernel->accumulate(batch, values, norms, part.width, &weights[first],
-                              &sums[part.offset]);
+    for_batches<float>(part, missing, [&](Index first, auto batch, float* const* values) {
+      for (Index r = 0; r < length(batch); ++r) {
+        float* const row = kept_[places_[missing[first + r]]] + part.offset;
+        std::copy_n(values[r], padded(part.width), row);
+        source<float>().kernel->apply(batch.subspan(r, 1), &row, norms<float>(part), part.width);
+      }
     });
+  });
+}
+
+// The terms of each sign are summed apart, which gives the masses for nothing.
+template <class Real>
+void KernelMatrix::accumulate(std::span<const Index> positions, std::span<const double> weights,
+                              std::span<double> sums, std::span<double> masses) {
+  EXPECTS(positions.size() == weights.size() && sums.size() == rows_.size());
+  const bool keeps = std::is_same_v<Real, float> && !is_small() && height_ <= kMostKept;
+  if (keeps) keep_rows(positions);
+  const CodedKernel& coded = *source<Real>().kernel;
+  const CodedKernel kernel = keeps ? CodedKernel({"precomputed", {}}, coded.coding(), {}) : coded;
+  pool_.for_each(length(parts_), [&](Index piece) {
+    const Part& part = parts_[piece];
+    const Index width = padded(part.width);
+    const Buffer<double> sides(2 * width, 0);
+    const auto add = [&](Index first, std::span<const Index> batch, Real* const* values) {
+      for (const bool falls : {false, true}) {
+        Index rows[kMostKept], count = 0;
+        Real* some[kMostKept];
+        double factors[kMostKept];
+        for (Index r = 0; r < length(batch); ++r) {
+          rows[count] = batch[r], some[count] = values[r], factors[count] = weights[first + r];
+          count += (weights[first + r] < 0) == falls;
+        }
+        kernel.accumulate(std::span(rows, count), some, norms<Real>(part), part.width, factors,
+                          &sides[falls * width]);
+      }
+    };
+    if (!keeps) {
+      for_batches<Real>(part, positions, add);
+    } else if constexpr (std::is_same_v<Real, float>) {
+      std::vector<float*> values;
+      for (const Index at : positions) values.push_back(kept_[places_[at]] + part.offset);
+      add(0, rows_at(positions), values.data());
+    }
+    for (Index j = 0; j < width; ++j) {
+      sums[part.offset + j] += sides[j] + sides[width + j];
+      masses[part.offset + j] += sides[j] - sides[width + j];
+    }
   });
 }
 
@@ -379,8 +432,8 @@ template void KernelMatrix::use<double>(const CodedKernel&);
 template void KernelMatrix::border(std::span<const Index>, Index, const Block<float>&) const;
 template void KernelMatrix::border(std::span<const Index>, Index, const Block<double>&) const;
 template void KernelMatrix::accumulate<float>(std::span<const Index>, std::span<const double>,
-                                              std::span<double>) const;
+                                              std::span<double>, std::span<double>);
 template void KernelMatrix::accumulate<double>(std::span<const Index>, std::span<const double>,
-                                               std::span<double>) const;
+                                               std::span<double>, std::span<double>);
 
 }  // namespace widemargin

@@ -13,7 +13,8 @@ namespace widemargin {
 // values: float32 ones come through the cache, and float64 ones are computed afresh.
 //
 // Rows have positions, block after block, with each block padded. A small matrix is one block of
-// its own, and keeps all of its float32 base values.
+// its own, and keeps all of its float32 base values. One that fits the processor's cache keeps
+// the float32 kernel values of each row that it has summed.
 class KernelMatrix {
  public:
   // Float32 values come from `cached` if that is good enough. Scales and errors are those among the
@@ -23,6 +24,13 @@ class KernelMatrix {
 
   // The row at each position, or -1 in the padding.
   std::span<const Index> rows() const { return rows_; }
+  // Calls visit(row, position) for those rows and for the copies that they stand for.
+  template <class Visit>
+  void for_rows(Visit visit) const {
+    for (Index at = 0; at < length(rows_); ++at) {
+      for (Index row = rows_[at]; row >= 0; row = cache_.next_copy(row)) visit(row, at);
+    }
+  }
   // Without the padding.
   Index height() const { return height_; }
   // With the typical error in float32.
@@ -32,6 +40,9 @@ class KernelMatrix {
   double worst_error() const {
     return std::get<Source<Real>>(sources_).worst_error;
   }
+  // The same for a whole float32 sum, from its weights' sizes and its mass (see `accumulate`).
+  // Where most values are near zero, it is far tighter.
+  double weighted_error(double sizes, double mass) const;
   // The typical error of a float64 value: anywhere, or in the row of one position.
   double typical_float64_error() const {
     return typical_float64_error(*source<double>().kernel, bounds_);
@@ -49,10 +60,11 @@ class KernelMatrix {
   template <class Real>
   void border(std::span<const Index> positions, Index known, const Block<Real>& out) const;
 
-  // sums += sum over i of weights[i] K(positions[i], :), for rising positions.
+  // sums += sum over i of weights[i] K(positions[i], :), for rising positions. `masses` take the
+  // same with the sizes of the weights.
   template <class Real>
   void accumulate(std::span<const Index> positions, std::span<const double> weights,
-                  std::span<double> sums) const;
+                  std::span<double> sums, std::span<double> masses);
 
   // A way to float64 values, with a proven bound on the error of each term of a sum.
   struct Check {
@@ -63,7 +75,7 @@ class KernelMatrix {
   // The cheapest within `error`, or else the exact one.
   Check check_within(double error) const;
 
-  // As `accumulate`, but in place of what `sums` held, and only at the rising `targets`.
+  // The sums of `accumulate`, in place of what `sums` held, and only at the rising `targets`.
   void evaluate(const Check& check, std::span<const Index> positions,
                 std::span<const double> weights, std::span<const Index> targets,
                 std::span<double> sums) const;
@@ -87,6 +99,10 @@ class KernelMatrix {
     return std::get<Source<Real>>(sources_);
   }
   template <class Real>
+  const Real* norms(const Part& part) const {
+    return source<Real>().norms.empty() ? nullptr : &source<Real>().norms[part.offset];
+  }
+  template <class Real>
   void use(const CodedKernel& kernel);
   bool is_small() const { return height_ <= kMostSmall; }
   void lay_out(std::span<const Index> classes);
@@ -94,6 +110,7 @@ class KernelMatrix {
   template <class Real>
   const Panel& whole_panel() const;
   bool prefers_cached() const;
+  void keep_rows(std::span<const Index> positions);
   std::vector<Index> rows_at(std::span<const Index> positions) const;
   template <class Real, class Visit>
   void for_batches(const Part& part, std::span<const Index> positions, Visit visit) const;
@@ -104,7 +121,8 @@ class KernelMatrix {
   }
 
   class Columns;
-  static constexpr Index kMostSmall = 512;  // Empirical.
+  static constexpr Index kMostSmall = 512, kMostKept = 2048;  // Empirical.
+  static_assert(kMostKept >= BlockCache::kMostRows);
 
   BlockCache& cache_;
   const GramKernel& kernel_;
@@ -112,7 +130,10 @@ class KernelMatrix {
   std::vector<Part> parts_;
   std::vector<Index> rows_;
   Index height_ = 0;
-  Block<float> whole_;  // of a small matrix
+  Block<float> whole_;         // of a small matrix
+  Block<float> kept_;          // kernel values, in the order of their first use
+  std::vector<Index> places_;  // of each position among those, or -1
+  Index kept_count_ = 0;
   RowBounds bounds_;
   KernelScale scale_;
   std::tuple<Source<float>, Source<double>> sources_;

@@ -21,7 +21,7 @@ struct Matern {
     }
   }
 
-  // The slope in d is -1.5 gamma exp(-r), and r^2 exp(-r) is at most 4 / e^2.
+  // The slope in d is -1.5 gamma exp(-r), and r^2 exp(-r) is at most 4 / e^2, and 1.02 sqrt(f).
   static Sensitivity sensitivity(const Parameters& parameters, const Range&) {
     return {.magnitude = 1, .slope = 1.5 * parameters.gamma, .log_slope = 0.542, .decays = true};
   }

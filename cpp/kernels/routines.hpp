@@ -19,10 +19,11 @@ struct Range {
 
 // Bounds over a range, for a kernel f of a base value v. They turn an error in v into one in f.
 struct Sensitivity {
-  double magnitude;     // of f
-  double slope;         // of f'
-  double log_slope;     // of f' times the size of v, which covers rounding in f's own argument too
-  bool decays = false;  // whether |f'| is at most slope * f
+  double magnitude;  // of f
+  double slope;      // of f'
+  double log_slope;  // of f' times the size of v, which covers rounding in f's own argument too
+  // Whether |f'| is at most slope * f, and what `log_slope` bounds at most 2 log_slope sqrt(f).
+  bool decays = false;
 };
 
 // Values of a base quantity. Kernels on the dot product may read each row's x.x too.

@@ -8,6 +8,7 @@
 // one that can rise. The largest such difference is the KKT gap.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/types.hpp"
@@ -15,7 +16,7 @@
 namespace widemargin {
 
 struct Variable {
-  Index position;  // in the kernel matrix
+  Index row, position;  // in the Gram, and in the kernel matrix
   Index group;
   double linear;  // p
   double lower, upper;
@@ -29,12 +30,22 @@ struct Variable {
   void move(double step) {
     value = step >= upper - value ? upper : step <= lower - value ? lower : value + step;
   }
+
+  // The move to a bound that is no further than `hair`, or 0.
+  double to_bound(double hair) const {
+    const double up = upper - value, down = value - lower;
+    return std::min(up, down) > hair ? 0 : up < down ? up : -down;
+  }
 };
+
+// Rounding in the sum of the variables can leave one short of its bound, by up to this share of all
+// their sizes. It would pass for free, and pin the intercept.
+inline constexpr double kHair = 0x1p-44;
 
 inline constexpr Index kMostGroups = 2;
 
 struct Dual {
-  std::vector<Variable> variables;  // by position; regression has two at each
+  std::vector<Variable> variables;  // by position, which copies share; regression has two a row
   Index groups = 1;
 };
 

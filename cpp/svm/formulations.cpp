@@ -8,7 +8,8 @@ namespace {
 // A variable that runs from 0 to sign * bound.
 Variable signed_variable(const Example& example, double sign, double bound, double linear,
                          Index group) {
-  return {.position = example.position,
+  return {.row = example.row,
+          .position = example.position,
           .group = group,
           .linear = linear,
           .lower = sign > 0 ? 0 : -bound,

@@ -12,7 +12,7 @@ enum class Formulation { c_svc, nu_svc, one_class, epsilon_svr, nu_svr };
 
 // A training row.
 struct Example {
-  Index position;
+  Index row, position;
   double target;  // +1 or -1 for a class
   double weight;  // above 0
   // What the solver's kernel lacks of the true one is offset(i) + offset(j).

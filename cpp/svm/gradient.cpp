@@ -42,10 +42,14 @@ double Gradient::error_of(double moved, Index terms, double of_each) const {
   return moved == 0 ? 0 : moved * of_each + std::max(moved, moved_) * sums;
 }
 
-double Gradient::error() const {
-  double net = 0;
+double Gradient::error(const Dual& dual) const {
+  if (float32_moves_ == 0) return error_;
+  double net = 0, mass = 0;
   for (const double move : in_float32_) net += std::abs(move);
-  return net == 0 ? error_ : error_ + net * matrix_.worst_error<float>();
+  for (const Variable& variable : dual.variables) mass = std::max(mass, masses_[variable.position]);
+  const double in_groups = (kernels::kGroup + 2) * kRoundoff<float> * matrix_.scale().magnitude;
+  return error_ + std::min(net * matrix_.worst_error<float>() + float32_moves_ * in_groups,
+                           matrix_.weighted_error(float32_moves_, mass));
 }
 
 double Gradient::drift() const {
@@ -78,9 +82,8 @@ bool Gradient::outgrows_coding(const Dual& dual) {
 template <class Real>
 void Gradient::recompute(const Dual& dual) {
   if (std::is_same_v<Real, double>) outgrows_coding(dual);
-  std::ranges::fill(expansion_, 0);
-  std::ranges::fill(in_float32_, 0);
-  error_ = moved_ = squared_moves_ = 0;
+  for (auto* values : {&expansion_, &masses_, &in_float32_}) std::ranges::fill(*values, 0);
+  error_ = moved_ = float32_moves_ = squared_moves_ = 0;
   add<Real>(dual.variables);
 }
 
@@ -94,12 +97,12 @@ template <class Real>
 void Gradient::add(std::span<const Variable> changes) {
   const Terms terms(changes);
   if (terms.positions.empty()) return;
-  matrix_.accumulate<Real>(terms.positions, terms.weights, expansion_);
+  matrix_.accumulate<Real>(terms.positions, terms.weights, expansion_, masses_);
   moved_ += terms.sizes;
   const Index count = length(terms.positions);
   if constexpr (std::is_same_v<Real, float>) {
-    const double in_groups = (kernels::kGroup + 2) * kRoundoff<float> * matrix_.scale().magnitude;
-    error_ += error_of(terms.sizes, count, in_groups);
+    error_ += error_of(terms.sizes, count, 0);
+    float32_moves_ += terms.sizes;
     squared_moves_ += terms.squares;
     for (Index k = 0; k < count; ++k) in_float32_[terms.positions[k]] += terms.weights[k];
   } else {
@@ -108,9 +111,11 @@ void Gradient::add(std::span<const Variable> changes) {
 }
 
 void Gradient::scale(double ratio) {
-  for (double& value : expansion_) value *= ratio;
-  for (double& move : in_float32_) move *= ratio;
+  for (auto* values : {&expansion_, &masses_, &in_float32_}) {
+    for (double& value : *values) value *= ratio;
+  }
   moved_ *= ratio;
+  float32_moves_ *= ratio;
   error_ = error_ * ratio + 2 * kRoundoff<double> * moved_ * matrix_.scale().magnitude;
   squared_moves_ *= ratio * ratio;
 }

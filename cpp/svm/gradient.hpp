@@ -16,6 +16,7 @@ class Gradient {
       : matrix_(matrix),
         tolerance_(tolerance),
         expansion_(matrix.rows().size()),
+        masses_(expansion_.size()),
         in_float32_(expansion_.size()) {}
 
   double of(const Variable& variable) const {
@@ -25,7 +26,7 @@ class Gradient {
   std::span<const double> expansion() const { return expansion_; }
 
   // A proven bound on the error of every variable's gradient.
-  double error() const;
+  double error(const Dual& dual) const;
   // An estimate of the part of it that float32 has caused.
   double drift() const;
   // The error of a gradient that `refresh` has computed. Where even the proven bound on float64's
@@ -50,11 +51,13 @@ class Gradient {
   KernelMatrix& matrix_;
   const double tolerance_;
   std::vector<double> expansion_;
+  std::vector<double> masses_;  // the same sums over the sizes of all moves
   // A float32 kernel value is always the same, so its error counts only for the net move.
   std::vector<double> in_float32_;
-  double error_ = 0;          // all other error
+  double error_ = 0;          // all that is not from float32
   double moved_ = 0;          // the sum of all moves' sizes, which bounds that of b
-  double squared_moves_ = 0;  // of those that were added in float32
+  double float32_moves_ = 0;  // of those that were added in float32
+  double squared_moves_ = 0;  // and of their squares
 };
 
 }  // namespace widemargin

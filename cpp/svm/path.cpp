@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <numeric>
+
+#include "simd/routines.hpp"
 
 namespace widemargin {
 namespace {
@@ -14,25 +15,21 @@ std::vector<Example> examples_of(const TrainingSet& data, const Path& path,
                                  const PairMatrix& matrix) {
   std::vector<Example> examples;
   examples.reserve(matrix.values.height());
-  for (Index position = 0; position < length(matrix.values.rows()); ++position) {
-    const Index row = matrix.values.rows()[position];
-    if (row < 0 || path.weights[row] <= 0) continue;
+  matrix.values.for_rows([&](Index row, Index position) {
+    if (path.weights[row] <= 0) return;
     const double side = data.classes[row] == matrix.pair.first ? 1 : -1;
-    examples.push_back({.position = position,
-                        .target = data.targets.empty() ? side : data.targets[row],
-                        .weight = path.weights[row],
-                        .offset = matrix.offset(row)});
-  }
+    const double target = data.targets.empty() ? side : data.targets[row];
+    examples.push_back({row, position, target, path.weights[row], matrix.offset(row)});
+  });
   return examples;
 }
 
 // Moves a dual from zero to the given coefficients, shrunk as far as it takes to be feasible.
-void start_from(const Start& start, const PairMatrix& matrix, Dual& dual) {
+void start_from(const Support& start, Dual& dual) {
   double sides[2] = {};
   for (Variable& variable : dual.variables) {
-    const Index row = matrix.values.rows()[variable.position];
-    const auto found = std::ranges::lower_bound(start, row, {}, &Start::value_type::first);
-    if (found == start.end() || found->first != row) continue;
+    const auto found = std::ranges::lower_bound(start, std::pair{variable.row, -kInfinity});
+    if (found == start.end() || found->first != variable.row) continue;
     variable.move(found->second);
     sides[variable.value > 0] += std::abs(variable.value);
   }
@@ -43,29 +40,23 @@ void start_from(const Start& start, const PairMatrix& matrix, Dual& dual) {
   }
 }
 
-PairFit read_fit(const Solver& solver, const Solution& solution, const Decision& decision,
-                 const PairMatrix& matrix) {
-  PairFit fit;
-  fit.solution = solution;
-  fit.intercept = decision.scale * decision.intercept;
-  const Index most = std::ranges::count_if(solver.dual().variables, &Variable::value);
-  fit.rows.reserve(most);
-  fit.coef.reserve(most);
-  for (const Variable& variable : solver.dual().variables) {
+PairFit read_fit(const Dual& dual, const Solution& solution, const Decision& decision) {
+  PairFit fit{{}, decision.scale * decision.intercept, solution};
+  Support& support = fit.support;
+  support.reserve(std::ranges::count_if(dual.variables, &Variable::value));
+  for (const Variable& variable : dual.variables) {
     if (variable.value == 0) continue;
-    const Index row = matrix.values.rows()[variable.position];
-    if (fit.rows.empty() || fit.rows.back() != row) {
-      fit.rows.push_back(row);
-      fit.coef.push_back(0);
-    }
-    fit.coef.back() += decision.scale * variable.value;
+    if (support.empty() || support.back().first != variable.row)
+      support.emplace_back(variable.row, 0);
+    support.back().second += decision.scale * variable.value;
   }
   return fit;
 }
 
 // Where the coefficients do not sum to zero, each row's own offset counts too.
 void add_offsets(const PairFit& fit, const PairMatrix& matrix, std::span<double> values) {
-  const double total = std::reduce(fit.coef.begin(), fit.coef.end());
+  double total = 0;
+  for (const auto& [row, coef] : fit.support) total += coef;
   for (Index position = 0; position < length(values); ++position) {
     const Index row = matrix.values.rows()[position];
     if (row >= 0) values[position] += total * matrix.offset(row);
@@ -90,7 +81,7 @@ std::optional<PairFit> without_solving(std::span<const Example> examples,
 
 }  // namespace
 
-void solve_path(const TrainingSet& data, const Path& path, const Start& start,
+void solve_path(const TrainingSet& data, const Path& path, const Support& start,
                 const PairMatrix& matrix, ThreadPool& pool, const PairVisitor& visit) {
   const std::vector<Example> examples = examples_of(data, path, matrix);
   std::vector<double> values(matrix.values.rows().size());
@@ -113,18 +104,76 @@ void solve_path(const TrainingSet& data, const Path& path, const Start& start,
     if (is_warm && solver) {
       solver->widen(std::move(dual), path.costs[c] / path.costs[c - 1]);
     } else {
-      if (is_warm && !start.empty()) start_from(start, matrix, dual);
+      if (is_warm && !start.empty()) start_from(start, dual);
       solver.emplace(matrix.values, std::move(dual), stopping, pool);
     }
     const Solution solution = solver->solve();
     const Decision decision = decide(path.formulation, solution);
-    PairFit fit = read_fit(*solver, solution, decision, matrix);
+    PairFit fit = read_fit(solver->dual(), solution, decision);
     std::ranges::transform(solver->expansion(), values.begin(),
                            [&](double sum) { return decision.scale * sum + fit.intercept; });
     if (path.formulation == Formulation::one_class) add_offsets(fit, matrix, values);
     fit.seconds = std::chrono::duration<double>(Clock::now() - begun).count();
     visit(c, std::move(fit), values);
   }
+}
+
+// SMO on the whole kernel matrix in float64, which leaves little to certify.
+std::optional<PairFit> solve_tiny(const Path& path, const GramKernel& kernel,
+                                  const BlockCache& cache, Pair pair, ThreadPool& pool) {
+  constexpr Index kMostRows = 32, kPatience = 1024;  // Empirical.
+  constexpr Index kLine = simd::kLineLanes<double>;
+  const std::span<const Index> firsts = cache.members(pair.first),
+                               seconds = cache.members(pair.second);
+  const Index size = length(firsts) + length(seconds);
+  const bool is_plain = path.formulation == Formulation::c_svc && path.costs.size() == 1 &&
+                        path.held_out.empty() && path.most_steps < 0 && !path.start &&
+                        !path.follows;
+  const bool are_two = !firsts.empty() && !seconds.empty() && pair.first != pair.second;
+  if (size > kMostRows || !is_plain || !are_two) return std::nullopt;
+  const auto begun = Clock::now();
+  Index rows[kMostRows];
+  Example examples[kMostRows];
+  double gradient[kMostRows] = {};
+  RowBounds bounds;
+  for (Index i = 0; i < size; ++i) {
+    rows[i] = i < length(firsts) ? firsts[i] : seconds[i - length(firsts)];
+    if (cache.next_copy(rows[i]) >= 0) return std::nullopt;
+    examples[i] = {rows[i], i, i < length(firsts) ? 1.0 : -1.0,
+                   std::max(path.weights[rows[i]], 0.0), 0};
+    gradient[i] = -examples[i].target;
+    bounds.cover(kernel.fast.bounds(rows[i]));
+  }
+  const KernelScale scale = kernel.exact.scale<double>(bounds, bounds, Case::worst);
+  if (scale.overflows()) return std::nullopt;
+  thread_local const Block<double> values(kMostRows, kMostRows);
+  KernelPanel<double>(kernel.exact, std::span(rows, size))
+      .values(std::span(rows, size), values.rows());
+  Dual dual = formulate({path.formulation, path.costs[0], 0, 0}, std::span(examples, size));
+  const Subproblem<double> problem{dual.variables, 1, values,
+                                   std::span(gradient, ceil_div(size, kLine) * kLine)};
+  const Descent descent = smo(problem, {path.tolerance / 2, kPatience, 0, 0}, pool);
+
+  // The certificate, from a gradient that is summed afresh.
+  double total = 0, lowest = kInfinity, highest = -kInfinity, free = 0, free_sum = 0;
+  for (const Variable& variable : dual.variables) total += std::abs(variable.value);
+  for (Variable& variable : dual.variables) variable.move(variable.to_bound(kHair * total));
+  for (const Variable& variable : dual.variables) {
+    double g = variable.linear;
+    for (Index j = 0; j < size; ++j) g += dual.variables[j].value * values[variable.position][j];
+    lowest = std::min(lowest, variable.can_rise() ? g : kInfinity);
+    highest = std::max(highest, variable.can_fall() ? g : -kInfinity);
+    free += variable.is_free();
+    free_sum += variable.is_free() * g;
+  }
+  const double rounding = (size + 2) * kRoundoff<double> * (1 + total * scale.magnitude);
+  const double gap = std::max(highest - lowest + 2 * (total * scale.error() + rounding), 0.0);
+  const double level = free > 0 ? free_sum / free : (lowest + highest) / 2;
+  if (!(gap <= path.tolerance && std::isfinite(level + free_sum))) return std::nullopt;
+  const Solution solution{Status::converged, gap, descent.steps, {level, 0}};
+  PairFit fit = read_fit(dual, solution, decide(path.formulation, solution));
+  fit.seconds = std::chrono::duration<double>(Clock::now() - begun).count();
+  return fit;
 }
 
 }  // namespace widemargin

@@ -36,10 +36,12 @@ struct Path {
   bool follows = false;             // whether it starts from the first path's first fit instead
 };
 
+// Rows, each with its coefficient.
+using Support = std::vector<std::pair<Index, double>>;
+
 // One pair's decision function, over the solver's kernel.
 struct PairFit {
-  std::vector<Index> rows;
-  std::vector<double> coef;
+  Support support;
   double intercept = 0;
   Solution solution{Status::converged, 0, 0, {}};
   double seconds = 0;
@@ -48,9 +50,6 @@ struct PairFit {
 // Takes a C's number, its fit, and its decision value at every position of the kernel matrix.
 // A solver has those for nothing, held-out rows included, since it updates Kb everywhere.
 using PairVisitor = std::function<void(Index, PairFit, std::span<const double>)>;
-
-// A row and its coefficient, in rising order of rows.
-using Start = std::vector<std::pair<Index, double>>;
 
 // A pair's kernel matrix. The true kernel exceeds it by offset(i) + offset(j).
 struct PairMatrix {
@@ -61,7 +60,13 @@ struct PairMatrix {
   double offset(Index row) const { return squared_norms.empty() ? 0 : squared_norms[row] / 2; }
 };
 
-void solve_path(const TrainingSet& data, const Path& path, const Start& start,
+// `start` is in rising order of rows.
+void solve_path(const TrainingSet& data, const Path& path, const Support& start,
                 const PairMatrix& matrix, ThreadPool& pool, const PairVisitor& visit);
+
+// The fit of a plain C-SVC, if its two classes are so small that setting up a `Solver` would take
+// longer than the steps, and if nothing goes amiss.
+std::optional<PairFit> solve_tiny(const Path& path, const GramKernel& kernel,
+                                  const BlockCache& cache, Pair pair, ThreadPool& pool);
 
 }  // namespace widemargin

@@ -18,10 +18,11 @@ Descent smo(const Subproblem<Real>& problem, const Goal& goal, ThreadPool& pool)
   Real *const diagonal = scratch.data(), *const up = diagonal + size,
               *const down = up + groups * size;
   std::fill_n(diagonal, size, 0);
+  static constexpr Real kBarrier[] = {kBlocked, 0};  // A branch would often be mispredicted.
   const auto mark = [&](Index i) {
     const Variable& variable = problem.variables[i];
-    up[variable.group * size + i] = variable.can_rise() ? 0 : kBlocked;
-    down[variable.group * size + i] = variable.can_fall() ? 0 : kBlocked;
+    up[variable.group * size + i] = kBarrier[variable.can_rise()];
+    down[variable.group * size + i] = kBarrier[variable.can_fall()];
   };
   for (Index i = 0; i < count; ++i) {
     diagonal[i] = kernel[i][i];

@@ -14,9 +14,9 @@ namespace {
 constexpr double kRoundShare = 0.1;
 // A set that holds every variable goes as far as float32 can, since no other can undo its steps.
 constexpr double kWholeShare = 1e-4;
-// Updating the gradient costs about one SMO step for each variable. Once the gap is within the
-// margin, this share of that cost is well spent on further steps that may save a round.
-constexpr double kSpareShare = 0.25;
+// Updating the gradient costs about one SMO step for each variable. Once the gap is small, this
+// share of that cost is well spent on further steps that may save a round.
+constexpr double kSpareShare = 0.25, kSmallGap = 0.2;
 // The active-set method costs about this many SMO passes over one value, for each cubed free
 // variable.
 constexpr double kActiveSetCost = 0.125;
@@ -25,7 +25,7 @@ constexpr int kMostRefinements = 2;
 // After so many certificates that are too wide, float64 itself cannot reach the tolerance.
 constexpr int kMostCertificates = 3;
 // A proven error up to this is simply added to the gap.
-constexpr double kLoosestCertificate = 5e-4;
+constexpr double kLoosestCertificate = 8e-4;
 // SMO steps for each variable of a working set, after which a round ends regardless.
 constexpr std::int64_t kPatience = 16;
 
@@ -73,7 +73,7 @@ Solution Solver::solve() {
     if (gap <= target || is_spent) {
       snap_to_bounds();
       const double bound =
-          stopping_.certifies ? certify() : std::max(gap + 2 * gradient_.error(), 0.0);
+          stopping_.certifies ? certify() : std::max(gap + 2 * gradient_.error(dual_), 0.0);
       const bool has_converged = (stopping_.certifies ? bound : gap) <= tolerance;
       if (has_converged || is_spent || ++certificates == kMostCertificates) {
         return {has_converged ? Status::converged : Status::unconverged, bound, steps_, levels()};
@@ -82,8 +82,9 @@ Solution Solver::solve() {
       gradient_.recompute<double>(dual_);
       continue;
     }
-    const double final_gap = std::min(tolerance / 2, 0.9 * target);
-    const double spare_steps = gap < 1 ? kSpareShare * length(dual_.variables) : 0;
+    // A few more steps leave room for the proven error, which spares the float64 gradients.
+    const double final_gap = std::min(tolerance * (stopping_.certifies ? 0.3 : 0.5), 0.9 * target);
+    const double spare_steps = gap < kSmallGap ? kSpareShare * length(dual_.variables) : 0;
     const double share = WorkingSet::is_whole(dual_) ? kWholeShare : kRoundShare;
     const Goal goal{.gap = std::max(share * gap, final_gap),
                     .most_steps = stopping_.most_steps - steps_,
@@ -96,7 +97,7 @@ Solution Solver::solve() {
 // An upper bound on the float64 gap. A variable whose gradient is further than its proven error
 // from the lowest or the highest cannot be beyond them, so only the others are computed again.
 double Solver::certify() {
-  const double error = gradient_.error();
+  const double error = gradient_.error(dual_);
   if (2 * error <= std::min(stopping_.tolerance - kkt_.gap(), kLoosestCertificate)) {
     return std::max(kkt_.gap() + 2 * error, 0.0);
   }
@@ -124,18 +125,16 @@ double Solver::certify() {
   return bound;
 }
 
-// Rounding in the sum of the variables can leave one a hair short of its bound, where it would pass
-// for free and pin the intercept. It moves only if no gradient can tell.
+// A variable moves only if no gradient can tell.
 void Solver::snap_to_bounds() {
   double total = 0;
   for (const Variable& variable : dual_.variables) total += std::abs(variable.value);
   const double hair =
-      std::min(0x1p-44 * total, 0x1p-8 * stopping_.tolerance / matrix_.scale().magnitude);
+      std::min(kHair * total, 0x1p-8 * stopping_.tolerance / matrix_.scale().magnitude);
   std::vector<Variable> changes;
   for (Variable& variable : dual_.variables) {
-    const double up = variable.upper - variable.value, down = variable.value - variable.lower;
-    if (!variable.is_free() || std::min(up, down) > hair) continue;
-    changes.emplace_back(variable).value = up < down ? up : -down;
+    if (variable.to_bound(hair) == 0) continue;
+    changes.emplace_back(variable).value = variable.to_bound(hair);
     variable.move(changes.back().value);
   }
   if (changes.empty()) return;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 namespace widemargin {
@@ -67,7 +66,7 @@ Machine assemble(const TrainingSet& data, std::span<const PairFit> pairs) {
   std::vector<std::int64_t> next(data.classes.size());
   for (const PairFit& pair : pairs) {
     machine.intercepts.push_back(pair.intercept);
-    for (const Index row : pair.rows) {
+    for (const auto& [row, coef] : pair.support) {
       if (next[row]++ == 0) machine.support.push_back(row);
     }
   }
@@ -80,13 +79,18 @@ Machine assemble(const TrainingSet& data, std::span<const PairFit> pairs) {
   machine.pairs.resize(machine.starts.back());
   machine.coef.resize(machine.starts.back());
   for (Index p = 0; p < length(pairs); ++p) {
-    for (Index k = 0; k < length(pairs[p].rows); ++k) {
-      const std::int64_t place = next[pairs[p].rows[k]]++;
-      machine.pairs[place] = p;
-      machine.coef[place] = pairs[p].coef[k];
+    for (const auto& [row, coef] : pairs[p].support) {
+      machine.pairs[next[row]] = p;
+      machine.coef[next[row]++] = coef;
     }
   }
   return machine;
+}
+
+// Tables of few levels are full of equal rows. Those are narrow, so that looking costs little.
+bool may_have_copies(const PathKernel& kernel) {
+  const Coding& coding = kernel.cached.coding();
+  return coding.quantity() != Quantity::given && !BlockCache::keeps(coding);
 }
 
 class Training {
@@ -98,7 +102,8 @@ class Training {
         pool_(pool),
         pairs_(pairs_of(data.class_count)),
         kernels_(prepare(data.gram, paths, pool)),
-        cache_(data.classes, data.class_count, budget_bytes),
+        cache_(data.classes, data.class_count, budget_bytes,
+               std::ranges::all_of(kernels_, may_have_copies) ? &data.gram.rows() : nullptr),
         paths_left_(pairs_.size()),
         pairs_left_(data.class_count) {
     for (const Path& path : paths) {
@@ -109,12 +114,11 @@ class Training {
       if (!path.held_out.empty()) places.assign(data.classes.size(), -1);
       for (Index i = 0; i < length(path.held_out); ++i) places[path.held_out[i]] = i;
       for (Index c = 0; c < length(path.costs); ++c) {
-        fits_.emplace_back().decisions.assign(path.held_out.size() * data.class_count,
-                                              std::numeric_limits<double>::infinity());
+        fits_.emplace_back().decisions.assign(path.held_out.size() * data.class_count, kInfinity);
         drafts_.push_back({length(first_fit_) - 1, std::vector<PairFit>(pairs_.size())});
       }
     }
-    for (auto& left : paths_left_) left = length(paths);
+    for (auto& left : paths_left_) left = length(leaders_);
     for (auto& left : pairs_left_) left = data.class_count - 1;
   }
 
@@ -122,11 +126,18 @@ class Training {
     pool_.for_each(length(paths_),
                    [&](Index p) { outliers_[p] = find_outliers(data_.gram.rows(), paths_[p]); });
     // Pair by pair, so that few of the blocks between two classes are alive at once.
-    pool_.for_each(length(pairs_) * length(leaders_), [&](Index job) {
-      const Index pair = job / length(leaders_), path = leaders_[job % length(leaders_)];
-      solve(path, pair);
-      if (path == 0)
-        pool_.for_each(length(followers_), [&](Index f) { solve(followers_[f], pair); });
+    // Tiny pairs go in runs, or threads would spend their time on the pool's lock.
+    const Index run =
+        length(data_.classes) < 16 * data_.class_count ? data_.class_count / 16 + 1 : 1;
+    pool_.for_ranges(length(pairs_) * length(leaders_), run, [&](Index first, Index end) {
+      for (Index job = first; job < end; ++job) {
+        const Index pair = job / length(leaders_), path = leaders_[job % length(leaders_)];
+        solve(path, pair);
+        if (path == 0 && !followers_.empty())
+          pool_.for_each(length(followers_), [&](Index f) { solve(followers_[f], pair); });
+        release(pair);
+      }
+      pool_.advance(kSolvingShare * (end - first) / length(pairs_) / length(leaders_));
     });
     pool_.for_each(length(fits_), [&](Index f) {
       finish(std::move(drafts_[f]), fits_[f]);
@@ -145,6 +156,10 @@ class Training {
     const Pair pair = pairs_[pair_number];
     const Index classes[] = {pair.first, pair.second};
     const PathKernel& kernel = kernels_[path];
+    if (auto fit = solve_tiny(paths_[path], kernel.solved, cache_, pair, pool_)) {
+      drafts_[first_fit_[path]].pairs[pair_number] = *std::move(fit);
+      return;
+    }
     KernelMatrix matrix(cache_, kernel.solved, kernel.cached,
                         std::span(classes).first(pair.first == pair.second ? 1 : 2),
                         paths_[path].weights, pool_);
@@ -153,26 +168,20 @@ class Training {
       drafts_[first_fit_[path] + cost].pairs[pair_number] = std::move(fit);
       if (places.empty()) return;
       double* const decisions = fits_[first_fit_[path] + cost].decisions.data();
-      for (Index position = 0; position < length(values); ++position) {
-        const Index row = matrix.rows()[position];
-        if (row < 0 || places[row] < 0) continue;
+      matrix.for_rows([&](Index row, Index position) {
+        if (places[row] < 0) return;
         const bool is_first = data_.classes[row] == pair.first;
         decisions[Size{places[row]} * data_.class_count + classes[is_first]] =
             is_first ? values[position] : -values[position];
-      }
+      });
     };
     solve_path(data_, paths_[path], start_of(paths_[path], pair_number),
                {pair, matrix, kernel.squared_norms}, pool_, keep);
-    if (--paths_left_[pair_number] == 0) release(pair);
-    pool_.advance(kSolvingShare / length(pairs_) / length(paths_));
   }
 
-  Start start_of(const Path& path, Index pair) const {
-    Start start;
-    if (path.follows) {
-      const PairFit& fit = drafts_.front().pairs[pair];
-      for (Index k = 0; k < length(fit.rows); ++k) start.emplace_back(fit.rows[k], fit.coef[k]);
-    } else if (path.start) {
+  Support start_of(const Path& path, Index pair) const {
+    Support start = path.follows ? drafts_.front().pairs[pair].support : Support();
+    if (!path.follows && path.start) {
       for (auto k = path.start->starts[pair]; k < path.start->starts[pair + 1]; ++k) {
         start.emplace_back(path.start->columns[k], path.start->values[k]);
       }
@@ -181,7 +190,9 @@ class Training {
     return start;
   }
 
-  void release(const Pair& pair) {
+  void release(Index number) {
+    if (--paths_left_[number] > 0) return;
+    const Pair pair = pairs_[number];
     cache_.release(pair.first, pair.second);
     for (const Index c : {pair.first, pair.second}) {
       if (--pairs_left_[c] == 0) cache_.release(c, c);

@@ -22,8 +22,11 @@ constexpr Index kWorthSharing = 8192;
 // A round costs a pass over all variables for each that moved, so a large problem repays a larger
 // working set. Late in a fit, the model is good enough to choose more violators.
 Index most_kept(const Dual& dual) { return std::clamp(length(dual.variables) / 12, 1664, 3072); }
+Index most_entering(const Dual& dual) {
+  return std::clamp(length(dual.variables) / 6, 2 * kFewestEntering, kMostEntering);
+}
 Index most_entering_late(const Dual& dual) {
-  return std::clamp(length(dual.variables) / 32, kMostEntering, 1024);
+  return std::clamp(length(dual.variables) / 32, most_entering(dual), 1024);
 }
 
 // A key that a few more than `count` reach, to judge by a sample.
@@ -71,7 +74,7 @@ std::span<const Index> WorkingSet::choose(const Dual& dual, KktState& kkt, Threa
 
   const Index free = kkt.free_count(), support = kkt.support_count();
   // When the free variables cannot all stay, every one that does is a row to pay for again.
-  const Index entering = kkt.gap() < kLateGap ? most_entering_late(dual) : kMostEntering;
+  const Index entering = kkt.gap() < kLateGap ? most_entering_late(dual) : most_entering(dual);
   keep_free(dual, free <= most_kept(dual) ? free : entering);
   add_violators(dual, kkt, std::clamp(support, kFewestEntering, entering), pool);
   sorted_ = by_age_;

@@ -121,6 +121,31 @@ void check_training_and_prediction() {
   }
 }
 
+void check_tiny_pairs() {
+  constexpr Index kClasses = 40, kHeight = 130;
+  const Table table = pixels(kHeight, kClasses);
+  std::vector<Index> classes;
+  for (Index row = 0; row < kHeight; ++row) classes.push_back(row % kClasses);
+  const std::vector<double> weights(kHeight, 1);
+  const Path path{{"rbf", {kGamma, 0, 1}},
+                  Formulation::c_svc,
+                  {1},
+                  0,
+                  0,
+                  kTolerance,
+                  -1,
+                  true,
+                  true,
+                  weights,
+                  {},
+                  false,
+                  {}};
+  HostGram gram(table.matrix());
+  ThreadPool pool(3, ignore);
+  const Fit fit = train({gram, classes, kClasses, {}}, {&path, 1}, 0, pool).back();
+  expect_optimal(fit.machine, decisions(table, fit.machine), kClasses, 1);
+}
+
 void check_nearest() {
   constexpr Index k = 5;
   const Table references = pixels(1500, 2), queries = pixels(130, 2);
@@ -198,8 +223,10 @@ void check_thread_pool() {
 
 const Test kTests[] = {
     {"one class pair", check_training_and_prediction<2, 500>},
+    {"a pair that keeps its kernel values", check_training_and_prediction<2, 700>},
     {"many class pairs", check_training_and_prediction<4, 200>},
     {"so many that favourites are tried first", check_training_and_prediction<40, 200>},
+    {"tiny class pairs", check_tiny_pairs},
     {"nearest neighbours", check_nearest},
     {"linear SVMs", check_linear},
     {"the thread pool", check_thread_pool},

@@ -15,9 +15,10 @@ from problems import (
 )
 from scipy import sparse
 from sklearn import svm
+from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import MinMaxScaler
 
-from widemargin import SVC, SVR, NuSVC, NuSVR, RangeScaler
+from widemargin import SVC, SVR, GridSearchCV, NuSVC, NuSVR, RangeScaler
 
 every_machine = pytest.mark.parametrize("machine", MACHINES)
 every_kernel = pytest.mark.parametrize("kernel", KERNELS)
@@ -178,6 +179,46 @@ AWKWARD = {
 def test_awkward_rows(machine, kernel, form):
     X, classes = blobs(200)
     solve(machine(kernel=kernel), AWKWARD[form](X), classes)
+
+
+def rows_of_few_levels(width):
+    """Two large classes, most of whose rows have copies: in their class, and in the other."""
+    rng = np.random.default_rng(width)
+    X = rng.integers(2, size=(5000, width)).astype(float)
+    return X, (X.sum(axis=1) + rng.normal(size=len(X)) > width / 2).astype(int)
+
+
+@pytest.mark.parametrize("machine", [machine for machine in MACHINES if machine is not NuSVC])
+@pytest.mark.parametrize("width", [3, 10])
+def test_equal_rows_keep_their_own_weights_and_targets(machine, width):
+    X, classes = rows_of_few_levels(width)
+    weights = np.arange(len(X)) % 16 / 8
+    model = solve(machine(warm_start=True), X, classes, weights)
+    solve(model, X[::-1], classes[::-1], weights)
+
+
+@pytest.mark.parametrize("width", [3, 10])
+def test_a_search_scores_rows_that_equal_training_rows(width):
+    X, y = rows_of_few_levels(width)
+    scores = cross_val_score(svm.SVC(), X, y, cv=3)
+    search = GridSearchCV(SVC(), {"C": [1]}, cv=3).fit(X, y)
+    assert search.best_score_ == pytest.approx(scores.mean(), abs=2e-3)
+
+
+@every_kernel
+@pytest.mark.parametrize("cost", [0.01, 1, 1e4])
+def test_many_tiny_classes_beside_a_larger_one(kernel, cost):
+    rng = np.random.default_rng(0)
+    y = np.arange(20).repeat([40, *rng.integers(1, 20, 19)])
+    X = rng.normal(size=(20, 5))[y] + rng.normal(size=(len(y), 5))
+    fit_exactly(SVC(kernel=kernel, C=cost), suited_to(kernel, X), y, rng.uniform(0.5, 2, len(y)))
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "matern"])
+@pytest.mark.parametrize("gamma", [0.1, 1, 30])
+@pytest.mark.parametrize("tol", [1e-3, 1e-4])
+def test_kernel_values_that_are_mostly_near_zero(kernel, gamma, tol):
+    fit_exactly(SVC(kernel=kernel, gamma=gamma, tol=tol), *blobs(700, n_classes=2, spread=2))
 
 
 @pytest.mark.parametrize("machine", [SVC, SVR, NuSVR])

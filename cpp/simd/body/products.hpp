@@ -207,7 +207,7 @@ template <class Format, class Real>
   using Rows = Tile<Format, Real, Format::kVectors>;
   using Narrow = Tile<Format, Real, 1>;
   constexpr Size kStep = kLanes<typename Format::Word>;
-  constexpr Size kBandBytes = 96 << 10;
+  constexpr Size kBandBytes = 64 << 10;
   const Strips strips = any_strips;  // A copy, which the stores cannot alias.
   const Size strip_bytes = sizeof(typename Format::Word) * Rows::kStrip * (strips.width + 1);
   const Size band = Rows::kStrip * max<Size>(kBandBytes / strip_bytes, 1);

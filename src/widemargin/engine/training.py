@@ -217,7 +217,8 @@ def working_bytes(X: Rows, threads: int) -> float:
     coded = X.size * (32 if is_sparse(X) else 4 if is_bytes else 8)
     height = X.shape[0]
     working_set = min(height, max(height // 8, 2048), 4096)
-    return float(coded + 100 * height + threads * (100 * height + 4 * working_set**2))
+    kernel_values = working_set**2 + min(height, 2048) ** 2
+    return float(coded + 100 * height + threads * (100 * height + 4 * kernel_values))
 
 
 def check_nu(nu: float, data: TrainingSet, weights: Floats) -> None:
