@@ -53,7 +53,7 @@ template <class To, class From, class Take>
   if constexpr (sizeof(To) == sizeof(From)) {
     take(0, __builtin_convertvector(values, Vector<To>));
   } else {
-    Vector<To> low, high;
+    Vector<To> low{}, high{};
 #pragma GCC unroll 8
     for (int k = 0; k < kLanes<To>; ++k) low[k] = values[k], high[k] = values[kLanes<To> + k];
     take(0, low);
