@@ -13,11 +13,11 @@ namespace {
 constexpr Index kRowsAtOnce = 256;
 
 // `below` has the height of the column's function at the start of each bin.
-double warped(const Warp& warp, Index column, const double* below, double x) {
+double warped(const Warp& warp, Index column, const double* below, bool is_delicate, double x) {
   const double z = (x - warp.centres[column]) / warp.spreads[column];
-  // Some stored edges lie one rounding apart, so no quicker formula can stand in for asinh.
-  const double value =
-      warp.range * std::asinh(std::clamp(z, -warp.farthest, warp.farthest) / warp.range);
+  const double size = std::min(std::abs(z), warp.farthest) / warp.range;
+  const double drawn = is_delicate ? std::asinh(size) : std::log(size + std::sqrt(size * size + 1));
+  const double value = std::copysign(warp.range * drawn, z);
   const double* edges = warp.edges + Size{column} * (warp.bins + 1);
   Index bin = 0;
   for (Index count = warp.bins; count > 1; count -= count / 2) {
@@ -42,10 +42,15 @@ void warp_rows(const Warp& warp, const double* x, Index height, double* out, Thr
     add_scaled(value, warp.mixing + column * width, point, warp.width);
   };
   std::vector<double> at_centres(width), origin(width), below(width * warp.bins);
+  // Some stored edges lie one rounding apart, where no quicker formula can stand in for asinh.
+  const auto are_close = [](double a, double b) { return a < b && b < a + 1e-6; };
+  const double* const last = warp.edges + width * (warp.bins + 1);
+  const bool is_delicate = std::adjacent_find(warp.edges, last, are_close) != last;
   for (Index c = 0; c < width; ++c) {
     const double* const rises = warp.rises + c * Size{warp.bins};
     std::exclusive_scan(rises, rises + warp.bins, &below[c * Size{warp.bins}], 0.0);
-    add(c, at_centres[c] = warped(warp, c, below.data(), warp.centres[c]), origin.data());
+    add(c, at_centres[c] = warped(warp, c, below.data(), is_delicate, warp.centres[c]),
+        origin.data());
   }
   pool.for_ranges(height, kRowsAtOnce, [&](Index first, Index end) {
     for (Size i = first; i < end; ++i) {
@@ -53,7 +58,7 @@ void warp_rows(const Warp& warp, const double* x, Index height, double* out, Thr
       for (Index c = 0; c < width; ++c) {
         const double cell = x[i * width + c];
         if (cell != warp.centres[c])
-          add(c, warped(warp, c, below.data(), cell) - at_centres[c], out + i * width);
+          add(c, warped(warp, c, below.data(), is_delicate, cell) - at_centres[c], out + i * width);
       }
     }
   });

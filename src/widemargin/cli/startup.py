@@ -30,7 +30,9 @@ class _Postponing(SourceFileLoader):
     def find_spec(
         cls, name: str, path: Sequence[str] | None, _: object = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in (*_POSTPONED, "pandas") else None
+        # Dask compares its workers' version of pandas with this process's.
+        is_refused = name == "pandas" and not any(w.startswith("--scheduler") for w in sys.argv)
+        spec = PathFinder.find_spec(name, path) if name in _POSTPONED or is_refused else None
         if spec and spec.origin and type(spec.loader) is SourceFileLoader:
             spec.loader = cls(name, spec.origin)
         return spec
@@ -70,6 +72,4 @@ def prepare_process() -> None:
     atexit.register(gc.freeze)
     # OpenBLAS's idle threads would spin far longer than these 2^16 cycles.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    # Dask compares its workers' packages with this process's.
-    if not any(word.startswith("--scheduler") for word in sys.argv):
-        sys.meta_path.insert(0, _Postponing)
+    sys.meta_path.insert(0, _Postponing)

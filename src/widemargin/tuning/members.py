@@ -36,7 +36,7 @@ from widemargin.validation.scores import Scores
 # All empirical.
 _MOST_AVERAGED = 5
 _ROWS_IN_A_FIT, _FEWEST_RECORDED_ROWS = 5000, 20_000
-_MOST_VALUES_AT_ONCE = 2**22
+_MOST_VALUES_AT_ONCE, _MOST_VARIANCES = 2**22, 50_000
 _PERIODS, _FEWEST_IN_A_PERIOD = 100, 5
 """Rows close in time share their noise, so each period is a group to the learner."""
 
@@ -161,8 +161,14 @@ class TableSetting(Setting):
                 values = machine.cross_fit(rows.X, y, weights, groups, rows.held, run)
             except ValueError as error:
                 return error
-            has_variance = problem.task.is_regression and machine.kernel and len(values)
-            variance = machine.variance(rows.X[rows.held >= 0])[:, None] if has_variance else None
+            variance = None
+            if problem.task.is_regression and machine.kernel and len(values):
+                # Some rows of a long table are enough for its intervals.
+                some, variance = (
+                    slice(0, None, 1 + len(y) // _MOST_VARIANCES),
+                    values[:, :1] * np.nan,
+                )
+                variance[some, 0] = machine.variance(rows.X[np.flatnonzero(rows.held >= 0)[some]])
             fits[key] = rows.encoder, machine, values, variance
         encoder, machine, values, variance = fits[key]
         if joint:

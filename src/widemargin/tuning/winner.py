@@ -97,6 +97,7 @@ class Winner:
         """Each split's member has its variance up to a factor of its own, and new rows get that of
         the first member in the model. In time, the splits differ for good reason."""
         scores, problem = self.scores, self.problem
+        scores = scores if scores.variance is None else scores[np.isfinite(scores.variance[:, 0])]
         if scores.variance is None or scores.splits is None or problem.order is not None:
             return scores
         levels = np.array([np.median(scores.variance[entries]) for entries in scores.by_split()])

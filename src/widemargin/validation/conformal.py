@@ -52,7 +52,7 @@ class Conformal:
         first = first[:: 1 + len(first) // _MOST_SPREAD_ROWS]
         known = predicted[first], np.abs(residuals[first])
         spread = Spread.fit(X, are_levels, folds.rows[first], folds.rows[latest], *known)
-        residuals /= spread.factors(X)[folds.rows]
+        residuals /= spread.factors(X[folds.rows])
         errors, signed = (_order_statistics(each, folds) for each in (np.abs(residuals), residuals))
         return cls(errors, centres, scales, signed, spread)
 

@@ -32,7 +32,7 @@ class Scores:
     """A column for each target, or for each class, larger where the model favours it. A model of
     classes may give only its labels."""
     variance: Floats | None = None
-    """Of each output, where the model has one."""
+    """Of each output, where the model has one. NaN in the entries that a sample leaves out."""
     labels: Indices | None = None
     """The classes that the model chose. None in regression."""
     margins: NDArray[Any] | None = None
@@ -52,7 +52,7 @@ class Scores:
         arrays["splits"] = np.arange(len(parts)).repeat([len(part.rows) for part in parts])
         return cls(**arrays)
 
-    def __getitem__(self, entries: Indices) -> "Scores":
+    def __getitem__(self, entries: Values) -> "Scores":
         return replace(self, **{n: a[entries] for n, a in vars(self).items() if a is not None})
 
     @property
