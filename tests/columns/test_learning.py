@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from widemargin.columns import learning
 from widemargin.columns.descent import Parameter
 from widemargin.columns.embedding import GEOMETRIES, Embedding
-from widemargin.columns.losses import LeaveOneOutLogLoss, LeaveOneOutSquares, Loss
+from widemargin.columns.learning import LeaveOneOutLogLoss, LeaveOneOutSquares, Loss
 from widemargin.columns.warps import Bins
 
 N = 71

@@ -3,6 +3,8 @@
 A step factorises one batch's kernel matrix, so that its cost does not grow with the table. A batch
 is drawn mostly from around one row. Its rows then lie about as close together as the whole table's
 do, and what suits the batch suits the final model.
+
+Each loss is a negative log likelihood, summed over the rows, so that it can be set against a prior.
 """
 
 import numpy as np
@@ -11,9 +13,9 @@ from numpy.typing import NDArray
 from widemargin import _core
 from widemargin.columns.descent import Parameter
 from widemargin.columns.embedding import Embedding
-from widemargin.columns.losses import Loss
 from widemargin.columns.warps import BinnedRows, Floats
 from widemargin.engine.tasks import portion
+from widemargin.validation.formulas import softmax
 
 # All empirical.
 _FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS, _BATCH_SHARE = 256, 384, 1 / 6
@@ -26,6 +28,48 @@ _UNIFORM_SHARE = 0.2
 """Of the steps. Until then, the embedding knows too little to say which rows are near."""
 _STEPS_PER_MAP = 10
 """All rows are embedded anew this often, to find neighbours among them."""
+
+
+class Loss:
+    """By itself, a Gaussian process's marginal likelihood, with each target at its best scale."""
+
+    parameters: tuple[Parameter, ...] = ()
+    """Its own, whose gradients `slopes` sets."""
+
+    def slopes(self, targets: Floats, errors: Floats, weights: Floats) -> Floats | None:
+        """In each row's prediction from the others. None leaves the likelihood to the core."""
+        return None
+
+
+class LeaveOneOutSquares(Loss):
+    """n/2 log of the sum of squared errors, for each target."""
+
+    def slopes(self, targets: Floats, errors: Floats, weights: Floats) -> Floats:
+        weighted = errors * weights[:, None]
+        # Finite for a batch whose values are all predicted without error.
+        return np.asarray(-weighted / (np.mean(weighted * errors, axis=0) + 1e-6))
+
+
+class LeaveOneOutLogLoss(Loss):
+    """The log loss of softmax(sharpness * prediction + intercept). The targets are one-hot classes,
+    less the classes' shares.
+
+    Squared error, and the marginal likelihood with it, would spend the distance on rows whose class
+    is already plain. This spends it at the boundaries, however rare a class is.
+    """
+
+    def __init__(self, shares: Floats) -> None:
+        log_sharpness = np.log([1 + 2 * np.log(len(shares))])  # Empirical.
+        self.parameters = Parameter(log_sharpness), Parameter(np.zeros(len(shares)), rate=0.5)
+        self._shares = shares
+
+    def slopes(self, targets: Floats, errors: Floats, weights: Floats) -> Floats:
+        (log_sharpness, intercepts), truth = self.parameters, targets + self._shares
+        logits = (sharpness := np.exp(log_sharpness.value)) * (truth - errors)
+        residuals = (softmax(logits + intercepts.value) - truth) * weights[:, None]
+        log_sharpness.gradient = np.array([np.vdot(residuals, logits)])
+        intercepts.gradient = residuals.sum(axis=0)
+        return np.asarray(sharpness * residuals, np.float32)
 
 
 class Objective:

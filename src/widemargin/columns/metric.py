@@ -16,8 +16,13 @@ from sklearn.utils.validation import (
 )
 
 from widemargin.columns.embedding import GEOMETRIES, Embedding
-from widemargin.columns.learning import Objective, learn
-from widemargin.columns.losses import LeaveOneOutLogLoss, LeaveOneOutSquares, Loss
+from widemargin.columns.learning import (
+    LeaveOneOutLogLoss,
+    LeaveOneOutSquares,
+    Loss,
+    Objective,
+    learn,
+)
 from widemargin.columns.warps import Bins, Floats
 from widemargin.engine.resources import blas_threads
 from widemargin.estimator import Estimator, Flag, Seed
