@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from widemargin.engine.resources import blas_threads
 from widemargin.engine.tasks import in_threads, portion, reporting
@@ -54,3 +54,13 @@ def test_blas_gets_its_threads_back_when_limits_end_in_any_order():
         assert counts() == {2}
         second.__exit__(None, None, None)
         assert counts() == {3}
+
+
+def test_any_thread_can_limit_blas_after_another_has():
+    @blas_threads(1)
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    counts()
+    with threadpool_limits(3, "blas"):
+        assert all(each <= {1} for each in in_threads(counts, [()] * 4, 2))

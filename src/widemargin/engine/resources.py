@@ -113,8 +113,13 @@ def blas_threads(count: int) -> Iterator[None]:
 
 
 def _apply_blas_limits() -> None:
+    from threadpoolctl import OpenBLASController
+
+    # It obeys only the first thread that set a limit, until it is told to forget that thread.
+    OpenBLASController.clear_controlling_thread(force=True)
     for library, before in zip(_blas_libraries(), _blas_before, strict=True):
         library.set_num_threads(min(_blas_limits, default=before))
+    OpenBLASController.clear_controlling_thread()
 
 
 @cache
