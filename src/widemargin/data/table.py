@@ -63,6 +63,8 @@ class Table:
         """Numbers if all features are, and otherwise objects. Every gap is NaN."""
         if not self.schema.is_numeric:
             return np.asarray(np.column_stack([_objects(*each) for each in self.items()]), dtype)
+        if len(self) == 1:
+            return np.concatenate(self.columns, axis=None, dtype=dtype)[None]
         # Stacking as rows and transposing is several times faster than filling columns, and
         # faster again in blocks that stay in the cache.
         types = {column.dtype for column in self.columns}

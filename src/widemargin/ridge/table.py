@@ -248,12 +248,12 @@ class TableMachine(Estimator):
     def _values(self, X: Floats) -> Floats:
         if self.has_ids:
             ids, X = X[:, -1].clip(-1, len(self.offsets_) - 1).astype(np.intp), X[:, :-1]
-        values = self.offsets_[ids] if self.has_ids else self.offsets_[-1:].repeat(len(X), axis=0)
+        values: Floats = self.offsets_[ids if self.has_ids else -1]
         if self.trend_:
-            values += self.trend_.values(X)
+            values = values + self.trend_.values(X)
         if self.ridge_:
-            values += self.ridge_.values(self.points(X), self.n_jobs)
-        return values
+            values = values + self.ridge_.values(self.points(X), self.n_jobs)
+        return values if values.ndim == 2 else np.tile(values, (len(X), 1))
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {
