@@ -9,7 +9,7 @@ import pytest
 
 from widemargin.cli import main
 
-SLOW = "pandas.core", "scipy.stats._stats_py", "scipy.interpolate._bsplines"
+SLOW = "pandas.core", "scipy.stats._stats_py", "scipy.interpolate._bsplines", "numpy.f2py.rules"
 SCRIPT = f"""
 import sys
 from widemargin.cli import main
@@ -59,6 +59,7 @@ def test_a_process_gives_what_a_call_does_without_the_slow_imports(
     [
         "from scipy.stats import rankdata; assert rankdata([5, 1]).tolist() == [2, 1]",
         "from scipy.stats import chi2; assert chi2(2).mean() == 2",
+        "import numpy; numpy.testing.assert_equal(1, 1)",
         "from scipy import stats; assert stats.norm.cdf(0) == 0.5",
         "from scipy.stats.mstats import gmean; assert gmean([1, 4]) == 2",
         "from scipy.interpolate import interp1d; assert interp1d([0, 2], [0, 4])(1) == 2",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from widemargin.cli.startup import end_start_up
 from widemargin.cli.terminal import print_message, progress_bar
 from widemargin.data.batches import text_batches
 from widemargin.data.dataset import contents, read_file
@@ -21,6 +22,7 @@ class DataFile:
     def __init__(
         self, path: Path, labels: Path | None = None, test: Path | None = None, **flags: Any
     ) -> None:
+        end_start_up()
         self._path, self._test, self._told = path, test, set[str]()
         whole = ("sheet", "transpose", "encoding", *("image", "picture_fit") * path.is_dir())
         self._given = {name: flags[name] for name in (*_COLUMNS, *whole) if flags.get(name)}

@@ -1,7 +1,7 @@
 """What a command's own process does to start sooner. The library does none of it.
 
 Most of the time that scikit-learn takes to import goes to pandas, which no command needs, and to
-parts of SciPy that few do.
+parts of NumPy and SciPy that few do.
 """
 
 import atexit
@@ -14,13 +14,17 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-_POSTPONED = {
+_POSTPONED: dict[str, list[str]] = {
+    "numpy.f2py": [],
+    "numpy.testing": [],
     "scipy.interpolate": ["BSpline"],
     "scipy.integrate": ["trapezoid"],
     "scipy.stats": ["chi2", "gmean", "rankdata"],
 }
-"""Packages, each of which needs those before it, with what scikit-learn imports from them only to
-call it later. Any other name loads its package at once."""
+"""Packages, each of which may need those before it, with what scikit-learn imports from them only
+to call it later. Any other name loads its package at once."""
+_USUALLY, _RARELY = gc.get_threshold()[0], 200_000
+"""New objects between collections of garbage."""
 
 
 class _Postponing(SourceFileLoader):
@@ -68,8 +72,15 @@ def _loaded(package: str, name: str) -> Any:
 
 def prepare_process() -> None:
     # The libraries make many objects as they load, which last until the process ends.
-    gc.set_threshold(20_000)
+    gc.set_threshold(_RARELY)
     atexit.register(gc.freeze)
     # OpenBLAS's idle threads would spin far longer than these 2^16 cycles.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     sys.meta_path.insert(0, _Postponing)
+
+
+def end_start_up() -> None:
+    """From here on, garbage may hold arrays as large as the data."""
+    if gc.get_threshold()[0] == _RARELY:
+        gc.freeze()
+        gc.set_threshold(_USUALLY)
