@@ -31,7 +31,8 @@ def test_the_required_packages_are_those_imported():
     assert {DISTRIBUTIONS.get(name, name) for name in modules} - OPTIONAL == REQUIRED
 
 
-def test_the_manual_gives_a_reason_for_each():
-    page = (ROOT / "docs" / "development.md").read_text("utf-8")
-    table = page.partition("Why it is required")[2].partition("\n\n")[0]
-    assert set(", ".join(re.findall(r"^\| (.*?) \|", table, re.M)).split(", ")) == REQUIRED
+def test_each_has_its_reason_beside_it():
+    reasoned = re.findall(
+        r'^  "([\w-]+)>=[\d.]+", +# \w', (ROOT / "pyproject.toml").read_text(), re.M
+    )
+    assert set(reasoned) >= REQUIRED

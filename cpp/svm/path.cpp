@@ -127,8 +127,8 @@ std::optional<PairFit> solve_tiny(const Path& path, const GramKernel& kernel,
                                seconds = cache.members(pair.second);
   const Index size = length(firsts) + length(seconds);
   const bool is_plain = path.formulation == Formulation::c_svc && path.costs.size() == 1 &&
-                        path.held_out.empty() && path.most_steps < 0 && !path.start &&
-                        !path.follows;
+                        (path.held_out.empty() || path.certifies) && path.most_steps < 0 &&
+                        !path.start && !path.follows;
   const bool are_two = !firsts.empty() && !seconds.empty() && pair.first != pair.second;
   if (size > kMostRows || !is_plain || !are_two) return std::nullopt;
   const auto begun = Clock::now();

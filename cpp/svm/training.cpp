@@ -156,8 +156,9 @@ class Training {
     const Pair pair = pairs_[pair_number];
     const Index classes[] = {pair.first, pair.second};
     const PathKernel& kernel = kernels_[path];
-    if (auto fit = solve_tiny(paths_[path], kernel.solved, cache_, pair, pool_)) {
-      drafts_[first_fit_[path]].pairs[pair_number] = *std::move(fit);
+    auto tiny = solve_tiny(paths_[path], kernel.solved, cache_, pair, pool_);
+    if (tiny && paths_[path].held_out.empty()) {
+      drafts_[first_fit_[path]].pairs[pair_number] = *std::move(tiny);
       return;
     }
     KernelMatrix matrix(cache_, kernel.solved, kernel.cached,
@@ -165,7 +166,8 @@ class Training {
                         paths_[path].weights, pool_);
     const std::vector<Index>& places = held_out_places_[path];
     const auto keep = [&](Index cost, PairFit fit, std::span<const double> values) {
-      drafts_[first_fit_[path] + cost].pairs[pair_number] = std::move(fit);
+      // Asking for decision values, as probabilities do, must not change the model.
+      drafts_[first_fit_[path] + cost].pairs[pair_number] = std::move(tiny ? *tiny : fit);
       if (places.empty()) return;
       double* const decisions = fits_[first_fit_[path] + cost].decisions.data();
       matrix.for_rows([&](Index row, Index position) {

@@ -1,5 +1,6 @@
 """The report gets passed around, so the cells of the rows are in a file of their own."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,9 @@ def test_only_the_file_of_mistakes_has_cells(run, people, flags):
     people[:-60:-1].assign(a=-people.a).to_csv("test.csv", index=False)
     assert run(f"tune train.csv --out run {flags}").status == 0
     for name in ("report.html", "results.json"):
-        assert not private(Path("run", name).read_text(encoding="utf-8"), people)
+        text = Path("run", name).read_text(encoding="utf-8")
+        # A time may spell a cell by chance.
+        assert not private(re.sub(r'"seconds": [\d.]+|"timings": {[^}]*}', "", text), people)
     mistakes = pd.read_csv("run/mistakes.csv")
     rows = pd.read_csv("test.csv" if "--test" in flags else "train.csv").iloc[mistakes.row - 1]
     assert len(mistakes) > 1
