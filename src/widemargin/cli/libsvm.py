@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer
 
+from widemargin.cli.startup import end_start_up
 from widemargin.cli.terminal import print_message, progress_bar
 
 _TOOLS = {
@@ -42,6 +43,7 @@ def _command(context: typer.Context) -> None:
     is_hidden = "-q" in words or name == "svm-scale" or (name == "svm-grid" and sys.stdout.isatty())
     try:
         tool = import_module(f"widemargin.compat.{name.removeprefix('svm-')}")
+        end_start_up()
         if words in ([], ["-h"]) or "--help" in words:
             print(tool.USAGE)
             raise typer.Exit(0 if "--help" in words else _FAILURE)

@@ -8,6 +8,7 @@ import typer
 
 from widemargin.cli.destination import REPORT, STUDY, check_output_folder
 from widemargin.cli.options import flag, with_flags
+from widemargin.cli.startup import end_start_up
 from widemargin.cli.terminal import console, print_message, printable, progress_bar
 from widemargin.tuning.options import Option, Options
 
@@ -35,6 +36,7 @@ def study(
     from widemargin.study.protocol import Study
     from widemargin.tuning.posing import require_bytes
 
+    end_start_up()
     asked, data, extended = Options.parse(flags), flags["data"], flags["extended"]
     check_output_folder(out, {"results.json": STUDY, "report.html": REPORT}, inputs=[data])
     with limited_to(asked.memory), progress_bar() as show:
