@@ -91,10 +91,8 @@ class Objective:
         n_rows, (width, n_bins) = len(targets), embedding.rises().shape
         self.embedding, self.rows, self._loss = embedding, rows, loss
         self._targets, self._weights = np.ascontiguousarray(targets, np.float32), weights
-        self._has_groups, numbers = (
-            groups is not None,
-            np.arange(n_rows) if groups is None else groups,
-        )
+        self._has_groups = groups is not None
+        numbers = np.arange(n_rows) if groups is None else groups
         cells = (rows.bins % n_bins).astype(np.uint8, "C"), np.ascontiguousarray(rows.fractions)
         self._examples = *cells, self._targets, numbers.astype(np.int32)
         self._log_variances = Parameter(np.log([_FIRST_ALPHA] * 2), rate=1.5)

@@ -164,10 +164,8 @@ class TableSetting(Setting):
             variance = None
             if problem.task.is_regression and machine.kernel and len(values):
                 # Some rows of a long table are enough for its intervals.
-                some, variance = (
-                    slice(0, None, 1 + len(y) // _MOST_VARIANCES),
-                    values[:, :1] * np.nan,
-                )
+                some = slice(0, None, 1 + len(y) // _MOST_VARIANCES)
+                variance = values[:, :1] * np.nan
                 variance[some, 0] = machine.variance(rows.X[np.flatnonzero(rows.held >= 0)[some]])
             fits[key] = rows.encoder, machine, values, variance
         encoder, machine, values, variance = fits[key]
