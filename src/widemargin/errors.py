@@ -1,6 +1,11 @@
-"""The error that the command line reports without a traceback."""
+"""The errors that the command line reports without a traceback, and how errors are caught."""
 
+from collections.abc import Callable
 from traceback import walk_tb
+from typing import TypeVar
+
+T = TypeVar("T")
+E = TypeVar("E", bound=Exception)
 
 
 class InputError(ValueError):
@@ -9,6 +14,14 @@ class InputError(ValueError):
 
 class UnexportableError(InputError):
     """A format cannot hold this model. The message goes on from the file's name."""
+
+
+def attempt(failure: type[E], function: Callable[..., T], *arguments: object) -> T | E:
+    """A failure is a result like any other, so that it spares the other folds."""
+    try:
+        return function(*arguments)
+    except failure as error:
+        return error
 
 
 def reraise_bug(error: BaseException) -> None:

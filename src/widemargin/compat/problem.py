@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice, product
 from typing import Any
@@ -18,6 +18,7 @@ from widemargin.engine.kernel import Kernel
 from widemargin.engine.rows import Floats, Rows
 from widemargin.engine.tasks import portion
 from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu, train
+from widemargin.errors import attempt
 from widemargin.validation.folds import Indices, dealt_folds
 from widemargin.validation.platt import calibrate, holding_out, train_with_folds
 
@@ -130,9 +131,12 @@ class Problem:
             with portion(first / len(jobs), len(paths) / len(jobs)):
                 if is_shared:
                     fitted = train(self.data, paths, None, options.cache_size)
-                    found = [[_attempt(self._predicted, fit) for fit in fits] for fits in fitted]
+                    found = [
+                        [attempt(ValueError, self._predicted, f) for f in own] for own in fitted
+                    ]
                 else:
-                    found = [[_attempt(self._likeliest, paths[0], C) for C in paths[0].costs]]
+                    [path] = paths
+                    found = [[attempt(ValueError, self._likeliest, path, C) for C in path.costs]]
             yield from found
 
     def _predicted(self, fit: Fit) -> Floats:
@@ -149,13 +153,6 @@ class Problem:
         values = _checked(fit).machine().decide(data.X[path.held_out])
         chances = calibrate(data, fit, folds).probabilities(values, data.n_classes)
         return np.asarray(self.labels[chances.argmax(axis=1)], np.float64)
-
-
-def _attempt(function: Callable[..., Floats], *arguments: Any) -> Floats | ValueError:
-    try:
-        return function(*arguments)
-    except ValueError as overflow:
-        return overflow
 
 
 def _checked(fit: Fit) -> Fit:

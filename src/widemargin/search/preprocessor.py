@@ -24,6 +24,7 @@ from widemargin.engine.resources import room
 from widemargin.engine.rows import Floats, Rows, is_sparse
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Trainer, train
+from widemargin.errors import attempt
 from widemargin.estimator import ENGINE_ROWS
 from widemargin.model.steps import learners_weight_names, weight_argument
 from widemargin.search.fingerprint import fingerprint, identity
@@ -109,16 +110,16 @@ class Preprocessor:
         if not steps or isinstance(stage, Exception):
             yield stage, folds
         elif _is_determined_by_state(steps[0][1]):
-            fit = partial(_attempt, self._fitted, stage, steps[:1])
+            fit = partial(attempt, Exception, self._fitted, stage, steps[:1])
             for fitted, alike in grouped(folds, fit).items():
-                after = _attempt(self._transformed, stage, steps, fitted)
+                after = attempt(Exception, self._transformed, stage, steps, fitted)
                 yield from self.stages(steps[1:], alike, after)
         else:
             for fold in folds:
                 places = np.split(np.arange(len(fold.train) + len(fold.scored)), [len(fold.train)])
                 key = stage.steps, identity(steps), fold.number
-                alone = _attempt(self._once, key, partial(self._alone, stage, steps, fold))
-                yield alone, [Fold(fold.number, *places)]
+                alone = partial(self._alone, stage, steps, fold)
+                yield attempt(Exception, self._once, key, alone), [Fold(fold.number, *places)]
 
     def refit(
         self,
@@ -229,11 +230,3 @@ def _is_determined_by_state(step: BaseEstimator) -> bool:
         and hasattr(kind, "_fitted_state")
         and unwrap(kind.fit_transform) is unwrap(TransformerMixin.fit_transform)
     )
-
-
-def _attempt(function: Callable[..., T], *arguments: Any) -> T | Exception:
-    """A failure is a result like any other, so that it spares the other folds."""
-    try:
-        return function(*arguments)
-    except Exception as error:
-        return error

@@ -2,7 +2,7 @@
 all the rows or on a sample. Without a time limit no decision reads the clock, so runs repeat."""
 
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from widemargin.data.grouping import grouped
 from widemargin.data.phrases import counted
 from widemargin.errors import InputError
 from widemargin.search.evaluator import Evaluator
@@ -147,6 +148,8 @@ class Trials(ExitStack):
         self.problem, self.clock, self.may_win, self.may_blend = problem, clock, may_win, may_blend
         self.until = until or (_SHARE_OF_TIME_ON_A_SAMPLE if problem.whole else _SHARE_OF_TIME)
         self.by_setting: dict[Setting, Trial] = {}
+        # Each refers back to this, and the cycle would hold their models until a collection.
+        self.callback(self.by_setting.clear)
         self.evaluators: dict[str | None, Evaluator] = {}
         """The work that pipelines share, by the scale of the target."""
 
@@ -171,15 +174,13 @@ class Trials(ExitStack):
     def score(self, stage: str, settings: Iterable[Setting], *, may_stop: bool = True) -> bool:
         """Score the untried settings, less any slower than one that was too slow, and say if there
         were any. They go in batches, which share their work and so their time."""
-        problem, batches = self.problem, defaultdict[Hashable, list[Setting]](list)
+        problem, is_timed = self.problem, self.clock.is_limited
         dropped = [s for s, trial in self.by_setting.items() if trial.status == "dropped"]
-        for each in dict.fromkeys(settings):
-            if each not in self.by_setting and not any(map(each.is_slower_than, dropped)):
-                # A batch that is cut short is lost, so against the clock they are smaller.
-                batches[each.batch, self.clock.is_limited and each.group].append(each)
-        count = counted(sum(map(len, batches.values())), "candidate")
-        title = f"{stage}: {count}, {problem.n_rows:,} rows"
-        for batch in batches.values():
+        untried = (each for each in dict.fromkeys(settings) if each not in self.by_setting)
+        wanted = [each for each in untried if not any(map(each.is_slower_than, dropped))]
+        title = f"{stage}: {counted(len(wanted), 'candidate')}, {problem.n_rows:,} rows"
+        # A batch that is cut short is lost, so against the clock they are smaller.
+        for batch in grouped(wanted, lambda each: (each.batch, is_timed and each.group)).values():
             work = sum(setting.work(problem.n_rows) for setting in batch) * len(problem.splits)
             with self.clock.stage(title, work, until=self.until if may_stop else None):
                 start = perf_counter()
@@ -191,7 +192,7 @@ class Trials(ExitStack):
             leaders = {t.setting.group: t for t in reversed(self.ranked())}
             for trial in set(self.by_setting.values()) - set(leaders.values()):
                 trial.scores, trial.fitted = None, ()
-        return bool(batches)
+        return bool(wanted)
 
     def _keep(self, setting: Setting) -> Keep:
         if self.is_stacked(setting) or self.blends:

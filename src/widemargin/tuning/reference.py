@@ -64,4 +64,5 @@ def linear_reference(tried: Trials) -> Candidate | None:
     trials = Trials(sample, clock, may_win=False, may_blend=False, until=_SHARE_OF_TIME)
     with suppress(OutOfTime), trials:
         trials.score("Linear reference", [_Reference(MODELS["scalable-linear"], scale=scale)])
-    return next((each.candidate for each in trials.ranked() if each.fold_scores), None)
+        return next((each.candidate for each in trials.ranked() if each.fold_scores), None)
+    return None
