@@ -204,13 +204,18 @@ def tune(
     options = Options.parse({name: it for name, it in locals().items() if name not in ("X", "y")})
     clock = Clock(None, options.time)
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
-        raise InputError("test is not a pair. Give it as test=(X_test, y_test).")
+        raise InputError("test is not a pair. Give test=(X_test, y_test), or (X_test, None).")
+    groups = None if is_none(groups) else groups
+    for keyword, given in {"y": y, "groups": groups, "sample_weight": sample_weight}.items():
+        if isinstance(given, str):
+            remedy = f"Give {keyword}=X[{given!r}], and leave that column out of X."
+            raise InputError(f"{keyword} takes a value for each row, not a name. {remedy}")
     record = None if checkpoint is None else Checkpoint(checkpoint)
     options = replace(options, checkpoint=record, cluster=cluster_of(client))
     limit = options.memory and resident_bytes() + options.memory
     kinds = {"categorical": categorical, "numeric": numeric, "text": text, "date": date}
     overrides = Overrides.of(**kinds, missing=missing)
-    data = training_data(X, y, overrides, None if is_none(groups) else groups, sample_weight)
+    data = training_data(X, y, overrides, groups, sample_weight)
     test_data = None if test is None else later_data(*test, data, overrides.missing)
     with limited_to(limit):
         job = Job(data, options, test_data)

@@ -182,3 +182,15 @@ def test_progress_covers_the_whole_run(monkeypatch):
     fractions = [fraction for _, fraction in shown]
     assert fractions == sorted(fractions)
     assert max(f for stage, f in shown if not stage.startswith("Outer")) < 0.7 < fractions[-1] <= 1
+
+
+@pytest.mark.parametrize("keyword", ["y", "groups", "sample_weight"])
+def test_a_columns_name_in_place_of_its_values_gets_the_remedy(keyword):
+    with pytest.raises(InputError, match=rf"Give {keyword}=X\['site'\]"):
+        tune(np.eye(8), **{"y": np.arange(8) % 2, keyword: "site"})
+
+
+def test_folds_too_small_for_the_metric_get_the_remedy():
+    splits = [(np.arange(1, 20), [0])]
+    with pytest.raises(InputError, match=r"undefined on a fold\. Give folds with more rows"):
+        tune(np.eye(20), np.arange(20) ** 1.5, cv=splits, neighbors=3)

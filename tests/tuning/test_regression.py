@@ -63,7 +63,7 @@ def test_the_residuals_are_out_of_fold_or_on_the_test_rows():
     tested = tune(X[:70], Y[:70], test=(X[70:], Y[70:]), metric="mae", **ONE_SETTING)
     expected = mean_absolute_error(Y[70:], PEER.fit(X[:70], Y[:70]).predict(X[70:]))
     assert tested.test_score == pytest.approx(expected, abs=0.01)
-    assert tested.baseline == pytest.approx(np.abs(Y[:70] - Y[:70].mean()).mean())
+    assert tested.baseline == pytest.approx(np.abs(Y[:70] - np.median(Y[:70])).mean())
 
 
 @pytest.mark.parametrize(("unit", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e9)])

@@ -35,12 +35,19 @@ def test_what_whole_numbers_are(name):
     [
         (np.arange(40) ** 2, {}, "regression", "--task classification"),
         ([f"${n:,}.50" for n in np.arange(40) ** 3], {}, "regression", "--task classification"),
+        (
+            np.array([150, 190, 240, 270, 330, 390, 190, 255]),
+            {},
+            "regression",
+            "--task classification",
+        ),
         (np.arange(40) % 4, {}, "classification", "--task regression"),
         (np.arange(40) % 4, {"metric": "rmse"}, "regression", None),
     ],
 )
 def test_the_choice_is_explained(labels, options, task, note):
-    result = tune(pd.DataFrame({"a": np.arange(40.0) / 3}), labels, neighbors=3, folds=2, **options)
+    X = pd.DataFrame({"a": np.arange(len(labels)) / 3})
+    result = tune(X, labels, neighbors=3, folds=2, **options)
     assert result.task == task
     assert [note in text for text in result.notes if "--task" in text] == [True] * bool(note)
 

@@ -3,7 +3,12 @@ import pytest
 from problems import wilson
 
 from widemargin.validation.metrics import METRICS
-from widemargin.validation.scores import confidence_interval
+from widemargin.validation.scores import Scores
+
+
+def confidence_interval(metric, truth, answers, groups=None, weights=None):
+    scores = Scores(rows=np.arange(len(truth)), truth=truth, labels=answers, weights=weights)
+    return scores.interval(metric, groups)
 
 
 def answered(rng, truth, rates):
@@ -40,3 +45,10 @@ def test_a_perfect_score_is_as_uncertain_as_its_rarest_class():
     truth = np.repeat([0, 1], [95, 5])
     found = confidence_interval(METRICS["balanced_accuracy"], truth, truth)
     assert found == pytest.approx(wilson(5, 5), abs=1e-6)
+
+
+def test_rows_without_weight_add_no_certainty():
+    truth = np.arange(1000) % 2
+    answers, weights = answered(np.random.default_rng(0), truth, [0.7, 0.7]), np.arange(1000) < 100
+    found = confidence_interval(METRICS["accuracy"], truth, answers, weights=1.0 * weights)
+    assert found == pytest.approx(wilson(np.sum((truth == answers)[weights]), 100), abs=0.02)

@@ -33,6 +33,14 @@ _MEANINGS = {
     "rmse": "is the typical error, with large ones counting most: 0 is perfect",
     "mae": "is the mean size of the error: 0 is perfect",
 }
+_GUESSES = {
+    "the largest class": ("accuracy", "balanced_accuracy", "roc_auc", "average_precision"),
+    "the positive class": ("f1",),
+    "the classes' shares": ("log_loss",),
+    "the cheapest class": ("cost",),
+    "the mean": ("r2", "rmse"),
+    "the median": ("mae",),
+}
 
 
 class Summary:
@@ -159,10 +167,10 @@ class Summary:
         if (linear := result.reference) and linear.score is not None:
             sample = f" on {counted(linear.n_rows, 'row')}" * (linear.n_rows < result.n_samples)
             yield "Linear model", linear.score, f"a simple rival, cross-validated{sample}"
-        guess = "classes' shares" if metric.reads == "probabilities" else "largest class"
-        guess = "cheapest class" if metric.name == "cost" else guess
-        guess = "mean" if result.task == "regression" else guess
-        yield "Baseline", result.baseline, f"always guessing the {guess}"
+        guess = next(
+            (guess for guess, names in _GUESSES.items() if metric.name in names), "blindly"
+        )
+        yield "Baseline", result.baseline, f"always guessing {guess}"
 
     @property
     def rule(self) -> str:
@@ -170,10 +178,12 @@ class Summary:
         if (decision := self.result.decision) is None:
             return ""
         aim = f" That was chosen for {decision.aim}." if decision.aim else ""
-        if decision.positive is None or not (counts := decision.tested or decision.validated):
+        is_tested = decision.tested and decision.tested.recall is not None
+        counts = decision.tested if is_tested else decision.validated
+        if decision.positive is None or counts is None:
             return aim and f"The model weighs each class's probability by its cost if missed.{aim}"
         source, positive = self.result.evaluation.source, quoted(decision.positive)
-        where = f"Among the {source} rows" if decision.tested else "In cross-validation"
+        where = f"Among the {source} rows" if is_tested else "In cross-validation"
         return (
             f"The model answers {positive} where that has a probability of {decision.threshold:.3g}"
             f" or more.{aim} {where} it"

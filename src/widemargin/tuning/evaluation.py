@@ -157,7 +157,8 @@ def _coverage(model: TunedPipeline, scores: Scores, X: Rows) -> Coverage | None:
         sizes = sets.sum(axis=1)
     else:
         return None
-    return Coverage(_LEVEL, float(is_held.mean()), float(sizes.mean()), len(truth))
+    share, size = np.average([is_held, sizes], axis=1, weights=scores.weights).tolist()
+    return Coverage(_LEVEL, share, size, len(truth))
 
 
 def _decision(winner: Winner, tested: Scores | None) -> Decision | None:

@@ -184,13 +184,14 @@ def is_quantity(labels: NDArray[np.number]) -> bool:
     else count from 0 or 1 with sizes that owe nothing to their neighbours'.
     """
     levels, counts = np.unique(labels.astype(np.float64), return_counts=True)
-    if len(levels) <= _FEW_LEVELS:
-        return False
+    is_dense = np.ptp(levels) < 1.25 * len(levels)
+    if len(levels) <= _FEW_LEVELS:  # Unless the rows are few too, and most have their own.
+        is_spread = not is_dense or np.any(levels % 1)
+        return bool(is_spread and np.sum(counts == 1) > max(len(labels) / 2, _SMALLEST_CLASS))
     if np.any(levels % 1) or np.median(counts) < _SMALLEST_CLASS:
         return True
     if np.ptp(counts) <= 1:
         return False
-    is_dense = np.ptp(levels) < 1.25 * len(levels)
     is_numbered = is_dense and levels[0] in (0, 1)
     low, high = np.quantile(counts, [0.1, 0.95]) / counts.mean()
     if low >= 1 / _EVEN and high <= _EVEN and not _is_smooth(counts):

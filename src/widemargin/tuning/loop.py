@@ -31,6 +31,8 @@ _SHARE_OF_TIME, _SHARE_OF_TIME_ON_A_SAMPLE = 0.65, 0.45
 SAMPLE_ROWS = 3000
 """Enough to rank settings roughly."""
 
+_UNDEFINED = "The metric is undefined on a fold."
+
 
 class Setting(ABC):
     """A model with its preprocessing. It is hashable, and equal settings are tried only once."""
@@ -210,7 +212,7 @@ class Trials(ExitStack):
         if scores and task.criterion:
             trial.criteria = scores.fold_scores(task.criterion)
         if not np.isfinite([*trial.fold_scores, *trial.criteria]).all():
-            trial.status, trial.reason = "failed", "The metric is undefined on a fold."
+            trial.status, trial.reason = "failed", _UNDEFINED
             trial.fold_scores = trial.criteria = ()
         self.by_setting[setting] = trial
 
@@ -260,10 +262,11 @@ class Search(ExitStack):
         tried = [each for each in self._by_size() if each.may_win and each.by_setting]
         deciding = max(reversed(tried), key=lambda trials: bool(trials.best().fold_scores))
         if not (best := deciding.best()).fold_scores:
-            raise InputError(
-                f"No candidate could be fitted to {self.problem.source}. The simplest one says: "
-                f"{best.reason} Try scaling, or a smaller C, gamma or degree."
-            )
+            remedy = "Try scaling, or a smaller C, gamma or degree."
+            if best.reason == _UNDEFINED:
+                remedy = "Give folds with more rows and with every class, or another metric."
+            cause = f"No candidate could be scored. The simplest one says: {best.reason}"
+            raise InputError(f"{self.problem.source}: {cause} {remedy}")
         return deciding
 
     def candidates(self, deciding: Trials) -> tuple[Candidate, ...]:

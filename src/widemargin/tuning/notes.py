@@ -1,7 +1,7 @@
 """What the user should hear of the test rows and of a finished run."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.result import Status, TuneResult
 from widemargin.tuning.winner import Winner
 from widemargin.validation.formulas import wilson_interval
-from widemargin.validation.metrics import Metric
+from widemargin.validation.metrics import METRICS, Metric
 from widemargin.validation.task import Task
 
 _FATES: dict[Status, str] = {
@@ -108,23 +108,38 @@ def decision_notes(result: TuneResult, winner: Winner) -> Iterator[str]:
         )
 
 
-def score_notes(result: TuneResult, metric: Metric) -> Iterator[str]:
-    scores, better = result.fold_scores, -1 if metric.is_loss else 1
-    # Twice the standard error of the mean over the folds.
-    n_folds = min(len(scores), result.folds)
-    noise = 2 * np.std(scores, ddof=1) / np.sqrt(n_folds) if scores[1:] else 0
+def score_notes(result: TuneResult, winner: Winner) -> Iterator[str]:
+    problem, metric, source = winner.problem, winner.task.metric, result.evaluation.source
     validated = f"{metric.text(result.cv_score)} {metric.title}"
-    if better * (result.cv_score - result.baseline) <= noise:
+    if not _is_clearly_better(result.fold_scores, result.baseline, metric, result.folds):
+        advice, loss = "The features may say little about the label.", METRICS["log_loss"]
+        if metric.reads == "predictions" and winner.scores.probabilities is not None:
+            losses = winner.scores.fold_scores(loss)
+            if _is_clearly_better(losses, problem.baseline(loss), loss, result.folds):
+                advice = "Its probabilities do tell the classes apart. Try --metric f1_macro."
         yield Caution(
             f"The best model is not clearly better than one that ignores the features: {validated} "
-            f"against {metric.text(result.baseline)}. The features may say little about the label."
+            f"against {metric.text(result.baseline)}. {advice}"
         )
-    if result.test_score is not None and result.test_interval:
-        most_hopeful = max(better * end for end in result.test_interval)
+    if (test := problem.test) is None:
+        return
+    if result.test_score is None:
+        yield Caution(f"The {source} rows are too few or too alike to be scored by {metric.title}.")
+    elif problem.weights is not None and test.weights is None:
+        yield "The test rows have no weights, so they count equally in their score."
+    elif result.test_interval:
+        most_hopeful = max(result.test_interval, key=metric.merit)
         fall = metric.merit(result.cv_score) - metric.merit(result.test_score)
-        if better * result.cv_score - noise > most_hopeful and fall > _NOTABLE_FALL:
+        is_sure = _is_clearly_better(result.fold_scores, most_hopeful, metric, result.folds)
+        if is_sure and fall > _NOTABLE_FALL:
             yield Caution(
-                f"The {result.evaluation.source} score, {metric.text(result.test_score)}, is far "
-                f"worse than the cross-validated {validated}. Those rows may differ from the "
-                "training rows, or related training rows may need --groups to stay in one fold."
+                f"The {source} score, {metric.text(result.test_score)}, is far worse than the "
+                f"cross-validated {validated}. Those rows may differ from the training rows, or "
+                "related training rows may need --groups to stay in one fold."
             )
+
+
+def _is_clearly_better(scores: Sequence[float], other: float, metric: Metric, folds: int) -> bool:
+    """By twice the standard error of their mean, which repeats of the folds do not lower."""
+    noise = 2 * np.std(scores, ddof=1) / np.sqrt(min(len(scores), folds)) if scores[1:] else 0
+    return bool((np.mean(scores) - other) * (-1 if metric.is_loss else 1) > noise)

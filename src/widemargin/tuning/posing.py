@@ -72,9 +72,8 @@ def pose(data: Dataset, options: Options) -> Problem:
         y=y,
         classes=classes,
         rows=rows,
-        groups=None if data.groups is None else _group_codes(data.groups, source)[rows],
         order=named_order(options.order, data)[rows] if is_ordered else None,
-        weights=None if data.weights is None else data.weights[rows],
+        **_per_row(data, rows),
         task=task,
         options=options,
         folds=Folds(options.folds or USUAL_FOLDS, options.seed, options.repeats, needs_every_class),
@@ -83,6 +82,8 @@ def pose(data: Dataset, options: Options) -> Problem:
         came_sparse=is_sparse(data.rows),
         is_altered=is_retyped or len(rows) < data.rows.shape[0],
     )
+    if problem.groups is not None and not np.ptp(problem.groups):
+        raise InputError(f"{source} has a single group. Check which column holds the groups.")
     problem = without_leaks(problem.noting(*notes))
     if isinstance(problem.X, np.ndarray):
         means = tuple(problem.X.mean(axis=0, dtype=np.float64).tolist())
@@ -105,7 +106,7 @@ def with_test_rows(problem: Problem, data: Dataset) -> Problem:
         raise InputError(f"{source} has labels, so it gives the test score. Leave out the holdout.")
     labels, rows = _labelled(data)
     labelled = X if len(rows) == X.shape[0] else X[rows]
-    test = problem.with_labels(labels, X=labelled, rows=rows, source=source)
+    test = problem.with_labels(labels, X=labelled, rows=rows, source=source, **_per_row(data, rows))
     return replace(problem, asked=X, test=test)
 
 
@@ -201,15 +202,18 @@ def _labelled(data: Dataset) -> tuple[NDArray[Any], Indices]:
     return np.asarray(data.y)[rows], rows
 
 
-def _group_codes(groups: NDArray[Any], source: str) -> Indices:
-    names = Cells.from_values(np.asarray(groups, object)).texts.to_pylist()
-    if "" in names:
-        raise InputError(
-            f"{source} has no group in row {names.index('') + 1}. Fill it in, or remove the row."
-        )
-    if len(set(names)) < 2:
-        raise InputError(f"{source} has a single group. Check which column holds the groups.")
-    return np.unique(np.array(names, object), return_inverse=True)[1]
+def _per_row(data: Dataset, rows: Indices) -> dict[str, Any]:
+    """The weights of some rows, and the codes of their groups."""
+    groups, weights = None, None if data.weights is None else data.weights[rows]
+    if data.groups is not None:
+        names = Cells.from_values(np.asarray(data.groups, object)).texts.to_pylist()
+        if "" in names:
+            place = f"{data.source} has no group in row {names.index('') + 1}"
+            raise InputError(f"{place}. Fill it in, or remove the row.")
+        groups = np.unique(np.array(names, object), return_inverse=True)[1][rows]
+    if weights is not None and not weights.any():
+        raise InputError(f"{data.source} has only weights of 0. Check which column holds them.")
+    return {"groups": groups, "weights": weights}
 
 
 def _notes(problem: Problem, n_unlabelled: int) -> Iterator[str]:

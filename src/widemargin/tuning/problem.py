@@ -23,6 +23,7 @@ from widemargin.preprocessing import usual_range
 from widemargin.tuning.labels import coded
 from widemargin.tuning.options import Options
 from widemargin.validation.folds import Folds, Indices, Split, stratified_sample
+from widemargin.validation.metrics import Metric
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task
 
@@ -206,6 +207,17 @@ class Problem:
         sides = ((np.isin(self.rows, a), np.isin(self.rows, b)) for a, b in self.folds.given)
         return [(np.flatnonzero(train), np.flatnonzero(validate)) for train, validate in sides]
 
+    def baseline(self, metric: Metric) -> float:
+        """The score of a model that ignores the features.
+
+        It needs the folds only where they are unlike the whole. Of classes, a fold's guess would be
+        worse than chance, since the class that it holds out most is the rarest in its training.
+        """
+        has_groups = self.task.is_regression and (self.groups is not None or self.folds.given)
+        whole = [(rows := np.arange(self.n_rows), rows)]
+        splits = self.splits if has_groups or self.order is not None else whole
+        return metric.baseline(self.y, self.weights, splits)
+
     def scores(self, rows: Indices, **responses: Any) -> Scores:
         """A model's responses to some of the rows, such as its `outputs` and their `variance`."""
         if self.task.classes and "labels" not in responses:
@@ -246,8 +258,7 @@ class Problem:
 
     def with_labels(self, labels: NDArray[Any], **others: Any) -> "Problem":
         """Other rows, to test a model of these on. Classes that only they have get later codes."""
-        others = dict.fromkeys(("groups", "order", "weights", "strata")) | others
-        other = replace(self, **others)
+        other = replace(self, order=None, strata=None, **others)
         if self.task.is_regression:
             return replace(other, y=as_numbers(labels, other.source))
         texts, places = np.unique(respelled(labels, self.task.classes), return_inverse=True)

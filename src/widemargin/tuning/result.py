@@ -172,7 +172,7 @@ class TuneResult:
     n_samples: int
     n_features: int
     baseline: float
-    """The score of always predicting the largest class, or the mean."""
+    """The score of the best guess that ignores the features, such as the largest class."""
     evaluation: Evaluation | Residuals
     timings: dict[str, float]
     """Seconds for each stage, in order."""

@@ -158,7 +158,7 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
         nested_scores=nested,
         id_column=None if problem.id_column is None else titles[problem.id_column],
         known_groups_score=known_groups_score,
-        baseline=metric.baseline(problem.y, problem.weights),
+        baseline=problem.baseline(metric),
         reference=reference,
         blend=winner.members,
         importance=importance,
@@ -174,7 +174,7 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
         *notes.search_notes(result, problem.task, left_out, n_fitted),
         *notes.derived_notes(Model.of(result.model)),
         *notes.decision_notes(result, winner),
-        *notes.score_notes(result, metric),
+        *notes.score_notes(result, winner),
     ]
     cautions = (note for note in texts if isinstance(note, Caution))
     return replace(result, notes=tuple(map(str, texts)), warnings=tuple(map(str, cautions)))

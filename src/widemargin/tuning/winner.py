@@ -136,7 +136,7 @@ def _without_luck(own: Folded, ranked: Sequence[Trial], problem: Problem) -> Fol
         means = {r: task.chooser.mean_merit([r.criteria[at] for at in others]) for r in rivals}
         if (rival := max(rivals, key=means.__getitem__)) is not ranked[0]:
             scores[fold] = rival.fold_scores[fold]
-    gain = fmean(own) - task.metric.baseline(problem.y, problem.weights)
+    gain = fmean(own) - problem.baseline(task.metric)
     luck = fmean(own) - fmean(scores)
     is_lucky = (-luck if task.metric.is_loss else luck) > _NOTABLE_LUCK * abs(gain)
     return tuple(scores) if is_lucky else own

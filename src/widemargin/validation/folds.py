@@ -161,7 +161,10 @@ def plan_folds(
         smallest = int(np.argmin(np.where(sizes > 1, sizes, np.inf)))
         count = int(min(asked.count, sizes[smallest]))
         reason = f"Class {classes[smallest]!r} has only {count} rows"
-        refusal = "has a single row of each class, so none can be held out. Add more rows."
+        refusal = (
+            "has a single row of each class, so none can be held out. Add more rows, or for a "
+            "quantity give --task regression."
+        )
         fate = "has a single row, which trains in every fold and is never scored."
     else:  # R² needs two rows in each fold.
         count, reason = min(asked.count, len(codes) // 2), f"There are only {len(codes):,} rows"

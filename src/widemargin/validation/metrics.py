@@ -5,11 +5,14 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import starmap
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
 
 from widemargin.validation import formulas
+from widemargin.validation.folds import Indices, Split
 from widemargin.validation.formulas import Values
 
 TaskName = Literal["classification", "regression"]
@@ -49,20 +52,32 @@ class Metric:
         """Rounded, so that the order of a sum cannot break a tie."""
         return round(self.merit(float(np.mean(scores)) if len(scores) else None), 12)
 
-    def baseline(self, truth: Values, weights: Values | None = None) -> float:
-        """The score of a model that ignores the features: the largest class, or the mean.
+    def baseline(self, truth: Values, weights: Values | None, splits: Sequence[Split]) -> float:
+        """The mean score over the splits of the guess that does best on their training rows."""
 
-        Under costs it guesses the cheapest class.
-        """
-        if self.name == "cost":
-            guesses = (np.full_like(truth, code) for code in np.unique(truth))
-            return min(self.score(truth, guess, weights) for guess in guesses)
+        def score(rows: Indices, guess: Values) -> float:
+            response = np.resize(guess, (len(rows), *guess.shape[1:]))
+            return self.score(truth[rows], response, None if weights is None else weights[rows])
+
+        def validated(train: Indices, held: Indices) -> float:
+            guesses = self._guesses(truth, train, None if weights is None else weights[train])
+            return score(held, max(guesses, key=lambda guess: self.merit(score(train, guess))))
+
+        return fmean(starmap(validated, splits))
+
+    def _guesses(self, truth: Values, rows: Indices, weights: Values | None) -> list[Values]:
+        """Responses that ignore the features, each to be repeated over the rows."""
+        known = truth[rows]
         if self.task == "regression":
-            guess = np.average(truth, weights=weights)
-        else:
-            sizes = np.bincount(truth, weights)
-            guess = sizes / sizes.sum() if self.reads == "probabilities" else sizes.argmax()
-        return self.score(truth, np.broadcast_to(guess, (len(truth), *guess.shape)), weights)
+            median = np.quantile(known, [0.5], method="inverted_cdf", weights=weights)
+            return [np.average(known, weights=weights, keepdims=True), median]
+        sizes = np.bincount(known, weights, truth.max() + 1)
+        if self.reads == "probabilities":
+            return [sizes[None] / sizes.sum()]
+        # The smaller class wins under costs and for its own F1. A mean of F1s rewards mere chance.
+        codes = np.arange(len(sizes)) if self.is_loss or len(sizes) == 2 else [sizes.argmax()]
+        is_mean_f1 = self.name.startswith("f1_")
+        return [*np.c_[codes], *[np.random.default_rng(0).permutation(known)] * is_mean_f1]
 
     @property
     def needs_thresholds(self) -> bool:

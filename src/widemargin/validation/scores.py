@@ -108,46 +108,42 @@ class Scores:
         response = self.response(metric)
         return np.nan if response is None else metric.score(self.truth, response, self.weights)
 
-    def interval(self, metric: Metric, groups: Indices | None = None) -> Interval | None:
-        """Of 95% confidence. None for weighted rows, and where the metric is undefined."""
-        response = self.response(metric)
-        if response is None or self.weights is not None or np.isnan(self.score(metric)):
-            return None
-        return confidence_interval(metric, self.truth, response, groups)
-
     def fold_scores(self, metric: Metric) -> tuple[float, ...]:
         return tuple(self[entries].score(metric) for entries in self.by_split())
 
+    def interval(self, metric: Metric, groups: Indices | None = None) -> Interval | None:
+        """Of 95% confidence: Wilson's for the accuracy of independent rows of equal weight, and
+        otherwise the percentile bootstrap. None where the metric is undefined, and for a single
+        row or group, which says nothing of the spread."""
+        truth, weights, response = self.truth, self.weights, self.response(metric)
+        if response is None or np.isnan(score := self.score(metric)):
+            return None
+        if metric.name == "accuracy" and groups is None and weights is None:
+            return wilson_interval(int(np.sum(truth == response)), len(truth))
+        everything = np.arange(len(truth))
+        units = everything if groups is None else np.unique(groups, return_inverse=True)[1]
+        if (n_units := int(units.max()) + 1) < 2:
+            return None
+        is_share = metric.name in metrics_of("classification") and not metric.is_loss
+        if is_share and score in (0, 1):
+            # Every resample would agree, so the class with the least evidence sets the bound.
+            fewest = min(len(np.unique(units[truth == code])) for code in np.unique(truth))
+            return wilson_interval(int(score) * fewest, fewest)
 
-def confidence_interval(
-    metric: Metric, truth: Values, response: Values, groups: Indices | None = None
-) -> Interval | None:
-    """Wilson's interval for accuracy on independent rows, and otherwise the percentile bootstrap.
-
-    None where there is a single row or group, which says nothing of the spread.
-    """
-    if metric.name == "accuracy" and groups is None:
-        return wilson_interval(int(np.sum(truth == response)), len(truth))
-    units = np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    n_units = int(units.max()) + 1
-    if n_units < 2:
-        return None
-    is_share = metric.name in metrics_of("classification") and not metric.is_loss
-    if is_share and (score := metric.score(truth, response)) in (0, 1):
-        # Every resample would agree, so the class with the least evidence sets the bound.
-        fewest = min(len(np.unique(units[truth == code])) for code in np.unique(truth))
-        return wilson_interval(int(score) * fewest, fewest)
-
-    if is_share and metric.reads == "decisions":
-        response = ranks(response)
-    count = min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)
-    generator, scores, needs_both = np.random.default_rng(0), [], metric.two_classes * np.ptp(truth)
-    for batch in np.array_split(np.arange(count), 1 + count * n_units // _DRAWN_AT_ONCE):
-        for rows in generator.integers(n_units, size=(len(batch), n_units)):
-            if groups is not None:
-                rows = np.arange(len(truth)).repeat(np.bincount(rows, minlength=n_units)[units])
-            own = truth.take(rows)
-            if not needs_both or (own != own[0]).any():
-                scores.append(metric.score(own, response.take(rows, axis=0)))
-    low, high = np.nanpercentile(scores, [2.5, 97.5])
-    return float(low), float(high)
+        response = ranks(response) if is_share and metric.reads == "decisions" else response
+        count = min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)
+        random, scores, needs_both = (
+            np.random.default_rng(0),
+            [],
+            metric.two_classes * np.ptp(truth),
+        )
+        for batch in np.array_split(np.arange(count), 1 + count * n_units // _DRAWN_AT_ONCE):
+            for rows in random.integers(n_units, size=(len(batch), n_units)):
+                if groups is not None:
+                    rows = everything.repeat(np.bincount(rows, minlength=n_units)[units])
+                own, masses = truth.take(rows), None if weights is None else weights.take(rows)
+                is_empty = masses is not None and not masses.any()
+                if not is_empty and (not needs_both or (own != own[0]).any()):
+                    scores.append(metric.score(own, response.take(rows, axis=0), masses))
+        low, high = np.nanpercentile(scores, [2.5, 97.5])
+        return float(low), float(high)

@@ -152,6 +152,7 @@ def _least_errors(
     columns, factors = scores[:, :, 0].T, shares
     differences, prior = np.eye(len(scores)) - 1 / len(scores), 0.0
     bounds = np.zeros(len(scores)), np.full(len(scores), np.inf)
+    least = _LEAST_WEIGHT * (truth.std() or 1)
     for _ in range(_REWEIGHTINGS if is_absolute else 2):
         centres, centre = factors @ columns, factors @ truth
         weighted = (design := columns - centres).T * factors
@@ -160,8 +161,9 @@ def _least_errors(
         errors = np.abs(truth - centre - design @ weights)
         if is_absolute:
             factors = _shares(len(truth), shares / errors.clip(min=errors.mean() / 100 or 1))
-        prior = np.sqrt(factors @ errors**2 / len(truth)) / (_SHARE_PRIOR * weights.sum() or 1)
-    weights = weights if weights.any() else weights + _LEAST_WEIGHT * (truth.std() or 1)
+        # The prior is on the shares, so it would grow without bound as worthless weights shrink.
+        prior = np.sqrt(factors @ errors**2 / len(truth)) / _SHARE_PRIOR / max(weights.sum(), least)
+    weights = weights if weights.any() else weights + least
     return weights, np.array([centre - centres @ weights])
 
 
