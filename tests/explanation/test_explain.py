@@ -9,12 +9,13 @@ import table_models
 from saved_models import QUERIES
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.svm import SVC as TheirSVC
 
 import widemargin as wm
 from widemargin import explain
@@ -340,3 +341,63 @@ def test_what_cannot_be_explained_is_refused_with_its_cause():
     ]:
         with pytest.raises(ValueError, match=cause):
             explain(model, rows, **options)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "numbers", "sparse_threshold"),
+    [
+        (OneHotEncoder(), StandardScaler(), 1),
+        (TargetEncoder(), StandardScaler(), 0),
+        (OneHotEncoder(), FunctionTransformer(np.log), 0),
+        (make_pipeline(FunctionTransformer(lambda d: d == "red"), PCA(1)), "passthrough", 0),
+    ],
+)
+@pytest.mark.parametrize("final", [wm.SVR(C=10), wm.LinearSVR()])
+def test_a_column_transformer_is_explained_against_the_background(
+    encoder, numbers, sparse_threshold, final
+):
+    rows, parts = FRAME[["a", "b", "d"]], [(encoder, ["b"]), (numbers, ["a", "d"])]
+    columns = make_column_transformer(*parts, sparse_threshold=sparse_threshold)
+    model = fitted(make_pipeline(columns, final), rows)
+    found = explain(model, rows[:1], background=rows[1:5])
+    expected, base = enumerated(model.predict, rows[:1], rows[1:5])
+    assert found.is_exact
+    np.testing.assert_allclose([*found.contributions[0], *found.base], [*expected, base], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(FunctionTransformer(lambda d: d.assign(ratio=d.a / (1 + d.d))), wm.SVR()),
+        TransformedTargetRegressor(make_pipeline(StandardScaler(), wm.SVR())),
+    ],
+)
+def test_steps_that_were_fitted_to_a_frame_get_one(model):
+    rows = FRAME[["a", "d"]]
+    found = explain(fitted(model, rows), rows[:1], background=rows[1:2])
+    expected, _ = enumerated(model.predict, rows[:1], rows[1:2])
+    np.testing.assert_allclose(found.contributions[0], expected, atol=1e-9)
+
+
+def test_a_function_without_an_inverse_does_not_pass_its_outputs_off_as_rows():
+    model = fitted(make_pipeline(FunctionTransformer(lambda rows: 5 * rows[:, :2]), wm.SVR()))
+    np.testing.assert_allclose(explain(model, X[:1]).base, model.predict(0 * X[:1]))
+
+
+def test_one_target_in_a_column_is_one_output():
+    flat, column = (wm.KernelRidge(kernel="rbf").fit(X, y) for y in (VALUES, VALUES[:, None]))
+    expected = explain(flat, X[:3]).contributions
+    np.testing.assert_allclose(explain(column, X[:3]).contributions, expected)
+
+
+def test_hashed_words_are_explained():
+    hashed = HashingVectorizer(n_features=256, norm=None)
+    model = make_pipeline(hashed, wm.LinearSVC()).fit(TEXTS, [1, 0] * 10)
+    [word] = explain(model, ["free"]).words[0]
+    assert word.contribution == pytest.approx(np.diff(model.decision_function(["", "free"]))[0])
+
+
+def test_the_values_of_class_pairs_are_not_taken_for_those_of_classes():
+    model = TheirSVC(decision_function_shape="ovo").fit(X, np.arange(60) % 3)
+    with pytest.raises(ValueError, match='decision_function_shape="ovr"'):
+        explain(model, X[:1])

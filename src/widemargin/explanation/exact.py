@@ -58,7 +58,7 @@ class ProductGames:
             (own, *np.unique(background[:, own], axis=0, return_counts=True)) for own in players
         ]
         for block in _blocks(np.abs(coef).sum(axis=0), X.shape[1]):
-            columns = np.ascontiguousarray(self._vectors[block].T, np.float64)
+            columns = np.ascontiguousarray(dense(self._vectors[block]).T, np.float64)
             means = [
                 counts @ self._factors(gammas[own] @ term(cells[..., None], columns[own]))
                 for own, cells, counts in marginals

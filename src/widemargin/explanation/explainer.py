@@ -25,6 +25,7 @@ from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores, each_transformed, transformed
 from widemargin.model.structure import Model
 from widemargin.model.vectorizers import takes_documents
+from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.folds import Indices
 
 _USUAL_ORDERS, _USUAL_SIMILAR = 16, 3
@@ -155,7 +156,7 @@ class Explainer:
         """The rows for the first step, and their predictions, which also checks them."""
         fitted = self._model.fitted
         rows = fitted._rows(X) if isinstance(fitted, TunedPipeline) else X
-        if np.ndim(predicted := fitted.predict(rows)) != 1:
+        if np.size(predicted := fitted.predict(rows)) != len(predicted):
             raise InputError("The model has several outputs. Fit one model to each, to explain it.")
         return rows, predicted
 
@@ -167,6 +168,9 @@ class Explainer:
         if len(classes := model.fitted.classes_) == 2:
             positive = int(getattr(model.fitted, "positive", None) != classes[0])
             return np.tile([positive, 1 - positive], (len(predicted), 1))
+        is_by_pair = getattr(model.estimator, "decision_function_shape", None) == "ovo"
+        if is_by_pair and not isinstance(model.estimator, SupportVectorMachine):
+            raise InputError('The model scores class pairs. Set decision_function_shape="ovr".')
         scores = class_scores(model.estimator, transformed(rows, model.steps))
         is_predicted = predicted[:, None] == classes
         rivals = np.where(is_predicted, -np.inf, scores).argmax(axis=1)

@@ -14,7 +14,7 @@ from widemargin.errors import InputError
 from widemargin.explanation.exact import ProductGames
 from widemargin.explanation.players import Players, patches
 from widemargin.explanation.sampled import Walks
-from widemargin.explanation.steps import split_steps
+from widemargin.explanation.steps import encodes_levels, framed, split_steps
 from widemargin.explanation.terms import Term
 from widemargin.explanation.words import Words
 from widemargin.model.steps import principal_axes, transformed
@@ -22,7 +22,7 @@ from widemargin.validation.folds import Indices
 
 _MOST_HELD_ROWS, _MOST_BACKGROUND_ROWS = 2**14, 64
 _MOST_PATCHES_ACROSS = 10
-_BATCH_VALUES = 2**22
+_BATCH_VALUES, _WIDEST_MADE_DENSE = 2**22, 1024
 
 Attribution = tuple[Floats, Rows, Floats]
 """The scores and the bases as two rows, the values as [row][column], and those of the words."""
@@ -57,6 +57,7 @@ class Game:
                 self._product = expansion
         self._has_formula = self._product is not None or self._linear_weights is not None
         sources = self._sources
+        self._is_dense = len(sources) <= _WIDEST_MADE_DENSE and encodes_levels(self.columnwise)
         if image and not self._has_formula:
             patch = patches(image, _MOST_PATCHES_ACROSS)
             pixels = [tuple(np.flatnonzero(patch == each).tolist()) for each in np.unique(patch)]
@@ -76,11 +77,13 @@ class Game:
                     f"The model cannot be explained: its {step} takes cells that are no numbers, "
                     "and its outputs cannot be traced to columns. Put a TableEncoder before it."
                 ) from error
+        if self._is_dense:
+            return dense(rows)
         vectors = self.term.vectors
         return rows if vectors is None or self._mixing else stored_like(rows, vectors)
 
     def nearest(self, X: Rows, count: int) -> Indices:
-        return self.term.nearest(transformed(X, self._mixing), count)
+        return self.term.nearest(self._mixed(X), count)
 
     def is_exact(self, X: Rows) -> bool:
         are_columns = self._players.shares.nnz == len(self._players)
@@ -105,9 +108,15 @@ class Game:
     def _encoded(self, rows: TableLike) -> Rows:
         return self.features(transformed(rows, self.columnwise))
 
+    def _mixed(self, X: Rows) -> Rows:
+        for step in self._mixing:
+            X = step.transform(framed(step, X))
+            X = X if is_sparse(X) else np.asarray(X)
+        return X
+
     def _values(self, X: Rows) -> Floats:
         """[row][function]"""
-        return self.term.values(transformed(X, self._mixing))
+        return self.term.values(self._mixed(X))
 
     def _dense_values(self, X: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each row's base, and its values as [row][player]."""
@@ -152,8 +161,7 @@ class Game:
         if self._given_background is not None:
             return np.asarray(dense(self._encoded(self._given_background)))
         rows = self.term.vectors
-        can_go_back = all(hasattr(step, "inverse_transform") for step in self._mixing)
-        if rows is not None and rows.shape[0] and can_go_back:
+        if rows is not None and rows.shape[0] and all(map(_has_inverse, self._mixing)):
             rows = rows[:: 1 + rows.shape[0] // _MOST_HELD_ROWS]
             for step in reversed(self._mixing):
                 rows = step.inverse_transform(rows)
@@ -167,3 +175,8 @@ class Game:
         walks = Walks(self._values, starts, self._players.of_feature, self._seed)
         walks.centre(self._background, self._players, self._seed)
         return walks
+
+
+def _has_inverse(step: object) -> bool:
+    """A `FunctionTransformer` that was given none hands its rows back unchanged."""
+    return hasattr(step, "inverse_transform") and bool(getattr(step, "inverse_func", True))

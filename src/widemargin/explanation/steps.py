@@ -1,7 +1,8 @@
 """A pipeline's transformers: those that keep the columns apart, and those that follow."""
 
 import re
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
+import pyarrow as pa
+from numpy.linalg import pinv
 from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -20,7 +23,7 @@ from sklearn.pipeline import Pipeline
 from widemargin.columns.encoder import TableEncoder
 from widemargin.columns.metric import MetricLearner
 from widemargin.columns.text import TextEncoder
-from widemargin.engine.rows import Floats
+from widemargin.engine.rows import Floats, Rows, is_sparse
 from widemargin.explanation.players import Sources
 from widemargin.model.vectorizers import takes_documents
 from widemargin.preprocessing import RangeScaler
@@ -30,6 +33,8 @@ _COLUMNWISE = (
     SelectorMixin,
     SimpleImputer,
     TfidfTransformer,
+    preprocessing.Binarizer,
+    preprocessing.KBinsDiscretizer,
     preprocessing.MaxAbsScaler,
     preprocessing.MinMaxScaler,
     preprocessing.OneHotEncoder,
@@ -37,7 +42,9 @@ _COLUMNWISE = (
     preprocessing.PowerTransformer,
     preprocessing.QuantileTransformer,
     preprocessing.RobustScaler,
+    preprocessing.SplineTransformer,
     preprocessing.StandardScaler,
+    preprocessing.TargetEncoder,
 )
 
 
@@ -46,18 +53,6 @@ class Traced(NamedTuple):
 
     transform: Callable[[Floats], Floats]
     inputs: list[list[int]]
-
-
-class Mixing(NamedTuple):
-    """The second half of a `MetricLearner` that mixes its columns."""
-
-    matrix: Floats
-
-    def transform(self, X: Floats) -> Floats:
-        return X @ self.matrix
-
-    def inverse_transform(self, X: Floats) -> Floats:
-        return X @ np.linalg.pinv(self.matrix)
 
 
 def split_steps(
@@ -71,21 +66,38 @@ def split_steps(
     with suppress(NotImplementedError):
         while rest:
             if isinstance(step := rest[0], MetricLearner) and step._mixing is not None:
-                rest[:1] = copy(step), Mixing(np.asarray(step._mixing, np.float64))
+                rest[:1] = copy(step), _mixing(np.asarray(step._mixing, np.float64))
                 rest[0]._mixing = None
             names = _names_out(names, rest[0])
             leading.append(rest.pop(0))
     found = re.compile(rf"{mark}(\d+);").findall
     sources = [tuple(sorted(set(map(int, found(name))))) for name in names]
-    return leading, list(map(unnamed, rest)), sources
+    return leading, rest, sources
 
 
-def unnamed(step: Any) -> Any:
-    """A copy that takes and gives bare arrays."""
-    bare = copy(step)
-    for name in ("feature_names_in_", "_sklearn_output_config"):
-        getattr(bare, "__dict__", {}).pop(name, None)
-    return bare
+def framed(step: Any, X: Rows) -> Any:
+    """Numbers as the step was fitted to them: under their names, if they had any."""
+    if (names := getattr(step, "feature_names_in_", None)) is None or is_sparse(X):
+        return X
+    if pandas := sys.modules.get("pandas"):
+        return pandas.DataFrame(X, columns=names)
+    return pa.table(list(X.T), list(names))
+
+
+def encodes_levels(steps: Sequence[Any]) -> bool:
+    """Whether their output is sparse only to save room, where a text's is so by its nature."""
+    inner = [
+        part for step in steps for part in (step, *getattr(step, "get_params", dict)().values())
+    ]
+    encoders = preprocessing.OneHotEncoder | preprocessing.KBinsDiscretizer
+    return any(isinstance(part, encoders) for part in inner) and not any(
+        map(takes_documents, inner)
+    )
+
+
+def _mixing(matrix: Floats) -> Any:
+    """The second half of a `MetricLearner` that mixes its columns."""
+    return preprocessing.FunctionTransformer(lambda X: X @ matrix, lambda X: X @ pinv(matrix))
 
 
 def _names_out(names: list[str], step: Any) -> list[str]:
@@ -95,21 +107,25 @@ def _names_out(names: list[str], step: Any) -> list[str]:
         case Pipeline():
             return reduce(_names_out, (part for _, part in step.steps), names)
         case ColumnTransformer():
-            return [
-                output
-                for name, part, _ in step.transformers_
-                if part != "drop" and (own := step._transformer_to_input_indices[name])
-                for output in _names_out([names[at] for at in own], part)
-            ]
-        case preprocessing.FunctionTransformer(func=None):
+            return list(_names_of_parts(step, names))
+        case preprocessing.FunctionTransformer(func=None | np.ufunc()):
             return names
         case TableEncoder() | TextEncoder():
             return _encoder_names(step, names)
     if takes_documents(step):
-        return names * len(step.get_feature_names_out())
+        return names * (getattr(step, "n_features", 0) or len(step.get_feature_names_out()))
     if isinstance(step, _COLUMNWISE) or (isinstance(step, MetricLearner) and step._mixing is None):
-        return list(unnamed(step).get_feature_names_out(np.array(names, object)))
+        vars(step := copy(step)).pop("feature_names_in_", None)
+        return list(step.get_feature_names_out(np.array(names, object)))
     raise NotImplementedError("The step mixes its columns, or nothing shows that it does not.")
+
+
+def _names_of_parts(step: ColumnTransformer, names: list[str]) -> Iterator[str]:
+    """Whatever a part makes of a single column is that column's."""
+    for name, part, _ in step.transformers_:
+        own = [names[at] for at in step._transformer_to_input_indices[name]]
+        if count := step.output_indices_[name].stop - step.output_indices_[name].start:
+            yield from own * count if len(own) == 1 else _names_out(own, part)
 
 
 def _encoder_names(encoder: Any, names: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import class_pairs
 from widemargin.engine.rows import Floats, Rows, written_out
 from widemargin.errors import InputError
-from widemargin.explanation.steps import Traced, unnamed
+from widemargin.explanation.steps import Traced, framed
 from widemargin.model.steps import class_scores
 from widemargin.model.structure import Model, linear_expansion
 from widemargin.neighbors.base import NeighborSearch
@@ -67,7 +67,8 @@ class Term:
         if not (count := min(count, len(self.positions))):
             return np.empty((X.shape[0], 0), np.intp)
         index, scale = self._index
-        found = index.kneighbors(X if scale is None else X @ scale, count, return_distance=False)
+        queries = framed(index, X) if scale is None else X @ scale
+        found = index.kneighbors(queries, count, return_distance=False)
         return np.asarray(self.positions[found], np.intp)
 
     @cached_property
@@ -83,10 +84,9 @@ class Term:
 
 
 def terms_of(leaf: Model) -> Iterator[Term]:
-    if isinstance(leaf.estimator, TableMachine):
-        yield from _table_terms(leaf.steps, leaf.estimator)
+    if isinstance(estimator := leaf.estimator, TableMachine):
+        yield from _table_terms(leaf.steps, estimator)
         return
-    estimator = unnamed(leaf.estimator)
     for name, given in {"kernel": "kernel values", "metric": "distances"}.items():
         if getattr(estimator, name, None) == "precomputed":
             raise InputError(
@@ -133,9 +133,10 @@ def _table_terms(steps: list[Any], machine: TableMachine) -> Iterator[Term]:
         yield Term(steps, machine, values, exact, ridge.kernel, points, ridge.rows)
 
 
-def _values(estimator: Any, X: Rows) -> Floats:
+def _values(estimator: Any, rows: Rows) -> Floats:
+    X = framed(estimator, rows)
     if not is_classifier(estimator):
-        return np.asarray(estimator.predict(X), np.float64).reshape(X.shape[0], -1)
+        return np.asarray(estimator.predict(X), np.float64).reshape(rows.shape[0], -1)
     if isinstance(estimator, SupportVectorMachine):
         return estimator._decide(X)
     scores = class_scores(estimator, X)
