@@ -11,18 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, compute_class_weight
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin.engine.machine import winners
 from widemargin.engine.rows import DTYPES, Floats, Rows
-from widemargin.state import (
-    State,
-    checked_classes,
-    checked_queries,
-    class_codes,
-    input_state,
-    restore_input,
-)
+from widemargin.state import State, checked_classes, class_codes, restore_input
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
@@ -42,6 +35,7 @@ ClassWeight = Annotated[dict[Any, float] | str | None, StrOptions({"balanced"}),
 
 ENGINE_ROWS = {"dtype": DTYPES, "order": "C", "accept_sparse": "csr"}
 """The options under which `validate_data` gives rows that the engine reads as they are."""
+_MOST_GLANCED_ROWS = 1000
 
 
 @dataclass_transform(eq_default=False)
@@ -82,11 +76,25 @@ class Estimator(BaseEstimator):
         return {}
 
     def _queries(self, X: ArrayLike) -> Rows:
+        """scikit-learn's checks of later rows, which take longer than one row's prediction does.
+
+        What an earlier step hands on, a finite matrix of float64, is passed at a glance.
+        """
         self._check_fitted()
-        return checked_queries(self, X, **self._input_options())
+        if (
+            type(X) is np.ndarray
+            and (X.dtype, X.shape[1:]) == (np.float64, (self.n_features_in_,))
+            and "feature_names_in_" not in vars(self)
+            and 0 < len(X) <= _MOST_GLANCED_ROWS
+            and X.flags.c_contiguous
+            and np.isfinite(X).all()
+        ):
+            return X
+        return validate_data(self, X, reset=False, **self._input_options())
 
     def _fitted_state(self) -> State:
-        return input_state(self)
+        names = getattr(self, "feature_names_in_", None)
+        return {"n_features": self.n_features_in_, "feature_names": names}
 
     def _restore(self, state: State) -> None:
         restore_input(self, state)
@@ -132,7 +140,14 @@ class AgainstTheRest(Classifier):
         """Each row's place among the classes, and each class's factor from `class_weight`."""
         self.classes_, codes = class_codes(y)
         options = {"classes": self.classes_, "y": y, "sample_weight": weights}
-        return codes, compute_class_weight(self.class_weight, **options)
+        with np.errstate(divide="ignore"):  # No factor balances a class whose rows weigh nothing.
+            factors = compute_class_weight(self.class_weight, **options)
+        factors[np.bincount(codes, weights) == 0] = 1
+        if not ((factors >= 0) & (factors < np.inf)).all():
+            raise ValueError(
+                f"class_weight must be finite and at least 0, not {self.class_weight}."
+            )
+        return codes, factors
 
 
 def as_targets(y: ArrayLike) -> Floats:

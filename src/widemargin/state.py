@@ -7,14 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin.data.limits import MAX_CLASSES
 from widemargin.engine.rows import is_sparse
 
 State = dict[str, Any]
-
-_MOST_GLANCED_ROWS = 1000
 
 
 def class_codes(y: NDArray[np.generic]) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -30,35 +27,8 @@ def class_codes(y: NDArray[np.generic]) -> tuple[NDArray[Any], NDArray[np.intp]]
     return classes, codes
 
 
-def checked_queries(estimator: BaseEstimator, X: Any, **options: Any) -> Any:
-    """scikit-learn's checks of later rows, which take longer than a prediction for one row does.
-
-    What an earlier step hands on, a finite matrix of float64, is passed at a glance.
-    """
-    known = vars(estimator)
-    if (
-        type(X) is np.ndarray
-        and (X.dtype, X.shape[1:]) == (np.float64, (known.get("n_features_in_"),))
-        and "feature_names_in_" not in known
-        and 0 < len(X) <= _MOST_GLANCED_ROWS
-        and X.flags.c_contiguous
-        and np.isfinite(X).all()
-    ):
-        return X
-    check_is_fitted(estimator)
-    return validate_data(estimator, X, reset=False, **options)
-
-
-def input_state(estimator: BaseEstimator) -> dict[str, object]:
-    """What a fitted estimator knows of its input's columns."""
-    return {
-        "n_features": estimator.n_features_in_,
-        "feature_names": getattr(estimator, "feature_names_in_", None),
-    }
-
-
 def restore_input(estimator: BaseEstimator, state: State) -> int:
-    """The reverse of `input_state`. Returns the number of features."""
+    """Give it what it knew of its input's columns. Returns the number of features."""
     width = state["n_features"]
     if type(width) is not int or width < 1:
         raise ValueError("its number of features is unsound")

@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin import GridSearchCV, LinearSVC, LinearSVR
+from widemargin import GridSearchCV, KernelRidgeClassifier, LinearSVC, LinearSVR
 
 # Under some shuffles, liblinear stops far from the optimum.
 TIGHT = {"tol": 1e-9, "max_iter": 200_000, "random_state": 0}
@@ -184,3 +184,21 @@ def test_the_problems_that_scikit_learn_solves_for_us(settings):
 @parametrize_with_checks([LinearSVC(), LinearSVR(loss="squared_epsilon_insensitive")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [LinearSVC, KernelRidgeClassifier])
+def test_balancing_passes_over_a_class_whose_rows_weigh_nothing(kind):
+    X, y, _ = problem(5, 3)
+    weights = 1.0 * (y != y[0])
+    factors = {label: weights.sum() / 3 / np.sum(y == label) for label in np.unique(y)}
+    found, expected = (kind(class_weight=w).fit(X, y, weights) for w in ("balanced", factors))
+    np.testing.assert_allclose(found.decision_function(X), expected.decision_function(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [LinearSVC, KernelRidgeClassifier])
+@pytest.mark.parametrize("factor", [-1, np.nan, np.inf])
+def test_an_unsound_class_weight_is_refused(kind, factor):
+    X, y, _ = problem(5, 2)
+    with pytest.raises(ValueError, match="class_weight must be"):
+        kind(class_weight={y[0]: factor}).fit(X, y)

@@ -196,3 +196,9 @@ model.fit(X, np.arange(800) % 200)
 print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) >> 10)
 """
     assert int(subprocess.check_output([sys.executable, "-c", code])) < 25
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_variance_that_overflows_is_named():
+    with pytest.raises(ValueError, match="variance of these rows overflows"):
+        SVC().fit(column(0, 1, 2, np.finfo(float).max), [0, 0, 1, 1])

@@ -4,6 +4,7 @@ The commands' help lists them, so this module does not wait for NumPy.
 """
 
 from collections.abc import Callable
+from math import isfinite
 from typing import Literal, NamedTuple
 
 Quantity = Literal["dot", "sqeuclidean", "manhattan", "chi2", "given"]
@@ -36,6 +37,8 @@ class KernelDefinition(NamedTuple):
         if name == "auto":
             return 1 / width
         spread = variance() ** (0.5 if self.quantity in ("manhattan", "chi2") else 1)
+        if not isfinite(spread):
+            raise ValueError("The variance of these rows overflows. Scale the features.")
         return 1 / (width * spread) if spread else 1.0
 
 

@@ -99,6 +99,7 @@ def in_chunks(function: Callable[[Rows], NDArray[Any]], X: Rows, size: float) ->
     return function(X) if X.shape[0] <= size else np.concatenate([*map(function, chunks(X, size))])
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def variance(X: Rows) -> float:
     """The variance of all of X's values, in float64, without widening X as a whole."""
     X = canonical(X) if is_sparse(X) else X

@@ -64,6 +64,7 @@ class LinearSVC(AgainstTheRest, LinearMachine):
             return super().fit(X, y, sample_weight)
         from sklearn import svm
 
+        self._start_fit("feature_names_in_")
         parameters = {name: value for name, value in self.get_params().items() if name != "n_jobs"}
         theirs = svm.LinearSVC(**parameters).fit(X, y, sample_weight)
         self.__dict__.update(theirs.__dict__, duality_gap_=np.empty(0))

@@ -86,7 +86,7 @@ def write_model(
     if not is_fitted(model):
         raise InputError(
             f"Cannot save the model: this {type(model).__name__} is not a fitted estimator. "
-            "Call fit first, and then save_model(model, path)."
+            "Call fit first, and then save_model(model, path). Of tune's result, give its model."
         )
     parts = Model.of(model)
     encoder, layout = Encoder(_disguise(parts)), layout or _own_layout(parts)

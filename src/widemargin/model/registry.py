@@ -61,12 +61,13 @@ def name_of(estimator: BaseEstimator, where: str) -> str:
     name = type(estimator).__name__
     if name in CLASS_NAMES and type(estimator) is class_named(name):
         return name
+    if hasattr(estimator, "best_estimator_"):
+        raise InputError(f"Cannot save {where}, which is a {name}: save its best_estimator_.")
     package = type(estimator).__module__.partition(".")[0]
+    theirs = ", ".join(each for each in CLASS_NAMES if _MODULES[each].startswith("sklearn"))
     raise InputError(
         f"Cannot save {where}, which is {package}'s {name}. A model file holds widemargin's "
-        f"estimators, alone or in a Pipeline, from among {', '.join(CLASS_NAMES)}."
-        + " For a search, save its best_estimator_."
-        * hasattr(estimator, "best_estimator_")
+        f"estimators, and of scikit-learn's only Pipeline, {theirs}. Use those, or pickle."
     )
 
 

@@ -38,7 +38,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
         A kernel of `SVC`, or a name or a function of two rows that scikit-learn's
         `pairwise_kernels` takes.
     gamma : float or array of shape (n_features,), optional
-        As in `SVC`. None is 1 / n_features, or 1 for "chi2".
+        A number, or one for each column, as in `SVC`. None is 1 / n_features, or 1 for "chi2".
     degree : float, default=3
     coef0 : float, default=1
     kernel_params : dict, optional
