@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise, starmap
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -174,6 +174,10 @@ def svm_predict(
     The result has the predictions, their `evaluations`, and each row's decision value for each
     class pair. With `-b 1` it has each class's probability instead. `-q` prints nothing.
     """
+    if not isinstance(m, svm_model):
+        raise TypeError(
+            f"{m!r} is no model. Give one from svm_load_model, or svm_train without -v."
+        )
     probability, quiet = _parsed(flags.prediction_options, options)
     examples = _examples(y if np.size(y) else None, x, m.param.kernel == "precomputed")
     predicted, values = predict(m._model, examples, probability, decisions=True)
@@ -205,7 +209,7 @@ def svm_load_model(model_file_name: str | PathLike[str]) -> svm_model:
 
 
 def svm_read_problem(
-    data_source: str | PathLike[str] | TextIO, return_scipy: bool = False
+    data_source: str | PathLike[str] | IO[Any], return_scipy: bool = False
 ) -> tuple[list[float], list[dict[int, float]]] | tuple[Floats, csr_matrix]:
     """Read LIBSVM text from a path or an open file, as labels and a list of {index: value}.
 
@@ -215,7 +219,8 @@ def svm_read_problem(
     if isinstance(data_source, str | PathLike):
         examples = read_examples(Path(data_source))
     else:
-        examples = parse_examples(Source(Path("data_source"), data_source.read().encode()))
+        content = text.encode() if isinstance(text := data_source.read(), str) else text
+        examples = parse_examples(Source(Path("data_source"), content))
     if not return_scipy:
         return examples.y.tolist(), _as_dicts(examples.X)
     X = csr_matrix(examples.X if 0 in examples.X.indices else examples.X[:, 1:])
@@ -290,7 +295,7 @@ def _pairs(row: Any, first: int) -> Iterable[tuple[int, float]]:
             if len(indices) != len(values):
                 raise InputError("A row given as (indices, values) needs one value for each index.")
             return zip((np.asarray(indices, float) + first).tolist(), values, strict=True)
-        case Collection():
+        case Collection() if not isinstance(row, str):
             return enumerate(row, first)
     raise InputError(_FORMS)
 

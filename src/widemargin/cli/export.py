@@ -62,16 +62,20 @@ def _write_onnx(stored: "StoredModel", out: Path, inputs: str | None) -> None:
 
 
 def _write_libsvm(stored: "StoredModel", out: Path, source: Path) -> None:
-    from widemargin.compat.export import write_libsvm
-    from widemargin.export.parts import take_apart
+    from widemargin.compat.model import write_libsvm_model
+    from widemargin.compat.scale import write_ranges
+    from widemargin.data.atomic import atomic_write
+    from widemargin.export.libsvm import libsvm_model
 
-    (model, scaling), written = take_apart(stored.model), f"Wrote {out}"
-    ranges = out.with_name(f"{out.name}.range")
     first_index = 0 if stored.layout.index_base == 0 else 1
-    if scaling:
-        check_output_file(ranges, [source], RANGES)
-        written += f" and {ranges}. Before predicting, run: svm-scale -r {ranges} DATA"
-    write_libsvm(model, scaling, first_index, out, ranges)
+    (model, scaling), written = libsvm_model(stored.model, first_index), f"Wrote {out}"
+    with atomic_write(out) as file:
+        write_libsvm_model(model, file)
+        if scaling:
+            check_output_file(ranges := out.with_name(f"{out.name}.range"), [source], RANGES)
+            written += f" and {ranges}. Before predicting, run: svm-scale -r {ranges} DATA"
+            with atomic_write(ranges) as range_file:
+                write_ranges(scaling, range_file)
     if scaling and first_index == 0:
         print_message(
             "Warning",

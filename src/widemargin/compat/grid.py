@@ -52,7 +52,7 @@ def run(words: list[str]) -> Iterable[str]:
     problem, letters = Problem(read_examples(data), given), "".join(axes)
     is_regression = given.formulation in options.REGRESSORS
     for output in filter(None, (log, plot)):
-        options.check_distinct(output, data)
+        options.check_output(output, data)
     rates: dict[Point, float] = {}
     best: Point = ()
 

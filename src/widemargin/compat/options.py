@@ -1,6 +1,7 @@
 """LIBSVM's command lines: flags with separate values, and then file names."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -37,15 +38,16 @@ def number(word: str, *, is_finite: bool = True) -> float:
 
 
 def _whole(word: str) -> int:
-    if not (value := number(word)).is_integer() or abs(value) >= 2**31:
-        raise ValueError("a whole number")
-    return int(value)
+    with suppress(ValueError):
+        if (value := float(word)).is_integer() and abs(value) < 2**31:
+            return int(value)
+    raise ValueError("a whole number")
 
 
 def _choice(choices: Sequence[int], word: str) -> int:
-    if (place := _whole(word)) not in range(len(choices)):
-        raise ValueError(f"a number from 0 to {len(choices) - 1}")
-    return choices[place]
+    with suppress(ValueError):
+        return choices[choices.index(_whole(word))]
+    raise ValueError(f"a number from 0 to {len(choices) - 1}")
 
 
 @dataclass(eq=False)
@@ -87,21 +89,22 @@ class Options:
 
     def check(self) -> None:
         used, cache_size = self.used(), self.cache_size
-        faults = {
-            "-d must be 0 or more": used.get("degree", 0) < 0,
-            "-g must be 0 or more": used.get("gamma", 0) < 0,
-            "-c must be above 0": used.get("C", 1) <= 0,
-            "-c must be finite for nu-SVR": self.formulation == "nu_svr" and math.isinf(self.C),
-            "-n must be above 0 and at most 1": not 0 < used.get("nu", 1) <= 1,
-            "-p must be 0 or more": used.get("p", 0) < 0,
-            "-m must be above 0": not isinstance(cache_size, str) and cache_size <= 0,
-            "-e must be above 0": self.eps <= 0,
-            "-v must be 2 or more": self.cross_validation and self.nr_fold < 2,
-            "-wi must be 0 or more": min(self.weight, default=0) < 0,
+        degree = used.get("degree", 0)
+        rules = {
+            "-d must be 0 or more, and whole": degree >= 0 and degree % 1 == 0,
+            "-g must be 0 or more": used.get("gamma", 0) >= 0,
+            "-c must be above 0": used.get("C", 1) > 0,
+            "-c must be finite for nu-SVR": self.formulation != "nu_svr" or math.isfinite(self.C),
+            "-n must be above 0 and at most 1": 0 < used.get("nu", 1) <= 1,
+            "-p must be 0 or more": used.get("p", 0) >= 0,
+            "-m must be above 0": isinstance(cache_size, str) or cache_size > 0,
+            "-e must be above 0": self.eps > 0,
+            "-v must be 2 or more": not self.cross_validation or self.nr_fold >= 2,
+            "-wi must be 0 or more": all(weight >= 0 for weight in self.weight),
         }
-        for fault, is_present in faults.items():
-            if is_present:
-                raise InputError(f"The value of {fault}.")
+        for rule, is_kept in rules.items():
+            if not is_kept:
+                raise InputError(f"The value of {rule}.")
 
 
 def take_flags(words: list[str], letters: Mapping[str, Readers]) -> Iterator[tuple[str, list[Any]]]:
@@ -113,6 +116,8 @@ def take_flags(words: list[str], letters: Mapping[str, Readers]) -> Iterator[tup
         flag, values = words.pop(0), []
         if (readers := letters.get(flag[1:2])) is None:
             raise UsageError(f"There is no option {quoted(flag)}.")
+        if readers and re.match(r"-[^w][=\d.-]", flag):
+            raise InputError(f"Put a space before the value: {flag[:2]} {flag[2:].lstrip('=')}.")
         if len(words) < len(readers):
             raise UsageError(f"{flag} should be followed by {counted(len(readers), 'value')}.")
         for read in readers:
@@ -160,6 +165,12 @@ def file_names(words: Sequence[str], roles: Sequence[str], optional: int = 0) ->
     return [Path(word) for word in words[: len(roles)]]
 
 
-def check_distinct(output: Path, *inputs: Path) -> None:
-    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+def check_output(output: Path, *inputs: Path) -> None:
+    """None of the tools writes a data file, so one in the output's place is there by mistake."""
+    if not output.is_file():
+        return
+    if any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is also an input, and would be lost. Name another file.")
+    with suppress(OSError), output.open("rb") as file:
+        if re.match(rb"\s*\S+[ \t]+\d+:\S", file.read(100)):
+            raise InputError(f"{output} is a data file, and would be lost. Name another file.")

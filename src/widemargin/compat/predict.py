@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin.compat import text
 from widemargin.compat.model import Model, read_libsvm_model
-from widemargin.compat.options import REGRESSORS, check_distinct, file_names, prediction_options
+from widemargin.compat.options import REGRESSORS, check_output, file_names, prediction_options
 from widemargin.data.atomic import atomic_write
 from widemargin.engine.machine import Machine, count_votes
 from widemargin.engine.probability import Sigmoids
@@ -46,7 +46,7 @@ class Scores(NamedTuple):
 def run(words: list[str]) -> Iterable[str]:
     probability, quiet = prediction_options(words)
     data, model_file, output = file_names(words, ["test file", "model file", "output file"])
-    check_distinct(output, data, model_file)
+    check_output(output, data, model_file)
     model, examples = read_libsvm_model(model_file), text.read_examples(data)
     predicted, values = predict(model, examples, probability)
     with atomic_write(output) as file:

@@ -60,7 +60,7 @@ class Problem:
         if used.get("gamma") == 0 and (highest_index := self.examples.X.shape[1] - 1):
             used["gamma"] = 1 / highest_index
         nu, epsilon, cost = used.pop("nu", 0), used.pop("p", 0), used.pop("C", 1)
-        kernel = Kernel(options.kernel, **used)
+        kernel = Kernel(options.kernel, degree=int(used.pop("degree", 1)), **used)
         return Settings(options.formulation, kernel, nu, epsilon, options.eps), cost
 
     def fit(self) -> tuple[Model, Fit | None]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.compat import text
-from widemargin.compat.options import UsageError, check_distinct, number, take_flags
+from widemargin.compat.options import UsageError, check_output, number, take_flags
 from widemargin.data.atomic import atomic_write
 from widemargin.data.limits import MAX_INDEX
 from widemargin.data.phrases import listed
@@ -46,8 +46,6 @@ class Ranges(NamedTuple):
     """Rising."""
     minima: Floats
     maxima: Floats
-    clips: bool = False
-    """Whether values are then held between the two, which no file can say."""
     labels: Sequence[float] = ()
     """If those are scaled too: their two limits, their minimum and their maximum."""
 
@@ -79,7 +77,7 @@ def run(words: list[str]) -> Iterable[str]:
 
     lines = scaled_lines(examples, ranges)
     for saved in flags.get("s", ()):
-        check_distinct(saved, data)
+        check_output(saved, data)
         with atomic_write(saved) as file:
             write_ranges(ranges, file)
     sys.stdout.buffer.writelines(lines)
@@ -119,12 +117,12 @@ def read_ranges(path: Path) -> Ranges:
         spans[index] = least, most
     varying = [(index, *span) for index, span in sorted(spans.items()) if span[0] != span[1]]
     columns, minima, maxima = np.reshape(varying, (-1, 3)).T
-    return Ranges(lower, upper, columns.astype(np.intp), minima, maxima, labels=labels)
+    return Ranges(lower, upper, columns.astype(np.intp), minima, maxima, labels)
 
 
 def scaled_lines(examples: text.Examples, ranges: Ranges) -> Iterator[bytes]:
     """The scaled file. Every value is checked before the first line is given."""
-    X, (lower, upper, columns, minima, maxima, _, labels) = examples.X, ranges
+    X, (lower, upper, columns, minima, maxima, labels) = examples.X, ranges
     y = _scaled(examples.y, *labels) if labels else examples.y
     rows = np.arange(len(y)).repeat(np.diff(X.indptr))
     is_kept = np.isin(X.indices, columns)

@@ -107,6 +107,7 @@ def parse_examples(source: Source) -> Examples:
         label = rows.labels[row]
         cause = f"the label {quoted(label)} is not a number" if label else "the label is missing"
         remedy = "Write each row as in '1 1:0.5 2:3', with any label where it is unknown."
+        remedy += " For a table, use widemargin tune." * ("," in label and not examples.X.nnz)
         raise examples.fault(row, f"{cause}. {remedy}")
     return examples
 

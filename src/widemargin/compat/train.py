@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from widemargin.compat.model import Model, write_libsvm_model
-from widemargin.compat.options import REGRESSORS, check_distinct, file_names, training_options
+from widemargin.compat.options import REGRESSORS, check_output, file_names, training_options
 from widemargin.compat.predict import LAPLACE_NOISE
 from widemargin.compat.problem import Problem
 from widemargin.compat.text import read_examples
@@ -47,7 +47,7 @@ def run(words: list[str]) -> Iterable[str]:
     if options.cross_validation:
         return validated(problem)[1]
     path = named[0] if named else Path(f"{data.name}.model")
-    check_distinct(path, data)
+    check_output(path, data)
     # Opened first, so that a path that cannot be written costs no training.
     with atomic_write(path) as file:
         model, fit = problem.fit()

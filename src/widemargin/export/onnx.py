@@ -12,17 +12,19 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.decomposition import PCA
 
 from widemargin.data.fields import Schema
 from widemargin.data.phrases import listed, prefix
 from widemargin.data.records import Layout
 from widemargin.export.graph import Graph
 from widemargin.export.inputs import Features, column_inputs, filled, matrix_input
-from widemargin.export.parts import is_plain_svm
+from widemargin.export.parts import SCALERS
 from widemargin.export.predictors import Response, response
 from widemargin.export.transformers import transformed
 from widemargin.model.steps import each_transformed
 from widemargin.model.structure import Model
+from widemargin.svm.base import SupportVectorMachine
 
 
 def onnx_model(
@@ -33,7 +35,9 @@ def onnx_model(
     schema, leaves = layout.schema or model.schema, list(model.leaves())
     if by_column is None:
         is_table = schema is not None and (schema.has_names or not schema.is_numeric)
-        by_column = is_table and not is_plain_svm(model)
+        is_svm = isinstance(model.estimator, SupportVectorMachine) and not model.links
+        is_plain = is_svm and all(isinstance(step, SCALERS | PCA) for step in model.steps)
+        by_column = is_table and not is_plain
     if by_column:
         schema = schema or Schema.of_numbers(layout.n_features)
         graph = Graph(reserved=[*map(schema.title, schema.feature_positions)])

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from widemargin.columns import warps
 from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, subtracted_pairs
@@ -19,9 +18,8 @@ from widemargin.data.phrases import listed
 from widemargin.errors import UnexportableError
 from widemargin.export.graph import Value, hstack
 from widemargin.export.inputs import Features, filled, level_codes
-from widemargin.export.parts import scaler_ranges
+from widemargin.export.parts import SCALERS, scaler_ranges
 from widemargin.model.steps import principal_axes
-from widemargin.preprocessing import RangeScaler
 
 
 def transformed(step: BaseEstimator, x: Features) -> Value:
@@ -37,7 +35,7 @@ def transformed(step: BaseEstimator, x: Features) -> Value:
             return _encoded(step, x)
         case FeatureSelector():
             return x.matrix.take(step.get_support(indices=True), 1)
-        case RangeScaler() | StandardScaler() | MaxAbsScaler():
+        case _ if isinstance(step, SCALERS):
             return _scaled(step, x.matrix)
         case PCA():
             return (x.matrix - step.mean_.astype(float)) @ principal_axes(step)
@@ -110,7 +108,7 @@ def _scaled(scaler: BaseEstimator, x: Value) -> Value:
     factor[ranges.columns] = (ranges.upper - ranges.lower) / (ranges.maxima - ranges.minima)
     low[ranges.columns], high[ranges.columns] = ranges.lower, ranges.upper
     values = (x - origin) * factor + low
-    return values.clip(low, high) if ranges.clips else values
+    return values.clip(low, high) if getattr(scaler, "clip", False) else values
 
 
 def _compressed(bins: warps.Bins, x: Value) -> Value:

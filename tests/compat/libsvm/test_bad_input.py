@@ -188,3 +188,36 @@ def test_a_short_row_of_kernel_values(ours):
     Path("short").write_text("1 0:1 1:1 2:0\n1 0:1 1:1\n")
     ours("svm-train -t 4 table")
     assert "line 2: its kernel values stop" in ours("svm-predict short table.model o", status=1).err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "svm-train data other",
+        "svm-predict data model other",
+        "svm-scale -s other data",
+        "svm-grid -out other data",
+    ],
+)
+def test_a_data_file_in_the_place_of_an_output_is_kept(ours, line):
+    Path("other").write_text(CLEAN)
+    assert "other is a data file" in ours(line, status=1).err
+    assert Path("other").read_text() == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("-t rbf", "a number from 0 to 4, not 'rbf'"),
+        ("-v five", "a whole number, not 'five'"),
+        ("-v5", "space before the value: -v 5."),
+        ("-c=0.5", "space before the value: -c 0.5."),
+    ],
+)
+def test_a_mistyped_flag_says_what_it_takes(ours, flags, cause):
+    assert cause in ours(f"svm-train {flags} data", status=1).err
+
+
+def test_a_table_is_sent_to_tune(ours):
+    Path("table.csv").write_text("a,b,y\n1,2,0\n")
+    assert "widemargin tune" in ours("svm-train table.csv", status=1).err

@@ -180,3 +180,22 @@ def test_reading_and_scaling():
 def test_bad_input_is_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         svmutil.svm_train(*arguments)
+
+
+def test_parameters_that_a_script_sets_are_checked():
+    y, x, options = [0, 1], [[0.0], [1.0]], svmutil.svm_parameter("-q -t 1")
+    options.degree = 2.0
+    assert svmutil.svm_train(y, x, options).rho == svmutil.svm_train(y, x, "-q -t 1 -d 2").rho
+    options.C = np.nan
+    with pytest.raises(ValueError, match="-c must be above 0"):
+        svmutil.svm_train(y, x, options)
+
+
+def test_a_cross_validated_rate_is_no_model():
+    y, x = [0, 1] * 2, [[0.0], [1.0]] * 2
+    with pytest.raises(TypeError, match="without -v"):
+        svmutil.svm_predict(y, x, svmutil.svm_train(y, x, "-q -v 2"))
+
+
+def test_a_file_may_be_open_for_bytes():
+    assert svmutil.svm_read_problem(io.BytesIO(b"1 2:3\n")) == ([1], [{2: 3}])
