@@ -168,3 +168,13 @@ def test_no_effect_quotes_a_rare_level_or_number():
     effects = {column.name: column.effect.values for column in found.columns}
     assert sorted(effects["owner"]) == ["Ann", "Bob"]
     assert all(value.endswith("0,000,000") for value in effects["phone"])
+
+
+@pytest.mark.parametrize(("centre", "spread"), [(51.5, 0.002), (100_200, 90), (-2000, 0.1)])
+def test_a_column_that_varies_little_for_its_size_has_an_effect(centre, spread):
+    y = np.random.default_rng(0).normal(size=400)
+    X = (centre + spread * y)[:, None]
+    effect = measured(wm.KNeighborsRegressor().fit(X[:200], y[:200]), X[200:], y[200:])
+    values = [float(text.replace(",", "")) for text in effect.columns[0].effect.values]
+    expected = np.quantile(X[200:], [0.05, 0.25, 0.5, 0.75, 0.95])
+    np.testing.assert_allclose(values, expected, rtol=0, atol=spread / 2)

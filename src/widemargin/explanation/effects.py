@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import floor, log10
 
 import numpy as np
 from scipy import sparse
@@ -88,15 +89,16 @@ def _typical(field: Field, cells: Column, common_levels: set[str]) -> dict[str, 
         # A value that most rows share, as 0 often is, must not take up all the quantiles.
         masses = np.minimum(counts[kept], counts[kept].sum() / 4).cumsum()
         kept = np.unique(np.searchsorted(masses / masses[-1], _QUANTILES))
-    return {_number(float(values[at]), is_common[at]): int(firsts[at]) for at in kept}
+    span = float(np.ptp(values[kept].astype(float))) if len(kept) else 0
+    return {_number(float(values[at]), is_common[at], span): int(firsts[at]) for at in kept}
 
 
-def _number(value: float, is_common: bool) -> str:
-    if abs(value) >= _LEAST_ROUNDED and not is_common:
-        value = float(f"{value:.3g}")
-    if 1000 <= abs(value) < 1e15:  # A year has no separator.
-        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
-    return f"{value:.4g}"
+def _number(value: float, is_common: bool, span: float) -> str:
+    """With few digits, but enough to tell apart values that lie within `span` of each other."""
+    size = floor(log10(abs(value) or 1))
+    decimals = 2 - size if abs(value) >= _LEAST_ROUNDED and not is_common else max(3 - size, 0)
+    value = round(value, max(decimals, -floor(log10(span / 4)) if span else decimals))
+    return f"{value:,.15g}" if abs(value) >= 10_000 else f"{value:.15g}"  # A year has no separator.
 
 
 def _date_shifts(
