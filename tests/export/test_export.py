@@ -16,6 +16,7 @@ from widemargin import (
     SVC,
     SVR,
     KNeighborsClassifier,
+    MetricLearner,
     NuSVC,
     NuSVR,
     OneClassSVM,
@@ -237,3 +238,15 @@ def test_the_name_of_an_onnx_file_gives_the_format(ours):
     ours("export model.wm --out model.onnx")
     assert Path("model.onnx").read_bytes() == Path("named").read_bytes()
     assert "Give --format" in ours("export model.wm --out model.txt", status=2).err
+
+
+@pytest.mark.parametrize(
+    "scaler", [RangeScaler(), StandardScaler(), MetricLearner(regression=True)]
+)
+def test_a_column_that_float32_would_blur_is_taken_in_float64(ours, scaler):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    X, y = X * [1, 100] + [0, 1.7e9], X.sum(axis=1)
+    save_model(model := make_pipeline(scaler, SVR(C=10)).fit(X, y), "model.wm")
+    assert "float64: 'X'" in ours("export model.wm --out model.onnx").out
+    [found] = onnxruntime.InferenceSession("model.onnx").run(None, {"X": X})
+    assert_allclose(found, model.predict(X), atol=1e-4)

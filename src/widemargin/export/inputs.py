@@ -52,15 +52,15 @@ def column_inputs(graph: Graph, schema: Schema) -> Features:
     return Features(matrix, dates, categories)
 
 
-def matrix_input(graph: Graph, width: int, schema: Schema | None) -> Features:
+def matrix_input(graph: Graph, width: int, schema: Schema | None, dtype: DTypeLike) -> Features:
     if schema and not schema.is_numeric:
         others = [at for at in schema.feature_positions if not schema.fields[at].kind.is_numeric]
         raise UnexportableError(
             f"one matrix holds only numbers, and so not {listed([*map(schema.title, others)])}. "
             "Use --inputs columns."
         )
-    matrix = graph.input("X", np.float32, width).astype(float)
-    return Features(_with_gaps(matrix, schema, np.float32) if schema else matrix)
+    matrix = graph.input("X", dtype, width).astype(float)
+    return Features(_with_gaps(matrix, schema, dtype) if schema else matrix)
 
 
 def filled(numbers: Value, means: Sequence[float]) -> Value:

@@ -14,17 +14,21 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 
+from widemargin.columns.metric import MetricLearner
 from widemargin.data.fields import Schema
 from widemargin.data.phrases import listed, prefix
 from widemargin.data.records import Layout
 from widemargin.export.graph import Graph
 from widemargin.export.inputs import Features, column_inputs, filled, matrix_input
-from widemargin.export.parts import SCALERS
+from widemargin.export.parts import SCALERS, scaler_ranges
 from widemargin.export.predictors import Response, response
 from widemargin.export.transformers import transformed
 from widemargin.model.steps import each_transformed
 from widemargin.model.structure import Model
 from widemargin.svm.base import SupportVectorMachine
+
+_MOST_SPREADS_FROM_ZERO = 2**14
+"""Further out, float32 rounds a value by over a thousandth of its column's spread."""
 
 
 def onnx_model(
@@ -44,7 +48,8 @@ def onnx_model(
         x = column_inputs(graph, schema)
     else:
         graph = Graph()
-        x = matrix_input(graph, layout.n_features, schema)
+        dtype = np.float64 if any(map(_is_too_fine_for_float32, leaves)) else np.float32
+        x = matrix_input(graph, layout.n_features, schema, dtype)
     if layout.means:
         x = Features(filled(x.matrix, layout.means))
     chains = [leaf.steps for leaf in leaves]
@@ -71,6 +76,21 @@ def signature(model: onnx.ModelProto) -> Iterator[str]:
         names[f"{kind} {each.doc_string}".strip()].append(each.name)
     yield from (f"Inputs, as {kind}: {listed(own)}" for kind, own in names.items())
     yield f"Outputs: {listed([each.name for each in model.graph.output])}"
+
+
+def _is_too_fine_for_float32(leaf: Model) -> bool:
+    """Whether it magnifies a column that varies little for its size, as Unix times do."""
+    for step in (*leaf.steps, getattr(leaf.estimator, "metric_", None)):
+        if isinstance(step, MetricLearner):
+            centres, spreads = step._bins.centres, step._bins.spreads
+        elif isinstance(step, SCALERS):
+            ranges = scaler_ranges(step)
+            centres, spreads = ranges.minima, (ranges.maxima - ranges.minima) / 2
+        else:
+            continue
+        if (np.abs(centres) > _MOST_SPREADS_FROM_ZERO * spreads).any():
+            return True
+    return False
 
 
 def _add_outputs(graph: Graph, found: Response, classes: NDArray[np.generic], start: str) -> None:
