@@ -158,3 +158,20 @@ def test_what_members_share_runs_once_and_is_stored_once(round_trip, tmp_path, m
     monkeypatch.setattr(RangeScaler, "transform", lambda *it: calls.append(it) or transform(*it))
     np.testing.assert_allclose(loaded.predict(rows), expected)
     assert len(calls) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pipeline_of_frames_comes_back_without_warnings(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    model = make_pipeline(StandardScaler(), SVC(gamma=1 / frame.var()))
+    model.set_output(transform="pandas").fit(frame, frame.a > 0)
+    save_model(model, tmp_path / "model.wm")
+    found = load_model(tmp_path / "model.wm").decision_function(frame)
+    np.testing.assert_array_equal(found, model.decision_function(frame))
+
+
+def test_a_vocabulary_may_be_a_set(tmp_path):
+    texts = ["good film", "bad film"]
+    model = make_pipeline(CountVectorizer(vocabulary={"good", "bad"}), SVC()).fit(texts, [1, 0])
+    save_model(model, tmp_path / "model.wm")
+    assert load_model(tmp_path / "model.wm").predict(texts).tolist() == [1, 0]

@@ -54,8 +54,10 @@ class Encoder:
                 return {"type": "float", "value": repr(value)}
             case None | bool() | int() | float() | str():
                 return value
-            case list():
+            case list() | range():
                 return each(value)
+            case set():
+                return each(sorted(value))
             case tuple():
                 return {"type": "tuple", "items": each(value)}
             case Mapping():
@@ -79,6 +81,8 @@ class Encoder:
                 return {"type": "pipeline", "steps": steps}
             case _ if hasattr(value, "fit"):
                 return self._estimator(value, where)
+            case _ if hasattr(value, "to_numpy"):  # Such as gamma=1 / frame.var().
+                return self.encode(value.to_numpy(), where)
         raise InputError(
             f"Cannot save {where}: a model file holds no code, and this is a "
             f"{type(value).__name__}. Use a plain value, or save the model with pickle."

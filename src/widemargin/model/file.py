@@ -109,6 +109,10 @@ def read_model(path: str | PathLike[str]) -> StoredModel:
             raise ValueError("it holds no fitted model")
         parts = Model.of(model)
         layout = _checked_layout(current_layout(layout, parts), parts)
+        for leaf in parts.leaves():  # `set_output` is not stored, so steps now hand on arrays.
+            for follower in (*leaf.steps, leaf.estimator)[1:]:
+                if not hasattr(follower, "schema_"):
+                    vars(follower).pop("feature_names_in_", None)
         model = remembering(model, layout.schema, layout.means)
         return StoredModel(model, layout, dict(info), archive.written_by)
     except UnknownClassError as error:
