@@ -115,8 +115,9 @@ def _names_out(names: list[str], step: Any) -> list[str]:
     if takes_documents(step):
         return names * (getattr(step, "n_features", 0) or len(step.get_feature_names_out()))
     if isinstance(step, _COLUMNWISE) or (isinstance(step, MetricLearner) and step._mixing is None):
-        vars(step := copy(step)).pop("feature_names_in_", None)
-        return list(step.get_feature_names_out(np.array(names, object)))
+        unnamed: Any = copy(step)
+        vars(unnamed).pop("feature_names_in_", None)
+        return list(unnamed.get_feature_names_out(np.array(names, object)))
     raise NotImplementedError("The step mixes its columns, or nothing shows that it does not.")
 
 
