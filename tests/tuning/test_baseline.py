@@ -58,3 +58,9 @@ def test_test_rows_of_one_class_are_said_to_have_no_score():
             C=1,
             gamma=1,
         )
+
+
+def test_constant_features_score_as_the_baseline_does():
+    with pytest.warns(UserWarning, match="say little about the label"):
+        result = tune(np.zeros((200, 4)), np.arange(200) % 10 < 3)
+    assert result.cv_score == pytest.approx(0.7)

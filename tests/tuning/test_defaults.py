@@ -166,6 +166,23 @@ def test_a_flag_that_agrees_with_two_classes_needs_the_users_word(values, option
     assert tune(X, y, neighbors=3, **{option: ["member"]}).cv_score > 0.9
 
 
+@pytest.mark.parametrize(
+    ("cells", "option"),
+    [
+        (VALUES, "numeric"),
+        (pd.date_range("2020", periods=120), "date"),
+        (np.tile(["price", "moved", "service"], 40), "categorical"),
+    ],
+)
+def test_a_column_that_is_filled_in_for_one_class_is_left_out(cells, option):
+    has_left = normal(120, seed=2).a > 0
+    X, options = normal(120).assign(why=pd.Series(cells).where(has_left)), {"order": "none"}
+    with pytest.warns(UserWarning, match=f"'why' is filled in for one class only.*--{option} 4"):
+        result = tune(X, has_left, test=(X, None), neighbors=3, **options)
+    assert (result.n_features, result.cv_score < 0.65) == (3, True)
+    assert tune(X, has_left, neighbors=3, **options, **{option: [4]}).n_features == 4
+
+
 def test_a_matrix_with_its_label_is_refused_unless_the_user_vouches_for_it():
     X = np.c_[normal(120, seed=1), VALUES]
     with pytest.raises(InputError, match="Column 4 is the label in another form"):

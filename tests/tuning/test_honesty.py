@@ -119,3 +119,20 @@ def test_a_few_copies_are_no_groups_if_the_test_rows_repeat_them_too(are_repeate
     X, others = np.r_[rows[:200], rows[:30]], rows[190:] if are_repeated else rows[200:]
     result = tune(X, X[:, 0] + X[:, 1] > 0, test=(others, None), neighbors=3)
     assert any("copies of others" in note for note in result.notes) != are_repeated
+
+
+def test_a_group_without_weight_is_as_if_it_were_not_there():
+    (X, y), groups = blobs(120, spread=3), np.arange(120) % 4
+    kept, options = groups > 0, {"folds": 3, **ONE_SETTING}
+    expected = tune(X[kept], y[kept], groups=groups[kept], **options)
+    found = tune(X, y, groups=groups, sample_weight=1.0 * kept, **options)
+    assert found.fold_scores == pytest.approx(expected.fold_scores)
+    with pytest.raises(InputError, match="only weights of 0"):
+        tune(X, y, cv=[(np.flatnonzero(kept), np.flatnonzero(~kept))], sample_weight=1.0 * kept)
+
+
+def test_the_script_leaves_out_the_holdout_as_the_model_does():
+    X, y = blobs(120, spread=4)
+    result, names = tune(X, y, holdout=0.4, **ONE_SETTING), {"X": X, "y": y}
+    exec(result.python, names)
+    assert np.array_equal(names["model"].predict_proba(X), result.model.predict_proba(X))

@@ -26,7 +26,21 @@ def test_no_fold_sees_its_present_or_future(order, count):
         assert len(train) > 0
 
 
-@pytest.mark.parametrize("order", [2, DAYS, FRAME["sold on"].dt.tz_localize("UTC")], ids=type)
+SOLD = FRAME["sold on"].dt
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        2,
+        DAYS,
+        SOLD.tz_localize("UTC"),
+        list(SOLD.date),
+        SOLD.strftime("%d %b %Y"),
+        SOLD.to_period("D"),
+    ],
+    ids=type,
+)
 def test_the_folds_are_those_of_a_time_series(order):
     X, first = np.c_[FRAME["x"], DAYS], np.argsort(DAYS)
     cv = TimeSeriesSplit(3, test_size=40)
@@ -146,3 +160,12 @@ def test_growth_that_multiplies_is_followed_on_a_log_scale():
     result = tune(X[:300], y[:300], test=(X[300:], y[300:]))
     assert result.best_params["target"] == "log"
     assert result.test_score > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
+@pytest.mark.parametrize("options", [{"family": "linear", "C": 1}, {"neighbors": 3}])
+def test_a_class_may_first_appear_late(options):
+    y = np.where(DAYS >= 200, "new", np.where(FRAME["x"] > 0, "yes", "no"))
+    result = tune(FRAME, y, order="sold on", metric="log_loss", **options)
+    assert result.model.classes_.tolist() == ["new", "no", "yes"]
+    assert np.mean(result.model.predict(FRAME[DAYS >= 220]) == "new") > 0.5

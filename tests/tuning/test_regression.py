@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import neighbors, svm
 from sklearn.datasets import make_friedman1
-from sklearn.metrics import mean_absolute_error, r2_score
+from sklearn.metrics import get_scorer, mean_absolute_error, r2_score
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -109,3 +109,15 @@ def test_the_task_overrules_the_labels():
 def test_bad_input_names_its_cause(y, options, cause):
     with pytest.raises(InputError, match=cause):
         tune(X[: len(y)], y, **options)
+
+
+def test_a_logarithmic_error_sees_no_negative_prediction():
+    y, scorer = np.exp(Y / 3), get_scorer("neg_mean_squared_log_error")
+    result = tune(X[:70], y[:70], test=(X[70:], y[70:]), metric=scorer, family="linear", C=1)
+    assert result.test_score == pytest.approx(scorer(result.model, X[70:], y[70:]))
+
+
+def test_a_tables_r2_is_not_ruined_by_folds_that_hardly_vary():
+    result = tune(X, np.exp(Y / 2), family="table")
+    pooled = r2_score(result.evaluation.truth, result.evaluation.predicted)
+    assert result.cv_score == pytest.approx(pooled)

@@ -44,7 +44,7 @@ def read_training(
     data = (file := DataFile(path, labels, test, **flags)).read()
     image = data.layout.image_shape if path.is_dir() else asked.image
     # The dataset that the script reads has settled the other options for reading.
-    kept = {"numeric", "categorical", *["groups"] * has_no_groups}
+    kept = {"numeric", "categorical", "date", "text", *["groups"] * has_no_groups}
     kept |= {name for name, option in OPTIONS.items() if option.group != "reading"}
     keywords = {n: v for n, v in given.items() if n in kept} | ({"image": image} if image else {})
     arguments = "".join(f", {name}={value!r}" for name, value in file.arguments(data).items())

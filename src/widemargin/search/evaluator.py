@@ -144,6 +144,9 @@ class Evaluator(ExitStack):
     def _outcome(self, candidates: Candidates, fit: FoldFit, keep: Keep) -> Outcome:
         if fit.error:
             return Outcome(error=fit.error)
+        if fit.responses and fit.stage.n_classes < len(self._classes):  # They lack some columns.
+            labels = {name: own for name, own in fit.responses.items() if name == "predict"}
+            fit = replace(fit, responses=labels, pairwise=None)
         (train, test), errors = self.splits[fit.fold.number], list[Exception]()
         start, scored = perf_counter(), self._folds[fit.fold.number].scored
 

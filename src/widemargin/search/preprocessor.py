@@ -71,6 +71,10 @@ class Stage:
     def gram(self) -> Gram:
         return Gram(self.rows)
 
+    @cached_property
+    def n_classes(self) -> int:
+        return len(np.unique(self.y))
+
     def weights(self, rows: Indices) -> Floats | None:
         return None if self.sample_weight is None else self.sample_weight[rows]
 

@@ -97,7 +97,7 @@ def _with_values(fit: FoldFit, values: Floats, model: BaseEstimator, converged: 
     """From a regressor's predictions, or the decision values of each class against the rest."""
     classes = getattr(model, "classes_", None)
     responses = {"predict": values if classes is None else classes[winners(values)]}
-    if classes is not None and len(classes) == len(np.unique(fit.stage.y)):
+    if classes is not None and len(classes) == fit.stage.n_classes:
         responses["decision_function"] = values
     return replace(fit, responses=responses, converged=converged)
 
@@ -253,7 +253,6 @@ def _fit_neighbors(fits: list[FoldFit]) -> Iterator[FoldFit]:
     searcher.fit(stage.rows[fold.train], stage.y[fold.train], **weights)
     most = min(max(fit.unfitted.n_neighbors for fit in fits), len(fold.train))
     distances, neighbors = searcher.kneighbors(stage.rows[fold.scored], most)
-    n_classes = len(np.unique(stage.y))
 
     def vote(own: list[FoldFit]) -> list[FoldFit]:
         k, voter = checked_count(own[0].unfitted.n_neighbors, len(fold.train)), copy(searcher)
@@ -262,7 +261,7 @@ def _fit_neighbors(fits: list[FoldFit]) -> Iterator[FoldFit]:
         responses = {"predict": voter._predictions(nearest)}
         if is_classifier(voter):
             margins = (shares := voter._probabilities(nearest)).max(axis=1)
-            responses |= {"predict_proba": shares} if shares.shape[1] == n_classes else {}
+            responses |= {"predict_proba": shares} if shares.shape[1] == stage.n_classes else {}
         return [replace(own[0], responses=responses, margins=margins)]
 
     return chain.from_iterable(attempted(vote, [fit]) for fit in fits)

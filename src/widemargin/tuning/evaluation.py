@@ -53,7 +53,7 @@ _SHARE_OF_TIME = 0.95
 def findings(model: TunedPipeline, winner: Winner, clock: Clock) -> dict[str, Any]:
     """The fields of the result that come from the test rows, or failing those from the folds."""
     problem, tested, found = winner.problem, None, dict[str, Any]()
-    asked, test, metric = problem.asked, problem.test, problem.task.metric
+    asked, test = problem.asked, problem.test
     if test or asked is not None:
         with clock.timing("test"), clock.stage("Predicting the test rows"):
             tested = scores_on(test, model) if test else None
@@ -67,8 +67,8 @@ def findings(model: TunedPipeline, winner: Winner, clock: Clock) -> dict[str, An
         return found | {"evaluation": _evaluation(winner.scores, problem, "cross-validation")}
     return found | {
         "evaluation": _evaluation(tested, test, "holdout" if problem.options.holdout else "test"),
-        "test_score": _defined(tested.score(metric)),
-        "test_interval": tested.interval(metric, test.groups),
+        "test_score": _defined(tested.score(test.task.metric)),
+        "test_interval": tested.interval(test.task.metric, test.groups),
         "coverage": _coverage(model, tested, test.X),
     }
 

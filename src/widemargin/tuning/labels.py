@@ -185,9 +185,9 @@ def is_quantity(labels: NDArray[np.number]) -> bool:
     """
     levels, counts = np.unique(labels.astype(np.float64), return_counts=True)
     is_dense = np.ptp(levels) < 1.25 * len(levels)
-    if len(levels) <= _FEW_LEVELS:  # Unless the rows are few too, and most have their own.
+    if len(levels) <= _FEW_LEVELS:  # Unless most come only once, as in a very short table.
         is_spread = not is_dense or np.any(levels % 1)
-        return bool(is_spread and np.sum(counts == 1) > max(len(labels) / 2, _SMALLEST_CLASS))
+        return bool(is_spread and np.sum(counts == 1) > max(len(levels) / 2, _SMALLEST_CLASS))
     if np.any(levels % 1) or np.median(counts) < _SMALLEST_CLASS:
         return True
     if np.ptp(counts) <= 1:

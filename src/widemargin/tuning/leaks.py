@@ -1,4 +1,4 @@
-"""Features that give the label away: the label in another form, and a sorted file's row counter."""
+"""Features that give the label away: by their values, their gaps, or a sorted file's order."""
 
 import re
 from dataclasses import replace
@@ -25,6 +25,9 @@ _TIME = re.compile(r"t|(.*[\W_])?(time|hour|day|week|month|quarter|year|period|s
 """A label may well rise with a column of such a name."""
 _MAY_BE_THE_LABEL = "splits the rows exactly as the label does"
 """Of two values, it may as well be the label's cause. Only the user knows."""
+_OPTIONS = {Kind.NUMBER: "numeric", Kind.DATE: "date", Kind.TEXT: "text"}
+_OPTIONS |= dict.fromkeys((Kind.FLAG, Kind.CATEGORY), "categorical")
+"""By which the user vouches for a column."""
 
 
 def without_leaks(problem: Problem) -> Problem:
@@ -35,21 +38,24 @@ def without_leaks(problem: Problem) -> Problem:
         return problem
     schema = problem.schema or Schema.of_numbers(X.shape[1])
     # A column whose kind or role the user named is no leak.
-    named = (options.keywords.get(name, ()) for name in ("numeric", "categorical", "order"))
+    named = (options.keywords.get(name, ()) for name in (*_OPTIONS.values(), "order"))
     lists = (each if isinstance(each, list | tuple) else [each] for each in named)
     vouched = {str(column) for each in lists for column in each if isinstance(column, str | int)}
     some = np.linspace(0, problem.n_rows - 1, min(problem.n_rows, _SCREENED_ROWS)).astype(np.intp)
     leaks, ends = {}, np.cumsum([field.size for field in schema.features])
+    are_gaps_telling = isinstance(X, Table) and len(problem.classes) == 2
     for place, at in enumerate(schema.feature_positions):
         field = schema.fields[at]
-        is_plain = field.kind in (Kind.NUMBER, Kind.FLAG, Kind.CATEGORY)
-        if not is_plain or {field.name, str(at + 1)} & vouched:
+        if field.kind not in _OPTIONS or {field.name, str(at + 1)} & vouched:
             continue
         column = X.columns[place] if isinstance(X, Table) else X[:, ends[place] - 1]
         column = np.where(column < 0, np.nan, column) if field.kind is Kind.CATEGORY else column
-        is_suspect = _follows(column[some], problem.y[some], problem)
-        if why := is_suspect and _leak(column, field, problem):
-            leaks[at] = why
+        is_plain = field.kind not in (Kind.DATE, Kind.TEXT)
+        if are_gaps_telling and field.name and _is_filled_by_class(column, problem.y):
+            leaks[at] = "is filled in for one class only"
+        elif is_plain and _follows(column[some], problem.y[some], problem):
+            leaks[at] = _leak(column, field, problem)
+    leaks = {at: why for at, why in leaks.items() if why}
     # Some feature must remain, and a matrix with several such columns was made so on purpose.
     if not leaks or len(leaks) == len(schema.features) or (not problem.schema and len(leaks) > 1):
         return problem
@@ -58,7 +64,7 @@ def without_leaks(problem: Problem) -> Problem:
     for at, why in leaks.items():
         field = schema.fields[at]
         title = quoted(field.name) if field.name else f"Column {at + 1}"
-        flag = "--numeric" if field.kind is Kind.NUMBER else "--categorical"
+        flag = f"--{_OPTIONS[field.kind]}"
         remedy = f"If new rows have it before their label is known, keep it with {flag} {at + 1}."
         if why == _MAY_BE_THE_LABEL or not problem.schema:
             removal = f"Remove it, as with --ignore {at + 1}"
@@ -79,6 +85,12 @@ def narrowed(X: Table | Rows, schema: Schema, kept: Schema) -> Table | Rows:
     fields = tuple(own if field.kind.is_used else field for own, field in pairs)
     columns = tuple(column for column, keeps in zip(X.columns, is_kept, strict=True) if keeps)
     return Table(replace(X.schema, fields=fields), columns).simplified()
+
+
+def _is_filled_by_class(column: Array, y: Array) -> bool:
+    """Of two classes, as a date of cancelling is by those who left."""
+    is_gap = column == "" if column.dtype.hasobject else np.isnan(column)
+    return bool(1 < is_gap.sum() < len(y) - 1 and not np.ptp(y ^ is_gap))
 
 
 def _follows(column: Array, y: Array, problem: Problem) -> bool:

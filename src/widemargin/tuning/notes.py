@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import isclose
 
 import numpy as np
 
@@ -116,7 +117,7 @@ def score_notes(result: TuneResult, winner: Winner) -> Iterator[str]:
         if metric.reads == "predictions" and winner.scores.probabilities is not None:
             losses = winner.scores.fold_scores(loss)
             if _is_clearly_better(losses, problem.baseline(loss), loss, result.folds):
-                advice = "Its probabilities do tell the classes apart. Try --metric f1_macro."
+                advice = "Its probabilities do tell the classes apart, so try another --metric."
         yield Caution(
             f"The best model is not clearly better than one that ignores the features: {validated} "
             f"against {metric.text(result.baseline)}. {advice}"
@@ -142,4 +143,5 @@ def score_notes(result: TuneResult, winner: Winner) -> Iterator[str]:
 def _is_clearly_better(scores: Sequence[float], other: float, metric: Metric, folds: int) -> bool:
     """By twice the standard error of their mean, which repeats of the folds do not lower."""
     noise = 2 * np.std(scores, ddof=1) / np.sqrt(min(len(scores), folds)) if scores[1:] else 0
-    return bool((np.mean(scores) - other) * (-1 if metric.is_loss else 1) > noise)
+    lead = (np.mean(scores) - other) * (-1 if metric.is_loss else 1)
+    return bool(lead > noise and not isclose(np.mean(scores), other))

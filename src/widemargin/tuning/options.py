@@ -166,7 +166,9 @@ _VIEWS = _one_of(
 _SCALES = _one_of("range", "robust", "standard", "maxabs", "none")
 _RECIPES, _VIRTUAL = _one_of(*RECIPES, "none"), _one_of(*VIRTUAL, "none")
 _TASKS = _one_of("classification", "regression")
-_TARGETS = _one_of("log", "sqrt", "none")
+_TARGETS = Accepts(
+    "log, sqrt or none. The column to predict is --label-column", ("log", "sqrt", "none")
+)
 _POSITIVE = Accepts("a finite number above 0", allows=lambda number: number > 0)
 _WEIGHTING = Accepts("balanced, none, or weights by class, such as yes=5", ("balanced", "none"))
 _WEIGHT = Accepts("each class a finite weight above 0", allows=_POSITIVE.allows)

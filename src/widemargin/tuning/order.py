@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from widemargin.columns.encoder import TableEncoder
-from widemargin.data.fields import Kind, Schema
+from widemargin.data.fields import Kind, Overrides, Schema
+from widemargin.data.frames import infer_table
 from widemargin.data.phrases import listed, quoted
 from widemargin.data.records import Dataset
 from widemargin.data.table import Table
@@ -33,11 +34,10 @@ def named_order(given: str | int | ArrayLike, data: Dataset) -> Indices:
     if isinstance(given, str | int):
         return _ranks(_column(given, data.rows, data.layout.schema, data.source))
     values, n_rows = np.asarray(given), data.rows.shape[0]
-    if values.dtype.hasobject:  # As pandas gives times with a zone.
-        try:
-            values = np.array([each.timestamp() for each in values.tolist()])
-        except (AttributeError, ValueError):
-            values = np.empty(0)
+    if values.shape == (n_rows,) and values.dtype.kind in "OU":  # Dates, as objects or as text.
+        table, _ = infer_table(values[:, None], Overrides(), "order")
+        if table.schema.features[0].kind in (Kind.DATE, Kind.NUMBER):
+            values = table.columns[0]
     if values.shape != (n_rows,) or values.dtype.kind not in "iufmM":
         raise InputError(
             f"order must name a column, or give a number or a date for each of the {n_rows:,} rows."

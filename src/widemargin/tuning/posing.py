@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from math import ceil, prod
 from typing import Any
 
@@ -48,6 +49,9 @@ def pose(data: Dataset, options: Options) -> Problem:
     source, choices = data.source, options.choices
     labels, rows = _labelled(data)
     n_unlabelled = data.rows.shape[0] - len(rows)
+    # Rows without weight could fill a fold. The user's own splits count them, so those keep them.
+    if data.weights is not None and options.cv is None and data.weights[rows].any():
+        labels, rows = labels[has_weight := data.weights[rows] > 0], rows[has_weight]
     y, classes, how = interpret_labels(labels, options, source)
     notes = [*data.notes, how]
     if not len(classes) and options.cv is None:
@@ -121,7 +125,7 @@ def with_holdout(problem: Problem, share: float) -> Problem:
     rest = problem.divided(splits[0], f"{source}, less the holdout,", "The holdout")
     task = task_for(rest.y, rest.classes, rest.options, rest.source)
     test = rest.test and replace(rest.test, task=replace(task, classes=rest.test.task.classes))
-    return replace(rest, task=task, test=test).noting(
+    return replace(rest, task=task, test=test, is_altered=True).noting(
         f"The holdout has {n_held:,} rows. The model is chosen and fitted on the other "
         f"{rest.n_rows:,}."
     )
@@ -141,6 +145,9 @@ def with_folds(problem: Problem, usual_count: int) -> Problem:
             note = f"The folds keep each of the {len(np.unique(groups)):,} groups whole."
     else:
         given = given_splits(options.cv, problem.y, groups)
+        weights = problem.weights
+        if weights is not None and not all(weights[side].any() for side in chain(*given)):
+            raise InputError("cv has a split with only weights of 0 on one side. Leave it out.")
         places = [(problem.rows[train], problem.rows[validate]) for train, validate in given]
         folds = replace(folds, count=len(given), given=places)
     facts += _class_facts(problem)

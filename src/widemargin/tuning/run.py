@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import isnan
 from statistics import fmean
 
+import numpy as np
 from sklearn import config_context
 
 from widemargin.data.classes import by_target
@@ -37,6 +39,7 @@ from widemargin.tuning.script import python_lines
 from widemargin.tuning.tables import table_plan
 from widemargin.tuning.winner import Winner, choose_winner, refit_in_time
 from widemargin.validation.folds import Split
+from widemargin.validation.formulas import mse, r2_among
 from widemargin.validation.metrics import METRICS
 
 Plan = tuple[Problem, Strategy]
@@ -112,7 +115,13 @@ def _planned(problem: Problem) -> Plan:
     # A search over ranges has many candidates, so it calibrates them only to find a rare class.
     is_calibrated = strategy.may_blend or problem.task.metric.name == "f1"
     if problem.task.classes and options.metric is None and is_calibrated:
-        problem = replace(problem, task=replace(problem.task, criterion=METRICS["log_loss"]))
+        problem = problem.judged(criterion=METRICS["log_loss"])
+    # A fold of few, skewed or related rows may hardly vary, which would ruin the mean of the R²s.
+    is_shuffled = problem.order is None and options.cv is None
+    if problem.task.metric.name == "r2" and strategy.may_blend and is_shuffled:
+        y, weights = problem.y, problem.weights
+        score = partial(r2_among, whole=mse(y, np.average(y, weights=weights), weights))
+        problem = problem.judged(metric=replace(problem.task.metric, score=score))
     return with_folds(problem, strategy.folds), strategy
 
 

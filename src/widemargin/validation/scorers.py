@@ -36,7 +36,7 @@ def scorer_metric(scorer: Callable[..., Any], classes: Values | None, truth: Val
         trials["probabilities"] = np.eye(len(classes))[truth]
     errors = []
     for reads, response in trials.items():
-        score = partial(_score, scorer, classes, reads)
+        score = partial(_score, scorer, classes, reads, floor=0 if truth.min() >= 0 else None)
         try:
             score(truth, response)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -58,7 +58,10 @@ def _score(
     truth: Values,
     response: Values,
     weights: Values | None = None,
+    *,
+    floor: float | None,
 ) -> float:
+    """Values are held above the model's `floor`, as a logarithmic error needs them to be."""
     from sklearn.dummy import DummyClassifier, DummyRegressor
     from sklearn.utils import get_tags
 
@@ -66,6 +69,8 @@ def _score(
         if truth.max() >= len(classes):  # A label that the training rows lack.
             return np.nan
         truth, response = classes[truth], classes[response] if reads == "predictions" else response
+    else:
+        response = response.clip(min=floor)
     tags = get_tags(DummyRegressor() if classes is None else DummyClassifier())
     options = {} if weights is None else {"sample_weight": weights}
     model = replayed(_METHODS.get(reads, "predict"), response, classes, tags)

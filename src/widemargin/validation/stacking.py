@@ -24,6 +24,7 @@ from widemargin.validation.task import Rule, Task
 
 _SIGNIFICANT_DEVIANCE = 6.63
 """Chi-squared with one degree of freedom passes this once in a hundred times."""
+_ROUNDING = 1e-13
 
 # All empirical.
 _LEAST_SHARE = 0.05
@@ -122,7 +123,7 @@ def _fit(scores: Floats, truth: Values, weights: Floats | None, task: Task) -> S
     shares = _shares(len(truth), weights)
     rows = np.flatnonzero(shares)[:: 1 + scores[0].size // _MOST_SCORES]
     sizes = scores.std(axis=1).mean(axis=1)
-    sizes[sizes == 0] = 1
+    sizes[sizes <= _ROUNDING * np.abs(scores.mean(axis=1)).max(axis=1)] = 1  # Constant scores.
     members, found, link = np.arange(len(scores)), np.ones(len(scores)), dict[str, Any]()
     has_link = 2 < scores.shape[2] <= _MOST_INTERCEPTS
     while True:
