@@ -84,7 +84,7 @@ def test_a_label_file_must_fit(save):
         (idx(IMAGES)[:9], "no whole IDX header"),
         (npy(IMAGES).replace(b"(4, 2, 3), }" + b" " * 12, b"(4000000000000, 2, 3), }"), "claims"),
         (npy(np.array([{}])), "not plain numbers"),
-        (npy(np.array([[1, 2], [3, np.nan]])), "row 2, column 2: nan"),
+        (npy(np.array([[1, 2], [3, np.inf]])), "row 2, column 2: infinity"),
         (npy(np.empty((0, 3))), r"shape \(0, 3\)"),
         (npz(p=IMAGES, q=LABELS), "which of the arrays 'p', 'q'"),
         (npz(X=IMAGES, y=LABELS[:3]), "4 samples but 3 labels"),

@@ -170,7 +170,7 @@ def test_sparse_rows_at_both_ends_are_samples(tmp_path):
 
 
 def test_a_margin_s_kind_of_row_within_the_table_is_a_fault(tmp_path):
-    rows = [NAMES, *BODY[:20], ["Carried over", "n.a.", ""], *BODY[20:]]
+    rows = [NAMES, *BODY[:20], ["Carried over", "see over", ""], *BODY[20:]]
     with pytest.raises(ValueError, match=r"(?s)line 22, column 1 .*line 22, column 2 "):
         read_dataset(write(tmp_path / "data.csv", rows))
 

@@ -46,7 +46,7 @@ _VERSION = typer.Option("--version", help="Show the version and exit.", callback
 
 @app.callback()
 def _root(version: Annotated[bool, _VERSION] = False) -> None:
-    """Exact kernel SVMs and nearest neighbours, tuned by cross-validation."""
+    """Find the best kernel model for a labelled file. Start with demo, or with tune."""
 
 
 def main(args: Sequence[str] | None = None) -> int:
@@ -66,7 +66,8 @@ def main(args: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             return INTERRUPTED
         except InputError as error:
-            print_message("Error", str(error))
+            for line in str(error).split("\n"):  # Each column at fault has its own.
+                print_message("Error", line)
             return BAD_INPUT
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""

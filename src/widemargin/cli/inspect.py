@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from widemargin.cli import options
 from widemargin.cli.terminal import print_json
+from widemargin.data.grouping import grouped
 from widemargin.data.phrases import counted
 
 if TYPE_CHECKING:
@@ -117,8 +118,12 @@ def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
 
     *preprocessing, final = contents["steps"]
     facts = {"Model": final.removesuffix("()")}
-    for number, member in enumerate(contents.get("blend", ()), 1):
-        facts[f"  Member {number}"] = f"{member['weight']:.3g} x {', then '.join(member['steps'])}"
+    members = contents.get("blend", ())
+    total = sum(abs(member["weight"]) for member in members) or 1
+    alike = grouped(members, lambda member: ", then ".join(member["steps"]))
+    for number, (steps, same) in enumerate(alike.items(), 1):
+        share = sum(member["weight"] for member in same) / total
+        facts[f"  Member {number}"] = f"{share:.0%} from {counted(len(same), 'fit')} of {steps}"
     facts["Preprocessing"] = ", then ".join(preprocessing) or "none"
     facts["Features"] = _listed(contents["n_features"], contents["feature_names"] or ())
     if schema and (schema.has_names or not schema.is_numeric):

@@ -55,12 +55,17 @@ def as_keywords(given: dict[str, Any]) -> dict[str, Any]:
     return {name: converted(OPTIONS[name], value) for name, value in given.items()}
 
 
+def _model_file(path: Path) -> Path:
+    return path / "model.wm" if path.is_dir() else path
+
+
+_MODEL = "A .wm file from tune or train, or the folder that tune wrote."
 _ROWS = (
     "Labelled rows: a table (CSV, .xlsx, Parquet, JSON Lines or ARFF), LIBSVM text, IDX or NumPy, "
     "compressed or not. Or a folder with a subfolder of pictures for each class."
 )
 TrainFile = Annotated[Path, typer.Argument(metavar="TRAIN", help=_ROWS)]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A .wm file from tune or train.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help=_MODEL, callback=_model_file)]
 TrainLabels = Annotated[Path | None, flag("--train-labels FILE", "A file of training labels.")]
 TestLabels = Annotated[Path | None, flag("--test-labels FILE", "A separate file of test labels.")]
 Json = Annotated[bool, flag("--json", "Print one JSON object instead of the table.")]

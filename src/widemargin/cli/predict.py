@@ -15,6 +15,7 @@ from widemargin.errors import InputError
 from widemargin.tuning.options import Option, Options
 
 _DATA = "Files of rows, labelled or not. Or PNG and JPEG files, or folders of them."
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".npy", ".gz", ".zip")
 
 
 @options.with_flags(
@@ -41,7 +42,7 @@ def predict(
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Predict rows with a model, and score them if they have labels."""
+    """Predict rows, and score them if they have labels."""
     from widemargin.cli.predict_run import Predictor
     from widemargin.cli.reading import DataFile
     from widemargin.data.pictures.framing import refitted
@@ -59,6 +60,8 @@ def predict(
         raise InputError(f"{like}: no such file. Give --like the path of a sample submission.")
     if out == STANDARD_OUTPUT and as_json:
         raise InputError("--json and --out - both take standard output. Give --out a file.")
+    if out and out.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{out}: predictions are written as CSV. Give --out a .csv file.")
     out = None if out == STANDARD_OUTPUT else out
     Options.parse(flags)
 

@@ -1,7 +1,6 @@
 """The work of `widemargin predict`: batches of rows in, batches of predictions out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any
@@ -25,11 +24,13 @@ from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline, mode
 from widemargin.model.steps import class_scores, fitted_steps
 from widemargin.model.vectorizers import takes_documents
 from widemargin.report.notation import scores_text
-from widemargin.validation.metrics import METRICS
-from widemargin.validation.running import RunningClassScore, RunningValueScore
+from widemargin.validation.formulas import wilson_interval
+from widemargin.validation.metrics import METRICS, metrics_of
+from widemargin.validation.task import Counts
 
 _FEWEST_ROWS = 512
 _MOST_VALUES = 2**23
+_VALUE_METRICS = "r2", "rmse", "mae"
 
 Columns = dict[str, NDArray[Any]]
 
@@ -46,8 +47,12 @@ class Target:
         self._proba, self._level, self._std = flags["proba"], flags["interval"], flags["std"]
         self._quantiles = list(dict.fromkeys(flags["quantile"] or ()))
         self._classes = classes.label_text(np.asarray(getattr(self.model, "classes_", []))).tolist()
-        kind = partial(RunningClassScore, self._classes) if self._classes else RunningValueScore
-        self._score: RunningClassScore | RunningValueScore = kind(str(stored.info.get("metric")))
+        self._codes = {name: code for code, name in enumerate(self._classes)}
+        """Labels that the model lacks follow its classes."""
+        metrics = metrics_of("classification" if self._classes else "regression")
+        self._metric = metrics.get(str(stored.info.get("metric"))) or next(iter(metrics.values()))
+        self._scored: list[tuple[NDArray[Any], ...]] = []
+        """For each batch: its labels, their predictions, and perhaps what else the metric reads."""
         self._n_rows = self._n_scored = self._n_covered = 0
         self._is_labelled, self._explainer, self._explainer_note = True, None, ""
 
@@ -131,15 +136,18 @@ class Target:
             yield f"Predicted, but not scored for want of a label: {counted(count, 'row')}."
 
     def warnings(self) -> Iterator[str]:
-        if self._is_labelled and isinstance(self._score, RunningClassScore):
-            yield from classes.unseen_classes(self._classes, self._score.sizes, "The data")
+        if self._is_labelled and len(self._codes) > len(self._classes):
+            sizes = np.bincount(np.concatenate([truth for truth, *_ in self._scored])).tolist()
+            counts = dict(zip(self._codes, sizes, strict=True))
+            yield from classes.unseen_classes(self._classes, counts, "The data")
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {}
         if self._positive is not None:
             summary = {"positive": self._classes[self._positive], "threshold": self.model.threshold}
         if self._is_labelled and self._n_scored:
-            summary |= self._score.summary(self._positive)
+            score = self._class_score if self._classes else self._value_score
+            summary |= score(*map(np.concatenate, zip(*self._scored, strict=True)))
             summary |= {"coverage": self._n_covered / self._n_scored} if self._level else {}
         return summary
 
@@ -147,7 +155,7 @@ class Target:
         """The summary in words."""
         found, rows = self.summary(), counted(self._n_scored, "row")
         if "rmse" in found:
-            yield f"{scores_text({name: found[name] for name in ('r2', 'rmse', 'mae')})} on {rows}"
+            yield f"{scores_text({name: found[name] for name in _VALUE_METRICS})} on {rows}"
         elif "score" in found:
             metric, errors = METRICS[found["metric"]], counted(found["errors"], "error")
             span = METRICS["accuracy"].span(found["accuracy_interval"])
@@ -194,18 +202,41 @@ class Target:
 
     def _count(self, X: Rows, y: NDArray[Any], own: Columns, source: str) -> None:
         self._n_scored += len(y)
-        if isinstance(self._score, RunningValueScore):
-            self._score.add(y := classes.as_numbers(y, source), own["prediction"])
-            is_held = (own["low"] <= y) & (y <= own["high"]) if self._level else ()
-        else:
-            y, response = classes.respelled(y, self._classes), None
-            if self._score.metric.reads == "decisions":
-                response = class_scores(self.model, X)[:, 1]
-            elif self._score.metric.reads == "probabilities":
-                response = self.model.predict_proba(X)
-            self._score.add(y, classes.label_text(own["prediction"]), response)
+        if self._classes:
+            y, codes = classes.respelled(y, self._classes), self._codes
+            pair = y.tolist(), classes.label_text(own["prediction"]).tolist()
+            scored = [np.array([codes.setdefault(n, len(codes)) for n in ns], "i4") for ns in pair]
+            if self._metric.reads == "decisions":
+                scored.append(class_scores(self.model, X)[:, 1])
+            elif self._metric.reads == "probabilities":
+                scored.append(self.model.predict_proba(X))
             is_held = own["set"] & (y[:, None] == np.array(self._classes)) if self._level else ()
+        else:
+            scored = [y := classes.as_numbers(y, source), own["prediction"]]
+            is_held = (own["low"] <= y) & (y <= own["high"]) if self._level else ()
+        self._scored.append(tuple(scored))
         self._n_covered += int(np.count_nonzero(is_held))
+
+    def _class_score(self, truth: Any, predicted: Any, response: Any = None) -> dict[str, Any]:
+        """By the model's metric, or by accuracy where that one is undefined."""
+        positive, score, right = self._positive, np.nan, int(np.sum(truth == predicted))
+        metric = self._metric if positive is None else self._metric.finding(positive)
+        if response is None or len(self._codes) == len(self._classes):
+            score = float(metric.score(truth, predicted if response is None else response))
+        name, score = ("accuracy", right / len(truth)) if np.isnan(score) else (metric.name, score)
+        summary = {"metric": name, "score": score, "errors": len(truth) - right}
+        summary["accuracy_interval"] = wilson_interval(right, len(truth))
+        if positive is None:
+            return summary
+        counts = Counts.of(np.nan, truth == positive, predicted == positive)
+        return summary | {"recall": counts.recall, "precision": counts.precision}
+
+    def _value_score(self, truth: Any, predicted: Any) -> dict[str, Any]:
+        """Labels that are all alike have no R²."""
+        scores: dict[str, Any] = {n: METRICS[n].score(truth, predicted) for n in _VALUE_METRICS}
+        scores["r2"] = scores["r2"] if np.ptp(truth) else None
+        name = "rmse" if scores.get(self._metric.name) is None else self._metric.name
+        return {"metric": name, "score": scores[name], "errors": None, **scores}
 
 
 class Predictor:

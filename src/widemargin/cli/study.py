@@ -27,7 +27,7 @@ def study(
     out: Annotated[Path, flag("--out DIR", "Folder for report.html and results.json.")],
     **flags: Any,
 ) -> None:
-    """Repeat a published study of SVMs and nearest neighbours on MNIST."""
+    """Repeat a published study of SVMs and k-NN on MNIST."""
     from widemargin.data.atomic import atomic_write
     from widemargin.data.download import download_mnist
     from widemargin.engine.resources import limited_to

@@ -12,6 +12,7 @@ from widemargin.errors import InputError
 from widemargin.tuning.options import Options
 
 _TEST = options.flag("--test FILE", "Rows to predict, and to score if labelled.")
+_TEST_SHEET = options.flag("--test-sheet NAME", "Their sheet, if it is not that of --sheet.")
 
 
 @options.with_flags()
@@ -23,6 +24,7 @@ def tune(
     *,
     train_labels: options.TrainLabels = None,
     test_labels: options.TestLabels = None,
+    test_sheet: Annotated[str | None, _TEST_SHEET] = None,
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
@@ -38,11 +40,13 @@ def tune(
     from widemargin.cli.tune_run import read_training, run_and_present
 
     asked = Options.parse(options.as_keywords(flags))
-    if test_labels and not test:
-        raise InputError("--test-labels has no rows to label. Name their file with --test.")
+    if (test_labels or test_sheet) and not test:
+        raise InputError("--test-labels and --test-sheet need test rows. Name them with --test.")
     inputs = train, test, train_labels, test_labels
     check_output_folder(out, tune_files(predicts=bool(test)), inputs)
     data, asked = read_training(context, train, train_labels, asked, test)
-    spelling = {name: flags[name] for name in ("encoding", "transpose")}
-    test_data = DataFile(test, test_labels, **spelling).read(data.layout) if test else None
+    shared = {name: flags[name] for name in ("encoding", "transpose", "weights")}
+    shared["groups"] = None if data.groups is None else flags["groups"]
+    shared["sheet"] = test_sheet or flags["sheet"]
+    test_data = DataFile(test, test_labels, **shared).read(data.layout) if test else None
     run_and_present(data, asked, test_data, out, start, as_json=as_json)

@@ -62,7 +62,7 @@ def matching(texts: Array, pattern: str) -> Mask:
 
 def floats(texts: Array, valid: Mask | None = None) -> Floats:
     """The texts that are marked as plain numbers or else start with a digit, and NaN for others."""
-    valid = matching(texts, r"^\d") if valid is None else valid
+    valid = matching(texts, r"^-?\d") if valid is None else valid
     values = np.full(len(texts), np.nan)
     values[valid] = to_numpy(texts.filter(to_arrow(valid)).cast(pa.float64()))
     return values

@@ -167,14 +167,23 @@ class Cells:
             return bool(np.isnan(self.numbers[:1]).all() and np.isnan(self.numbers).all())
         return self.declared is not Kind.VECTOR and not self.sample.counts.any()
 
-    @cached_property
+    @property
     def sample(self) -> "Cells":
         """Evenly spaced cells, unless they are too few to tell the column's kind."""
+        return self._fewer or self
+
+    @cached_property
+    def _fewer(self) -> "Cells | None":
+        """Never the cells themselves: such a cycle would keep their arrays in memory."""
         rows = np.arange(0, len(self), len(self) // _SAMPLED_CELLS + 1)
-        if len(rows) == len(self):
-            return self
         sample = replace(self, array=self.array.take(to_arrow(rows)))
-        return sample if sample.counts.sum() >= len(rows) // 10 else self
+        return sample if len(rows) < len(self) and sample.counts.sum() >= len(rows) // 10 else None
+
+    @cached_property
+    def as_vectors(self) -> "Cells":
+        """Text such as "[0.5, 2]". They are declared ignored unless all are such, of one length."""
+        lists = pc.split_pattern_regex(pc.utf8_trim(self.array, "[] \n"), r"[,\s]+")
+        return Cells.from_arrow(lists)
 
     @property
     def is_text(self) -> bool:

@@ -20,6 +20,11 @@ from widemargin.data.source import ZIP_MAGIC, FilePath, Source, holds_pictures, 
 from widemargin.data.table import Table
 from widemargin.errors import InputError
 
+_NO_DATA = re.compile(
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)|version https://git-lfs"
+)
+_JSON = re.compile(rb'(?:\s|(?:#|//|```).*+)*+(\[\s*)?(\{\s*"|\[\s*\[)')
+"""A remark above the rows does not hide the format, so that the message can name it."""
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 # Each reader in `formats`, and its test. They are tried in order, by content and never by name.
@@ -37,8 +42,7 @@ BINARY_FORMATS: dict[str, Callable[[Source], object]] = {
 }
 _TEXT_FORMATS: dict[str, Callable[[Source], object]] = {
     "arff:read": lambda file: re.match(rb"(?i)(?:\s|%.*+)*+@relation\s", file.utf8),
-    # A remark above the rows does not hide the format, so that the message can name it.
-    "jsonl:read": lambda file: re.match(rb'(?:\s|(?:#|//|```).*+)*+(\[\s*)?\{\s*"', file.utf8),
+    "jsonl:read": lambda file: _JSON.match(file.utf8),
     "libsvm:read": libsvm.matches,
     "delimited:read": lambda file: True,
 }
@@ -158,6 +162,9 @@ def contents(source: Source, options: ReadOptions) -> Dataset | RawTable:
     """As the first format that matches reads them. A table's meaning is left to the schema."""
     if "widemargin.json" in source.members:
         raise InputError(f"{source}: is a model file, not a data file. Give the data here.")
+    if _NO_DATA.match(source.data):
+        remedy = "Download the raw file, or open it in a spreadsheet and save it as CSV."
+        raise InputError(f"{source}: is a web page, XML or a Git LFS pointer. {remedy}")
     formats = BINARY_FORMATS | ({} if source.data.startswith(ZIP_MAGIC) else _TEXT_FORMATS)
     if not (reader := next((name for name, matches in formats.items() if matches(source)), "")):
         several = f"is a zip of several files ({listed(source.members)})"

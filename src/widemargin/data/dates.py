@@ -59,6 +59,8 @@ _RESPELLINGS = {
     r"(\d)(?:st|nd|rd|th)\b(?: of)?": r"\1",
     r"(\d) at (\d)": r"\1 \2",
     r"([ap])\. ?m\.": r"\1m",
+    r"(^| )(\d\d?) ?([ap]m)\b": r"\1\2:00 \3",
+    r"(\d) \([a-z ]+\)$": r"\1",  # JavaScript adds the zone's name to its offset.
     r"(gmt|utc)([-+])(\d(?::\d\d)?)$": r"\1\20\3",
     # A name such as CST or IST stands for several zones, so the time stays as it is written.
     r"(:\d\d(?: ?[ap]m)?) (?:[a-z]{1,2}[sd]t|[cew]et)$": r"\1",
@@ -88,7 +90,7 @@ class Dates:
     def __init__(self, texts: Array, counts: NDArray[np.intp]) -> None:
         self._texts, self._counts = texts, counts
         self._filled = texts.filter(arrow.to_arrow(counts > 0))
-        self._parsed = cache(self._parse)
+        self._parsed: dict[tuple[str, int], Floats] = {}
 
     @cached_property
     def orders(self) -> tuple[str, ...]:
@@ -134,7 +136,9 @@ class Dates:
         if self.count:
             _, _, unit, at_1970 = _COUNTS[self.count]
             return np.round((self._plain_numbers - at_1970) * unit)
-        return self._parsed(order, first_year) if self._iso is None else self._iso
+        if self._iso is None and (order, first_year) not in self._parsed:
+            self._parsed[order, first_year] = self._parse(order, first_year)
+        return self._parsed[order, first_year] if self._iso is None else self._iso
 
     @cached_property
     def count(self) -> str | None:

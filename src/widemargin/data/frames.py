@@ -15,6 +15,7 @@ from widemargin.data.arrow import to_numpy
 from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Field, Kind, Overrides, Schema
 from widemargin.data.inference import infer_fields
+from widemargin.data.numbers import are_codes
 from widemargin.data.parsing import read_table
 from widemargin.data.roles import match_columns, training_table
 from widemargin.data.table import Table
@@ -116,7 +117,7 @@ def _arrow_cells(field: pa.Field, array: Any) -> Cells:
 def _plain_cell(field: Field, codes: Mapping[str, int], record: Mapping[str, Any]) -> Any:
     """The value of one feature. None unless the record has it in a form that needs no decision."""
     kind, cell = field.kind, record.get(field.name, ...)
-    if field.missing or field.unit == "%":
+    if field.unit == "%" or (field.missing and _could_be_marked(cell, field.missing)):
         return None
     if kind is Kind.NUMBER or kind is Kind.FLAG:
         is_exact = isinstance(cell, _NUMBERS) and not abs(cast(float, cell)) > 2**53  # NaN passes.
@@ -130,6 +131,10 @@ def _plain_cell(field: Field, codes: Mapping[str, int], record: Mapping[str, Any
             if str(cell)[4:8:3] == "--" and not (time := datetime.fromisoformat(str(cell))).tzinfo:
                 return time.replace(tzinfo=UTC).timestamp() // 1
     return None
+
+
+def _could_be_marked(cell: Any, marks: Sequence[str]) -> bool:
+    return type(cell) not in (int, float) or bool(are_codes(np.array([cell]), marks)[0])
 
 
 def _raw_table(X: TableLike, source: str, schema: Schema | None = None) -> RawTable:

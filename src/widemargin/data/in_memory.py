@@ -12,14 +12,12 @@ from widemargin.data.cells import Cells
 from widemargin.data.fields import Kind, Overrides, Schema
 from widemargin.data.frames import TableLike, apply_schema, infer_table, is_frame
 from widemargin.data.inference import kind_of
-from widemargin.data.labels import coded_gaps, side_by_side
+from widemargin.data.labels import MOST_AMOUNT_CLASSES, coded_gaps, side_by_side
+from widemargin.data.numbers import may_have_gaps
 from widemargin.data.records import Dataset, Layout
 from widemargin.data.table import Table
 from widemargin.engine.rows import Rows, is_sparse
 from widemargin.errors import InputError
-
-_FEW_LABELS = 20
-"""So few different texts are classes, even if they look like amounts."""
 
 
 def training_data(
@@ -90,7 +88,7 @@ def _retyped(labels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _complete_matrix(X: TableLike, source: str) -> Rows | None:
-    """None for a frame or a list, and for an array that has text or gaps."""
+    """None for a frame or a list, and for an array that has text or may have gaps."""
     if isinstance(X, Table | list | tuple) or is_frame(X):
         return None
     if is_sparse(X) and X.ndim == 2 and min(X.shape):
@@ -107,7 +105,7 @@ def _complete_matrix(X: TableLike, source: str) -> Rows | None:
     if matrix.dtype.kind == "c":
         raise InputError(f"{source} has complex numbers. Give their parts as two columns.")
     is_numbers = matrix.ndim == 2 and matrix.size and matrix.dtype.kind in "biuf"
-    if is_numbers and np.isfinite([matrix.min(), matrix.max()]).all():
+    if is_numbers and not may_have_gaps(matrix):
         return matrix.view(np.uint8) if matrix.dtype == bool else matrix
     return None
 
@@ -155,7 +153,7 @@ def _is_void(label: Any) -> bool:
 
 def _as_amounts(labels: NDArray[Any], source: str) -> NDArray[Any]:
     """Text such as "$1,200" as numbers, as in a file. Other labels stay as they are."""
-    if labels.dtype.kind != "U" or len(set(labels[:1000])) <= _FEW_LABELS:
+    if labels.dtype.kind != "U" or len(set(labels[:1000])) <= MOST_AMOUNT_CLASSES:
         return labels
     cells = Cells.from_values(labels)
     if cells.numbers is not None or kind_of(cells) is not Kind.NUMBER:

@@ -29,6 +29,7 @@ _SERIAL_NAME = re.compile(
 )
 """Its last word says what a column holds: `patient_no` is an id, `patient_income` is none."""
 _SERIAL_CODE = r"^[A-Za-z]{1,8}[-_ ]?\d{2,}$"
+_LIST = r"(?s)^\[.*[,\s].*\]$"
 _DATE_NAME = re.compile(r"\bdate(time)?\b")
 _TIME_NAME = re.compile(
     rf"{_DATE_NAME.pattern}|\btimestamp\b|\b(time|day|week|month|period|when|created|ts|dt|at|on)$"
@@ -89,6 +90,8 @@ def kind_of(cells: Cells) -> Kind:
     sample = cells.sample
     if all(not c.counts[~c.among([TRUE[0], FALSE[0]])].any() for c in (sample, cells)):
         return Kind.FLAG
+    if matching(sample.filled, _LIST).all() and cells.as_vectors.declared is Kind.VECTOR:
+        return Kind.VECTOR
     if sample.counts[matching(sample.distinct, r"\d")].sum() >= sample.counts.sum() / 2:
         are_numbers = _is_mostly(sample, sample.numerals.values)
         if are_numbers and sample.numerals.unit not in ("Q2", "Q3") and not _are_references(cells):
@@ -166,7 +169,7 @@ def _is_repeated_id(raw: RawTable, at: int, kind: Kind) -> bool:
     """Whether a column says who or what a row is about, and names the same again and again."""
     name, cells, are_words = _in_words(raw.name(at)), raw.columns[at], kind is Kind.CATEGORY
     is_named = _ID_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name)
-    if not (is_named or are_words) or len(cells.filled) < _FEWEST_GROUPS or _hardly_repeats(cells):
+    if not (is_named or are_words) or _hardly_repeats(cells) or len(cells.filled) < _FEWEST_GROUPS:
         return False
     if is_named:
         return are_words or not matching(cells.filled, r"^-|\.\d*[1-9]").any()

@@ -13,7 +13,7 @@ from widemargin.data.arrow import Mask, among, matching, to_arrow
 from widemargin.data.cells import Cells, RawTable
 from widemargin.data.fields import Field, Kind
 from widemargin.data.inference import kind_of
-from widemargin.data.numbers import are_codes, gap_code, is_nines
+from widemargin.data.numbers import are_codes, gap_code, is_sure_gap
 from widemargin.data.parsing import ColumnReader
 from widemargin.data.phrases import counted, listed, quoted
 from widemargin.data.records import ReadOptions
@@ -24,6 +24,8 @@ _CODE = r"^0\d+$|^[-+]?\d{16,}$"
 """A label that would change as a number."""
 _SPELT_NUMBER = r",|\x{2212}|\.\d+[-)]$"
 """A decimal comma or a negative, as no class is named. "(1)" and "2-" could be."""
+MOST_AMOUNT_CLASSES = 10
+"""So few different texts are classes, even if they look like amounts."""
 _FEW = 20
 _LARGEST_EXACT = 2**53
 _LONGEST = 1000
@@ -61,7 +63,7 @@ def read_labels(
         labels = numeric_labels(np.where(gaps, 0, values) if gaps.any() else values)
     else:
         marks = {*words.TEXT_GAPS, *field.missing} - {"None"}
-        if matching(cells.distinct, "^[A-Z]{2}$").sum() > 2:
+        if matching(cells.distinct, "^[A-Z]{2}$").sum() > 2 or cells.among(["EU", "EMEA"]).any():
             marks -= {"NA"} - {*field.missing}  # A country or a continent.
         is_gap = cells.counts == 0 if are_numbers else among(cells.distinct, marks)
         filled = np.flatnonzero(~is_gap)
@@ -103,7 +105,7 @@ def coded_gaps(labels: NDArray[Any], missing: Iterable[object] = ()) -> tuple[Ma
         found, is_quantity = are_codes(labels, [code]), len(np.unique(known)) > _FEW
         # 999 may be the highest price, and -100 a total loss.
         stands_out = is_quantity and abs(code) > 3 * np.abs(labels[~(gaps | found)]).max()
-        if not (stands_out or (is_nines(code) and code < 0)) or code == -100:
+        if not (stands_out or is_sure_gap(code)) or code == -100:
             break
         gaps |= found
         meaning = f"it is taken to mean 'not known' in {counted(int(found.sum()), 'row')}"
@@ -162,7 +164,7 @@ def _is_quantity(cells: Cells, options: ReadOptions) -> bool:
     """Whether numbers are read as a feature's are. A few plain ones are read as written."""
     if matching(cells.distinct, _CODE).any():
         return False
-    if options.like or options.columns.missing or len(cells.filled) > _FEW:
+    if options.like or options.columns.missing or len(cells.filled) > MOST_AMOUNT_CLASSES:
         return True
     return bool(matching(cells.distinct, _SPELT_NUMBER).any()) and not cells.numerals.unit
 

@@ -27,11 +27,14 @@ _UNIT = re.compile(r"[(\[].*[)\]]|\S{0,3}|\S+/\S+")
 _TOTAL = re.compile(r"(?i)((grand |sub-? ?)?total[es]?|sum|summe|gesamt|overall|合计|合計)\b.*")
 _BALANCE = r"((closing|ending|final) balance|(end|schluss)saldo|saldo final|solde final)\b.*"
 _SUMMARY = re.compile(rf"(?i)(average|avg\.?|mean|median)( \(.*\))?:?|{_BALANCE}")
+_RULE = re.compile(r"[-=+:|_ ]{4,}")
+"""A line that is drawn under a header or above a total."""
 _STATISTIC = re.compile(r"(?i)((min|max)(imum)?|count|n|sd|std|st\.? ?dev\.?|variance):?")
 
 # All empirical.
 _PROFILED_ROWS = 48
 _STRAY_SHARE = 0.25
+_COPY_SHARE = 0.1
 _HEADER_ROWS = 3
 _MOST_TOTALS = 8
 _MOST_COLUMNS = 32
@@ -76,10 +79,13 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 class Profile:
-    """What the rows of a table have in common, judging by the first rows of its document."""
+    """What the rows of a table have in common, judging by the first rows of its document.
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self.width = usual_width(rows)
+    `levels` are the categories of the training table, if this is a later one.
+    """
+
+    def __init__(self, rows: Sequence[Row], levels: Collection[str] = ()) -> None:
+        self.width, self._trained = usual_width(rows), levels
         usual = [at for at, row in enumerate(rows) if row.width == self.width]
         middle = rows[usual[len(usual) // 2] : usual[-1 - len(usual) // 8] + 1]
         sample = (row.cells for row in middle[:: 1 + len(middle) // _PROFILED_ROWS])
@@ -163,13 +169,19 @@ class Profile:
     def _fits(self, row: Row) -> bool:
         levels = () if self._numeric else self._levels
         is_foreign = levels and all(self._is_foreign(row, at) for at in levels)
-        return not (is_foreign or self._words(row)) and all(map(row.at, self._required))
+        is_unlike = is_foreign or self._words(row) or _RULE.fullmatch("".join(row.cells))
+        return not is_unlike and all(map(row.at, self._required))
 
     def _is_margin(self, row: Row) -> bool:
         """Whether a row is no sample. One that has just a stray word or some gaps is one."""
+        if self._is_familiar(row):
+            return False
         words, lacks = self._words(row), [at for at in self._required if not row.at(at)]
         n_figures = sum(bool(_FIGURE.match(row.at(at))) for at in {*self._numeric} - {*words})
-        if len(words) > n_figures and (lacks or len(self._numeric) > 1):
+        if not n_figures and _RULE.fullmatch("".join(row.cells)):
+            return True
+        is_numbered = 0 in self._numeric and is_numeral(row.at(0))
+        if len(words) > n_figures and (lacks or (len(self._numeric) > 1 and not is_numbered)):
             return True
         # A caption takes the place of the figures that start a row, or follows where they lack.
         lead = next(at for at, cell in enumerate(row.cells) if cell)
@@ -186,6 +198,11 @@ class Profile:
         if n_figures:  # A country's early years may have little but its name and the year.
             return row.is_apart and self._is_foreign(row, texts[0])
         return row.is_apart or len(row.cells) == 1 < self._length or self._is_foreign(row, texts[0])
+
+    def _is_familiar(self, row: Row) -> bool:
+        """Whether a row has only words that the training rows had."""
+        are_known = all(cell in self._trained and is_word(cell) for cell in row.cells if cell)
+        return are_known and not self._words(row)
 
     def _is_foreign(self, row: Row, at: int) -> bool:
         """Whether a cell is none of its column's few values, or has new marks or more words."""
@@ -224,15 +241,19 @@ class Profile:
         if n_words and (n_words >= len(numbers) or is_ordered):
             return True
 
+        # Where files were joined end to end, the header comes again, but seldom.
+        are_joined = len(row) > 1 and below.count(row) < _COPY_SHARE * len(below)
+
         def is_unique(at: int) -> bool:
-            return all(other.at(at) != row[at] for other in rows[1:])
+            return all(r.at(at) != row[at] or (are_joined and r.cells == row) for r in rows[1:])
 
         if any(name_key(cell) in known and is_unique(at) for at, cell in enumerate(row)):
             return bool(below) or not numbers
         if len(names) > 1 and set(names) <= set(row):
             return True
         if not self._numeric:
-            return len(row) > 1 and all(is_unique(at) for at, cell in enumerate(row) if cell)
+            are_unique = all(is_unique(at) for at, cell in enumerate(row) if cell)
+            return len(row) > 1 and are_unique and not self._is_familiar(rows[0])
         if not below or any(_is_a_scale(other, 3) for other in below[:3]):
             return False
         # A short count could be data, unless it has whole numbers where the other rows have none.
@@ -272,7 +293,8 @@ def without_totals(raw: RawTable) -> RawTable:
     for row in range(end - 1, max(0, end - _MOST_TOTALS), -1):
         caption = _caption(raw, row)
         with warnings.catch_warnings(action="ignore"):  # Of empty or overflowing columns
-            if _SUMMARY.fullmatch(caption) or _sums_up(raw, row, caption):
+            is_summary = _SUMMARY.fullmatch(caption) and any(_columns_above(raw, row))
+            if is_summary or _sums_up(raw, row, caption):
                 end = row
             elif not (_STATISTIC.fullmatch(caption) or _TOTAL.fullmatch(caption)):
                 break

@@ -15,13 +15,13 @@ from widemargin.data.words import NUMBER
 
 OTHER_MARK = {".": ",", ",": "."}
 
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR|Rs\.?"
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|AUD|BRL|CAD|CHF|CNY|DKK|EUR|GBP|INR|JPY|NOK|SEK|USD|(?:Rs|kr)\.?"
 _LETTER = r"[A-Za-z$\x{80}-\x{10FFFF}]"
 """Or a sign such as ° or €. The exact class of letters takes 20 ms to compile."""
 _AMOUNT = (
     rf"^(?P<outer>[-+\x{{2212}}(]?) ?(?P<prefix>{_CURRENCY}|) ?(?P<inner>[-+\x{{2212}}(]?)"
     r"(?P<digits>[.,]?\d(?:[\d., '\x{2019}]*\d)?\.?)(?P<exponent>(?:[eE][-+]?\d+)?)"
-    rf" ?(?P<suffix>%|{_LETTER}(?:{_LETTER}|/){{0,7}}[23]?|)(?P<last>[-)]?)$"
+    rf" ?(?P<suffix>%|sq\.? ?(?:ft|m)\.?|{_LETTER}(?:{_LETTER}|/){{0,7}}[23]?|)(?P<last>[-)]?)$"
 )
 _RESPELLINGS = {
     rf"^({_CURRENCY}) *[-\x{{2013}}]$": r"\1 0",  # The accounting dash
@@ -36,9 +36,10 @@ _DURATIONS = (
     rf"^(?P<sign>-?)P?(?:(?P<d>{_PART}) ?(?:D|d|days?),? ?)?T?"
     rf"(?:(?P<h>{_PART}) ?(?:H|h|hrs?|hours?),? ?)?(?:(?P<m>{_PART}) ?(?:M|m|mins?|minutes?),? ?)?"
     rf"(?:(?P<s>{_PART}) ?(?:S|s|secs?|seconds?))?$",
-    r"^(?P<sign>-?)(?:(?P<d>\d+) days?,? )?(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>[0-5]\d(?:\.\d+)?)$",
+    r"^(?:(?P<d>-?\d+) days?,? \+?)?"
+    r"(?P<sign>-?)(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>[0-5]\d(?:\.\d+)?)$",
 )
-"""2h 50m or PT2H50M, and 1:02:03 or 46:04."""
+"""2h 50m or PT2H50M, and 1:02:03 or 46:04. Python writes minus an hour as -1 day, 23:00:00."""
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _SHAPES = {
     ".": r"^(\d*|[1-9]\d{0,2}([, '\x{2019}]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$",
@@ -68,6 +69,17 @@ def gap_code(values: NDArray[Any]) -> float | None:
 
 def is_nines(code: float) -> bool:
     return re.fullmatch(r"-?99+(\.9+)?", f"{code:.15g}") is not None
+
+
+def is_sure_gap(code: float) -> bool:
+    """9999 may be a cap and -200 a loss, but -999 apart from all other values is no measurement."""
+    return code < 0 and is_nines(code)
+
+
+def may_have_gaps(matrix: NDArray[Any]) -> bool:
+    """Whether a matrix has NaN, infinity or a code such as -999, and so must be read as a table."""
+    low, high = float(str(matrix.min() * 1)), float(matrix.max())
+    return not np.isfinite([low, high]).all() or is_sure_gap(low)
 
 
 def are_codes(values: NDArray[Any], marks: Iterable[object]) -> Mask:
@@ -180,7 +192,9 @@ class Numerals:
         digits = pc.replace_substring_regex(parts["digits"], rf"[^\d{decimal}]", "")
         values = floats(joined(pc.replace_substring(digits, ",", "."), parts["exponent"]), valid)
 
-        factors = np.where(among(parts["unit"], ["", unit]), 1.0, np.nan)
+        stem = unit.removesuffix("s")  # 1 year and 2 years, but not 1 m and 2 ms
+        units = ["", unit, *(stem, f"{stem}s") * (len(stem) > 1)]
+        factors = np.where(among(parts["unit"], units), 1.0, np.nan)
         if (others := np.isnan(factors) & (self._counts > 0)).any():
             length = _durations(one := arrow.strings([f"1{unit}"]))[0]
             if not np.isnan(length) and unit != "M":

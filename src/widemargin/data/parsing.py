@@ -55,6 +55,7 @@ class ColumnReader:
         self.raw, self.at, self.field, self.is_training = raw, at, field, is_training
         cells = raw.columns[at]
         cells = cells.ordinals if cells.ordinals and field.kind is Kind.NUMBER else cells
+        cells = cells.as_vectors if cells.is_text and field.kind is Kind.VECTOR else cells
         self.cells = cells.with_missing(field.missing)
         self._fault = partial(raw.fault, at)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from widemargin.data.arrow import among
 from widemargin.data.cells import RawTable
-from widemargin.data.fields import Field, Kind, Overrides, Schema
+from widemargin.data.fields import ColumnRef, Field, Kind, Overrides, Schema
 from widemargin.data.inference import (
     could_be_id,
     counts_rows,
@@ -23,6 +23,7 @@ from widemargin.data.inference import (
     left_out,
 )
 from widemargin.data.labels import named_label, read_labels, side_by_side
+from widemargin.data.numbers import gap_code, is_sure_gap
 from widemargin.data.parsing import ColumnReader, read_table
 from widemargin.data.phrases import counted, listed
 from widemargin.data.records import Dataset, Layout, ReadOptions
@@ -45,7 +46,7 @@ def training_dataset(raw: RawTable, options: ReadOptions, *, plain: bool = False
         labels = _last_as_label(raw, fields, options)
         is_last = labels == [len(fields) - 1]
         reason = ", because it comes last" if is_last else ", as the last that could be one"
-    columns, notes, per_row = [], list(raw.notes), dict[str, Any]()
+    columns, notes = [], list(raw.notes)
     for at in labels:
         fields[at] = replace(fields[at], kind=Kind.CATEGORY, is_id=False)
         if options.labels:
@@ -58,7 +59,8 @@ def training_dataset(raw: RawTable, options: ReadOptions, *, plain: bool = False
         ids = raw.ids(Schema.of(fields).id_position)
         return Dataset(np.empty((len(raw), 0)), side_by_side(columns), Layout(0), (*notes,), ids)
     table, table_notes = training_table(raw, fields, options.columns, labels)
-    for role, read in (("groups", _groups), ("weights", _weights)):
+    per_row: dict[str, Any] = {}
+    for role, read in _PER_ROW.items():
         for at in raw.require(getattr(options.columns, role), f"--{role}"):
             if role in per_row:
                 raise InputError(f"{raw.source}: --{role} names several columns. Give it one.")
@@ -81,7 +83,13 @@ def training_table(
     if not (schema := Schema.of(fields, labels)).features:
         remedy = "Give features beside the label, with commas, semicolons or tabs between cells."
         raise InputError(f"{raw.source}: no column is left as a feature. {remedy}")
-    table = read_table(raw, schema)
+    table, as_given = read_table(raw, schema), raw.require(overrides.numeric, "--numeric")
+    for at, (field, column) in zip(schema.feature_positions, table.items(), strict=True):
+        code = field.kind is Kind.NUMBER and at not in as_given and gap_code(column)
+        if code and is_sure_gap(code):
+            fields[at] = replace(fields[at], missing=(*field.missing, f"{code:.15g}"))
+    if (coded := Schema.of(fields, labels)) != schema:
+        table = read_table(raw, coded)
     return table, [*_role_notes(raw, table.schema, overrides), *training_notes(table)]
 
 
@@ -128,6 +136,8 @@ def _last_as_label(raw: RawTable, fields: Sequence[Field], options: ReadOptions)
     starts_with_date = fields[free[0]].kind is Kind.DATE
     if words == able[:1] != [last] and not (starts_with_date or _OUTCOME.search(name)):
         others = words
+    elif able[:-1] and raw.columns[last].array.null_count > len(raw) / 2:  # Such as remarks
+        others = able[-2:]
     elif name not in ("x", "z") or not others:
         return [last]
     raise InputError(
@@ -151,6 +161,9 @@ def _groups(raw: RawTable, at: int) -> Column:
     return np.array(cells.tidy(), object)[cells.codes]
 
 
+_PER_ROW = {"groups": _groups, "weights": _weights}
+
+
 class Match(NamedTuple):
     """Positions in the later table, from 0. The features are in the schema's order."""
 
@@ -171,7 +184,22 @@ def later_dataset(raw: RawTable, options: ReadOptions, like: Layout) -> Dataset:
         y = side_by_side([read_labels(raw, at, field, options, notes)[1] for at, field in pairs])
     elif labels and not options.labels:
         notes.append(f"The model has {counted(len(fields), 'label')}, so the rows are not scored.")
-    return Dataset(table.simplified(), y, like, tuple(notes), raw.ids(id_))
+    per_row: dict[str, Any] = {
+        role: read(raw, at)
+        for role, read in _PER_ROW.items()
+        for column in getattr(options.columns, role)
+        if labels or options.labels
+        if (at := _as_in_training(raw, schema, column)) is not None
+    }
+    return Dataset(table.simplified(), y, like, tuple(notes), raw.ids(id_), **per_row)
+
+
+def _as_in_training(raw: RawTable, schema: Schema, column: ColumnRef) -> int | None:
+    """Where a later table has a column that an option names by its name or place in training."""
+    if not (raw.names and schema.has_names):
+        return raw.find(column) if len(raw.columns) == len(schema.fields) else None
+    places = {str(at): field.name for at, field in enumerate(schema.fields, 1)}
+    return raw.named(places.get(str(column), str(column)))
 
 
 def match_columns(raw: RawTable, schema: Schema, overrides: Overrides) -> Match:

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+
+from widemargin.data.grouping import grouped
 
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
@@ -14,6 +15,7 @@ TEXT_GAPS = frozenset(
 """What marks a gap among words. They include pandas' marks, so that a file and its frame agree."""
 NUMBER_GAPS = frozenset(
     {*map(str.lower, TEXT_GAPS), "-", "--", "\u2013", "\u2014", ".", "nat", "\\n"}
+    | {"n.a.", "n.a", "n.d.", "..", "...", ":", "0000-00-00", "0000-00-00 00:00:00"}
     | {"-nan", "nan(ind)", "-nan(ind)", "1.#qnan", "-1.#ind"}  # As C prints them.
 )
 """What marks one among numbers or dates, in any letter case."""
@@ -40,7 +42,4 @@ def folded(text: str) -> str:
 
 def alike(texts: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
     """The first few groups of texts that share a key."""
-    groups = defaultdict(list)
-    for text in texts:
-        groups[key(text)].append(text)
-    return [group for group in groups.values() if len(group) > 1][:3]
+    return [group for group in grouped(texts, key).values() if len(group) > 1][:3]

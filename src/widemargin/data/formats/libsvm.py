@@ -21,6 +21,7 @@ from widemargin.errors import InputError
 _PAIR = np.dtype([("index", np.int64), ("value", np.float64)])
 _CONTENT = re.compile(r"^[ \t]*+([^#\s][^#\n]*)", re.MULTILINE)
 _FEATURE = re.compile(r"(?:-?[0-9]+|qid):[^:;]*")
+_TABLE_SIGN = re.compile(r",|\d[-/.]\d\d?[-/.]\d")
 _LINES_EXAMINED = 1000
 _WIDEST_MADE_DENSE = 10_000
 
@@ -42,8 +43,8 @@ def matches(source: Source) -> bool:
     for line in islice(_CONTENT.finditer(next(source.blocks(), "")), _LINES_EXAMINED):
         words = line[1].split(None, 3)[:3]
         features = [word for word in words if _FEATURE.fullmatch(word)]
-        # A comma beside the only colon is a table's, as in "2024-05-01 12:30,7.5".
-        if len(features) > 1 or (features == words[-1:] and "," not in line[1]):
+        # A date or a comma beside the only colon is a table's, as in "2024-05-01 12:30,7.5".
+        if len(features) > 1 or (features == words[-1:] and not _TABLE_SIGN.search(line[1])):
             return True
         if len(words) > 1 or not NUMBER.fullmatch(words[0]):
             return False

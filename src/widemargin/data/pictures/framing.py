@@ -163,13 +163,8 @@ class Framing:
         """Raises ValueError, KeyError or TypeError if what was stored is unsound."""
         ink, placement = Ink(**stored["ink"]), Placement(**stored["placement"])
         shape, fit, sizes = full_shape(stored["shape"]), stored["fit"], astuple(placement)
-        values = (ink.blank, ink.full, *ink.background, *sizes)
-        if not (
-            all(isinstance(value, float) and np.isfinite(value) for value in values)
-            and all(0 <= size <= sum(shape) for size in sizes)
-            and (fit in _FITS and ink.blank != ink.full and placement.extent)
-            and len(ink.background) == shape[2]
-        ):
+        inside = all(isinstance(size, float) and 0 <= size <= sum(shape) for size in sizes)
+        if not (inside and fit in _FITS and placement.extent and len(ink.background) == shape[2]):
             raise ValueError("the way that it fits pictures does not suit their shape")
         ink = replace(ink, background=tuple(ink.background))
         return cls(shape, fit, ink, placement, bool(stored["eight_bit"]))
