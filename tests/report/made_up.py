@@ -64,6 +64,7 @@ def tune_result(classes=tuple("0123456789"), **changes):
         candidates=two_stage_search(),
         metric="accuracy",
         folds=3,
+        fold_scores=(),
         n_samples=ALL_ROWS,
         n_features=64,
         baseline=0.125,
@@ -75,7 +76,8 @@ def tune_result(classes=tuple("0123456789"), **changes):
         command="widemargin tune train.csv --test test.csv --out run",
         python='model = SVC(kernel="rbf", C=16.0, gamma=0.015625)',
     )
-    return replace(result, **changes)
+    best = changes.get("candidates", result.candidates)[0]
+    return replace(result, **{"fold_scores": best.fold_scores, **changes})
 
 
 def two_class_result(texts=None):

@@ -79,7 +79,7 @@ def test_a_blend_stands_beside_the_linear_model_and_under_its_warnings(show):
     result = tune_result(
         candidates=candidates,
         blend=(Member(knn, 0.7), Member(svm, 0.3)),
-        model_scores=(0.98, 0.99, 1.0),
+        fold_scores=(0.98, 0.99, 1.0),
         test_score=None,
         reference=candidate("reference", 0.8, n_rows=500),
         notes=("A plain fact.", MARKUP[0]),

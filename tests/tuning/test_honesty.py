@@ -136,3 +136,15 @@ def test_the_script_leaves_out_the_holdout_as_the_model_does():
     result, names = tune(X, y, holdout=0.4, **ONE_SETTING), {"X": X, "y": y}
     exec(result.python, names)
     assert np.array_equal(names["model"].predict_proba(X), result.model.predict_proba(X))
+
+
+@pytest.mark.parametrize("family", ["svm", "ridge", "linear"])
+def test_the_weights_unit_makes_no_difference_to_a_search(family):
+    X, y = blobs(60, n_classes=2, spread=3)
+    options = {"family": family, "folds": 2} | ({} if family == "linear" else {"kernel": "rbf"})
+    ones, large = (tune(X, y, sample_weight=np.full(60, 4.0**n), **options) for n in (0, 9))
+    path, power = ("alpha", 9) if family == "ridge" else ("C", -9)
+    assert large.best_params[path] == ones.best_params[path] * 4.0**power
+    assert (large.cv_score, large.reference.score) == pytest.approx(
+        (ones.cv_score, ones.reference.score)
+    )

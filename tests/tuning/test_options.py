@@ -191,6 +191,12 @@ def test_a_columns_name_in_place_of_its_values_gets_the_remedy(keyword):
 
 
 def test_folds_too_small_for_the_metric_get_the_remedy():
-    splits = [(np.arange(1, 20), [0])]
+    splits = [(np.arange(2, 20), [0]), (np.arange(2, 20), [1])]
     with pytest.raises(InputError, match=r"undefined on a fold\. Give folds with more rows"):
         tune(np.eye(20), np.arange(20) ** 1.5, cv=splits, neighbors=3)
+
+
+@pytest.mark.parametrize("split", [(range(19), [19]), (range(10), range(10, 20))])
+def test_splits_that_allow_no_score_are_refused(split):
+    with pytest.raises(InputError, match="cv must validate two rows"):
+        tune(np.eye(20), np.arange(20) // 10, cv=[split])

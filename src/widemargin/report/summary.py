@@ -150,7 +150,7 @@ class Summary:
             name = result.evaluation.source.capitalize()
             yield name, result.test_score, f"on {self.unseen_rows}{interval}"
         if result.nested_score is not None:
-            spread = metric.figure(result.nested_spread or 0)
+            spread = metric.figure(float(np.std(result.nested_scores)))
             detail = f"± {spread}, from repeating the whole search without each part of the rows"
             yield "Nested", result.nested_score, detail
         scores, folds = result.fold_scores, f"{result.folds:,} folds"

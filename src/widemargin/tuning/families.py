@@ -22,6 +22,7 @@ from widemargin.engine.rows import Rows, is_sparse, variance
 from widemargin.errors import InputError
 from widemargin.search.preprocessor import Fold, PerFold, Stage
 from widemargin.tuning.options import OPTIONS, Choices
+from widemargin.tuning.problem import Problem
 from widemargin.validation.task import Task
 
 Value = str | int | float
@@ -30,6 +31,7 @@ Values = Mapping[str, Any]
 Gives = Literal["scores", "votes", "shares"]
 """A classifier's scores need calibrating. Its votes stand, and its shares are probabilities."""
 
+_FEW_ROWS = 1500
 _WIDENING = 10
 """How far a range may widen beyond its coarse values, in powers of two."""
 _DEGREES = (2, 3, 4, 5, 7, 9, 12, 15)
@@ -73,13 +75,14 @@ class Extent:
 
     X: Rows
     """Some of the preprocessed rows, in float64."""
-    n_train: int
-    """The fewest rows that a fold trains on."""
-    is_small: bool
-    """Whether fits cost little, and scores are too noisy to show the way uphill."""
+    problem: Problem
     unit: float
     """The spread of the labels, in regression."""
-    is_regression: bool
+
+    @property
+    def is_small(self) -> bool:
+        """Whether fits cost little, and scores are too noisy to show the way uphill."""
+        return self.problem.n_rows <= _FEW_ROWS
 
     @cached_property
     def moments(self) -> tuple[float, float]:
@@ -238,12 +241,12 @@ class SVMFamily(Family):
             lowest, highest = -1, 13
         else:
             lowest, highest = 1 if kernel.is_positive_definite else -1, 7
-        axes = extent.kernel_ranges(kernel)
-        if not extent.is_regression:
-            return axes | {"C": powers(lowest, highest)}
+        axes, weight = extent.kernel_ranges(kernel), extent.problem.usual_weight
+        if extent.problem.task.classes:
+            return axes | {"C": powers(lowest, highest, 1 / weight)}
         # Classes lie at -1 and 1 to an SVM, and seldom overlap as much as noisy values do.
         tubes = Axis(tuple(unit * share for share in _TUBES), (unit / 8,), stride=0)
-        return axes | {"C": powers(lowest, highest, unit / 4), "epsilon": tubes}
+        return axes | {"C": powers(lowest, highest, unit / 4 / weight), "epsilon": tubes}
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         if not task.is_regression:
@@ -259,7 +262,7 @@ class KNNFamily(Family):
     has_kernels = takes_sample_weight = False
 
     def ranges(self, extent: Extent) -> dict[str, Axis]:
-        counts = tuple(k for k in _NEIGHBORS if k <= extent.n_train)
+        counts = tuple(k for k in _NEIGHBORS if k <= extent.problem.fewest_training_rows)
         return {"neighbors": Axis(counts, counts[:8])}
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
@@ -275,7 +278,7 @@ class RidgeFamily(Family):
         kernel = KERNELS[self.kernel]
         # Without a gamma, the kernel's values grow with the rows, and alpha must too.
         top = 1 if kernel.parameters else 2 - extent.unit_power(kernel.quantity)
-        alphas = powers(top - (10 if extent.is_small else 6), top)
+        alphas = powers(top - (10 if extent.is_small else 6), top, extent.problem.usual_weight)
         return extent.kernel_ranges(kernel) | {"alpha": alphas}
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
@@ -293,7 +296,7 @@ class LinearFamily(Family):
 
     def ranges(self, extent: Extent) -> dict[str, Axis]:
         power = extent.unit_power("dot")
-        return {"C": powers(power - 2, power + 4)}
+        return {"C": powers(power - 2, power + 4, 1 / extent.problem.usual_weight)}
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
         if not task.is_regression:

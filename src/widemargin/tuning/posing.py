@@ -152,7 +152,7 @@ def with_folds(problem: Problem, usual_count: int) -> Problem:
         folds = replace(folds, count=len(given), given=places)
     facts += _class_facts(problem)
     problem = replace(problem, folds=folds).noting(Caution(" ".join(facts)), note)
-    require_rows(problem, min(len(train) for train, _ in problem.splits))
+    require_rows(problem, problem.fewest_training_rows)
     return problem
 
 

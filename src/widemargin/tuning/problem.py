@@ -117,6 +117,11 @@ class Problem:
         """A quantity that was never negative is never predicted negative."""
         return 0.0 if self.task.is_regression and (self.whole or self).y.min() >= 0 else None
 
+    @property
+    def usual_weight(self) -> float:
+        """The power of four nearest to the mean. It acts as a factor on C, and against alpha."""
+        return 1.0 if self.weights is None else 4.0 ** round(np.log2(self.weights.mean()) / 2)
+
     def target_scale(self, target: str) -> TargetScale:
         """A sample has that of the whole, so that a setting means the same on both."""
         return TargetScale.suiting(target, (self.whole or self).y)
@@ -209,6 +214,10 @@ class Problem:
             return self.folds.split(self.fold_codes, self.groups, self.order)
         sides = ((np.isin(self.rows, a), np.isin(self.rows, b)) for a, b in self.folds.given)
         return [(np.flatnonzero(train), np.flatnonzero(validate)) for train, validate in sides]
+
+    @property
+    def fewest_training_rows(self) -> int:
+        return min(len(train) for train, _ in self.splits)
 
     def baseline(self, metric: Metric) -> float:
         """The score of a model that ignores the features.

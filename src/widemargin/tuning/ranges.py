@@ -37,8 +37,6 @@ from widemargin.tuning.problem import Problem
 from widemargin.tuning.views import choices_behind
 
 # All empirical.
-_FEW_ROWS = 1500
-"""Up to here fits cost little, and the scores are too noisy to show the way uphill."""
 _CLOSE = 0.015
 """A grid whose best comes this near the leader may yet overtake it."""
 _QUARTERED_ROWS = 24_000
@@ -136,8 +134,7 @@ def models_behind(
 
 def _grids(problem: Problem, sample: Problem) -> Iterator[Grid]:
     """The ranges follow from the sample under each preprocessing."""
-    n_train, task = min(len(train) for train, _ in problem.splits), problem.task
-    named, metric = problem.options.choices, task.metric
+    named, metric = problem.options.choices, problem.task.metric
     # Weights usually help a metric that counts rare classes in full, so they are candidates.
     may_help = metric.name != "accuracy" and metric.reads != "probabilities"
     if may_help and has_rare_class(problem.codes):
@@ -148,9 +145,9 @@ def _grids(problem: Problem, sample: Problem) -> Iterator[Grid]:
         for model in models_behind(problem, switches["recipe"], switches["view"]):
             base = PipelineSetting(model, image=problem.options.image, **switches).suiting(problem)
             if (key := (base.scale, base.needs_non_negative)) not in extents:
-                X, is_small = _preprocessed(sample, base), problem.n_rows <= _FEW_ROWS
-                extent = Extent(X, n_train, is_small, problem.unit(base.target), task.is_regression)
-                extents[key] = extent
+                extents[key] = Extent(
+                    _preprocessed(sample, base), problem, problem.unit(base.target)
+                )
             axes = {
                 name: Axis(choices[name], choices[name], named=True) if name in choices else axis
                 for name, axis in model.ranges(extents[key]).items()

@@ -40,17 +40,17 @@ class _Reference(PipelineSetting):
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
         from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
 
-        n_classes = len(problem.task.classes)
+        n_classes, alpha = len(problem.task.classes), problem.usual_weight
         ridge, tuned = (RidgeClassifier, RidgeClassifierCV) if n_classes else (Ridge, RidgeCV)
         if self.scale != "standard":
             # One factorisation serves many classes, but has no intercept.
             if n_classes > 2:
-                return ridge(solver="cholesky", fit_intercept=False)
-            return ridge(solver="lsqr", tol=1e-2)
+                return ridge(alpha, solver="cholesky", fit_intercept=False)
+            return ridge(alpha, solver="lsqr", tol=1e-2)
         # In few dimensions, least squares lets a class hide between two others.
         if n_classes > 2 and (problem.whole or problem).width <= _FEW_DIMENSIONS:
             return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE)
-        return tuned(_ALPHAS)
+        return tuned(_ALPHAS * alpha)
 
 
 def linear_reference(tried: Trials) -> Candidate | None:

@@ -169,6 +169,8 @@ class TuneResult:
     """Every candidate, best first."""
     metric: str
     folds: int
+    fold_scores: tuple[float, ...]
+    """Those of the whole model, calibration and rule included."""
     n_samples: int
     n_features: int
     baseline: float
@@ -201,8 +203,6 @@ class TuneResult:
     decision: Decision | None = None
     """None in regression."""
     coverage: Coverage | None = None
-    model_scores: tuple[float, ...] = ()
-    """The whole model's score on each fold, calibration and rule included."""
     importance: Importance | None = None
     """Of the columns, on held-out rows. None if those are too few, or time ran out."""
     sweep: Sweep | None = None
@@ -221,11 +221,6 @@ class TuneResult:
     def best(self) -> Candidate:
         """The winner, or a blend's heaviest member."""
         return self.blend[0].candidate if self.blend else self.candidates[0]
-
-    @property
-    def fold_scores(self) -> tuple[float, ...]:
-        """Those of the model."""
-        return self.model_scores or self.best.fold_scores
 
     @property
     def task(self) -> str:
@@ -248,11 +243,6 @@ class TuneResult:
     @property
     def nested_score(self) -> float | None:
         return float(np.mean(self.nested_scores)) if self.nested_scores else None
-
-    @property
-    def nested_spread(self) -> float | None:
-        """The standard deviation over outer folds."""
-        return float(np.std(self.nested_scores)) if self.nested_scores else None
 
     def __repr__(self) -> str:
         return (

@@ -163,7 +163,7 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
         label_name=name,
         feature_names=titles,
         image_shape=problem.layout.image_shape or problem.image_shape,
-        model_scores=winner.fold_scores,
+        fold_scores=winner.fold_scores,
         nested_scores=nested,
         id_column=None if problem.id_column is None else titles[problem.id_column],
         known_groups_score=known_groups_score,

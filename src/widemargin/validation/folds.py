@@ -121,6 +121,8 @@ def given_splits(cv: Any, codes: Indices, groups: Indices | None) -> list[Split]
         ) from error
     if not splits or any(np.isin(validate, train).any() for train, validate in splits):
         raise InputError("cv must give at least one split, and no row on both sides of one.")
+    if sum(len(other) for _, other in splits) < 2 or not all(np.ptp(codes[t]) for t, _ in splits):
+        raise InputError("cv must validate two rows or more, and always train on different labels.")
     return splits
 
 

@@ -36,7 +36,7 @@ def scorer_metric(scorer: Callable[..., Any], classes: Values | None, truth: Val
         trials["probabilities"] = np.eye(len(classes))[truth]
     errors = []
     for reads, response in trials.items():
-        score = partial(_score, scorer, classes, reads, floor=0 if truth.min() >= 0 else None)
+        score = partial(_score, scorer, classes, reads, floor=0 if truth.min() >= 0 else -np.inf)
         try:
             score(truth, response)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -59,7 +59,7 @@ def _score(
     response: Values,
     weights: Values | None = None,
     *,
-    floor: float | None,
+    floor: float,
 ) -> float:
     """Values are held above the model's `floor`, as a logarithmic error needs them to be."""
     from sklearn.dummy import DummyClassifier, DummyRegressor
