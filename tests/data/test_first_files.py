@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from later_files import read_like
 
-from widemargin import read_dataset, tune
+from widemargin import TableEncoder, read_dataset, tune
 
 rng = np.random.default_rng(0)
 FRAME = pd.DataFrame({"a": rng.random(40).round(3), "b": rng.integers(1, 9, 40)})
@@ -184,3 +184,9 @@ def test_under_its_one_name_a_line_may_hold_any_delimiter(save):
 def test_a_later_row_of_known_categories_is_no_margin_and_no_header(save, training, later):
     layout = read_dataset(save(training)).layout
     assert len(read_like(save(later), layout).X) == 4
+
+
+def test_an_encoder_takes_numbers_as_they_are():
+    """It must not undo `numeric`, which has left them in a plain matrix."""
+    X = np.r_[-999, -999, np.linspace(0, 1, 30)][:, None]
+    np.testing.assert_array_equal(TableEncoder().fit_transform(X), X)

@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pytest
 
-from widemargin.data.predictions import Predictions, write_predictions
+from widemargin.data.predictions import write_predictions
 from widemargin.data.records import RowIds
 from widemargin.errors import InputError
 
@@ -14,7 +14,7 @@ ODDS = {"probability_2": np.array([0.25, 1.0]), "probability_7": np.array([0.75,
 
 
 def batches(labels, ids=None, **further):
-    return [Predictions({"prediction": labels, **further}, ids)]
+    return [({"prediction": labels, **further}, ids)]
 
 
 def written(predictions, **options):

@@ -26,7 +26,7 @@ from widemargin.data.batches import text_batches
 from widemargin.data.dataset import read_dataset, read_file
 from widemargin.data.fields import Overrides
 from widemargin.data.frames import apply_schema, infer_table
-from widemargin.data.predictions import Predictions, write_predictions
+from widemargin.data.predictions import write_predictions
 from widemargin.data.records import ReadOptions
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
@@ -64,7 +64,7 @@ def table(path):
         read_dataset(path, transpose=True)
     with suppress(InputError):
         write_predictions(
-            [Predictions({"prediction": np.array(["z", "x", "z"])})], io.StringIO(), like=path
+            [({"prediction": np.array(["z", "x", "z"])}, None)], io.StringIO(), like=path
         )
     _as_data(path, TABLE, DRESSED)
 

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 from widemargin.cli import options
 from widemargin.cli.terminal import print_json
 from widemargin.data.grouping import grouped
-from widemargin.data.phrases import counted
+from widemargin.data.phrases import counted, listed
 
 if TYPE_CHECKING:
     from widemargin.data.fields import Schema
     from widemargin.model.file import StoredModel
 
-_LONGEST_LIST = 56
 _TELLING_ARGUMENTS = (
     *("rescale", "directions", "cells", "second_order", "whiten"),
     *("shifts", "rotation", "scaling", "thicken", "one_vs_rest"),
@@ -166,8 +165,4 @@ def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
 
 
 def _listed(count: int, names: Sequence[str]) -> str:
-    if not names:
-        return f"{count:,}"
-    if count > 3 and len(", ".join(names)) > _LONGEST_LIST:
-        names = [*names[:2], "...", names[-1]]
-    return f"{count:,} ({', '.join(names)})"
+    return f"{count:,}" + f" ({listed(names, 10, str)})" * bool(names)

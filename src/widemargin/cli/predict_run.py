@@ -258,11 +258,10 @@ class Predictor:
                 batch, columns = part.take(slice(first, first + step)), Columns()
                 self._novelties.add(batch.rows)
                 self.n_rows += batch.rows.shape[0]
-                for (name, target), own in zip(
-                    pairs, classes.by_target(batch, len(pairs)), strict=True
-                ):
+                each = classes.by_target(batch, len(pairs))
+                for (name, target), own in zip(pairs, each, strict=True):
                     columns |= _prefixed(name, target.columns(own, source))
-                yield Predictions(columns, batch.ids)
+                yield columns, batch.ids
                 show(f"Predicted {self.n_rows:,} rows", None)
 
     def tell(self, more_warnings: Iterable[str]) -> None:

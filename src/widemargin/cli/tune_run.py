@@ -18,7 +18,7 @@ from widemargin.cli.terminal import print_json, print_message, printable, progre
 from widemargin.data.atomic import atomic_write, together
 from widemargin.data.phrases import prefix
 from widemargin.data.pictures.framing import framed, parse_fit
-from widemargin.data.predictions import Predictions, write_predictions
+from widemargin.data.predictions import write_predictions
 from widemargin.data.records import Dataset, Layout
 from widemargin.engine.resources import limited_to
 from widemargin.model.file import write_model
@@ -125,8 +125,7 @@ def _write_folder(
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
     if test is not None:
         columns = {f"{prefix(name)}prediction": own.predictions for name, own in targets.items()}
-        batch = Predictions(columns, test.ids)
-        tell(map(Caution, write_predictions([batch], out / "predictions.csv")))
+        tell(map(Caution, write_predictions([(columns, test.ids)], out / "predictions.csv")))
     scored = test if test and test.y is not None else data
     write_mistakes(result, scored.ids, out / "mistakes.csv")
     write_tune_report(result, out / "report.html")

@@ -225,7 +225,7 @@ class RawTable:
     def checked(self) -> Self:
         """The table with a name of its own for each column, so that they can be matched."""
         if not len(self):
-            raise InputError(f"{self.source}: has no rows of data. Save or copy it again.")
+            raise InputError(f"{self.source}: has no rows of data. Give at least one.")
         if self.names is None:
             return self
         given = ["" if _NO_NAME.fullmatch(name) else name.strip() for name in self.names]

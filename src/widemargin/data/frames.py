@@ -33,14 +33,19 @@ _PERIODS = {"Y": (1, "Y"), "A": (1, "Y"), "Q": (3, "M"), "W": (7, "D"), "min": (
 
 
 def infer_table(
-    X: TableLike, overrides: Overrides, source: str = "X", *, keep_all: bool = False
+    X: TableLike,
+    overrides: Overrides,
+    source: str = "X",
+    *,
+    keep_all: bool = False,
+    find_gaps: bool = False,
 ) -> tuple[Table, list[str]]:
     """Read training rows. Without names, every column is a feature, as with `keep_all`."""
     if isinstance(X, Table):
         return X, []
     raw = _raw_table(X, source).checked()
     fields = infer_fields(raw, overrides, keep_all=keep_all or not raw.names)
-    table, notes = training_table(raw, fields, overrides)
+    table, notes = training_table(raw, fields, overrides, (), find_gaps)
     return table, [*raw.notes, *notes]
 
 

@@ -36,7 +36,7 @@ def training_data(
     elif is_sparse(X):
         raise InputError(f"{source} is a sparse matrix, so its columns cannot be given kinds.")
     else:
-        table, notes = infer_table(X, overrides, source)
+        table, notes = infer_table(X, overrides, source, find_gaps=True)
         layout = Layout(table.shape[1], table.schema)
         data = Dataset(table.simplified(), None, layout, tuple(notes), source=source)
     n_rows = data.rows.shape[0]

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
@@ -29,15 +28,8 @@ _OPERAND = re.compile(r"(?:[A-Za-z]{1,3})?\d+|[\d.]+(?:[eE]\d*)?")
 _ITS_OWN = "Give the sample submission that belongs to this data."
 
 Columns = list[tuple[str, Sequence[str]]]
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """A model's answers for some rows of a file."""
-
-    columns: Mapping[str, NDArray[Any]]
-    """By name: `prediction`, and any others, such as `probability_CLASS` or `low`."""
-    ids: RowIds | None = None
+Predictions = tuple[Mapping[str, NDArray[Any]], RowIds | None]
+"""Some rows' `prediction` and other columns, such as `low`, and their ids."""
 
 
 def write_predictions(
@@ -125,10 +117,10 @@ def _inert(cell: str) -> str:
 def _own_columns(batches: Iterable[Predictions], kaggle: bool) -> Iterator[Columns]:
     """The first batch decides whether there are ids."""
     done, id_name = 0, None
-    for batch in batches:
-        names = ["Label" if kaggle and name == "prediction" else name for name in batch.columns]
-        columns: Columns = list(zip(names, map(texts, batch.columns.values()), strict=True))
-        count, ids = len(columns[0][1]), batch.ids
+    for batch, ids in batches:
+        names = ["Label" if kaggle and name == "prediction" else name for name in batch]
+        columns: Columns = list(zip(names, map(texts, batch.values()), strict=True))
+        count = len(columns[0][1])
         if not done:
             id_name = "ImageId" if kaggle else ids and ids.name
         if id_name:
@@ -146,10 +138,10 @@ def _records(sample: Path, encoding: str) -> list[list[str]]:
 
 def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -> Columns:
     """The sample's header and ids, with our answers in the place of its own."""
-    parts = [batch.ids for batch in batches if batch.ids]
+    parts = [ids for _, ids in batches if ids]
     values = [value for part in parts for value in part.values]
     ids = RowIds(parts[0].name, values) if len(parts) == len(batches) else None
-    ours = {n: texts(np.concatenate([b.columns[n] for b in batches])) for n in batches[0].columns}
+    ours = {n: texts(np.concatenate([batch[n] for batch, _ in batches])) for n in batches[0][0]}
     header, *rows = _records(path, encoding)
     names, labels = [name for name in header if name], ours.pop("prediction")
     if len(rows) != len(labels):

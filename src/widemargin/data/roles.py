@@ -58,7 +58,7 @@ def training_dataset(raw: RawTable, options: ReadOptions, *, plain: bool = False
     if options.labels_only:
         ids = raw.ids(Schema.of(fields).id_position)
         return Dataset(np.empty((len(raw), 0)), side_by_side(columns), Layout(0), (*notes,), ids)
-    table, table_notes = training_table(raw, fields, options.columns, labels)
+    table, table_notes = training_table(raw, fields, options.columns, labels, find_gaps=True)
     per_row: dict[str, Any] = {}
     for role, read in _PER_ROW.items():
         for at in raw.require(getattr(options.columns, role), f"--{role}"):
@@ -73,8 +73,9 @@ def training_dataset(raw: RawTable, options: ReadOptions, *, plain: bool = False
 
 
 def training_table(
-    raw: RawTable, fields: list[Field], overrides: Overrides, labels: Sequence[int] = ()
+    raw: RawTable, fields: list[Field], overrides: Overrides, labels: Sequence[int], find_gaps: bool
 ) -> tuple[Table, list[str]]:
+    """With `find_gaps`, a code such as -999 is one, except in a column that is called numeric."""
     if not (schema := Schema.of(fields, labels)).features:
         # Names or addresses that stand alone beside a label are what there is to learn from.
         for at in schema.positions(Kind.ID):
@@ -85,7 +86,7 @@ def training_table(
         raise InputError(f"{raw.source}: no column is left as a feature. {remedy}")
     table, as_given = read_table(raw, schema), raw.require(overrides.numeric, "--numeric")
     for at, (field, column) in zip(schema.feature_positions, table.items(), strict=True):
-        code = field.kind is Kind.NUMBER and at not in as_given and gap_code(column)
+        code = find_gaps and field.kind is Kind.NUMBER and at not in as_given and gap_code(column)
         if code and is_sure_gap(code):
             fields[at] = replace(fields[at], missing=(*field.missing, f"{code:.15g}"))
     if (coded := Schema.of(fields, labels)) != schema:
