@@ -163,7 +163,7 @@ def test_growth_that_multiplies_is_followed_on_a_log_scale():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
-@pytest.mark.parametrize("options", [{"family": "linear", "C": 1}, {"neighbors": 3}])
+@pytest.mark.parametrize("options", [{}, {"family": "linear", "C": 1}, {"neighbors": 3}])
 def test_a_class_may_first_appear_late(options):
     y = np.where(DAYS >= 200, "new", np.where(FRAME["x"] > 0, "yes", "no"))
     result = tune(FRAME, y, order="sold on", metric="log_loss", **options)

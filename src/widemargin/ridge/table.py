@@ -135,6 +135,7 @@ class TableMachine(Estimator):
             return np.asarray(targets - left)[~train]
 
         unit = np.abs(left[train]).mean(axis=0).clip(min=1e-100)
+        unit[np.ptp(targets[train], axis=0) == 0] = 1  # Such as a class that is only held out.
         system = System(X, left / unit, 1 / weights, groups, held)
         share, run = len(sample) / (len(sample) + len(X)), run or self._locally
         if not self.metric_:

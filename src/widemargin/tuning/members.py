@@ -172,8 +172,11 @@ class TableSetting(Setting):
         if joint:
             at, unit = problem.column, joint.units[problem.column]
             machine, values = machine.output(at, unit), unit * values[:, [at]]
+        outputs = values
+        if problem.task.classes:  # An early period may lack some classes.
+            met, outputs = np.unique(problem.y), np.full((len(values), len(problem.classes)), -1.0)
+            outputs[:, met] = by_class(values[:, 0]) if len(met) == 2 else values
         final = self._final(machine.set_params(n_jobs=problem.options.threads), problem)
-        outputs = by_class(values[:, 0]) if len(problem.classes) == 2 else values
         outputs = final.inverse(values) if isinstance(final, TransformedTarget) else outputs
         member = make_pipeline(encoder, final) if encoder else make_pipeline(final)
         return member, {"outputs": outputs, "variance": variance}, perf_counter() - start
