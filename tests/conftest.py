@@ -4,7 +4,6 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-import typer
 from hypothesis import settings
 from shell import forked_workers, ours  # noqa: F401
 from sklearn.base import BaseEstimator
@@ -14,8 +13,7 @@ from widemargin import _core
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
-# Both read signatures that never change, and small tests would spend a tenth of their time on it.
-typer.main.get_command = cache(typer.main.get_command)
+# It reads signatures that never change, and small tests would spend much of their time on that.
 BaseEstimator._get_param_names = classmethod(cache(BaseEstimator._get_param_names.__func__))
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import typer
 from scipy import sparse
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.jsonl"))
@@ -78,7 +77,7 @@ def commands():
     from widemargin.cli import app
 
     found = {}
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in app.commands.items():
         flags = found[name] = {}
         for place, each in enumerate(command.params):
             is_option = each.param_type_name == "option"

@@ -8,9 +8,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import Annotated
 
-import typer
+import click
 
 from widemargin import __version__
 from widemargin.cli import demo, export, inspect, libsvm, predict, study, train, tune
@@ -21,32 +20,20 @@ from widemargin.errors import InputError
 BAD_INPUT = 2
 INTERRUPTED = 130
 
-# Plain help, because drawing it with Rich would double the time it takes.
-app = typer.Typer(
-    rich_markup_mode=None,
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which a newcomer needs them."""
+        return list(self.commands)
+
+
+_OWN = demo.demo, tune.tune, train.train, predict.predict, inspect.inspect, study.study
+app = _Commands(
+    commands=[*_OWN, export.export, *libsvm.COMMANDS],
+    help="Find the best kernel model for a labelled file. Start with demo, or with tune.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo.demo, tune.tune, train.train, predict.predict, inspect.inspect, study.study):
-    app.command()(command)
-app.command()(export.export)
-libsvm.register(app)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"widemargin {__version__}")
-        raise typer.Exit
-
-
-_VERSION = typer.Option("--version", help="Show the version and exit.", callback=_print_version)
-
-
-@app.callback()
-def _root(version: Annotated[bool, _VERSION] = False) -> None:
-    """Find the best kernel model for a labelled file. Start with demo, or with tune."""
+click.version_option(__version__, message="widemargin %(version)s")(app)
 
 
 def main(args: Sequence[str] | None = None) -> int:
@@ -60,17 +47,18 @@ def main(args: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         try:
-            app(args=args, prog_name="widemargin", obj=shlex.join(["widemargin", *typed]))
-        except SystemExit as stop:
+            line = shlex.join(["widemargin", *typed])
+            return int(app(args, "widemargin", standalone_mode=False, obj=line) or 0)
+        except SystemExit as stop:  # Click's, when a pipe is closed.
             return int(stop.code or 0)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             return INTERRUPTED
+        except click.UsageError as error:
+            error.show()
         except InputError as error:
             for line in str(error).split("\n"):  # Each column at fault has its own.
                 print_message("Error", line)
-            return BAD_INPUT
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             print_message("Error", f"{place}{error.strerror or error}.")
-            return BAD_INPUT
-    return 0
+    return BAD_INPUT

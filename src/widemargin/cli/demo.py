@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from widemargin.cli.destination import check_output_folder, tune_files
-from widemargin.cli.options import Json, flag, with_flags
+from widemargin.cli.options import JSON, command, flag
 from widemargin.tuning.options import Options
 
 _LOADING = """\
@@ -18,14 +18,8 @@ X, y = load_digits(return_X_y=True)
 X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state={seed})"""
 
 
-@with_flags()
-def demo(
-    context: typer.Context,
-    out: Annotated[Path | None, flag("--out DIR", "A folder for the model and the report.")] = None,
-    *,
-    as_json: Json = False,
-    **flags: Any,
-) -> None:
+@command(flag("--out DIR", "A folder for the model and the report."), JSON)
+def demo(context: click.Context, out: Path | None, as_json: bool, **flags: Any) -> None:
     """Tune on scikit-learn's bundled digits.
 
     A quarter of the 1,797 images is held out as the test set. Nothing is downloaded.

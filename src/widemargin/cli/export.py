@@ -2,10 +2,12 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
+
+import click
 
 from widemargin.cli.destination import LIBSVM, ONNX, RANGES, check_output_file
-from widemargin.cli.options import ModelFile, flag
+from widemargin.cli.options import MODEL_FILE, command, flag
 from widemargin.cli.terminal import print_message, printable
 from widemargin.errors import InputError, UnexportableError
 
@@ -13,22 +15,20 @@ if TYPE_CHECKING:
     from widemargin.model.file import StoredModel
 
 
-_OUT = flag("--out FILE", "The file to write. LIBSVM's scaling goes to FILE.range.")
-_FORMAT = flag("--format", "The format to write. A FILE that ends in .onnx needs none.")
-_INPUTS = flag(
-    "--inputs",
-    "Whether the ONNX graph takes each column by name, or one matrix X. By default, a matrix if "
-    "the columns have no names or the model is one SVM on numbers.",
-)
+@command(
+    MODEL_FILE,
+    flag("--out FILE", "The file to write. LIBSVM's scaling goes to FILE.range.", required=True),
+    flag("--format libsvm|onnx", "The format to write. A FILE that ends in .onnx needs none.",
+         click.Choice(["libsvm", "onnx"]), "format_"),
+    flag("--inputs columns|matrix", "Whether the ONNX graph takes each column by name, or one "
+         "matrix X. By default, a matrix if the columns have no names or the model is one SVM on "
+         "numbers.", click.Choice(["columns", "matrix"])),
+)  # fmt: skip
+def export(_: object, model: Path, out: Path, format_: str | None, inputs: str | None) -> None:
+    """Write a model as ONNX, or an SVM as a LIBSVM model file.
 
-
-def export(
-    model: ModelFile,
-    out: Annotated[Path, _OUT],
-    format_: Annotated[Literal["libsvm", "onnx"] | None, _FORMAT] = None,
-    inputs: Annotated[Literal["columns", "matrix"] | None, _INPUTS] = None,
-) -> None:
-    """Write a model as ONNX, or an SVM as a LIBSVM model file."""
+    MODEL is a .wm file from tune or train, or the folder that tune wrote.
+    """
     from widemargin.model.file import read_model
 
     if format_ is None and out.suffix.lower() != ".onnx":

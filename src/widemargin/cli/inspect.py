@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from widemargin.cli import options
@@ -25,8 +26,9 @@ _TELLING_SWITCHES = ("mix", "derive", "linear", "has_ids", "compact")
 """They are shown only when they are on."""
 
 
-def inspect(model: options.ModelFile, as_json: options.Json = False) -> None:
-    """Describe a model file."""
+@options.command(options.MODEL_FILE, options.JSON)
+def inspect(_: object, model: Path, as_json: bool) -> None:
+    """Describe a model file, or that of tune's folder."""
     from widemargin.cli.tables import print_facts
     from widemargin.model.file import read_model
 

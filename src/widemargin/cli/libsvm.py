@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-import typer
+import click
 
 from widemargin.cli.startup import end_start_up
 from widemargin.cli.terminal import print_message, progress_bar
@@ -21,20 +21,14 @@ _FAILURE = 1
 _BROKEN_PIPE = 141
 
 
-def register(app: typer.Typer) -> None:
-    # -h is one of svm-train's flags, so Typer passes on every word.
-    settings = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
-    for name, summary in _TOOLS.items():
-        app.command(name, short_help=summary, context_settings=settings)(_command)
-
-
 def linked_arguments() -> list[str] | None:
     """The command line, if the program was started through a link that has a tool's name."""
     name = Path(sys.argv[0]).stem
     return [name, *sys.argv[1:]] if name in _TOOLS else None
 
 
-def _command(context: typer.Context) -> None:
+@click.pass_context
+def _command(context: click.Context) -> None:
     from widemargin.compat.options import UsageError
     from widemargin.engine.tasks import reporting
 
@@ -46,14 +40,14 @@ def _command(context: typer.Context) -> None:
         end_start_up()
         if words in ([], ["-h"]) or "--help" in words:
             print(tool.USAGE)
-            raise typer.Exit(0 if "--help" in words else _FAILURE)
+            context.exit(0 if "--help" in words else _FAILURE)
         with progress_bar(hidden=is_hidden) as show, reporting(partial(show, name)):
             lines = tool.run(words)
         print(*(f"{line}\n" for line in lines), sep="", end="", flush=True)
     except BrokenPipeError:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit(_BROKEN_PIPE) from None
+        context.exit(_BROKEN_PIPE)
     except UsageError as error:
         print(tool.USAGE, flush=True)
         print_message("Error", str(error))
@@ -63,4 +57,11 @@ def _command(context: typer.Context) -> None:
         print_message("Error", "There is not enough memory. Use fewer rows, or a smaller -m.")
     else:
         return
-    raise typer.Exit(_FAILURE)
+    context.exit(_FAILURE)
+
+
+# -h is one of svm-train's flags, so Click passes on every word.
+_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
+COMMANDS = [
+    click.Command(name, _SETTINGS, _command, short_help=text) for name, text in _TOOLS.items()
+]

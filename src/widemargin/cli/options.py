@@ -1,71 +1,57 @@
-"""How options become a command's flags, and the arguments that several commands share."""
+"""How options become a command's flags, and the parameters that several commands share."""
 
-import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
-import typer
+import click
 
 from widemargin.tuning.options import OPTIONS, Option
 
-Command = TypeVar("Command", bound=Callable[..., None])
 
+def command(*own: click.Parameter) -> Callable[[Callable[..., None]], click.Command]:
+    """The function takes its context, these parameters, and those that the table has for it."""
 
-def flag(usage: str, text: str) -> Any:
-    """`usage` is such as "--out FILE"."""
-    name, _, metavar = usage.partition(" ")
-    return typer.Option(name, metavar=metavar or None, help=text, show_default=bool(metavar))
-
-
-def with_flags(*own: Option) -> Callable[[Command], Command]:
-    """Give a command's `**flags` these options, and those that the table has for it."""
-
-    def decorate(command: Command) -> Command:
-        *declared, _ = inspect.signature(command).parameters.values()
-        rows = (each for each in OPTIONS.values() if command.__name__ in each.commands)
-        added = [_parameter(each, command.__name__) for each in (*own, *rows)]
-        parameters = sorted([*added, *declared], key=lambda each: each.kind)
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {each.name: each.annotation for each in parameters}
-        return command
+    def decorate(function: Callable[..., None]) -> click.Command:
+        name = function.__name__
+        rows = (_flag_of(each, name) for each in OPTIONS.values() if name in each.commands)
+        return click.command(params=[*own, *rows])(click.pass_context(function))
 
     return decorate
 
 
-def _parameter(option: Option, command: str) -> inspect.Parameter:
-    kind, metavar, text = option.type, option.metavar, option.help
-    if option.group == "model" and command == "tune":
-        kind, metavar = list[str], "LIST"
-    elif kind == list[str] or option.unnamed:
-        text += f" [default: {option.unnamed}]" if option.unnamed else " May be repeated."
-    hint: Any = Annotated[kind | None, flag(f"{option.flag} {metavar}", text)]
-    default, keyword = False if kind is bool else option.default, inspect.Parameter.KEYWORD_ONLY
-    return inspect.Parameter(option.name, keyword, default=default, annotation=hint)
+def flag(usage: str, text: str, type: Any = Path, name: str = "", **settings: Any) -> click.Option:
+    """`usage` is such as "--out FILE", or "--json" for a switch."""
+    typed, _, metavar = usage.partition(" ")
+    takes = {"type": type, "metavar": metavar, "show_default": True}
+    settings |= takes if metavar else {"is_flag": True}
+    return click.Option([typed, name] if name else [typed], help=text, **settings)
 
 
-def as_keywords(given: dict[str, Any]) -> dict[str, Any]:
-    """The flags' values as `tune()` would get them."""
+def _flag_of(option: Option, command: str) -> click.Option:
+    """It gives the value that `tune()` would get."""
+    is_list = option.group == "model" and command == "tune"
+    repeats, text = is_list or option.type == list[str], option.help
 
-    def converted(option: Option, value: Any) -> Any:
-        if option.group == "model" and isinstance(value, list):
-            return [item for text in value for item in text.split(",")] or None
+    def converted(_: click.Context, __: click.Parameter, value: Any) -> Any:
+        if repeats:
+            return (",".join(value).split(",") if is_list else list(value)) if value else None
         return not value if option.default is True else value
 
-    return {name: converted(OPTIONS[name], value) for name, value in given.items()}
+    if not is_list and (repeats or option.unnamed):
+        text += f" [default: {option.unnamed}]" if option.unnamed else " May be repeated."
+    usage = f"{option.flag} {'LIST' if is_list else option.metavar}"
+    settings = {} if option.default is None or not option.metavar else {"default": option.default}
+    kind = str if repeats else option.type
+    return flag(usage, text, kind, option.name, multiple=repeats, callback=converted, **settings)
 
 
-def _model_file(path: Path) -> Path:
+def _model_file(_: click.Context, __: click.Parameter, path: Path) -> Path:
     return path / "model.wm" if path.is_dir() else path
 
 
-_MODEL = "A .wm file from tune or train, or the folder that tune wrote."
-_ROWS = (
-    "Labelled rows: a table (CSV, .xlsx, Parquet, JSON Lines or ARFF), LIBSVM text, IDX or NumPy, "
-    "compressed or not. Or a folder with a subfolder of pictures for each class."
-)
-TrainFile = Annotated[Path, typer.Argument(metavar="TRAIN", help=_ROWS)]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help=_MODEL, callback=_model_file)]
-TrainLabels = Annotated[Path | None, flag("--train-labels FILE", "A file of training labels.")]
-TestLabels = Annotated[Path | None, flag("--test-labels FILE", "A separate file of test labels.")]
-Json = Annotated[bool, flag("--json", "Print one JSON object instead of the table.")]
+MODEL_FILE = click.Argument(["model"], type=Path, callback=_model_file)
+TRAIN_FILE = click.Argument(["train"], type=Path)
+TRAIN_LABELS = flag("--train-labels FILE", "A file of training labels.")
+TEST_LABELS = flag("--test-labels FILE", "A separate file of test labels.")
+JSON = flag("--json", "Print one JSON object instead of the table.", name="as_json")

@@ -3,46 +3,46 @@
 import sys
 from collections import deque
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from widemargin.cli import options
 from widemargin.cli.destination import PREDICTIONS, STANDARD_OUTPUT, check_output_file, head_of
+from widemargin.cli.options import JSON, MODEL_FILE, TEST_LABELS, command, flag
 from widemargin.cli.terminal import print_json, printable, progress_bar, stdout_as_file
 from widemargin.data.phrases import counted
 from widemargin.errors import InputError
-from widemargin.tuning.options import Option, Options
+from widemargin.tuning.options import Options
 
-_DATA = "Files of rows, labelled or not. Or PNG and JPEG files, or folders of them."
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".npy", ".gz", ".zip")
 
 
-@options.with_flags(
-    Option("out", "FILE", "The CSV.", unnamed="-, standard output", type=Path),
-    Option("kaggle", "", "Write ImageId,Label, counted from 1.", type=bool),
-    Option("like", "SAMPLE", "Follow a sample submission's columns.", type=Path),
-    Option("proba", "", "Add each class's probability.", type=bool),
-    Option("threshold", "X", "Predict the positive class from this probability.", type=float),
-    Option("positive", "CLASS", "The positive class.", unnamed="the model's"),
-    Option("interval", "LEVEL", "Add low and high, or a set of classes, which hold the truth for "
-           "this share of rows, such as 0.9.", type=float),
-    Option("std", "", "Add each predicted value's standard deviation.", type=bool),
-    Option("quantile", "LEVEL", "Add a quantile, such as 0.9. Repeat it for more.",
-           type=list[float]),
-    Option("explain", "", "Add each column's contribution, and the most similar training rows.",
-           type=bool),
-    Option("verbatim", "", "Write text as it is, even if a spreadsheet would run it.", type=bool),
+@command(
+    MODEL_FILE,
+    click.Argument(["data"], type=Path, nargs=-1, required=True),
+    flag("--out FILE", "The CSV. [default: -, standard output]"),
+    flag("--kaggle", "Write ImageId,Label, counted from 1."),
+    flag("--like SAMPLE", "Follow a sample submission's columns."),
+    flag("--proba", "Add each class's probability."),
+    flag("--threshold X", "Predict the positive class from this probability.", float),
+    flag("--positive CLASS", "The positive class. [default: the model's]", str),
+    flag("--interval LEVEL", "Add low and high, or a set of classes, which hold the truth for this "
+         "share of rows, such as 0.9.", float),
+    flag("--std", "Add each predicted value's standard deviation."),
+    flag("--quantile LEVEL", "Add a quantile, such as 0.9. May be repeated.", float, multiple=True),
+    flag("--explain", "Add each column's contribution, and the most similar training rows."),
+    flag("--verbatim", "Write text as it is, even if a spreadsheet would run it."),
+    TEST_LABELS,
+    JSON,
 )  # fmt: skip
 def predict(
-    model: options.ModelFile,
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help=_DATA)],
-    *,
-    test_labels: options.TestLabels = None,
-    as_json: options.Json = False,
-    **flags: Any,
+    _: object, model: Path, data: list[Path], test_labels: Path | None, as_json: bool, **flags: Any
 ) -> None:
-    """Predict rows, and score them if they have labels."""
+    """Predict rows, and score them if they have labels.
+
+    MODEL is a .wm file from tune or train, or the folder that tune wrote. DATA are files of rows,
+    labelled or not. Or they are PNG and JPEG files, or folders of them.
+    """
     from widemargin.cli.predict_run import Predictor
     from widemargin.cli.reading import DataFile
     from widemargin.data.pictures.framing import refitted
@@ -52,8 +52,8 @@ def predict(
     out, kaggle, like = flags["out"], flags["kaggle"], flags["like"]
     if kaggle and like:
         raise InputError("--kaggle and --like each choose the columns. Give one or the other.")
-    for flag in filter(flags.get, ("explain", "interval", "std", "quantile")) if like else ():
-        raise InputError(f"--like chooses the columns, so --{flag} adds none. Leave one out.")
+    for name in filter(flags.get, ("explain", "interval", "std", "quantile")) if like else ():
+        raise InputError(f"--like chooses the columns, so --{name} adds none. Leave one out.")
     if test_labels and len(data) > 1:
         raise InputError("--test-labels belongs to one data file. Predict the files one by one.")
     if like and not like.exists():

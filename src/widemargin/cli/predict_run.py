@@ -45,7 +45,7 @@ class Target:
         _prepare(list(fitted_steps(stored.model)), path, flags["threads"])
         self.model, self._layout, self._path = stored.model, stored.layout, path
         self._proba, self._level, self._std = flags["proba"], flags["interval"], flags["std"]
-        self._quantiles = list(dict.fromkeys(flags["quantile"] or ()))
+        self._quantiles = list(dict.fromkeys(flags["quantile"]))
         self._classes = classes.label_text(np.asarray(getattr(self.model, "classes_", []))).tolist()
         self._codes = {name: code for code, name in enumerate(self._classes)}
         """Labels that the model lacks follow its classes."""

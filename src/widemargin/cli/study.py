@@ -2,31 +2,27 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from widemargin.cli.destination import REPORT, STUDY, check_output_folder
-from widemargin.cli.options import flag, with_flags
+from widemargin.cli.options import command, flag
 from widemargin.cli.startup import end_start_up
 from widemargin.cli.terminal import console, print_message, printable, progress_bar
-from widemargin.tuning.options import Option, Options
+from widemargin.tuning.options import Options
 
 if TYPE_CHECKING:
     from widemargin.study.protocol import Study
 
 
-@with_flags(
-    Option("data", "PATH", "A folder with MNIST's IDX files, or Kaggle's train.csv.",
-           unnamed="download MNIST once", type=Path),
-    Option("full", "", "Add the sweeps that the study's text describes.", type=bool),
-    Option("extended", "", "Add PCA, all the digits and Virtual SVM.", type=bool),
-)  # fmt: skip
-def study(
-    context: typer.Context,
-    out: Annotated[Path, flag("--out DIR", "Folder for report.html and results.json.")],
-    **flags: Any,
-) -> None:
+@command(
+    flag("--out DIR", "Folder for report.html and results.json.", required=True),
+    flag("--data PATH", "MNIST's IDX folder, or Kaggle's train.csv. [default: a download]"),
+    flag("--full", "Add the sweeps that the study's text describes."),
+    flag("--extended", "Add PCA, all the digits and Virtual SVM."),
+)
+def study(context: click.Context, out: Path, **flags: Any) -> None:
     """Repeat a published study of SVMs and k-NN on MNIST."""
     from widemargin.data.atomic import atomic_write
     from widemargin.data.download import download_mnist

@@ -2,30 +2,29 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from widemargin.cli import options
 from widemargin.cli.destination import MODEL, check_output_file
 from widemargin.cli.terminal import print_json, progress_bar
 from widemargin.errors import InputError
-from widemargin.tuning.options import Option, Options
+from widemargin.tuning.options import Options
 
 
-@options.with_flags(
-    Option("probability", "", "Also fit what predict --proba needs of an SVM.", type=bool)
+@options.command(
+    options.TRAIN_FILE,
+    options.flag("--out MODEL", "The .wm file to write.", required=True),
+    options.flag("--probability", "Also fit what predict --proba needs of an SVM."),
+    options.TRAIN_LABELS,
+    options.JSON,
 )
-def train(
-    context: typer.Context,
-    train: options.TrainFile,
-    out: Annotated[Path, options.flag("--out MODEL", "The .wm file to write.")],
-    *,
-    train_labels: options.TrainLabels = None,
-    as_json: options.Json = False,
-    **flags: Any,
-) -> None:
-    """Fit one model with the settings given."""
+def train(context: click.Context, train: Path, out: Path, as_json: bool, **flags: Any) -> None:
+    """Fit one model with the settings given.
+
+    TRAIN holds labelled rows, in any form that tune takes.
+    """
     from widemargin.cli.tables import describe, print_facts
     from widemargin.cli.tune_run import read_training, stored_layout, tell
     from widemargin.data.phrases import counted
@@ -38,6 +37,7 @@ def train(
     from widemargin.tuning.result import title_of
     from widemargin.tuning.tables import named_members
 
+    train_labels = flags.pop("train_labels")
     asked = Options.parse(flags)
     check_output_file(out, (train, train_labels), MODEL)
     data, asked = read_training(context, train, train_labels, asked, None)

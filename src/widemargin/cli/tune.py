@@ -2,33 +2,30 @@
 
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from widemargin.cli import options
 from widemargin.cli.destination import check_output_folder, tune_files
+from widemargin.cli.options import JSON, TEST_LABELS, TRAIN_FILE, TRAIN_LABELS, command, flag
 from widemargin.errors import InputError
 from widemargin.tuning.options import Options
 
-_TEST = options.flag("--test FILE", "Rows to predict, and to score if labelled.")
-_TEST_SHEET = options.flag("--test-sheet NAME", "Their sheet, if it is not that of --sheet.")
 
-
-@options.with_flags()
-def tune(
-    context: typer.Context,
-    train: options.TrainFile,
-    out: Annotated[Path, options.flag("--out DIR", "The folder for the results.")],
-    test: Annotated[Path | None, _TEST] = None,
-    *,
-    train_labels: options.TrainLabels = None,
-    test_labels: options.TestLabels = None,
-    test_sheet: Annotated[str | None, _TEST_SHEET] = None,
-    as_json: options.Json = False,
-    **flags: Any,
-) -> None:
+@command(
+    TRAIN_FILE,
+    flag("--out DIR", "The folder for the results.", required=True),
+    flag("--test FILE", "Rows to predict, and to score if labelled."),
+    flag("--test-sheet NAME", "Their sheet, if it is not that of --sheet.", str),
+    TRAIN_LABELS,
+    TEST_LABELS,
+    JSON,
+)
+def tune(context: click.Context, train: Path, out: Path, as_json: bool, **flags: Any) -> None:
     """Choose the best model by cross-validation, and refit it.
+
+    TRAIN holds labelled rows: a table (CSV, .xlsx, Parquet, JSON Lines or ARFF), LIBSVM text, IDX
+    or NumPy, compressed or not. Or it is a folder with a subfolder of pictures for each class.
 
     With no options, a table gets a blend of kernel models with learnt column weights, and other
     data a search of SVMs and k-NN over ranges that follow from it. A LIST, such as --C 1,10,100,
@@ -39,7 +36,9 @@ def tune(
     from widemargin.cli.reading import DataFile
     from widemargin.cli.tune_run import read_training, run_and_present
 
-    asked = Options.parse(options.as_keywords(flags))
+    files = "test", "test_sheet", "train_labels", "test_labels"
+    test, test_sheet, train_labels, test_labels = map(flags.pop, files)
+    asked = Options.parse(flags)
     if (test_labels or test_sheet) and not test:
         raise InputError("--test-labels and --test-sheet need test rows. Name them with --test.")
     inputs = train, test, train_labels, test_labels

@@ -8,12 +8,11 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import click
 import numpy as np
-import typer
 
 from widemargin.cli.destination import tune_files
 from widemargin.cli.reading import DataFile
-from widemargin.cli.tables import print_result
 from widemargin.cli.terminal import print_json, print_message, printable, progress_bar
 from widemargin.data.atomic import atomic_write, together
 from widemargin.data.phrases import prefix
@@ -33,7 +32,7 @@ from widemargin.tuning.run import Job
 
 
 def read_training(
-    context: typer.Context, path: Path, labels: Path | None, asked: Options, test: Path | None
+    context: click.Context, path: Path, labels: Path | None, asked: Options, test: Path | None
 ) -> tuple[Dataset, Options]:
     """Within the memory and on the cluster that the options name, until the command ends."""
     given, has_no_groups = asked.keywords, is_none(asked.groups)
@@ -108,6 +107,8 @@ def run_and_present(
         tell(map(Caution, warnings))
         print_json(summary(result))
         return
+    from widemargin.cli.tables import print_result  # Rich is slow to import.
+
     for number, own in enumerate(targets_of(result).values()):
         print_result(own, () if number else warnings)
     if out:
