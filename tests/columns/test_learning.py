@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
 from widemargin.columns import learning
-from widemargin.columns.descent import Parameter
+from widemargin.columns.descent import Adam, Parameter
 from widemargin.columns.embedding import GEOMETRIES, Embedding
 from widemargin.columns.learning import LeaveOneOutLogLoss, LeaveOneOutSquares, Loss
 from widemargin.columns.warps import Bins
@@ -103,15 +103,17 @@ def test_every_gradient_is_the_slope_of_its_loss(kernel, mixes, loss, y, groups,
 
 def test_descent_finds_the_mode_of_the_posterior():
     parameter = Parameter(np.zeros(2), prior=0.5)
+    descent = Adam([parameter])
     for step in range(300):
         parameter.gradient = parameter.value - [1, -3]
-        parameter.descend(0.1 * (1 - step / 300), n_batches=4)
+        descent.step(0.1 * (1 - step / 300), n_batches=4)
     assert parameter.value == pytest.approx([0.5, -1.5], abs=1e-3)
 
 
 def test_a_batch_that_rounding_has_spoilt_moves_nothing():
     parameter = Parameter(np.zeros(2))
+    descent = Adam([parameter])
     for gradient in ([np.nan, 1], [1, -1]):
-        parameter.gradient = np.array(gradient)
-        parameter.descend(0.1, n_batches=1)
+        parameter.gradient = np.array(gradient, float)
+        descent.step(0.1, n_batches=1)
     assert parameter.value == pytest.approx([-0.1, 0.1], rel=0.01)

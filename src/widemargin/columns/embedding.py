@@ -62,7 +62,7 @@ class Embedding:
         self._bend_basis = _bend_basis(n_bins)
 
         def flexible(
-            shape: tuple[int, ...], prior: float, rate: float = 1, row_sizes: Floats | None = None
+            shape: tuple[int, ...], prior: float, rate: float = 1, row_sizes: Floats | float = 1
         ) -> Parameter:
             return Parameter(np.zeros(shape), prior * flexibility, rate * flexibility, row_sizes)
 
@@ -73,9 +73,8 @@ class Embedding:
         self.parameters = [self._scale, self._weights, self._bends]
         self._mixing = None
         if geometry.mixes and n_columns <= MOST_MIXED_COLUMNS:
-            unit, sizes = n_columns**-0.5, np.full(n_columns, n_columns)
-            shape = (n_columns, n_columns)
-            self._mixing = flexible(shape, _MIXING_PRIOR * unit, _MIXING_RATE * unit, sizes)
+            unit, shape = n_columns**-0.5, (n_columns, n_columns)
+            self._mixing = flexible(shape, _MIXING_PRIOR * unit, _MIXING_RATE * unit, n_columns)
             self.parameters.append(self._mixing)
 
     def rises(self) -> Floats:

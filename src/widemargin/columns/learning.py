@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin import _core
-from widemargin.columns.descent import Parameter
+from widemargin.columns.descent import Adam, Parameter
 from widemargin.columns.embedding import Embedding
 from widemargin.columns.warps import BinnedRows, Floats
 from widemargin.engine.tasks import portion
@@ -127,6 +127,7 @@ def learn(
     shares, waits = np.cumsum(frequencies) / frequencies.sum(), (1 / frequencies).astype(np.float32)
     # A chance falls with the square of a row's rank by distance, so half a batch is of the nearest.
     by_rank, delays = (np.arange(n_rows, dtype=np.float32) + size / 2) ** 2, np.ones_like(waits)
+    descent = Adam(objective.parameters)
     for step in range(n_steps):
         if step >= first_local:
             if (step - first_local) % _STEPS_PER_MAP == 0:
@@ -143,5 +144,4 @@ def learn(
                 np.sort(arrivals.argpartition(size - 1)[:size]).astype(np.int32)
             )
         length = _STEP_LENGTH / np.cbrt(n_steps) * min(1, 2 * (1 - step / n_steps))
-        for parameter in objective.parameters:
-            parameter.descend(length, n_rows / size)
+        descent.step(length, n_rows / size)
