@@ -34,25 +34,28 @@ void kernel_matrix(Gram& gram, const Kernel& kernel, const std::optional<Matrix>
   });
 }
 
-Out<double> warp(const In<double, 2>& x, const In<double>& centres, const In<double>& spreads,
-                 const In<double, 2>& edges, const In<double, 2>& rises,
-                 const std::optional<In<double, 2>>& mixing, double range, double farthest,
-                 double reach, int threads) {
-  const std::size_t height = x.shape(0), width = x.shape(1), bins = rises.shape(1);
-  require(centres.size() == width && spreads.size() == width && rises.shape(0) == width &&
-              bins > 0 && edges.shape(0) == width && edges.shape(1) == bins + 1 &&
+void make_warp(Warp* self, const In<double>& centres, const In<double>& spreads,
+               const In<double, 2>& edges, const In<double, 2>& rises,
+               const std::optional<In<double, 2>>& mixing, double range, double farthest,
+               double reach) {
+  const std::size_t width = centres.size(), bins = rises.shape(1);
+  require(spreads.size() == width && rises.shape(0) == width && bins > 0 &&
+              edges.shape(0) == width && edges.shape(1) == bins + 1 &&
               (!mixing || (mixing->shape(0) == width && mixing->shape(1) == width)),
-          "a warp does not fit its rows");
-  const Warp map{extent(width),  extent(bins),
-                 centres.data(), spreads.data(),
-                 range,          farthest,
-                 edges.data(),   rises.data(),
-                 reach,          mixing ? mixing->data() : nullptr};
-  const Index count = extent(height);
-  std::vector<double> out(height * width);
-  call(threads, nb::none(),
-       [&](ThreadPool& pool) { warp_rows(map, x.data(), count, out.data(), pool); });
-  return to_numpy(std::move(out), {height, width});
+          "a warp is inconsistent");
+  const auto own = [](const auto& all) { return std::vector(all.data(), all.data() + all.size()); };
+  new (self) Warp({extent(width), extent(bins), own(centres), own(spreads), range, farthest,
+                   own(edges), own(rises), reach, mixing ? own(*mixing) : std::vector<double>()});
+}
+
+Out<double> apply_warp(const Warp& warp, const In<double, 2>& x) {
+  require(extent(x.shape(1)) == warp.width(), "a warp does not fit its rows");
+  std::vector<double> out(x.size());
+  call(1, nb::none(), [&](ThreadPool&) {
+    for (std::size_t at = 0; at < out.size(); at += warp.width())
+      warp.apply(x.data() + at, &out[at]);
+  });
+  return to_numpy(std::move(out), {x.shape(0), x.shape(1)});
 }
 
 Out<double> evaluate(const OwnedExpansion& owned, const Matrix& queries, int threads,
@@ -112,8 +115,10 @@ void bind_kernels(nb::module_& module) {
              "threads"_a);
   module.def("kernel_matrix", kernel_matrix<double>, "gram"_a, "kernel"_a, "columns"_a.none(), out,
              "threads"_a);
-  module.def("warp", warp, "x"_a, "centres"_a, "spreads"_a, "edges"_a, "rises"_a, "mixing"_a.none(),
-             "range"_a, "farthest"_a, "reach"_a, "threads"_a);
+  nb::class_<Warp>(module, "Warp")
+      .def("__init__", make_warp, "centres"_a, "spreads"_a, "edges"_a, "rises"_a, "mixing"_a.none(),
+           "range"_a, "farthest"_a, "reach"_a)
+      .def("__call__", apply_warp, "x"_a);
   nb::class_<DenseExpansion>(module, "DenseExpansion")
       .def("__init__", make_dense_expansion, "kernel"_a, "vectors"_a, "coef"_a, "intercepts"_a)
       .def("evaluate", evaluate_dense, "queries"_a, "threads"_a);

@@ -60,18 +60,20 @@ class Kernel:
 def kernel_matrix(
     gram: Gram, kernel: Kernel, columns: Matrix | None, out: NDArray[np.floating], threads: int
 ) -> None: ...
-def warp(
-    x: NDArray[np.float64],
-    centres: NDArray[np.floating],
-    spreads: NDArray[np.floating],
-    edges: NDArray[np.floating],
-    rises: NDArray[np.floating],
-    mixing: NDArray[np.floating] | None,
-    range: float,
-    farthest: float,
-    reach: float,
-    threads: int,
-) -> NDArray[np.float64]: ...
+
+class Warp:
+    def __init__(
+        self,
+        centres: NDArray[np.floating],
+        spreads: NDArray[np.floating],
+        edges: NDArray[np.floating],
+        rises: NDArray[np.floating],
+        mixing: NDArray[np.floating] | None,
+        range: float,
+        farthest: float,
+        reach: float,
+    ) -> None: ...
+    def __call__(self, x: NDArray[np.floating]) -> NDArray[np.float64]: ...
 
 class RidgeBatch:
     def __init__(self, size: int, width: int, bins: int, outputs: int, is_smooth: bool) -> None: ...

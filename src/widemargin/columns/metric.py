@@ -125,7 +125,8 @@ class MetricLearner(TransformerMixin, Estimator):
             embedding = Embedding(self._bins, rows, geometry, self.flexibility)
             objective = Objective(embedding, loss, rows, targets, weights, groups)
             learn(objective, frequencies, n_steps, np.random.default_rng(random.randint(2**31)))
-            self._rises, self._mixing = embedding.rises(), embedding.mixing()
+            self._rises = embedding.rises()
+        self._mix_by(embedding.mixing())
         alpha, self.group_variance_ = objective.variances()
         self.alpha_ = mean_weight * alpha
         spreads = rows.warp(self._rises).std(axis=0, dtype=np.float64)
@@ -139,7 +140,18 @@ class MetricLearner(TransformerMixin, Estimator):
 
     def _points(self, X: Floats) -> NDArray[np.float64]:
         """Of rows that have been checked."""
-        return self._bins.warp(X.take(self.columns_, axis=1), self._rises, self._mixing)
+        return self._warp(X.take(self.columns_, axis=1))
+
+    def _mix_by(self, mixing: Floats | None) -> None:
+        self._mixing, self._warp = mixing, self._bins.warp(self._rises, mixing)
+
+    def __getstate__(self) -> State:
+        return {name: item for name, item in super().__getstate__().items() if name != "_warp"}
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        if "_rises" in state:
+            self._mix_by(self._mixing)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The names of the columns that are kept."""
@@ -183,11 +195,12 @@ class MetricLearner(TransformerMixin, Estimator):
         self._rises = checked(state, "rises", (kept, None))
         edges = checked(state, "edges", (kept, self._rises.shape[1] + 1))
         self._bins = Bins(centres, spreads, edges)
-        self._mixing = None if state["mixing"] is None else checked(state, "mixing", (kept, kept))
+        mixing = None if state["mixing"] is None else checked(state, "mixing", (kept, kept))
         if not (self._rises.size and 0 <= self.columns_.min() <= self.columns_.max() < width):
             raise ValueError("it keeps columns that it does not have")
         if spreads.min() <= 0:
             raise ValueError("its columns' spreads are not positive")
+        self._mix_by(mixing)
 
 
 def standardised(columns: Floats) -> Floats:

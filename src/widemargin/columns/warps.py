@@ -73,10 +73,10 @@ class Bins:
         fractions = (values - starts.take(bins)) / spans.take(bins)
         return BinnedRows(bins, np.clip(fractions, -REACH, 1 + REACH).astype(np.float32))
 
-    def warp(self, X: Floats, rises: Floats, mixing: Floats | None) -> NDArray[np.float64]:
-        """`locate(X).warp(rises) @ mixing`, by the core, which rounds a row alike in any batch."""
+    def warp(self, rises: Floats, mixing: Floats | None) -> _core.Warp:
+        """From X to `locate(X).warp(rises) @ mixing`. It rounds a row alike in any batch."""
         arrays = self.centres, self.spreads, self.edges, rises, mixing
-        return _core.warp(np.asarray(X, np.float64), *arrays, LINEAR_RANGE, FARTHEST, REACH, 1)
+        return _core.Warp(*arrays, LINEAR_RANGE, FARTHEST, REACH)
 
     def rank_rises(self, rows: BinnedRows) -> Floats:
         """The warp that takes each edge to the share of rows below it, with ties halved."""

@@ -67,7 +67,7 @@ def split_steps(
         while rest:
             if isinstance(step := rest[0], MetricLearner) and step._mixing is not None:
                 rest[:1] = copy(step), _mixing(np.asarray(step._mixing, np.float64))
-                rest[0]._mixing = None
+                rest[0]._mix_by(None)
             names = _names_out(names, rest[0])
             leading.append(rest.pop(0))
     found = re.compile(rf"{mark}(\d+);").findall

@@ -45,10 +45,9 @@ def each_transformed(
     apply: Callable[[Any, Any], Any] = lambda step, rows: transformed(rows, [step]),
 ) -> Iterator[Any]:
     """X after each chain of steps. A first step that several share runs once."""
-    firsts: dict[int, Any] = {}
+    distinct = {id(steps[0]): steps[0] for steps in chains if steps}
+    firsts = {key: apply(step, X) for key, step in distinct.items()}
     for steps in chains:
-        if steps and id(steps[0]) not in firsts:
-            firsts[id(steps[0])] = apply(steps[0], X)
         rows = firsts[id(steps[0])] if steps else X
         for step in steps[1:]:
             rows = apply(step, rows)
