@@ -146,3 +146,12 @@ def test_the_linear_part_is_ridge_at_the_least_left_out_error(shape):
     expected = peer.fit(standard, y, weights / weights.mean()).predict(standard)
     assert 1e-4 < peer.alpha_ < 1e6
     assert TableRegressor(kernel=None).fit(X, y, weights).predict(X) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_rare", "is_cut"), [(600, 30, 0), (600, 300, 1), (601, 30, 1)]
+)
+def test_a_scarce_class_keeps_more_rows_in_one_cell(n_rows, n_rare, is_cut, small_cells):
+    X, y = wavy(n_rows)
+    model = TableClassifier().fit(X, y > np.sort(y)[-n_rare - 1])
+    assert (len(model.ridge_.intercepts) > 1) == is_cut

@@ -13,24 +13,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 Matrix = NDArray[np.floating[Any]]
-"""Square and C-contiguous, of float32 or float64. To LAPACK, its lower triangle is the upper."""
+"""Square and C-contiguous, of float32 or float64. Its upper triangle is LAPACK's lower, which is
+the quicker to factorise."""
 
 
 def factorise(matrix: Matrix) -> bool:
-    """Overwrite the lower triangle with its factor. False if it is not positive definite."""
+    """Overwrite the upper triangle with R, where R'R is the matrix. False if there is none."""
     return _lapack("potrf", matrix, len(matrix), matrix, len(matrix)) == 0
 
 
 def solve(factor: Matrix, columns: Matrix) -> Matrix:
     """The solution of the factorised system for each column."""
     solved, size = np.array(columns, factor.dtype, order="F"), len(factor)
-    _lapack("potrs", factor, size, solved.shape[1], factor, size, solved, size)
+    for side in (b"N", b"T"):  # potrs would pack the whole factor, even for one column.
+        _lapack("trtrs", factor, side, b"N", size, solved.shape[1], factor, size, solved, size)
     return solved
 
 
 def inverse_factor(factor: Matrix) -> Matrix:
-    """W, such that W'W is the inverse of the matrix that was factorised."""
-    inverse = np.tril(factor)
+    """W, such that WW' is the inverse of the matrix that was factorised."""
+    inverse = np.triu(factor)
     _lapack("trtri", inverse, b"N", len(inverse), inverse, len(inverse))
     return inverse
 
@@ -44,7 +46,7 @@ def _lapack(name: str, matrix: Matrix, *arguments: bytes | int | Matrix) -> int:
     )
     prefix = {"f": "s", "d": "d"}[matrix.dtype.char]
     if len(matrix):
-        _routine(prefix + name, len(arguments) + 2)(b"U", *pointers, ctypes.byref(status))
+        _routine(prefix + name, len(arguments) + 2)(b"L", *pointers, ctypes.byref(status))
     return status.value
 
 

@@ -30,6 +30,8 @@ from widemargin.state import State, checked
 
 # All empirical.
 MOST_CELL_ROWS, _MOST_ROUGH_ROWS = 2000, 800
+_SCARCE_ROWS = 300
+"""Cuts would leave a cell too few rows of a smaller class, so twice as many rows stay whole."""
 _N_LANDMARKS, _N_VARIANCE_LANDMARKS = 384, 192
 _MOST_KEPT_CELLS = 32
 _MOST_TASKS, _MOST_CELLS_IN_A_TASK = 40, 16
@@ -89,6 +91,8 @@ class CellRidge:
 
     def values(self, points: Points, n_jobs: int | None) -> Floats:
         """[point][output]"""
+        if len(points) == 1:
+            return self._coded(self.cuts.cell_of(points[0])).evaluate(points, 1)
         found = np.empty((len(points), self.coef.shape[1]))
         for cell, rows in self.cuts.divided(points):
             threads = thread_count(n_jobs, (own := points[rows]).size * MOST_CELL_ROWS)
@@ -154,7 +158,7 @@ class CellRidge:
 
 def cell_bytes(n_rows: int) -> int:
     """The most that one thread holds while it fits a table of so many rows."""
-    return 12 * min(n_rows, MOST_CELL_ROWS) ** 2
+    return 12 * (n_rows if n_rows <= 2 * MOST_CELL_ROWS else MOST_CELL_ROWS) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,16 +172,19 @@ class Solver:
     random: np.random.Generator
     run: Map
 
-    def fit(self, system: System) -> tuple[CellRidge, Floats, Floats]:
-        is_held, is_long = system.held >= 0, len(system.held) > MOST_CELL_ROWS
-        train = np.flatnonzero(~is_held)
-        landmarks = system.points[self.random.permutation(train)[:_N_LANDMARKS]]
+    def fit(self, system: System, least_class: float = np.inf) -> tuple[CellRidge, Floats, Floats]:
+        """`least_class` is the number of rows in the smallest class."""
+        is_held, n_rows = system.held >= 0, len(system.held)
+        is_long = n_rows > MOST_CELL_ROWS * (2 if least_class < _SCARCE_ROWS else 1)
+        train = self.random.permutation(np.flatnonzero(~is_held))
+        landmarks = system.points[train[: _N_LANDMARKS if is_long else _N_VARIANCE_LANDMARKS]]
         broad = np.zeros((1, system.targets.shape[1]))
         if is_long:
             with portion(0, _SHARE_FOR_LANDMARKS):
                 broad = self._on_landmarks(landmarks, system)
         with portion(_SHARE_FOR_LANDMARKS, 1 - _SHARE_FOR_LANDMARKS):
-            cuts, cells, solved = self._on_cells(system, MOST_CELL_ROWS, landmarks, broad)
+            most_rows = MOST_CELL_ROWS if is_long else n_rows
+            cuts, cells, solved = self._on_cells(system, most_rows, landmarks, broad)
         coef, left, errors, residuals = solved
         rows, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
         held = rows[is_held[rows]]
@@ -294,8 +301,8 @@ def _left_out(factor: Points, groups: Indices, coef: Floats) -> Floats:
     """The errors of predicting each group g from all other rows: (P_gg)^-1 coef_g, where P is the
     inverse of the matrix with this factor (Rasmussen and Williams, 2006, section 5.4)."""
     if len(np.unique(groups)) <= 1:
-        return np.asarray((factor := np.tril(factor)) @ (factor.T @ coef))
-    columns, errors = cholesky.inverse_factor(factor).T, np.empty_like(coef)
+        return np.asarray((factor := np.triu(factor)).T @ (factor @ coef))
+    columns, errors = cholesky.inverse_factor(factor), np.empty_like(coef)
     for rows in _groups(groups):
         # A block is inverted again, which float32 bears only for single rows.
         own = columns[rows].astype(np.float64) if rows.shape[1] > 1 else columns[rows]

@@ -39,25 +39,24 @@ class Cuts:
         thresholds: list[float] = []
         children: list[list[int]] = []
         cells: list[Indices] = []
-
-        def grow(rows: Indices) -> int:
+        pending = [(np.arange(len(points)), [0], 0)]  # Rows, and the place for their node.
+        while pending:
+            rows, parent, side = pending.pop()
             if len(rows) <= most_rows:
+                parent[side] = ~len(cells)
                 cells.append(rows)
-                return -len(cells)
+                continue
             n_cells = round(len(rows) / (_USUAL_SIZE * most_rows))
             sample = points[random.choice(rows, _SAMPLE_ROWS)]
             column, threshold = _cut(sample, n_cells // 2 / n_cells, random)
             is_above = points[rows, column] > threshold
             if not 0 < is_above.sum() < len(rows):  # The rows are alike, so half can stand for all.
                 is_above, threshold = random.random(len(rows)) < 0.5, np.float64(1e38)
-            node = len(columns)
+            parent[side] = len(columns)
             columns.append(column)
             thresholds.append(float(threshold))
-            children.append([])
-            children[node] += [grow(rows[~is_above]), grow(rows[is_above])]
-            return node
-
-        grow(np.arange(len(points)))
+            children.append(own := [0, 0])
+            pending += (rows[is_above], own, 1), (rows[~is_above], own, 0)
         nodes = np.array(columns, np.intp), np.array(thresholds, float)
         return cls(*nodes, np.array(children, np.intp).reshape(-1, 2)), cells
 
@@ -73,21 +72,25 @@ class Cuts:
             raise ValueError("its cuts make no tree")
         return cls(columns, checked(state, "thresholds", columns.shape), children)
 
-    def divided(self, points: Points) -> Iterator[tuple[int, Indices | slice]]:
+    def cell_of(self, point: Points) -> int:
+        node = 0 if len(self.columns) else ~0
+        while node >= 0:
+            is_above = point.item(self.columns.item(node)) > self.thresholds.item(node)
+            node = self.children.item(node, int(is_above))
+        return ~node
+
+    def divided(self, points: Points) -> Iterator[tuple[int, Indices]]:
         """Each cell that some of the points lie in, with their positions."""
-        pending: list[tuple[int, Any]] = [(0 if len(self.columns) else ~0, slice(None))]
+        pending = [(0 if len(self.columns) else ~0, np.arange(len(points)))]
         while pending:
             node, rows = pending.pop()
             if node < 0:
                 yield ~node, rows
                 continue
             is_above = points[rows, self.columns[node]] > self.thresholds[node]
-            (below, above), n_above = self.children[node].tolist(), np.count_nonzero(is_above)
-            if n_above in (0, len(is_above)):
-                pending.append((above if n_above else below, rows))
-            else:
-                rows = np.arange(len(points)) if isinstance(rows, slice) else rows
-                pending += (below, rows[~is_above]), (above, rows[is_above])
+            for child, own in zip(self.children[node], (~is_above, is_above), strict=True):
+                if own.any():
+                    pending.append((int(child), rows[own]))
 
 
 def _cut(sample: Points, share: float, random: np.random.Generator) -> tuple[int, np.float64]:

@@ -79,7 +79,7 @@ class FactorisedSystem:
 
     def inverse_diagonal(self) -> Floats:
         inverse = cholesky.inverse_factor(self._factor)
-        return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
+        return np.asarray(np.vecdot(inverse, inverse))
 
 
 def solve(

@@ -145,7 +145,9 @@ class TableMachine(Estimator):
                 [learnt] = run(TableMachine._learn, [task])
             self.metric_, self.derived_ = learnt.metric_, learnt.derived_
         with portion(share, 1 - share):
-            ridge, errors, offsets = self._solve(*self._embedded(system, random, run), ids)
+            counts = np.unique(y, return_counts=True)[1] if is_classifier(self) else [np.inf]
+            system, solver = self._embedded(system, random, run)
+            ridge, errors, offsets = self._solve(system, solver, ids, min(counts))
         self.ridge_, self.offsets_ = ridge.times(np.diag(unit)), self.offsets_ + unit * offsets
         return np.asarray(targets[~train] - unit * errors)
 
@@ -219,7 +221,7 @@ class TableMachine(Estimator):
         return partial(in_threads, n_jobs=self.n_jobs)
 
     def _solve(
-        self, system: System, solver: Solver, ids: Indices | None
+        self, system: System, solver: Solver, ids: Indices | None, least_class: float
     ) -> tuple[CellRidge, Floats, Floats]:
         """The function, its errors on the held-out rows, and the ids' offsets."""
         assert self.metric_
@@ -228,7 +230,7 @@ class TableMachine(Estimator):
             used = sum(np.asarray(each).nbytes for each in self.metric_._fitted_state().values())
             ridge, errors, residuals = solver.fit_compact(system, self.compact - used)
         else:
-            ridge, errors, residuals = solver.fit(system)
+            ridge, errors, residuals = solver.fit(system, least_class)
         if ids is None:
             return ridge, errors, np.zeros(1)
         # The best linear unbiased predictor, as in a mixed model.
