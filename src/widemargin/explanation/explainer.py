@@ -1,5 +1,6 @@
 """`explain`: each row's score, taken apart by column."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 from math import prod
 from operator import add
@@ -15,18 +16,20 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.frames import TableLike
 from widemargin.data.pictures.ink import full_shape
-from widemargin.engine.rows import dense, is_sparse
+from widemargin.engine.rows import Floats, dense, is_sparse
 from widemargin.errors import InputError
 from widemargin.explanation.game import Attribution, Game
 from widemargin.explanation.result import Explanation, Word
 from widemargin.explanation.terms import terms_of
 from widemargin.explanation.words import Words
+from widemargin.model.blend import BlendClassifier
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import class_scores, each_transformed, transformed
 from widemargin.model.structure import Model
 from widemargin.model.vectorizers import takes_documents
 from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.folds import Indices
+from widemargin.validation.formulas import linked
 
 _USUAL_ORDERS, _USUAL_SIMILAR = 16, 3
 
@@ -123,8 +126,8 @@ class Explainer:
             terms += [_as_member(member, attribution(member)) for member in part.members]
             ends, by_column, by_word = (reduce(add, each) for each in zip(*terms, strict=True))
             ends = ends + _constant(part, contrast)
-            for link in part.links:  # A column keeps the share that it has on the scale of the fit.
-                gaps, ends = ends[0] - ends[1], link.inverse(ends)
+            for link in _links(part, contrast):  # A column keeps its share of what goes in.
+                gaps, ends = ends[0] - ends[1], link(ends)
                 factors = (ends[0] - ends[1]) / np.where(gaps, gaps, np.inf)
                 by_column = sparse.diags_array(factors).tocsr() @ by_column
                 by_word = by_word * factors[words.rows]
@@ -146,7 +149,7 @@ class Explainer:
             base,
             favoured,
             rival,
-            _is_linear(model) and all(map(Game.is_exact, games, features.values())),
+            _is_linear(model, contrast) and all(map(Game.is_exact, games, features.values())),
             similar if fitted_rows is None else fitted_rows[similar],
             tuple(map(tuple, listed)) if texts else None,
             self._image,
@@ -191,9 +194,22 @@ def _constant(part: Model, contrast: Indices) -> Any:
     return (part.intercepts + (0 if offsets is None else offsets))[contrast] @ [1, -1]
 
 
-def _is_linear(model: Model) -> bool:
+def _links(part: Model, contrast: Indices) -> list[Callable[[Floats], Floats]]:
+    """From the sum of its members or terms to the labels' unit, or to two classes' log-odds."""
+    if not (isinstance(blend := part.estimator, BlendClassifier) and blend.power):
+        return [link.inverse for link in part.links]
+
+    def log_odds(gaps: Floats) -> Floats:
+        signs = contrast @ [1, -1]
+        sums = part.intercepts.mean() + (signs * gaps)[..., None] * [-0.5, 0.5]
+        return np.asarray(signs * (linked(sums, blend.power, blend.biases) @ [-1, 1]))
+
+    return [log_odds] * (len(blend.classes_) == 2)
+
+
+def _is_linear(model: Model, contrast: Indices) -> bool:
     """Whether it is a plain sum of its leaves."""
-    return not model.links and all(map(_is_linear, model.members))
+    return not _links(model, contrast) and all(_is_linear(m, contrast) for m in model.members)
 
 
 def _predictor(model: Any) -> Any:

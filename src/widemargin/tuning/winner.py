@@ -80,9 +80,8 @@ class Winner:
     @property
     def members(self) -> tuple[Member, ...]:
         """Of a blend, heaviest first."""
-        if self.stack is None or len(self.trials) == 1:
+        if not self.stack or (shares := self.stack.shares) is None or len(shares) == 1:
             return ()
-        shares = self.stack.shares
         heaviest = np.argsort(-shares, kind="stable")
         return tuple(Member(self.trials[at].candidate, float(shares[at])) for at in heaviest)
 
@@ -196,9 +195,12 @@ def _keeping_labels(winner: Winner, probabilities: Floats, threshold: float) -> 
 
 def _stacked(members: dict[Trial, Scores], task: Task) -> Winner:
     trials, scores = list(members), list(members.values())
-    stack = fit_stack(scores, task)
+    may_link = not all(isinstance(each.setting, PipelineSetting) for each in trials)
+    stack = fit_stack(scores, task, may_link=may_link)
     variances = (scores[at].variance for at in stack.members if scores[at].variance is not None)
-    stacked = replace(cross_fit_stack(scores, task), variance=next(variances, None))
+    stacked = replace(
+        cross_fit_stack(scores, task, may_link=may_link), variance=next(variances, None)
+    )
     stacked = stacked.floored(trials[0].validation.problem.floor)
     probabilities = stack.probabilities(scores) if stack.rule else None
     kept = [trials[at] for at in stack.members]
