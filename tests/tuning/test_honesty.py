@@ -148,3 +148,11 @@ def test_the_weights_unit_makes_no_difference_to_a_search(family):
     assert (large.cv_score, large.reference.score) == pytest.approx(
         (ones.cv_score, ones.reference.score)
     )
+
+
+def test_the_weights_unit_makes_no_difference_to_free_text():
+    random = np.random.default_rng(0)
+    y, words = random.integers(2, size=90), np.array([f"word{at}" for at in range(30)])
+    texts = [" ".join(words[random.integers(20, size=8) + 6 * label]) for label in y]
+    ones, large = (tune(texts, y, sample_weight=np.full(90, 4.0**n)) for n in (0, 5))
+    assert large.model.predict_proba(texts) == pytest.approx(ones.model.predict_proba(texts), 1e-2)

@@ -157,14 +157,14 @@ def _members(problem: Problem) -> list[TableSetting]:
 def _text_models(problem: Problem) -> list[Setting]:
     """Two see the free text alone, and the blend weighs them against the other columns' models."""
     linear, settings = MODELS["scalable-linear"], list[Setting]()
-    is_short = problem.n_rows <= _MOST_TEXT_RIDGE_ROWS
+    is_short, weight = problem.n_rows <= _MOST_TEXT_RIDGE_ROWS, problem.usual_weight
     if problem.task.is_regression and is_short and not problem.options.compact:
         ridge = PipelineSetting.of(MODELS["rbf-ridge"], view="text", gamma=1.0)
-        settings += (ridge.with_values(alpha=alpha) for alpha in (0.05, 0.5))
+        settings += (ridge.with_values(alpha=alpha * weight) for alpha in (0.05, 0.5))
     else:
-        settings += (PipelineSetting.of(linear, view="text", C=C) for C in (0.5, 2.0))
+        settings += (PipelineSetting.of(linear, view="text", C=C / weight) for C in (0.5, 2.0))
     if not problem.is_all_text:  # To a model of one part, the other's effect is noise.
-        settings.append(PipelineSetting.of(linear, scale="none", C=1.0))
+        settings.append(PipelineSetting.of(linear, scale="none", C=1 / weight))
     return settings
 
 
