@@ -155,4 +155,6 @@ def test_the_weights_unit_makes_no_difference_to_free_text():
     y, words = random.integers(2, size=90), np.array([f"word{at}" for at in range(30)])
     texts = [" ".join(words[random.integers(20, size=8) + 6 * label]) for label in y]
     ones, large = (tune(texts, y, sample_weight=np.full(90, 4.0**n)) for n in (0, 5))
-    assert large.model.predict_proba(texts) == pytest.approx(ones.model.predict_proba(texts), 1e-2)
+    assert {each.params["C"] * 4**5 for each in large.candidates} == {0.5, 2}
+    found, expected = (each.model.predict_proba(texts) for each in (large, ones))
+    assert found == pytest.approx(expected, abs=0.005)  # The solver stops within its tolerance.
