@@ -21,8 +21,7 @@ from widemargin.engine.rows import Rows, row_size
 from widemargin.errors import InputError
 from widemargin.model.file import StoredModel
 from widemargin.model.pipeline import WHERE_ERRORS_ARE_KEPT, TunedPipeline, model_rows
-from widemargin.model.steps import class_scores, fitted_steps
-from widemargin.model.vectorizers import takes_documents
+from widemargin.model.steps import class_scores, fitted_steps, takes_documents
 from widemargin.report.notation import scores_text
 from widemargin.validation.formulas import wilson_interval
 from widemargin.validation.metrics import METRICS, metrics_of

@@ -15,11 +15,11 @@ from widemargin.compat.model import Model, classless_machine
 from widemargin.compat.options import CLASSIFIERS, REGRESSORS, Options
 from widemargin.compat.predict import Scores, answers
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.rows import Floats, Rows
+from widemargin.engine.rows import Floats, Indices, Rows
 from widemargin.engine.tasks import portion
 from widemargin.engine.training import Fit, Path, Settings, TrainingSet, check_nu, train
 from widemargin.errors import attempt
-from widemargin.validation.folds import Indices, dealt_folds
+from widemargin.validation.folds import dealt_folds
 from widemargin.validation.platt import calibrate, holding_out, train_with_folds
 
 _SEED = 0

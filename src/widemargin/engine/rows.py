@@ -15,6 +15,7 @@ Rows: TypeAlias = Any
 """A two-dimensional NumPy array, `ScaledBytes` or SciPy's CSR, of finite numbers."""
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 DTYPES = (np.float64, np.float32, np.uint8)
 """The core reads these as they are. Others become the first."""

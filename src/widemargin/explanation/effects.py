@@ -14,10 +14,9 @@ from widemargin.columns.dates import DAY, YEAR_DAYS, DateFeatures, weekday
 from widemargin.data.fields import Field, Kind
 from widemargin.data.levels import FEWEST_IN_THE_CLEAR
 from widemargin.data.table import Column, Table
-from widemargin.engine.rows import Floats, Rows
+from widemargin.engine.rows import Floats, Indices, Rows
 from widemargin.explanation.held_out import HeldOut
 from widemargin.model.structure import Model
-from widemargin.validation.folds import Indices
 
 _MOST_VALUES = 6
 _LEAST_ROUNDED = 10_000

@@ -20,9 +20,8 @@ from scipy import sparse
 from scipy.special import roots_sh_legendre
 
 from widemargin.engine.expansion import Expansion
-from widemargin.engine.rows import Floats, Rows, dense, written_out
+from widemargin.engine.rows import Floats, Indices, Rows, dense, written_out
 from widemargin.explanation.players import Players
-from widemargin.validation.folds import Indices
 
 _TOLERANCE = 1e-11
 """The most by which fewer nodes may change an integral."""

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.frames import TableLike
 from widemargin.data.pictures.ink import full_shape
-from widemargin.engine.rows import Floats, dense, is_sparse
+from widemargin.engine.rows import Floats, Indices, dense, is_sparse
 from widemargin.errors import InputError
 from widemargin.explanation.game import Attribution, Game
 from widemargin.explanation.result import Explanation, Word
@@ -24,11 +24,9 @@ from widemargin.explanation.terms import terms_of
 from widemargin.explanation.words import Words
 from widemargin.model.blend import BlendClassifier
 from widemargin.model.pipeline import TunedPipeline
-from widemargin.model.steps import class_scores, each_transformed, transformed
+from widemargin.model.steps import class_scores, each_transformed, takes_documents, transformed
 from widemargin.model.structure import Model
-from widemargin.model.vectorizers import takes_documents
 from widemargin.svm.base import SupportVectorMachine
-from widemargin.validation.folds import Indices
 from widemargin.validation.formulas import linked
 
 _USUAL_ORDERS, _USUAL_SIMILAR = 16, 3

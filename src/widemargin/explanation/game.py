@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils import gen_batches
 
 from widemargin.data.frames import TableLike
-from widemargin.engine.rows import Floats, Rows, canonical, dense, is_sparse, stored_like
+from widemargin.engine.rows import Floats, Indices, Rows, canonical, dense, is_sparse, stored_like
 from widemargin.errors import InputError
 from widemargin.explanation.exact import ProductGames
 from widemargin.explanation.players import Players, patches
@@ -18,7 +18,6 @@ from widemargin.explanation.steps import encodes_levels, framed, split_steps
 from widemargin.explanation.terms import Term
 from widemargin.explanation.words import Words
 from widemargin.model.steps import principal_axes, transformed
-from widemargin.validation.folds import Indices
 
 _MOST_HELD_ROWS, _MOST_BACKGROUND_ROWS = 2**14, 64
 _MOST_PATCHES_ACROSS = 10

@@ -13,11 +13,10 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import make_pipeline
 
 from widemargin.data.table import Table
-from widemargin.engine.rows import Floats, Rows, dense, is_sparse
+from widemargin.engine.rows import Floats, Indices, Rows, dense, is_sparse
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.model.steps import transformed
 from widemargin.model.structure import Model
-from widemargin.validation.folds import Indices
 
 _BATCH_VALUES = 2**20
 # All empirical.

@@ -11,11 +11,10 @@ import numpy as np
 
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.table import Table
-from widemargin.engine.rows import Floats
+from widemargin.engine.rows import Floats, Indices
 from widemargin.explanation.effects import Effect, WordEffect, value_effect, word_effects
 from widemargin.explanation.held_out import HeldOut, thinned
 from widemargin.explanation.players import patches
-from widemargin.validation.folds import Indices
 
 # All empirical.
 _MOST_COLUMNS, _SHORTLIST = 100, 50

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from widemargin.engine.rows import Floats
-from widemargin.validation.folds import Indices
+from widemargin.engine.rows import Floats, Indices
 
 Sources = tuple[int, ...]
 """The user's columns from which a feature is made."""

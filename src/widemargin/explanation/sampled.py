@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from sklearn.utils import gen_batches
 
-from widemargin.engine.rows import Floats
+from widemargin.engine.rows import Floats, Indices
 from widemargin.explanation.players import Players
-from widemargin.validation.folds import Indices
 
 Evaluate = Callable[[Floats], Floats]
 """From rows to [row][function]."""

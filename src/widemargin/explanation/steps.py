@@ -25,7 +25,7 @@ from widemargin.columns.metric import MetricLearner
 from widemargin.columns.text import TextEncoder
 from widemargin.engine.rows import Floats, Rows, is_sparse
 from widemargin.explanation.players import Sources
-from widemargin.model.vectorizers import takes_documents
+from widemargin.model.steps import takes_documents
 from widemargin.preprocessing import RangeScaler
 
 _COLUMNWISE = (

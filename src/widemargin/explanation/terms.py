@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.machine import class_pairs
-from widemargin.engine.rows import Floats, Rows, written_out
+from widemargin.engine.rows import Floats, Indices, Rows, written_out
 from widemargin.errors import InputError
 from widemargin.explanation.steps import Traced, framed
 from widemargin.model.steps import class_scores
@@ -22,7 +22,6 @@ from widemargin.neighbors.base import NeighborSearch
 from widemargin.neighbors.unsupervised import NearestNeighbors
 from widemargin.ridge.table import TableMachine
 from widemargin.svm.base import SupportVectorMachine
-from widemargin.validation.folds import Indices
 
 
 @dataclass(eq=False)

@@ -9,9 +9,8 @@ from scipy import sparse
 from widemargin.data.fields import Kind, Schema
 from widemargin.data.frames import TableLike, apply_schema
 from widemargin.data.table import Table
-from widemargin.engine.rows import Floats, Rows
+from widemargin.engine.rows import Floats, Indices, Rows
 from widemargin.explanation.players import Sources
-from widemargin.validation.folds import Indices
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 """Japanese and Chinese, in which each character is taken for a word."""

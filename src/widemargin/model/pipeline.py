@@ -24,9 +24,8 @@ from widemargin.data.table import Table
 from widemargin.engine.rows import Floats, Rows, dense, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.blend import BlendClassifier
-from widemargin.model.steps import class_scores, fitted_steps, transformed
+from widemargin.model.steps import class_scores, fitted_steps, takes_documents, transformed
 from widemargin.model.structure import Model
-from widemargin.model.vectorizers import takes_documents
 from widemargin.ridge.table import TableMachine
 from widemargin.state import State, checked
 from widemargin.validation.conformal import Conformal, Predictive

@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from widemargin.errors import InputError
-from widemargin.model import vectorizers
-from widemargin.state import State, restore_input
+from widemargin.state import State, checked, restore_input
 
 _MODULES = {
     name: module
@@ -74,10 +73,14 @@ def name_of(estimator: BaseEstimator, where: str) -> str:
 def fitted_state(estimator: BaseEstimator) -> Any:
     if hasattr(estimator, "_fitted_state"):
         return estimator._fitted_state()
-    if not (own := _ATTRIBUTES.get(type(estimator).__name__)):
-        return vectorizers.fitted_state(estimator)
-    attributes = ("n_features_in_", "feature_names_in_", *own)
-    return {key: getattr(estimator, key) for key in attributes if hasattr(estimator, key)}
+    if own := _ATTRIBUTES.get(type(estimator).__name__):
+        attributes = ("n_features_in_", "feature_names_in_", *own)
+        return {key: getattr(estimator, key) for key in attributes if hasattr(estimator, key)}
+    # The rest are text vectorisers. A union has no state but that of its parts.
+    state = {"idf": getattr(estimator, "idf_", None)}
+    if hasattr(estimator, "vocabulary_"):
+        return state | {"terms": estimator.get_feature_names_out().tolist()}
+    return state | {"n_features": getattr(estimator, "n_features_in_", None)}
 
 
 def restore(estimator: BaseEstimator, state: State) -> None:
@@ -96,7 +99,21 @@ def restore(estimator: BaseEstimator, state: State) -> None:
             if not sound or (axes is not None and np.shape(value) != tuple(map(sizes.get, axes))):
                 raise ValueError(f"{type(estimator).__name__}.{key} has the wrong shape or type")
     else:
-        vectorizers.restore(estimator, state)
+        _restore_vectorizer(estimator, state)
+
+
+def _restore_vectorizer(estimator: BaseEstimator, state: State) -> None:
+    if hasattr(estimator, "build_analyzer"):
+        if estimator.input != "content":
+            raise ValueError("its vectoriser would open files")
+        # A fit under a fixed vocabulary learns nothing but the weights, which are replaced.
+        given, width = estimator.vocabulary, len(state["terms"])
+        estimator.set_params(vocabulary=[*map(str, state["terms"])]).fit([""])
+        estimator.vocabulary, estimator.fixed_vocabulary_ = given, given is not None
+    elif hasattr(estimator, "use_idf"):
+        width = estimator.n_features_in_ = int(state["n_features"])
+    if getattr(estimator, "use_idf", False):
+        estimator.idf_ = np.array(checked(state, "idf", (width,)))
 
 
 def _is_unused(estimator: BaseEstimator, key: str) -> bool:

@@ -33,6 +33,12 @@ def is_wrapper(step: BaseEstimator) -> bool:
     return hasattr(step, "estimator_") and hasattr(step, "_fitted_state")
 
 
+def takes_documents(step: BaseEstimator) -> bool:
+    """Whether its input is a list of texts, and no table."""
+    parts = [part for _, part in getattr(step, "transformer_list", getattr(step, "steps", ()))]
+    return takes_documents(parts[0]) if parts else hasattr(step, "build_analyzer")
+
+
 def transformed(X: Any, steps: Iterable[Any]) -> Any:
     for step in steps:
         X = X if step in (None, "passthrough") else step.transform(X)

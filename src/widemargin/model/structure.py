@@ -15,9 +15,8 @@ from widemargin.engine.kernel import Kernel
 from widemargin.engine.rows import dense
 from widemargin.linear.base import LinearMachine
 from widemargin.model.blend import Blend
-from widemargin.model.steps import fitted_steps, is_wrapper
+from widemargin.model.steps import fitted_steps, is_wrapper, takes_documents
 from widemargin.model.target import TransformedTarget
-from widemargin.model.vectorizers import takes_documents
 from widemargin.svm.base import SupportVectorMachine
 from widemargin.validation.task import Rule
 

@@ -19,14 +19,13 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from widemargin.data.grouping import grouped
-from widemargin.engine.rows import Floats
+from widemargin.engine.rows import Floats, Indices
 from widemargin.engine.tasks import Map, portion
 from widemargin.search.checkpoint import Checkpoint
 from widemargin.search.fingerprint import fingerprint, identity
 from widemargin.search.outcome import FoldFit, Keep, Outcome
 from widemargin.search.preprocessor import Fold, Preprocessor, per_fold, split_pipeline, with_fitted
 from widemargin.search.sharing import attempted, batch_of, sharing_of
-from widemargin.validation.folds import Indices
 from widemargin.validation.metrics import METRICS, Metric
 from widemargin.validation.scorers import replayed
 

@@ -21,14 +21,13 @@ from sklearn.utils import _safe_indexing, check_array
 from widemargin.data.grouping import grouped
 from widemargin.engine.gram import Gram
 from widemargin.engine.resources import room
-from widemargin.engine.rows import Floats, Rows, is_sparse
+from widemargin.engine.rows import Floats, Indices, Rows, is_sparse
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.training import Trainer, train
 from widemargin.errors import attempt
 from widemargin.estimator import ENGINE_ROWS
 from widemargin.model.steps import learners_weight_names, weight_argument
 from widemargin.search.fingerprint import fingerprint, identity
-from widemargin.validation.folds import Indices
 
 T = TypeVar("T")
 Steps = tuple[tuple[str, BaseEstimator], ...]

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from widemargin.data.fields import Kind
 from widemargin.data.phrases import quoted
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.rows import Indices, Rows, is_sparse
 from widemargin.tuning.problem import Problem
-from widemargin.validation.folds import Indices
 
 Hashes = NDArray[np.uint64]
 Part = tuple[Rows, int]

@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from widemargin.data.table import Table
 from widemargin.engine.resources import blas_threads, room, thread_count
-from widemargin.engine.rows import Floats, dense
+from widemargin.engine.rows import Floats, Indices, dense
 from widemargin.engine.tasks import Map, in_threads
 from widemargin.model.blend import blended
 from widemargin.model.steps import by_class
@@ -30,7 +30,7 @@ from widemargin.tuning.loop import Setting, Trial, Trials
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Params
 from widemargin.tuning.views import VIEWS
-from widemargin.validation.folds import Indices, Split
+from widemargin.validation.folds import Split
 from widemargin.validation.scores import Scores
 
 # All empirical.

@@ -13,10 +13,9 @@ from widemargin.data.phrases import listed, quoted
 from widemargin.data.records import Dataset
 from widemargin.data.table import Table
 from widemargin.engine.resources import blas_threads
-from widemargin.engine.rows import Floats, Rows, dense
+from widemargin.engine.rows import Floats, Indices, Rows, dense
 from widemargin.errors import InputError
 from widemargin.tuning.problem import Problem
-from widemargin.validation.folds import Indices
 
 # All empirical.
 _MOST_DATES = 3

@@ -16,13 +16,13 @@ from widemargin.data.fields import Kind, Schema
 from widemargin.data.records import Layout
 from widemargin.data.storage import is_wide_and_empty
 from widemargin.data.table import Table
-from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.rows import Indices, Rows, is_sparse
 from widemargin.errors import InputError
 from widemargin.model.target import TargetScale
 from widemargin.preprocessing import usual_range
 from widemargin.tuning.labels import coded
 from widemargin.tuning.options import Options
-from widemargin.validation.folds import Folds, Indices, Split, stratified_sample
+from widemargin.validation.folds import Folds, Split, stratified_sample
 from widemargin.validation.metrics import Metric
 from widemargin.validation.scores import Scores
 from widemargin.validation.task import Task

@@ -18,9 +18,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.engine.rows import Floats
+from widemargin.engine.rows import Floats, Indices
 from widemargin.errors import InputError
-from widemargin.validation.folds import Indices
 from widemargin.validation.scores import Scores
 from widemargin.validation.spread import Spread, scale_curve
 

@@ -7,11 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from widemargin.engine.rows import Indices
 from widemargin.errors import InputError
 
-Indices = NDArray[np.intp]
 Split = tuple[Indices, Indices]
 """The rows that train, and the rows that validate."""
 

@@ -11,8 +11,9 @@ from typing import Literal
 
 import numpy as np
 
+from widemargin.engine.rows import Indices
 from widemargin.validation import formulas
-from widemargin.validation.folds import Indices, Split
+from widemargin.validation.folds import Split
 from widemargin.validation.formulas import Values
 
 TaskName = Literal["classification", "regression"]

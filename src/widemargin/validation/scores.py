@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.engine.rows import Floats
-from widemargin.validation.folds import Indices
+from widemargin.engine.rows import Floats, Indices
 from widemargin.validation.formulas import Values, ranks, wilson_interval
 from widemargin.validation.metrics import Interval, Metric, metrics_of
 

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from widemargin.engine.rows import Floats
-from widemargin.validation.folds import Indices
+from widemargin.engine.rows import Floats, Indices
 
 # All empirical.
 _MOST_BINS, _FEWEST_IN_A_BIN = 8, 100

@@ -14,8 +14,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin.engine.rows import Floats
-from widemargin.validation.folds import Indices
+from widemargin.engine.rows import Floats, Indices
 from widemargin.validation.formulas import Values, linked, log_loss, log_softplus, softmax
 from widemargin.validation.newton import Taylor, minimum, quadratic_minimum
 from widemargin.validation.scores import Scores

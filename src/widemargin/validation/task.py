@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from widemargin.engine.rows import Floats
-from widemargin.validation.folds import Indices
+from widemargin.engine.rows import Floats, Indices
 from widemargin.validation.formulas import Values, wilson_interval
 from widemargin.validation.metrics import Metric
 
