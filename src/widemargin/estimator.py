@@ -22,13 +22,11 @@ NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 COUNT = Interval(Integral, 1, None, closed="left")
 
 Flag = Annotated[bool, "boolean"]
-Finite = Annotated[float, Interval(Real, None, None, closed="neither")]
 Positive = Annotated[float, POSITIVE]
 NonNegative = Annotated[float, NON_NEGATIVE]
 Count = Annotated[int, COUNT]
 Positions = Annotated[Sequence[int], tuple, list]
 Threads = Annotated[int | None, Integral, None]
-CacheSize = Annotated[float | str, StrOptions({"auto"}), POSITIVE]
 Verbose = Annotated[bool | int, "verbose"]
 Seed = Annotated[int | np.random.RandomState | None, "random_state"]
 ClassWeight = Annotated[dict[Any, float] | str | None, StrOptions({"balanced"}), dict, None]
@@ -108,6 +106,17 @@ class Estimator(BaseEstimator):
         tags.input_tags.sparse = "accept_sparse" in self._input_options()
         tags.input_tags.pairwise = "precomputed" in map(vars(self).get, ("kernel", "metric"))
         return tags
+
+
+class KernelMachine(Estimator):
+    """What SVMs and ridge share: the engine computes their kernel, on the rows as they are."""
+
+    coef0: Annotated[float, Interval(Real, None, None, closed="neither")] = 0.0
+    cache_size: Annotated[float | str, StrOptions({"auto"}), POSITIVE] = "auto"
+    n_jobs: Threads = None
+
+    def _input_options(self) -> dict[str, Any]:
+        return ENGINE_ROWS
 
 
 class Classifier(ClassifierMixin, Estimator):

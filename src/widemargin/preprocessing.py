@@ -59,12 +59,9 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self._start_fit()
         self._bounds()
         rows = validate_data(self, X, **self._input_options())
-        low, high = rows.min(axis=0), rows.max(axis=0)
-        if is_sparse(rows):
-            low, high = low.toarray().ravel(), high.toarray().ravel()
-        elif self.robust:
+        low, high = (dense(end(axis=0)).ravel().astype(np.float64) for end in (rows.min, rows.max))
+        if self.robust and not is_sparse(rows):
             low, high = np.transpose([usual_range(column) for column in rows.T])
-        low, high = low.astype(np.float64), high.astype(np.float64)
         if (is_huge := high / 2 - low / 2 > np.finfo(np.float64).max / 2).any():
             raise ValueError(
                 f"The range of the feature at index {is_huge.argmax()} overflows float64. "

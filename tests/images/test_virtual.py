@@ -8,6 +8,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, load_model, save_model
+from widemargin.cli.predict_run import _prepare
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 
 CROSS = [(-1, 0), (0, -1), (0, 1), (1, 0)]
@@ -91,10 +92,10 @@ def test_one_vs_rest_never_predicts_a_class_without_weight(digits, tmp_path):
         model.fit(X, y, -np.ones(100))
 
 
-def test_one_vs_rest_passes_its_threads_to_every_step(digits):
+def test_predict_passes_its_threads_to_every_step_of_one_vs_rest(digits, tmp_path):
     inner = make_pipeline(GradientFeatures((8, 8), cells=2), SVC())
     model = VirtualSVC(inner, (8, 8), one_vs_rest=True).fit(digits[0][:30], digits[1][:30] % 3)
-    model.estimator_.n_jobs = 3
+    _prepare([model, model.estimator_], tmp_path, threads=3)
     assert [step.n_jobs for machine in model.estimator_.machines for step in machine] == [3] * 6
 
 

@@ -295,7 +295,7 @@ def _prepare(steps: Sequence[Any], path: Path, threads: int | None) -> None:
         )
     if takes_documents(steps[0]):
         raise InputError(f"{path} takes a list of texts, not a table. Call its predict in Python.")
-    for step in steps:
+    for step in chain(steps, *map(fitted_steps, getattr(final, "machines", ()))):
         if hasattr(step, "n_jobs"):
             step.n_jobs = threads
     # The reader matches the columns by name, and hands on a bare array.

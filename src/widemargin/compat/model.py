@@ -130,7 +130,7 @@ class _ModelFile:
         total, width = int(n_support.sum()), max(len(n_support) - 1, 1)
         vectors, coef = self._vectors(total, width) if total else (csr_array((0, 1)), [])
         serials = text.serial_numbers(vectors)
-        if kernel.kind == "precomputed" and not (text.are_labels(serials) & (serials >= 1)).all():
+        if kernel.is_given and not (text.are_labels(serials) & (serials >= 1)).all():
             raise self.fault("a support vector lacks its serial number, as in 0:12")
         support, dual_coef = np.full(total, -1, np.int32), np.reshape(coef, (total, width)).T
         return Machine(kernel, support, vectors, n_support.astype(np.int32), dual_coef, -rho)

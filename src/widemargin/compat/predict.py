@@ -111,7 +111,7 @@ def prediction_lines(
 
 def _aligned(machine: Machine, examples: text.Examples) -> tuple[Machine, Rows]:
     """The machine and the rows on the same columns. An index that either lacks is 0 there."""
-    if machine.kernel.kind == "precomputed":
+    if machine.kernel.is_given:
         X = text.kernel_values(examples, text.serial_numbers(machine.support_vectors))
         return replace(machine, support=np.arange(X.shape[1], dtype=np.int32)), X
     vectors, X = text.compacted(machine.support_vectors, examples.X)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.compat import text
@@ -19,7 +18,7 @@ from widemargin.compat.options import UsageError, check_output, number, take_fla
 from widemargin.data.atomic import atomic_write
 from widemargin.data.limits import MAX_INDEX
 from widemargin.data.phrases import listed
-from widemargin.engine.rows import Floats
+from widemargin.engine.rows import Floats, Indices
 from widemargin.errors import InputError
 
 USAGE = """\
@@ -42,7 +41,7 @@ class Ranges(NamedTuple):
 
     lower: float
     upper: float
-    columns: NDArray[np.intp]
+    columns: Indices
     """Rising."""
     minima: Floats
     maxima: Floats
@@ -147,9 +146,7 @@ def _scaled(values: Floats, lower: float, upper: float, least: Any, most: Any) -
     return np.where(values == least, lower, np.where(values == most, upper, between))
 
 
-def _lines(
-    y: Floats, scaled: csr_array, zeros: Floats, columns: NDArray[np.intp]
-) -> Iterator[bytes]:
+def _lines(y: Floats, scaled: csr_array, zeros: Floats, columns: Indices) -> Iterator[bytes]:
     """`scaled` has the values that the file stored, and `zeros` stands in for the others."""
     step, width = 1 + _BLOCK_CELLS // max(len(zeros), 1), columns.max(initial=0) + 1
     for first in range(0, len(y), step):

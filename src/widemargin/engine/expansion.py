@@ -45,7 +45,7 @@ class Expansion:
     @cached_property
     def needs_kernel(self) -> bool:
         """False where the values are one plain matrix product away."""
-        if self.kernel.definition.quantity == "given" or self.coef.shape[0] == 0:
+        if self.kernel.is_given or self.coef.shape[0] == 0:
             return False
         n_weights = len(self.intercept) * self._gram.X.shape[1]
         return self.kernel.kind != "linear" or n_weights > _MOST_WEIGHTS
@@ -126,19 +126,18 @@ class KernelOperator:
 
     def __init__(self, kernel: Kernel, rows: Rows, n_jobs: int | None = None) -> None:
         self.kernel, self.rows, self.n_jobs, self._gram = kernel, rows, n_jobs, Gram(rows)
-        self.is_given = kernel.definition.quantity == "given"
 
     def __len__(self) -> int:
         return int(self.rows.shape[0])
 
     def __getitem__(self, some: Any) -> Self:
         """The same kernel among some of the rows."""
-        rows = self.rows[some][:, some] if self.is_given else self.rows[some]
+        rows = self.rows[some][:, some] if self.kernel.is_given else self.rows[some]
         return type(self)(self.kernel, rows, self.n_jobs)
 
     def block(self, others: Rows | None = None, dtype: Any = np.float64) -> NDArray[Any]:
         """A new array, as [row][other row]. Without others, it is the whole matrix."""
-        if self.is_given:
+        if self.kernel.is_given:
             return np.array(self.rows if others is None else others.T, dtype, order="C")
         return kernel_matrix(self.kernel, self._gram, others, dtype, self.n_jobs)
 

@@ -38,7 +38,7 @@ class Gram:
 
     def under(self, kernel: Kernel) -> _core.Gram:
         """Raises ValueError if the kernel is not defined on these rows."""
-        if kernel.definition.quantity == "given":
+        if kernel.is_given:
             return _core.PrecomputedGram(self._matrix)
         kernel.check(self.X)
         return self.native(kernel.weights)

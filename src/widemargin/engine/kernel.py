@@ -59,6 +59,11 @@ class Kernel:
     def definition(self) -> KernelDefinition:
         return KERNELS[self.kind]
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the rows are its values."""
+        return self.kind == "precomputed"
+
     def native(self) -> _core.Kernel:
         return _core.Kernel(self.kind, self.gamma, self.coef0, self.degree)
 

@@ -73,8 +73,7 @@ class Machine:
 
     def decide(self, X: Rows, n_jobs: int | None = None, summary: Summary = np.asarray) -> Floats:
         """The decision values as [row][pair], or a summary of each row's."""
-        is_given = self.kernel.definition.quantity == "given"
-        return self._expansion(X[:, self.support] if is_given else X, n_jobs, summary)
+        return self._expansion(X[:, self.support] if self.kernel.is_given else X, n_jobs, summary)
 
     def vote(self, X: Rows, n_jobs: int | None = None) -> NDArray[Any]:
         """The class that wins most pairs for each row. A tie goes to the lower class."""

@@ -10,10 +10,8 @@ from widemargin.engine.training import Fit, Path, Solution, TrainingSet, train
 
 
 def can_be_split(data: TrainingSet, paths: Sequence[Path]) -> bool:
-    return data.n_classes > 2 and not any(
-        path.votes or path.start or path.settings.kernel.definition.quantity == "given"
-        for path in paths
-    )
+    are_joined = (path.votes or path.start or path.settings.kernel.is_given for path in paths)
+    return data.n_classes > 2 and not any(are_joined)
 
 
 def solve_pair(

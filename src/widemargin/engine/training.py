@@ -156,8 +156,7 @@ class Fit:
         others -= others > own
         dual_coef = np.zeros((max(data.n_classes - 1, 1), len(support)))
         dual_coef[others, np.arange(len(support), dtype=np.int32).repeat(counts)] = native.coef
-        is_given = self._kernel.definition.quantity == "given"
-        vectors = np.empty((0, 0)) if is_given else written_out(data.X[support])
+        vectors = np.empty((0, 0)) if self._kernel.is_given else written_out(data.X[support])
         n_support = np.bincount(classes, minlength=data.n_classes).astype(np.int32)
         return Machine(self._kernel, support, vectors, n_support, dual_coef, native.intercepts)
 
@@ -167,20 +166,13 @@ Trainer = Callable[[TrainingSet, Sequence[Path], int | None, float | str], list[
 
 
 def train(
-    data: TrainingSet,
-    paths: Sequence[Path],
-    n_jobs: int | None = None,
-    cache_size: float | str = "auto",
+    data: TrainingSet, paths: Sequence[Path], n_jobs: int | None, cache_size: float | str
 ) -> list[list[Fit]]:
     """The fits, as [path][C]."""
     # Other column weights give other distances, which share nothing.
-    groups = groupby(paths, lambda path: path.settings.kernel.weights)
-    return [fits for _, some in groups for fits in _train(data, list(some), n_jobs, cache_size)]
-
-
-def _train(
-    data: TrainingSet, paths: Sequence[Path], n_jobs: int | None, cache_size: float | str
-) -> list[list[Fit]]:
+    groups = [list(some) for _, some in groupby(paths, lambda path: path.settings.kernel.weights)]
+    if len(groups) != 1:
+        return [fits for some in groups for fits in train(data, some, n_jobs, cache_size)]
     n_rows = data.X.shape[0]
     is_used = np.zeros(n_rows, bool)
     for path in paths:

@@ -66,6 +66,9 @@ def explain(
     Explanation
         For a model of several targets, a dict of them by name.
     """
+    for name, count, least in (("n_orders", n_orders, 2), ("n_similar", n_similar, 0)):
+        if not isinstance(count, int | np.integer) or count < least:
+            raise InputError(f"{name} is {count!r}. Give a whole number of at least {least}.")
     if hasattr(model, "targets"):
         each = partial(explain, background=background, image=image, n_orders=n_orders)
         return {name: each(own, X, n_similar=n_similar) for name, own in model.targets.items()}
@@ -85,7 +88,6 @@ class Explainer:
         image: tuple[int, ...] | None = None,
         n_orders: int = _USUAL_ORDERS,
     ) -> None:
-        _check_count("n_orders", n_orders, 2)
         self._model = Model.of(_predictor(model))
         leaves = list(self._model.leaves())
         first = (*leaves[0].steps, leaves[0].estimator)[0]
@@ -107,7 +109,6 @@ class Explainer:
 
     @config_context(transform_output="default")
     def explain(self, X: TableLike, n_similar: int = _USUAL_SIMILAR) -> Explanation:
-        _check_count("n_similar", n_similar, 0)
         model, games, schema = self._model, self._games, self._schema
         rows, predicted = self._read(X)
         contrast = self._contrast(rows, predicted)
@@ -118,10 +119,10 @@ class Explainer:
         words = Words(rows, texts, None if self._takes_documents else schema)
 
         def attribution(part: Model) -> Attribution:
-            """The sum of its members' or of its own terms', in the unit of its labels."""
+            """The sum of its members' or of its own terms', in its labels' unit, weighted."""
             own = [game for game, leaf in games.items() if leaf is part]
             terms = [g.attribute(features[g], contrast, words, part is not model) for g in own]
-            terms += [_as_member(member, attribution(member)) for member in part.members]
+            terms += map(attribution, part.members)
             ends, by_column, by_word = (reduce(add, each) for each in zip(*terms, strict=True))
             ends = ends + _constant(part, contrast)
             for link in _links(part, contrast):  # A column keeps its share of what goes in.
@@ -129,7 +130,10 @@ class Explainer:
                 factors = (ends[0] - ends[1]) / np.where(gaps, gaps, np.inf)
                 by_column = sparse.diags_array(factors).tocsr() @ by_column
                 by_word = by_word * factors[words.rows]
-            return ends, by_column, by_word
+            # Of two classes, an inner blend's class scores are its decision value and its negative.
+            is_doubled = part is not model and part.members and part.intercepts.size == 2
+            weight = part.weight * (2 if is_doubled else 1)
+            return weight * ends, weight * by_column, weight * by_word
 
         (score, base), contributions, by_word = attribution(model)
         listed: list[list[Word]] = [[] for _ in predicted]
@@ -178,12 +182,6 @@ class Explainer:
         return np.column_stack([is_predicted.argmax(axis=1), rivals])
 
 
-def _as_member(member: Model, found: Attribution) -> Attribution:
-    # Of two classes, an inner blend's class scores are its decision value and its negative.
-    factor = member.weight * (2 if member.members and member.intercepts.size == 2 else 1)
-    return factor * found[0], factor * found[1], factor * found[2]
-
-
 def _constant(part: Model, contrast: Indices) -> Any:
     """What a blend adds to each row's score, besides its members'."""
     if not (part.members and contrast.size):
@@ -226,8 +224,3 @@ def _image_shape(given: Any, first: BaseEstimator, width: int) -> tuple[int, ...
     if shape is not None and prod(full_shape(shape)) != width:
         raise InputError(f"An image of shape {shape} does not have the model's {width:,} columns.")
     return None if shape is None else tuple(shape)
-
-
-def _check_count(name: str, count: object, least: int) -> None:
-    if not isinstance(count, int | np.integer) or count < least:
-        raise InputError(f"{name} is {count!r}. Give a whole number of at least {least}.")

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from widemargin.data.table import Table
 from widemargin.engine.rows import Floats, Indices, Rows, dense, is_sparse
 from widemargin.model.pipeline import TunedPipeline
-from widemargin.model.steps import transformed
+from widemargin.model.steps import by_class, transformed
 from widemargin.model.structure import Model
 
 _BATCH_VALUES = 2**20
@@ -110,8 +110,8 @@ def thinned(held: HeldOut) -> BaseEstimator:
         for rows, donors in random.integers(X.shape[0], size=(_N_PROBES, 2, _ROWS_IN_A_PROBE))
     ]
     blend, rows = parts.estimator, transformed(_stacked(shuffled), parts.steps)
-    scores, weights = np.array(list(blend.member_scores(rows))), np.array(blend.weights)
-    means = scores.mean(axis=1)
+    scores = np.array([by_class(own) if held.classes else own for own in blend.member_scores(rows)])
+    means, weights = scores.mean(axis=1), np.array(blend.weights)
     terms = (scores - means[:, None]).reshape(len(scores), -1).T
     whole, sizes, kept = terms @ weights, np.linalg.norm(terms, axis=0) + 1e-300, list[int]()
     left = whole

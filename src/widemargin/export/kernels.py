@@ -13,7 +13,7 @@ def expansion_values(x: Value, expansion: Expansion) -> Value:
     """[row][function]"""
     graph, kernel, coef = x.graph, expansion.kernel, expansion.coef
     quantity, vectors = kernel.definition.quantity, expansion.vectors
-    if quantity == "given":
+    if kernel.is_given:
         return x @ graph.dense(coef) + expansion.intercept
     if kernel.kind == "linear" or coef.shape[0] == 0:
         graph.check_room(8 * vectors.shape[1] * coef.shape[1])

@@ -57,7 +57,7 @@ def _obstacle(model: Model) -> tuple[str, str] | None:
         return cause, "train with one --gamma"
     if steps and getattr(steps[0], "clip", False):
         return "its scaler has clip=True, and svm-scale never clips", "train with --scale range"
-    if steps and kernel.kind == "precomputed":
+    if steps and kernel.is_given:
         return "svm-scale cannot scale a precomputed kernel", "train without the scaler"
     labels = getattr(svm, "classes_", np.empty(0))
     if labels.dtype.kind not in "biuf" or not are_labels(labels.astype(np.float64)).all():

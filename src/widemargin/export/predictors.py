@@ -37,9 +37,7 @@ def response(model: Model, inputs: Mapping[Model, Features]) -> Response:
     """`inputs` has those of the model's leaves."""
     found = _blend(model, inputs) if model.members else _leaf(model, inputs[model])
     for link in model.links:
-        values = found.values.clip(*link._scale.limits(link._range))
-        values = np.exp(values) if link.function == "log" else values * values
-        found = replace(found, values=values + float(link.origin))
+        found = replace(found, values=link.inverse(found.values))
     if (floor := getattr(model.fitted, "floor", None)) is not None:
         return replace(found, values=np.maximum(found.values, float(floor)))
     if model.rule:
@@ -56,11 +54,11 @@ def _leaf(model: Model, x: Features) -> Response:
     if isinstance(estimator, TableMachine):
         values, width = table_values(estimator, x.matrix), estimator.offsets_.shape[1]
     elif expansion := model.expansion:
-        if expansion.kernel.kind == "precomputed" != estimator.kernel:
+        if expansion.kernel.is_given and estimator.kernel != "precomputed":
             raise UnexportableError(
                 f"its {estimator.kernel} kernel is computed by scikit-learn, and has no ONNX form."
             )
-        is_table = is_svm and estimator.kernel == "precomputed"
+        is_table = is_svm and expansion.kernel.is_given
         rows = x.matrix.take(estimator.support_, 1) if is_table else x.matrix
         values, width = expansion_values(rows, expansion), len(expansion.intercept)
     else:

@@ -182,16 +182,6 @@ class OneVsRest(ClassifierMixin, BaseEstimator):
     classes_: NDArray[np.generic]
     machines: list[BaseEstimator]
 
-    @property
-    def n_jobs(self) -> int | None:
-        """The threads of the machines' steps. Setting it sets them all."""
-        return next((step.n_jobs for step in self._threaded_steps()), None)
-
-    @n_jobs.setter
-    def n_jobs(self, threads: int | None) -> None:
-        for step in self._threaded_steps():
-            step.n_jobs = threads
-
     def predict(self, X: NDArray[np.number]) -> NDArray[np.generic]:
         return np.asarray(self.classes_[self.decision_function(X).argmax(axis=1)])
 
@@ -210,11 +200,6 @@ class OneVsRest(ClassifierMixin, BaseEstimator):
 
     def by_column(self) -> dict[int, BaseEstimator]:
         return {k: machine for k, machine in enumerate(self.machines) if machine is not None}
-
-    def _threaded_steps(self) -> list[BaseEstimator]:
-        machines = self.by_column().values()
-        parts = (part for one in machines for part in (one, *one.get_params().values()))
-        return [part for part in parts if hasattr(part, "n_jobs")]
 
 
 def _classifies(model: BaseEstimator, width: int) -> bool:

@@ -59,7 +59,7 @@ class LinearMachine(Estimator):
 
     def _posed(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Problems:
         self._start_fit()
-        X, labels = validate_data(self, written_out(X), y, **self._input_options())
+        X, labels = validate_data(self, X, y, **self._input_options())
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         # Without a seed of the user's, a fit repeats.
         seed = self.random_state and check_random_state(self.random_state).randint(2**31)
@@ -70,19 +70,12 @@ class LinearMachine(Estimator):
     def _input_options(self) -> dict[str, Any]:
         return {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 
-    @property
-    def _uses_our_solver(self) -> bool:
-        return True
-
     def _adopt(self, found: Solution) -> None:
         # Each feature's weights stay together, as a sparse product wants them.
         columns = found.weights[:-1]
         self.coef_: Rows = columns.T if hasattr(self, "classes_") else columns[:, 0]
         self.intercept_ = self.fit_intercept * self.intercept_scaling * found.weights[-1]
         self.duality_gap_, self.n_iter_ = found.gaps, int(found.iterations.max())
-
-    def _queries(self, X: ArrayLike) -> Rows:
-        return super()._queries(written_out(X))
 
     def _decide(self, rows: Rows) -> Floats:
         return np.asarray(dense(rows @ self.coef_.T) + self.intercept_)

@@ -24,6 +24,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
 
     epsilon: NonNegative = 0.0
     loss: Annotated[str, _LOSSES] = "epsilon_insensitive"
+    _uses_our_solver = True
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted function's value for each row."""

@@ -53,22 +53,15 @@ class Blend(Estimator):
         )
         return self
 
-    def member_scores(self, X: ArrayLike) -> Iterator[Floats]:
-        """Each member's class scores, or its predictions."""
-        return map(self._by_class, self._responses(X))
-
     def _weighted_sum(self, X: ArrayLike) -> Floats:
-        terms = map(np.multiply, np.asarray(self.weights, np.float64), self._responses(X))
-        return self._by_class(reduce(np.add, terms))
+        terms = map(np.multiply, np.asarray(self.weights, np.float64), self.member_scores(X))
+        return reduce(np.add, terms)
 
-    def _by_class(self, scores: Floats) -> Floats:
-        return by_class(scores) if isinstance(self, ClassifierMixin) else scores
-
-    def _responses(self, X: ArrayLike) -> Iterator[Floats]:
-        """A table's members check their rows only once, as that takes as long as a prediction."""
+    def member_scores(self, X: ArrayLike) -> Iterator[Floats]:
+        """Each member's predictions, or what `by_class` turns into its class scores."""
         self._check_fitted()
         inputs = each_transformed(X, self._chains)
-        if self._is_tabular:
+        if self._is_tabular:  # One check of the rows serves all: it takes as long as a prediction.
             checked = X if self._chains[0] else self._finals[0]._queries(X)
             inputs = each_transformed(checked, self._chains, KernelEncoder._transformed)
         for member, final, rows in zip(self.estimators_, self._finals, inputs, strict=True):
@@ -133,7 +126,7 @@ class BlendClassifier(ClassifierMixin, Blend):
         return softmax(self._logits(X))
 
     def _logits(self, X: ArrayLike) -> Floats:
-        return linked(self._weighted_sum(X) + np.asarray(self.intercepts), self.power, self.biases)
+        return linked(by_class(self._weighted_sum(X)) + self.intercepts, self.power, self.biases)
 
     def _adopt(self, fitted: Sequence[BaseEstimator]) -> Self:
         super()._adopt(fitted)

@@ -125,42 +125,38 @@ class Decoder:
 
     def decode(self, node: Any) -> Any:
         """The value that was encoded as `node`. Raises ValueError or the like if it is unsound."""
-
-        def each(items: Iterable[Any]) -> list[Any]:
-            return [self.decode(item) for item in items]
-
         match node:
             case None | bool() | int() | float() | str():
                 return node
             case list():
-                return each(node)
+                return list(map(self.decode, node))
             case {"type": "float", "value": str(text)}:
                 return float(text)
             case {"type": "dtype", "name": str(name)}:
                 return _NUMBER_TYPES[name]
             case {"type": "tuple", "items": list(items)}:
-                return tuple(each(items))
+                return tuple(self.decode(items))
             case {"type": "dict", "keys": list(keys), "values": list(values)}:
-                return dict(zip(each(keys), each(values), strict=True))
+                return dict(zip(self.decode(keys), self.decode(values), strict=True))
             case {"type": "objects", "items": list(items)}:
-                return np.fromiter(each(items), object, len(items))
+                return np.fromiter(self.decode(items), object, len(items))
             case {"type": "array", "number": int(number)} if 0 <= number < len(self._arrays):
                 return self._arrays[number]
             case {"type": "filled", "size": int(size), "parts": parts} if size <= _LONGEST_FILLED:
-                places, values = each(parts)
+                places, values = self.decode(parts)
                 # Zeros take no memory until they are written.
                 array = np.full(size, values[-1]) if values[-1] else np.zeros(size, values.dtype)
                 array[places] = values[:-1]
                 return array
             case {"type": "csr_array" | "csr_matrix" as kind, "shape": [n, width], "parts": parts}:
-                matrix = getattr(sparse, kind)(tuple(each(parts)), shape=(n, width))
+                matrix = getattr(sparse, kind)(tuple(self.decode(parts)), shape=(n, width))
                 matrix.check_format(full_check=True)
                 return matrix
             case {"type": "pipeline", "steps": list(steps)} if steps:
                 return Pipeline([(str(name), self.decode(step)) for name, step in steps])
             case {"type": "estimator", "class": str(name), "params": params, "state": state}:
                 number, self._count = self._count, self._count + 1
-                estimator = _restored(name, *each([params, state]))
+                estimator = _restored(name, self.decode(params), self.decode(state))
                 if _holds_no_estimator([params, state]):
                     self._shared[number] = estimator
                 return estimator

@@ -6,13 +6,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from widemargin.data.fields import Field, Schema
 from widemargin.engine.expansion import Expansion
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.rows import dense
+from widemargin.engine.rows import Floats, dense
 from widemargin.linear.base import LinearMachine
 from widemargin.model.blend import Blend
 from widemargin.model.steps import fitted_steps, is_wrapper, takes_documents
@@ -68,7 +67,7 @@ class Model:
         return [Model.of(member, self.steps, float(weight)) for member, weight in pairs]
 
     @property
-    def intercepts(self) -> NDArray[np.float64]:
+    def intercepts(self) -> Floats:
         """Of a blend: one for each class, or one for its value."""
         blend = self.estimator
         return np.array(blend.intercepts if hasattr(blend, "classes_") else blend.intercept, float)
@@ -118,7 +117,7 @@ class Model:
         return {level for part in parts.values() for level in getattr(part, "_common_levels", ())}
 
 
-def linear_expansion(weights: NDArray[np.float64], intercept: Any) -> Expansion:
+def linear_expansion(weights: Floats, intercept: Any) -> Expansion:
     """Each function has one vector: its weights."""
     count = len(weights)
     return Expansion(Kernel("linear"), weights, np.eye(count), np.zeros(count) + intercept)

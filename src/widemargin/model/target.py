@@ -13,7 +13,7 @@ from widemargin.engine.rows import Floats
 from widemargin.model.steps import weight_argument
 from widemargin.state import State
 
-_FUNCTIONS = {"log": (np.log, np.exp), "sqrt": (np.sqrt, np.square)}
+_FUNCTIONS: dict[str, Any] = {"log": (np.log, np.exp), "sqrt": (np.sqrt, lambda root: root * root)}
 # A prediction this far past the largest training label, on the new scale, is cut off. Empirical.
 _OVERSHOOT = 0.25
 
@@ -40,15 +40,11 @@ class TargetScale:
             raise ValueError(f"The {self.function} of y needs labels above {self.origin:g}.")
         return values
 
-    def backward(self, values: Floats, trained: tuple[float, float]) -> Floats:
-        clipped = values.clip(*self.limits(trained))
-        return np.asarray(_FUNCTIONS[self.function][1](clipped) + self.origin)
-
-    @staticmethod
-    def limits(trained: tuple[float, float]) -> tuple[float, float]:
+    def backward(self, values: Floats, trained: tuple[float, float]) -> Any:
         """`trained` is the range that the model saw. Far past it, a small error would explode."""
         low, high = trained
-        return low, high + _OVERSHOOT * (high - low)
+        clipped = values.clip(low, high + _OVERSHOOT * (high - low))
+        return _FUNCTIONS[self.function][1](clipped) + self.origin
 
 
 @dataclass(repr=False, eq=False)
@@ -78,10 +74,10 @@ class TransformedTarget(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """One value for each row."""
         check_is_fitted(self)
-        return self.inverse(self.estimator_.predict(X))
+        return np.asarray(self.inverse(self.estimator_.predict(X)))
 
-    def inverse(self, values: Floats) -> Floats:
-        """The regressor's predictions, in the labels' unit."""
+    def inverse(self, values: Floats) -> Any:
+        """The regressor's predictions in the labels' unit, as an array or in an ONNX graph."""
         return self._scale.backward(values, self._range)
 
     @property

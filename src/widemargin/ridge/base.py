@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY
 from functools import cached_property
 from numbers import Real
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,27 +18,16 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 from widemargin.engine.expansion import Expansion, KernelOperator
 from widemargin.engine.kernel import Kernel
 from widemargin.engine.kernels import KERNELS
-from widemargin.engine.rows import Floats, Rows, dense, written_out
-from widemargin.estimator import (
-    ENGINE_ROWS,
-    NON_NEGATIVE,
-    POSITIVE,
-    CacheSize,
-    Estimator,
-    Finite,
-    Flag,
-    Threads,
-    check_square,
-)
+from widemargin.engine.rows import Floats, Rows, dense
+from widemargin.estimator import NON_NEGATIVE, POSITIVE, Flag, KernelMachine, check_square
 from widemargin.ridge.iterative import IterativeSystem
 from widemargin.ridge.solver import Solution, solve
 from widemargin.state import State, checked, checked_rows
 
-_GIVEN = Kernel("precomputed")
 _KERNEL_NAMES = StrOptions({*KERNELS, "additive_chi2", "cosine", "polynomial"})
 
 
-class RidgeMachine(Estimator):
+class RidgeMachine(KernelMachine):
     """The labels are the targets, unless a subclass says how they become columns of those."""
 
     alpha: Annotated[ArrayLike, NON_NEGATIVE, "array-like"] = 1
@@ -46,13 +35,11 @@ class RidgeMachine(Estimator):
     kernel: Annotated[str | Callable[..., float], _KERNEL_NAMES, callable] = "linear"
     gamma: Annotated[ArrayLike | None, NON_NEGATIVE, "array-like", None] = None
     degree: Annotated[float, Interval(Real, 0, 2**31, closed="left")] = 3
-    coef0: Finite = 1
+    coef0: float = 1
     kernel_params: Annotated[dict[str, object] | None, dict, None] = None
     fit_intercept: Flag = False
     leave_one_out: Flag = False
     tol: Annotated[float | None, POSITIVE, None] = None
-    cache_size: CacheSize = "auto"
-    n_jobs: Threads = None
     _fitted_attribute = "_expansion"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -68,7 +55,7 @@ class RidgeMachine(Estimator):
         """
         self._start_fit("_posteriors", "leave_one_out_")
         options = dict.fromkeys(("multi_output", "y_numeric"), is_regressor(self))
-        rows, labels = validate_data(self, written_out(X), y, **options, **ENGINE_ROWS)
+        rows, labels = validate_data(self, X, y, **options, **self._input_options())
         if self.kernel == "precomputed":
             check_square(rows)
         given = _check_sample_weight(sample_weight, rows, dtype=float, ensure_non_negative=True)
@@ -84,21 +71,15 @@ class RidgeMachine(Estimator):
         if self.leave_one_out:
             self.leave_one_out_ = targets.copy() if kept.all() else self._decide(rows)
             self.leave_one_out_[kept] = found.left_out.reshape(-1, *targets.shape[1:])
+        tolerance = self.tol or IterativeSystem.usual_tolerance
+        self._has_converged = self.residual_ <= tolerance
         if not self._has_converged:
             message = (
                 f"The ridge system keeps a residual of {self.residual_:.3g}, against "
-                f"tol={self._tolerance}. Consider a larger alpha, or scaling the features."
+                f"tol={tolerance}. Consider a larger alpha, or scaling the features."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
-
-    @property
-    def _tolerance(self) -> float:
-        return self.tol or IterativeSystem.usual_tolerance
-
-    @property
-    def _has_converged(self) -> bool:
-        return self.residual_ <= self._tolerance
 
     def _targets(self, y: NDArray[np.generic], weights: Floats) -> tuple[Floats, Floats]:
         """The values to fit, and each row's weight."""
@@ -133,7 +114,7 @@ class RidgeMachine(Estimator):
         """scikit-learn computes the kernels that only it has, and the engine takes their matrix."""
         name = "poly" if self.kernel == "polynomial" else self.kernel
         if callable(name) or name not in KERNELS or (name == "poly" and self.degree % 1):
-            return _GIVEN
+            return Kernel("precomputed")
         if "gamma" not in KERNELS[name].parameters:
             return Kernel(name)
         width = self.n_features_in_
@@ -142,7 +123,7 @@ class RidgeMachine(Estimator):
         return Kernel.of(name, gamma, self.coef0, int(self.degree), width)
 
     def _engine_rows(self, X: Rows) -> Rows:
-        return self._pairwise(X, self.X_fit_) if self._kernel == _GIVEN else X
+        return self._pairwise(X, self.X_fit_) if self._kernel.is_given else X
 
     def _pairwise(self, X: Rows, Z: Rows) -> Floats:
         from sklearn.metrics.pairwise import pairwise_kernels
@@ -167,9 +148,6 @@ class RidgeMachine(Estimator):
     def _decide(self, X: Rows) -> Floats:
         values = self._expansion(self._engine_rows(X), self.n_jobs)
         return values.reshape(-1, *self.dual_coef_.shape[1:])
-
-    def _input_options(self) -> dict[str, Any]:
-        return ENGINE_ROWS
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {

@@ -92,7 +92,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, RidgeMachine):
             self._posteriors = {alpha: posterior}
         stds = []
         for part in chunks(X, posterior.chunk_rows):
-            if self._kernel.kind == "precomputed":
+            if self._kernel.is_given:
                 prior = np.array([self._pairwise(row, row).item() for row in chunks(part, 1)])
                 part = self._engine_rows(part)[:, self._weights > 0]
             else:

@@ -130,7 +130,7 @@ def solve(
 
 def can_iterate(operator: KernelOperator) -> bool:
     """Conjugate gradients need a positive definite matrix, and save nothing on a given one."""
-    return operator.kernel.definition.is_positive_definite and not operator.is_given
+    return operator.kernel.definition.is_positive_definite and not operator.kernel.is_given
 
 
 def has_room(need: int, budget: int) -> bool:

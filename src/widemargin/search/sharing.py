@@ -169,7 +169,7 @@ def _built(solution: Fit, fit: FoldFit) -> BaseEstimator:
     """The SVM that a separate fit to the fold would give."""
     (estimator, _), machine, rows = _weighed(fit), solution.machine(), fit.fold.train
     if is_classifier(estimator) and (
-        estimator._wants_probabilities or len(estimator.classes_) < len(machine.n_support)
+        hasattr(estimator, "predict_proba") or len(estimator.classes_) < len(machine.n_support)
     ):
         return fit.alone()
     places = np.empty(len(fit.stage.y), np.int32)

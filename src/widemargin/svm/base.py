@@ -24,25 +24,14 @@ from widemargin.engine.rows import Floats, Rows, dense, is_sparse, variance
 from widemargin.engine.scaled import ScaledBytes
 from widemargin.engine.tasks import shown
 from widemargin.engine.training import Fit, Path, Settings, Trainer, TrainingSet, train
-from widemargin.estimator import (
-    ENGINE_ROWS,
-    NON_NEGATIVE,
-    CacheSize,
-    Estimator,
-    Finite,
-    Flag,
-    Positive,
-    Threads,
-    Verbose,
-    check_square,
-)
+from widemargin.estimator import NON_NEGATIVE, Flag, KernelMachine, Positive, Verbose, check_square
 from widemargin.state import State, checked, checked_rows
 
 Cost = Annotated[float, Interval(Real, 0, None, closed="right")]
 Share = Annotated[float, Interval(Real, 0, 1, closed="right")]
 
 
-class SupportVectorMachine(Estimator):
+class SupportVectorMachine(KernelMachine):
     """A subclass names its formulation, and says how any labels enter the training set.
 
     The engine's `Machine` is the model, and scikit-learn's fitted attributes are read from it.
@@ -53,13 +42,10 @@ class SupportVectorMachine(Estimator):
     kernel: Annotated[str | Callable[[Rows, Rows], Rows], StrOptions({*KERNELS}), callable] = "rbf"
     degree: Annotated[int, Interval(Integral, 0, 2**31, closed="left")] = 3
     gamma: Annotated[ArrayLike, StrOptions({"scale", "auto"}), NON_NEGATIVE, "array-like"] = "scale"
-    coef0: Finite = 0.0
     tol: Positive = 1e-3
     shrinking: Flag = True
-    cache_size: CacheSize = "auto"
     verbose: Verbose = False
     max_iter: Annotated[int, Interval(Integral, -1, None, closed="left")] = -1
-    n_jobs: Threads = None
     warm_start: Flag = False
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -163,7 +149,7 @@ class SupportVectorMachine(Estimator):
         return rows, y
 
     def _input_options(self) -> dict[str, Any]:
-        return {"dtype": np.float64, "order": "C"} if self._is_table else ENGINE_ROWS
+        return {"dtype": np.float64, "order": "C"} if self._is_table else super()._input_options()
 
     def _training_set(self, X: Rows, y: Any) -> TrainingSet:
         return TrainingSet(X, np.zeros(X.shape[0], np.intp))
@@ -237,7 +223,7 @@ class SupportVectorMachine(Estimator):
         kernel, pairs = Kernel.restored(state["kernel"], width), (comb(n_classes, 2) or 1,)
         support = checked(state, "support", (None,), "i")
         n_support = checked(state, "n_support", (n_classes,), "i")
-        is_table, count = kernel.kind == "precomputed", len(support)
+        is_table, count = kernel.is_given, len(support)
         is_sound = ((n_support >= 0) & (n_support <= count)).all() and n_support.sum() == count
         if not (is_sound and ((support >= 0) & (support < (width if is_table else height))).all()):
             raise ValueError("its support vectors do not add up")

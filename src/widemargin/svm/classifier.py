@@ -64,7 +64,7 @@ class _VotingMachine(Classifier, SupportVectorMachine):
         return self._decide(X, against_the_rest)
 
     def _has_probabilities(self) -> bool:
-        if not self._wants_probabilities:
+        if not self.probability or self.probability == "deprecated":
             raise AttributeError("predict_proba is not available when probability=False")
         return True
 
@@ -95,10 +95,6 @@ class _VotingMachine(Classifier, SupportVectorMachine):
         self._check_fitted()
         return np.empty(0) if self._sigmoids is None else self._sigmoids.b
 
-    @property
-    def _wants_probabilities(self) -> bool:
-        return bool(self.probability) and self.probability != "deprecated"
-
     def _training_set(self, X: Rows, y: Any) -> TrainingSet:
         self.classes_, codes = class_codes(y)
         return TrainingSet(X, codes, len(self.classes_))
@@ -118,7 +114,7 @@ class _VotingMachine(Classifier, SupportVectorMachine):
         return weights
 
     def _train(self, data: TrainingSet, path: Path, trainer: Trainer) -> Fit:
-        if not self._wants_probabilities:
+        if not hasattr(self, "predict_proba"):
             self._sigmoids = None
             return super()._train(data, path, trainer)
         seed = check_random_state(self.random_state).randint(2**31)

@@ -3,10 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
-from widemargin.engine.rows import Floats
+from widemargin.engine.rows import Floats, Indices
 from widemargin.svm.base import Share, SupportVectorMachine
 
 
@@ -32,7 +32,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):
         """The decision function plus `offset_`."""
         return self.decision_function(X) + self.offset_
 
-    def predict(self, X: ArrayLike) -> NDArray[np.intp]:
+    def predict(self, X: ArrayLike) -> Indices:
         """1 inside the region, and -1 outside."""
         return np.where(self.decision_function(X) > 0, 1, -1)
 
