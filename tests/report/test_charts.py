@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from sklearn.metrics import average_precision_score, precision_recall_curve
+from sklearn.metrics import average_precision_score
 
 from widemargin.report.tune import error_charts
-from widemargin.tuning.result import Curve, Evaluation, Ranking, Residuals
+from widemargin.tuning.result import Evaluation, Residuals
+from widemargin.validation.scores import Ranking
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -17,13 +18,12 @@ def test_residuals_are_true_minus_predicted():
 
 def test_the_area_under_the_drawn_steps_is_the_average_precision():
     truth, scores = np.arange(30) % 2, np.random.default_rng(0).normal(size=30)
-    precision, recall, _ = precision_recall_curve(truth, scores)
-    curve = Curve(recall, precision, 0)
-    _, chart = error_charts(Evaluation("test", ("a", "b"), np.eye(2), (), Ranking(curve, curve)))
+    ranking = Ranking(truth, scores, positive=1)
+    _, chart = error_charts(Evaluation("test", ("a", "b"), np.eye(2), (), ranking))
     [path] = chart.paths(chart.marks[1])
     x, y = np.array(path[1:].split(), float).reshape(-1, 2).T
     (left, right), (bottom, top) = chart.x.pixels([0, 1]), chart.y.pixels([0, 1])
-    area = -np.trapezoid((y - bottom) / (top - bottom), (x - left) / (right - left))
+    area = np.trapezoid((y - bottom) / (top - bottom), (x - left) / (right - left))
     assert area == pytest.approx(average_precision_score(truth, scores), abs=2e-3)
 
 

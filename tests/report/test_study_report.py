@@ -2,7 +2,7 @@ from copy import copy
 from dataclasses import replace
 
 import pytest
-from study.small_digits import small_extension, small_study
+from study.small_digits import changed, small_extension, small_study
 
 from widemargin.report.study import write_study_report
 
@@ -62,9 +62,8 @@ def test_unconverged_and_failed_fits_are_marked(show):
 def test_each_wish_has_a_section_and_a_slow_pca_is_called_so(show):
     extension = small_extension()
     pixels, *reduced = extension.pca
-    slow = replace(extension, pca=(pixels, *(replace(run, fit_seconds=1e3) for run in reduced)))
-    result = copy(small_study())
-    result.extension = slow
+    slow = changed(extension, pca=[pixels, *(changed(run, fit_seconds=1e3) for run in reduced)])
+    result = changed(small_study(), extension=slow)
     page = show(result, 360)
     lengths = [
         page.locator(f"#{name} tbody tr").count() for name in ("pca", "more-rows", "virtual")

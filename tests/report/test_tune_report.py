@@ -217,6 +217,6 @@ def test_two_classes_get_their_curves_and_the_test_score_its_interval(show, widt
     result = tune(X, y, kernel="linear", C=[1, 4], select=3, holdout=0.4, nested=True)
     page = show(result, width)
     assert page.locator("#curves .chart svg").count() == 2
-    assert f"{result.evaluation.ranking.roc.area:.4f}" in page.inner_text("#curves")
+    assert f"{result.evaluation.ranking.roc_auc:.4f}" in page.inner_text("#curves")
     header = page.inner_text("header")
     assert all(f"{100 * s:.2f}" in header for s in (*result.test_interval, result.nested_score))

@@ -1,13 +1,16 @@
 """A stand-in for MNIST on which the whole protocol takes a moment."""
 
+from copy import copy
 from functools import cache
 
 import numpy as np
 from sklearn.datasets import load_digits
 
 from widemargin.study.digits import Digits
-from widemargin.study.extension import extend_study
+from widemargin.study.extension import Extension
 from widemargin.study.protocol import Study
+
+QUIETLY = {"seed": 0, "n_jobs": None, "show": lambda stage, fraction: None}
 
 
 def small_digits(n_rows=200):
@@ -20,13 +23,18 @@ def small_digits(n_rows=200):
 
 @cache
 def small_study():
-    return Study(small_digits(), full=True)
+    return Study(small_digits(), full=True, **QUIETLY)
 
 
 @cache
 def small_extension():
     digits = small_digits(300)
-    return extend_study(digits[:200], digits[200:], 0, None, lambda stage, fraction: None)
+    return Extension(digits[:200], digits[200:], **QUIETLY)
+
+
+def changed(found, **attributes):
+    vars(twin := copy(found)).update(attributes)
+    return twin
 
 
 def write_kaggle_csv(path, digits):

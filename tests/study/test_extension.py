@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.svm import SVC
-from study.small_digits import small_digits, small_extension
+from study.small_digits import QUIETLY, changed, small_digits, small_extension
 
 from widemargin.study.protocol import Study
 
@@ -34,7 +32,7 @@ def test_all_rows_train_when_there_are_test_digits():
 
 
 def test_without_test_digits_the_hold_out_split_stands_in():
-    (study := Study(small_digits(80))).extend(None)
+    (study := Study(small_digits(80), full=False, **QUIETLY)).extend(None)
     extension = study.extension
     assert not extension.on_test_digits
     assert {(run.n_train, run.n_scored) for run in extension.virtual} == {(60, 20)}
@@ -44,6 +42,6 @@ def test_without_test_digits_the_hold_out_split_stands_in():
     ("seconds", "errors", "saves"), [(0.5, 10, True), (1.5, 10, False), (0.5, 20, False)]
 )
 def test_pca_must_save_time_and_keep_the_accuracy(seconds, errors, saves):
-    pixels = replace(small_extension().pca[0], errors=10, fit_seconds=1, predict_seconds=0)
-    reduced = replace(pixels, errors=errors, fit_seconds=seconds)
-    assert (replace(small_extension(), pca=(pixels, reduced)).quickest_pca is reduced) == saves
+    pixels = changed(small_extension().pca[0], errors=10, fit_seconds=1, predict_seconds=0)
+    reduced = changed(pixels, errors=errors, fit_seconds=seconds)
+    assert (changed(small_extension(), pca=[pixels, reduced]).quickest_pca is reduced) == saves

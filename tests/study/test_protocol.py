@@ -7,7 +7,7 @@ import pytest
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
-from study.small_digits import small_digits, small_study
+from study.small_digits import QUIETLY, small_digits, small_study
 
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
@@ -71,7 +71,7 @@ def test_unconverged_and_failed_fits_are_marked(monkeypatch):
         return outcomes
 
     monkeypatch.setattr(Evaluator, "evaluate", with_trouble)
-    results = Study(small_digits(60)).as_json()
+    results = Study(small_digits(60), full=False, **QUIETLY).as_json()
     for table in ("holdout", "cross_validation", "neighbors"):
         unconverged, failed, *others = results[table]
         assert unconverged["converged"] is False

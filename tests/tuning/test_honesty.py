@@ -104,7 +104,7 @@ def test_the_curves_have_scikit_learns_areas():
     ranking = tune(X[:200], y[:200], test=(X[200:], y[200:]), **ONE_SETTING).evaluation.ranking
     values = peer().fit(X[:200], y[:200]).decision_function(X[200:])
     expected = [score(y[200:], values) for score in (roc_auc_score, average_precision_score)]
-    assert [ranking.roc.area, ranking.precision_recall.area] == pytest.approx(expected, abs=2e-3)
+    assert [ranking.roc_auc, ranking.average_precision] == pytest.approx(expected, abs=2e-3)
 
 
 def test_rows_in_both_training_and_test_data_are_counted():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from widemargin.validation.conformal import Conformal
+from widemargin.validation.conformal import Conformal, Predictive
 from widemargin.validation.scores import Scores
 
 
@@ -17,7 +17,8 @@ def of_values(scores):
 
 
 def intervals(conformal, predicted, level):
-    return conformal.distribution(predicted, np.empty((len(predicted), 0)), None).intervals(level)
+    X = np.empty((len(predicted), 0))
+    return Predictive(conformal, predicted, X, None, -np.inf).intervals(level)
 
 
 def test_the_radius_is_the_conformal_order_statistic():

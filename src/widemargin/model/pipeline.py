@@ -278,7 +278,7 @@ class TunedPipeline(Pipeline):
                 variance = machine.variance(np.asarray(features, np.float64))
                 break
         floor = -np.inf if self.floor is None else self.floor
-        return conformal.distribution(predicted, plain_columns(rows)[0], variance, floor)
+        return Predictive(conformal, predicted, plain_columns(rows)[0], variance, floor)
 
     def _conformal(self) -> Conformal:
         if self.conformal_ is None:

@@ -1,7 +1,6 @@
 """What unseen rows say of a classifier: its confusions, and whether its probabilities hold."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +17,14 @@ FEWEST_ROWS, _FEWEST_IN_A_BAND = 50, 15
 _HARMLESS_GAP = 0.02
 
 
-class ClassScore(NamedTuple):
-    name: str
-    n_rows: int
-    precision: float | None
-    """None when the class was never predicted."""
-    recall: float | None
-    """None when no row has the class."""
-    f1: float
+class ClassScore:
+    """A class that was never predicted has no precision, and one that no row has no recall."""
+
+    def __init__(self, name: str, n_right: int, n_rows: int, n_predicted: int) -> None:
+        self.name, self.n_rows = name, n_rows
+        self.precision = n_right / n_predicted if n_predicted else None
+        self.recall = n_right / n_rows if n_rows else None
+        self.f1 = 2 * n_right / (n_rows + n_predicted)
 
 
 class Confusion:
@@ -48,17 +47,8 @@ class Confusion:
 
     def class_scores(self) -> list[ClassScore]:
         counts = np.c_[self.counts.diagonal(), self.counts.sum(axis=1), self.counts.sum(axis=0)]
-        return [
-            ClassScore(
-                name,
-                actual,
-                precision=right / predicted if predicted else None,
-                recall=right / actual if actual else None,
-                f1=2 * right / (actual + predicted),
-            )
-            for name, (right, actual, predicted) in zip(self.classes, counts.tolist(), strict=True)
-            if actual or predicted
-        ]
+        named = zip(self.classes, counts.tolist(), strict=True)
+        return [ClassScore(name, *own) for name, own in named if any(own)]
 
     def mix_ups(self) -> list[tuple[str, str, int]]:
         """A true class, the predicted one and their rows, for the commonest mistakes."""

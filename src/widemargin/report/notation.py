@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
+from widemargin.tuning.options import Value
 from widemargin.validation.metrics import metric_named
-
-Value = str | int | float
 
 
 def scores_text(scores: Mapping[str, float | None]) -> str:

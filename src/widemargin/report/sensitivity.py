@@ -12,9 +12,10 @@ from statistics import mean
 from widemargin.data.grouping import grouped
 from widemargin.data.phrases import counted
 from widemargin.report.charts import Chart, Mark, Series, line_chart
-from widemargin.report.notation import Value, settings
+from widemargin.report.notation import settings
 from widemargin.report.summary import Summary
 from widemargin.tuning.families import MODELS
+from widemargin.tuning.options import Value
 from widemargin.tuning.result import Candidate
 from widemargin.validation.metrics import Metric
 

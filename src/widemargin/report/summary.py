@@ -11,8 +11,9 @@ from widemargin.explanation.effects import WordEffect
 from widemargin.explanation.importance import ColumnImportance
 from widemargin.report.confusion import FEWEST_ROWS, Calibration, ClassScore, Confusion
 from widemargin.report.notation import duration, percent
-from widemargin.tuning.result import Evaluation, Ranking, Residuals, TuneResult
+from widemargin.tuning.result import Evaluation, Residuals, TuneResult
 from widemargin.validation.metrics import METRICS, metric_named, quantity
+from widemargin.validation.scores import Ranking
 
 _RARE = 0.4
 """Of the mean size of a class: a fifth of the rows, if there are two."""
@@ -78,7 +79,7 @@ class Summary:
         if not (rare and self.metric.name in _BLIND_TO_RARE_CLASSES):
             return
         if ranking and confusion.classes[ranking.positive] == rare.name:
-            metric, score = METRICS["average_precision"], ranking.precision_recall.area
+            metric, score = METRICS["average_precision"], ranking.average_precision
             guess = rare.n_rows / confusion.n_rows
         else:
             metric, score = METRICS["balanced_accuracy"], fmean(each.recall or 0 for each in met)
@@ -167,10 +168,8 @@ class Summary:
         if (linear := result.reference) and linear.score is not None:
             sample = f" on {counted(linear.n_rows, 'row')}" * (linear.n_rows < result.n_samples)
             yield "Linear model", linear.score, f"a simple rival, cross-validated{sample}"
-        guess = next(
-            (guess for guess, names in _GUESSES.items() if metric.name in names), "blindly"
-        )
-        yield "Baseline", result.baseline, f"always guessing {guess}"
+        guesses = (guess for guess, names in _GUESSES.items() if metric.name in names)
+        yield "Baseline", result.baseline, f"always guessing {next(guesses, 'blindly')}"
 
     @property
     def rule(self) -> str:

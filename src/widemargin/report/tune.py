@@ -123,12 +123,12 @@ def error_charts(found: Evaluation | Residuals) -> Iterator[Chart]:
         dots = Mark("dots", found.predicted, found.truth - found.predicted)
         yield Chart("Predicted", "True minus predicted", dots, guide(y=(0, 0)), title="Errors")
     elif ranking := found.ranking:
-        roc, curve = ranking.roc, ranking.precision_recall
-        marks, title = (guide(), Mark("line", roc.x, roc.y)), f"ROC curve: area {roc.area:.4f}"
-        yield _of_shares("False alarms", "Found (recall)", *marks, title=title)
+        roc = Mark("line", ranking.alarms, ranking.recall)
+        title = f"ROC curve: area {ranking.roc_auc:.4f}"
+        yield _of_shares("False alarms", "Found (recall)", guide(), roc, title=title)
         chance = found.confusion[ranking.positive].sum() / found.confusion.sum()
         # In steps, since precision does not change linearly between two thresholds.
-        steps = Mark("line", np.repeat(curve.x, 2)[1:], np.repeat(curve.y, 2)[:-1])
+        steps = Mark("line", ranking.recall.repeat(2)[:-1], ranking.precision.repeat(2)[1:])
         marks = guide(y=(chance, chance)), steps
-        title = f"Precision and recall: average precision {curve.area:.4f}"
+        title = f"Precision and recall: average precision {ranking.average_precision:.4f}"
         yield _of_shares("Found (recall)", "Right when flagged (precision)", *marks, title=title)

@@ -150,9 +150,8 @@ class Checkpoint:
         run = self._database.execute
         if self._exclusive:
             run("PRAGMA locking_mode = EXCLUSIVE")
-        [owner], [version] = (
-            run(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
-        )
+        [owner] = run("PRAGMA application_id").fetchone()
+        [version] = run("PRAGMA user_version").fetchone()
         if owner != _APPLICATION_ID and run("SELECT 1 FROM sqlite_master").fetchone():
             raise sqlite3.DatabaseError("it is another program's database")
         if version > FORMAT_VERSION:

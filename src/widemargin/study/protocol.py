@@ -20,8 +20,9 @@ from widemargin.preprocessing import RangeScaler
 from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Outcome
 from widemargin.study.digits import N_PIXELS, STUDY_ROWS, Digits
-from widemargin.study.extension import Extension, Progress, extend_study
+from widemargin.study.extension import Extension
 from widemargin.svm.classifier import SVC
+from widemargin.tuning.clock import ShowProgress
 from widemargin.tuning.result import Candidate
 from widemargin.validation.folds import Split
 
@@ -74,13 +75,7 @@ class Study:
     """Measures every table. `full` adds the sweeps that the study's text describes."""
 
     def __init__(
-        self,
-        digits: Digits,
-        *,
-        full: bool = False,
-        seed: int = 0,
-        n_jobs: int | None = None,
-        show: Progress = lambda stage, fraction: None,
+        self, digits: Digits, *, full: bool, seed: int, n_jobs: int | None, show: ShowProgress
     ) -> None:
         self._all_digits, self._seed, self._n_jobs, self._show = digits, seed, n_jobs, show
         self.digits, self.threads = digits[:STUDY_ROWS], thread_count(n_jobs)
@@ -106,8 +101,8 @@ class Study:
         self.quadrants = Quadrants(seed, n_jobs)
 
     def extend(self, test: Digits | None) -> None:
-        start, options = perf_counter(), (self._seed, self._n_jobs, self._show)
-        self.extension = extend_study(self._all_digits, test, *options)
+        start = perf_counter()
+        self.extension = Extension(self._all_digits, test, self._seed, self._n_jobs, self._show)
         self.seconds["extension"] = perf_counter() - start
 
     def as_json(self) -> dict[str, object]:

@@ -19,25 +19,14 @@ from widemargin.model.steps import class_scores
 from widemargin.model.structure import Model
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.problem import Problem
-from widemargin.tuning.result import (
-    Coverage,
-    Curve,
-    Decision,
-    Evaluation,
-    Mistake,
-    Ranking,
-    Residuals,
-    Source,
-)
+from widemargin.tuning.result import Coverage, Decision, Evaluation, Mistake, Residuals, Source
 from widemargin.tuning.winner import Winner, fit_winner
 from widemargin.validation.folds import stratified_sample
-from widemargin.validation.formulas import average_precision, roc_auc
 from widemargin.validation.metrics import metrics_of
-from widemargin.validation.scores import Scores
+from widemargin.validation.scores import Ranking, Scores
 from widemargin.validation.task import Counts, Rule, logarithms
 
 _MISTAKES_KEPT = 24
-_CURVE_POINTS = 500
 _PREDICTED_VALUES = 2**24
 _LEVEL = 0.9
 _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -119,29 +108,14 @@ def _evaluation(scores: Scores, problem: Problem, source: Source) -> Evaluation 
     size = len(names)
     confusion = np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
     sureness = np.zeros(len(truth)) if scores.margins is None else scores.margins
-    worst, ranking = mistakes(sureness, names.__getitem__), _ranking(scores, problem.task.positive)
+    decisions, positive = scores.decisions(), problem.task.positive
+    ranking = None if decisions is None or positive is None else Ranking(truth, decisions, positive)
+    worst = mistakes(sureness, names.__getitem__)
     return Evaluation(source, names, confusion, worst, ranking, truth, scores.probabilities)
 
 
 def _defined(score: float) -> float | None:
     return None if np.isnan(score) else score
-
-
-def _ranking(scores: Scores, positive: int | None) -> Ranking | None:
-    if (decisions := scores.decisions()) is None or positive is None:
-        return None
-
-    def curve(x: NDArray[np.float64], y: NDArray[np.float64], area: float) -> Curve:
-        kept = np.unique(np.linspace(0, len(x) - 1, _CURVE_POINTS).round().astype(int))
-        return Curve(tuple(x[kept].tolist()), tuple(y[kept].tolist()), float(area))
-
-    truth, decisions = 1 * (scores.truth == positive), decisions if positive else -decisions
-    _, places, counts = np.unique(-decisions, return_inverse=True, return_counts=True)
-    found, flagged = np.bincount(places, truth).cumsum(), counts.cumsum()
-    recall, alarms = (np.r_[0, each / each[-1]] for each in (found, flagged - found))
-    roc = curve(alarms, recall, roc_auc(truth, decisions))
-    precision, area = np.r_[1, found / flagged], average_precision(truth, decisions, positive=1)
-    return Ranking(roc, curve(recall[::-1], precision[::-1], area), positive)
 
 
 def _coverage(model: TunedPipeline, scores: Scores, X: Rows) -> Coverage | None:

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -21,11 +21,10 @@ from widemargin.engine.kernels import KERNELS, KernelDefinition
 from widemargin.engine.rows import Rows, is_sparse, variance
 from widemargin.errors import InputError
 from widemargin.search.preprocessor import Fold, PerFold, Stage
-from widemargin.tuning.options import OPTIONS, Choices
+from widemargin.tuning.options import OPTIONS, Choices, Value
 from widemargin.tuning.problem import Problem
 from widemargin.validation.task import Task
 
-Value = str | int | float
 Values = Mapping[str, Any]
 """Keyed by the option names of `widemargin train`."""
 Gives = Literal["scores", "votes", "shares"]
@@ -69,34 +68,22 @@ def powers(lowest: int, highest: int, unit: float = 1) -> Axis:
     return Axis(values, values[_WIDENING:-_WIDENING:2], stride=2)
 
 
-@dataclass(frozen=True, eq=False)
 class Extent:
-    """The size of a problem, and of its rows under one preprocessing."""
+    """The size of a problem, and of X, which has some of its preprocessed rows in float64."""
 
-    X: Rows
-    """Some of the preprocessed rows, in float64."""
-    problem: Problem
-    unit: float
-    """The spread of the labels, in regression."""
-
-    @property
-    def is_small(self) -> bool:
+    def __init__(self, X: Rows, problem: Problem, target: str | None) -> None:
+        self.X, self.problem, self.unit = X, problem, problem.unit(target)
+        self.is_small = problem.n_rows <= _FEW_ROWS
         """Whether fits cost little, and scores are too noisy to show the way uphill."""
-        return self.problem.n_rows <= _FEW_ROWS
-
-    @cached_property
-    def moments(self) -> tuple[float, float]:
-        """The mean squared distances from the centroid and from the origin."""
-        X = self.X
         with np.errstate(over="ignore", invalid="ignore"):
             centroid = np.sum(np.square(X.mean(axis=0)))
             if is_sparse(X):
                 variance = np.sum(np.square(X.data)) / X.shape[0] - centroid
             else:
                 variance = X.var(axis=0).sum()
-        if not 1e-100 < variance <= variance + centroid < 1e100:
-            return 1.0, 1.0
-        return float(variance), float(variance + centroid)
+        is_sound = 1e-100 < variance <= variance + centroid < 1e100
+        self.moments = (float(variance), float(variance + centroid)) if is_sound else (1.0, 1.0)
+        """The mean squared distances from the centroid and from the origin."""
 
     def unit_power(self, quantity: str) -> int:
         """The odd power of two nearest to the gamma at which typical rows have exp(-2)."""
@@ -118,11 +105,10 @@ class Extent:
             coef0 = 0.0 if energy > 2 * variance else 0.5
             value = float(f"{(1 - coef0) / energy:.2g}")
             gamma = Axis((value,), (value,))
+        elif kernel.quantity == "dot":
+            gamma = powers(unit - 6, unit)
         else:
-            below, above = (
-                (6, 0) if kernel.quantity == "dot" else (10, 4) if self.is_small else (2, 2)
-            )
-            gamma = powers(unit - below, unit + above)
+            gamma = powers(unit - 10, unit + 4) if self.is_small else powers(unit - 2, unit + 2)
         axes = {"degree": Axis(_DEGREES, (2, 3, 5, 9)), "coef0": Axis((coef0,), (coef0,))}
         return {parameter: axes.get(parameter, gamma) for parameter in kernel.parameters}
 
@@ -181,11 +167,6 @@ class Family(ABC):
         return KERNELS[self.kernel].parameters if self.kernel else ()
 
     @property
-    def parameters(self) -> tuple[str, ...]:
-        """The options that shape its model, in either task."""
-        return *self.kernel_parameters, self.path, *self.others
-
-    @property
     def identity(self) -> dict[str, Value]:
         """The options that make `widemargin train` choose it, if its parameters do not."""
         named = {"family": "" if self.is_default else self.name, "kernel": self.kernel}
@@ -193,7 +174,8 @@ class Family(ABC):
 
     @property
     def reads(self) -> set[str]:
-        return {*self.identity, *self.parameters, *self.switches} - {"family"}
+        parameters = *self.kernel_parameters, self.path, *self.others
+        return {*self.identity, *parameters, *self.switches} - {"family"}
 
     @property
     def is_local(self) -> bool:
@@ -328,7 +310,7 @@ def models_for(choices: Choices) -> list[Family]:
         if "kernel" in named:
             models += map(family, choices["kernel"])
         else:
-            models += (each for each in map(family, usual) if named <= {*each.parameters})
+            models += (each for each in map(family, usual) if named <= each.reads)
     return models
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +11,10 @@ from widemargin.data.classes import as_numbers, class_position, exact_position, 
 from widemargin.data.limits import MAX_CLASSES
 from widemargin.errors import InputError
 from widemargin.tuning.options import ByClass, Options
-from widemargin.validation import formulas
+from widemargin.validation.formulas import Values, cost, rarer_class
 from widemargin.validation.metrics import METRICS, Metric, metrics_of
 from widemargin.validation.scorers import scorer_metric
 from widemargin.validation.task import Task
-
-Array = NDArray[Any]
 
 _LARGEST_TARGET = 1e100
 # All empirical.
@@ -35,7 +32,7 @@ _FEW = 20
 """With this few rows or classes, labels that seldom repeat may still be classes."""
 
 
-def interpret_labels(labels: Array, options: Options, source: str) -> tuple[Array, Array, str]:
+def interpret_labels(labels: Values, options: Options, source: str) -> tuple[Values, Values, str]:
     """As `coded`, with a note if the values chose the task where the other was possible."""
     is_fractional = labels.dtype.kind == "f" and bool(np.any(labels % 1))
     task, is_inferred = options.task, options.task is None and labels.dtype.kind in "iuf"
@@ -66,7 +63,7 @@ def interpret_labels(labels: Array, options: Options, source: str) -> tuple[Arra
     return y, classes, f"The labels are {n_levels:,} different numbers, {chosen}" * (n_levels > 2)
 
 
-def coded(labels: Array, source: str, *, is_regression: bool) -> tuple[Array, Array]:
+def coded(labels: Values, source: str, *, is_regression: bool) -> tuple[Values, Values]:
     """Each row's code and the classes in order, or each row's value and no classes."""
     if is_regression:
         low, high = labels.min(), labels.max()
@@ -95,7 +92,7 @@ def coded(labels: Array, source: str, *, is_regression: bool) -> tuple[Array, Ar
     return codes, classes
 
 
-def task_for(y: Array, classes: Array, options: Options, source: str) -> Task:
+def task_for(y: Values, classes: Values, options: Options, source: str) -> Task:
     """The metric and the goal that the options ask for, checked against the labels."""
     names = tuple(label_text(classes).tolist())
     for name, task in _options_of_a_task(options).items():
@@ -114,29 +111,29 @@ def task_for(y: Array, classes: Array, options: Options, source: str) -> Task:
     for weights in options.choices.optional("class_weight"):
         for name, _ in weights.items if isinstance(weights, ByClass) else ():
             exact_position(name, names, "class_weight", source)
-    positive = formulas.rarer_class(y) if len(names) == 2 else None
+    positive = rarer_class(y) if len(names) == 2 else None
     if options.positive is not None:
         positive = class_position(options.positive, names, "positive", source)
     items = options.costs.items if options.costs else ()
-    given = {class_position(name, names, "costs", source): cost for name, cost in items}
+    given = {class_position(name, names, "costs", source): own for name, own in items}
     costs = tuple(given.get(at, 1.0) for at in range(len(names))) if given else None
     named, recall, precision = options.metric, options.target_recall, options.target_precision
 
     if callable(named):
         metric = scorer_metric(named, classes if names else None, y)
     elif costs and named in (None, "cost"):
-        metric = replace(METRICS["cost"], score=partial(formulas.cost, costs=costs))
+        metric = replace(METRICS["cost"], score=partial(cost, costs=costs))
     elif named == "cost":
         raise InputError("The metric cost needs each class's. Give them, as --costs yes=5.")
     else:
         if named == "f1" and positive is not None and options.positive is None:
-            positive = METRICS["f1"].positive
+            positive = 1  # As in scikit-learn.
         metric = _metric_named(named or _usual_metric(y, names, options), y, names, source)
         metric = metric if positive is None else metric.finding(positive)
     return Task(metric, names, positive, recall, precision, costs)
 
 
-def _usual_metric(y: Array, names: Sequence[str], options: Options) -> str:
+def _usual_metric(y: Values, names: Sequence[str], options: Options) -> str:
     if options.target_recall or options.target_precision:
         return "roc_auc"  # Any threshold does best with the model that ranks best.
     if names and "class_weight" not in options.choices and has_rare_class(y):
@@ -144,7 +141,7 @@ def _usual_metric(y: Array, names: Sequence[str], options: Options) -> str:
     return "accuracy" if names else "r2"
 
 
-def _metric_named(name: str, y: Array, names: Sequence[str], source: str) -> Metric:
+def _metric_named(name: str, y: Values, names: Sequence[str], source: str) -> Metric:
     if name not in (known := metrics_of(task := "classification" if names else "regression")):
         raise InputError(
             f"metric cannot be {name!r} in {task}. Give one of {', '.join(known)}"
@@ -171,7 +168,7 @@ def _options_of_a_task(options: Options) -> dict[str, str]:
     return tasks
 
 
-def has_rare_class(codes: Array) -> bool:
+def has_rare_class(codes: Values) -> bool:
     """One that accuracy hardly counts, although it has enough rows to be learnt."""
     sizes = np.bincount(codes)
     return bool(np.any((sizes >= _FEWEST_RARE_ROWS) & (sizes <= _RARE * sizes.mean())))

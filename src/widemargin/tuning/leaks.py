@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.data.fields import Field, Kind, Schema
 from widemargin.data.phrases import quoted
@@ -13,8 +11,7 @@ from widemargin.data.table import Table
 from widemargin.engine.rows import Rows
 from widemargin.errors import InputError
 from widemargin.tuning.problem import Caution, Problem
-
-Array = NDArray[Any]
+from widemargin.validation.formulas import Values
 
 # All empirical.
 _FEWEST_ROWS = 30
@@ -87,13 +84,13 @@ def narrowed(X: Table | Rows, schema: Schema, kept: Schema) -> Table | Rows:
     return Table(replace(X.schema, fields=fields), columns).simplified()
 
 
-def _is_filled_by_class(column: Array, y: Array) -> bool:
+def _is_filled_by_class(column: Values, y: Values) -> bool:
     """Of two classes, as a date of cancelling is by those who left."""
     is_gap = column == "" if column.dtype.hasobject else np.isnan(column)
     return bool(1 < is_gap.sum() < len(y) - 1 and not np.ptp(y ^ is_gap))
 
 
-def _follows(column: Array, y: Array, problem: Problem) -> bool:
+def _follows(column: Values, y: Values, problem: Problem) -> bool:
     """Whether the labels come sorted once the column is: each class in one run, values in order."""
     known = ~np.isnan(column)
     order = np.argsort(column[known], kind="stable")
@@ -105,7 +102,7 @@ def _follows(column: Array, y: Array, problem: Problem) -> bool:
     return bool(np.count_nonzero(steps) < len(problem.classes))
 
 
-def _leak(column: Array, field: Field, problem: Problem) -> str:
+def _leak(column: Values, field: Field, problem: Problem) -> str:
     """What is wrong with it, if anything. A column that merely decides the label is no leak."""
     y = problem.y
     if not _follows(column, y, problem):

@@ -148,16 +148,13 @@ class Trials(ExitStack):
         the share `until` of the time limit."""
         super().__init__()
         self.problem, self.clock, self.may_win, self.may_blend = problem, clock, may_win, may_blend
+        self.blends = may_blend and problem.options.blend
         self.until = until or (_SHARE_OF_TIME_ON_A_SAMPLE if problem.whole else _SHARE_OF_TIME)
         self.by_setting: dict[Setting, Trial] = {}
         # Each refers back to this, and the cycle would hold their models until a collection.
         self.callback(self.by_setting.clear)
         self.evaluators: dict[str | None, Evaluator] = {}
         """The work that pipelines share, by the scale of the target."""
-
-    @property
-    def blends(self) -> bool:
-        return self.may_blend and self.problem.options.blend
 
     def ranked(self) -> list[Trial]:
         return sorted(self.by_setting.values(), key=lambda trial: trial.rank)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from widemargin.search.checkpoint import Checkpoint
     from widemargin.search.cluster import Cluster
 
+Value = str | int | float
+
 RECIPES = ("deskew", "gradients", "deskew+gradients", "scattering", "deskew+scattering")
 """In order of simplicity. Deskewing harms some kinds of image, so each kind comes both ways."""
 VIRTUAL: dict[str, Any] = {"shift": {"shifts": 1}, "turn": {"shifts": 0, "rotation": 10}}
@@ -49,7 +51,7 @@ class Accepts:
     counts: bool = False
     """Whether a whole number is a count, and so an int."""
 
-    def __call__(self, name: str, value: object) -> str | int | float:
+    def __call__(self, name: str, value: object) -> Value:
         text = str(value).strip().lower()
         if text in self.words:
             return text

@@ -26,9 +26,9 @@ from widemargin.search.evaluator import Evaluator
 from widemargin.search.outcome import Keep, Outcome
 from widemargin.search.preprocessor import Fold, PerFold, Preprocessor
 from widemargin.tuning.clock import fit_work
-from widemargin.tuning.families import Family, Gives, Value, usual_model
+from widemargin.tuning.families import Family, Gives, usual_model
 from widemargin.tuning.loop import Setting, Trial, Trials
-from widemargin.tuning.options import RECIPES, VIRTUAL, ByClass
+from widemargin.tuning.options import RECIPES, VIRTUAL, ByClass, Value
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.result import Params
 from widemargin.tuning.views import VIEWS, choices_behind, times_learnt
@@ -214,9 +214,8 @@ class PipelineSetting(Setting):
             # Deskewing stays outside, or it would set the copies straight again.
             outside = isinstance(steps[0], class_named("Deskew"))
             inner = make_pipeline(*steps[outside:])
-            steps[outside:] = [
-                class_named("VirtualSVC")(inner, self.image, **VIRTUAL[self.virtual])
-            ]
+            virtual = class_named("VirtualSVC")(inner, self.image, **VIRTUAL[self.virtual])
+            return make_pipeline(*steps[:outside], virtual)
         return make_pipeline(*steps)
 
     @classmethod

@@ -18,7 +18,7 @@ from widemargin.data.storage import is_wide_and_empty, stored
 from widemargin.data.summary import Novelties
 from widemargin.data.table import Table
 from widemargin.engine.resources import resident_bytes, room, thread_count
-from widemargin.engine.rows import Rows, is_sparse
+from widemargin.engine.rows import Indices, Rows, is_sparse
 from widemargin.engine.training import working_bytes
 from widemargin.errors import InputError
 from widemargin.model.pipeline import model_rows
@@ -29,14 +29,7 @@ from widemargin.tuning.leaks import narrowed, without_leaks
 from widemargin.tuning.options import USUAL_FOLDS, Options, is_none
 from widemargin.tuning.order import named_order
 from widemargin.tuning.problem import Caution, Joint, Problem
-from widemargin.validation.folds import (
-    Folds,
-    Indices,
-    given_splits,
-    hold_out,
-    ordered_splits,
-    plan_folds,
-)
+from widemargin.validation.folds import Folds, given_splits, hold_out, ordered_splits, plan_folds
 
 _SPARE_BYTES = 48 * 2**20
 """For the libraries that are still to be imported, the results and the report. Empirical."""

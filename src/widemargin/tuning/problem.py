@@ -202,9 +202,6 @@ class Problem:
         keywords = {**self.options.keywords, **options}
         return replace(self, options=replace(self.options, keywords=keywords, **options))
 
-    def judged(self, **metrics: Any) -> "Problem":
-        return replace(self, task=replace(self.task, **metrics))
-
     def unfit(self, cause: Exception) -> InputError:
         return InputError(f"The model cannot be fitted to {self.source}: {cause}")
 

@@ -20,18 +20,10 @@ from sklearn.preprocessing import FunctionTransformer
 
 from widemargin.engine.rows import Rows
 from widemargin.tuning.clock import fit_work
-from widemargin.tuning.families import (
-    Axis,
-    Extent,
-    Family,
-    Value,
-    models_for,
-    named_families,
-    usual_model,
-)
+from widemargin.tuning.families import Axis, Extent, Family, models_for, named_families, usual_model
 from widemargin.tuning.labels import has_rare_class
 from widemargin.tuning.loop import SAMPLE_ROWS, Search, Strategy, Trials
-from widemargin.tuning.options import RECIPES, Choices
+from widemargin.tuning.options import RECIPES, Choices, Value
 from widemargin.tuning.pipelines import PipelineSetting
 from widemargin.tuning.problem import Problem
 from widemargin.tuning.views import choices_behind
@@ -145,9 +137,7 @@ def _grids(problem: Problem, sample: Problem) -> Iterator[Grid]:
         for model in models_behind(problem, switches["recipe"], switches["view"]):
             base = PipelineSetting(model, image=problem.options.image, **switches).suiting(problem)
             if (key := (base.scale, base.needs_non_negative)) not in extents:
-                extents[key] = Extent(
-                    _preprocessed(sample, base), problem, problem.unit(base.target)
-                )
+                extents[key] = Extent(_preprocessed(sample, base), problem, base.target)
             axes = {
                 name: Axis(choices[name], choices[name], named=True) if name in choices else axis
                 for name, axis in model.ranges(extents[key]).items()

@@ -12,10 +12,12 @@ from widemargin.explanation.importance import Importance
 from widemargin.explanation.sweep import Sweep
 from widemargin.model.pipeline import TunedPipeline
 from widemargin.tuning.families import MODELS
+from widemargin.tuning.options import Value
+from widemargin.validation.scores import Ranking
 from widemargin.validation.task import Counts
 
 Status = Literal["scored", "unconverged", "dropped", "failed"]
-Params = dict[str, str | int | float]
+Params = dict[str, Value]
 Source = Literal["cross-validation", "test", "holdout"]
 
 FORMAT_VERSION = 1
@@ -79,24 +81,6 @@ class Mistake:
     predicted: str
     features: NDArray[Any] | None
     """The row before scaling. None for wide sparse data."""
-
-
-@dataclass(frozen=True)
-class Curve:
-    x: tuple[float, ...]
-    y: tuple[float, ...]
-    area: float
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """How well one of two classes is found, as the threshold moves."""
-
-    roc: Curve
-    precision_recall: Curve
-    """Its area is the average precision."""
-    positive: int = 1
-    """That class's position."""
 
 
 @dataclass(frozen=True)
@@ -326,9 +310,7 @@ def full_record(result: Result) -> dict[str, Any]:
     found, more = result.evaluation, getattr(result.evaluation, "scores", {})
     if isinstance(found, Evaluation):
         more = _attributes(found, "classes confusion")
-        if ranking := found.ranking:
-            more["roc_auc"] = ranking.roc.area
-            more["average_precision"] = ranking.precision_recall.area
+        more |= _attributes(found.ranking, "roc_auc average_precision") if found.ranking else {}
     mistakes = [_attributes(mistake, "row label predicted") for mistake in found.mistakes]
     return record | {
         **_attributes(result, "fold_scores decision coverage nested_scores selected_features"),

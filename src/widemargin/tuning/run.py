@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from math import isnan
 from statistics import fmean
 
@@ -17,20 +16,13 @@ from widemargin.explanation.sweep import sweep_of
 from widemargin.model.pipeline import remembering
 from widemargin.model.several import Targets, TargetsPipeline
 from widemargin.model.structure import Model
-from widemargin.tuning import notes
+from widemargin.tuning import notes, posing
 from widemargin.tuning.clock import Clock, OutOfTime
 from widemargin.tuning.evaluation import column_importance, findings, scores_on, selected_features
 from widemargin.tuning.groups import with_inferred_groups
 from widemargin.tuning.loop import Search, Strategy, Trials
 from widemargin.tuning.options import Options
 from widemargin.tuning.order import with_inferred_order
-from widemargin.tuning.posing import (
-    pose_targets,
-    require_room,
-    with_folds,
-    with_holdout,
-    with_test_rows,
-)
 from widemargin.tuning.problem import Caution, Problem
 from widemargin.tuning.ranges import RangeSearch, models_behind
 from widemargin.tuning.reference import linear_reference
@@ -39,7 +31,7 @@ from widemargin.tuning.script import python_lines
 from widemargin.tuning.tables import table_plan
 from widemargin.tuning.winner import Winner, choose_winner, refit_in_time
 from widemargin.validation.folds import Split
-from widemargin.validation.formulas import mse, r2_among
+from widemargin.validation.formulas import mse
 from widemargin.validation.metrics import METRICS
 
 Plan = tuple[Problem, Strategy]
@@ -54,10 +46,10 @@ class Job:
 
     @_plain_steps
     def __init__(self, data: Dataset, options: Options, test: Dataset | None) -> None:
-        posed = pose_targets(data, options)
+        posed = posing.pose_targets(data, options)
         problems = list(posed.values())
         if test is not None:
-            problems = list(map(with_test_rows, problems, by_target(test, len(posed))))
+            problems = list(map(posing.with_test_rows, problems, by_target(test, len(posed))))
         self._plans = dict(zip(posed, _plans(problems), strict=True))
         self.problem, _ = next(iter(self._plans.values()))
         """That of the first target."""
@@ -96,16 +88,16 @@ def _plans(problems: Sequence[Problem]) -> list[Plan]:
 
 
 def _checked(problem: Problem) -> Plan:
-    holdout = problem.options.holdout
-    problem, strategy = _planned(problem if holdout is None else with_holdout(problem, holdout))
-    require_room(problem, strategy.bytes_needed(problem))
+    share = problem.options.holdout
+    problem, strategy = _planned(posing.with_holdout(problem, share) if share else problem)
+    posing.require_room(problem, strategy.bytes_needed(problem))
     for split in problem.splits if problem.options.nested else ():
         _outer_fold(problem, split)
     return problem.noting(*notes.test_notes(problem)), strategy
 
 
 def _planned(problem: Problem) -> Plan:
-    options = problem.options
+    options, task = problem.options, problem.task
     has_own_splits = options.cv is not None or problem.groups is not None
     if problem.order is not None and (has_own_splits or options.repeats > 1):
         raise InputError("The order decides the folds, so leave out groups, repeats and cv.")
@@ -113,16 +105,15 @@ def _planned(problem: Problem) -> Plan:
         raise InputError("Nearest neighbours take no sample_weight. Leave out one of the two.")
     strategy = table_plan(problem) or RangeSearch()
     # A search over ranges has many candidates, so it calibrates them only to find a rare class.
-    is_calibrated = strategy.may_blend or problem.task.metric.name == "f1"
-    if problem.task.classes and options.metric is None and is_calibrated:
-        problem = problem.judged(criterion=METRICS["log_loss"])
+    is_calibrated = strategy.may_blend or task.metric.name == "f1"
+    if task.classes and options.metric is None and is_calibrated:
+        task = replace(task, criterion=METRICS["log_loss"])
     # A fold of few, skewed or related rows may hardly vary, which would ruin the mean of the R²s.
     is_shuffled = problem.order is None and options.cv is None
-    if problem.task.metric.name == "r2" and strategy.may_blend and is_shuffled:
-        y, weights = problem.y, problem.weights
-        score = partial(r2_among, whole=mse(y, np.average(y, weights=weights), weights))
-        problem = problem.judged(metric=replace(problem.task.metric, score=score))
-    return with_folds(problem, strategy.folds), strategy
+    if task.metric.name == "r2" and strategy.may_blend and is_shuffled:
+        whole = mse(problem.y, np.average(problem.y, weights=problem.weights), problem.weights)
+        task = replace(task, metric=replace(task.metric, score=lambda *own: 1 - mse(*own) / whole))
+    return posing.with_folds(replace(problem, task=task), strategy.folds), strategy
 
 
 def _outer_fold(problem: Problem, split: Split) -> Plan:
@@ -192,7 +183,7 @@ def _tuned(problem: Problem, strategy: Strategy, clock: Clock, name: str | None)
 def _known_groups_score(winner: Winner, strategy: Strategy, clock: Clock) -> float | None:
     """The winner's settings once more, on folds that split the groups. None without the time."""
     with suppress(OutOfTime, InputError):
-        problem = with_folds(replace(winner.problem, groups=None), strategy.folds)
+        problem = posing.with_folds(replace(winner.problem, groups=None), strategy.folds)
         with Trials(problem, clock, may_win=True, may_blend=strategy.may_blend) as trials:
             trials.score("Scoring on known ids", (trial.setting for trial in winner.trials))
             if trials.best().fold_scores:

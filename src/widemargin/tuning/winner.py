@@ -198,9 +198,8 @@ def _stacked(members: dict[Trial, Scores], task: Task) -> Winner:
     may_link = not all(isinstance(each.setting, PipelineSetting) for each in trials)
     stack = fit_stack(scores, task, may_link=may_link)
     variances = (scores[at].variance for at in stack.members if scores[at].variance is not None)
-    stacked = replace(
-        cross_fit_stack(scores, task, may_link=may_link), variance=next(variances, None)
-    )
+    stacked = cross_fit_stack(scores, task, may_link=may_link)
+    stacked = replace(stacked, variance=next(variances, None))
     stacked = stacked.floored(trials[0].validation.problem.floor)
     probabilities = stack.probabilities(scores) if stack.rule else None
     kept = [trials[at] for at in stack.members]

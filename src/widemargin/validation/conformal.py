@@ -23,7 +23,7 @@ from widemargin.errors import InputError
 from widemargin.validation.scores import Scores
 from widemargin.validation.spread import Spread, scale_curve
 
-_MOST_ERRORS, _MOST_SPREAD_ROWS = 2000, 50_000
+_MOST_ERRORS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +46,7 @@ class Conformal:
         residuals = (folds.truth - predicted) / deviations
         centres, scales = scale_curve(predicted, np.abs(residuals))
         residuals /= np.interp(predicted, centres, scales)
-        *_, latest = folds.by_split()
-        first = folds.first_entries()
-        first = first[:: 1 + len(first) // _MOST_SPREAD_ROWS]
-        known = predicted[first], np.abs(residuals[first])
-        spread = Spread.fit(X, are_levels, folds.rows[first], folds.rows[latest], *known)
+        spread = Spread.fit(X, are_levels, folds, np.abs(residuals))
         residuals /= spread.factors(X[folds.rows])
         errors, signed = (_order_statistics(each, folds) for each in (np.abs(residuals), residuals))
         return cls(errors, centres, scales, signed, spread)
@@ -58,18 +54,6 @@ class Conformal:
     @classmethod
     def of_classes(cls, folds: Scores, true_scores: Floats) -> "Conformal":
         return cls(_order_statistics(-true_scores, folds), np.empty(0), np.empty(0))
-
-    def distribution(
-        self, predicted: Floats, X: Floats, variance: Floats | None, floor: float = -np.inf
-    ) -> "Predictive":
-        """Of new rows' values. X and the variance are as in `of_values`."""
-        scales, novelty = np.interp(predicted, self.centres, self.scales), np.zeros(1)
-        if self.spread:
-            scales *= self.spread.factors(X) * (1 if variance is None else np.sqrt(variance))
-            novelty = self.spread.novelty(X)
-        usual = scales * np.sqrt(np.mean(self.errors**2))
-        std = np.sqrt(usual**2 + novelty)
-        return Predictive(self, predicted, scales, std, std - usual, floor)
 
     def sets(self, scores: Floats, predicted: Indices, level: float) -> NDArray[np.bool]:
         """Whether each class is in each row's set. The predicted one always is."""
@@ -94,18 +78,23 @@ class Conformal:
         return max(math.ceil(round(level * (len(self.errors) + 1), 9)), 1)
 
 
-@dataclass(frozen=True, eq=False)
 class Predictive:
     """Each row's value is its prediction, plus one of the folds' errors in the row's own scale,
     plus a normal error for what is unfamiliar in the row."""
 
-    conformal: Conformal
-    predicted: Floats
-    scales: Floats
-    std: Floats
-    excess: Floats
-    """The part of `std` that is for unfamiliar cells."""
-    floor: float
+    def __init__(
+        self, folds: Conformal, predicted: Floats, X: Floats, variance: Floats | None, floor: float
+    ) -> None:
+        """Of new rows. X and the variance are as in `Conformal.of_values`."""
+        self.conformal, self.predicted, self.floor = folds, predicted, floor
+        self.scales, novelty = np.interp(predicted, folds.centres, folds.scales), np.zeros(1)
+        if spread := folds.spread:
+            self.scales *= spread.factors(X) * (1 if variance is None else np.sqrt(variance))
+            novelty = spread.novelty(X)
+        usual = self.scales * np.sqrt(np.mean(folds.errors**2))
+        self.std = np.sqrt(usual**2 + novelty)
+        self.excess = self.std - usual
+        """The part of `std` that is for unfamiliar cells."""
 
     def intervals(self, level: float) -> Floats:
         """Each row's low and high end."""

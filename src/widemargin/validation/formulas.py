@@ -107,13 +107,6 @@ def r2(truth: Values, predicted: Values, weights: Values | None = None) -> float
     return float(1 - error / variance if variance else error == 0)
 
 
-def r2_among(
-    truth: Values, predicted: Values, weights: Values | None = None, *, whole: float
-) -> float:
-    """Of some rows, against the variance of the `whole` that they were drawn from."""
-    return 1 - mse(truth, predicted, weights) / whole
-
-
 def mse(truth: Values, predicted: Values, weights: Values | None = None) -> float:
     return float(np.average((truth - predicted) ** 2, weights=weights))
 

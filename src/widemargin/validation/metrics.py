@@ -34,14 +34,12 @@ class Metric:
     two_classes: bool = False
     is_loss: bool = False
     """Whether the scores are positive, and the smallest is best."""
-    positive: int = 1
-    """Of two classes, the one that is to be found."""
 
     def finding(self, positive: int) -> "Metric":
         """The same metric, where this one of two classes is to be found."""
         if self.name != "average_precision" and (self.name, positive) != ("f1", 0):
             return self
-        return replace(self, score=partial(self.score, positive=positive), positive=positive)
+        return replace(self, score=partial(self.score, positive=positive))
 
     def merit(self, score: float | None) -> float:
         """A score on a scale where larger is better, and 0.01 is about one percent."""

@@ -29,6 +29,23 @@ def scorer_metric(scorer: Callable[..., Any], classes: Values | None, truth: Val
 
     `classes` has the label of each code in `truth`, and is None in regression.
     """
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+    from sklearn.utils import get_tags
+
+    tags = get_tags(DummyRegressor() if classes is None else DummyClassifier())
+    floor = 0 if truth.min() >= 0 else -np.inf
+
+    def score(reads: Response, y: Values, response: Values, weights: Values | None = None) -> float:
+        if classes is None:  # Held above the model's floor, as a logarithmic error needs.
+            response = response.clip(min=floor)
+        elif y.max() >= len(classes):  # A label that the training rows lack.
+            return np.nan
+        else:
+            y, response = classes[y], classes[response] if reads == "predictions" else response
+        options = {} if weights is None else {"sample_weight": weights}
+        model = replayed(_METHODS.get(reads, "predict"), response, classes, tags)
+        return float(scorer(model, None, y, **options))
+
     name = getattr(getattr(scorer, "_score_func", scorer), "__name__", "score")
     trials: dict[Response, Values] = {"predictions": truth}
     if classes is not None:
@@ -36,42 +53,15 @@ def scorer_metric(scorer: Callable[..., Any], classes: Values | None, truth: Val
         trials["probabilities"] = np.eye(len(classes))[truth]
     errors = []
     for reads, response in trials.items():
-        score = partial(_score, scorer, classes, reads, floor=0 if truth.min() >= 0 else -np.inf)
         try:
-            score(truth, response)
+            score(reads, truth, response)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             errors.append(error)
         else:
             task: TaskName = "regression" if classes is None else "classification"
-            return Metric(f"{name}_scorer".removeprefix("_"), score, task, reads)
+            return Metric(f"{name}_scorer".removeprefix("_"), partial(score, reads), task, reads)
     cause = next((each for each in errors if not isinstance(each, AttributeError)), errors[0])
     raise InputError(
         f"The scorer cannot be used: {str(cause).rstrip('.')}. Give one that reads only the labels "
         "and one of predict, decision_function and predict_proba, as those of make_scorer do."
     ) from cause
-
-
-def _score(
-    scorer: Callable[..., Any],
-    classes: Values | None,
-    reads: Response,
-    truth: Values,
-    response: Values,
-    weights: Values | None = None,
-    *,
-    floor: float,
-) -> float:
-    """Values are held above the model's `floor`, as a logarithmic error needs them to be."""
-    from sklearn.dummy import DummyClassifier, DummyRegressor
-    from sklearn.utils import get_tags
-
-    if classes is not None:
-        if truth.max() >= len(classes):  # A label that the training rows lack.
-            return np.nan
-        truth, response = classes[truth], classes[response] if reads == "predictions" else response
-    else:
-        response = response.clip(min=floor)
-    tags = get_tags(DummyRegressor() if classes is None else DummyClassifier())
-    options = {} if weights is None else {"sample_weight": weights}
-    model = replayed(_METHODS.get(reads, "predict"), response, classes, tags)
-    return float(scorer(model, None, truth, **options))

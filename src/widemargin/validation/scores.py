@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.engine.rows import Floats, Indices
+from widemargin.validation import formulas
 from widemargin.validation.formulas import Values, ranks, wilson_interval
 from widemargin.validation.metrics import Interval, Metric, metrics_of
 
 # Many rows have a narrow interval, whose ends need fewer resamples to be as precise.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_ROWS = 1000, 100, 2_000_000
 _DRAWN_AT_ONCE = 2**16
+_CURVE_POINTS = 500
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -131,11 +133,8 @@ class Scores:
 
         response = ranks(response) if is_share and metric.reads == "decisions" else response
         count = min(max(_RESAMPLED_ROWS // len(truth), _FEWEST_RESAMPLES), _MOST_RESAMPLES)
-        random, scores, needs_both = (
-            np.random.default_rng(0),
-            [],
-            metric.two_classes * np.ptp(truth),
-        )
+        random, scores = np.random.default_rng(0), []
+        needs_both = metric.two_classes and np.ptp(truth)
         for batch in np.array_split(np.arange(count), 1 + count * n_units // _DRAWN_AT_ONCE):
             for rows in random.integers(n_units, size=(len(batch), n_units)):
                 if groups is not None:
@@ -146,3 +145,18 @@ class Scores:
                     scores.append(metric.score(own, response.take(rows, axis=0), masses))
         low, high = np.nanpercentile(scores, [2.5, 97.5])
         return float(low), float(high)
+
+
+class Ranking:
+    """How well the `positive` one of two classes is found, at some falling thresholds."""
+
+    def __init__(self, truth: Values, decisions: Floats, positive: int) -> None:
+        self.positive = positive
+        truth, decisions = 1 * (truth == positive), decisions if positive else -decisions
+        self.roc_auc = formulas.roc_auc(truth, decisions)
+        self.average_precision = formulas.average_precision(truth, decisions, positive=1)
+        _, _, places, counts = np.unique_all(-decisions)
+        found, flagged = np.bincount(places, truth).cumsum(), counts.cumsum()
+        kept = np.unique(np.linspace(0, len(found), _CURVE_POINTS).round().astype(int))
+        self.recall, self.alarms = (np.r_[0, n / n[-1]][kept] for n in (found, flagged - found))
+        self.precision = np.r_[1, found / flagged][kept]

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from widemargin.engine.rows import Floats, Indices
+from widemargin.validation.scores import Scores
 
 # All empirical.
 _MOST_BINS, _FEWEST_IN_A_BIN = 8, 100
 _LEAST_SCALE = 0.1
 """As a share of the mean error. A bin without errors says little of the rows near its edge."""
-_MOST_FACTORS = 4
+_MOST_FACTORS, _MOST_ROWS = 4, 50_000
 _FALSE_DISCOVERY = 0.01
 _OFTEN_NEW = 0.02
 """Where so many rows have a level of their own, the folds' errors already cover new levels."""
@@ -42,21 +43,17 @@ class Spread:
     had_gaps: NDArray[np.bool]
 
     @classmethod
-    def fit(
-        cls,
-        X: Floats,
-        are_levels: Sequence[bool],
-        rows: Indices,
-        latest: Indices,
-        predicted: Floats,
-        errors: Floats,
-    ) -> Self:
-        """From all training rows, and the predictions and the absolute errors of some `rows`.
+    def fit(cls, X: Floats, are_levels: Sequence[bool], folds: Scores, errors: Floats) -> Self:
+        """From all training rows, and the absolute error of each entry of the folds.
 
-        The `latest` rows were predicted from the others. If they lay beyond those, as later dates
-        do, the errors already cover that much of a step. Such a column gives no factor, since its
-        last period's would hold for ever.
+        The last split's rows were predicted from the others. If they lay beyond those, as later
+        dates do, the errors already cover that much of a step. Such a column gives no factor, since
+        its last period's would hold for ever.
         """
+        *_, latest = (folds.rows[entries] for entries in folds.by_split())
+        first = folds.first_entries()
+        first = first[:: 1 + len(first) // _MOST_ROWS]
+        rows, predicted, errors = folds.rows[first], folds.predicted[first], errors[first]
         is_known, is_levels = ~np.isnan(X), np.array(are_levels, bool)
         low = X.min(axis=0, where=is_known, initial=1e150)
         high = X.max(axis=0, where=is_known, initial=-1e150)
