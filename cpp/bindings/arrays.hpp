@@ -7,6 +7,7 @@
 #include <limits>
 #include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "base/buffer.hpp"
@@ -14,6 +15,7 @@
 namespace widemargin::bindings {
 
 namespace nb = nanobind;
+using namespace nb::literals;
 
 template <class T, int kDimensions = 1>
 using In = nb::ndarray<const T, nb::ndim<kDimensions>, nb::c_contig, nb::device::cpu>;
@@ -48,6 +50,10 @@ inline void require(bool condition, const char* what) {
 inline Index extent(std::size_t size) {
   require(size < std::numeric_limits<Index>::max() / 4, "a matrix is too large");
   return static_cast<Index>(size);
+}
+
+bool has_shape(const auto& array, Size height, Size width) {
+  return std::cmp_equal(array.shape(0), height) && std::cmp_equal(array.shape(1), width);
 }
 
 inline bool all_within(std::span<const Index> values, Index lowest, Index end) {

@@ -2,8 +2,6 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
-#include <limits>
-
 #include "bindings/arrays.hpp"
 #include "bindings/call.hpp"
 #include "gram/encoding.hpp"
@@ -12,8 +10,6 @@
 
 namespace widemargin::bindings {
 namespace {
-
-using namespace nb::literals;
 
 template <class T>
 Matrix dense(const In<T, 2>& values) {

@@ -11,8 +11,6 @@
 namespace widemargin::bindings {
 namespace {
 
-using namespace nb::literals;
-
 template <class T>
 using Writable = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
@@ -26,8 +24,7 @@ template <class Real>
 void kernel_matrix(Gram& gram, const Kernel& kernel, const std::optional<Matrix>& columns,
                    const Writable<Real>& out, int threads) {
   const Matrix &rows = gram.rows(), &others = columns ? *columns : rows;
-  require(rows.is_like(others) && std::cmp_equal(out.shape(0), rows.height) &&
-              std::cmp_equal(out.shape(1), others.height),
+  require(rows.is_like(others) && has_shape(out, rows.height, others.height),
           "a kernel matrix does not fit its rows");
   call(threads, nb::none(), [&](ThreadPool& pool) {
     write_kernel_matrix(gram, kernel, columns ? &others : nullptr, out.data(), pool);
@@ -38,14 +35,13 @@ void make_warp(Warp* self, const In<double>& centres, const In<double>& spreads,
                const In<double, 2>& edges, const In<double, 2>& rises,
                const std::optional<In<double, 2>>& mixing, double range, double farthest,
                double reach) {
-  const std::size_t width = centres.size(), bins = rises.shape(1);
-  require(spreads.size() == width && rises.shape(0) == width && bins > 0 &&
-              edges.shape(0) == width && edges.shape(1) == bins + 1 &&
-              (!mixing || (mixing->shape(0) == width && mixing->shape(1) == width)),
+  const Index width = extent(centres.size()), bins = extent(rises.shape(1));
+  require(spreads.size() == centres.size() && bins > 0 && has_shape(rises, width, bins) &&
+              has_shape(edges, width, bins + 1) && (!mixing || has_shape(*mixing, width, width)),
           "a warp is inconsistent");
   const auto own = [](const auto& all) { return std::vector(all.data(), all.data() + all.size()); };
-  new (self) Warp({extent(width), extent(bins), own(centres), own(spreads), range, farthest,
-                   own(edges), own(rises), reach, mixing ? own(*mixing) : std::vector<double>()});
+  new (self) Warp({width, bins, own(centres), own(spreads), range, farthest, own(edges), own(rises),
+                   reach, mixing ? own(*mixing) : std::vector<double>()});
 }
 
 Out<double> apply_warp(const Warp& warp, const In<double, 2>& x) {
@@ -64,9 +60,8 @@ Out<double> evaluate(const OwnedExpansion& owned, const Matrix& queries, int thr
   const std::size_t size = owned.expansion.size();
   std::vector<double> out(rows.size() * size);
   call(threads, progress, [&](ThreadPool& pool) {
-    owned.expansion.evaluate({queries, rows}, pool, /*progress=*/1, [&](Index i, auto values) {
-      std::ranges::copy(values, &out[i * size]);
-    });
+    const auto write = [&](Index row, auto values) { std::ranges::copy(values, &out[row * size]); };
+    owned.expansion.evaluate({queries, rows}, pool, /*progress=*/1.0 / queries.height, write);
   });
   return to_numpy(std::move(out), {rows.size(), size});
 }
@@ -88,7 +83,7 @@ void make_dense_expansion(DenseExpansion* self, const Kernel& kernel, const In<f
                           const In<double, 2>& coef, const In<double>& intercepts) {
   const Quantity quantity = kernel.quantity();
   require((quantity == Quantity::manhattan || quantity == Quantity::sqeuclidean) &&
-              coef.shape(0) == vectors.shape(0) && coef.shape(1) == intercepts.size(),
+              has_shape(coef, vectors.shape(0), intercepts.size()),
           "a dense expansion is inconsistent");
   new (self) DenseExpansion(kernel, vectors.data(), extent(vectors.shape(0)),
                             extent(vectors.shape(1)), coef.data(), view(intercepts));

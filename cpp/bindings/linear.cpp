@@ -1,13 +1,9 @@
-#include <nanobind/stl/tuple.h>
-
 #include "bindings/arrays.hpp"
 #include "bindings/call.hpp"
 #include "linear/coordinate_descent.hpp"
 
 namespace widemargin::bindings {
 namespace {
-
-using namespace nb::literals;
 
 void make_rows(linear::Rows* self, const In<std::int64_t>& starts, const In<Index>& columns,
                const In<float>& values, const In<double>& precise_values, std::size_t width) {
@@ -20,11 +16,11 @@ void make_rows(linear::Rows* self, const In<std::int64_t>& starts, const In<Inde
       linear::Rows{view(starts), view(columns), view(values), view(precise_values), extent(width)};
 }
 
-std::tuple<Out<double>, Out<double>, Out<Index>> descend(
-    const linear::Rows& rows, double bias, const In<double>& labels, const In<double>& weights,
-    const In<double>& positives, const In<double>& positive_factors, bool is_squared,
-    double epsilon, const In<double>& costs, double tolerance, Index most_epochs,
-    std::uint64_t seed, const linear::Rows* scored, int threads, nb::handle progress) {
+nb::tuple descend(const linear::Rows& rows, double bias, const In<double>& labels,
+                  const In<double>& weights, const In<double>& positives,
+                  const In<double>& positive_factors, bool is_squared, double epsilon,
+                  const In<double>& costs, double tolerance, Index most_epochs, std::uint64_t seed,
+                  const linear::Rows* scored, int threads, nb::handle progress) {
   const linear::Problems problems{
       rows,       bias,   view(labels), view(weights), view(positives), view(positive_factors),
       is_squared, epsilon};
@@ -40,9 +36,9 @@ std::tuple<Out<double>, Out<double>, Out<Index>> descend(
     linear::descend(problems, view(costs), {tolerance, most_epochs, seed}, scored,
                     {values, gaps, epochs}, pool);
   });
-  return {to_numpy(std::move(values), {n_costs, height, count}),
-          to_numpy(std::move(gaps), {n_costs, count}),
-          to_numpy(std::move(epochs), {n_costs, count})};
+  return nb::make_tuple(to_numpy(std::move(values), {n_costs, height, count}),
+                        to_numpy(std::move(gaps), {n_costs, count}),
+                        to_numpy(std::move(epochs), {n_costs, count}));
 }
 
 }  // namespace

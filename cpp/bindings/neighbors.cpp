@@ -1,14 +1,9 @@
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/tuple.h>
-
 #include "bindings/arrays.hpp"
 #include "bindings/call.hpp"
 #include "neighbors/queries.hpp"
 
 namespace widemargin::bindings {
 namespace {
-
-using namespace nb::literals;
 
 Lookup checked(Gram& references, const Matrix& queries, Quantity distance) {
   require(references.rows().is_like(queries), "the queries are unlike the references");
@@ -18,9 +13,8 @@ Lookup checked(Gram& references, const Matrix& queries, Quantity distance) {
   return {references, queries, distance};
 }
 
-std::pair<Out<double>, Out<std::int64_t>> nearest(Gram& references, const Matrix& queries, Index k,
-                                                  Quantity distance, int threads,
-                                                  nb::handle progress) {
+nb::tuple nearest(Gram& references, const Matrix& queries, Index k, Quantity distance, int threads,
+                  nb::handle progress) {
   const Lookup lookup = checked(references, queries, distance);
   require(0 < k && k <= references.rows().height, "k is out of range");
   const std::size_t height = queries.height, width = k;
@@ -28,15 +22,12 @@ std::pair<Out<double>, Out<std::int64_t>> nearest(Gram& references, const Matrix
   std::vector<double> distances(height * width);
   call(threads, progress,
        [&](ThreadPool& pool) { find_nearest(lookup, {k, rows.data(), distances.data()}, pool); });
-  return {to_numpy(std::move(distances), {height, width}),
-          to_numpy(std::move(rows), {height, width})};
+  return nb::make_tuple(to_numpy(std::move(distances), {height, width}),
+                        to_numpy(std::move(rows), {height, width}));
 }
 
-std::tuple<Out<std::int64_t>, Out<double>, Out<std::int64_t>> within(Gram& references,
-                                                                     const Matrix& queries,
-                                                                     double radius,
-                                                                     Quantity distance, int threads,
-                                                                     nb::handle progress) {
+nb::tuple within(Gram& references, const Matrix& queries, double radius, Quantity distance,
+                 int threads, nb::handle progress) {
   const Lookup lookup = checked(references, queries, distance);
   std::vector<std::int64_t> starts{0}, rows;
   std::vector<double> distances;
@@ -49,7 +40,8 @@ std::tuple<Out<std::int64_t>, Out<double>, Out<std::int64_t>> within(Gram& refer
       starts.push_back(std::ssize(rows));
     }
   });
-  return {to_numpy(std::move(starts)), to_numpy(std::move(distances)), to_numpy(std::move(rows))};
+  return nb::make_tuple(to_numpy(std::move(starts)), to_numpy(std::move(distances)),
+                        to_numpy(std::move(rows)));
 }
 
 }  // namespace

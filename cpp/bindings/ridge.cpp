@@ -7,13 +7,7 @@
 namespace widemargin::bindings {
 namespace {
 
-using namespace nb::literals;
 using ridge::Batch;
-
-template <class T>
-bool has_shape(const In<T, 2>& array, Size height, Size width) {
-  return std::cmp_equal(array.shape(0), height) && std::cmp_equal(array.shape(1), width);
-}
 
 void make_batch(Batch* self, Index size, Index width, Index bins, Index outputs, bool is_smooth) {
   require(std::min({size, width, bins, outputs}) > 0, "a batch is empty");

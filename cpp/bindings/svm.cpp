@@ -1,5 +1,4 @@
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arrays.hpp"
@@ -9,8 +8,6 @@
 
 namespace widemargin::bindings {
 namespace {
-
-using namespace nb::literals;
 
 Index pair_count(Index class_count) {
   require(0 < class_count && class_count <= 1 << 15, "the number of classes is out of range");
@@ -45,11 +42,11 @@ struct OwnedPath {
   }
 };
 
-std::pair<Out<Index>, Out<double>> unzip(std::span<const Vote> votes) {
+nb::tuple unzip(std::span<const Vote> votes) {
   std::vector<Index> winners;
   std::vector<double> margins;
   for (const auto [winner, margin] : votes) winners.push_back(winner), margins.push_back(margin);
-  return {to_numpy(std::move(winners)), to_numpy(std::move(margins))};
+  return nb::make_tuple(to_numpy(std::move(winners)), to_numpy(std::move(margins)));
 }
 
 std::vector<Fit> train_paths(Gram& gram, const In<Index>& classes, Index class_count,
@@ -69,9 +66,8 @@ std::vector<Fit> train_paths(Gram& gram, const In<Index>& classes, Index class_c
               [&](ThreadPool& pool) { return train(data, paths, budget_bytes, pool); });
 }
 
-std::pair<Out<Index>, Out<double>> vote_all(const OwnedExpansion& owned, const In<Index>& n_support,
-                                            const Matrix& queries, int threads,
-                                            nb::handle progress) {
+nb::tuple vote_all(const OwnedExpansion& owned, const In<Index>& n_support, const Matrix& queries,
+                   int threads, nb::handle progress) {
   require(owned.expansion.size() == pair_count(length(n_support)),
           "the functions are not one for each pair");
   std::vector<Index> class_starts{0};
@@ -84,22 +80,9 @@ std::pair<Out<Index>, Out<double>> vote_all(const OwnedExpansion& owned, const I
   std::vector<Vote> votes(rows.size());
   call(threads, progress, [&](ThreadPool& pool) {
     vote({owned.expansion, class_starts}, {queries, rows}, Case::worst, votes, pool,
-         /*progress=*/1);
+         /*progress=*/1.0 / queries.height);
   });
   return unzip(votes);
-}
-
-void bind_enums(nb::module_& module) {
-  nb::enum_<Formulation>(module, "Formulation")
-      .value("c_svc", Formulation::c_svc)
-      .value("nu_svc", Formulation::nu_svc)
-      .value("one_class", Formulation::one_class)
-      .value("epsilon_svr", Formulation::epsilon_svr)
-      .value("nu_svr", Formulation::nu_svr);
-  nb::enum_<Status>(module, "Status")
-      .value("converged", Status::converged)
-      .value("unconverged", Status::unconverged)
-      .value("overflow", Status::overflow);
 }
 
 void bind_fit(nb::module_& module) {
@@ -122,13 +105,22 @@ void bind_fit(nb::module_& module) {
       .def_prop_ro("gaps", of_fit(&Fit::gaps), kOwned)
       .def_prop_ro("steps", of_fit(&Fit::steps), kOwned)
       .def_prop_ro("decisions", of_fit(&Fit::decisions), kOwned)
-      .def_prop_ro("votes", [](const Fit& fit) { return unzip(fit.votes); }, kOwned);
+      .def_prop_ro("votes", [](const Fit& fit) { return unzip(fit.votes); });
 }
 
 }  // namespace
 
 void bind_svm(nb::module_& module) {
-  bind_enums(module);
+  nb::enum_<Formulation>(module, "Formulation")
+      .value("c_svc", Formulation::c_svc)
+      .value("nu_svc", Formulation::nu_svc)
+      .value("one_class", Formulation::one_class)
+      .value("epsilon_svr", Formulation::epsilon_svr)
+      .value("nu_svr", Formulation::nu_svr);
+  nb::enum_<Status>(module, "Status")
+      .value("converged", Status::converged)
+      .value("unconverged", Status::unconverged)
+      .value("overflow", Status::overflow);
   bind_fit(module);
   nb::class_<OwnedPath>(module, "Path")
       .def(nb::init<Kernel, Formulation, std::vector<double>, double, double, double, std::int64_t,

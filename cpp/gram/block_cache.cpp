@@ -62,19 +62,6 @@ BlockCache::BlockCache(std::span<const Index> classes, Index class_count, Size b
 
 bool BlockCache::keeps(const Coding& coding) { return coding.cost() > kKeepingCycles; }
 
-template <class Real>
-void BlockCache::read(const Coding& coding, Columns& block, std::span<const Index> rows,
-                      const std::function<void(Real* const*)>& read) {
-  EXPECTS(!rows.empty() && length(rows) <= kMostRows);
-  if constexpr (std::is_same_v<Real, float>) {
-    if (keeps(coding)) return read_kept(coding, block, rows, read);
-  }
-  thread_local Block<Real> values;
-  values.reshape(length(rows), length(block.rows));
-  panel(coding, block).measure(rows, values.rows());
-  read(values.rows());
-}
-
 // No lock is held while values are computed. Two threads may compute the same row, which takes no
 // longer than for one to wait.
 void BlockCache::read_kept(const Coding& coding, Columns& block, std::span<const Index> rows,
@@ -118,11 +105,6 @@ void BlockCache::read_kept(const Coding& coding, Columns& block, std::span<const
     }
   });
 }
-
-template void BlockCache::read(const Coding&, Columns&, std::span<const Index>,
-                               const std::function<void(float* const*)>&);
-template void BlockCache::read(const Coding&, Columns&, std::span<const Index>,
-                               const std::function<void(double* const*)>&);
 
 void BlockCache::release(Index a, Index b) {
   for (const auto& [columns, rows] : {std::pair{a, b}, std::pair{b, a}}) {

@@ -6,7 +6,7 @@
 namespace widemargin {
 
 HostGram::HostGram(const Matrix& rows, std::vector<double> weights)
-    : rows_(rows), weights_(std::move(weights)), is_wide_and_sparse_(is_wide_and_sparse(rows)) {
+    : rows_(rows), weights_(std::move(weights)) {
   EXPECTS(rows.height > 0 && rows.width > 0);
   EXPECTS(weights_.empty() || length(weights_) == rows.width);
 }
@@ -36,7 +36,7 @@ const Coding& HostGram::precise(Quantity quantity, ThreadPool& pool) {
 
 const Coding& HostGram::exact(Quantity quantity, ThreadPool& pool) {
   // Such rows are all remainder, which is measured in float64.
-  if (is_wide_and_sparse_ && quantity != Quantity::chebyshev) return fast(quantity, pool);
+  if (is_wide_and_sparse(rows_) && quantity != Quantity::chebyshev) return fast(quantity, pool);
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Coding>& coding = exact_[quantity];
   if (!coding) coding = std::make_unique<DirectCoding>(rows_, quantity, weights_);

@@ -31,7 +31,6 @@ class HostGram final : public Gram {
 
   const Matrix rows_;
   const std::vector<double> weights_;
-  const bool is_wide_and_sparse_;
 
   std::recursive_mutex mutex_;
   std::map<Quantity, std::shared_ptr<const PackedRows>> packed_;

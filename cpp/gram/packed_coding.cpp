@@ -13,14 +13,7 @@ class PackedCoding::PackedPanel final : public Panel {
  public:
   PackedPanel(const PackedCoding& coding, std::shared_ptr<const PackedRows> source,
               std::span<const Index> rows)
-      : coding_(coding),
-        gram_(*coding.rows_),
-        is_dot_(coding.quantity_ == Quantity::dot),
-        source_(std::move(source)),
-        rows_(rows.begin(), rows.end()),
-        size_(length(rows)),
-        terms_(padded(size_)),
-        owns_(padded(size_)) {
+      : coding_(coding), source_(std::move(source)), rows_(rows.begin(), rows.end()) {
     EXPECTS(size_ > 0);
     const std::uint32_t flip = gram_.product().signed_strips ? 0x80808080 : 0;
     const auto words = [&](Index j) { return source_->words(rows[j]); };
@@ -131,13 +124,13 @@ class PackedCoding::PackedPanel final : public Panel {
   }
 
   const PackedCoding& coding_;
-  const PackedRows& gram_;
-  const bool is_dot_;
+  const PackedRows& gram_ = *coding_.rows_;
+  const bool is_dot_ = coding_.quantity_ == Quantity::dot;
   const std::shared_ptr<const PackedRows> source_;
   const std::vector<Index> rows_;
-  const Index size_;
-  Buffer<std::uint32_t> words_, terms_;
-  Buffer<double> owns_;
+  const Index size_ = length(rows_);
+  Buffer<std::uint32_t> words_, terms_{padded(size_)};
+  Buffer<double> owns_{padded(size_)};
   bool has_owns_ = false;
   std::optional<Postings> postings_;
 };

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "simd/dispatch.hpp"
 
@@ -17,8 +16,6 @@ class PackedRows::Coder {
  public:
   explicit Coder(PackedRows& packed)
       : packed_(packed),
-        encoding_(packed.encoding()),
-        is_squared_(encoding_.quantity == Quantity::sqeuclidean),
         values_(encoding_.origin.size()),
         core_(encoding_.core.size()),
         zeros_(core_.size()),
@@ -172,15 +169,14 @@ class PackedRows::Coder {
     terms.core = static_cast<std::uint32_t>(is_squared_ ? squares : sum);
     terms.bias = static_cast<std::uint32_t>(256 * sum * product.signed_strips);
     // The integer sums of a query that lies so far out would wrap.
-    terms.extent.residual = squares > kMostSquaredLevels ? std::numeric_limits<double>::infinity()
-                                                         : root(core_distance());
+    terms.extent.residual = squares > kMostSquaredLevels ? kInfinity : root(core_distance());
     const double radius = encoding_.step * root(terms.core) + terms.extent.residual;
     return is_squared_ ? radius * radius : radius;
   }
 
   PackedRows& packed_;
-  const Encoding& encoding_;
-  const bool is_squared_;
+  const Encoding& encoding_ = packed_.encoding();
+  const bool is_squared_ = encoding_.quantity == Quantity::sqeuclidean;
   std::vector<Run> runs_;
   std::vector<Index> constants_;
   std::vector<double> core_origin_, factors_;  // each empty where it would change nothing

@@ -5,11 +5,6 @@
 
 namespace widemargin {
 
-RowBounds::RowBounds(const Extent& of_row, double its_squared_norm)
-    : extent(of_row), squared_norm(its_squared_norm) {
-  if (squared_norm > 0) least_squared_norm = squared_norm;
-}
-
 void RowBounds::cover(const RowBounds& other) {
   extent.radius = std::max(extent.radius, other.extent.radius);
   extent.residual = std::max(extent.residual, other.extent.residual);
@@ -48,25 +43,13 @@ KernelScale CodedKernel::scale(const RowBounds& some, const RowBounds& others, d
   return {size, magnitude, fixed + moved, 0};
 }
 
-namespace {
-
-GramKernel over(Gram& gram, const Kernel& kernel, Quantity quantity, std::span<const double> norms,
-                ThreadPool& pool) {
+GramKernel GramKernel::of(Gram& gram, const Kernel& kernel, ThreadPool& pool, bool is_centred) {
+  EXPECTS(!is_centred || kernel.is_linear());
+  const Quantity quantity = is_centred ? Quantity::sqeuclidean : kernel.quantity();
+  const auto norms = quantity == Quantity::dot ? gram.squared_norms(pool) : std::span<double>();
   return {{kernel, gram.fast(quantity, pool), norms},
           {kernel, gram.precise(quantity, pool), norms},
           {kernel, gram.exact(quantity, pool), norms}};
-}
-
-}  // namespace
-
-GramKernel GramKernel::of(Gram& gram, const Kernel& kernel, ThreadPool& pool) {
-  if (kernel.quantity() != Quantity::dot) return over(gram, kernel, kernel.quantity(), {}, pool);
-  return over(gram, kernel, Quantity::dot, gram.squared_norms(pool), pool);
-}
-
-GramKernel GramKernel::centred_linear(Gram& gram, const Kernel& kernel, ThreadPool& pool) {
-  EXPECTS(kernel.is_linear());
-  return over(gram, kernel, Quantity::sqeuclidean, {}, pool);
 }
 
 }  // namespace widemargin

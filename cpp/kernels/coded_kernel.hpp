@@ -1,7 +1,6 @@
 // A kernel on the rows of a Gram: its values, and bounds on their error.
 #pragma once
 
-#include <limits>
 #include <span>
 #include <vector>
 
@@ -13,12 +12,10 @@ namespace widemargin {
 
 // How far out some rows lie. The norms are for kernels on the dot product.
 struct RowBounds {
-  Extent extent;
+  Extent extent{};
   double squared_norm = 0;
-  double least_squared_norm = std::numeric_limits<double>::infinity();  // above zero
+  double least_squared_norm = squared_norm > 0 ? squared_norm : kInfinity;  // above zero
 
-  RowBounds() = default;
-  RowBounds(const Extent& of_row, double its_squared_norm);
   void cover(const RowBounds& other);
 };
 
@@ -109,9 +106,8 @@ class CodedKernel {
 struct GramKernel {
   CodedKernel fast, precise, exact;
 
-  static GramKernel of(Gram& gram, const Kernel& kernel, ThreadPool& pool);
-  // The linear kernel less x.x / 2 + z.z / 2, which is -|x - z|^2 / 2 wherever the rows lie.
-  static GramKernel centred_linear(Gram& gram, const Kernel& kernel, ThreadPool& pool);
+  // Centred, the linear kernel loses x.x / 2 + z.z / 2 and is -|x - z|^2 / 2 wherever the rows lie.
+  static GramKernel of(Gram& gram, const Kernel& kernel, ThreadPool& pool, bool is_centred = false);
 
   bool is_precise_exact() const { return &precise.coding() == &exact.coding(); }
 };

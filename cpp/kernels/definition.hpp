@@ -30,28 +30,5 @@ struct Operands {
   }
 };
 
-// The base value itself.
-struct Identity {
-  template <class Real, int kCount>
-  static void apply(Vector<Real> (&)[kCount], const Operands<Real>&) {}
-
-  static Sensitivity sensitivity(const Parameters&, const Range& range) {
-    return {.magnitude = range.size, .slope = 1, .log_slope = range.size};
-  }
-};
-
-// exp(-gamma d) of a distance d.
-struct Exponential {
-  template <class Real, int kCount>
-  static void apply(Vector<Real> (&values)[kCount], const Operands<Real>& operands) {
-    for (Vector<Real>& d : values) d = simd::exp2<Real>(d * operands.gamma(-simd::kLog2E));
-  }
-
-  // t exp(-t) is at most 1 / e, and t exp(-t / 2) twice that.
-  static Sensitivity sensitivity(const Parameters& parameters, const Range&) {
-    return {.magnitude = 1, .slope = parameters.gamma, .log_slope = 0.368, .decays = true};
-  }
-};
-
 }  // namespace
 }  // namespace widemargin::kernels

@@ -15,37 +15,6 @@ bool is_good(const CodedKernel& kernel, const RowBounds& some, const RowBounds& 
   return scale.fits_float32() && scale.error() < 1e-5 * scale.magnitude;
 }
 
-// The columns of the output from `left` on. In a symmetric matrix, they are computed down to the
-// diagonal and mirrored.
-template <class Real>
-struct Stripe {
-  Real* out;
-  Size stride;
-  Index left, right;
-  bool is_symmetric;
-
-  template <class Work>
-  void write(const KernelPanel<Work>& panel, std::span<const Index> all, ThreadPool& pool) const {
-    const Index width = right - left;
-    const Block<Work> values(kBatchRows, width);
-    const auto above = is_symmetric ? all.first(right) : all;
-    for (Index top = 0; top < length(above); top += kBatchRows) {
-      const auto batch = piece_of(above, top / kBatchRows, kBatchRows);
-      pool.check();
-      panel.values(batch, values.rows());
-      for (Index r = 0; r < length(batch); ++r) {
-        std::copy_n(values[r], width, out + (top + r) * stride + left);
-      }
-      const Index mirrored = is_symmetric ? std::min(length(batch), left - top) : 0;
-      for (Index j = 0; j < width; ++j) {
-        for (Index r = 0; r < mirrored; ++r) {
-          out[(left + j) * stride + top + r] = static_cast<Real>(values[r][j]);
-        }
-      }
-    }
-  }
-};
-
 }  // namespace
 
 template <class Real>
@@ -54,20 +23,40 @@ void write_kernel_matrix(Gram& gram, const Kernel& kernel, const Matrix* columns
   const GramKernel coded = GramKernel::of(gram, kernel, pool);
   const Matrix& others = columns ? *columns : gram.rows();
   const std::vector<Index> rows = numbers(0, gram.rows().height);
+  const Size stride = others.height;
   RowBounds bounds;
   for (const Index row : rows) bounds.cover(coded.fast.bounds(row));
   const CodedKernel& cheap = std::is_same_v<Real, float> ? coded.fast : coded.precise;
 
   pool.for_ranges(others.height, kColumns, [&](Index left, Index right) {
-    const Stripe<Real> stripe{out, others.height, left, right, !columns};
+    // In a symmetric matrix, these columns are computed down to the diagonal and mirrored.
+    const auto write = [&]<class Work>(const KernelPanel<Work>& panel) {
+      const Index width = right - left;
+      const Block<Work> values(kBatchRows, width);
+      const auto above = std::span(rows).first(columns ? length(rows) : right);
+      for (Index top = 0; top < length(above); top += kBatchRows) {
+        const auto batch = piece_of(above, top / kBatchRows, kBatchRows);
+        pool.check();
+        panel.values(batch, values.rows());
+        for (Index r = 0; r < length(batch); ++r) {
+          std::copy_n(values[r], width, out + (top + r) * stride + left);
+        }
+        const Index mirrored = columns ? 0 : std::min(length(batch), left - top);
+        for (Index j = 0; j < width; ++j) {
+          for (Index r = 0; r < mirrored; ++r) {
+            out[(left + j) * stride + top + r] = static_cast<Real>(values[r][j]);
+          }
+        }
+      }
+    };
     const std::vector<Index> some = numbers(left, right);
     if (std::is_same_v<Real, float> || !coded.is_precise_exact()) {
       const KernelPanel<Real> panel(cheap, Queries{others, some});
       RowBounds own;
       for (Index j = 0; j < length(some); ++j) own.cover(panel.bounds(j));
-      if (is_good<Real>(cheap, own, bounds)) return stripe.write(panel, rows, pool);
+      if (is_good<Real>(cheap, own, bounds)) return write(panel);
     }
-    stripe.write(KernelPanel<double>(coded.exact, Queries{others, some}), rows, pool);
+    write(KernelPanel<double>(coded.exact, Queries{others, some}));
   });
 }
 

@@ -1,5 +1,4 @@
-// Functions over a few thousand float32 vectors of a few columns, such as a cell of a table's
-// model.
+// Functions over a few thousand float32 vectors of a few columns, as in a cell of a table's model.
 //
 // `Expansion` fills its vector registers with queries. This holds its own vectors transposed and
 // fills them with those, so that a single query costs no more than its share of a batch.

@@ -42,26 +42,25 @@ void Expansion::measure_coefficients() {
   for (double& norm : norms_) norm = std::sqrt(norm);
 }
 
-// Calls take(number, panel, j, values) for each chosen query that admit(panel, j) lets in. In
-// float32, a last value is the sum of |coef| K, at most. Returns the queries that were not
-// admitted, or not taken.
+// Calls take(row, panel, j, values) for each query that admit(panel, j) lets in. In float32, a last
+// value is the sum of |coef| K, at most. Returns the rows that were not admitted, or not taken.
 template <class Real, class Admit, class Take>
 std::vector<Index> Expansion::sweep(const CodedKernel& kernel, const Queries& queries,
-                                    std::span<const Index> chosen, ThreadPool& pool,
-                                    double progress, Admit admit, Take take) const {
+                                    ThreadPool& pool, double progress, Admit admit,
+                                    Take take) const {
   const auto add_scaled = simd::arithmetic<Real>().add_scaled;
   const Coefficients& coef = coefficients_;
   constexpr bool kHasMass = std::is_same_v<Real, float>;
   const Index count = size() + kHasMass;
-  std::vector<std::uint8_t> is_left(chosen.size(), true);
+  std::vector<std::uint8_t> is_taken(queries.rows.size());
 
   // The sums of a few functions stay in the cache, and those of a great many take at most 16 MB.
   const Index at_once = size() > 64 ? std::clamp((1 << 21) / count, 1, kPadding) : 4 * kPadding;
-  pool.for_ranges(length(chosen), at_once, [&](Index left, Index right) {
+  pool.for_ranges(length(queries.rows), at_once, [&](Index left, Index right) {
     const Index width = right - left;
-    std::vector<Index> rows(width), admitted;
-    for (Index j = 0; j < width; ++j) rows[j] = queries.rows[chosen[left + j]];
+    const auto rows = queries.rows.subspan(left, width);
     const KernelPanel<Real> panel(kernel, Queries{queries.matrix, rows});
+    std::vector<Index> admitted;
     for (Index j = 0; j < width; ++j) {
       if (admit(panel, j)) admitted.push_back(j);
     }
@@ -88,38 +87,35 @@ std::vector<Index> Expansion::sweep(const CodedKernel& kernel, const Queries& qu
     std::vector<double> column(count);
     for (const Index j : admitted) {
       for (Index p = 0; p < count; ++p) column[p] = sums(p)[j];
-      is_left[left + j] = !take(chosen[left + j], panel, j, column);
+      is_taken[left + j] = take(rows[j], panel, j, column);
     }
-    pool.advance(progress * length(admitted) / length(queries.rows));
+    pool.advance(progress * length(admitted));
   });
 
   std::vector<Index> left;
-  for (Index i = 0; i < length(chosen); ++i) {
-    if (is_left[i]) left.push_back(chosen[i]);
+  for (Index i = 0; i < length(queries.rows); ++i) {
+    if (!is_taken[i]) left.push_back(queries.rows[i]);
   }
   return left;
 }
 
 void Expansion::evaluate(const Queries& queries, ThreadPool& pool, double progress,
                          const Visit& visit) const {
-  evaluate(queries, numbers(0, length(queries.rows)), pool, progress, visit);
-}
-
-void Expansion::evaluate(const Queries& queries, std::vector<Index> left, ThreadPool& pool,
-                         double progress, const Visit& visit) const {
   using Columns = KernelPanel<double>;
   const auto is_precise = [&](const RowBounds& query) {
     return kernel_.precise.scale<double>(query, bounds_, Case::worst).error() <= tolerance_;
   };
-  const auto take = [&](Index i, const Columns&, Index, std::span<const double> values) {
-    visit(i, values);
+  const auto take = [&](Index row, const Columns&, Index, std::span<const double> values) {
+    visit(row, values);
     return true;
   };
+  std::vector<Index> left(queries.rows.begin(), queries.rows.end());
   if (!kernel_.is_precise_exact() && is_precise({})) {
     const auto admit = [&](const Columns& panel, Index j) { return is_precise(panel.bounds(j)); };
-    left = sweep<double>(kernel_.precise, queries, left, pool, progress, admit, take);
+    left = sweep<double>(kernel_.precise, queries, pool, progress, admit, take);
   }
-  sweep<double>(kernel_.exact, queries, left, pool, progress, [](auto&&...) { return true; }, take);
+  const auto any = [](auto&&...) { return true; };
+  sweep<double>(kernel_.exact, {queries.matrix, left}, pool, progress, any, take);
 }
 
 void Expansion::estimate(const Queries& queries, Case which, ThreadPool& pool, double progress,
@@ -133,7 +129,7 @@ void Expansion::estimate(const Queries& queries, Case which, ThreadPool& pool, d
     return kernel_.fast.scale<float>(query, bounds_, Case::typical).fits_float32();
   };
   const auto admit = [&](const Columns& panel, Index j) { return fits(panel.bounds(j)); };
-  const auto take = [&](Index i, const Columns& panel, Index j, std::span<const double> values) {
+  const auto take = [&](Index row, const Columns& panel, Index j, std::span<const double> values) {
     const KernelScale scale = kernel_.fast.scale<float>(panel.bounds(j), bounds_, which);
     const double proportional = scale.proportional_error * values.back();
     thread_local std::vector<double> errors;
@@ -142,17 +138,18 @@ void Expansion::estimate(const Queries& queries, Case which, ThreadPool& pool, d
       errors[p] = which == Case::worst ? totals_[p] * scale.fixed_error + proportional
                                        : kDeviations * norms_[p] * scale.error();
     }
-    return accept(i, values.first(size()), errors);
+    return accept(row, values.first(size()), errors);
   };
 
-  std::vector<Index> left = numbers(0, length(queries.rows));
+  std::vector<Index> left(queries.rows.begin(), queries.rows.end());
   if (length(left) >= kFewQueries) {
-    left = sweep<float>(kernel_.fast, queries, left, pool, progress, admit, take);
+    left = sweep<float>(kernel_.fast, queries, pool, progress, admit, take);
   }
   if (left.empty()) return;
   const std::vector<double> no_errors(size());
   const double share = left.size() == queries.rows.size() ? progress : 0;
-  evaluate(queries, left, pool, share, [&](Index i, auto values) { accept(i, values, no_errors); });
+  evaluate({queries.matrix, left}, pool, share,
+           [&](Index row, auto values) { accept(row, values, no_errors); });
 }
 
 }  // namespace widemargin

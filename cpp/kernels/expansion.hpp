@@ -31,9 +31,9 @@ class Expansion {
   const Coefficients& coefficients() const { return coefficients_; }
   Index size() const { return length(coefficients_.intercepts); }
 
-  // Each visitor takes a query's number among `queries.rows`, and its value in every function.
+  // Each visitor takes a query's row, and its value in every function.
   using Visit = std::function<void(Index, std::span<const double>)>;
-  // In float64. The work counts as `progress` of the pool's whole.
+  // In float64. Each query counts as `progress` of the pool's whole.
   void evaluate(const Queries& queries, ThreadPool& pool, double progress,
                 const Visit& visit) const;
 
@@ -46,12 +46,9 @@ class Expansion {
 
  private:
   void measure_coefficients();
-  void evaluate(const Queries& queries, std::vector<Index> left, ThreadPool& pool, double progress,
-                const Visit& visit) const;
   template <class Real, class Admit, class Take>
-  std::vector<Index> sweep(const CodedKernel& kernel, const Queries& queries,
-                           std::span<const Index> chosen, ThreadPool& pool, double progress,
-                           Admit admit, Take take) const;
+  std::vector<Index> sweep(const CodedKernel& kernel, const Queries& queries, ThreadPool& pool,
+                           double progress, Admit admit, Take take) const;
 
   const GramKernel kernel_;
   const Coefficients coefficients_;

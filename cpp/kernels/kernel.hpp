@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string_view>
-#include <type_traits>
+#include <tuple>
 
 #include "kernels/routines.hpp"
 
@@ -34,11 +34,8 @@ class Kernel {
  private:
   template <class Real>
   const kernels::Evaluators<Real>& evaluators() const {
-    if constexpr (std::is_same_v<Real, float>) {
-      return routines_->float32;
-    } else {
-      return routines_->float64;
-    }
+    return std::get<const kernels::Evaluators<Real>&>(
+        std::tie(routines_->float32, routines_->float64));
   }
 
   const kernels::Routines* routines_;

@@ -84,15 +84,15 @@ void KernelMatrix::lay_out(std::span<const Index> classes) {
 
 void KernelMatrix::keep_whole(std::span<const Index> classes) {
   whole_.reshape(height_, height_);
+  const auto all = std::span(rows_).first(height_);
   if (!prefers_cached())
-    return whole_panel<float>().measure(std::span(rows_).first(height_), whole_.rows());
+    return source<float>().kernel->coding().pack(all)->measure(all, whole_.rows());
   const std::vector<Index> positions = numbers(0, height_);
   Index left = 0;
   for (const Index of_class : classes) {
     for (BlockCache::Columns& block : cache_.blocks(of_class)) {
       // These columns, from their diagonal block down. The rest follows by symmetry. So the first
-      // class's panel does most of the work, and the last pair has left it in the processor's
-      // cache.
+      // class's panel, which the last pair left in the processor's cache, does most of the work.
       const Part part{&block, left, length(block.rows)};
       const auto below = std::span(positions).subspan(left);
       for_batches<float>(part, below, [&](Index first, auto batch, float* const* values) {
@@ -105,13 +105,6 @@ void KernelMatrix::keep_whole(std::span<const Index> classes) {
     }
   }
   for (const Index r : positions) std::fill(whole_[r] + height_, whole_[r] + padded(height_), 0);
-}
-
-template <class Real>
-const Panel& KernelMatrix::whole_panel() const {
-  const Source<Real>& from = source<Real>();
-  if (!from.panel) from.panel = from.kernel->coding().pack(std::span(rows_).first(height_));
-  return *from.panel;
 }
 
 template <class Real, class Base>
@@ -132,8 +125,8 @@ double KernelMatrix::weighted_error(double sizes, double mass) const {
 
 template <class Real>
 void KernelMatrix::use(const CodedKernel& kernel) {
-  std::get<Source<Real>>(sources_) = {&kernel, kernel.norms<Real>(rows_), worst_error<Real>(kernel),
-                                      nullptr};
+  std::get<Source<Real>>(sources_) = {&kernel, kernel.norms<Real>(rows_),
+                                      worst_error<Real>(kernel)};
 }
 
 KernelMatrix::Check KernelMatrix::check_within(double error) const {
@@ -165,6 +158,8 @@ void KernelMatrix::for_batches(const Part& part, std::span<const Index> position
   constexpr bool kIsFloat = std::is_same_v<Real, float>;
   const Coding& coding = source<Real>().kernel->coding();
   const Index limit = kIsFloat && BlockCache::keeps(coding) ? BlockCache::kMostRows : kBatchRows;
+  const auto whole =
+      kIsFloat || part.block ? nullptr : coding.pack(std::span(rows_).first(height_));
   Index rows[BlockCache::kMostRows];
   for (Index first = 0; first < length(positions); first += limit) {
     const Index count = std::min(limit, length(positions) - first);
@@ -180,7 +175,7 @@ void KernelMatrix::for_batches(const Part& part, std::span<const Index> position
       visit(first, batch, values);
     } else {
       const Block<double> values(count, height_);
-      whole_panel<double>().measure(batch, values.rows());
+      whole->measure(batch, values.rows());
       visit(first, batch, values.rows());
     }
   }
@@ -324,8 +319,7 @@ class KernelMatrix::Columns {
   std::unique_ptr<Panel> panel_;
 };
 
-// Most targets have a weight themselves. Among those, each value serves both its row and its
-// column.
+// Most targets have a weight themselves. Among those, each value serves its row and its column.
 void KernelMatrix::evaluate(const Check& check, std::span<const Index> positions,
                             std::span<const double> weights, std::span<const Index> targets,
                             std::span<double> sums) const {
@@ -406,10 +400,8 @@ void KernelMatrix::border(std::span<const Index> positions, Index known,
     });
   }
 
-  pool_.for_each(ceil_div(size - known, kBorderColumns), [&](Index piece) {
-    const Index left = known + piece * kBorderColumns;
-    const auto columns = piece_of(std::span(rows).subspan(known), piece, kBorderColumns);
-    const Index width = length(columns);
+  pool_.for_ranges(size - known, kBorderColumns, [&](Index first, Index end) {
+    const Index left = known + first, width = end - first;
     // These columns, down to the foot of their diagonal block. The rest follows by symmetry.
     const auto above = std::span(rows).first(left + width);
     std::vector<Real*> targets(above.size());
@@ -419,7 +411,7 @@ void KernelMatrix::border(std::span<const Index> positions, Index known,
     Columns(*this, kernel, positions.subspan(left, width), reads_cache)
         .measure(positions.first(above.size()), targets.data());
 
-    const std::vector<Real> norms = kernel.norms<Real>(columns);
+    const std::vector<Real> norms = kernel.norms<Real>(above.last(width));
     for (Index top = 0; top < length(above); top += kMirrorRows) {
       const Index count = std::min(kMirrorRows, length(above) - top);
       kernel.apply(above.subspan(top, count), &targets[top], norms.data(), width);

@@ -24,13 +24,7 @@ class KernelMatrix {
 
   // The row at each position, or -1 in the padding.
   std::span<const Index> rows() const { return rows_; }
-  // Calls visit(row, position) for those rows and for the copies that they stand for.
-  template <class Visit>
-  void for_rows(Visit visit) const {
-    for (Index at = 0; at < length(rows_); ++at) {
-      for (Index row = rows_[at]; row >= 0; row = cache_.next_copy(row)) visit(row, at);
-    }
-  }
+  void for_rows(auto visit) const { cache_.for_rows(rows_, visit); }
   // Without the padding.
   Index height() const { return height_; }
   // With the typical error in float32.
@@ -38,17 +32,18 @@ class KernelMatrix {
   // A proven bound on the error of each term of a sum, as a share of its weight.
   template <class Real>
   double worst_error() const {
-    return std::get<Source<Real>>(sources_).worst_error;
+    return source<Real>().worst_error;
   }
   // The same for a whole float32 sum, from its weights' sizes and its mass (see `accumulate`).
   // Where most values are near zero, it is far tighter.
   double weighted_error(double sizes, double mass) const;
   // The typical error of a float64 value: anywhere, or in the row of one position.
   double typical_float64_error() const {
-    return typical_float64_error(*source<double>().kernel, bounds_);
+    return source<double>().kernel->scale<double>(bounds_, bounds_, Case::typical).error();
   }
   double typical_exact_error(Index position) const {
-    return typical_float64_error(kernel_.exact, kernel_.fast.bounds(rows_[position]));
+    const RowBounds row = kernel_.fast.bounds(rows_[position]);
+    return kernel_.exact.scale<double>(row, bounds_, Case::typical).error();
   }
 
   // Float64 values come from the precise coding, until that proves too coarse.
@@ -91,7 +86,6 @@ class KernelMatrix {
     const CodedKernel* kernel;
     std::vector<Real> norms;  // by position
     double worst_error;
-    mutable std::unique_ptr<Panel> panel;  // of a small matrix
   };
 
   template <class Real>
@@ -107,8 +101,6 @@ class KernelMatrix {
   bool is_small() const { return height_ <= kMostSmall; }
   void lay_out(std::span<const Index> classes);
   void keep_whole(std::span<const Index> classes);
-  template <class Real>
-  const Panel& whole_panel() const;
   bool prefers_cached() const;
   void keep_rows(std::span<const Index> positions);
   std::vector<Index> rows_at(std::span<const Index> positions) const;
@@ -116,9 +108,6 @@ class KernelMatrix {
   void for_batches(const Part& part, std::span<const Index> positions, Visit visit) const;
   template <class Real, class Base = Real>
   double worst_error(const CodedKernel& kernel) const;
-  double typical_float64_error(const CodedKernel& kernel, const RowBounds& some) const {
-    return kernel.scale<double>(some, bounds_, Case::typical).error();
-  }
 
   class Columns;
   static constexpr Index kMostSmall = 512, kMostKept = 2048;  // Empirical.

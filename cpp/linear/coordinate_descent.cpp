@@ -1,7 +1,5 @@
 #include "linear/coordinate_descent.hpp"
 
-#include <optional>
-
 #include "linear/descent.hpp"
 
 namespace widemargin::linear {
@@ -13,42 +11,43 @@ constexpr Index kStalledEpochs = 8;
 
 // Some problems along the values of C: in one vector of float32, and then in two of float64.
 template <int kRoughLanes, int kPreciseLanes>
-class Path {
- public:
-  Path(const Problems& problems, const Stopping& stopping, const Rows* scored, const Results& out,
-       ThreadPool& pool)
-      : problems_(problems), stopping_(stopping), scored_(scored), out_(out), pool_(pool) {}
+struct Path {
+  const Problems& problems;
+  const std::span<const double> costs;
+  const Stopping& stopping;
+  const Rows* const scored;
+  const Results& out;
+  ThreadPool& pool;
 
-  void follow(std::span<const double> costs, Index first, Index end) const {
-    Descent<float, kRoughLanes> rough(problems_, first, stopping_.seed, pool_);
+  void follow(Index first, Index end) const {
+    Descent<float, kRoughLanes> rough(problems, first, stopping.seed, pool);
     Index at = 0, spent = 0;
     for (; at < length(costs); ++at) {
       rough.set_cost(costs[at]);
       spent = approach(rough);
-      if (!scored_ || stopping_.tolerance < kLeastRoughGap) break;
-      if (rough.worst_gap() > stopping_.tolerance) break;
-      write(rough, at, first, end, spent, length(costs));
+      if (!scored || stopping.tolerance < kLeastRoughGap) break;
+      if (rough.worst_gap() > stopping.tolerance) break;
+      write(rough, at, first, end, spent);
     }
     if (at == length(costs)) return;
-    pool_.for_ranges(end - first, kPreciseLanes, [&](Index lane, Index end_lane) {
-      Descent<double, kPreciseLanes> precise(problems_, first + lane, stopping_.seed, pool_);
+    pool.for_ranges(end - first, kPreciseLanes, [&](Index lane, Index end_lane) {
+      Descent<double, kPreciseLanes> precise(problems, first + lane, stopping.seed, pool);
       precise.set_cost(costs[at]);
       precise.adopt(rough, lane);
       for (Index next = at; next < length(costs); ++next) {
         precise.set_cost(costs[next]);
         const Index epochs = finish(precise, next == at ? spent : 0);
-        write(precise, next, first + lane, first + end_lane, epochs, length(costs));
+        write(precise, next, first + lane, first + end_lane, epochs);
       }
     });
   }
 
- private:
   // Returns the epochs that it took.
   Index approach(Descent<float, kRoughLanes>& rough) const {
-    const double tolerance = std::max(stopping_.tolerance, kLeastRoughGap);
+    const double tolerance = std::max(stopping.tolerance, kLeastRoughGap);
     double lowest = kInfinity;
     Index epochs = 0;
-    for (Index stalled = 0; epochs < stopping_.most_epochs && stalled < kStalledEpochs;) {
+    for (Index stalled = 0; epochs < stopping.most_epochs && stalled < kStalledEpochs;) {
       rough.epoch(tolerance);
       ++epochs;
       if (rough.worst_gap() <= tolerance || std::isinf(rough.worst_gap())) break;
@@ -62,24 +61,24 @@ class Path {
   Index finish(Descent<double, kPreciseLanes>& precise, Index epochs) const {
     const auto goes_on = [&] {
       const double gap = precise.worst_gap();
-      return epochs < stopping_.most_epochs && gap > stopping_.tolerance && std::isfinite(gap);
+      return epochs < stopping.most_epochs && gap > stopping.tolerance && std::isfinite(gap);
     };
     for (precise.certify(); goes_on(); precise.certify()) {
-      for (; goes_on(); ++epochs) precise.epoch(stopping_.tolerance);
+      for (; goes_on(); ++epochs) precise.epoch(stopping.tolerance);
     }
     return epochs;
   }
 
   // The results of the problems from `first` to `end`, at value number `at` of C.
   template <class Solved>
-  void write(Solved& solved, Index at, Index first, Index end, Index epochs, Index n_costs) const {
-    const Size count = problems_.count(), width = problems_.rows.width;
-    const Size height = scored_ ? scored_->height() : width + 1;
+  void write(Solved& solved, Index at, Index first, Index end, Index epochs) const {
+    const Size count = problems.count(), width = problems.rows.width;
+    const Size height = scored ? scored->height() : width + 1;
     const int lanes = end - first;
     for (Size row = 0; row < height; ++row) {
-      double* const values = &out_.values[(at * height + row) * count + first];
-      if (scored_) {
-        const auto decided = solved.decide(*scored_, row);
+      double* const values = &out.values[(at * height + row) * count + first];
+      if (scored) {
+        const auto decided = solved.decide(*scored, row);
         std::copy_n(decided.begin(), std::min<Size>(lanes, std::ssize(decided)), values);
       } else {
         for (int k = 0; k < lanes; ++k)
@@ -87,17 +86,11 @@ class Path {
       }
     }
     for (int k = 0; k < lanes; ++k) {
-      out_.gaps[at * count + first + k] = solved.gap(k);
-      out_.epochs[at * count + first + k] = epochs;
+      out.gaps[at * count + first + k] = solved.gap(k);
+      out.epochs[at * count + first + k] = epochs;
     }
-    pool_.advance(static_cast<double>(lanes) / count / n_costs);
+    pool.advance(static_cast<double>(lanes) / count / length(costs));
   }
-
-  const Problems& problems_;
-  const Stopping& stopping_;
-  const Rows* const scored_;
-  const Results& out_;
-  ThreadPool& pool_;
 };
 
 }  // namespace
@@ -105,11 +98,12 @@ class Path {
 void descend(const Problems& problems, std::span<const double> costs, const Stopping& stopping,
              const Rows* scored, const Results& out, ThreadPool& pool) {
   if (problems.count() == 1)
-    return Path<1, 1>(problems, stopping, scored, out, pool).follow(costs, 0, 1);
+    return Path<1, 1>{problems, costs, stopping, scored, out, pool}.follow(0, 1);
   using simd::kLineLanes;
-  const Path<kLineLanes<float>, kLineLanes<double>> path(problems, stopping, scored, out, pool);
+  using SideBySide = Path<kLineLanes<float>, kLineLanes<double>>;
+  const SideBySide path{problems, costs, stopping, scored, out, pool};
   pool.for_ranges(problems.count(), kLineLanes<float>,
-                  [&](Index first, Index end) { path.follow(costs, first, end); });
+                  [&](Index first, Index end) { path.follow(first, end); });
 }
 
 }  // namespace widemargin::linear

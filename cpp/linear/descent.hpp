@@ -125,7 +125,6 @@ class Descent {
   // many epochs.
   static constexpr double kRecallShare = 0.01;
   static constexpr Index kLongestRest = 16;
-  static constexpr Real kOverflow = std::numeric_limits<Real>::infinity();
 
   struct Extent {
     Size first;
@@ -304,7 +303,7 @@ class Descent {
     for (int k = 0; k < kLanes; ++k) {
       const Real gap = sums.gaps[k] + bias_gap(k);
       const Real share = gap > 0 ? std::min<Real>(gap / objectives_[k], 1) : 0;
-      gaps_[k] = std::isfinite(gap + objectives_[k]) ? share : kOverflow;
+      gaps_[k] = std::isfinite(gap + objectives_[k]) ? share : kInfinity;
     }
   }
 

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "base/buffer.hpp"
@@ -36,7 +35,7 @@ class Query {
   // If the filter computes this for some reference, or this is its true measure, then no reference
   // that is truly as near has a computed value above the result.
   float filter_limit(double computed) const {
-    constexpr float kOpen = std::numeric_limits<float>::infinity();
+    constexpr float kOpen = kInfinity;
     if (!error_) return kOpen;
     const auto [absolute, relative, shift] = *error_;
     const double root =
@@ -81,7 +80,7 @@ class Filter {
   template <class Collector>
   void pass(const Panel& panel, std::span<const Query> queries, std::span<Collector> collectors,
             ThreadPool& pool) const {
-    constexpr float kClosed = -std::numeric_limits<float>::infinity();
+    constexpr float kClosed = -kInfinity;
     const Index width = length(queries);
     const Block<float> values(kBatchRows, width);
     const Buffer<float> limits(padded(width), kClosed);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -77,8 +76,8 @@ class Shortlist {
 
   const Query& query_;
   const Index k_;
-  float limit_ = std::numeric_limits<float>::infinity();
-  double kth_measure_ = std::numeric_limits<double>::infinity();
+  float limit_ = kInfinity;
+  double kth_measure_ = kInfinity;
   std::vector<Candidate> candidates_;
 };
 

@@ -1,6 +1,5 @@
 // Settles queries by a sketch. Its distances have no upper bound, so the references that it cannot
-// rule out are measured, the most promising first, until the rest are beyond reach. A collector
-// has:
+// rule out are measured, the likeliest first, until the rest are beyond reach. A collector has:
 //   accept(row, measure)   takes a reference, in any order
 //   reach()                the greatest measure that it may still want
 //   wanted()               how many references can lower that
@@ -58,7 +57,7 @@ class Backlog {
     Index row;
   };
 
-  static constexpr float kClosed = -std::numeric_limits<float>::infinity();
+  static constexpr float kClosed = -kInfinity;
 
   void measure_best(Index count) {
     const auto end = waiting_.begin() + std::min(count, length(waiting_));

@@ -10,29 +10,9 @@ Batch::Batch(Index n, Index d, Index bins, Index t, bool is_smooth)
       bins(bins),
       outputs(t),
       is_smooth_(is_smooth),
-      distance_(is_smooth ? simd::routines().tiles.sqeuclidean : simd::routines().tiles.manhattan),
       group_of_(n),
       cell_bins_(Size{n} * d),
-      cell_fractions_(Size{n} * d),
-      inverse_(n, n),
-      lower_(n, n),
-      decay_(n, n),
-      covariance_(n, n),
-      scratch_(n, n),
-      in_system_(n, n),
-      targets_(n, t),
-      errors_(n, t),
-      halves_(n, t),
-      by_row_(n, t),
-      dual_(t, n),
-      partner_(t, n),
-      warped_(d, n),
-      points_(d, n),
-      in_points_(d, n),
-      warped_rows_(n, d),
-      in_rows_(n, d),
-      mixing_(std::min(d, kMostMixed), std::min(d, kMostMixed)),
-      square_(std::min(d, kMostMixed), std::min(d, kMostMixed)) {}
+      cell_fractions_(Size{n} * d) {}
 
 std::vector<float> Batch::forward(const Examples& examples, std::span<const Index> rows,
                                   const double* rises, const double* mixing, const double* noise,
@@ -83,8 +63,8 @@ void Batch::embed(const double* rises, const double* mixing) {
 // r^2 is three times the squared Euclidean distance.
 void Batch::write_system(const double* noise, double between) {
   const Kernel exponential("laplacian", {.gamma = 1, .coef0 = 0, .degree = 0});
-  Sum{points_, points_, inverse_, is_smooth_ ? 3.0f : 1.0f, false, distance_.sum}.upper(size,
-                                                                                        width);
+  const float factor = is_smooth_ ? 3 : 1;
+  Sum{points_, points_, inverse_, factor, false, distance_.sum}.upper(size, width);
   for (Index i = 0; i < size; ++i) {
     float* __restrict const a = inverse_[i], * const decay = decay_[i];
     for (Index j = i; is_smooth_ && j < size; ++j) a[j] = std::sqrt(a[j]);
@@ -124,8 +104,8 @@ Gradient Batch::backward(const float* slopes) {
   return gradient;
 }
 
-// With h_g = (P_gg)^-1 slopes_g / 2 and the errors e: u = P h, and G = -P D P, where D is h e' + e
-// h' within each group and 0 elsewhere.
+// With h_g = (P_gg)^-1 slopes_g / 2 and the errors e: u = P h, and G = -P D P, where D is
+// h e' + e h' within each group and 0 elsewhere.
 void Batch::through_errors(const float* slopes) {
   for (Index i = 0; i < size; ++i) {
     for (Index t = 0; t < outputs; ++t) by_row_[i][t] = *slopes++ / 2;
@@ -146,7 +126,7 @@ void Batch::through_errors(const float* slopes) {
       in_system_[k][i] = sum;
     }
   }
-  Sum{in_system_, inverse_, scratch_}.over({0, size}, [&](Index) { return Span{0, size}; }, groups);
+  Sum{in_system_, inverse_, scratch_}.over({0, size}, Span{0, size}, groups);
   Sum{inverse_, scratch_, in_system_, -1}.upper(size, size);
 }
 

@@ -1,9 +1,8 @@
 // Kernel ridge on one batch of rows, and its gradient in the distance between them.
 //
-// With A = K + 1 + the groups' offsets + the noise, its inverse P and the dual coefficients a = P
-// Y, the errors of predicting a group g from all other rows are (P_gg)^-1 a_g (Rasmussen and
-// Williams, Gaussian Processes for Machine Learning, section 5.4). The constant stands for an
-// intercept.
+// With A = K + 1 + the groups' offsets + the noise, P = A^-1 and the dual coefficients a = P Y, the
+// errors of predicting a group g from all other rows are (P_gg)^-1 a_g (Rasmussen and Williams,
+// Gaussian Processes for Machine Learning, section 5.4). The constant stands for an intercept.
 #pragma once
 
 #include <span>
@@ -56,16 +55,20 @@ class Batch {
 
   const bool is_smooth_;
   bool is_mixed_ = false;
-  const simd::Distance& distance_;
+  const simd::Distance& distance_ =
+      is_smooth_ ? simd::routines().tiles.sqeuclidean : simd::routines().tiles.manhattan;
   std::vector<Span> group_of_;
   std::vector<std::uint8_t> cell_bins_;
   std::vector<float> cell_fractions_;
-  // [row][row]. `inverse_` is A until it is P. `decay_` is exp(-r) for the kernel's radius r.
-  const Floats inverse_, lower_, decay_, covariance_, scratch_, in_system_;
-  // [row][target], and then [target][row].
-  const Floats targets_, errors_, halves_, by_row_, dual_, partner_;
-  // [column][row], then [row][column], then [column][column].
-  const Floats warped_, points_, in_points_, warped_rows_, in_rows_, mixing_, square_;
+  // `inverse_` is A until it is P. `decay_` is exp(-r) for the kernel's radius r.
+  const Floats inverse_{size, size}, lower_{size, size}, decay_{size, size};
+  const Floats covariance_{size, size}, scratch_{size, size}, in_system_{size, size};
+  const Floats targets_{size, outputs}, errors_{size, outputs}, halves_{size, outputs};
+  const Floats by_row_{size, outputs}, dual_{outputs, size}, partner_{outputs, size};
+  const Floats warped_{width, size}, points_{width, size}, in_points_{width, size};
+  const Floats warped_rows_{size, width}, in_rows_{size, width};
+  const Index mixed_ = std::min(width, kMostMixed);
+  const Floats mixing_{mixed_, mixed_}, square_{mixed_, mixed_};
 };
 
 }  // namespace widemargin::ridge

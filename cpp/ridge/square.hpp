@@ -18,6 +18,9 @@ struct Floats : Block<float> {
 
 struct Span {
   Index first, end;
+
+  // As a function of the tile, it is the same for all.
+  Span operator()(auto...) const { return *this; }
 };
 
 // out[i][j] = factor * the sum over k of a[k][i] b[k][j], or of a distance's terms between them.
@@ -35,28 +38,18 @@ struct Sum {
       const Span some = columns(i);
       for (Index j = some.first - some.first % width; j < some.end; j += width) {
         const auto [k, end] = depth(i, j);
-        routine({{a[k] + i, a.stride()},
-                 {b[k] + j, b.stride()},
-                 out[i] + j,
-                 out.stride(),
-                 rows.end - i,
-                 end - k,
-                 factor,
-                 adds});
+        const simd::Strided left{a[k] + i, a.stride()}, right{b[k] + j, b.stride()};
+        routine({left, right, out[i] + j, out.stride(), rows.end - i, end - k, factor, adds});
       }
     }
   }
 
   void whole(Index height, Index width, Index depth) const {
-    over(
-        {0, height}, [=](Index) { return Span{0, width}; },
-        [=](Index, Index) { return Span{0, depth}; });
+    over({0, height}, Span{0, width}, Span{0, depth});
   }
 
   void upper(Index size, Index depth) const {
-    over(
-        {0, size}, [=](Index i) { return Span{i, size}; },
-        [=](Index, Index) { return Span{0, depth}; });
+    over({0, size}, [=](Index i) { return Span{i, size}; }, Span{0, depth});
   }
 };
 
@@ -76,10 +69,8 @@ inline void invert(const Floats& a, const Floats& w, Index size) {
   for (Index top = 0; top < size; top += simd::kTileRows) {
     const Span rows{top, std::min(top + simd::kTileRows, size)};
     const float least = kLeastPivot * a[top][top];
-    Sum{a, w, w, -1}.over(
-        rows, [=](Index) { return Span{0, top}; }, [=](Index, Index j) { return Span{j, top}; });
-    Sum{a, a, a, -1, true}.over(
-        rows, [=](Index) { return Span{top, size}; }, [=](Index, Index) { return Span{0, top}; });
+    Sum{a, w, w, -1}.over(rows, Span{0, top}, [=](Index, Index j) { return Span{j, top}; });
+    Sum{a, a, a, -1, true}.over(rows, Span{top, size}, Span{0, top});
     for (Index i = top; i < rows.end; ++i) {
       float* __restrict const r = a[i], * __restrict const own = w[i];
       std::fill(own + top, own + i, 0.0f);

@@ -24,7 +24,6 @@ std::vector<Routines> detect() {
       Routines& vnni = sets.emplace_back(kAvx512);
       vnni.name = "avx512";
       vnni.integers = kAvx512Vnni;
-      // The first processors with VNNI have no vector bit count.
     }
   }
 #elif defined(WIDEMARGIN_ARM) && defined(__linux__)

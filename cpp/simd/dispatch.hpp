@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string>
-#include <type_traits>
+#include <tuple>
 #include <vector>
 
 #include "simd/routines.hpp"
@@ -19,22 +19,14 @@ const Routines& routines();
 
 template <class Real>
 const Arithmetic<Real>& arithmetic() {
-  if constexpr (std::is_same_v<Real, float>) {
-    return routines().float32;
-  } else {
-    return routines().float64;
-  }
+  const Routines& set = routines();
+  return std::get<const Arithmetic<Real>&>(std::tie(set.float32, set.float64));
 }
 
 template <class T>
 const Reader<T>& reader() {
-  if constexpr (std::is_same_v<T, std::uint8_t>) {
-    return routines().read_uint8;
-  } else if constexpr (std::is_same_v<T, float>) {
-    return routines().read_float32;
-  } else {
-    return routines().read_float64;
-  }
+  const Routines& set = routines();
+  return std::get<const Reader<T>&>(std::tie(set.read_uint8, set.read_float32, set.read_float64));
 }
 
 }  // namespace widemargin::simd

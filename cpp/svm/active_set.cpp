@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "svm/cholesky.hpp"
+#include "svm/kkt.hpp"
 
 namespace widemargin {
 namespace {
@@ -14,8 +15,6 @@ class ActiveSet {
       : variables_(problem.variables),
         kernel_(problem.kernel),
         gradient_(problem.gradient),
-        count_(length(variables_)),
-        factor_(count_),
         in_basis_(count_),
         unapplied_(count_) {
     for (Index i = 0; i < count_; ++i) {
@@ -171,13 +170,9 @@ class ActiveSet {
   }
 
   double gap() const {
-    Levels lowest{kInfinity, kInfinity}, highest{-kInfinity, -kInfinity};
-    for (Index i = 0; i < count_; ++i) {
-      const Index g = group(i);
-      if (variables_[i].can_rise()) lowest[g] = std::min(lowest[g], gradient_[i]);
-      if (variables_[i].can_fall()) highest[g] = std::max(highest[g], gradient_[i]);
-    }
-    return std::max(highest[0] - lowest[0], highest[1] - lowest[1]);
+    Bracket brackets[kMostGroups];
+    for (Index i = 0; i < count_; ++i) brackets[group(i)].cover(variables_[i], gradient_[i]);
+    return std::max(brackets[0].gap(), brackets[1].gap());
   }
 
   bool enter_violators(Index most, double tolerance) {
@@ -204,11 +199,11 @@ class ActiveSet {
   const std::span<Variable> variables_;
   const Block<double>& kernel_;
   const std::span<double> gradient_;
-  const Index count_;
+  const Index count_ = length(variables_);
   double scale_ = 0;
   int failures_ = 0;
 
-  Cholesky factor_;
+  Cholesky factor_{count_};
   std::vector<Index> basis_;
   std::vector<bool> in_basis_;
   std::array<Index, kMostGroups> members_{};           // of each group, in the basis

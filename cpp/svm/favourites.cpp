@@ -93,7 +93,7 @@ Machine own_pairs(const Ballot& ballot, Index favourite) {
 
 std::vector<Index> try_favourites(const Ballot& ballot, const Queries& queries, Case which,
                                   std::span<Vote> out, ThreadPool& pool, double progress) {
-  std::vector<Index> left = numbers(0, length(queries.rows));
+  std::vector<Index> left(queries.rows.begin(), queries.rows.end());
   if (!pays(ballot, length(left))) return left;
 
   // Until a query is settled, its vote names its favourite and has no positive margin.
@@ -106,21 +106,18 @@ std::vector<Index> try_favourites(const Ballot& ballot, const Queries& queries, 
   const auto is_settled = [&](Index i) { return out[i].margin > 0; };
 
   const auto try_class = [&](Index favourite, std::span<const Index> group) {
-    std::vector<Index> rows;
-    for (const Index i : group) rows.push_back(queries.rows[i]);
-    const auto judge = [&](Index k, std::span<const double> values,
-                           std::span<const double> errors) {
+    const auto judge = [&](Index i, auto values, auto errors) {
       const Index rival = static_cast<Index>(std::ranges::min_element(values) - values.begin());
       bool wins = true;
       for (Index c = 0; c < length(values); ++c) {
         wins &= c == favourite || (values[c] > errors[c] && std::isfinite(values[c]));
       }
-      out[group[k]] = wins ? Vote{favourite, values[rival]} : Vote{rival, 0};
+      out[i] = wins ? Vote{favourite, values[rival]} : Vote{rival, 0};
       return wins || values[rival] < -errors[rival];
     };
     const Machine pairs = own_pairs(ballot, favourite);
-    Expansion(ballot.pairs, pairs.view()).estimate({queries.matrix, rows}, which, pool, 0, judge);
-    pool.advance(progress * std::ranges::count_if(group, is_settled) / length(queries.rows));
+    Expansion(ballot.pairs, pairs.view()).estimate({queries.matrix, group}, which, pool, 0, judge);
+    pool.advance(progress * std::ranges::count_if(group, is_settled));
   };
 
   for (Index attempt = 0; attempt < kAttempts && pays(ballot, length(left)); ++attempt) {

@@ -10,7 +10,7 @@
 
 namespace widemargin {
 
-// Writes the votes that this settles, and returns the numbers of the other queries: all of them,
+// Writes the votes that this settles, and returns the rows of the other queries: all of them,
 // where it would not pay.
 std::vector<Index> try_favourites(const Ballot& ballot, const Queries& queries, Case which,
                                   std::span<Vote> out, ThreadPool& pool, double progress);

@@ -5,18 +5,6 @@
 namespace widemargin {
 namespace {
 
-// A variable that runs from 0 to sign * bound.
-Variable signed_variable(const Example& example, double sign, double bound, double linear,
-                         Index group) {
-  return {.row = example.row,
-          .position = example.position,
-          .group = group,
-          .linear = linear,
-          .lower = sign > 0 ? 0 : -bound,
-          .upper = sign > 0 ? bound : 0,
-          .value = 0};
-}
-
 // Fills each group's variables in order, until their magnitudes sum to `share` of all bounds.
 void fill(Dual& dual, double share) {
   double total = 0;
@@ -31,9 +19,9 @@ void fill(Dual& dual, double share) {
 
 }  // namespace
 
-Dual formulate(const Hyperparameters& settings, std::span<const Example> examples) {
+Dual formulate(Formulation formulation, double cost, double nu, double epsilon,
+               std::span<const Example> examples) {
   using enum Formulation;
-  const auto [formulation, cost, nu, epsilon] = settings;
   Dual dual;
   dual.groups = formulation == nu_svc || formulation == nu_svr ? 2 : 1;
   dual.variables.reserve(examples.size());
@@ -41,9 +29,11 @@ Dual formulate(const Hyperparameters& settings, std::span<const Example> example
   for (const Example& example : examples) total_weight += example.weight;
 
   for (const Example& example : examples) {
+    // A variable that runs from 0 to sign * bound.
     const auto add = [&](double sign, double bound, double linear) {
       const Index group = dual.groups == 2 && sign < 0;
-      dual.variables.push_back(signed_variable(example, sign, bound, linear, group));
+      const double lower = sign > 0 ? 0 : -bound, upper = sign > 0 ? bound : 0;
+      dual.variables.push_back({example.row, example.position, group, linear, lower, upper, 0});
     };
     const double y = example.target, weight = example.weight;
     switch (formulation) {

@@ -19,12 +19,8 @@ struct Example {
   double offset;
 };
 
-struct Hyperparameters {
-  Formulation formulation;
-  double cost, nu, epsilon;
-};
-
-Dual formulate(const Hyperparameters& settings, std::span<const Example> examples);
+Dual formulate(Formulation formulation, double cost, double nu, double epsilon,
+               std::span<const Example> examples);
 
 // The decision function is scale * (Kb + intercept).
 struct Decision {

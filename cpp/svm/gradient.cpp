@@ -79,12 +79,11 @@ bool Gradient::outgrows_coding(const Dual& dual) {
   return true;
 }
 
-template <class Real>
-void Gradient::recompute(const Dual& dual) {
-  if (std::is_same_v<Real, double>) outgrows_coding(dual);
+void Gradient::recompute(const Dual& dual, bool in_float64) {
+  if (in_float64) outgrows_coding(dual);
   for (auto* values : {&expansion_, &masses_, &in_float32_}) std::ranges::fill(*values, 0);
   error_ = moved_ = float32_moves_ = squared_moves_ = 0;
-  add<Real>(dual.variables);
+  add(dual.variables, in_float64);
 }
 
 void Gradient::refresh(const Dual& dual, std::span<const Index> positions) {
@@ -93,21 +92,19 @@ void Gradient::refresh(const Dual& dual, std::span<const Index> positions) {
                    terms.weights, positions, expansion_);
 }
 
-template <class Real>
-void Gradient::add(std::span<const Variable> changes) {
+void Gradient::add(std::span<const Variable> changes, bool in_float64) {
   const Terms terms(changes);
   if (terms.positions.empty()) return;
-  matrix_.accumulate<Real>(terms.positions, terms.weights, expansion_, masses_);
   moved_ += terms.sizes;
   const Index count = length(terms.positions);
-  if constexpr (std::is_same_v<Real, float>) {
-    error_ += error_of(terms.sizes, count, 0);
-    float32_moves_ += terms.sizes;
-    squared_moves_ += terms.squares;
-    for (Index k = 0; k < count; ++k) in_float32_[terms.positions[k]] += terms.weights[k];
-  } else {
-    error_ += error_of(terms.sizes, count, matrix_.worst_error<double>());
+  error_ += error_of(terms.sizes, count, in_float64 ? matrix_.worst_error<double>() : 0);
+  if (in_float64) {
+    return matrix_.accumulate<double>(terms.positions, terms.weights, expansion_, masses_);
   }
+  matrix_.accumulate<float>(terms.positions, terms.weights, expansion_, masses_);
+  float32_moves_ += terms.sizes;
+  squared_moves_ += terms.squares;
+  for (Index k = 0; k < count; ++k) in_float32_[terms.positions[k]] += terms.weights[k];
 }
 
 void Gradient::scale(double ratio) {
@@ -119,10 +116,5 @@ void Gradient::scale(double ratio) {
   error_ = error_ * ratio + 2 * kRoundoff<double> * moved_ * matrix_.scale().magnitude;
   squared_moves_ *= ratio * ratio;
 }
-
-template void Gradient::recompute<float>(const Dual&);
-template void Gradient::recompute<double>(const Dual&);
-template void Gradient::add<float>(std::span<const Variable>);
-template void Gradient::add<double>(std::span<const Variable>);
 
 }  // namespace widemargin

@@ -8,8 +8,7 @@
 
 namespace widemargin {
 
-// The dual's gradient Kb + p, kept up to date as b moves, with the error that rounding leaves in
-// it.
+// The dual's gradient Kb + p, kept up to date as b moves, with the error that rounding leaves.
 class Gradient {
  public:
   Gradient(KernelMatrix& matrix, double tolerance)
@@ -33,13 +32,11 @@ class Gradient {
   // own rounding is too wide to be of use, this is an estimate of that rounding.
   double refreshed_error(const Dual& dual) const;
 
-  template <class Real>
-  void recompute(const Dual& dual);
+  void recompute(const Dual& dual, bool in_float64 = true);
   // Recomputes some positions in float64.
   void refresh(const Dual& dual, std::span<const Index> positions);
   // Each change is a variable with its move as its value, in rising order of position.
-  template <class Real>
-  void add(std::span<const Variable> changes);
+  void add(std::span<const Variable> changes, bool in_float64);
   void scale(double ratio);
   // Leaves the precise coding for the exact one if it is too coarse for this dual. Returns whether
   // it did.

@@ -1,26 +1,38 @@
 #include "svm/kkt.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <limits>
+#include <vector>
 
 #include "simd/dispatch.hpp"
 
 namespace widemargin {
-namespace {
-
-constexpr Index kSlice = 4096;
-
-}  // namespace
-
-KktState::KktState(const Dual& dual)
-    : count_(length(dual.variables)),
-      stride_(padded(count_)),
-      keys_(Size{2} * dual.groups * stride_, kBlocked) {}
 
 void KktState::measure(const Dual& dual, std::span<const double> expansion, ThreadPool& pool) {
+  constexpr Index kSlice = 4096;
+  // Which variables sit at a bound follows no pattern, so a sum takes the place of a branch.
+  static constexpr double kBarrier[] = {kBlocked, 0};
   std::vector<Totals> slices(ceil_div(count_, kSlice));
-  pool.for_each(length(slices),
-                [&](Index slice) { slices[slice] = measure_slice(dual, expansion, slice); });
+  pool.for_ranges(count_, kSlice, [&](Index first, Index end) {
+    double gradient = 0;
+    Index free = 0, support = 0;
+    for (Index v = first; v < end; ++v) {
+      const Variable& variable = dual.variables[v];
+      const double g = expansion[variable.position] + variable.linear;
+      const bool can_rise = variable.can_rise(), can_fall = variable.can_fall();
+      double* const keys = &keys_[Size{2} * variable.group * stride_ + v];
+      gradient += g;
+      free += can_rise & can_fall;
+      support += variable.value != 0;
+      keys[0] = kBarrier[can_rise] + g;
+      keys[stride_] = kBarrier[can_fall] - g;
+    }
+    Totals totals{.gradient = gradient, .free = free, .support = support};
+    for (Index side = 0; side < 2 * dual.groups; ++side) {
+      totals.least_keys[side] = simd::arithmetic<double>().minimum(
+          &keys_[Size{side} * stride_ + first], padded(end - first));
+    }
+    slices[first / kSlice] = totals;
+  });
   totals_ = {};
   for (const Totals& slice : slices) {
     for (Index side = 0; side < 2 * kMostGroups; ++side) {
@@ -32,42 +44,9 @@ void KktState::measure(const Dual& dual, std::span<const double> expansion, Thre
   }
 }
 
-KktState::Totals KktState::measure_slice(const Dual& dual, std::span<const double> expansion,
-                                         Index slice) {
-  // Which variables sit at a bound follows no pattern, so a sum takes the place of a branch.
-  static constexpr double kBarrier[] = {kBlocked, 0};
-  const Index first = slice * kSlice, end = std::min(first + kSlice, count_);
-  double gradient = 0;
-  Index free = 0, support = 0;
-  for (Index v = first; v < end; ++v) {
-    const Variable& variable = dual.variables[v];
-    const double g = expansion[variable.position] + variable.linear;
-    const bool can_rise = variable.can_rise(), can_fall = variable.can_fall();
-    double* const keys = &keys_[Size{2} * variable.group * stride_ + v];
-    gradient += g;
-    free += can_rise & can_fall;
-    support += variable.value != 0;
-    keys[0] = kBarrier[can_rise] + g;
-    keys[stride_] = kBarrier[can_fall] - g;
-  }
-  Totals totals{.gradient = gradient, .free = free, .support = support};
-  for (Index side = 0; side < 2 * dual.groups; ++side) {
-    totals.least_keys[side] = simd::arithmetic<double>().minimum(
-        &keys_[Size{side} * stride_ + first], padded(end - first));
-  }
-  return totals;
-}
-
 double KktState::gap() const {
   if (!std::isfinite(totals_.gradient)) return std::numeric_limits<double>::quiet_NaN();
-  const auto& least = totals_.least_keys;
-  return -std::min(least[0] + least[1], least[2] + least[3]);
-}
-
-double KktState::middle(Index group) const {
-  const auto [lowest, highest] = bracket(group);
-  if (std::isfinite(lowest)) return std::isfinite(highest) ? (lowest + highest) / 2 : lowest;
-  return std::isfinite(highest) ? highest : 0;
+  return std::max(bracket(0).gap(), bracket(1).gap());
 }
 
 }  // namespace widemargin

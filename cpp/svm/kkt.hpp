@@ -1,9 +1,8 @@
 #pragma once
 
 #include <array>
-#include <limits>
+#include <cmath>
 #include <span>
-#include <vector>
 
 #include "base/buffer.hpp"
 #include "base/thread_pool.hpp"
@@ -11,27 +10,43 @@
 
 namespace widemargin {
 
+// The gradients of one group: the lowest that can rise, the highest that can fall, and the free.
+struct Bracket {
+  double lowest = kInfinity, highest = -kInfinity;
+  double free_sum = 0, free_count = 0;
+
+  void cover(const Variable& variable, double gradient) {
+    lowest = std::min(lowest, variable.can_rise() ? gradient : kInfinity);
+    highest = std::max(highest, variable.can_fall() ? gradient : -kInfinity);
+    free_sum += variable.is_free() * gradient;
+    free_count += variable.is_free();
+  }
+  double gap() const { return highest - lowest; }
+  // The gradient that the free variables share. With none, it is midway between the extremes.
+  double level() const {
+    if (free_count > 0) return free_sum / free_count;
+    if (std::isfinite(lowest)) return std::isfinite(highest) ? (lowest + highest) / 2 : lowest;
+    return std::isfinite(highest) ? highest : 0;
+  }
+};
+
 // How every variable stands against the KKT conditions, as of the last `measure`.
 class KktState {
  public:
-  static constexpr double kBlocked = std::numeric_limits<double>::infinity();
+  static constexpr double kBlocked = kInfinity;
 
-  explicit KktState(const Dual& dual);
+  explicit KktState(const Dual& dual)
+      : count_(length(dual.variables)), keys_(Size{2} * dual.groups * stride_, kBlocked) {}
 
   // `expansion` is Kb, by position.
   void measure(const Dual& dual, std::span<const double> expansion, ThreadPool& pool);
 
   // NaN if a gradient is not finite.
   double gap() const;
-  // The lowest gradient of a group that can rise, and the highest that can fall.
-  struct Bracket {
-    double lowest, highest;
-  };
+  // Only its extremes.
   Bracket bracket(Index group) const {
     return {totals_.least_keys[2 * group], -totals_.least_keys[2 * group + 1]};
   }
-  // Between those two.
-  double middle(Index group) const;
   Index free_count() const { return totals_.free; }
   Index support_count() const { return totals_.support; }
 
@@ -48,9 +63,7 @@ class KktState {
     Index free = 0, support = 0;
   };
 
-  Totals measure_slice(const Dual& dual, std::span<const double> expansion, Index slice);
-
-  const Index count_, stride_;
+  const Index count_, stride_ = padded(count_);
   const Buffer<double> keys_;
   Totals totals_;
 };

@@ -40,8 +40,10 @@ void start_from(const Support& start, Dual& dual) {
   }
 }
 
-PairFit read_fit(const Dual& dual, const Solution& solution, const Decision& decision) {
-  PairFit fit{{}, decision.scale * decision.intercept, solution};
+PairFit read_fit(const Dual& dual, const Solution& solution, const Decision& decision,
+                 Clock::time_point begun) {
+  const std::chrono::duration<double> taken = Clock::now() - begun;
+  PairFit fit{{}, decision.scale * decision.intercept, solution, taken.count()};
   Support& support = fit.support;
   support.reserve(std::ranges::count_if(dual.variables, &Variable::value));
   for (const Variable& variable : dual.variables) {
@@ -84,10 +86,11 @@ std::optional<PairFit> without_solving(std::span<const Example> examples,
 void solve_path(const TrainingSet& data, const Path& path, const Support& start,
                 const PairMatrix& matrix, ThreadPool& pool, const PairVisitor& visit) {
   const std::vector<Example> examples = examples_of(data, path, matrix);
-  std::vector<double> values(matrix.values.rows().size());
+  const std::span<const Index> rows = matrix.values.rows();
+  std::vector<double> values(rows.size());
   if (const auto constant = without_solving(examples, matrix)) {
     std::ranges::fill(values, constant->intercept);
-    for (Index c = 0; c < length(path.costs); ++c) visit(c, *constant, values);
+    for (Index c = 0; c < length(path.costs); ++c) visit(c, *constant, rows, values);
     return;
   }
 
@@ -100,7 +103,7 @@ void solve_path(const TrainingSet& data, const Path& path, const Support& start,
   std::optional<Solver> solver;
   for (Index c = 0; c < length(path.costs); ++c) {
     const auto begun = Clock::now();
-    Dual dual = formulate({path.formulation, path.costs[c], path.nu, path.epsilon}, examples);
+    Dual dual = formulate(path.formulation, path.costs[c], path.nu, path.epsilon, examples);
     if (is_warm && solver) {
       solver->widen(std::move(dual), path.costs[c] / path.costs[c - 1]);
     } else {
@@ -109,28 +112,26 @@ void solve_path(const TrainingSet& data, const Path& path, const Support& start,
     }
     const Solution solution = solver->solve();
     const Decision decision = decide(path.formulation, solution);
-    PairFit fit = read_fit(solver->dual(), solution, decision);
+    PairFit fit = read_fit(solver->dual(), solution, decision, begun);
     std::ranges::transform(solver->expansion(), values.begin(),
                            [&](double sum) { return decision.scale * sum + fit.intercept; });
     if (path.formulation == Formulation::one_class) add_offsets(fit, matrix, values);
-    fit.seconds = std::chrono::duration<double>(Clock::now() - begun).count();
-    visit(c, std::move(fit), values);
+    visit(c, std::move(fit), rows, values);
   }
 }
 
 // SMO on the whole kernel matrix in float64, which leaves little to certify.
-std::optional<PairFit> solve_tiny(const Path& path, const GramKernel& kernel,
-                                  const BlockCache& cache, Pair pair, ThreadPool& pool) {
+bool solve_tiny(const Path& path, const GramKernel& kernel, const BlockCache& cache, Pair pair,
+                ThreadPool& pool, const PairVisitor& visit) {
   constexpr Index kMostRows = 32, kPatience = 1024;  // Empirical.
   constexpr Index kLine = simd::kLineLanes<double>;
   const std::span<const Index> firsts = cache.members(pair.first),
                                seconds = cache.members(pair.second);
   const Index size = length(firsts) + length(seconds);
   const bool is_plain = path.formulation == Formulation::c_svc && path.costs.size() == 1 &&
-                        (path.held_out.empty() || path.certifies) && path.most_steps < 0 &&
-                        !path.start && !path.follows;
+                        (path.held_out.empty() || path.certifies) && !path.start && !path.follows;
   const bool are_two = !firsts.empty() && !seconds.empty() && pair.first != pair.second;
-  if (size > kMostRows || !is_plain || !are_two) return std::nullopt;
+  if (size > kMostRows || !is_plain || !are_two) return false;
   const auto begun = Clock::now();
   Index rows[kMostRows];
   Example examples[kMostRows];
@@ -138,42 +139,43 @@ std::optional<PairFit> solve_tiny(const Path& path, const GramKernel& kernel,
   RowBounds bounds;
   for (Index i = 0; i < size; ++i) {
     rows[i] = i < length(firsts) ? firsts[i] : seconds[i - length(firsts)];
-    if (cache.next_copy(rows[i]) >= 0) return std::nullopt;
+    if (cache.next_copy(rows[i]) >= 0) return false;
     examples[i] = {rows[i], i, i < length(firsts) ? 1.0 : -1.0,
                    std::max(path.weights[rows[i]], 0.0), 0};
     gradient[i] = -examples[i].target;
     bounds.cover(kernel.fast.bounds(rows[i]));
   }
   const KernelScale scale = kernel.exact.scale<double>(bounds, bounds, Case::worst);
-  if (scale.overflows()) return std::nullopt;
+  if (scale.overflows()) return false;
   thread_local const Block<double> values(kMostRows, kMostRows);
   KernelPanel<double>(kernel.exact, std::span(rows, size))
       .values(std::span(rows, size), values.rows());
-  Dual dual = formulate({path.formulation, path.costs[0], 0, 0}, std::span(examples, size));
+  Dual dual = formulate(path.formulation, path.costs[0], 0, 0, std::span(examples, size));
   const Subproblem<double> problem{dual.variables, 1, values,
                                    std::span(gradient, ceil_div(size, kLine) * kLine)};
-  const Descent descent = smo(problem, {path.tolerance / 2, kPatience, 0, 0}, pool);
+  const Goal goal{path.tolerance / 2, path.most_steps < 0 ? kPatience : path.most_steps, 0, 0};
+  const Descent descent = smo(problem, goal.within(kPatience), pool);
 
   // The certificate, from a gradient that is summed afresh.
-  double total = 0, lowest = kInfinity, highest = -kInfinity, free = 0, free_sum = 0;
+  double total = 0;
   for (const Variable& variable : dual.variables) total += std::abs(variable.value);
   for (Variable& variable : dual.variables) variable.move(variable.to_bound(kHair * total));
-  for (const Variable& variable : dual.variables) {
-    double g = variable.linear;
-    for (Index j = 0; j < size; ++j) g += dual.variables[j].value * values[variable.position][j];
-    lowest = std::min(lowest, variable.can_rise() ? g : kInfinity);
-    highest = std::max(highest, variable.can_fall() ? g : -kInfinity);
-    free += variable.is_free();
-    free_sum += variable.is_free() * g;
+  Bracket bracket;
+  double decisions[kMostRows];
+  for (Index i = 0; i < size; ++i) {
+    double g = dual.variables[i].linear;
+    for (Index j = 0; j < size; ++j) g += dual.variables[j].value * values[i][j];
+    bracket.cover(dual.variables[i], g);
+    decisions[i] = g - dual.variables[i].linear;
   }
   const double rounding = (size + 2) * kRoundoff<double> * (1 + total * scale.magnitude);
-  const double gap = std::max(highest - lowest + 2 * (total * scale.error() + rounding), 0.0);
-  const double level = free > 0 ? free_sum / free : (lowest + highest) / 2;
-  if (!(gap <= path.tolerance && std::isfinite(level + free_sum))) return std::nullopt;
-  const Solution solution{Status::converged, gap, descent.steps, {level, 0}};
-  PairFit fit = read_fit(dual, solution, decide(path.formulation, solution));
-  fit.seconds = std::chrono::duration<double>(Clock::now() - begun).count();
-  return fit;
+  const double gap = bracket.gap() + 2 * (total * scale.error() + rounding);
+  if (!(gap <= path.tolerance && std::isfinite(gap))) return false;
+  const Solution solution{Status::converged, std::max(gap, 0.0), descent.steps, {bracket.level()}};
+  PairFit fit = read_fit(dual, solution, decide(path.formulation, solution), begun);
+  for (Index i = 0; i < size; ++i) decisions[i] += fit.intercept;
+  visit(0, std::move(fit), std::span(rows, size), std::span(decisions, size));
+  return true;
 }
 
 }  // namespace widemargin

@@ -47,9 +47,10 @@ struct PairFit {
   double seconds = 0;
 };
 
-// Takes a C's number, its fit, and its decision value at every position of the kernel matrix.
-// A solver has those for nothing, held-out rows included, since it updates Kb everywhere.
-using PairVisitor = std::function<void(Index, PairFit, std::span<const double>)>;
+// Takes a C's number, its fit, and the row and decision value at each position of the kernel
+// matrix. A solver has those for nothing, held-out rows included, since it updates Kb everywhere.
+using PairVisitor =
+    std::function<void(Index, PairFit, std::span<const Index>, std::span<const double>)>;
 
 // A pair's kernel matrix. The true kernel exceeds it by offset(i) + offset(j).
 struct PairMatrix {
@@ -64,9 +65,9 @@ struct PairMatrix {
 void solve_path(const TrainingSet& data, const Path& path, const Support& start,
                 const PairMatrix& matrix, ThreadPool& pool, const PairVisitor& visit);
 
-// The fit of a plain C-SVC, if its two classes are so small that setting up a `Solver` would take
-// longer than the steps, and if nothing goes amiss.
-std::optional<PairFit> solve_tiny(const Path& path, const GramKernel& kernel,
-                                  const BlockCache& cache, Pair pair, ThreadPool& pool);
+// The same for a plain C-SVC whose two classes are so small that setting up a `Solver` would take
+// longer than the steps. Returns false for any other, or if anything goes amiss.
+bool solve_tiny(const Path& path, const GramKernel& kernel, const BlockCache& cache, Pair pair,
+                ThreadPool& pool, const PairVisitor& visit);
 
 }  // namespace widemargin

@@ -1,7 +1,6 @@
 #include "svm/smo.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "simd/dispatch.hpp"
 
@@ -9,7 +8,7 @@ namespace widemargin {
 
 template <class Real>
 Descent smo(const Subproblem<Real>& problem, const Goal& goal, ThreadPool& pool) {
-  constexpr Real kBlocked = std::numeric_limits<Real>::infinity();
+  constexpr Real kBlocked = kInfinity;
   const simd::Arithmetic<Real>& arithmetic = simd::arithmetic<Real>();
   const auto& [variables, groups, kernel, gradient] = problem;
   const Index count = length(variables), size = length(gradient);

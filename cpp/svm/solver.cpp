@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "simd/routines.hpp"
 #include "svm/active_set.hpp"
@@ -17,8 +16,7 @@ constexpr double kWholeShare = 1e-4;
 // Updating the gradient costs about one SMO step for each variable. Once the gap is small, this
 // share of that cost is well spent on further steps that may save a round.
 constexpr double kSpareShare = 0.25, kSmallGap = 0.2;
-// The active-set method costs about this many SMO passes over one value, for each cubed free
-// variable.
+// The active-set method costs about so many SMO passes over one value, times the free count cubed.
 constexpr double kActiveSetCost = 0.125;
 // After so many float64 gradients for one C, all the rest is done in float64.
 constexpr int kMostRefinements = 2;
@@ -32,16 +30,9 @@ constexpr std::int64_t kPatience = 16;
 }  // namespace
 
 Solver::Solver(KernelMatrix& matrix, Dual dual, const Stopping& stopping, ThreadPool& pool)
-    : matrix_(matrix),
-      stopping_(stopping),
-      pool_(pool),
-      dual_(std::move(dual)),
-      gradient_(matrix, stopping.tolerance),
-      kkt_(dual_),
-      submatrix_(matrix, matrix),
-      is_precise_(!matrix.scale().fits_float32()) {
+    : matrix_(matrix), stopping_(stopping), pool_(pool), dual_(std::move(dual)) {
   EXPECTS(!dual_.variables.empty() && stopping.tolerance > 0);
-  is_precise_ ? gradient_.recompute<double>(dual_) : gradient_.recompute<float>(dual_);
+  gradient_.recompute(dual_, is_precise_);
 }
 
 Solution Solver::solve() {
@@ -50,7 +41,7 @@ Solution Solver::solve() {
   int refinements = 0, certificates = 0;
   double target = tolerance;
   for (bool is_stuck = false;;) {
-    if (is_precise_ && gradient_.outgrows_coding(dual_)) gradient_.recompute<double>(dual_);
+    if (is_precise_ && gradient_.outgrows_coding(dual_)) gradient_.recompute(dual_);
     measure();
     const double gap = kkt_.gap();
     // Each end of the gap may be off by the drift, and the true gap must stay within twice `tol`.
@@ -58,12 +49,10 @@ Solution Solver::solve() {
     if (!is_precise_ && (has_drifted || is_stuck || is_stiff_)) {
       is_precise_ = is_stuck || is_stiff_ || ++refinements > kMostRefinements;
       is_stuck = false;
-      gradient_.recompute<double>(dual_);
+      gradient_.recompute(dual_);
       continue;
     }
-    if (std::isnan(gap) || gap == std::numeric_limits<double>::infinity()) {
-      return {Status::overflow, gap, steps_, {}};
-    }
+    if (std::isnan(gap) || gap == kInfinity) return {Status::overflow, gap, steps_, {}};
     // A certificate adds the rounding to the gap, so the gap must leave room for it.
     if (stopping_.certifies && gap <= target) {
       const double room = gradient_.drift() + 2 * gradient_.refreshed_error(dual_);
@@ -79,7 +68,7 @@ Solution Solver::solve() {
         return {has_converged ? Status::converged : Status::unconverged, bound, steps_, levels()};
       }
       target /= 2;
-      gradient_.recompute<double>(dual_);
+      gradient_.recompute(dual_);
       continue;
     }
     // A few more steps leave room for the proven error, which spares the float64 gradients.
@@ -104,23 +93,23 @@ double Solver::certify() {
   const std::array before{kkt_.bracket(0), kkt_.bracket(1)};
   std::vector<Index> near;
   for (const Variable& variable : dual_.variables) {
-    const auto [lowest, highest] = before[variable.group];
+    const Bracket& bracket = before[variable.group];
     const double g = gradient_.of(variable);
-    const bool is_near = (variable.can_rise() && !(g - error > lowest)) ||
-                         (variable.can_fall() && !(g + error < highest));
+    const bool is_near = (variable.can_rise() && !(g - error > bracket.lowest)) ||
+                         (variable.can_fall() && !(g + error < bracket.highest));
     if (is_near && (near.empty() || near.back() != variable.position))
       near.push_back(variable.position);
   }
   gradient_.refresh(dual_, near);
   measure();
-  if (std::isnan(kkt_.gap())) return std::numeric_limits<double>::infinity();
+  if (std::isnan(kkt_.gap())) return kInfinity;
 
   const double rounding = gradient_.refreshed_error(dual_);
   double bound = 0;
   for (Index group = 0; group < dual_.groups; ++group) {
-    const auto [lowest, highest] = kkt_.bracket(group);
-    bound = std::max(bound, std::max(before[group].highest, highest + rounding) -
-                                std::min(before[group].lowest, lowest - rounding));
+    const Bracket after = kkt_.bracket(group);
+    bound = std::max(bound, std::max(before[group].highest, after.highest + rounding) -
+                                std::min(before[group].lowest, after.lowest - rounding));
   }
   return bound;
 }
@@ -138,7 +127,7 @@ void Solver::snap_to_bounds() {
     variable.move(changes.back().value);
   }
   if (changes.empty()) return;
-  is_precise_ ? gradient_.add<double>(changes) : gradient_.add<float>(changes);
+  gradient_.add(changes, is_precise_);
   measure();
 }
 
@@ -154,7 +143,8 @@ bool Solver::round(const Goal& goal) {
   const Buffer<Real> gradient(width, 0);
   for (Index i = 0; i < size; ++i) {
     variables[i] = dual_.variables[chosen[i]];
-    gradient[i] = static_cast<Real>(gradient_.of(variables[i]) - kkt_.middle(variables[i].group));
+    const double level = kkt_.bracket(variables[i].group).level();
+    gradient[i] = static_cast<Real>(gradient_.of(variables[i]) - level);
   }
 
   descend<Real>({variables, dual_.groups, kernel.values(), std::span(gradient.data(), width)},
@@ -169,7 +159,7 @@ bool Solver::round(const Goal& goal) {
     variable.value = variables[i].value;
   }
   std::ranges::sort(changes, {}, [](const Variable& v) { return std::pair{v.position, v.upper}; });
-  gradient_.add<Real>(changes);
+  gradient_.add(changes, is_precise_);
   return !changes.empty();
 }
 
@@ -195,16 +185,9 @@ void Solver::descend(const Subproblem<Real>& problem, const Goal& goal) {
 }
 
 std::array<double, kMostGroups> Solver::levels() const {
-  std::array<double, kMostGroups> sums{}, counts{};
-  for (const Variable& variable : dual_.variables) {
-    if (!variable.is_free()) continue;
-    sums[variable.group] += gradient_.of(variable);
-    ++counts[variable.group];
-  }
-  for (Index group = 0; group < kMostGroups; ++group) {
-    sums[group] = counts[group] > 0 ? sums[group] / counts[group] : kkt_.middle(group);
-  }
-  return sums;
+  Bracket brackets[kMostGroups];
+  for (const Variable& v : dual_.variables) brackets[v.group].cover(v, gradient_.of(v));
+  return {brackets[0].level(), brackets[1].level()};
 }
 
 void Solver::widen(Dual wider, double ratio) {

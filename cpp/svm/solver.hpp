@@ -10,7 +10,6 @@
 #include <array>
 #include <span>
 #include <tuple>
-#include <vector>
 
 #include "svm/gradient.hpp"
 #include "svm/kkt.hpp"
@@ -25,8 +24,7 @@ enum class Status { converged, unconverged, overflow };
 struct Stopping {
   double tolerance;
   std::int64_t most_steps;
-  // Without a certificate, a fit stops on an estimate of its rounding, and its gap is a loose
-  // bound.
+  // With no certificate, a fit stops on an estimate of its rounding, and its gap is a loose bound.
   bool certifies;
 };
 
@@ -67,13 +65,13 @@ class Solver {
   const Stopping stopping_;
   ThreadPool& pool_;
   Dual dual_;
-  Gradient gradient_;
-  KktState kkt_;
+  Gradient gradient_{matrix_, stopping_.tolerance};
+  KktState kkt_{dual_};
   WorkingSet working_set_;
-  std::tuple<Submatrix<float>, Submatrix<double>> submatrix_;
+  std::tuple<Submatrix<float>, Submatrix<double>> submatrix_{matrix_, matrix_};
 
   std::int64_t steps_ = 0;
-  bool is_precise_;
+  bool is_precise_ = !matrix_.scale().fits_float32();
   bool is_stiff_ = false;  // SMO has proved slow on this problem
 };
 

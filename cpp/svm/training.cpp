@@ -29,7 +29,7 @@ std::vector<PathKernel> prepare(Gram& gram, std::span<const Path> paths, ThreadP
     const GramKernel direct = GramKernel::of(gram, path.kernel, pool);
     PathKernel& kernel = kernels.emplace_back(PathKernel{direct, direct.fast, direct, {}});
     if (path.kernel.is_linear()) {
-      kernel.solved = GramKernel::centred_linear(gram, path.kernel, pool);
+      kernel.solved = GramKernel::of(gram, path.kernel, pool, /*is_centred=*/true);
       kernel.cached = kernel.solved.fast;
       kernel.squared_norms = gram.squared_norms(pool);
     } else if (has_distances && path.kernel.quantity() == Quantity::dot &&
@@ -42,7 +42,7 @@ std::vector<PathKernel> prepare(Gram& gram, std::span<const Path> paths, ThreadP
 }
 
 // The solver's dot products suit its training rows, and a held-out row far beyond them may lose all
-// its digits there. Returns the places of such rows among those held out.
+// its digits there. Returns such rows.
 std::vector<Index> find_outliers(const Matrix& rows, const Path& path) {
   constexpr double kFar = 16;
   const Index first = std::ranges::max_element(path.weights) - path.weights.begin();
@@ -53,11 +53,11 @@ std::vector<Index> find_outliers(const Matrix& rows, const Path& path) {
   for (Index row = 0; row < rows.height; ++row) {
     if (path.weights[row] > 0) spread = std::max(spread, distance(row));
   }
-  std::vector<Index> places;
-  for (Index i = 0; i < length(path.held_out); ++i) {
-    if (!(distance(path.held_out[i]) <= kFar * spread)) places.push_back(i);
+  std::vector<Index> outliers;
+  for (const Index row : path.held_out) {
+    if (!(distance(row) <= kFar * spread)) outliers.push_back(row);
   }
-  return places;
+  return outliers;
 }
 
 // Lists the support vectors by class and then by row, each with its coefficient in every pair.
@@ -100,8 +100,6 @@ class Training {
       : data_(data),
         paths_(paths),
         pool_(pool),
-        pairs_(pairs_of(data.class_count)),
-        kernels_(prepare(data.gram, paths, pool)),
         cache_(data.classes, data.class_count, budget_bytes,
                std::ranges::all_of(kernels_, may_have_copies) ? &data.gram.rows() : nullptr),
         paths_left_(pairs_.size()),
@@ -155,28 +153,23 @@ class Training {
   void solve(Index path, Index pair_number) {
     const Pair pair = pairs_[pair_number];
     const Index classes[] = {pair.first, pair.second};
-    const PathKernel& kernel = kernels_[path];
-    auto tiny = solve_tiny(paths_[path], kernel.solved, cache_, pair, pool_);
-    if (tiny && paths_[path].held_out.empty()) {
-      drafts_[first_fit_[path]].pairs[pair_number] = *std::move(tiny);
-      return;
-    }
-    KernelMatrix matrix(cache_, kernel.solved, kernel.cached,
-                        std::span(classes).first(pair.first == pair.second ? 1 : 2),
-                        paths_[path].weights, pool_);
     const std::vector<Index>& places = held_out_places_[path];
-    const auto keep = [&](Index cost, PairFit fit, std::span<const double> values) {
-      // Asking for decision values, as probabilities do, must not change the model.
-      drafts_[first_fit_[path] + cost].pairs[pair_number] = std::move(tiny ? *tiny : fit);
+    const auto keep = [&](Index cost, PairFit fit, auto rows, std::span<const double> values) {
+      drafts_[first_fit_[path] + cost].pairs[pair_number] = std::move(fit);
       if (places.empty()) return;
       double* const decisions = fits_[first_fit_[path] + cost].decisions.data();
-      matrix.for_rows([&](Index row, Index position) {
+      cache_.for_rows(rows, [&](Index row, Index position) {
         if (places[row] < 0) return;
         const bool is_first = data_.classes[row] == pair.first;
         decisions[Size{places[row]} * data_.class_count + classes[is_first]] =
             is_first ? values[position] : -values[position];
       });
     };
+    const PathKernel& kernel = kernels_[path];
+    if (solve_tiny(paths_[path], kernel.solved, cache_, pair, pool_, std::cref(keep))) return;
+    KernelMatrix matrix(cache_, kernel.solved, kernel.cached,
+                        std::span(classes).first(pair.first == pair.second ? 1 : 2),
+                        paths_[path].weights, pool_);
     solve_path(data_, paths_[path], start_of(paths_[path], pair_number),
                {pair, matrix, kernel.squared_norms}, pool_, keep);
   }
@@ -220,17 +213,15 @@ class Training {
     }
     if (path.held_out.empty() || fit.status == Status::overflow) return;
     const Expansion expansion(data_.gram, kernel.applied, machine.view());
-    redo_outliers(path, outliers_[draft.path], expansion, fit);
+    redo_outliers(draft.path, expansion, fit);
     if (path.votes) count_votes(path, expansion, fit);
   }
 
-  void redo_outliers(const Path& path, std::span<const Index> places, const Expansion& expansion,
-                     Fit& fit) {
-    std::vector<Index> rows;
-    for (const Index i : places) rows.push_back(path.held_out[i]);
-    expansion.evaluate({data_.gram.rows(), rows}, pool_, /*progress=*/0, [&](Index k, auto values) {
-      const Index own = data_.classes[rows[k]];
-      double* const decisions = &fit.decisions[Size{places[k]} * data_.class_count];
+  void redo_outliers(Index path, const Expansion& expansion, Fit& fit) {
+    const Queries outliers{data_.gram.rows(), outliers_[path]};
+    expansion.evaluate(outliers, pool_, /*progress=*/0, [&](Index row, auto values) {
+      const Index own = data_.classes[row], place = held_out_places_[path][row];
+      double* const decisions = &fit.decisions[Size{place} * data_.class_count];
       for (Index p = 0; p < length(pairs_); ++p) {
         if (pairs_[p].second == own) decisions[pairs_[p].first] = -values[p];
         if (pairs_[p].first == own) decisions[pairs_[p].second] = values[p];
@@ -241,36 +232,35 @@ class Training {
   // A row whose own class wins all of its pairs is settled. Only the others need every pair.
   void count_votes(const Path& path, const Expansion& expansion, Fit& fit) {
     const Index class_count = data_.class_count;
-    std::vector<Index> places, rows;
+    std::vector<Vote> votes(data_.classes.size());
+    std::vector<Index> rows;
     for (Index i = 0; i < length(path.held_out); ++i) {
-      const Index own = data_.classes[path.held_out[i]];
+      const Index row = path.held_out[i], own = data_.classes[row];
       const auto decisions = piece_of<double>(fit.decisions, i, class_count);
       const double margin = std::ranges::min(decisions);
-      fit.votes.push_back(margin < 0 ? Vote{1 - own, -margin} : Vote{own, margin});
+      votes[row] = margin < 0 ? Vote{1 - own, -margin} : Vote{own, margin};
       // The place of its own class is infinite. Any other such value has overflowed.
       const auto is_finite = [](double value) { return std::isfinite(value); };
       const bool is_sound = std::ranges::count_if(decisions, is_finite) == class_count - 1;
       if (is_sound && (margin > 0 || (margin < 0 && class_count == 2))) continue;
-      places.push_back(i);
-      rows.push_back(path.held_out[i]);
+      rows.push_back(row);
     }
-    std::vector<Vote> votes(rows.size());
     std::vector<Index> class_starts(class_count + 1);
     for (const Index row : fit.machine.support) ++class_starts[data_.classes[row] + 1];
     std::partial_sum(class_starts.begin(), class_starts.end(), class_starts.begin());
     vote({expansion, class_starts}, {data_.gram.rows(), rows}, Case::typical, votes, pool_,
          /*progress=*/0);
-    for (Index k = 0; k < length(rows); ++k) {
-      fit.votes[places[k]] = votes[k];
-      if (std::isnan(votes[k].margin)) fit.status = Status::overflow;
+    for (const Index row : path.held_out) {
+      fit.votes.push_back(votes[row]);
+      if (std::isnan(votes[row].margin)) fit.status = Status::overflow;
     }
   }
 
   const TrainingSet& data_;
   const std::span<const Path> paths_;
   ThreadPool& pool_;
-  const std::vector<Pair> pairs_;
-  const std::vector<PathKernel> kernels_;
+  const std::vector<Pair> pairs_ = pairs_of(data_.class_count);
+  const std::vector<PathKernel> kernels_ = prepare(data_.gram, paths_, pool_);
   BlockCache cache_;
 
   std::vector<std::atomic<Index>> paths_left_, pairs_left_;  // for each pair, and each class

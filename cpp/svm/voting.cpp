@@ -15,8 +15,7 @@ Vote count_votes(std::span<const Pair> pairs, Index class_count, std::span<const
   wins.assign(class_count, 0);
   for (Index p = 0; p < length(pairs); ++p)
     ++wins[values[p] > 0 ? pairs[p].first : pairs[p].second];
-  Vote vote{static_cast<Index>(std::ranges::max_element(wins) - wins.begin()),
-            std::numeric_limits<double>::infinity()};
+  Vote vote{static_cast<Index>(std::ranges::max_element(wins) - wins.begin()), kInfinity};
   double sum = 0;
   for (Index p = 0; p < length(pairs); ++p) {
     if (pairs[p].first == vote.winner) vote.margin = std::min(vote.margin, values[p]);
@@ -42,19 +41,16 @@ bool is_sure(const Vote& vote, std::span<const Pair> pairs, std::span<const doub
 
 void vote(const Ballot& ballot, const Queries& queries, Case which, std::span<Vote> out,
           ThreadPool& pool, double progress) {
-  EXPECTS(out.size() == queries.rows.size());
+  EXPECTS(length(out) == queries.matrix.height);
   const std::vector<Index> left = try_favourites(ballot, queries, which, out, pool, progress);
   if (left.empty()) return;
   const std::vector<Pair> pairs = pairs_of(ballot.class_count());
   EXPECTS(length(pairs) == ballot.pairs.size());
-  std::vector<Index> rows;
-  for (const Index i : left) rows.push_back(queries.rows[i]);
-  const auto count = [&](Index k, std::span<const double> values, std::span<const double> errors) {
-    out[left[k]] = count_votes(pairs, ballot.class_count(), values);
-    return is_sure(out[left[k]], pairs, values, errors);
+  const auto count = [&](Index row, auto values, auto errors) {
+    out[row] = count_votes(pairs, ballot.class_count(), values);
+    return is_sure(out[row], pairs, values, errors);
   };
-  const double share = progress * length(left) / length(out);
-  ballot.pairs.estimate({queries.matrix, rows}, which, pool, share, count);
+  ballot.pairs.estimate({queries.matrix, left}, which, pool, progress, count);
 }
 
 }  // namespace widemargin

@@ -24,6 +24,7 @@ struct Ballot {
 };
 
 // Works in float32, and repeats in float64 the queries whose winner its rounding could change.
+// `out` has a place for each row of their matrix. For `progress`, see `Expansion`.
 void vote(const Ballot& ballot, const Queries& queries, Case which, std::span<Vote> out,
           ThreadPool& pool, double progress);
 

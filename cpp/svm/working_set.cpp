@@ -1,7 +1,6 @@
 #include "svm/working_set.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "base/buffer.hpp"
@@ -65,12 +64,7 @@ Index WorkingSet::capacity(const Dual& dual) {
 bool WorkingSet::is_whole(const Dual& dual) { return length(dual.variables) <= kWholeProblem; }
 
 std::span<const Index> WorkingSet::choose(const Dual& dual, KktState& kkt, ThreadPool& pool) {
-  const Index count = length(dual.variables);
-  if (is_whole(dual)) {
-    sorted_.resize(count);
-    std::iota(sorted_.begin(), sorted_.end(), 0);
-    return sorted_;
-  }
+  if (is_whole(dual)) return sorted_ = numbers(0, length(dual.variables));
 
   const Index free = kkt.free_count(), support = kkt.support_count();
   // When the free variables cannot all stay, every one that does is a row to pay for again.
@@ -100,7 +94,7 @@ void WorkingSet::add_violators(const Dual& dual, KktState& kkt, Index most, Thre
     const std::span<double> keys = kkt.keys(side / 2, side % 2);
     for (const Index v : by_age_) keys[v] = KktState::kBlocked;
     // A violator lies beyond the extreme of the other side.
-    const KktState::Bracket bracket = kkt.bracket(side / 2);
+    const Bracket bracket = kkt.bracket(side / 2);
     worst[side] = lowest(keys, most / sides, side % 2 ? -bracket.lowest : bracket.highest);
   };
   if (length(dual.variables) >= kWorthSharing) {

@@ -62,6 +62,22 @@ void expect_optimal(const Machine& machine, std::span<const double> values, Inde
   }
 }
 
+Path c_svc(std::span<const double> weights, std::span<const Index> held_out) {
+  return {.kernel = {"rbf", {kGamma, 0, 1}},
+          .formulation = Formulation::c_svc,
+          .costs = {0.5, 4},
+          .nu = 0,
+          .epsilon = 0,
+          .tolerance = kTolerance,
+          .most_steps = -1,
+          .certifies = true,
+          .is_convex = true,
+          .weights = weights,
+          .held_out = held_out,
+          .votes = true,
+          .start = {}};
+}
+
 template <Index kClasses, Index kHeight>
 void check_training_and_prediction() {
   const Table table = pixels(kHeight, kClasses);
@@ -69,19 +85,7 @@ void check_training_and_prediction() {
   std::vector<Index> classes;
   for (const Index row : rows) classes.push_back(row % kClasses);
   const std::vector<double> weights(kHeight, 1);
-  const Path path{.kernel = {"rbf", {kGamma, 0, 1}},
-                  .formulation = Formulation::c_svc,
-                  .costs = {0.5, 4},
-                  .nu = 0,
-                  .epsilon = 0,
-                  .tolerance = kTolerance,
-                  .most_steps = -1,
-                  .certifies = true,
-                  .is_convex = true,
-                  .weights = weights,
-                  .held_out = rows,
-                  .votes = true,
-                  .start = {}};
+  const Path path = c_svc(weights, rows);
   const std::vector<Path> paths(2, path);
   HostGram gram(table.matrix());
   const TrainingSet data{gram, classes, kClasses, {}};
@@ -127,23 +131,24 @@ void check_tiny_pairs() {
   std::vector<Index> classes;
   for (Index row = 0; row < kHeight; ++row) classes.push_back(row % kClasses);
   const std::vector<double> weights(kHeight, 1);
-  const Path path{{"rbf", {kGamma, 0, 1}},
-                  Formulation::c_svc,
-                  {1},
-                  0,
-                  0,
-                  kTolerance,
-                  -1,
-                  true,
-                  true,
-                  weights,
-                  {},
-                  false,
-                  {}};
+  Path path = c_svc(weights, {});
+  path.costs = {1};
   HostGram gram(table.matrix());
   ThreadPool pool(3, ignore);
   const Fit fit = train({gram, classes, kClasses, {}}, {&path, 1}, 0, pool).back();
-  expect_optimal(fit.machine, decisions(table, fit.machine), kClasses, 1);
+  const std::vector<double> expected = decisions(table, fit.machine);
+  expect_optimal(fit.machine, expected, kClasses, 1);
+
+  const std::vector<Index> rows = numbers(0, kHeight);
+  path.held_out = rows;
+  path.most_steps = 1000;
+  const Fit again = train({gram, classes, kClasses, {}}, {&path, 1}, 0, pool).back();
+  expect(again.machine.coef == fit.machine.coef, "neither decisions nor a far limit change a fit");
+  for (const Index row : rows) {
+    if (classes[row] == 0) continue;
+    const double value = expected[row * length(fit.gaps) + pair_number(0, classes[row], kClasses)];
+    expect_near(again.decisions[row * kClasses], -value, 1e-12, "a held-out decision");
+  }
 }
 
 void check_nearest() {

@@ -75,16 +75,11 @@ Vector<Real> tanh(Vector<Real> x) {
   return x < 0 ? negative : -negative;
 }
 
+// Compilers take the root of a float32 lane in float32, which gives the same bits.
 template <class Real>
 Vector<Real> sqrt(Vector<Real> x) {
 #pragma GCC unroll 16
-  for (int lane = 0; lane < kLanes<Real>; ++lane) {
-    if constexpr (sizeof(Real) == 4) {
-      x[lane] = __builtin_sqrtf(x[lane]);
-    } else {
-      x[lane] = __builtin_sqrt(x[lane]);
-    }
-  }
+  for (int lane = 0; lane < kLanes<Real>; ++lane) x[lane] = __builtin_sqrt(x[lane]);
   return x;
 }
 

@@ -1,5 +1,4 @@
-// A sparse row against dense vectors. Several partial sums keep the additions out of each other's
-// way.
+// A sparse row against dense vectors. Partial sums keep the additions out of each other's way.
 #pragma once
 
 #include "simd/body/vectors.hpp"

@@ -24,11 +24,7 @@ template <Quantity kQuantity, class Real, class V>
 
 template <Quantity kQuantity, class V>
 [[gnu::always_inline]] inline V combine(V a, V b) {
-  if constexpr (kQuantity == Quantity::chebyshev) {
-    return max(a, b);
-  } else {
-    return a + b;
-  }
+  return kQuantity == Quantity::chebyshev ? max(a, b) : a + b;
 }
 
 }  // namespace

@@ -56,8 +56,7 @@ void pull(Strided weights, const float* x, Index top, Index end, float* gradient
   for (int r = 0; r < kPulledRows; ++r) gradient[top + r] += total<float>(sums[r]);
 }
 
-// One operation and a sum for each term: |a - b| = 2 max(a, b) - a - b, (a - b)^2 = a^2 + b^2 - 2 a
-// b.
+// One operation and a sum a term: |a - b| = 2 max(a, b) - a - b, and (a - b)^2 = a^2 + b^2 - 2ab.
 template <Quantity kQuantity, int kRows>
 void overlap(const Overlaps& any) {
   constexpr int kStep = kLanes<double>, kVectors = kRows == 1 ? 4 : 2;

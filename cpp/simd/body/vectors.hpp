@@ -1,5 +1,5 @@
-// Vectors of WIDEMARGIN_VECTOR_BYTES, which the build defines, through the extensions of GCC and
-// Clang.
+// Vectors of WIDEMARGIN_VECTOR_BYTES, which the build defines, through GCC's and Clang's
+// extensions.
 //
 // Every file in this folder is compiled once for each instruction set. All of it has internal
 // linkage and none of it uses the standard library, so no copy can stand in for another.
