@@ -73,14 +73,12 @@ class Checkpoint:
 
     def find(self, task: str, count: int) -> list[Outcome] | None:
         entries = self._read(task)
-        try:
+        with suppress(KeyError, TypeError):  # Not written by us.
             outcomes = [Outcome(**{n: facts[n] for n in _FACTS}, **own) for facts, own in entries]
-        except (KeyError, TypeError):  # Not written by us.
-            return None
-        if len(outcomes) != count:
-            return None
-        self.n_reused += count
-        return outcomes
+            if len(outcomes) == count:
+                self.n_reused += count
+                return outcomes
+        return None
 
     def record(self, task: str, outcomes: Sequence[Outcome]) -> None:
         """A failure may come from the moment, such as a lack of memory, so it is tried again."""

@@ -93,11 +93,9 @@ class Study:
         others = {"sigmoid": _grid("sigmoid", **_SIGMOID), "sweeps": sweeps * full}
         title = "SVMs on the hold-out split"
         self._measure(title, [(train, validation)], holdout=entries["holdout"], **others)
-        for name, title, n_folds in [
-            ("cross_validation", "Cross-validating SVMs", 3),
-            ("neighbors", "Cross-validating nearest neighbours", 6),
-        ]:
-            self._measure(title, list(KFold(n_folds).split(rows)), **{name: entries[name]})
+        three, six = (list(KFold(count).split(rows)) for count in (3, 6))
+        self._measure("Cross-validating SVMs", three, cross_validation=entries["cross_validation"])
+        self._measure("Cross-validating nearest neighbours", six, neighbors=entries["neighbors"])
         self.quadrants = Quadrants(seed, n_jobs)
 
     def extend(self, test: Digits | None) -> None:

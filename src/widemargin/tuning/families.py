@@ -10,7 +10,6 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -264,10 +263,14 @@ class RidgeFamily(Family):
         return extent.kernel_ranges(kernel) | {"alpha": alphas}
 
     def estimator(self, values: Values, task: Task, unit: float) -> BaseEstimator:
-        named = {"scale": PerFold(partial(_scale_gamma, self.kernel)), "auto": None}
+        named = {"scale": PerFold(self._scale_gamma), "auto": None}
         gamma = {"gamma": named[values["gamma"]]} if values.get("gamma") in named else {}
         kind = wm.KernelRidge if task.is_regression else wm.KernelRidgeClassifier
         return kind(kernel=self.kernel, fit_intercept=True, **{**values, **gamma})
+
+    def _scale_gamma(self, stage: Stage, fold: Fold) -> float:
+        rows = stage.rows[fold.train]
+        return KERNELS[self.kernel].named_gamma("scale", rows.shape[1], lambda: variance(rows))
 
 
 class LinearFamily(Family):
@@ -294,11 +297,6 @@ MODELS: dict[str, Family] = {
     model.label: model for family in FAMILIES.values() for model in family.with_each_kernel()
 }
 """Each family with each of its kernels, by the label that results have for it."""
-
-
-def _scale_gamma(kernel: str, stage: Stage, fold: Fold) -> float:
-    rows = stage.rows[fold.train]
-    return KERNELS[kernel].named_gamma("scale", rows.shape[1], lambda: variance(rows))
 
 
 def models_for(choices: Choices) -> list[Family]:
