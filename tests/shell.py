@@ -59,7 +59,7 @@ def fork_server():
     """A source of new processes that have done the imports, which take each of them seconds."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["distributed", "pytest", "widemargin.api", "widemargin.cli.tune_run"]
+        ["distributed", "pytest", "widemargin.api", "widemargin.cli.tune"]
     )
     forkserver.ensure_running()
     return context

@@ -1,7 +1,4 @@
-"""The command line. One file for each command: it parses, calls and prints.
-
-`--help` must stay quick, so a command imports NumPy, scikit-learn and Rich inside its body.
-"""
+"""The command line. `commands.py` has the flags, and each command a file that calls and prints."""
 
 import shlex
 import sys
@@ -12,7 +9,7 @@ from functools import cache, partial
 import click
 
 from widemargin import __version__
-from widemargin.cli import demo, export, inspect, libsvm, predict, study, train, tune
+from widemargin.cli import commands, libsvm
 from widemargin.cli.startup import prepare_process
 from widemargin.cli.terminal import escape_unencodable, print_message
 from widemargin.errors import InputError
@@ -27,9 +24,8 @@ class _Commands(click.Group):
         return list(self.commands)
 
 
-_OWN = demo.demo, tune.tune, train.train, predict.predict, inspect.inspect, study.study
 app = _Commands(
-    commands=[*_OWN, export.export, *libsvm.COMMANDS],
+    commands=[*commands.COMMANDS, *libsvm.COMMANDS],
     help="Find the best kernel model for a labelled file. Start with demo, or with tune.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

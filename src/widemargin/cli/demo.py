@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+from sklearn.datasets import load_digits
+from sklearn.model_selection import train_test_split
 
 from widemargin.cli.destination import check_output_folder, tune_files
-from widemargin.cli.options import JSON, command, flag
+from widemargin.cli.tune import run_and_present
+from widemargin.data.records import Dataset, Layout
+from widemargin.engine.resources import limited_to
 from widemargin.tuning.options import Options
 
 _LOADING = """\
@@ -18,19 +22,7 @@ X, y = load_digits(return_X_y=True)
 X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state={seed})"""
 
 
-@command(flag("--out DIR", "A folder for the model and the report."), JSON)
 def demo(context: click.Context, out: Path | None, as_json: bool, **flags: Any) -> None:
-    """Tune on scikit-learn's bundled digits.
-
-    A quarter of the 1,797 images is held out as the test set. Nothing is downloaded.
-    """
-    from sklearn.datasets import load_digits
-    from sklearn.model_selection import train_test_split
-
-    from widemargin.cli.tune_run import run_and_present
-    from widemargin.data.records import Dataset, Layout
-    from widemargin.engine.resources import limited_to
-
     asked = Options.parse(flags)
     if out is not None:
         check_output_folder(out, tune_files(predicts=True), inputs=())

@@ -2,35 +2,18 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import click
 
 from widemargin.cli.destination import LIBSVM, ONNX, RANGES, check_output_file
-from widemargin.cli.options import MODEL_FILE, command, flag
 from widemargin.cli.terminal import print_message, printable
+from widemargin.compat.model import write_libsvm_model
+from widemargin.compat.scale import write_ranges
+from widemargin.data.atomic import atomic_write
 from widemargin.errors import InputError, UnexportableError
+from widemargin.export.libsvm import libsvm_model
+from widemargin.model.file import StoredModel, read_model
 
-if TYPE_CHECKING:
-    from widemargin.model.file import StoredModel
 
-
-@command(
-    MODEL_FILE,
-    flag("--out FILE", "The file to write. LIBSVM's scaling goes to FILE.range.", required=True),
-    flag("--format libsvm|onnx", "The format to write. A FILE that ends in .onnx needs none.",
-         click.Choice(["libsvm", "onnx"]), "format_"),
-    flag("--inputs columns|matrix", "Whether the ONNX graph takes each column by name, or one "
-         "matrix X. By default, a matrix if the columns have no names or the model is one SVM on "
-         "numbers.", click.Choice(["columns", "matrix"])),
-)  # fmt: skip
 def export(_: object, model: Path, out: Path, format_: str | None, inputs: str | None) -> None:
-    """Write a model as ONNX, or an SVM as a LIBSVM model file.
-
-    MODEL is a .wm file from tune or train, or the folder that tune wrote.
-    """
-    from widemargin.model.file import read_model
-
     if format_ is None and out.suffix.lower() != ".onnx":
         raise InputError(f"{out} names no format. Give --format onnx or --format libsvm.")
     format_ = format_ or "onnx"
@@ -49,9 +32,8 @@ def export(_: object, model: Path, out: Path, format_: str | None, inputs: str |
         raise InputError(f"{model} cannot be exported as {format_}: {error}") from None
 
 
-def _write_onnx(stored: "StoredModel", out: Path, inputs: str | None) -> None:
-    from widemargin.data.atomic import atomic_write
-    from widemargin.export.onnx import onnx_model, signature
+def _write_onnx(stored: StoredModel, out: Path, inputs: str | None) -> None:
+    from widemargin.export.onnx import onnx_model, signature  # It needs the optional package.
 
     by_column = None if inputs is None else inputs == "columns"
     exported = onnx_model(stored.model, stored.layout, by_column=by_column)
@@ -61,12 +43,7 @@ def _write_onnx(stored: "StoredModel", out: Path, inputs: str | None) -> None:
         print(printable(line))
 
 
-def _write_libsvm(stored: "StoredModel", out: Path, source: Path) -> None:
-    from widemargin.compat.model import write_libsvm_model
-    from widemargin.compat.scale import write_ranges
-    from widemargin.data.atomic import atomic_write
-    from widemargin.export.libsvm import libsvm_model
-
+def _write_libsvm(stored: StoredModel, out: Path, source: Path) -> None:
     first_index = 0 if stored.layout.index_base == 0 else 1
     (model, scaling), written = libsvm_model(stored.model, first_index), f"Wrote {out}"
     with atomic_write(out) as file:

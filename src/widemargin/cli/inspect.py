@@ -1,19 +1,22 @@
 """`widemargin inspect`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from widemargin.cli import options
+from sklearn.base import is_classifier, is_regressor
+
+from widemargin.cli.tables import print_facts
 from widemargin.cli.terminal import print_json
+from widemargin.data.classes import label_text
+from widemargin.data.fields import Schema
 from widemargin.data.grouping import grouped
 from widemargin.data.phrases import counted, listed
-
-if TYPE_CHECKING:
-    from widemargin.data.fields import Schema
-    from widemargin.model.file import StoredModel
+from widemargin.data.summary import describe
+from widemargin.engine.kernels import KERNELS
+from widemargin.model.file import StoredModel, read_model
+from widemargin.model.structure import Model
+from widemargin.validation.metrics import metric_named
 
 _TELLING_ARGUMENTS = (
     *("rescale", "directions", "cells", "second_order", "whiten"),
@@ -26,12 +29,7 @@ _TELLING_SWITCHES = ("mix", "derive", "linear", "has_ids", "compact")
 """They are shown only when they are on."""
 
 
-@options.command(options.MODEL_FILE, options.JSON)
 def inspect(_: object, model: Path, as_json: bool) -> None:
-    """Describe a model file, or that of tune's folder."""
-    from widemargin.cli.tables import print_facts
-    from widemargin.model.file import read_model
-
     stored = read_model(model)
     targets = {n: _contents(own) | {"label_column": n} for n, own in stored.targets.items()}
     if as_json:
@@ -43,11 +41,6 @@ def inspect(_: object, model: Path, as_json: bool) -> None:
 
 
 def _contents(stored: StoredModel) -> dict[str, Any]:
-    from sklearn.base import is_classifier, is_regressor
-
-    from widemargin.data.classes import label_text
-    from widemargin.model.structure import Model
-
     model, framing = Model.of(stored.model), stored.layout.framing
     final = model.estimator
     # A one-vs-rest model has a machine for each class, all with the same settings.
@@ -101,8 +94,6 @@ def _columns(schema: Schema) -> list[dict[str, object]]:
 
 def _call(step: Any) -> str:
     """A step with the parameters that shape its answers, defaults included."""
-    from widemargin.engine.kernels import KERNELS
-
     params = step.get_params(deep=False)
     idle = {"weights"} if "estimators" in params else set()
     if kernel := KERNELS.get(params.get("kernel")):
@@ -114,9 +105,6 @@ def _call(step: Any) -> str:
 
 
 def _facts(contents: dict[str, Any], schema: Schema | None) -> dict[str, str]:
-    from widemargin.data.summary import describe
-    from widemargin.validation.metrics import metric_named
-
     *preprocessing, final = contents["steps"]
     facts = {"Model": final.removesuffix("()")}
     members = contents.get("blend", ())

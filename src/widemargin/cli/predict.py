@@ -5,50 +5,23 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-import click
-
 from widemargin.cli.destination import PREDICTIONS, STANDARD_OUTPUT, check_output_file, head_of
-from widemargin.cli.options import JSON, MODEL_FILE, TEST_LABELS, command, flag
+from widemargin.cli.predict_run import Predictor
+from widemargin.cli.reading import DataFile
 from widemargin.cli.terminal import print_json, printable, progress_bar, stdout_as_file
 from widemargin.data.phrases import counted
+from widemargin.data.pictures.framing import refitted
+from widemargin.data.predictions import follows_sample, write_predictions
 from widemargin.errors import InputError
+from widemargin.model.file import read_model
 from widemargin.tuning.options import Options
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".npy", ".gz", ".zip")
 
 
-@command(
-    MODEL_FILE,
-    click.Argument(["data"], type=Path, nargs=-1, required=True),
-    flag("--out FILE", "The CSV. [default: -, standard output]"),
-    flag("--kaggle", "Write ImageId,Label, counted from 1."),
-    flag("--like SAMPLE", "Follow a sample submission's columns."),
-    flag("--proba", "Add each class's probability."),
-    flag("--threshold X", "Predict the positive class from this probability.", float),
-    flag("--positive CLASS", "The positive class. [default: the model's]", str),
-    flag("--interval LEVEL", "Add low and high, or a set of classes, which hold the truth for this "
-         "share of rows, such as 0.9.", float),
-    flag("--std", "Add each predicted value's standard deviation."),
-    flag("--quantile LEVEL", "Add a quantile, such as 0.9. May be repeated.", float, multiple=True),
-    flag("--explain", "Add each column's contribution, and the most similar training rows."),
-    flag("--verbatim", "Write text as it is, even if a spreadsheet would run it."),
-    TEST_LABELS,
-    JSON,
-)  # fmt: skip
 def predict(
     _: object, model: Path, data: list[Path], test_labels: Path | None, as_json: bool, **flags: Any
 ) -> None:
-    """Predict rows, and score them if they have labels.
-
-    MODEL is a .wm file from tune or train, or the folder that tune wrote. DATA are files of rows,
-    labelled or not. Or they are PNG and JPEG files, or folders of them.
-    """
-    from widemargin.cli.predict_run import Predictor
-    from widemargin.cli.reading import DataFile
-    from widemargin.data.pictures.framing import refitted
-    from widemargin.data.predictions import follows_sample, write_predictions
-    from widemargin.model.file import read_model
-
     out, kaggle, like = flags["out"], flags["kaggle"], flags["like"]
     if kaggle and like:
         raise InputError("--kaggle and --like each choose the columns. Give one or the other.")

@@ -2,36 +2,26 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from widemargin.cli.destination import REPORT, STUDY, check_output_folder
-from widemargin.cli.options import command, flag
 from widemargin.cli.startup import end_start_up
+from widemargin.cli.tables import table
 from widemargin.cli.terminal import console, print_message, printable, progress_bar
+from widemargin.data.atomic import atomic_write
+from widemargin.data.download import download_mnist
+from widemargin.engine.resources import limited_to
+from widemargin.report.notation import duration
+from widemargin.report.study import best_row, describe, write_study_report
+from widemargin.study.digits import load_digits, load_test_digits
+from widemargin.study.protocol import Study
 from widemargin.tuning.options import Options
-
-if TYPE_CHECKING:
-    from widemargin.study.protocol import Study
+from widemargin.tuning.posing import require_bytes
 
 
-@command(
-    flag("--out DIR", "Folder for report.html and results.json.", required=True),
-    flag("--data PATH", "MNIST's IDX folder, or Kaggle's train.csv. [default: a download]"),
-    flag("--full", "Add the sweeps that the study's text describes."),
-    flag("--extended", "Add PCA, all the digits and Virtual SVM."),
-)
 def study(context: click.Context, out: Path, **flags: Any) -> None:
-    """Repeat a published study of SVMs and k-NN on MNIST."""
-    from widemargin.data.atomic import atomic_write
-    from widemargin.data.download import download_mnist
-    from widemargin.engine.resources import limited_to
-    from widemargin.report.study import write_study_report
-    from widemargin.study.digits import load_digits, load_test_digits
-    from widemargin.study.protocol import Study
-    from widemargin.tuning.posing import require_bytes
-
     end_start_up()
     asked, data, extended = Options.parse(flags), flags["data"], flags["extended"]
     check_output_folder(out, {"results.json": STUDY, "report.html": REPORT}, inputs=[data])
@@ -55,11 +45,7 @@ def study(context: click.Context, out: Path, **flags: Any) -> None:
     print(f"\nReport: {printable(str(out / 'report.html'))}")
 
 
-def _print_summary(result: "Study") -> None:
-    from widemargin.cli.tables import table
-    from widemargin.report.notation import duration
-    from widemargin.report.study import best_row, describe
-
+def _print_summary(result: Study) -> None:
     lines, tables = [], result.tables
     for method, rows in [
         ("hold-out", tables["holdout"] + tables["sigmoid"]),

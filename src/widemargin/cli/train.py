@@ -6,37 +6,24 @@ from typing import Any
 
 import click
 
-from widemargin.cli import options
 from widemargin.cli.destination import MODEL, check_output_file
+from widemargin.cli.tables import describe, print_facts
 from widemargin.cli.terminal import print_json, progress_bar
+from widemargin.cli.tune import read_training, stored_layout, tell
+from widemargin.data.phrases import counted
 from widemargin.errors import InputError
+from widemargin.model.file import write_model
+from widemargin.model.steps import fitted_steps
+from widemargin.report.notation import duration
+from widemargin.tuning.clock import Clock
 from widemargin.tuning.options import Options
+from widemargin.tuning.pipelines import PipelineSetting
+from widemargin.tuning.posing import pose, require_room, require_rows
+from widemargin.tuning.result import title_of
+from widemargin.tuning.tables import named_members
 
 
-@options.command(
-    options.TRAIN_FILE,
-    options.flag("--out MODEL", "The .wm file to write.", required=True),
-    options.flag("--probability", "Also fit what predict --proba needs of an SVM."),
-    options.TRAIN_LABELS,
-    options.JSON,
-)
 def train(context: click.Context, train: Path, out: Path, as_json: bool, **flags: Any) -> None:
-    """Fit one model with the settings given.
-
-    TRAIN holds labelled rows, in any form that tune takes.
-    """
-    from widemargin.cli.tables import describe, print_facts
-    from widemargin.cli.tune_run import read_training, stored_layout, tell
-    from widemargin.data.phrases import counted
-    from widemargin.model.file import write_model
-    from widemargin.model.steps import fitted_steps
-    from widemargin.report.notation import duration
-    from widemargin.tuning.clock import Clock
-    from widemargin.tuning.pipelines import PipelineSetting
-    from widemargin.tuning.posing import pose, require_room, require_rows
-    from widemargin.tuning.result import title_of
-    from widemargin.tuning.tables import named_members
-
     train_labels = flags.pop("train_labels")
     asked = Options.parse(flags)
     check_output_file(out, (train, train_labels), MODEL)
