@@ -6,7 +6,6 @@ compute no other.
 """
 
 import re
-import struct
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,13 +13,14 @@ from contextlib import suppress
 from decimal import Decimal, DecimalException
 from functools import lru_cache
 
+from mmh3 import mmh3_32_uintdigest as murmur3
+
 from widemargin.data.words import FALSE, NUMBER, TRUE
 
 FEWEST_IN_THE_CLEAR = 5
 """No file that we write spells out a level or a term that fewer rows had."""
 
 _DIGEST = re.compile(r"#[0-9a-f]{1,7}(-[0-9a-f]{16}){2,}")
-_WORD = 0xFFFFFFFF
 _TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
@@ -84,17 +84,4 @@ def _shared_spelling(value: str) -> str:
 
 def _hash(text: str, salt: int) -> int:
     data = text.encode(errors="surrogatepass")
-    return _murmur3(data, salt) << 32 | _murmur3(data, salt + 1)
-
-
-def _murmur3(data: bytes, state: int) -> int:
-    """The variant of 32 bits. scikit-learn has it too, but the readers load without that."""
-    for number, (word,) in enumerate(struct.iter_unpack("<I", data + bytes(-len(data) % 4))):
-        scrambled = word * 0xCC9E2D51 & _WORD
-        state ^= (scrambled << 15 | scrambled >> 17) * 0x1B873593 & _WORD
-        if number < len(data) // 4:
-            state = ((state << 13 | state >> 19) * 5 + 0xE6546B64) & _WORD
-    state ^= len(data)
-    state = (state ^ state >> 16) * 0x85EBCA6B & _WORD
-    state = (state ^ state >> 13) * 0xC2B2AE35 & _WORD
-    return state ^ state >> 16
+    return murmur3(data, salt) << 32 | murmur3(data, salt + 1)
