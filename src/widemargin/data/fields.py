@@ -1,6 +1,6 @@
 """What a model remembers and stores of its training table, and what the user may say about one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -75,23 +75,13 @@ class Schema:
     """Every column of a table, in its order."""
 
     fields: tuple[Field, ...]
-    label: int | None = None
-    """The label's position, from 0."""
-    more_labels: tuple[int, ...] = ()
-    """Those of the others, if there are several."""
-
-    @classmethod
-    def of(cls, fields: Iterable[Field], labels: Sequence[int] = ()) -> Self:
-        return cls(tuple(fields), next(iter(labels), None), tuple(labels[1:]))
+    labels: tuple[int, ...] = ()
+    """Their positions, from 0."""
 
     @classmethod
     def of_numbers(cls, width: int) -> Self:
         """That of a bare matrix."""
         return cls((Field(),) * width)
-
-    @property
-    def labels(self) -> tuple[int, ...]:
-        return () if self.label is None else (self.label, *self.more_labels)
 
     @cached_property
     def feature_positions(self) -> tuple[int, ...]:
@@ -131,7 +121,7 @@ class Schema:
 
     @property
     def label_name(self) -> str | None:
-        return None if self.label is None else self.fields[self.label].name or None
+        return self.fields[self.labels[0]].name or None if self.labels else None
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -194,10 +184,6 @@ class Overrides:
     def picks_columns(self) -> bool:
         return any(vars(self).values())
 
-    @property
-    def sets_kinds(self) -> bool:
-        return any((self.categorical, self.numeric, self.text, self.date, self.missing))
-
 
 _DEFAULTS = vars(Field())
 _TYPES = {key: type(value) for key, value in _DEFAULTS.items()} | {"utc_offset": int, "span": tuple}
@@ -205,16 +191,17 @@ _CHOICES = {"decimal": ".,", "thousands": ".,", "date_order": ("dmy", "mdy", "ym
 
 
 def plain_schema(schema: Schema) -> dict[str, object]:
-    more = {"more_labels": list(schema.more_labels)} if schema.more_labels else {}
-    return {"fields": list(map(_plain_field, schema.fields)), "label": schema.label, **more}
+    label, *others = schema.labels or [None]
+    more = {"more_labels": others} if others else {}
+    return {"fields": list(map(_plain_field, schema.fields)), "label": label, **more}
 
 
 def restored_schema(plain: Any) -> Schema:
     """The reverse of `plain_schema`. Raises ValueError or TypeError if it is unsound."""
     match plain:
         case {"fields": list(fields), "label": None | int() as label}:
-            more = tuple(map(index, plain.get("more_labels", ())))
-            schema = Schema(tuple(map(_restored_field, fields)), label, more)
+            labels = () if label is None else (label, *map(index, plain.get("more_labels", ())))
+            schema = Schema(tuple(map(_restored_field, fields)), labels)
             if schema.features and all(0 <= at < len(fields) for at in schema.labels):
                 return schema
     raise ValueError("the schema of its training table is unsound")

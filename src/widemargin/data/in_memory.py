@@ -6,7 +6,6 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from widemargin.data.cells import Cells
 from widemargin.data.fields import Kind, Overrides, Schema
@@ -31,7 +30,7 @@ def training_data(
     source = "The training data"
     if isinstance(X, Dataset):
         data = X
-    elif (matrix := _complete_matrix(X, source)) is not None and not overrides.sets_kinds:
+    elif (matrix := _complete_matrix(X, source)) is not None and not overrides.picks_columns:
         data = Dataset(matrix, None, Layout(matrix.shape[1]), source=source)
     elif is_sparse(X):
         raise InputError(f"{source} is a sparse matrix, so its columns cannot be given kinds.")
@@ -94,7 +93,7 @@ def _complete_matrix(X: TableLike, source: str) -> Rows | None:
     if is_sparse(X) and X.ndim == 2 and min(X.shape):
         matrix = X.tocsr()
         if not np.isfinite(matrix.data).all():
-            entries = sparse.coo_array(matrix)
+            entries = matrix.tocoo()
             row, column = np.column_stack(entries.coords)[~np.isfinite(entries.data)][0]
             raise InputError(
                 f"{source} has {matrix[row, column]} in row {row + 1}, column {column + 1}. "

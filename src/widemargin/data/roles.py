@@ -56,7 +56,7 @@ def training_dataset(raw: RawTable, options: ReadOptions, *, plain: bool = False
             fields[at], column = read_labels(raw, at, fields[at], options, notes)
             columns.append(column)
     if options.labels_only:
-        ids = raw.ids(Schema.of(fields).id_position)
+        ids = raw.ids(Schema(tuple(fields)).id_position)
         return Dataset(np.empty((len(raw), 0)), side_by_side(columns), Layout(0), (*notes,), ids)
     table, table_notes = training_table(raw, fields, options.columns, labels, find_gaps=True)
     per_row: dict[str, Any] = {}
@@ -76,12 +76,12 @@ def training_table(
     raw: RawTable, fields: list[Field], overrides: Overrides, labels: Sequence[int], find_gaps: bool
 ) -> tuple[Table, list[str]]:
     """With `find_gaps`, a code such as -999 is one, except in a column that is called numeric."""
-    if not (schema := Schema.of(fields, labels)).features:
+    if not (schema := Schema(tuple(fields), tuple(labels))).features:
         # Names or addresses that stand alone beside a label are what there is to learn from.
         for at in schema.positions(Kind.ID):
             if raw.columns[at].numbers is None and not is_named_id(raw, at):
                 fields[at] = replace(fields[at], kind=Kind.TEXT)
-    if not (schema := Schema.of(fields, labels)).features:
+    if not (schema := Schema(tuple(fields), tuple(labels))).features:
         remedy = "Give features beside the label, with commas, semicolons or tabs between cells."
         raise InputError(f"{raw.source}: no column is left as a feature. {remedy}")
     table, as_given = read_table(raw, schema), raw.require(overrides.numeric, "--numeric")
@@ -89,7 +89,7 @@ def training_table(
         code = find_gaps and field.kind is Kind.NUMBER and at not in as_given and gap_code(column)
         if code and is_sure_gap(code):
             fields[at] = replace(fields[at], missing=(*field.missing, f"{code:.15g}"))
-    if (coded := Schema.of(fields, labels)) != schema:
+    if (coded := Schema(tuple(fields), tuple(labels))) != schema:
         table = read_table(raw, coded)
     return table, [*_role_notes(raw, table.schema, overrides), *training_notes(table)]
 

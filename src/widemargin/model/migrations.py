@@ -45,4 +45,4 @@ def current_layout(stored: State, model: Model) -> State:
         if not 0 <= at <= len(columns):
             raise ValueError("the layout of its training file does not fit the model")
         columns.insert(at, others[at])
-    return {**stored, "schema": plain_schema(Schema(tuple(columns), label))}
+    return {**stored, "schema": plain_schema(Schema(tuple(columns))) | {"label": label}}
