@@ -12,7 +12,7 @@ from widemargin.data.download import MNIST_FILES, download
 from widemargin.errors import InputError
 
 CONTENT = bytes(range(256)) * 40
-FILES = {"digits": sha256(CONTENT).hexdigest()}
+CHECKSUM = sha256(CONTENT).hexdigest()
 FAULTS = {
     "missing": (None, "404"),
     "other content": (gzip.compress(b"other"), "wrong checksum"),
@@ -41,7 +41,7 @@ def site(tmp_path, monkeypatch):
 
 
 def test_a_file_is_fetched_once_and_again_when_damaged(site, tmp_path):
-    fetch = partial(download, FILES, [f"{site.url}good/"], tmp_path / "cache")
+    fetch = partial(download, tmp_path / "cache" / "digits", CHECKSUM, [f"{site.url}good/"])
     fetch()
     fetch()
     assert site.requests == ["/good/digits.gz"]
@@ -57,15 +57,15 @@ def test_a_bad_host_leaves_nothing_and_the_next_is_tried(site, tmp_path, fault):
         (site.root / "digits.gz").write_bytes(served)
     cache = tmp_path / "cache"
     with pytest.raises(InputError, match=rf"digits\.gz.*{cause}.*--data"):
-        download(FILES, [site.url], cache)
+        download(cache / "digits", CHECKSUM, [site.url])
     assert list(cache.iterdir()) == []
 
-    download(FILES, [site.url, f"{site.url}good/"], cache)
+    download(cache / "digits", CHECKSUM, [site.url, f"{site.url}good/"])
     assert (cache / "digits").read_bytes() == CONTENT
 
 
 def test_the_checksums_are_mnists(site, tmp_path, data_dir):
-    for name in MNIST_FILES:
+    for name, checksum in MNIST_FILES.items():
         shutil.copyfile(data_dir / "mnist" / f"{name}.gz", site.root / f"{name}.gz")
-    download(MNIST_FILES, [site.url], tmp_path / "cache")
+        download(tmp_path / "cache" / name, checksum, [site.url])
     assert (tmp_path / "cache" / "train-images-idx3-ubyte").stat().st_size == 16 + 60_000 * 784

@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pytest
 
-from widemargin.data.predictions import write_predictions
+from widemargin.data.predictions import like_sample, with_ids, write_csv
 from widemargin.data.records import RowIds
 from widemargin.errors import InputError
 
@@ -17,8 +17,9 @@ def batches(labels, ids=None, **further):
     return [({"prediction": labels, **further}, ids)]
 
 
-def written(predictions, **options):
-    write_predictions(predictions, stream := io.StringIO(), **options)
+def written(predictions, *, like=None, kaggle=False, **options):
+    parts = like_sample(predictions, like, "utf-8") if like else with_ids(predictions, kaggle)
+    write_csv(parts, stream := io.StringIO(), **options)
     return stream.getvalue()
 
 
@@ -34,7 +35,7 @@ def test_plain_and_kaggle_forms():
 
 
 def test_a_file_is_utf8(tmp_path):
-    write_predictions(batches(np.array(["猫", 'a,"b"'])), tmp_path / "out.csv")
+    write_csv(with_ids(batches(np.array(["猫", 'a,"b"']))), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == 'prediction\n猫\n"a,""b"""\n'.encode()
 
 
@@ -86,5 +87,5 @@ def test_a_sample_submission_is_followed(save, sample, predictions, expected):
 def test_a_sample_that_does_not_fit_harms_no_earlier_output(save, sample, options, cause):
     out = save("earlier", "out.csv")
     with pytest.raises(InputError, match=cause):
-        write_predictions(batches(LABELS, IDS, **options), out, like=save(sample))
+        write_csv(like_sample(batches(LABELS, IDS, **options), save(sample), "utf-8"), out)
     assert out.read_text() == "earlier"

@@ -42,7 +42,7 @@ def test_a_zip_of_several_files_lists_them(save):
 
 @pytest.mark.parametrize("pack", [*PACKERS, lambda data: zipped(data, "test.csv")])
 def test_unpacking_stops_at_the_limit(save, monkeypatch, pack):
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", limits.MIB)
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", limits.MIB)
     with pytest.raises(InputError, match="limit on decompressed size"):
         read_dataset(save(pack(bytes(6 * limits.MIB))))
 

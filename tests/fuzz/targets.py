@@ -26,7 +26,7 @@ from widemargin.data.batches import text_batches
 from widemargin.data.dataset import read_dataset, read_file
 from widemargin.data.fields import Overrides
 from widemargin.data.frames import apply_schema, infer_table
-from widemargin.data.predictions import write_predictions
+from widemargin.data.predictions import like_sample, write_csv
 from widemargin.data.records import ReadOptions
 from widemargin.errors import InputError
 from widemargin.search.checkpoint import Checkpoint
@@ -63,9 +63,8 @@ def table(path):
     with suppress(InputError):
         read_dataset(path, transpose=True)
     with suppress(InputError):
-        write_predictions(
-            [({"prediction": np.array(["z", "x", "z"])}, None)], io.StringIO(), like=path
-        )
+        predictions = [({"prediction": np.array(["z", "x", "z"])}, None)]
+        write_csv(like_sample(predictions, path, "utf-8"), io.StringIO())
     _as_data(path, TABLE, DRESSED)
 
 

@@ -1,5 +1,6 @@
 """The command line. `commands.py` has the flags, and each command a file that calls and prints."""
 
+import io
 import shlex
 import sys
 import warnings
@@ -11,7 +12,7 @@ import click
 from widemargin import __version__
 from widemargin.cli import commands, libsvm
 from widemargin.cli.startup import prepare_process
-from widemargin.cli.terminal import escape_unencodable, print_message
+from widemargin.cli.terminal import print_message
 from widemargin.errors import InputError
 
 BAD_INPUT = 2
@@ -38,7 +39,8 @@ def main(args: Sequence[str] | None = None) -> int:
         args = libsvm.linked_arguments()
         prepare_process()
     typed = sys.argv[1:] if args is None else args
-    escape_unencodable()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Spell out what its encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     warn_once = cache(partial(print_message, "Warning"))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn_once(str(message))

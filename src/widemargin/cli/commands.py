@@ -17,7 +17,7 @@ def _command(name: str, text: str, *own: click.Parameter) -> click.Command:
     """Its function takes the context, these parameters, and those that the table has for it."""
 
     @click.pass_context
-    def run(context: click.Context, **flags: Any) -> None:
+    def run(context: click.Context, /, **flags: Any) -> None:
         context.meta["start"] = perf_counter()
         resolve_name(f"widemargin.cli.{name}:{name}")(context, **flags)
 

@@ -5,7 +5,7 @@ An output replaces only a file of its own kind, which is known by how it begins.
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from widemargin.errors import InputError
@@ -44,7 +44,7 @@ def tune_files(*, predicts: bool) -> dict[str, str]:
     return kinds | {"predictions.csv": PREDICTIONS} if predicts else kinds
 
 
-def check_output_file(path: Path, inputs: Iterable[Path | None], kind: str | None) -> None:
+def check_output_file(path: Path, inputs: Sequence[Path | None], kind: str | None) -> None:
     """Without a `kind`, the caller answers for what an existing file holds."""
     _refuse_standard_output(path)
     if path.is_dir():
@@ -61,13 +61,12 @@ def check_output_file(path: Path, inputs: Iterable[Path | None], kind: str | Non
 
 
 def check_output_folder(
-    folder: Path, kinds: Mapping[str, str], inputs: Iterable[Path | None]
+    folder: Path, kinds: Mapping[str, str], inputs: Sequence[Path | None]
 ) -> None:
     """`kinds` is by file name. The folder is not made here, so that bad input leaves nothing."""
     _refuse_standard_output(folder)
     _check_writable(next(path for path in (folder, *folder.parents) if path.exists()), folder)
     if folder.exists():
-        inputs = list(inputs)
         for name, kind in kinds.items():
             check_output_file(folder / name, inputs, kind)
 

@@ -37,12 +37,11 @@ def table(sides: str, headings: Sequence[str], rows: Iterable[Sequence[str | Tex
     return made
 
 
-def print_facts(facts: Mapping[str, str | Text]) -> None:
+def print_facts(facts: Mapping[str, str]) -> None:
     """Print names and values in two columns. Long values are left whole, for copying."""
-    width = max(map(len, facts)) + 2
+    out, width = console(), max(map(len, facts)) + 2
     for name, value in facts.items():
-        shown = value if isinstance(value, Text) else printable(value)
-        console().print(Text.assemble((name.ljust(width), "cyan"), shown), soft_wrap=True)
+        out.print(Text.assemble((name.ljust(width), "cyan"), printable(value)), soft_wrap=True)
 
 
 def print_result(result: TuneResult, warnings: Sequence[str]) -> None:

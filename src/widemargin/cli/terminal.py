@@ -31,12 +31,6 @@ def printable(text: str) -> str:
     )
 
 
-def escape_unencodable() -> None:
-    """Have standard output spell out what its encoding lacks, as standard error does."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-
-
 def stdout_as_file() -> TextIO:
     """Standard output in UTF-8, for data that goes on to a file or a program."""
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():

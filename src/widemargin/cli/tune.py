@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -16,8 +16,8 @@ from widemargin.cli.reading import DataFile
 from widemargin.cli.terminal import print_json, print_message, printable, progress_bar
 from widemargin.data.atomic import atomic_write, together
 from widemargin.data.phrases import prefix
-from widemargin.data.pictures.framing import framed, parse_fit
-from widemargin.data.predictions import write_predictions
+from widemargin.data.pictures.framing import Framing, parse_fit
+from widemargin.data.predictions import with_ids, write_csv
 from widemargin.data.records import Dataset, Layout
 from widemargin.engine.resources import limited_to
 from widemargin.errors import InputError
@@ -73,12 +73,16 @@ def read_training(
 
 
 def stored_layout(problem: Problem) -> Layout:
-    """It can read pictures, if the rows are images."""
-    layout, options = problem.layout, problem.options
-    if not isinstance(problem.X, np.ndarray):
+    """It has a framing if the rows are images that a picture can match."""
+    layout, fit = problem.layout, problem.options.picture_fit
+    if layout.framing or not isinstance(problem.X, np.ndarray):
         return layout
-    shape = options.image or layout.image_shape or problem.image_shape
-    return framed(layout, problem.X, shape, options.picture_fit)
+    shape = problem.options.image or layout.image_shape or problem.image_shape
+    if shape is None and fit is not None:
+        raise InputError("--picture-fit needs the images' shape. Give it, as --image 28x28.")
+    if shape is None or (shape[2:] not in ((), (1,), (3,)) and fit is None):
+        return layout
+    return replace(layout, image_shape=shape, framing=asdict(Framing.of(problem.X, shape, fit)))
 
 
 def tell(notes: Iterable[str]) -> None:
@@ -143,7 +147,7 @@ def _write_folder(
         file.write(f"{json.dumps(full_record(result), indent=1, allow_nan=False)}\n".encode())
     if test is not None:
         columns = {f"{prefix(name)}prediction": own.predictions for name, own in targets.items()}
-        tell(map(Caution, write_predictions([(columns, test.ids)], out / "predictions.csv")))
+        tell(map(Caution, write_csv(with_ids([(columns, test.ids)]), out / "predictions.csv")))
     scored = test if test and test.y is not None else data
     write_mistakes(result, scored.ids, out / "mistakes.csv")
     write_tune_report(result, out / "report.html")

@@ -19,8 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from widemargin.data import arrow
-from widemargin.data.arrow import Array, Mask, strings, to_arrow, to_numpy
+from widemargin.data.arrow import Array, Mask, among, matching, respelt, strings, to_arrow, to_numpy
 from widemargin.data.dates import Dates
 from widemargin.data.fields import ColumnRef, Kind
 from widemargin.data.numbers import Numerals
@@ -69,7 +68,7 @@ class Cells:
                     return cls(array, Kind.VECTOR)
             elif pa.types.is_timestamp(kind):
                 times = array.cast(pa.timestamp("s"), safe=False).cast(pa.string())
-                times = arrow.respelt(times, {r"(\d)$": r"\1Z"}) if kind.tz else times
+                times = respelt(times, {r"(\d)$": r"\1Z"}) if kind.tz else times
                 return cls(times, time_zone=kind.tz or "")
             else:
                 return cls(array.cast(pa.large_string()))
@@ -140,7 +139,7 @@ class Cells:
 
     def among(self, words: Sequence[str] | frozenset[str]) -> Mask:
         """Which distinct cells are one of these words, in any letter case."""
-        return arrow.among(pc.utf8_lower(self.distinct), [word.lower() for word in words])
+        return among(pc.utf8_lower(self.distinct), [word.lower() for word in words])
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -191,7 +190,7 @@ class Cells:
 
     def contains(self, pattern: str) -> bool:
         """Whether some cell of text holds a match of a regular expression."""
-        return self.is_text and bool(arrow.matching(self.array, pattern).any())
+        return self.is_text and bool(matching(self.array, pattern).any())
 
     def tidy(self) -> list[str]:
         """The distinct cells, without the differences that nobody can see."""

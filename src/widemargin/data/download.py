@@ -3,7 +3,7 @@
 import gzip
 import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from http.client import HTTPException
 from pathlib import Path
@@ -32,25 +32,18 @@ _TIMEOUT_SECONDS = 30
 def download_mnist() -> Path:
     """The folder in the user's cache that holds MNIST's four IDX files."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "widemargin", "mnist")
-    download(MNIST_FILES, MNIST_HOSTS, folder)
+    for name, checksum in MNIST_FILES.items():
+        download(folder / name, checksum, MNIST_HOSTS)
     return folder
 
 
-def download(files: Mapping[str, str], hosts: Sequence[str], folder: Path) -> None:
-    """Decompress each `NAME.gz` into `folder`, from the first host whose copy has the checksum.
-
-    A file that is already there with the right checksum is left alone.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, checksum in files.items():
-        path = folder / name
-        if not path.is_file() or sha256(path.read_bytes()).hexdigest() != checksum:
-            _fetch([f"{host}{name}.gz" for host in hosts], checksum, path)
-
-
-def _fetch(urls: Sequence[str], checksum: str, path: Path) -> None:
+def download(path: Path, checksum: str, hosts: Sequence[str]) -> None:
+    """Unless it is there, decompress `NAME.gz` from the first host whose copy has the checksum."""
+    if path.is_file() and sha256(path.read_bytes()).hexdigest() == checksum:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
     failures = []
-    for url in urls:
+    for url in (f"{host}{path.name}.gz" for host in hosts):
         try:
             with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, gzip.open(reply) as stream:
                 content = stream.read(_MAX_BYTES)

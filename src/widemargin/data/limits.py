@@ -13,20 +13,16 @@ MAX_CLASSES = 4096
 
 # A packed file may always grow to the first size, and at the stated ratio up to the second.
 # Tables pack some 5 to 20 times; a compression bomb packs a thousand times or more.
-_ALWAYS_UNPACKED = 512 * MIB
-_MOST_UNPACKED = 16 * 1024 * MIB
+ALWAYS_UNPACKED = 512 * MIB
+MOST_UNPACKED = 16 * 1024 * MIB
 _MOST_RATIO = 100
 _AS_CSV = "If it is sound, save it as CSV."
 
 
-def unpacked_limit(packed_size: int) -> int:
-    """The bytes that a compressed file of this size may unpack to."""
-    return min(_MOST_UNPACKED, max(_ALWAYS_UNPACKED, _MOST_RATIO * packed_size))
-
-
 def check_unpacked(name: object, size: int, packed_size: int, remedy: str = _AS_CSV) -> None:
     """Refuse a file that unpacks to more than its limit."""
-    if size > (limit := unpacked_limit(packed_size)):
+    limit = min(MOST_UNPACKED, max(ALWAYS_UNPACKED, _MOST_RATIO * packed_size))
+    if size > limit:
         what = f"the limit on decompressed size for {packed_size:,} packed bytes"
         raise InputError(f"{name}: unpacks to more than {limit // MIB:,} MiB, {what}. {remedy}")
 

@@ -32,24 +32,6 @@ Predictions = tuple[Mapping[str, NDArray[Any]], RowIds | None]
 """Some rows' `prediction` and other columns, such as `low`, and their ids."""
 
 
-def write_predictions(
-    batches: Iterable[Predictions],
-    destination: Path | TextIO,
-    *,
-    kaggle: bool = False,
-    like: Path | None = None,
-    encoding: str = "utf-8",
-    verbatim: bool = False,
-) -> list[str]:
-    """Write any ids and the columns, as `write_csv` does.
-
-    `kaggle` names the first two `ImageId,Label`. `like` is a sample submission, in `encoding`,
-    whose columns to follow. Only that needs all the batches at once.
-    """
-    parts = [_sample_columns([*batches], like, encoding)] if like else _own_columns(batches, kaggle)
-    return write_csv(parts, destination, verbatim=verbatim)
-
-
 def write_csv(
     parts: Iterable[Columns], destination: Path | TextIO, *, verbatim: bool = False
 ) -> list[str]:
@@ -114,8 +96,8 @@ def _inert(cell: str) -> str:
     return cell if _WITHOUT_CALLS.fullmatch(cell) and not computes else f"'{cell}"
 
 
-def _own_columns(batches: Iterable[Predictions], kaggle: bool) -> Iterator[Columns]:
-    """The first batch decides whether there are ids."""
+def with_ids(batches: Iterable[Predictions], kaggle: bool = False) -> Iterator[Columns]:
+    """The first batch decides whether there are ids. `kaggle` has the header `ImageId,Label`."""
     done, id_name = 0, None
     for batch, ids in batches:
         names = ["Label" if kaggle and name == "prediction" else name for name in batch]
@@ -136,8 +118,9 @@ def _records(sample: Path, encoding: str) -> list[list[str]]:
     return rows
 
 
-def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -> Columns:
-    """The sample's header and ids, with our answers in the place of its own."""
+def like_sample(batches: Iterable[Predictions], path: Path, encoding: str) -> list[Columns]:
+    """A sample submission's header and ids, with our answers for its own, as one whole part."""
+    batches = list(batches)
     parts = [ids for _, ids in batches if ids]
     values = [value for part in parts for value in part.values]
     ids = RowIds(parts[0].name, values) if len(parts) == len(batches) else None
@@ -148,7 +131,7 @@ def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -
         sizes = f"{counted(len(rows), 'row')} under its header, but there are"
         raise InputError(f"{path}: has {sizes} {counted(len(labels), 'prediction')}. {_ITS_OWN}")
     if len(names) == 1:
-        return [(names[0], labels)]
+        return [[(names[0], labels)]]
 
     named = [at for at, name in enumerate(names) if ids and name.casefold() == ids.name.casefold()]
     id_name = names.pop(at := next(iter(named), 0))
@@ -164,7 +147,7 @@ def _sample_columns(batches: Sequence[Predictions], path: Path, encoding: str) -
     by_class = {name.removeprefix("probability_"): cells for name, cells in ours.items()}
     answers = zip(names, _answers(path, names, labels, by_class), strict=True)
     columns: Columns = [(name, [cells[row] for row in order]) for name, cells in answers]
-    return [*columns[:at], (id_name, sample_ids), *columns[at:]]
+    return [[*columns[:at], (id_name, sample_ids), *columns[at:]]]
 
 
 def _answers(

@@ -67,13 +67,13 @@ class Novelties:
     """Counts what later tables hold that the training table did not, a batch at a time."""
 
     def __init__(self, schema: Schema | None) -> None:
-        self._schema, self._n_rows, self._n_outside = schema, 0, 0
+        self._schema, self.n_rows, self._n_outside = schema, 0, 0
         self._gaps, self._unknown, self._outside = Counter[str](), Counter[str](), Counter[str]()
         self._examples: dict[str, str] = {}
 
     def add(self, table: Table | Column) -> None:
         """A matrix has only numbers, and no gap."""
-        self._n_rows += table.shape[0]
+        self.n_rows += table.shape[0]
         if isinstance(table, np.ndarray) and (known := self._schema):
             fits = len(known.features) == table.shape[1] and any(f.span for f in known.features)
             table = Table(known, tuple(table.T)) if fits else table
@@ -101,16 +101,16 @@ class Novelties:
         if unknown := _cells(self._unknown):
             yield f"Values that training lacked count as none of its categories: {unknown}."
         if outside := _cells(dict(self._outside.most_common())):
-            rows = f"{self._n_outside:,} of {counted(self._n_rows, 'row')}"
+            rows = f"{self._n_outside:,} of {counted(self.n_rows, 'row')}"
             yield f"Outside the range that training saw: {rows}, in {outside}."
 
     def warnings(self) -> Iterator[str]:
         """New ids are no cause for one."""
         ids = {field.name for field in self._schema.fields if field.is_id} if self._schema else ()
         for title, count in self._unknown.most_common(3):
-            if title not in ids and _FEW_ROWS <= count > (self._n_rows - self._gaps[title]) / 2:
+            if title not in ids and _FEW_ROWS <= count > (self.n_rows - self._gaps[title]) / 2:
                 most = f"Most values of {quoted(title)} are unknown to the model"
-                share, example = f"{count:,} of {self._n_rows:,}", self._examples.get(title, "")
+                share, example = f"{count:,} of {self.n_rows:,}", self._examples.get(title, "")
                 yield f"{most} ({share}), so its predictions may be poor.{example}"
 
 

@@ -5,7 +5,7 @@ box in proportion, and moved by whole pixels to put its centre of mass in the mi
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ import scipy  # It loads ndimage on first use, which a table never needs.
 from numpy.typing import NDArray
 
 from widemargin.data.pictures.ink import Ink, Shape, border, full_shape
-from widemargin.data.records import Layout
 from widemargin.errors import InputError
 
 Plane = NDArray[np.float32]
@@ -214,19 +213,3 @@ def parse_fit(name: str | None) -> str | None:
     if fit not in (None, *_FITS):
         raise InputError(f"The picture fit cannot be {name!r}. Give centre or resize.")
     return fit
-
-
-def framed(layout: Layout, X: Any, shape: tuple[int, ...] | None, fit: str | None) -> Layout:
-    """The layout of training rows, with a framing if they are images that a picture can match."""
-    if layout.framing is None and shape is None and fit is not None:
-        raise InputError("--picture-fit needs the images' shape. Give it, as --image 28x28.")
-    if layout.framing or shape is None or (shape[2:] not in ((), (1,), (3,)) and fit is None):
-        return layout
-    return replace(layout, image_shape=shape, framing=asdict(Framing.of(X, shape, fit)))
-
-
-def refitted(layout: Layout, fit: str | None) -> Layout:
-    """The layout with another picture fit, if one is given."""
-    if (chosen := parse_fit(fit)) is None or not isinstance(layout.framing, dict):
-        return layout
-    return replace(layout, framing=layout.framing | {"fit": chosen})
