@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, load_model, save_model
-from widemargin.cli.predict_run import _prepare
+from widemargin.cli.predict import _prepare
 from widemargin.images import Deskew, GradientFeatures, VirtualSVC
 
 CROSS = [(-1, 0), (0, -1), (0, 1), (1, 0)]
