@@ -32,6 +32,9 @@ target_link_libraries(engine PUBLIC Threads::Threads)
 # Without it, GCC leaves a loop with a choice in it unvectorised.
 set_source_files_properties(cpp/linear/coordinate_descent.cpp PROPERTIES
                             COMPILE_OPTIONS -fno-trapping-math SKIP_PRECOMPILE_HEADERS ON)
+# Without these, GCC puts one vector's exponential after another's, and each waits on itself.
+set_source_files_properties(cpp/kernels/compiled.cpp PROPERTIES
+                            COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 # Reading the standard headers takes longer than compiling most of our files.
 set(STANDARD_HEADERS <algorithm> <chrono> <cmath> <condition_variable> <functional>
      <map> <memory> <mutex> <span> <thread> <variant> <vector>)

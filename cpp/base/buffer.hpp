@@ -26,6 +26,13 @@ std::span<const T> piece_of(std::span<const T> values, Index piece, Index size) 
   return values.subspan(first, std::min<Size>(size, std::ssize(values) - first));
 }
 
+// Starts to load `count` values into the second-level cache.
+template <class T>
+void prefetch(const T* values, Size count) {
+  for (Size j = 0; j < count; j += 64 / sizeof(T)) __builtin_prefetch(values + j, 0, 2);
+  asm volatile("");  // GCC drops the calls to a function that does nothing but prefetch.
+}
+
 // first, first + 1, ..., end - 1
 inline std::vector<Index> numbers(Index first, Index end) {
   std::vector<Index> all(end - first);

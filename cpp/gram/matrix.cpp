@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/buffer.hpp"
 #include "base/expects.hpp"
 #include "simd/dispatch.hpp"
 
@@ -84,8 +85,7 @@ void Matrix::widen(Index row, double* out) const {
 
 void Matrix::prefetch(Index row) const {
   const auto dense = [&](const auto& rows) {
-    const auto* const values = rows.values + Size{row} * width;
-    for (Index j = 0; j < width; j += 64 / sizeof *values) __builtin_prefetch(values + j, 0, 2);
+    widemargin::prefetch(rows.values + Size{row} * width, width);
   };
   std::visit(Overloaded{dense, [](const Sparse&) {}}, storage);
 }

@@ -17,8 +17,8 @@ struct SparseRow {
 
   Entries entries() const { return {places, values}; }
   void prefetch() const {
-    for (Index k = 0; k < length(places); k += 16) __builtin_prefetch(&places[k]);
-    for (Index k = 0; k < length(values); k += 8) __builtin_prefetch(&values[k]);
+    widemargin::prefetch(places.data(), length(places));
+    widemargin::prefetch(values.data(), length(values));
   }
 };
 

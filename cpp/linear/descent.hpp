@@ -334,13 +334,12 @@ class Descent {
   void prefetch(Index row) const {
     const Rows& rows = problems_.rows;
     const auto [first, size] = notes_[row].extent;
-    for (Size e = first; e < first + std::min(size, kMostPrefetched); e += simd::kLineLanes<Real>) {
-      __builtin_prefetch(&rows.columns[e], 0, 2);
-      if (std::is_same_v<Real, float> || rows.precise_values.empty()) {
-        __builtin_prefetch(&rows.values[e], 0, 2);
-      } else {
-        __builtin_prefetch(&rows.precise_values[e], 0, 2);
-      }
+    const Size count = std::min(size, kMostPrefetched);
+    widemargin::prefetch(rows.columns.data() + first, count);
+    if (std::is_same_v<Real, float> || rows.precise_values.empty()) {
+      widemargin::prefetch(rows.values.data() + first, count);
+    } else {
+      widemargin::prefetch(rows.precise_values.data() + first, count);
     }
     __builtin_prefetch(&duals_[row]);
   }
