@@ -94,13 +94,15 @@ void bind_fit(nb::module_& module) {
   const auto of_machine = [](auto member) {
     return [=](const Fit& fit) { return to_numpy(fit.machine.*member); };
   };
+  const auto coef = [](const Fit& fit) {
+    const std::size_t others = fit.machine.others();
+    return to_numpy(fit.machine.against_classes(), {fit.machine.support.size(), others});
+  };
   nb::class_<Fit>(module, "Fit")
       .def_ro("status", &Fit::status)
       .def_ro("seconds", &Fit::seconds)
       .def_prop_ro("support", of_machine(&Machine::support), kOwned)
-      .def_prop_ro("starts", of_machine(&Machine::starts), kOwned)
-      .def_prop_ro("pairs", of_machine(&Machine::pairs), kOwned)
-      .def_prop_ro("coef", of_machine(&Machine::coef), kOwned)
+      .def_prop_ro("coef", coef, kOwned)
       .def_prop_ro("intercepts", of_machine(&Machine::intercepts), kOwned)
       .def_prop_ro("gaps", of_fit(&Fit::gaps), kOwned)
       .def_prop_ro("steps", of_fit(&Fit::steps), kOwned)

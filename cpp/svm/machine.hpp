@@ -34,8 +34,24 @@ struct Machine {
   std::vector<Index> pairs;
   std::vector<double> coef;
   std::vector<double> intercepts;
+  std::vector<Index> class_starts;  // in `support`, and then its size
 
   Coefficients view() const { return {support, starts, pairs, coef, intercepts}; }
+
+  Index others() const { return std::max(length(class_starts) - 2, 1); }
+  // Each support vector's coefficient against each of the other classes, in order.
+  std::vector<double> against_classes() const {
+    const std::vector<Pair> all = pairs_of(length(class_starts) - 1);
+    std::vector<double> values(support.size() * others());
+    for (Index s = 0, own = 0; s < length(support); ++s) {
+      while (s == class_starts[own + 1]) ++own;
+      for (auto k = starts[s]; k < starts[s + 1]; ++k) {
+        const auto [first, second] = all[pairs[k]];
+        values[Size{s} * others() + (second > own ? second - 1 : first)] = coef[k];
+      }
+    }
+    return values;
+  }
 };
 
 }  // namespace widemargin

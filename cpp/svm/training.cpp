@@ -72,10 +72,14 @@ Machine assemble(const TrainingSet& data, std::span<const PairFit> pairs) {
   }
   std::ranges::sort(machine.support, {},
                     [&](Index row) { return std::pair{data.classes[row], row}; });
+  std::vector<Index>& class_starts = machine.class_starts;
+  class_starts.resize(data.class_count + 1);
   for (const Index row : machine.support) {
+    ++class_starts[data.classes[row] + 1];
     const std::int64_t first = machine.starts.back();
     machine.starts.push_back(first + std::exchange(next[row], first));
   }
+  std::partial_sum(class_starts.begin(), class_starts.end(), class_starts.begin());
   machine.pairs.resize(machine.starts.back());
   machine.coef.resize(machine.starts.back());
   for (Index p = 0; p < length(pairs); ++p) {
@@ -245,11 +249,8 @@ class Training {
       if (is_sound && (margin > 0 || (margin < 0 && class_count == 2))) continue;
       rows.push_back(row);
     }
-    std::vector<Index> class_starts(class_count + 1);
-    for (const Index row : fit.machine.support) ++class_starts[data_.classes[row] + 1];
-    std::partial_sum(class_starts.begin(), class_starts.end(), class_starts.begin());
-    vote({expansion, class_starts}, {data_.gram.rows(), rows}, Case::typical, votes, pool_,
-         /*progress=*/0);
+    vote({expansion, fit.machine.class_starts}, {data_.gram.rows(), rows}, Case::typical, votes,
+         pool_, /*progress=*/0);
     for (const Index row : path.held_out) {
       fit.votes.push_back(votes[row]);
       if (std::isnan(votes[row].margin)) fit.status = Status::overflow;

@@ -151,8 +151,6 @@ class Fit:
     status: Status
     seconds: float
     support: _Indices
-    starts: _Longs
-    pairs: _Indices
     coef: _Floats
     intercepts: _Floats
     gaps: _Floats

@@ -38,14 +38,16 @@ def solve_pair(
 
 def join_pairs(data: TrainingSet, path: Path, parts: Sequence[Solution]) -> Fit:
     """`parts` has the solution of every pair in order, for one C of the path."""
-    rows = np.concatenate([part.support for part in parts])
-    pairs = np.arange(len(parts), dtype=np.int32).repeat([len(part.support) for part in parts])
-    order = np.lexsort((pairs, rows, data.classes[rows]))
-    starts = np.flatnonzero(np.diff(rows[order], prepend=-1, append=-1))
-
+    support = np.unique(np.concatenate([part.support for part in parts]))
+    support = support[data.classes[support].argsort(kind="stable")]
+    places = np.empty(len(data.classes), np.intp)
+    places[support] = np.arange(len(support))
+    coef = np.zeros((len(support), data.n_classes - 1))
     own = data.classes[path.held_out]
     decisions = np.full((len(own), data.n_classes), np.inf)
     for first, second, part in zip(*class_pairs(data.n_classes), parts, strict=True):
+        others = np.where(data.classes[part.support] == first, second - 1, first)
+        coef[places[part.support], others] = part.coef[:, 0]
         held = np.flatnonzero(np.isin(own, (first, second)))
         is_first = own[held] == first
         values = part.decisions.reshape(-1, 2)
@@ -57,10 +59,8 @@ def join_pairs(data: TrainingSet, path: Path, parts: Sequence[Solution]) -> Fit:
         steps=np.concatenate([part.steps for part in parts]),
         seconds=sum(part.seconds for part in parts),
         intercepts=np.concatenate([part.intercepts for part in parts]),
-        support=rows[order][starts[:-1]],
-        starts=starts if len(rows) else np.zeros(1, np.int64),
-        pairs=pairs[order],
-        coef=np.concatenate([part.coef for part in parts])[order],
+        support=support,
+        coef=coef,
         decisions=decisions,
     )
     return Fit(data, path.settings.kernel, whole)

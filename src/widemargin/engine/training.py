@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from widemargin import _core
 from widemargin.engine.gram import Gram, as_gram
 from widemargin.engine.kernel import Kernel
-from widemargin.engine.machine import Machine, class_pairs
+from widemargin.engine.machine import Machine
 from widemargin.engine.resources import cache_bytes
 from widemargin.engine.rows import Floats, Rows, as_matrix, is_sparse, written_out
 from widemargin.engine.scaled import ScaledBytes
@@ -101,10 +101,8 @@ class Solution:
     seconds: float
     intercepts: Floats
     support: NDArray[np.int32]
-    starts: NDArray[np.int64]
-    """Where each support vector's entries begin in `pairs` and `coef`."""
-    pairs: NDArray[np.int32]
     coef: Floats
+    """Each support vector's coefficient against each of the other classes, in order."""
     decisions: Floats
 
 
@@ -146,18 +144,9 @@ class Fit:
     def machine(self) -> Machine:
         self.check()
         data, native = self._data, self.native
-        support, starts, pairs = native.support, native.starts, native.pairs
-        classes = data.classes[support]
-        counts = np.diff(starts)
-        # A pair's classes, less a vector's own, leave the other.
-        sums = np.add(*class_pairs(data.n_classes)).astype(np.int32)
-        own = classes.astype(np.int32).repeat(counts)
-        others = sums[pairs] - own
-        others -= others > own
-        dual_coef = np.zeros((max(data.n_classes - 1, 1), len(support)))
-        dual_coef[others, np.arange(len(support), dtype=np.int32).repeat(counts)] = native.coef
+        support, dual_coef = native.support, np.ascontiguousarray(native.coef.T)
         vectors = np.empty((0, 0)) if self._kernel.is_given else written_out(data.X[support])
-        n_support = np.bincount(classes, minlength=data.n_classes).astype(np.int32)
+        n_support = np.bincount(data.classes[support], minlength=data.n_classes).astype(np.int32)
         return Machine(self._kernel, support, vectors, n_support, dual_coef, native.intercepts)
 
 
