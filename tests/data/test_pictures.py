@@ -5,6 +5,7 @@ import pytest
 from later_files import read_like
 from PIL import ExifTags, Image, ImageDraw
 from scipy import ndimage
+from sklearn.datasets import load_digits
 from sklearn.svm import SVC
 
 from widemargin import read_dataset
@@ -131,6 +132,29 @@ def test_a_picture_of_the_training_size_is_kept_unless_its_polarity_differs(put)
     kept, centred = read_pictures(paths, Framing.of(RINGS, (28, 28)))
     assert np.array_equal(kept, aside.ravel())
     assert likeness(centred) > 0.95
+
+
+@pytest.mark.parametrize("page", [(160, 160), (400, 300)], ids=["no margin", "page"])
+@pytest.mark.parametrize("paper", [0, 255])
+def test_digits_that_fill_their_frame_are_read_on_any_paper(put, page, paper):
+    X, y = load_digits(return_X_y=True)
+    paths = []
+    for number, row in enumerate(X[:60]):
+        grey = np.abs(paper - row.reshape(8, 8) * 255 / 16).astype(np.uint8)
+        picture = Image.new("L", page, paper)
+        picture.paste(Image.fromarray(grey).resize((160, 160)), (page[0] - 160, 0))
+        paths.append(put(picture, f"{number}.png"))
+    rows = read_pictures(paths, Framing.of(X[60:], (8, 8)))
+    assert SVC(C=10).fit(X[60:], y[60:]).score(rows, y[:60]) >= 0.9
+
+
+@pytest.mark.parametrize("width", [2, 30], ids=["pen", "marker"])
+@pytest.mark.parametrize("colour", [(255, 0, 0), (0, 0, 255), (255, 255, 0)])
+def test_centre_keeps_colours(put, colour, width):
+    page = Image.new("RGB", (300, 300), "white")
+    ImageDraw.Draw(page).ellipse((20, 50, 140, 250), outline=colour, width=width)
+    [row] = read_pictures([put(page)], Framing.of(255 - RINGS.repeat(3, axis=1), (28, 28, 3)))
+    assert tuple(row.reshape(-1, 3).min(axis=0)) == colour
 
 
 def test_resize_keeps_colours_in_the_training_range(put):

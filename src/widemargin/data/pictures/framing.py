@@ -4,7 +4,7 @@ It is resized, or its character is set in the frame as MNIST's digits were: crop
 box in proportion, and moved by whole pixels to put its centre of mass in the middle.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, replace
 from typing import Any, Self
 
@@ -27,7 +27,9 @@ _SPECK = 0.04  # of the largest mark's ink
 _THIN = 0.6  # of the usual stroke
 _IMAGES_EXAMINED = 500
 _FAINT = 0.1
-_PLAIN = 0.95  # of the border
+_PLAIN = 0.9  # of the images, whose border is mostly background
+_BARE = 0.35  # of a picture's border
+_FILLED = 0.8  # of the longer side
 _WANDER = 0.05  # of the frame
 
 
@@ -59,47 +61,57 @@ class Placement:
 
     def set(self, ink: Plane, height: int, width: int) -> Plane:
         """Scale and place a cropped character. Lines too thin to survive are thickened first."""
-        usual_stroke = self.stroke * max(ink.shape) / self.extent
-        if (stroke := _stroke(ink)) < _THIN * usual_stroke:
+        lines = ink.max(axis=2)
+        usual_stroke = self.stroke * max(lines.shape) / self.extent
+        if (stroke := _stroke(lines)) < _THIN * usual_stroke:
             reach = round((usual_stroke - stroke) / 2)
-            distances = scipy.ndimage.distance_transform_edt(np.pad(ink, reach) < _SOLID)
-            ink = (np.asarray(distances) <= reach).astype("f4")
-        scale = min(self.extent / max(ink.shape), height / ink.shape[0], width / ink.shape[1])
-        ink = _resized(ink, *(max(1, round(scale * size)) for size in ink.shape))
-        row, column = scipy.ndimage.center_of_mass(ink)
+            distances = scipy.ndimage.distance_transform_edt(np.pad(lines, reach) < _SOLID)
+            ink = (np.asarray(distances) <= reach)[..., None] * ink.sum(axis=(0, 1))
+        rows, columns, channels = ink.shape
+        scale = min(self.extent / max(rows, columns), height / rows, width / columns)
+        ink = _resized(ink, max(1, round(scale * rows)), max(1, round(scale * columns)))
+        row, column, _ = scipy.ndimage.center_of_mass(ink)
         top = min(max(round(self.row - row), 0), height - ink.shape[0])
         left = min(max(round(self.column - column), 0), width - ink.shape[1])
-        frame = np.zeros((height, width), np.float32)
+        frame = np.zeros((height, width, channels), np.float32)
         frame[top : top + ink.shape[0], left : left + ink.shape[1]] = ink / ink.max()
         return frame
 
 
-def _resized(plane: Plane, height: int, width: int) -> Plane:
+def _by_channel(change: Callable[[Plane], Any], pixels: Plane) -> Plane:
+    return np.dstack([change(plane) for plane in np.moveaxis(pixels, 2, 0)])
+
+
+def _resized(pixels: Plane, height: int, width: int) -> Plane:
     from PIL import Image
 
-    picture = Image.fromarray(plane).resize((width, height), Image.Resampling.LANCZOS)
-    return np.asarray(picture, np.float32).clip(float(plane.min()), float(plane.max()))
+    def resize(plane: Plane) -> Plane:
+        picture = Image.fromarray(plane).resize((width, height), Image.Resampling.LANCZOS)
+        return np.asarray(picture).clip(plane.min(), plane.max())
+
+    return _by_channel(resize, pixels)
 
 
-def _find_character(grey: Plane) -> Plane | None:
-    """The ink, from 0 to 1, inside the character's bounding box. None for a blank page."""
+def _find_character(pixels: Plane) -> Plane | None:
+    """Each channel's ink, from 0 to 1, inside the character's box. None for a blank page."""
     from PIL import Image
 
-    if (factor := -(-max(grey.shape) // _LONGEST_SIDE)) > 1:
-        grey = np.asarray(Image.fromarray(grey).reduce(factor))
-    ink = _paper(grey) - grey
-    if np.sum(ink**3) < 0:  # Ink is the long tail, so this is light on dark.
-        ink = -ink
-    if ink.max() < _LEAST_CONTRAST:
+    if (factor := -(-max(pixels.shape) // _LONGEST_SIDE)) > 1:
+        pixels = _by_channel(lambda plane: Image.fromarray(plane).reduce(factor), pixels)
+    colours = _by_channel(_paper, pixels) - pixels
+    if np.sum(colours**3) < 0:  # Ink is the long tail, so this is light on dark.
+        colours = -colours
+    if (ink := colours.max(axis=2)).max() < _LEAST_CONTRAST:
         return None
-    ink /= np.quantile(ink[ink > ink.max() / 2], 0.9)
+    strong = float(np.quantile(ink[ink > ink.max() / 2], 0.9))
+    ink /= strong
     marks, _ = scipy.ndimage.label(ink > _SOLID, np.ones((3, 3)))
     masses = np.bincount(marks.ravel(), ink.ravel())
     masses[0] = 0
     solid = (masses >= _SPECK * masses.max())[marks]
     fringe = max(1, round(_stroke(solid.astype(np.float32)) / 2))
-    ink[~scipy.ndimage.maximum_filter(solid, 2 * fringe + 1) | (ink <= _HAZE)] = 0
-    return ink[_box(ink > _SOLID)].clip(0, 1)
+    colours[~scipy.ndimage.maximum_filter(solid, 2 * fringe + 1) | (ink <= _HAZE)] = 0
+    return (colours[_box(solid)] / strong).clip(0, 1)
 
 
 def _paper(grey: Plane) -> Plane:
@@ -170,11 +182,14 @@ class Framing:
 
     def row(self, pixels: Plane, name: object) -> NDArray[Any]:
         """One picture as one row: uint8 if `eight_bit`, and otherwise float64."""
-        if self.fit == "resize" or self._is_framed(pixels):
-            planes = [_resized(plane, *self.shape[:2]) for plane in np.moveaxis(pixels, 2, 0)]
-            values = self._in_range(np.stack(planes, axis=2))
-        elif (character := _find_character(pixels.mean(axis=2))) is not None:
-            amounts = self.placement.set(character, *self.shape[:2])[..., None]
+        small = _resized(pixels, *self.shape[:2])
+        is_kept = pixels.shape == self.shape and self._has_paper(small)
+        if self.fit == "resize" or is_kept or self._is_filled(small, pixels.shape):
+            values = self._in_range(small)
+        elif self._is_filled(255 - small, pixels.shape):
+            values = self._in_range(255 - small)
+        elif (character := _find_character(pixels)) is not None:
+            amounts = self.placement.set(character, *self.shape[:2])
             values = self.ink.values(self.ink.paper + (1 - self.ink.paper) * amounts)
         else:
             remedy = "Leave it out, or give a picture with more contrast."
@@ -185,21 +200,30 @@ class Framing:
         low, high = sorted((self.ink.blank, self.ink.full))
         return pixels if self.eight_bit else low + (high - low) * np.rint(pixels, dtype="f8") / 255
 
-    def _is_framed(self, pixels: Plane) -> bool:
-        """Whether a picture has the training images' size and background already."""
-        if pixels.shape != self.shape:
+    def _has_paper(self, small: Plane) -> bool:
+        """Whether a resized picture has the training images' background."""
+        return bool(np.mean(_inks(self._in_range(border(small[None])), self.ink) == 0) > _BARE)
+
+    def _is_filled(self, small: Plane, shape: tuple[int, ...]) -> bool:
+        """Whether the training images have no margin, and a picture of this shape had none."""
+        if self.placement.extent <= _FILLED * max(self.shape) or not self._has_paper(small):
             return False
-        edges = self.ink.amounts(self._in_range(border(pixels[None])[0]))
-        return bool(np.abs(np.median(edges, axis=0) - self.ink.paper).max() < _FAINT)
+        inked = _inks(self._in_range(small), self.ink) > 0
+        height, width = inked.any(axis=1).mean() * shape[0], inked.any(axis=0).mean() * shape[1]
+        return bool(max(height, width) > _FILLED * max(shape))
+
+
+def _inks(images: NDArray[Any], ink: Ink) -> Plane:
+    """How far each pixel is from the background, or 0 if that is faint."""
+    inks: Plane = np.abs(ink.amounts(images) - ink.paper).mean(axis=-1)
+    return inks * (inks >= _FAINT)
 
 
 def _centred_inks(images: NDArray[Any], ink: Ink) -> Plane | None:
     """The ink of a sample of the images, if they are centred on a plain background."""
-    sample = images[:: -(-len(images) // _IMAGES_EXAMINED)]
-    inks: Plane = np.abs(ink.amounts(sample) - ink.paper).mean(axis=3)
-    inks[inks < _FAINT] = 0
+    inks = _inks(images[:: -(-len(images) // _IMAGES_EXAMINED)], ink)
     inks = inks[inks.any(axis=(1, 2))]
-    if not len(inks) or np.mean(border(inks) == 0) < _PLAIN:
+    if not len(inks) or np.mean(np.median(border(inks), axis=1) == 0) < _PLAIN:
         return None
     for profiles in (inks.sum(axis=2), inks.sum(axis=1)):
         centres = profiles @ np.linspace(-0.5, 0.5, profiles.shape[1]) / profiles.sum(axis=1)
