@@ -302,7 +302,9 @@ def main() -> int:
         return 0
 
     import data  # Here, so that a peer's process does not pay for importing widemargin.
+    from timing import compile_bytecode
 
+    compile_bytecode()
     names = dict.fromkeys(name for given in arguments.names for name in GROUPS.get(given, [given]))
     table = partial(Table, arguments.folder or data.folder())
     results = compare([*map(table, names)], arguments.peers) if names else {}

@@ -9,6 +9,7 @@ from claims import CLAIMS, print_claims
 from contenders import OURS
 from race import Outcome, race
 from tables import describe_machine, print_header, print_row
+from timing import compile_bytecode
 from workloads import EVERYDAY, HEADLINE
 
 _COLUMNS = (
@@ -30,6 +31,7 @@ def main() -> None:
             return name in options.names or group in options.names
         return is_quick or not options.quick
 
+    compile_bytecode()
     describe_machine()
     for group, workloads in [("headline", HEADLINE), ("everyday", EVERYDAY)]:
         repeats = 3 if group == "headline" and not options.quick else 1

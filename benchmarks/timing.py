@@ -1,5 +1,6 @@
 """Times one library's work in a process of its own."""
 
+import compileall
 import multiprocessing
 import resource
 from collections.abc import Callable
@@ -12,6 +13,8 @@ import numpy as np
 from data import Split
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.metrics.pairwise import pairwise_kernels
+
+import widemargin
 
 T = TypeVar("T")
 
@@ -96,3 +99,9 @@ def pair_gap(model: Any, X: Any, y: Any, first: int, second: int) -> float:
 
 def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def compile_bytecode() -> None:
+    """As pip did for the peers. Under PYTHONDONTWRITEBYTECODE, a checkout compiles in every run."""
+    for folder in widemargin.__path__:
+        compileall.compile_dir(folder, quiet=1)
