@@ -183,8 +183,8 @@ class Framing:
     def row(self, pixels: Plane, name: object) -> NDArray[Any]:
         """One picture as one row: uint8 if `eight_bit`, and otherwise float64."""
         small = _resized(pixels, *self.shape[:2])
-        is_kept = pixels.shape == self.shape and self._has_paper(small)
-        if self.fit == "resize" or is_kept or self._is_filled(small, pixels.shape):
+        is_kept = self.fit == "resize" or (pixels.shape == self.shape and self._has_paper(small))
+        if is_kept or self._is_filled(small, pixels.shape):
             values = self._in_range(small)
         elif self._is_filled(255 - small, pixels.shape):
             values = self._in_range(255 - small)
