@@ -114,6 +114,28 @@ def test_rows_without_a_date_train_and_are_not_scored():
     assert sorted(truth) == sorted(WALK[(DAYS >= 110) & (DAYS < 230)])
 
 
+@pytest.mark.parametrize(("name", "start"), [("year", 2000), ("Fiscal week", 1)])
+def test_a_number_that_counts_time_is_an_order_if_the_rows_say_so(name, start):
+    frame = pd.DataFrame({"x": FRAME["x"], name: start + DAYS // 12})
+    later, first = frame.assign(**{name: frame[name] + 20}), np.argsort(DAYS)
+    assert is_ordered(frame, WALK, test=(later, WALK))
+    assert is_ordered(frame.iloc[first], WALK[first])
+    assert not is_ordered(frame, WALK)
+    assert not is_ordered(frame, WALK, test=(frame, WALK))
+
+
+def test_years_may_start_again_but_months_that_do_are_a_cycle():
+    rows = np.lexsort((DAYS, DAYS % 12))
+    x, counts = FRAME["x"].to_numpy()[rows], DAYS[rows] // 12
+    assert is_ordered(pd.DataFrame({"x": x, "year": 2000 + counts}), WALK[rows])
+    assert not is_ordered(pd.DataFrame({"x": x, "month": counts}), WALK[rows])
+
+
+def test_a_last_period_that_most_rows_share_is_not_later():
+    frame = pd.DataFrame({"x": FRAME["x"], "year": 2020 + np.minimum(DAYS // 30, 3)})
+    assert not is_ordered(frame, WALK, test=(frame, WALK))
+
+
 def test_birthdays_are_no_history():
     born = FRAME.assign(**{"sold on": np.datetime64("1940-01-01") + 100 * DAYS})
     assert not is_ordered(born, WALK)

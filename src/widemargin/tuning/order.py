@@ -1,5 +1,6 @@
 """Rows that follow each other in time: the order that the user names, or that the dates show."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +27,9 @@ _NOTABLE_RISE, _NOTABLE_SHARE, _SURE = 0.15, 0.03, 3
 """Of the squared error: as a share of it and of the labels' variance, and in standard errors."""
 _LIFETIME = 25 * 365 * 86400
 """Dates that span so many seconds and come in no order are such as birthdays, and no history."""
+_PERIOD = re.compile(r"t|(.*[\W_])?(day|week|month|quarter|year|yr|period|step)")
+"""A number of such a name counts time. In the plural, it would be a duration."""
+_EARLIEST_YEAR, _MOST_RESTARTS, _MOST_TIES = 1500, 0.25, 0.3
 
 
 def named_order(given: str | int | ArrayLike, data: Dataset) -> Indices:
@@ -51,19 +55,23 @@ def named_order(given: str | int | ArrayLike, data: Dataset) -> Indices:
 
 def with_inferred_order(problem: Problem) -> Problem:
     """In the order of a date, if the test rows come later in it, or else if the labels drift."""
-    options, dates, asked = problem.options, _dates(problem.X), _dates(problem.asked)
-    if options.order is not None or options.cv is not None or not dates:
+    options, schema = problem.options, problem.schema
+    if options.order is not None or options.cv is not None or schema is None:
         return problem
+    counts = _times(problem.X, schema, Kind.NUMBER)
+    dates = _times(problem.X, schema, Kind.DATE) | counts
+    asked = _times(problem.asked, schema, Kind.DATE) | _times(problem.asked, schema, Kind.NUMBER)
     shares = {name: _later_share(dates[name], asked.get(name)) for name in dates}
     name = next((name for name in dates if (shares[name] or 0) > 0.5), None)
     reason = "The test rows come after the training rows in"
     if name is None:
         # Test rows from the training rows' own period show what the model is for.
         open_ = [name for name in dates if shares[name] is None and problem.groups is None]
+        open_ = [name for name in open_ if name not in counts or _runs_through(counts[name])]
         name = next((name for name in open_[:_MOST_DATES] if _drifts(problem, dates[name])), None)
         reason = "Shuffled folds would flatter the score, since the labels drift with"
     if name is None:
-        return problem.settling(order="none") if asked else problem
+        return problem.settling(order="none") if dates and asked else problem
 
     reason, order = f"{reason} {quoted(name)}", _ranks(dates[name])
     if problem.groups is not None:
@@ -103,15 +111,26 @@ def _column(name: str | int, X: Table | Rows, schema: Schema | None, source: str
     return np.ravel(dense(X[:, [sum(field.size for field in schema.features[:place])]]))
 
 
-def _dates(X: Table | Rows | None) -> dict[str, Floats]:
-    """The seconds of each date that most rows have, by its name or position."""
-    if not isinstance(X, Table):
-        return {}
-    return {
-        field.name or str(at + 1): column
-        for at, (field, column) in zip(X.schema.feature_positions, X.items(), strict=True)
-        if field.kind is Kind.DATE and np.isnan(column).mean() < 0.5
+def _times(X: Table | Rows | None, schema: Schema, kind: Kind) -> dict[str, Floats]:
+    """Each date, or each number that counts time, that most rows have, by its name or position."""
+    columns = {
+        field.name or str(at + 1): _column(at + 1, X, schema, "").astype(np.float64, copy=False)
+        for at, field in zip(schema.feature_positions, schema.features, strict=True)
+        if X is not None and field.kind is kind
+        if kind is Kind.DATE or _PERIOD.fullmatch(field.name.lower())
     }
+    return {name: times for name, times in columns.items() if np.isnan(times).mean() < 0.5}
+
+
+def _runs_through(counts: Floats) -> bool:
+    """Whether the rows follow a count, which may otherwise be a trait, such as a car's year.
+
+    Calendar years may start again, as for each country. Months that do so are a cycle.
+    """
+    steps = np.diff(counts)
+    restarts, advances = sorted((np.sum(steps < 0), np.sum(steps > 0)))
+    allowed = _MOST_RESTARTS * advances if np.nanmin(counts) > _EARLIEST_YEAR else 0
+    return bool(restarts <= allowed)
 
 
 def _later_share(known: Floats, asked: Floats | None) -> float | None:
@@ -120,7 +139,8 @@ def _later_share(known: Floats, asked: Floats | None) -> float | None:
         return None
     # Quantiles, so that a mistyped year settles nothing.
     (first, last), asked = np.nanquantile(known, [0.01, 0.99]), asked[~np.isnan(asked)]
-    return None if np.mean(asked < first) > 0.5 else float(first < last and np.mean(asked >= last))
+    is_later = asked > last if np.mean(known >= last) > _MOST_TIES else asked >= last
+    return None if np.mean(asked < first) > 0.5 else float(first < last and np.mean(is_later))
 
 
 def _drifts(problem: Problem, times: Floats) -> bool:
